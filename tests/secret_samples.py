@@ -157,6 +157,8 @@ PASSWORD_PLACES = [
     "machine example.com login app password §",
     "the staging password is §, rotate it later",
     "JWT_SECRET=§",
+    "redis-cli -h cache -a § ping",
+    "docker login -u app -p § example.com",
 ]
 TOKEN_PLACES = [
     "aws_secret_access_key = §",
@@ -174,6 +176,9 @@ TOKEN_PLACES = [
     'curl -H "Authorization: Bearer §" https://example.com',
     '{"Authorization": "Token §"}',
     "sent Bearer § upstream",
+    "the api key is § for now",
+    "aws configure set aws_secret_access_key §",
+    'const mailerApiKey = "§";',
     "AccountName=shop;AccountKey=§;EndpointSuffix=example.com",
 ]
 HARMLESS = [
@@ -208,6 +213,11 @@ HARMLESS = [
     "--password PASSWORD  the password to use",
     "The password is required, and the token is stored in the keyring.",
     "max_tokens=4096",
+    "def sign(private_key: ed25519.Ed25519PrivateKey, peer_key: X25519PublicKey):",
+    "--- PASS: TestHandler2 (0.00s)",
+    '"generate-password": "^1.7.1",',
+    "the password is base64 encoded",
+    "WHERE password = @password",
     '"input_tokens": 123456, "tokenizer": "bert-base-uncased"',
     'token = "identifier"',
     "token = tokens[index + 1]",
@@ -246,12 +256,15 @@ def secrets(seed):
             samples.append(Sample(group, place.replace("§", value), (value,)))
     login = base64.b64encode(f"app:{password(rng)}".encode()).decode()
     hook = f"T{chars(rng, UPPER, 10)}/B{chars(rng, UPPER, 10)}/{chars(rng, ALNUM, 24)}"
-    plain = "".join(rng.sample(WORDS, 2))
+    plain, phrase, user = "".join(rng.sample(WORDS, 2)), "-".join(rng.sample(WORDS, 4)), chars(rng, HEX, 40)
     return [
         *samples,
         Sample("token", f"Authorization: Basic {login}", (login,)),
         Sample("token", f"POST https://hooks.slack.com/services/{hook} failed", (hook,)),
+        Sample("token", f"git clone https://{user}@example.com/shop.git", (user,)),
         Sample("password", f"DB_PASSWORD={plain}", (plain,)),
+        Sample("password", f"host=db password={plain} port=5432", (plain,)),
+        Sample("password", f"password: {phrase}", (phrase,)),
         Sample("password", f"db:\n  password: {plain}\n", (plain,)),
         Sample("password", f'password = "{plain} {plain}"', (f"{plain} {plain}",)),
     ]

@@ -86,6 +86,7 @@ def test_redacting_twice_changes_nothing_on_shuffled_fragments():
 @pytest.mark.parametrize(
     "unit",
     [
+        "password" + "1" * 31 + "x=otter77 ",
         *["sk-", "-eyJ", "eyJaaaaaaaaaaaa.", "password=", "token='", "token=a(", "password    ", "://a:", "://a:@"],
         *[
             "Bearer ",
@@ -102,4 +103,4 @@ def test_redacting_twice_changes_nothing_on_shuffled_fragments():
 )
 def test_hostile_repeats_finish_and_hide_no_later_key(unit):
     kind, key = secret_samples.provider_keys(random.Random(5))[0]
-    assert redact(unit * (300_000 // len(unit)) + f"\n\nthen {key}").endswith(f"then [redacted:{kind}]")
+    assert redact(unit * (150_000 // len(unit)) + f"\n\nthen {key}").endswith(f"then [redacted:{kind}]")

@@ -65,6 +65,7 @@ _PROVIDERS = (
 # A key may follow a letter or digit only where that ends an escape: \n, %3D or a terminal colour.
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
 _BLANKED = r"x{8}|X{8}|(?:your|YOUR)[_-]?(?:[A-Za-z]{1,12}[_-])?(?i:api|key|token|secret)|(?i:placeholder)"
+_LONGEST_KEY = 1 << 18
 _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{16,}={0,2}"
 
 
@@ -90,8 +91,9 @@ def _key_from_header(text: str, start: int, _end: int) -> Span | None:
     if not header:
         return None
     # Every header holds dashes, so stopping at the next ones reads no text twice.
-    body, stop = header.end(), text.find("-----", header.end())
-    stop = len(text) if stop < 0 else stop
+    body = header.end()
+    stop = text.find("-----", body, body + _LONGEST_KEY)
+    stop = body + _LONGEST_KEY if stop < 0 else stop
     runs = list(compiled(_KEY_LINE).finditer(text, body, stop))
     if not runs:
         return None
@@ -125,8 +127,8 @@ def _key_from_footer(text: str, start: int, _end: int) -> Span | None:
     footer = compiled(r"-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----").match(text, start)
     if not footer:
         return None
-    first = start
-    for run in reversed(list(compiled(_KEY_LINE).finditer(text, text.rfind("-----", 0, start) + 1, start))):
+    first, floor = start, max(text.rfind("-----", 0, start), start - _LONGEST_KEY, 0)
+    for run in reversed(list(compiled(_KEY_LINE).finditer(text, floor, start))):
         if first - run.end() > 60:
             break
         if _is_key_text(run[0]) and (len(run[0]) >= 40 or first - run.end() <= 12):
