@@ -1,0 +1,282 @@
+"""Time hippo's commands as whole processes, beside deja-vu and bare baselines, on a generated history.
+
+Everything runs in scratch homes under --work; only the model cache is the real one. Measurements are saved there, so a
+step that is left out keeps its earlier figures, and the report says when each was taken.
+"""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from speed_report import report
+
+STEPS = ("ingest", "deja-index", "vectors", "idle", "recall", "context")
+TASK = "how long do we retain billing documents"
+BARE_JSON = """
+import orjson, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    with path.open("rb") as lines:
+        for line in lines:
+            orjson.loads(line)
+"""
+FIND_ENCODER = """
+from huggingface_hub import hf_hub_download
+for name in ("onnx/model_quantized.onnx", "tokenizer.json"):
+    print(hf_hub_download("Xenova/all-MiniLM-L6-v2", name))
+"""
+BARE_ENCODER = """
+import numpy, onnxruntime, sys, tokenizers
+tokenizer = tokenizers.Tokenizer.from_file(sys.argv[2]).compile()
+ids = numpy.array([tokenizer.encode(sys.argv[3], padding=None).ids], dtype=numpy.int64)
+model = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+model.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})[0].mean(axis=1)
+"""
+
+
+def family_memory(pid):
+    """Resident bytes of a process and its descendants together; 0 where there is no /proc."""
+    total = 0
+    with suppress(OSError):
+        total = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(map(family_memory, children.read_text().split()))
+    return total
+
+
+def run(argv, env, cwd):
+    """One whole process. Its peak memory is sampled too, since the kernel's own figure does not add up workers."""
+    peaks, ended = [0], threading.Event()
+
+    def watch():
+        while not ended.wait(0.2):
+            peaks.append(family_memory(process.pid))
+
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        started = time.perf_counter()
+        process = subprocess.Popen(argv, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+        threading.Thread(target=watch, daemon=True).start()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        ended.set()
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        stdout, stderr = out.read().decode(errors="replace"), err.read().decode(errors="replace")
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, argv))[:200]} exited with {process.returncode}:\n{stderr[-2000:]}")
+    peak = max(*peaks, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return {"seconds": seconds, "cpu": usage.ru_utime + usage.ru_stime, "peak": peak, "out": stdout, "err": stderr}
+
+
+def files_of(folder):
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+
+
+def size_of(folder):
+    return sum(size for size, _ in files_of(folder).values())
+
+
+def emptied(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+class Bench:
+    def __init__(self, args):
+        self.args, self.folder = args, args.work / f"{args.scale:g}x"
+        self.history = self.folder / "history"
+        self.made = json.loads((self.history / "history.json").read_text())
+        self.saved = self.folder / "results.json"
+        self.results = json.loads(self.saved.read_text()) if self.saved.exists() else {}
+        self.hippo_home, self.deja_home = self.folder / "hippo-home", self.folder / "deja-home"
+        self.user_home = self.folder / "user-home"
+        self.user_home.mkdir(exist_ok=True)
+
+    def homes(self, home):
+        names = {"HOME": home, "HIPPO_HOME": home / ".hippo", "CLAUDE_CONFIG_DIR": home / ".claude"}
+        return {name: str(path) for name, path in (names | {"CODEX_HOME": home / ".codex"}).items()}
+
+    def python_env(self):
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        dropped = ("XDG_", "HIPPO_", "CLAUDE", "CODEX", "PYTHONDONTWRITEBYTECODE")
+        env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+        env.setdefault("HF_HOME", str(cache / "huggingface"))
+        # An install has its bytecode; keep it out of a source checkout.
+        env |= {"PYTHONPYCACHEPREFIX": str(self.args.work / "bytecode"), "ORT_DISABLE_TELEMETRY": "1"}
+        return env | self.homes(self.user_home)
+
+    def python(self, code, *arguments):
+        return run([sys.executable, "-c", code, *arguments], self.python_env(), self.user_home)
+
+    def hippo(self, *arguments, home=None, cwd=None, **variables):
+        env = self.python_env() | {"HIPPO_HOME": str(home or self.hippo_home), "CLAUDE_CONFIG_DIR": str(self.history)}
+        return run([self.args.hippo, *arguments], env | variables, cwd or self.user_home)
+
+    def deja(self, *arguments):
+        self.deja_home.mkdir(exist_ok=True)
+        env = {"PATH": os.environ["PATH"], "DEJA_OFFLINE": "1", "DEJA_CLAUDE_ROOT": str(self.history / "projects")}
+        offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+        return run([*offline, self.args.deja, *arguments], env | self.homes(self.deja_home), self.deja_home)
+
+    def keep(self, name, runs, **facts):
+        self.results[name] = {
+            "seconds": statistics.median(each["seconds"] for each in runs),
+            "cpu": statistics.median(each["cpu"] for each in runs),
+            "peak": max(each["peak"] for each in runs),
+            "runs": len(runs),
+            "when": time.strftime("%Y-%m-%d %H:%M"),
+            **facts,
+        }
+        self.saved.write_text(json.dumps(self.results, indent=1))
+
+    def side_by_side(self, commands, rounds, warm=True):
+        """The commands take turns, so that a busy moment slows them all. Each is handed the round's number."""
+        runs = {name: [] for name in commands}
+        for number in range(-1 if warm else 0, rounds):
+            for name, command in commands.items():
+                result = command(number)
+                runs[name] += [result] if number >= 0 else []
+        return runs
+
+    def first_ingest(self, steps):
+        home, commands = self.folder / "ingest-home", {}
+        if "ingest" in steps:
+            self.hippo("ingest", "--no-vectors", home=emptied(home), CLAUDE_CONFIG_DIR=str(self.user_home))
+            self.python(BARE_JSON, self.history)  # Fills the page cache for all three.
+            commands["bare JSON pass"] = lambda _: self.python(BARE_JSON, self.history)
+            commands["ingest --no-vectors"] = lambda _: self.hippo(
+                "ingest", "--no-vectors", "--json", home=emptied(home)
+            )
+        if "deja-index" in steps:
+            commands["deja index"] = lambda _: emptied(self.deja_home) and self.deja("index", "--quiet")
+        for name, runs in self.side_by_side(commands, self.args.long_runs, warm=False).items():
+            facts = {"size": size_of(self.deja_home)} if name == "deja index" else {}
+            if name == "ingest --no-vectors":
+                facts = {"turns": json.loads(runs[-1]["out"])["turns"], "size": size_of(home)}
+                if facts["turns"] != self.made["turns"]:
+                    sys.exit(f"hippo ingested {facts['turns']:,} turns of {self.made['turns']:,}")
+            self.keep(name, runs, **facts)
+        emptied(home)
+
+    def words(self):
+        """Start the home that is searched afresh, with no vectors."""
+        self.results.pop("vectors", None)
+        self.saved.write_text(json.dumps(self.results, indent=1))
+        self.hippo("ingest", "--no-vectors", home=emptied(self.hippo_home))
+
+    def vectors(self):
+        self.words()
+        self.python(FIND_ENCODER)
+        result = self.hippo("ingest", "--json")
+        self.keep("vectors", [result], vectors=json.loads(result["out"])["vectors"], size=size_of(self.hippo_home))
+
+    def idle(self):
+        ingest = ["ingest"] if "vectors" in self.results else ["ingest", "--no-vectors"]
+        self.hippo(*ingest)
+        before = files_of(self.hippo_home)
+        commands = {
+            "--version": lambda _: self.hippo("--version"),
+            "ingest, nothing new": lambda _: self.hippo(*ingest),
+        }
+        runs = self.side_by_side(commands, self.args.runs)
+        changed = {path.name for path, _ in before.items() ^ files_of(self.hippo_home).items()}
+        self.keep("--version", runs["--version"])
+        self.keep("ingest, nothing new", runs["ingest, nothing new"], written=sorted(changed))
+
+    def recall(self):
+        plants = self.made["plants"]
+
+        def asking(program, field, *arguments, **variables):
+            return lambda number: program(*arguments, plants[number % len(plants)][field], **variables)
+
+        searches = {
+            "recall --words": ("question", "recall", "--json", "--words"),
+            "recall, exact quote": ("quote", "recall", "--json"),
+            "recall by meaning": ("question", "recall", "--json"),
+        }
+        commands = {name: asking(self.hippo, *search) for name, search in searches.items()}
+        if self.args.deja and self.deja_home.exists():
+            commands["deja search, question"] = asking(self.deja, "question", "search")
+            commands["deja search, quote"] = asking(self.deja, "quote", "search")
+        for name, runs in self.side_by_side(commands, self.args.runs).items():
+            quotes = [plants[number % len(plants)]["quote"] for number in range(len(runs))]
+            facts = {"found": sum(quote in " ".join(r["out"].split()) for quote, r in zip(quotes, runs, strict=True))}
+            if name in searches:
+                traced = asking(self.hippo, *searches[name], PYTHONPROFILEIMPORTTIME="1")
+                facts["model"] = any("onnxruntime" in traced(number)["err"] for number in range(len(plants)))
+                facts["with_vectors"] = "vectors" in self.results
+            self.keep(name, runs, **facts)
+
+    def context(self):
+        encoder = self.python(FIND_ENCODER)["out"].splitlines()
+        workspace, home = self.args.work / "workspace", emptied(self.folder / "context-home")
+
+        def context(_):
+            return self.hippo("context", "--task", TASK, home=home, cwd=workspace)
+
+        self.keep("context, empty note cache", [context(0)])
+        commands = {"bare encoder": lambda _: self.python(BARE_ENCODER, *encoder, TASK), "context --task": context}
+        for name, runs in self.side_by_side(commands, self.args.runs).items():
+            self.keep(name, runs)
+
+
+def program(name):
+    if not (found := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"{name} is not a program")
+    return os.path.abspath(found)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hippo", type=program, default=str(Path(sys.executable).with_name("hippo")))
+    parser.add_argument("--deja", type=program, help="deja-vu's binary; it runs under Linux's unshare, with no network")
+    parser.add_argument("--work", type=lambda path: Path(path).resolve(), required=True)
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS, help="with no step, only print the report")
+    parser.add_argument("--skip", nargs="+", choices=STEPS, default=())
+    parser.add_argument("--fresh", action="store_true", help="drop the searched home, as after a change of format")
+    parser.add_argument("--runs", type=int, default=10, help="runs of each quick command")
+    parser.add_argument("--long-runs", type=int, default=3, help="runs of each first ingest")
+    args = parser.parse_args()
+    steps = set(args.only) - set(args.skip) - (set() if args.deja else {"deja-index"})
+
+    # In a process of its own, because a child's peak memory starts from its parent's.
+    generator = [
+        sys.executable,
+        Path(__file__).with_name("history.py"),
+        "--work",
+        args.work,
+        "--scale",
+        str(args.scale),
+    ]
+    subprocess.run(generator, check=True)
+    bench = Bench(args)
+    bench.first_ingest(steps)
+    if "vectors" in steps:
+        bench.vectors()
+    elif args.fresh or (steps & {"idle", "recall"} and not bench.hippo_home.exists()):
+        bench.words()
+    for step in ("idle", "recall", "context"):
+        if step in steps:
+            getattr(bench, step)()
+
+    base = args.work / "1x" / "results.json"
+    at_scale_one = json.loads(base.read_text()) if args.scale > 1 and base.exists() else None
+    print(
+        f"Machine: {os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    )
+    print(report(bench.results, bench.made, at_scale_one))
+
+
+if __name__ == "__main__":
+    main()
