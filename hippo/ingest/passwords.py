@@ -11,7 +11,8 @@ _QUOTE = r"""\\{0,3}["'`]"""
 _BARE = r"""[^\s"'`\\]"""
 _ASSIGNMENT = (
     r"(?P<suffix>[\w-]{0,32}+)(?:"
-    rf"(?:{_QUOTE}\]?|\*\*| \[None\])?[ \t]{{0,40}}+(?P<sign>(?:: ?&?[A-Za-z]{{3,9}} |[:?])?=>?(?![=~])|:(?!:)(?:\*\*(?= ))?)"
+    rf"(?:{_QUOTE}\]?|\*\*| \[None\])?[ \t]{{0,40}}+"
+    r"(?P<sign>(?:: ?&?[A-Za-z]{{3,9}} |[:?])?=>?(?![=~])|:(?!:)(?:\*\*(?= ))?)"
     r"|(?P<listed>[\"']?,?\s{1,40}+(?:\d{1,6}[\t→] {0,40}+)?\"?value\"?[:=]|[\"'],)"
     r"|(?P<tag>>)|(?P<spaced> (?:is:? |was |to )?))[ \t]{0,40}+"
     rf"(?:[bru]?(?P<quote>{_QUOTE})|(?={_BARE}))"
@@ -192,7 +193,8 @@ def _placed(kind: str, pattern: str, text: str, cue: int, _end: int) -> Span | N
 
 def _header(text: str, cue: int, _end: int) -> Span | None:
     match = compiled(
-        rf"(?i)(?:authorization(?:{_QUOTE}\]?)? ?[:=,]>? {{0,8}}(?:{_QUOTE})?(?P<scheme>[a-z-]{{3,10}} )?|bearer |basic )"
+        rf"(?i)(?:authorization(?:{_QUOTE}\]?)? ?[:=,]>? {{0,8}}(?:{_QUOTE})?"
+        r"(?P<scheme>[a-z-]{3,10} )?|bearer |basic )"
         r"(?P<value>[\w+/.~|:-]{8,256}+={0,2})(?!\()"
     ).match(text, cue)
     if not match:
