@@ -1,0 +1,1 @@
+"""Internal. Hooks, their installer, and the MCP server."""

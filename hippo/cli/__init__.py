@@ -1,0 +1,1 @@
+"""Internal. One module a command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""Internal. Correct stale notes: gather, propose, check, review, apply."""

@@ -1,0 +1,1 @@
+"""Internal. Sets and cases, the sandbox, suites, metrics and reports."""

@@ -1,0 +1,1 @@
+"""Internal. Find transcripts, read, redact, archive and index them."""

@@ -1,0 +1,1 @@
+"""Internal. Markdown notes: frontmatter, sections and scope."""

@@ -1,0 +1,36 @@
+"""Which project a folder belongs to."""
+
+import os
+
+WORKSPACE_FILE = os.path.join(".hippo", "hippo.toml")
+
+
+def nearest(folder: str, name: str) -> str | None:
+    """The folder itself or its closest ancestor that holds `name`."""
+    while not os.path.exists(os.path.join(folder, name)):
+        folder, last = os.path.split(folder)
+        if not last:
+            return None
+    return folder
+
+
+def main_checkout(checkout: str) -> str:
+    """The repository that a worktree was made from. Git's files are read directly: running git costs too much."""
+    try:
+        with open(os.path.join(checkout, ".git"), encoding="utf-8") as file:
+            private = os.path.join(checkout, file.readline().removeprefix("gitdir:").strip())
+        with open(os.path.join(private, "commondir"), encoding="utf-8") as file:
+            common = os.path.realpath(os.path.join(private, file.readline().strip()))
+    except (OSError, ValueError):
+        return checkout
+    return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+
+
+def project_of(folder: str) -> str:
+    """The root of the folder's repository, else of its workspace, else the folder itself."""
+    if not os.path.isabs(folder) or "\0" in folder:
+        return folder  # from another kind of system
+    folder = os.path.realpath(folder)
+    if checkout := nearest(folder, ".git"):
+        return main_checkout(checkout)
+    return nearest(folder, WORKSPACE_FILE) or folder

@@ -1,0 +1,1 @@
+"""Internal. The archive, and the indexes derived from it."""

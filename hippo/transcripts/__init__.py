@@ -1,0 +1,1 @@
+"""Internal. One reader a format, all yielding the same Turn."""

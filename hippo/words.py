@@ -1,0 +1,114 @@
+"""What counts as a word, for turns, notes and queries alike."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tantivy import TextAnalyzer
+
+MAX_QUERY_CHARS = 100_000
+
+# Thai, kana, Han and Hangul: spaces do not end their words, so each character is indexed alone.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+_FOREIGN = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# These start at a capital and look behind, because `re` skips fast to a rare first character.
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)(?:[a-z]+|[A-Z]+(?![a-z]))|(?<=[A-Z].)[a-z]{2,})")
+_REVERSED_HEAD = re.compile(r"[A-Z](?:([a-z]{2,}[A-Z]?)|(?<=[a-z]{2}.)([A-Z]{2,}))(?![A-Za-z])")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are aren as at be because been before being both but by can could d
+    did didn do does doesn doing don during each for from had has have having he her here hers him his how i if in into
+    is isn it its just let ll m me my of on or our ours please re s she should so some such t than that the their theirs
+    them then there these they this those through to too us ve very was wasn we were what when where which while who
+    whom whose why will with would you your yours""".split()  # noqa: SIM905
+)
+
+
+@cache
+def analyzer(*, stem: bool = True) -> "TextAnalyzer":
+    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(130)).filter(Filter.lowercase())
+    return (builder.filter(Filter.stemmer("english")) if stem else builder).build()
+
+
+@cache
+def _unspaced() -> re.Pattern[str]:
+    return re.compile(f"([{_UNSPACED}])")
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and _unspaced().fullmatch(word) is not None
+
+
+@lru_cache(maxsize=4096)
+def _fold_run(run: str) -> str:
+    # Symbols go first, or a sign such as the trade mark would become letters of the word before it.
+    run = "".join(" " if unicodedata.category(character)[0] in "SP" else character for character in run)
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", run).casefold())
+    bare = unicodedata.normalize("NFC", bare).translate({0xF8: "o", 0x142: "l", 0x131: "i", 0x111: "d"})
+    return bare if bare.isascii() else _unspaced().sub(r" \1 ", bare)
+
+
+def fold(text: str) -> str:
+    """Text without accents or width variants, and with unspaced scripts spaced out."""
+    return text if text.isascii() else _FOREIGN.sub(lambda run: _fold_run(run[0]), text)
+
+
+def camel_parts(text: str) -> str:
+    """The distinct parts of the camelCase words in a text."""
+    parts = _HUMP.findall(text)
+    if parts:
+        parts += [(lower or upper)[::-1] for lower, upper in _REVERSED_HEAD.findall(text[::-1])]
+    return " ".join(dict.fromkeys(parts))
+
+
+def spell_out(name: str) -> str:
+    """An identifier or path as plain words, which is how an encoder understands it best."""
+    words = re.findall(r"[^\W_]+", name)
+    return " ".join(part.lower() for word in words for part in (_PART.findall(word) if word.isascii() else [word]))
+
+
+def tokens(text: str) -> list[str]:
+    """Every word in order, folded and in lower case."""
+    return analyzer(stem=False).analyze(fold(text))
+
+
+def stems(text: str) -> list[str]:
+    """One stem for each of `tokens`."""
+    return analyzer().analyze(fold(text))
+
+
+def keywords(text: str) -> dict[str, str]:
+    """The terms worth searching for, each with a word that gave it. Unspaced scripts give pairs, as `"a b"`."""
+    text = f"{text} . {camel_parts(text)}"
+    words = tokens(text)
+    found: dict[str, str] = {}
+    for at, (word, stem) in enumerate(zip(words, stems(text), strict=True)):
+        if is_unspaced(word):
+            if at + 1 < len(words) and is_unspaced(words[at + 1]):
+                found[f"{word} {words[at + 1]}"] = word + words[at + 1]
+            elif not (at and is_unspaced(words[at - 1])):
+                found[word] = word
+        elif word not in STOP_WORDS:
+            found.setdefault(stem, word)
+    return found
+
+
+def well_formed(text: str) -> str:
+    """Text without lone surrogates, which nothing downstream can encode."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str, limit: int = 100) -> str:
+    line = " ".join(text[: limit * 20].split())
+    return printable(line if len(line) <= limit else line[: limit - 1].rstrip() + "…")
