@@ -1,0 +1,96 @@
+"""The models that run on this machine, loaded on first use, with their fallbacks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hippo.errors import HippoError
+from hippo.models.downloads import Downloads
+from hippo.models.tokens import check_encoding, estimate, load_encoding
+from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Warn
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+    from hippo.models.encoder import Encoder
+
+_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+
+@dataclass
+class Models:
+    downloads: Downloads
+    warn: Warn
+    encoder_name: str = DEFAULT_ENCODER  # "" runs on words alone
+    encoding_name: str = DEFAULT_ENCODING  # "" estimates
+    strict: bool = False  # fail instead of falling back
+    retry_encoder: bool = False
+    encoder_problem: str = ""
+    encoding_problem: str = ""
+
+    @cached_property
+    def _encoder_files(self) -> tuple[Path, Path] | None:
+        if not self.encoder_name:
+            return None
+        try:
+            tokenizer = self.downloads.locate(self.encoder_name, "tokenizer.json", retry=self.retry_encoder)
+            return self.downloads.locate(self.encoder_name, *_MODEL_FILES, retry=self.retry_encoder), tokenizer
+        except HippoError as error:
+            self._lose_encoder(str(error))
+            return None
+
+    @cached_property
+    def encoder_id(self) -> str:
+        """What stored vectors are labelled with, told without loading the model. Empty where there is none."""
+        if not self._encoder_files:
+            return ""
+        model = self._encoder_files[0]
+        return f"{self.encoder_name} {model.name} {model.stat().st_size}"
+
+    @cached_property
+    def encoder(self) -> "Encoder | None":
+        if not self._encoder_files:
+            return None
+        try:
+            from hippo.models.encoder import Encoder
+
+            return Encoder(*self._encoder_files, self.downloads.folder)
+        except Exception as error:  # onnxruntime and tokenizers raise plain exceptions for a bad file
+            self._lose_encoder(f"it does not load ({' '.join(str(error).split())[:200]})")
+            return None
+
+    def _lose_encoder(self, reason: str) -> None:
+        self.encoder_problem = f"the encoder {self.encoder_name} is unavailable: {reason}"
+        if self.strict:
+            raise HippoError(f"{self.encoder_problem}; fetch it with `hippo doctor`, or pass --words")
+        self.warn(f"{self.encoder_problem}; using words alone (`hippo doctor` tries again)")
+
+    def use_encoding(self, name: str) -> None:
+        if name != self.encoding_name:
+            self.encoding_name, self.encoding_problem = name, ""
+            vars(self).pop("encoding", None)
+
+    @cached_property
+    def encoding(self) -> "Encoding | None":
+        if not self.encoding_name:
+            return None
+        check_encoding(self.encoding_name)
+        try:
+            return load_encoding(self.encoding_name, self.downloads)
+        except HippoError as error:
+            self.encoding_problem = f"the {self.encoding_name} vocabulary is unavailable: {error}"
+            if self.strict:
+                raise HippoError(f"{self.encoding_problem}; set another token_encoding, or pass --words") from None
+            return None
+
+    def count(self, text: str) -> int:
+        return len(self.encoding.encode_ordinary(text)) if self.encoding else estimate(text)
+
+    @property
+    def encoder_label(self) -> str:
+        return self.encoder_name if self.encoder else "none (words alone)"
+
+    @property
+    def counter_label(self) -> str:
+        return f"tiktoken {self.encoding_name}" if self.encoding else "estimate"
