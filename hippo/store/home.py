@@ -1,0 +1,53 @@
+"""`$HIPPO_HOME`, with everything that lower layers need from the machine. Eval hands them another one."""
+
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from hippo.errors import HippoError
+from hippo.models.local import Models
+from hippo.settings import Config, Warn
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    config: Config
+    models: Models
+    warn: Warn
+    project: str = ""  # files every transcript under one project, whatever its folder: for eval's sandbox
+
+    @property
+    def archive(self) -> Path:
+        return self.path / "archive.sqlite"
+
+    @property
+    def words(self) -> Path:
+        return self.path / "words"
+
+    @property
+    def vectors(self) -> Path:
+        return self.path / "vectors"
+
+    @property
+    def note_cache(self) -> Path:
+        return self.path / "notes.cache"
+
+    @property
+    def ingest_lock(self) -> Path:
+        """Held by whoever writes the archive or the word index."""
+        return self.path / "ingest.lock"
+
+    @property
+    def vectors_lock(self) -> Path:
+        """Apart from the ingest lock, so that minutes of encoding hold nothing else up."""
+        return self.path / "vectors.lock"
+
+    def create(self) -> None:
+        """Make the folder, private to its owner."""
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if stat.S_IMODE(self.path.stat().st_mode) & 0o077:
+                self.path.chmod(0o700)
+        except OSError as error:
+            raise HippoError(f"{self.path}: {error.strerror}; set HIPPO_HOME to a folder of your own") from None

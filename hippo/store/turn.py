@@ -1,0 +1,57 @@
+"""The record that every reader yields and the archive keeps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hippo.times import iso
+
+AGENTS = ("claude-code", "codex")
+ROLES = ("user", "assistant", "tool_call", "tool_result")
+MAX_TURN_CHARS = 2_000_000
+_PERSONAL_TOOLS = ("ExitPlanMode", "AskUserQuestion", "request_user_input")
+
+
+@dataclass(slots=True)
+class Turn:
+    session: str
+    agent: str
+    role: str
+    text: str
+    time: int
+    identity: bytes  # the same in every copy of the turn
+    cwd: str = ""
+    branch: str = ""
+    tool: str | None = None
+    call_id: str | None = None
+    is_error: bool = False
+    own: bool = False  # a call to hippo, or its result: never a hit, never evidence
+    project: str = ""
+    ordinal: int = -1
+    id: int = 0  # the order of archiving, on this machine only
+    aliases: tuple[bytes, ...] = ()  # other identities that copies may carry
+    maybe_from: str = ""  # a session that this may be an unmarked copy from
+
+    @property
+    def address(self) -> str:
+        return f"{self.session}:{self.ordinal}"
+
+    @property
+    def spoken(self) -> bool:
+        """Whether a person or an agent said this, as opposed to tool traffic. Only such turns get vectors."""
+        if self.own or not self.text:
+            return False
+        if self.role in ("user", "assistant") or self.tool in _PERSONAL_TOOLS:
+            return True
+        return self.is_error and "the user said:" in self.text[:1000]
+
+    def summary(self) -> dict[str, Any]:
+        """The keys that every JSON form of a turn shares."""
+        return {
+            "session": self.session,
+            "ordinal": self.ordinal,
+            "agent": self.agent,
+            "role": self.role,
+            "tool": self.tool,
+            "time": iso(self.time),
+            "project": self.project,
+        }
