@@ -1,0 +1,133 @@
+"""The first half of an ingest: new turns into the archive and the word index."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from hippo.errors import HippoError
+from hippo.files import locked
+from hippo.ingest.sources import Source, changed, find_sources
+from hippo.store.archive import Archive, open_archive
+from hippo.store.archiver import mark_verified, verify
+from hippo.store.home import Home
+from hippo.store.word_index import Indexer, IndexFault, discard, indexed_through
+
+if TYPE_CHECKING:
+    from hippo.store.turn import Turn
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+COMMIT_SECONDS = 5
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass
+class Ingested:
+    files: int = 0  # found
+    files_read: int = 0
+    turns: int = 0  # added
+    excluded: int = 0
+    unread_bytes: int = 0  # left for later by a bounded ingest
+    busy: bool = False  # another ingest held the lock, and this one was not to wait
+    skipped: dict[str, Counter[str]] = field(default_factory=dict)  # by file, by reason
+
+
+def ingest_words(
+    home: Home,
+    *,
+    roots: Sequence[str] = (),
+    full: bool = False,
+    wait: bool = True,
+    max_bytes: int | None = None,
+    progress: Progress = no_progress,
+) -> Ingested:
+    """Read what is new under the roots (by default the configured ones). With nothing new, nothing is written."""
+    home.create()
+    with locked(home.ingest_lock, wait=wait) as held:
+        if not held:
+            return Ingested(busy=True)
+        with open_archive(home.archive) as archive:
+            verify(archive)
+            sources = find_sources(roots or home.config.transcript_roots, home.warn)
+            result = Ingested(files=len(sources))
+            pending = sources if full else changed(sources, archive)
+            if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
+                return result
+            try:
+                _read(home, archive, pending, result, full, max_bytes, progress)
+            except IndexFault as fault:
+                discard(home.words)
+                raise HippoError(
+                    f"{home.words}: the word index could not be written ({fault}); the archive is whole: "
+                    "check the disk's free space, and run `hippo ingest` again"
+                ) from None
+            mark_verified(archive)
+            return result
+
+
+def _read(
+    home: Home,
+    archive: Archive,
+    pending: list[Source],
+    result: Ingested,
+    full: bool,
+    max_bytes: int | None,
+    progress: Progress,
+) -> None:
+    from hippo.ingest.intake import Intake
+    from hippo.ingest.order import originals_first
+
+    indexer = Indexer(home.words, archive, afresh=full)
+    last_commit = time.monotonic()
+
+    def index(turns: "list[Turn]") -> None:
+        # Tantivy's threads work on one batch while the next is read.
+        nonlocal last_commit
+        indexer.add(turns)
+        if time.monotonic() - last_commit > COMMIT_SECONDS:
+            indexer.commit()
+            last_commit = time.monotonic()
+
+    try:
+        intake = Intake(home, archive, index)
+        if indexer.rebuilt:
+            progress("Rebuilding the word index", 0, 0)
+        indexer.catch_up()
+        done, total = 0, sum(source.unread for source in pending)
+        if max_bytes is not None and total > max_bytes:
+            pending = _affordable(pending, max_bytes)
+        for source in originals_first(pending):
+            left = None if max_bytes is None else max_bytes - done
+            try:
+                for part in intake.read(source, afresh=full, max_bytes=left):
+                    progress("Reading", done + part, total)
+                result.files_read += 1
+            except FileNotFoundError:
+                pass
+            except OSError as error:
+                home.warn(f"{source.path}: {error.strerror}; it was not read")
+            done += source.unread if left is None else min(source.unread, max(left, 0))
+            progress("Reading", done, total)
+        intake.commit()
+        indexer.close()
+    finally:
+        indexer.abandon()
+    result.turns, result.excluded, result.skipped = intake.added, intake.excluded, intake.skipped
+    result.unread_bytes = total - done
+
+
+def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
+    """What a bounded ingest takes on: files under way, then the oldest new ones, as a fork must follow its original."""
+    chosen = []
+    for source in sorted(
+        pending, key=lambda source: (not source.offset, source.offset and source.unread, source.mtime)
+    ):
+        if max_bytes <= 0:
+            break
+        chosen.append(source)
+        max_bytes -= source.unread
+    return chosen

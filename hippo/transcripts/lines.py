@@ -1,0 +1,168 @@
+"""A transcript's bytes as JSON records, however they are packed, encoded or torn."""
+
+import codecs
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Any, TypedDict
+
+import msgspec
+
+from hippo.files import sniff
+from hippo.words import well_formed
+
+MAX_LINE_BYTES = 64 << 20
+MAX_DEPTH = 200
+BROKEN = "broken line"
+Record = dict[str, Any]
+
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_RECORD_START = re.compile(
+    r'\{\s*"(?:parentUuid|isSidechain|type|uuid|sessionId|timestamp|ordinal|cwd|message|payload)"\s*:'
+)
+_SALVAGE_ATTEMPTS = 200
+
+# Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
+_KEYS = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta isSidechain
+    isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid payload ordinal id git instructions
+    record_type role content name namespace arguments input output call_id action session items hippo"""
+_decode = msgspec.json.Decoder(TypedDict("Known", dict.fromkeys(_KEYS.split(), Any), total=False)).decode  # type: ignore[operator]
+
+
+class Lines:
+    """Iterates over the records from an offset on. `offset` follows the last whole line."""
+
+    def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], *, document: bool = False) -> None:
+        self._file = file
+        self._skipped = skipped
+        self._document = document
+        file.seek(0)
+        head = file.read(4)
+        self._packed = head == _ZSTD
+        mark, encoding = sniff(head)
+        self.resumable = not (self._packed or document) and encoding == "utf-8"
+        self.offset = max(offset, len(mark)) if self.resumable else 0
+
+    def __iter__(self) -> Iterator[Record]:
+        self._file.seek(self.offset)
+        if self.resumable:
+            yield from self._read(self._file)
+            return
+        import zstandard
+
+        with ExitStack() as stack:
+            stream: Any = self._file
+            if self._packed:
+                unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
+                stream = stack.enter_context(io.BufferedReader(unpacked))
+            try:
+                stream = io.BufferedReader(_Utf8(stream))
+                yield from self._parse(stream.read(MAX_LINE_BYTES)) if self._document else self._read(stream)
+            except zstandard.ZstdError:
+                self._skipped["damaged zstd data"] += 1
+
+    def _read(self, stream: IO[bytes]) -> Iterator[Record]:
+        while line := stream.readline(MAX_LINE_BYTES):
+            size = len(line)
+            if line.endswith(b"\n"):
+                records = self._parse(line)
+            elif size == MAX_LINE_BYTES:
+                while line and not line.endswith(b"\n"):
+                    line = stream.readline(1 << 20)
+                    size += len(line)
+                if not line:
+                    return
+                self._skipped["line over the size limit"] += 1
+                records = []
+            else:
+                # The last line may still be being written: take it only if it is already whole.
+                records = self._parse(line, final=False)
+                if not records:
+                    return
+            del line
+            # The offset moves with the line's last record, so a stop between records loses none.
+            yield from records[:-1]
+            self.offset += size
+            yield from records[-1:]
+
+    def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
+        try:
+            return [_decode(line)]
+        except (ValueError, msgspec.MsgspecError):
+            pass
+        except RecursionError:
+            self._skipped["line nested too deeply"] += final
+            return []
+        text = line.decode(errors="replace").strip("\0\ufeff \t\r\n")
+        if not text:
+            return []
+        try:
+            # The standard parser takes lone surrogates and raw control characters.
+            value = json.loads(text, strict=False)
+            if isinstance(value, dict):
+                return [_mended(value)]
+            records = []
+        except (ValueError, RecursionError):
+            records = _salvage(text) if final else []
+        self._skipped[BROKEN] += final
+        return records
+
+
+def _salvage(text: str) -> list[Record]:
+    """The whole records in a torn line: an interrupted write leaves the next record glued to the stump."""
+    decoder = json.JSONDecoder(strict=False)
+    records, at = [], 0
+    for _ in range(min(_SALVAGE_ATTEMPTS, 4 + MAX_LINE_BYTES // len(text))):
+        if not (start := _RECORD_START.search(text, at)):
+            break
+        try:
+            value, at = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            at = start.end()
+            continue
+        stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{")
+        if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload"}:
+            records.append(_mended(value))
+    return records
+
+
+def _mended(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        return well_formed(value)
+    if depth > MAX_DEPTH:
+        return None
+    if isinstance(value, list):
+        return [_mended(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {well_formed(key): _mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
+    return value
+
+
+def parse_json(text: str) -> Any:
+    """JSON inside a string, or None where it is not valid."""
+    try:
+        return _mended(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        return None
+
+
+class _Utf8(io.RawIOBase):
+    """Any Unicode stream as UTF-8."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._decoder = codecs.getincrementaldecoder(sniff(stream.peek(4)[:4])[1])("replace")
+        self._pending = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._pending and (block := self._stream.read1(1 << 16)):
+            self._pending = self._decoder.decode(block).encode()
+        size = min(len(buffer), len(self._pending))
+        buffer[:size], self._pending = self._pending[:size], self._pending[size:]
+        return size
