@@ -1,0 +1,34 @@
+"""Who is asking, and so which notes may be served at all."""
+
+from dataclasses import dataclass
+
+from hippo.context.ranked import OUT_OF_SCOPE, Ranked
+from hippo.notes.library import Library
+from hippo.notes.note import Note
+
+
+@dataclass(frozen=True)
+class Audience:
+    repo: str = ""  # without one, shared notes only
+    teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
+    agent: str = ""
+
+    def bar(self, note: Note) -> str:
+        """Why this audience never gets a note, or nothing."""
+        if not note.servable:
+            return f"its status is {note.status}"
+        if note.repo and note.repo.lower() != self.repo.lower():
+            return f"it belongs to the repo {note.repo}"
+        if note.teams and self.teams is not None and not {*map(str.lower, note.teams)} & {*map(str.lower, self.teams)}:
+            return f"it is only for the teams {', '.join(note.teams)}"
+        if self.agent == "claude-code" and note.path.startswith(".claude/rules/"):
+            return "Claude Code loads it by itself"
+        return ""
+
+    def divide(self, library: Library) -> tuple[list[Note], list[Ranked]]:
+        """The notes open to this audience, and the others with their reasons."""
+        library.check_repo(self.repo)
+        bars = [(note, self.bar(note)) for note in library.notes]
+        return [note for note, bar in bars if not bar], [
+            Ranked(note, 0, bar, OUT_OF_SCOPE) for note, bar in bars if bar
+        ]

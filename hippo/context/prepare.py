@@ -1,0 +1,22 @@
+"""Filling the note cache ahead of time, so that `context` and the hooks find everything ready."""
+
+from hippo.ingest.words import Progress, no_progress
+from hippo.notes.library import Library
+from hippo.notes.vectors import NoteVectors, unencoded
+
+
+def prepare_notes(
+    library: Library, *, vectors: bool = True, deadline: float | None = None, progress: Progress = no_progress
+) -> None:
+    """Loads a model only if some note needs it."""
+    notes = [note for note in library.notes if note.servable]
+    counted = library.cache.read(
+        "SELECT digest FROM counts WHERE encoding = ? AND text = digest", library.models.encoding_name
+    )
+    have = {row[0] for row in counted}
+    if (uncounted := [note for note in notes if note.digest not in have]) and library.models.encoding:
+        from hippo.context.packing import count_ahead
+
+        count_ahead(library, uncounted)
+    if vectors and library.models.encoder_id and unencoded(library, notes) and (encoder := library.models.encoder):
+        NoteVectors(library, encoder).complete(notes, deadline, lambda done, all: progress("Encoding notes", done, all))
