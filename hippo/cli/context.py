@@ -1,0 +1,61 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Explain, Json, Repo, Words
+from hippo.cli.terminal import say, say_json, styled, warn
+
+if TYPE_CHECKING:
+    from hippo.context.ranked import Ranked
+
+
+def command(
+    task: Annotated[str | None, typer.Option(metavar="T", help="What the agent is asked to do.")] = None,
+    path: Annotated[list[str] | None, typer.Option(metavar="P", help="A file being touched. Takes several.")] = None,
+    more_paths: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    repo: Repo = None,
+    budget: Annotated[int | None, typer.Option(min=0, metavar="TOKENS", help="By default the workspace's.")] = None,
+    words: Words = False,
+    explain: Explain = False,
+    as_json: Json = False,
+) -> None:
+    """Print the notes and rules that an agent should have.
+
+    With neither a task nor a path, the standing rules.
+
+    \b
+    Examples:
+      hippo context --task "uploads time out behind the proxy"
+      hippo context --path src/api/upload.py src/api/auth.py --explain
+    """
+    from hippo.context.audience import Audience
+    from hippo.context.block import Request, build_context, relative_path
+    from hippo.errors import HippoError
+    from hippo.notes.library import open_library
+
+    if more_paths and not path:
+        raise HippoError(f'{more_paths[0]!r} follows no option; write --task "..." in quotes, or --path FILE')
+    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    paths = [
+        relative_path(name, workspace, environment.current_folder()) for name in [*(path or []), *(more_paths or [])]
+    ]
+    audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
+    with open_library(home, workspace) as library:
+        block = build_context(library, Request(task, paths, audience, budget, words=words))
+    if as_json:
+        say_json(
+            {**block.summary(), **({"explain": [ranked.explained() for ranked in block.ranking]} if explain else {})}
+        )
+        return
+    if block.text:
+        say(block.text)
+    if explain:
+        say(f"\n---\n{block.tokens} of {workspace.budget_tokens if budget is None else budget} tokens")
+        print_explanation(block.ranking)
+
+
+def print_explanation(ranking: "list[Ranked]") -> None:
+    for place, ranked in enumerate(ranking, 1):
+        fate = styled(f"{ranked.fate:<16}", "green" if ranked.fate == "served" else "dim")
+        print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.note.id, 'cyan')}: {styled(ranked.why)}")

@@ -1,0 +1,63 @@
+"""The only reader of environment variables. It turns them into the values that lower layers are handed."""
+
+import os
+from pathlib import Path
+
+from hippo.errors import HippoError
+from hippo.models.downloads import Downloads
+from hippo.models.local import Models
+from hippo.settings import Warn, Workspace, find_workspace, load_config
+from hippo.store.home import Home
+
+
+def _folder(variable: str, default: str | Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
+
+
+def home_path() -> Path:
+    return _folder("HIPPO_HOME", "~/.hippo")
+
+
+def claude_root() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def codex_root() -> Path:
+    return _folder("CODEX_HOME", "~/.codex")
+
+
+def default_roots() -> tuple[str, ...]:
+    return str(claude_root() / "projects"), str(codex_root() / "sessions"), str(codex_root() / "archived_sessions")
+
+
+def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
+    """The ordinary user cache, never `$HIPPO_HOME`: eval's sandbox shares the models."""
+    cache = _folder("XDG_CACHE_HOME", "~/.cache")
+    hub = _folder("HF_HUB_CACHE", _folder("HF_HOME", cache / "huggingface") / "hub")
+    # These libraries take their settings from the environment alone.
+    os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(cache / "hippo" / "tiktoken"))
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    offline = os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on")
+    return Downloads(cache / "hippo", hub, allowed, offline, retry)
+
+
+def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home:
+    """With `retry`, a download is tried again although it failed lately."""
+    path = home_path()
+    config = load_config(path / "config.toml", default_roots(), warn)
+    models = Models(downloads(allowed=download, retry=retry), warn, config.encoder, config.token_encoding)
+    return Home(path, config, models, warn)
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise HippoError("the current folder no longer exists; change to another") from None
+
+
+def require_workspace(warn: Warn) -> Workspace:
+    if workspace := find_workspace(current_folder(), warn):
+        return workspace
+    raise HippoError(f"{current_folder()} is in no workspace (no .hippo/hippo.toml here or above); run `hippo init`")

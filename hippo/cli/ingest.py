@@ -1,0 +1,76 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Json
+from hippo.cli.terminal import counted, progress_line, say, say_json, warn
+from hippo.errors import HippoError
+
+_FILES_NAMED = 5
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Files or folders to read instead of the configured roots.")
+    ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Read and index everything again. No turn is lost.")] = False,
+    no_vectors: Annotated[bool, typer.Option("--no-vectors", help="Stop once the words are searchable.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Archive and index new turns, and cache the notes.
+
+    Words are searchable first. Vectors follow, newest first; stop at any time, and the next run goes on.
+
+    \b
+    Examples:
+      hippo ingest
+      hippo ingest backup.jsonl
+    """
+    from hippo.ingest.vectors import ingest_vectors
+    from hippo.ingest.words import ingest_words
+    from hippo.settings import find_workspace
+
+    home = environment.load_home(warn)
+    home.models.retry_encoder = True
+    if absent := [path for path in paths or [] if not path.exists()]:
+        raise HippoError(f"{absent[0]}: no such file or folder")
+    notes = vectors = 0
+    with progress_line() as progress:
+        result = ingest_words(home, roots=[str(path) for path in paths or []], full=full, progress=progress)
+        for path, reasons in list(result.skipped.items())[:_FILES_NAMED]:
+            warn(f"{path}: skipped {_listed(reasons)}")
+        if len(result.skipped) > _FILES_NAMED:
+            warn(
+                f"lines were skipped in {len(result.skipped) - _FILES_NAMED} more files; `hippo doctor` has the totals"
+            )
+        try:
+            if workspace := find_workspace(environment.current_folder(), warn):
+                from hippo.context.prepare import prepare_notes
+                from hippo.notes.library import open_library
+
+                with open_library(home, workspace) as library:
+                    prepare_notes(library, vectors=not no_vectors, progress=progress)
+                    notes = len(library.notes)
+        except HippoError as error:
+            warn(f"{error} (the notes were not cached)")
+        if not no_vectors:
+            vectors = ingest_vectors(home, progress=progress)
+    skipped = sum(result.skipped.values(), Counter[str]())
+    if as_json:
+        files = {"files": result.files, "files_read": result.files_read}
+        made = {"turns": result.turns, "vectors": vectors, "notes": notes}
+        say_json({**files, **made, "excluded": result.excluded, "skipped": dict(skipped)})
+        return
+    if not result.files:
+        warn(f"no transcripts found in {', '.join(map(str, paths or home.config.transcript_roots))}")
+    parts = [f"Read {result.files_read:,} of {counted(result.files, 'file')}: {counted(result.turns, 'new turn')}"]
+    parts += [counted(vectors, "new vector")] * bool(vectors) + [counted(notes, "note")] * bool(notes)
+    parts += [f"{counted(result.excluded, 'turn')} excluded"] * bool(result.excluded)
+    say(", ".join(parts) + "." + f" Skipped {_listed(skipped)}." * bool(skipped))
+
+
+def _listed(reasons: Counter[str]) -> str:
+    return ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())

@@ -1,0 +1,45 @@
+import os
+from typing import Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.terminal import counted, say, warn
+
+
+def command(
+    notes_dir: Annotated[list[str] | None, typer.Option(metavar="D", help="A folder of notes. Repeatable.")] = None,
+    entry_note: Annotated[str, typer.Option(metavar="F", help="The note whose opening every session gets.")] = "",
+    add_root: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="A folder of transcripts, besides the agents' own. Repeatable."),
+    ] = None,
+) -> None:
+    """Make this folder a workspace.
+
+    Finds the notes that are already here, or starts a folder for them. Asks nothing and overwrites nothing.
+
+    \b
+    Examples:
+      hippo init
+      hippo init --notes-dir handbook --entry-note handbook/index.md
+    """
+    from hippo.notes.library import open_library
+    from hippo.notes.setup import init_config, init_workspace
+    from hippo.projects import WORKSPACE_FILE
+    from hippo.settings import load_workspace
+
+    root, home = environment.current_folder(), environment.load_home(warn)
+    added = [os.path.abspath(os.path.expanduser(folder)) for folder in add_root or []]
+    made = init_workspace(root, notes_dir or [], entry_note)
+    if (notes_dir or entry_note) and root / WORKSPACE_FILE not in made:
+        warn(f"{WORKSPACE_FILE} is there already and was left as it is; edit notes_dir and entry_note in it")
+    configured = init_config(home, [*environment.default_roots(), *added] if added else [])
+    if not configured and (absent := [folder for folder in added if folder not in home.config.transcript_roots]):
+        warn(f"{home.path / 'config.toml'} was left as it is; add {', '.join(absent)} to its transcript_roots")
+    for path in made + configured:
+        say(f"Wrote {path.relative_to(root) if path.is_relative_to(root) else path}")
+    workspace = load_workspace(root, warn)
+    with open_library(home, workspace, cached=False) as library:
+        say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
+    say("Next: `hippo ingest`, then `hippo hooks install --agent claude-code` (or codex).")

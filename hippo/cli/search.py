@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.context import print_explanation
+from hippo.cli.options import Explain, Json, Repo, Words
+from hippo.cli.terminal import say_json, styled, tell, warn
+
+
+def command(
+    query: Annotated[list[str], typer.Argument(help="Words from a note, or what it is about.")],
+    repo: Repo = None,
+    words: Words = False,
+    explain: Explain = False,
+    as_json: Json = False,
+) -> None:
+    """List the 10 best notes for a query.
+
+    \b
+    Example:
+      hippo search how do we roll back a migration
+    """
+    from hippo.context.audience import Audience
+    from hippo.context.block import search_notes
+    from hippo.context.ranked import SERVED
+    from hippo.notes.library import open_library
+    from hippo.words import one_line
+
+    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
+    with open_library(home, workspace) as library:
+        ranking = search_notes(library, " ".join(query), audience, words=words)
+    hits = [ranked for ranked in ranking if ranked.fate == SERVED]
+    if as_json:
+        explained = {"explain": [ranked.explained() for ranked in ranking]} if explain else {}
+        say_json({"notes": [ranked.summary() for ranked in hits], **explained})
+    elif explain:
+        print_explanation(ranking)
+    elif not hits:
+        tell("No notes match.")
+    else:
+        for ranked in hits:
+            note = ranked.note
+            title = note.title + " [pending]" * (note.status == "pending")
+            print(f"{ranked.score:.2f}  {styled(title, 'bold')}  {styled(note.path, 'cyan')}")
+            print(f"      {one_line(note.text_of(ranked.section) if ranked.section else note.first_paragraph, 150)}")

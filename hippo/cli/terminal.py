@@ -1,0 +1,78 @@
+"""Printing: results on stdout, all else on stderr, and colour only on a terminal."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+from hippo.words import printable
+
+if TYPE_CHECKING:
+    from hippo.ingest.words import Progress
+
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def styled(text: str, style: str = "", stream: TextIO | None = None) -> str:
+    """Printable text, in colour where that is wanted."""
+    text = printable(text)
+    if not style or os.environ.get("NO_COLOR") or not _is_terminal(stream or sys.stdout):
+        return text
+    return f"\x1b[{_CODES[style]}m{text}\x1b[0m"
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2))  # ASCII only, so no control character gets through
+
+
+def tell(text: str) -> None:
+    """A remark that is no part of the result."""
+    print(printable(text), file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    _report("warning", "yellow", text)
+
+
+def fail(text: str) -> None:
+    _report("error", "red", text)
+
+
+def _report(kind: str, colour: str, text: str) -> None:
+    prefix = _CLEAR_LINE * _is_terminal(sys.stderr) + styled(f"hippo: {kind}:", colour, sys.stderr)
+    print(prefix, printable(text.replace("\n", " ")), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_line() -> Iterator["Progress"]:
+    """One line on a terminal that is rewritten in place, and nothing in a pipe."""
+    shown = 0.0
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal shown
+        if _is_terminal(sys.stderr) and (not total or time.monotonic() - shown > 0.1):
+            shown = time.monotonic()
+            bar = f" [{'#' * (20 * done // total):.<20}] {done / total:.0%}" if total else ""
+            print(f"{_CLEAR_LINE}{stage}{bar}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
