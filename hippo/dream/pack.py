@@ -1,0 +1,38 @@
+"""The core pack: the prompts, as plain files that a user may override one by one."""
+
+import hashlib
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from hippo.errors import HippoError
+from hippo.files import read_text
+from hippo.settings import Workspace
+
+BUILT_IN = Path(__file__).parent / "core"
+FILES = ("propose.md", "propose-reply.md", "review.md", "review-reply.md", "retry.md")
+
+
+@dataclass(frozen=True)
+class Pack:
+    propose: str
+    propose_reply: str
+    review: str
+    review_reply: str
+    retry: str
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256("\0".join(astuple(self)).encode()).hexdigest()[:12]
+
+
+def load_pack(workspace: Workspace | None = None, folder: Path | None = None) -> Pack:
+    """Each file comes from the first that has it: `folder`, the workspace's `.hippo/packs/core`, the package."""
+    given = [folder, folder / "core"] if folder else []
+    if folder and not any((place / name).exists() for place in given for name in FILES):
+        raise HippoError(f"{folder} is no pack: it should be a folder with one or more of {', '.join(FILES)}")
+    places = [*given, *([workspace.state / "packs" / "core"] if workspace else []), BUILT_IN]
+    return Pack(*(read_text(next(p / name for p in places if (p / name).exists())).strip() for name in FILES))
+
+
+def pack_hash(workspace: Workspace | None = None, folder: Path | None = None) -> str:
+    return load_pack(workspace, folder).hash

@@ -1,0 +1,47 @@
+"""Finding the JSON in a model's reply: plain, fenced, wrapped by its CLI, or after its thinking."""
+
+import json
+import re
+from typing import Any
+
+_DECODER = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
+_THINKING = re.compile(r"\s*(?:<(think|thinking|reasoning)>|Thinking\.\.\.)", re.IGNORECASE)
+_THOUGHT = re.compile(r"</(?:think|thinking|reasoning)>|\.\.\.done thinking\.", re.IGNORECASE)
+_OBJECT = re.compile(r'\{\s*"')
+_MAX_ATTEMPTS = 500
+
+
+def envelope(output: str) -> tuple[str, bool]:
+    """The reply inside a CLI's JSON output, or else the output itself; and whether the CLI calls it an error."""
+    try:
+        value = _DECODER.decode(output)
+    except (ValueError, RecursionError):
+        return output, False
+    if isinstance(value, list) and value:  # Claude Code in verbose mode lists every event, the result last
+        value = value[-1]
+    if not isinstance(value, dict) or not ("result" in value or value.get("is_error")):
+        return output, False
+    result = value.get("structured_output") or value.get("result", value.get("subtype")) or ""
+    return result if isinstance(result, str) else json.dumps(result), bool(value.get("is_error"))
+
+
+def answers(reply: str, key: str) -> list[dict[str, Any]]:
+    """The outermost JSON objects that have `key`, in order. Drafts in the model's thinking do not count."""
+    text = envelope(reply)[0].strip()
+    # Some chat templates open the thinking themselves, so that only its end shows.
+    if not text.startswith(("{", "```")) and (thought := _THOUGHT.search(text)):
+        text = text[thought.end() :]
+    elif _THINKING.match(text):
+        return []
+    found, at = [], 0
+    for _ in range(_MAX_ATTEMPTS):
+        if not (opening := _OBJECT.search(text, at)):
+            break
+        try:
+            value, at = _DECODER.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            at = opening.end()
+            continue
+        if key in value:
+            found.append(value)
+    return found
