@@ -19,6 +19,13 @@ COMMANDS = (
     "recall",
     "context",
     "search",
+    "hooks",
+    "served",
+    "hook",
+    "eval",
+    "sessions",
+    "show",
+    "export",
 )
 
 
@@ -57,6 +64,11 @@ def build_app(only: str | None = None) -> "typer.Typer":
 def main() -> None:
     # The encoder has threads of its own, and starting a pool for numpy's small products costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
+        from hippo.cli.hook_process import run_hook
+
+        run_hook(sys.argv[2:])
+        return
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

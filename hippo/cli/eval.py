@@ -1,0 +1,154 @@
+import os
+import signal
+import sys
+import time
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Json
+from hippo.cli.terminal import fail, progress_line, say, say_json, warn
+from hippo.errors import HippoError
+from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from hippo.models.local import Models
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_warn_once = cache(warn)
+
+
+def command(
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[SET]", help="A set's folder.", show_default=False)
+    ] = None,
+    file: Annotated[Path | None, typer.Option(metavar="CASES", help="A cases file for this workspace.")] = None,
+    minimum: Annotated[
+        list[str] | None, typer.Option("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
+    ] = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="An earlier --json report.")] = None,
+    budget: Annotated[int | None, typer.Option(min=0, metavar="TOKENS", help="Another token budget.")] = None,
+    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another token counter: a tiktoken encoding, or estimate.")
+    ] = None,
+    words: Annotated[bool, typer.Option("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    trec: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
+    with_model: Annotated[bool, typer.Option("--with-model", help="Also dream, with your model_command.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Measure hippo on a set, or on your own notes.
+
+    With no argument: this workspace's eval/selection.yaml if there is one, else the shipped set.
+
+    \b
+    Metrics for --min:
+      cases  hit, mrr, ndcg, recall, precision, each with @1, @3, @5 or @10;
+             mrr, r-precision, served. For one surface: session.mrr, search.mrr
+      sets   context.found, .precision, .complete, .quiet;
+             recall.hit@1, .hit@5, .hit@20, .mrr, also by kind: recall.tool.mrr;
+             dreaming.evidence, .corrected, .kept
+
+    \b
+    Examples:
+      hippo eval fixtures/eval --min context.found=0.85
+      hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
+      hippo eval --json > old.json; hippo eval --baseline old.json
+    """
+    from hippo.eval.baseline import compare, read_baseline
+    from hippo.eval.checks import Invalid
+    from hippo.eval.exports import write_junit, write_trec
+    from hippo.eval.floors import is_floor, parse_floors
+    from hippo.eval.markdown import render
+    from hippo.eval.run import Run, evaluate_cases, evaluate_set
+
+    _unwind_on_signals()
+    # After --min, a mistyped floor is still a floor, not a set that is missing.
+    more = [a for a in arguments or [] if is_floor(a) or (minimum and "=" in a and not Path(a).exists())]
+    floors = parse_floors([*(minimum or []), *more])
+    folder, file = _subject([Path(a) for a in arguments or [] if a not in more], file, dreams=with_model)
+    if words and (encoder or with_model):
+        raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
+    models = _models(encoder, encoding, words=words, strict=strict)
+    old = read_baseline(baseline, "cases" if file else "set") if baseline else None
+    try:
+        with progress_line() as progress:
+            run = Run(models, _warn_once, progress, int(time.time() * 1000), floors, budget)
+            if file:
+                workspace = workspace_of(file)
+                report = evaluate_cases(run, file, replace(workspace, token_encoding="") if encoding else workspace)
+            else:
+                report = evaluate_set(run, folder)
+    except Invalid as invalid:
+        for reason in invalid.reasons:
+            fail(reason)
+        raise
+    if old:
+        report.baseline = compare(report, old)
+    try:
+        if as_json:
+            say_json(report.summary())
+        else:
+            say(render(report))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # `hippo eval --min ... | head` must not hide a missed floor.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if junit:
+        write_junit(report, junit)
+    if trec:
+        write_trec(report, trec)
+    for failure in report.failures:
+        fail(failure)
+    if report.failures:
+        raise typer.Exit(1)
+
+
+def workspace_of(file: Path) -> Workspace:
+    here = environment.current_folder()
+    if workspace := find_workspace(here, _warn_once) or find_workspace(here / file.parent, _warn_once):
+        return workspace
+    raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")
+
+
+def _subject(folders: list[Path], file: Path | None, *, dreams: bool) -> tuple[Path | None, Path | None]:
+    """The set's folder or the cases file. Neither means the shipped set."""
+    from hippo.eval.cases import DEFAULT_FILE
+
+    if len(folders) + bool(file) > 1:
+        given = " and ".join(str(path) for path in (*folders, file) if path)
+        raise HippoError(f"eval takes one set or one cases file, not {given}; run them one at a time")
+    if file and dreams:
+        raise HippoError("cases call no model: dreaming is measured on a set, so drop --file")
+    if folders:
+        return folders[0].parent if folders[0].name == "set.toml" else folders[0], None
+    if not (file or dreams) and (workspace := find_workspace(environment.current_folder(), _warn_once)):
+        file = workspace.root / DEFAULT_FILE if (workspace.root / DEFAULT_FILE).exists() else None
+    return None, file
+
+
+def _models(encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> "Models":
+    from hippo.models.local import Models
+
+    encoding = encoding or ("estimate" if words else DEFAULT_ENCODING)
+    names = "" if words else encoder or DEFAULT_ENCODER, "" if encoding == "estimate" else encoding
+    return Models(environment.downloads(retry=strict), _warn_once, *names, strict=strict, retry_encoder=True)
+
+
+def _unwind_on_signals() -> None:
+    """Turn a signal into an exception, so that the sandbox is removed. A second one must not cut that short."""
+
+    def stop(number: int, frame: object) -> None:
+        for each in _STOPS:
+            signal.signal(each, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for number in _STOPS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup keeps its meaning
+            signal.signal(number, stop)

@@ -1,0 +1,157 @@
+"""What a run measured. Each case holds its own share of every metric, and all totals are derived from those."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+FORMAT = 1
+Shares = dict[str, tuple[float, float]]  # by metric: what a case adds to the numerator and to the denominator
+
+
+class Miss(NamedTuple):
+    expected: str
+    reason: str  # ranked too low, cut by the floor, over budget, out of scope or never found
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.expected}: {self.reason}" + f" ({self.detail})" * bool(self.detail)
+
+
+@dataclass
+class Outcome:
+    """One case's result."""
+
+    question: str  # also what pairs it with a baseline's case
+    passed: bool
+    result: str
+    shares: Shares
+    expected: Sequence[str] = ()
+    hits: Sequence[str] = ()  # the ranking, best first
+    misses: Sequence[Miss] = ()
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "question": self.question,
+            **self.extra,
+            "passed": self.passed,
+            "result": self.result,
+            "expected": self.expected,
+            "hits": self.hits,
+            "misses": [miss._asdict() for miss in self.misses],
+            "shares": self.shares,
+        }
+
+
+def total(shares: Iterable[Shares], metric: str) -> tuple[float, float]:
+    parts = [case[metric] for case in shares if metric in case]
+    return sum(part[0] for part in parts), sum(part[1] for part in parts)
+
+
+def ratio(shares: Iterable[Shares], metric: str) -> float | None:
+    """None where nothing was measured, which is not the same as 0."""
+    part, whole = total(shares, metric)
+    return part / whole if whole else None
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+@dataclass
+class Suite:
+    name: str
+    metric_names: Sequence[str]
+    cases: list[Outcome] = field(default_factory=list)
+    status: str = "ran"  # or skipped, or failed
+    text: str = ""  # its figures, or why there are none
+    remarks: list[str] = field(default_factory=list)  # lines that follow the summary
+    appendix: str = ""
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def line(self) -> str:
+        return f"{self.name}: {self.text}" if self.status == "ran" else f"{self.name}: {self.status}: {self.text}"
+
+    @property
+    def shares(self) -> list[Shares]:
+        return [case.shares for case in self.cases]
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        shares = self.shares
+        return {name: ratio(shares, name) for name in self.metric_names}
+
+    def count(self, metric: str) -> str:
+        return "{:.0f}/{:.0f}".format(*total(self.shares, metric))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "summary": self.line,
+            "metrics": self.metrics,
+            "totals": {name: total(self.shares, name) for name in self.metric_names},
+            **self.extra,
+            "cases": [case.summary() for case in self.cases],
+        }
+
+
+@dataclass
+class About:
+    """What was measured, and with what."""
+
+    kind: str  # set or cases
+    name: str
+    hash: str
+    hippo: str
+    pack: str
+    model: str
+    encoder: str
+    token_counter: str
+    budget: int
+    started: str
+
+
+@dataclass
+class FloorCheck:
+    metric: str
+    floor: float
+    value: float | None
+    met: bool
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.metric} was not measured, so its floor of {self.floor:g} is missed"
+        # More digits where rounding would make a missed floor look met.
+        shown = figure(self.value) if (round(self.value, 3) >= self.floor) == self.met else f"{self.value:.6f}"
+        return f"{self.metric} is {shown}, {'at or above' if self.met else 'under'} its floor of {self.floor:g}"
+
+
+@dataclass
+class Report:
+    about: About
+    suites: list[Suite]
+    problems: list[str] = field(default_factory=list)  # besides failed suites and missed floors
+    floors: list[FloorCheck] = field(default_factory=list)
+    baseline: dict[str, Any] | None = None
+
+    @property
+    def surfaces(self) -> list[Suite]:
+        """The suites with cases of their own: `all` only pools the others."""
+        return [suite for suite in self.suites if suite.name != "all"]
+
+    @property
+    def failures(self) -> list[str]:
+        """The reasons to exit 1."""
+        failed = [suite.line for suite in self.suites if suite.status == "failed"]
+        return [*failed, *self.problems, *(str(check) for check in self.floors if not check.met)]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "about": asdict(self.about),
+            **{suite.name: suite.summary() for suite in self.suites},
+            "floors": [asdict(check) for check in self.floors],
+            "baseline": self.baseline,
+            "failures": self.failures,
+        }

@@ -1,0 +1,86 @@
+"""A copy of a set with a home and a workspace of its own, made by the real init and ingest."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hippo.eval.checks import Checks
+from hippo.eval.sets import EvalSet, check_turns
+from hippo.ingest.words import Progress, ingest_words
+from hippo.models.local import Models
+from hippo.notes.setup import init_workspace
+from hippo.settings import Config, Workspace, load_workspace
+from hippo.store.archive import open_archive
+from hippo.store.home import Home
+
+_COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
+_UNPARSED = ("broken", "not a transcript")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    home: Home
+    workspace: Workspace
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    # Named before it is made, and removed twice, so that no moment is left at which an interrupt strands it.
+    folder = Path(os.path.realpath(tempfile.gettempdir()), f"hippo-eval-{os.urandom(8).hex()}")
+    try:
+        folder.mkdir(mode=0o700)
+        yield folder
+    finally:
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, progress: Progress) -> Iterator[Sandbox]:
+    """The set with its words ingested. Raises `Invalid` if these checks or earlier ones found a fault."""
+    with _temporary_folder() as folder:
+        root = folder / "set"
+
+        def as_given(text: str) -> str:
+            return text.replace(str(root), str(key.files.root))
+
+        _copy(key, root)
+        init_workspace(root, [_subfolder(root, "notes")], key.entry_note)
+        workspace = load_workspace(root, checks.warn)
+        transcripts = root / _subfolder(root, "transcripts")
+        config = replace(config, transcript_roots=(str(transcripts),) * transcripts.is_dir())
+        home = Home(folder / "home", config, models, lambda text: checks.warn(as_given(text)), workspace.project)
+        for path, reasons in ingest_words(home, progress=progress).skipped.items():
+            for reason, count in reasons.items():
+                if reason.startswith(_UNPARSED):
+                    checks.refuse(as_given(path), f"it does not parse: {reason} ({count})")
+                else:
+                    checks.warn(f"{as_given(path)}: skipped {reason} ({count})")
+        with open_archive(home.archive) as archive:
+            check_turns(key, archive, checks)
+        checks.finish(f"the set {key.files.root}")
+        yield Sandbox(home, workspace)
+
+
+def _subfolder(root: Path, name: str) -> str:
+    folders = sorted(path.name for path in root.iterdir() if path.name.lower() == name and path.is_dir())
+    return folders[-1] if folders else name
+
+
+def _copy(key: EvalSet, root: Path) -> None:
+    root.mkdir()
+    modified = key.now // 1000 - 1 if key.now else _COPIED_AT
+    for name in (*key.files.names, *key.files.links):
+        copy = root / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if name in key.files.links:
+            copy.symlink_to(root / key.files.links[name])
+        else:
+            shutil.copyfile(key.files.root / name, copy)
+            os.utime(copy, (modified, modified))

@@ -1,0 +1,62 @@
+"""Scoring cases through the functions behind the hook and the MCP tools."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from hippo.context.audience import Audience
+from hippo.context.block import Request, build_context, relative_path, search_notes
+from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
+from hippo.eval import metrics
+from hippo.eval.cases import Case
+from hippo.eval.results import Outcome, Shares, Suite, figure
+from hippo.eval.suites import why_missed
+from hippo.ingest.words import Progress
+from hippo.notes.library import Library
+from hippo.notes.note import Note
+
+SURFACES = ("session", "search", "all")
+METRICS = (*metrics.NAMES, "served")
+_HEADLINE = ("hit@1", "hit@5", "mrr", "ndcg@10")
+
+
+def run_selection(
+    library: Library, cases: Sequence[Case], budget: int, progress: Progress
+) -> tuple[list[Suite], list[str]]:
+    """A suite for each of `SURFACES`, and any sign that the cases themselves are wrong."""
+    session, search, pooled = suites = [Suite(name, METRICS) for name in SURFACES]
+    ids = Counter(note.id for note in library.notes)
+    names = {note: note.id if ids[note.id] == 1 else note.path for note in library.notes}
+    workspace, unreached = library.workspace, 0
+    for done, case in enumerate(cases):
+        progress("Cases", done, len(cases))
+        audience, start = Audience(case.repo), len(pooled.cases)
+        if case.paths is not None:
+            paths = [relative_path(path, workspace, workspace.checkout) for path in case.paths]
+            block = build_context(library, Request(paths=paths, audience=audience, budget=budget))
+            session.cases.append(_score(case, "session", ", ".join(case.paths) or "no files", block.ranking, names))
+            pooled.cases.append(session.cases[-1])
+        if case.task:
+            search.cases.append(_score(case, "search", case.task, search_notes(library, case.task, audience), names))
+            pooled.cases.append(search.cases[-1])
+        unreached += not any(outcome.extra["rank"] for outcome in pooled.cases[start:])
+    for suite in suites:
+        values = suite.metrics
+        figures = ", ".join(f"{name} {figure(values[name])}" for name in _HEADLINE)
+        suite.text = f"{figures}, served {suite.count('served')}, cases {len(suite.cases)}"
+        if not suite.cases:
+            suite.status, suite.text = "skipped", "no cases"
+    wrong = f"{unreached} of {len(cases)} cases reach no expected rule at all; check their repo, paths and expect"
+    return suites, [wrong] if unreached * 2 > len(cases) else []
+
+
+def _score(case: Case, surface: str, asked: str, ranking: list[Ranked], names: dict[Note, str]) -> Outcome:
+    served, omitted = ([names[r.note] for r in ranking if r.fate == fate] for fate in (SERVED, OVER_BUDGET))
+    hits, expected = served + omitted, [names[note] for note in case.expected]
+    misses = [why_missed(names[note], note.path, ranking) for note in case.expected if names[note] not in served]
+    got, rank = len(expected) - len(misses), metrics.first_rank(hits, expected)
+    shares: Shares = {name: (value, 1) for name, value in metrics.measure(hits, expected).items()}
+    shares["served"] = (got, len(expected))
+    question = f"{case.name}: " * bool(case.name) + asked + f" (repo {case.repo})" * bool(case.repo)
+    result = f"{f'rank {rank}' if rank else 'not ranked'}, served {got}/{len(expected)}"
+    extra = {"name": case.name, "surface": surface, "repo": case.repo, "rank": rank, "served": got}
+    return Outcome(question, not misses, result, shares, expected, hits, misses, extra)
