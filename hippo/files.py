@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from hippo.errors import HippoError
 
@@ -71,20 +71,27 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise HippoError(f"{path}: not valid TOML: it is nested too deeply") from None
 
 
-def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Replace a file whole or not at all. An existing file keeps its permissions, and a symlink stays one."""
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the place of `path` whole or not at all. A symlink stays one."""
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".{os.urandom(6).hex()}.hippo-tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            with suppress(FileNotFoundError):
-                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file whole or not at all. An existing file keeps its permissions."""
+    with replacing(path, mode) as file:
+        with suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+        file.write(data)
 
 
 def fingerprint(path: str | Path) -> list[int] | None:

@@ -47,3 +47,8 @@ def _spelt(text: str) -> datetime | float | None:
 
 def iso(time: int) -> str:
     return (_EPOCH + time * _MILLISECOND).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def minute(time: int) -> str:
+    """A time as people read it in a list."""
+    return iso(time)[:16].replace("T", " ")

@@ -10,7 +10,7 @@ from hippo.cli.options import Here, Json, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError, suggest
 from hippo.store.turn import AGENTS, ROLES
-from hippo.times import DAY, iso, parse_time
+from hippo.times import DAY, minute, parse_time
 
 # A query may itself look like an option: `hippo recall --force-with-lease`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
@@ -64,7 +64,7 @@ def command(
     for hit in hits:
         turn = hit.turn
         who = f"{turn.role} ({turn.tool})" if turn.tool else turn.role
-        about = "  ".join([os.path.basename(turn.project) or "-", iso(turn.time)[:16].replace("T", " "), who])
+        about = "  ".join([os.path.basename(turn.project) or "-", minute(turn.time), who])
         print(styled(turn.address, "cyan"), styled(about, "dim"), sep="  ")
         print(f"    {snippet(hit, text, mark=lambda match: styled(match, 'match'))}")
     if not hits:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +15,14 @@ from hippo.errors import HippoError
 from hippo.projects import project_of
 from hippo.store import migrations
 from hippo.store.passages import OFFSET_BITS
-from hippo.store.turn import Turn
+from hippo.store.turn import Turn, parent_of
 
 _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p.branch, t.tool, t.call_id,
     t.is_error, t.own, p.project, t.ordinal, t.id FROM turns t CROSS JOIN texts x ON x.turn = t.id
     CROSS JOIN sessions s ON s.id = t.session CROSS JOIN places p ON p.id = t.place"""
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+# Codex itself shows an id without hippo's prefix.
+_STARTS_WITH = "(substr(name, 1, length(?1)) = ?1 OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)"
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ class Archive:
         where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.ordinal BETWEEN ? AND ? ORDER BY t.ordinal"
         return list(self.select(where, session, min(max(first, 0), 1 << 62), min(last, 1 << 62)))
 
+    def ordinals(self, session: str) -> list[int]:
+        sql = "SELECT ordinal FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) ORDER BY ordinal"
+        return [row[0] for row in self.db.execute(sql, (session,))]
+
     def turn(self, session: str, ordinal: int) -> Turn | None:
         return next(iter(self.between(session, ordinal, ordinal)), None)
 
@@ -105,7 +111,7 @@ class Archive:
         ]
 
     def sessions_of(self, filters: Filters) -> list[int]:
-        sql = "SELECT id FROM sessions WHERE substr(name, 1, length(?1)) = ?1 AND agent = coalesce(?2, agent)"
+        sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
         return [row[0] for row in self.db.execute(sql, (filters.session or "", filters.agent))]
 
     def condition(self, filters: Filters) -> tuple[str, list[object]]:
@@ -123,23 +129,28 @@ class Archive:
         used = [(sql, value) for sql, value in clauses if value is not None]
         return " AND ".join(sql for sql, _ in used) or "1", [value for _, value in used]
 
-    def sessions(self, filters: Filters, limit: int = -1) -> list[Session]:
-        """Sessions that hold a matching turn, the latest first."""
+    def sessions(self, filters: Filters, limit: int = -1, *, subagents: bool = True) -> list[Session]:
+        """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
         where, values = self.condition(filters)
-        sql = f"""SELECT t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
-            GROUP BY t.session ORDER BY max(t.time) DESC, s.name LIMIT ?"""
-        return [self._session(row[0]) for row in self.db.execute(sql, [*values, limit]).fetchall()]
+        sql = f"""SELECT s.name, t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
+            GROUP BY t.session ORDER BY max(t.time) DESC, s.name"""
+        rows = dict(self.db.execute(sql, values).fetchall())
+        listed = [row for name, row in rows.items() if subagents or rows.get(parent_of(name), row) == row]
+        return [self._session(row) for row in (listed if limit < 0 else listed[:limit])]
+
+    def sessions_named(self, prefix: str) -> list[tuple[int, str]]:
+        """The rows and ids of the sessions that start so and hold a turn. An exact match comes first."""
+        sql = f"""SELECT id, name FROM sessions s WHERE {_STARTS_WITH}
+            AND EXISTS (SELECT 1 FROM turns WHERE session = s.id) ORDER BY name != ?1, name"""
+        return self.db.execute(sql, (prefix,)).fetchall() or self.db.execute(sql, (prefix.lower(),)).fetchall()
 
     def find_session(self, prefix: str) -> Session:
         """The one session that an id or its start names. A subagent does not make its parent ambiguous."""
-        sql = """SELECT id, name FROM sessions s WHERE (substr(name, 1, length(?1)) = ?1
-            OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)
-            AND EXISTS (SELECT 1 FROM turns WHERE session = s.id) ORDER BY name != ?1, name"""
-        rows = self.db.execute(sql, (prefix,)).fetchall() or self.db.execute(sql, (prefix.lower(),)).fetchall()
+        rows = self.sessions_named(prefix) if prefix else []
         if not rows:
             raise HippoError(f"no session starts with {prefix!r}; `hippo sessions` lists them")
         row, name = rows[0]
-        if name != prefix and not all(other.startswith(f"{name}-agent") for _, other in rows[1:]):
+        if name != prefix and not all(parent_of(other) == name for _, other in rows[1:]):
             names = ", ".join(other for _, other in rows[:3])
             raise HippoError(f"{len(rows)} sessions start with {prefix!r} ({names}); give more of the id")
         return self._session(row)
@@ -169,7 +180,9 @@ class Archive:
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
     """Open the archive, creating or migrating it as needed. SQLite's errors inside the block become one line."""
-    os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
+    # Never opened here if it exists: closing any descriptor drops the locks that SQLite holds in this process.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600))
     db = None
     try:
         db = sqlite3.connect(path, timeout=60, isolation_level=None)

@@ -9,6 +9,12 @@ AGENTS = ("claude-code", "codex")
 ROLES = ("user", "assistant", "tool_call", "tool_result")
 MAX_TURN_CHARS = 2_000_000
 _PERSONAL_TOOLS = ("ExitPlanMode", "AskUserQuestion", "request_user_input")
+SUBAGENT = "-agent-"  # joins a subagent's id to its parent's
+
+
+def parent_of(session: str) -> str:
+    """The session that a subagent ran in; any other is its own parent."""
+    return session.partition(SUBAGENT)[0]
 
 
 @dataclass(slots=True)
