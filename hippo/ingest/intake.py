@@ -38,6 +38,7 @@ class Intake:
         self._batch: list[Turn] = []
         self._batch_chars = 0
         self._titles: list[Title] = []
+        self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._project_of = cache(project_of)
         self._is_excluded = cache(self._match_exclude)
 
@@ -74,6 +75,15 @@ class Intake:
         self.added += len(batch)
         self._committed(batch)
 
+    def finish(self) -> None:
+        self._archiver.begin()
+        for title in self._early_titles:
+            self._set_title(title)
+        self.commit()
+
+    def _set_title(self, title: Title) -> bool:
+        return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
+
     def _resume(self, source: Source, file: IO[bytes]) -> tuple[int, dict[str, Any], Counter[str]]:
         """Where reading stopped, unless the file has been rewritten since. Turns read twice are known as copies."""
         sql = "SELECT size, offset, digest, state, skipped FROM sources WHERE path = ?"
@@ -84,9 +94,7 @@ class Intake:
         return 0, {}, Counter()
 
     def _save(self, path: str, file: IO[bytes], transcript: Transcript, size: int, mtime: int) -> None:
-        for title in self._titles:
-            text = self._clean(title.text)[:300] or None
-            self._archiver.set_title(text, title.rank, title.session, title.leaf)
+        self._early_titles += [title for title in self._titles if not self._set_title(title) and title.leaf]
         self._titles.clear()
         # Titles can come before their session exists, so a file is read from its start until it has a turn.
         offset = transcript.lines.offset if transcript.lines.resumable and "turns" in transcript.state else 0
@@ -129,9 +137,11 @@ class Intake:
         return self._redactor.redact(text)[:MAX_TURN_CHARS]
 
     def _match_exclude(self, cwd: str, project: str) -> bool:
-        """A pattern keeps out a folder and all below it. One without a slash is a folder's name, wherever it lies."""
+        """A pattern keeps out a folder and all below it. One that is not absolute counts wherever it lies."""
         for written in self._home.config.exclude:
-            pattern = os.path.expanduser(written).rstrip("/") if "/" in written else f"*/{written}"
+            pattern = os.path.expanduser(written).removesuffix("/**").rstrip("/")
+            if not written.startswith(("/", "~")):
+                pattern = f"*/{pattern.removeprefix('**/')}"
             for folder in (f"{cwd}/", f"{project}/"):
                 if folder.startswith((f"{pattern}/", f"{os.path.realpath(pattern)}/")):
                     return True

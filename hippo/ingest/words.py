@@ -1,5 +1,6 @@
 """The first half of an ingest: new turns into the archive and the word index."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 COMMIT_SECONDS = 5
+_SIBLINGS = 300
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -52,6 +54,10 @@ def ingest_words(
             return Ingested(busy=True)
         with open_archive(home.archive) as archive:
             verify(archive)
+            if home.unswept.exists():
+                from hippo.store.forgetting import finish_forgetting
+
+                finish_forgetting(home, archive)
             sources = find_sources(roots or home.config.transcript_roots, home.warn)
             result = Ingested(files=len(sources))
             pending = sources if full else changed(sources, archive)
@@ -102,6 +108,8 @@ def _read(
             pending = _affordable(pending, max_bytes)
         for source in originals_first(pending):
             left = None if max_bytes is None else max_bytes - done
+            if left is not None and left <= 0 < done:
+                break
             try:
                 for part in intake.read(source, afresh=full, max_bytes=left):
                     progress("Reading", done + part, total)
@@ -112,7 +120,7 @@ def _read(
                 home.warn(f"{source.path}: {error.strerror}; it was not read")
             done += source.unread if left is None else min(source.unread, max(left, 0))
             progress("Reading", done, total)
-        intake.commit()
+        intake.finish()
         indexer.close()
     finally:
         indexer.abandon()
@@ -121,7 +129,7 @@ def _read(
 
 
 def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
-    """What a bounded ingest takes on: files under way, then the oldest new ones, as a fork must follow its original."""
+    """What a bounded ingest looks at: files under way, then the oldest new ones and any that they may be forks of."""
     chosen = []
     for source in sorted(
         pending, key=lambda source: (not source.offset, source.offset and source.unread, source.mtime)
@@ -130,4 +138,6 @@ def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
             break
         chosen.append(source)
         max_bytes -= source.unread
-    return chosen
+    folders = {os.path.dirname(source.path) for source in chosen if not source.offset}
+    siblings = [source for source in pending if not source.offset and os.path.dirname(source.path) in folders]
+    return list({*chosen, *sorted(siblings, key=lambda source: source.mtime)[:_SIBLINGS]})

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hippo.files import fingerprint
+from hippo.files import fingerprint, write_atomic
 from hippo.store.archive import Archive
-from hippo.store.turn import Turn
+from hippo.store.turn import Turn, parent_of
 
 COMPRESS_FROM = 400
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
@@ -19,7 +19,6 @@ NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in 
 class _Session:
     row: int
     next_ordinal: int
-    forgotten: bool
 
 
 class Archiver:
@@ -29,6 +28,7 @@ class Archiver:
         self._sessions: dict[str, _Session] = {}
         self._grown: dict[str, _Session] = {}
         self._places: dict[tuple[str, str, str], int] = {}
+        self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
         self._db.execute("PRAGMA cache_size = -48000")
 
     def begin(self) -> None:
@@ -49,8 +49,10 @@ class Archiver:
             if known := self._db.execute(sql, (identity,)).fetchone():
                 self.add_aliases([other for other in identities if other != identity], known[0])
                 return False
-        session = self._sessions.get(turn.session) or self._find_session(turn.session)
-        return not (session and session.forgotten)
+        if self._forgotten and not self._forgotten.isdisjoint((turn.session, parent_of(turn.session), turn.maybe_from)):
+            self.add_aliases(identities, None)  # or a later fork would bring it in under its own name
+            return False
+        return True
 
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
@@ -76,25 +78,25 @@ class Archiver:
         for identity in identities:
             self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id))
 
-    def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> None:
+    def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> bool:
         """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
         sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
             AND (name = ?3 OR id = (SELECT session FROM turns WHERE identity = ?4))"""
-        self._db.execute(sql, (title, rank, session, leaf))
+        return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)
 
     def restore_session(self, name: str, agent: str, next_ordinal: int, *, forgotten: bool) -> None:
         """Carry over from an export what its turns do not show: ordinals used up, and a standing `forget`."""
         session = self._grown[name] = self._session(name, agent)
         session.next_ordinal = max(session.next_ordinal, next_ordinal)
         if forgotten:
-            session.forgotten = True
+            self._forgotten.add(name)
             self._db.execute("UPDATE sessions SET forgotten = 1 WHERE id = ?", (session.row,))
 
     def _is_taken(self, session: _Session, ordinal: int) -> bool:
         return bool(self._archive.value("SELECT 1 FROM turns WHERE session = ? AND ordinal = ?", session.row, ordinal))
 
     def _find_session(self, name: str) -> _Session | None:
-        row = self._db.execute("SELECT id, next_ordinal, forgotten FROM sessions WHERE name = ?", (name,)).fetchone()
+        row = self._db.execute("SELECT id, next_ordinal FROM sessions WHERE name = ?", (name,)).fetchone()
         return self._sessions.setdefault(name, _Session(*row)) if row else None
 
     def _session(self, name: str, agent: str) -> _Session:
@@ -131,4 +133,4 @@ def verify(archive: Archive) -> None:
 def mark_verified(archive: Archive) -> None:
     archive.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     with suppress(OSError):
-        archive.path.with_suffix(".checked").write_text(json.dumps(fingerprint(archive.path)))
+        write_atomic(archive.path.with_suffix(".checked"), json.dumps(fingerprint(archive.path)).encode())

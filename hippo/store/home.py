@@ -43,6 +43,11 @@ class Home:
         """Apart from the ingest lock, so that minutes of encoding hold nothing else up."""
         return self.path / "vectors.lock"
 
+    @property
+    def unswept(self) -> Path:
+        """Exists from before `forget` deletes turns until their bytes are gone too."""
+        return self.path / "forget.pending"
+
     def create(self) -> None:
         """Make the folder, private to its owner."""
         try:

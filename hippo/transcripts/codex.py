@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hippo.store.turn import Turn
+from hippo.times import parse_time
 from hippo.transcripts.lines import Record, parse_json
 from hippo.transcripts.reader import Item, Reader, blocks, digest, label, mapping, string, text_of, values_of
 from hippo.transcripts.wrappers import inside
@@ -16,12 +17,17 @@ _BOOKKEEPING = (
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
 _SILENT_ITEMS = ("reasoning", "compaction", "ghost_snapshot", "tool_search_", "image_generation_call")
+_INSTRUCTIONS = ("# AGENTS.md instructions", "<user_instructions>", "<skill>")
 _INJECTED = (
-    *("# AGENTS.md instructions", "<user_instructions>", "<environment_context>", "<skill>", "<turn_aborted>"),
+    *(*_INSTRUCTIONS, "<environment_context>", "<turn_aborted>"),
     *("<subagent_notification>", "<user_shell_command>", "<recommended_plugins>", "<hook_prompt"),
     *("<codex_internal_context", "<goal_context>", "<agent_message_board_notification>", "<user_action>", "<external_"),
 )
 _REQUEST = "## My request for Codex:"
+_REQUEST_LINE = re.compile(f"^{_REQUEST}", re.MULTILINE)
+_RUNNING = re.compile(r"Process running with session ID (\d{1,12})")
+_ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
+_UUID_LENGTH = 32
 _IMAGE_FRAME = re.compile(r"\s*</?image(?: name=[^>]{0,200})?>\s*")
 _OUTPUT_HEAD = re.compile(
     r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Process running with session ID).{0,80}\n"
@@ -55,11 +61,13 @@ class Codex(Reader):
         ):
             self.carry("cwd", payload.get("cwd"))
             if (task := label(payload.get("turn_id"))) and task != self.state.get("task"):
-                self.state.update(task=task, repeats={})
+                self.state.update(task=task, repeats={}, over=False)
         elif kind == "event_msg":
             item = mapping(payload.get("item"))
             if payload.get("type") == "item_completed" and item.get("type") == "Plan":
                 yield from self._plan(string(item.get("text")).strip(), record)
+            elif payload.get("type") in ("task_complete", "turn_complete", "turn_aborted"):
+                self.state["over"] = True
         elif kind in _BOOKKEEPING or "record_type" in record:
             return
         elif kind is None and isinstance(record.get("items"), list):  # the oldest form: one document
@@ -84,12 +92,15 @@ class Codex(Reader):
         named = _FILENAME.match(self.filename)
         self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
         self.state["part"] = named[6] or "" if named else ""
-        self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
+        begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
+        self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
         self.carry("cwd", meta.get("cwd"))
         self.carry("branch", mapping(meta.get("git")).get("branch"))
         spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
         parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
         self.state["parent"] = label(parent)
+        if not meta.get("history_base") and meta.get("history_mode") != "paginated":
+            self.state["replays"] = label(meta.get("forked_from_id"))
         if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
             self.state["inherited"] = inherited
 
@@ -103,13 +114,16 @@ class Codex(Reader):
         elif kind in _CALLS:
             tool, text = _call(kind, item)
             turn = self._turn("tool_call", text, record, call_id)
-            turn.tool = tool
+            # A slow command's output comes back through later calls that poll its process.
+            turn.tool, turn.own = tool, tool == "write_stdin" and self.state.get("own_process") in text.split("\n")
             yield self.open_call(turn)
         elif kind in _RESULTS:
             text, failed = _output(item.get("output"))
             turn = self._turn("tool_result", text, record, call_id)
             turn.is_error = failed
-            yield self.close_call(turn)
+            if self.close_call(turn).own and (running := _RUNNING.search(string(item.get("output"))[:300])):
+                self.state["own_process"] = running[1]
+            yield turn
         elif not kind.startswith(_SILENT_ITEMS):
             self.unknown("item", item.get("type"))
 
@@ -123,10 +137,10 @@ class Codex(Reader):
             if text.lstrip().startswith("<environment_context>") and "cwd" not in self.state:
                 self.carry("cwd", inside(text, "cwd"))
             labelled_injected = isinstance(kind, str) and not kind.startswith(("user.", "unknown"))
-            if labelled_injected or (kind != "user.text" and text.lstrip().startswith(_INJECTED)):
+            if _REQUEST in text and not text.startswith(_INSTRUCTIONS) and (parts := _REQUEST_LINE.split(text))[1:]:
+                text = parts[-1].strip()
+            elif labelled_injected or (kind != "user.text" and text.lstrip().startswith(_INJECTED)):
                 continue
-            if _REQUEST in text:
-                text = text.partition(_REQUEST)[2].strip()
             if text.strip() and not _IMAGE_FRAME.fullmatch(text):
                 yield text
 
@@ -151,23 +165,26 @@ class Codex(Reader):
         if "thread" not in state:
             self._meta({}, record.get("timestamp"))
         thread, task, time = state["thread"], state.get("task", ""), self.time(record.get("timestamp"))
-        origin = (state.get("copied_from") or [thread])[-1]
+        origin = (state.get("copied_from") or [state.get("replays") or thread])[-1]
         content = digest(role, call_id, text).hex()
+        names, start = [], f"{origin} {state['part']}"
         if task:  # a fork's copy has fresh times but the same task id
-            identity = digest(
-                task if len(task) >= 32 else f"{origin} {state['part']} {task}", *self._nth("repeats", content)
+            names.append(
+                digest(task if len(task) >= _UUID_LENGTH else f"{start} {task}", *self._nth("repeats", content))
             )
-        else:  # with no task ids, a copy is the same run of turns from the same start
-            identity = digest(state.get("chain") or f"{origin} {state['part']}", content)
-            state["chain"] = identity.hex()
-        turn = Turn(f"codex-{self._author(task)}", self.name, role, text, time, identity, call_id=call_id or None)
+        # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
+        if not task or (state.get("early") and origin == thread):
+            names.append(digest(state.get("chain") or start, content))
+            state["chain"] = names[-1].hex()
+        turn = Turn(f"codex-{self._author(task)}", self.name, role, text, time, names[0], call_id=call_id or None)
         turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
         if record.get("timestamp"):
             if state.get("moment") != time:
                 state.update(moment=time, in_moment={})
-            turn.aliases = (digest(thread, state["part"], time, *self._nth("in_moment", content)),)
+            names.append(digest(thread, state["part"], time, *self._nth("in_moment", content)))
+        turn.aliases = tuple(names[1:])
         line = record.get("ordinal")
-        if not task and state["parent"] and type(line) is int and line < state.get("inherited", 0):
+        if len(task) < _UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
             turn.maybe_from = f"codex-{state['parent']}"  # only "maybe": migration can set that bound too far
         return turn
 
@@ -179,9 +196,10 @@ class Codex(Reader):
     def _author(self, task: str) -> str:
         """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
         threads = [self.state["thread"], *self.state.get("copied_from", [])]
-        if len(threads) == 1 and self.state.get("inherited") and self.state["parent"]:
+        if len(threads) == 1 and self.state["parent"]:
             threads.append(self.state["parent"])
-        if not (_UUID7.fullmatch(task) and _UUID7.fullmatch(threads[0])):
+        # A prompt can come before its own task's id, and so after the end of the last task that was copied.
+        if len(threads) == 1 or self.state.get("over") or not (_UUID7.fullmatch(task) and _UUID7.fullmatch(threads[0])):
             return str(threads[0])
         return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
 
@@ -204,10 +222,15 @@ def _output(output: object) -> tuple[str, bool]:
         parsed = mapping(parse_json(output))
         if "output" in parsed and parsed.keys() <= {"output", "metadata"}:
             output = parsed
+    elif isinstance(output, str) and output.startswith('[{"type"'):  # an MCP result, whose images are base64
+        parts = blocks(parse_json(output))
+        if all(part.get("type") in ("text", "image", "input_text", "input_image") for part in parts):
+            output = parts
     failed = False
     if isinstance(output, dict):
-        failed = bool(mapping(output.get("metadata")).get("exit_code")) or output.get("success") is False
-        output = output.get("output", output.get("content"))
+        code = mapping(output.get("metadata")).get("exit_code")
+        failed = code not in (None, 0, "0") or output.get("success") is False
+        output = output.get("output", output.get("content", output.get("text"))) or ""
     text = text_of(output)
     if head := _OUTPUT_HEAD.match(text):
         failed = head[1] not in (None, "0")

@@ -12,7 +12,6 @@ from typing import IO, Any, TypedDict
 import msgspec
 
 from hippo.files import sniff
-from hippo.words import well_formed
 
 MAX_LINE_BYTES = 64 << 20
 MAX_DEPTH = 200
@@ -20,10 +19,11 @@ BROKEN = "broken line"
 Record = dict[str, Any]
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_RECORD_START = re.compile(
-    r'\{\s*"(?:parentUuid|isSidechain|type|uuid|sessionId|timestamp|ordinal|cwd|message|payload)"\s*:'
-)
-_SALVAGE_ATTEMPTS = 200
+_FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
+    forkedFrom gitBranch isMeta userType version metadata"""
+_RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
+_SALVAGE_ATTEMPTS = 2000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
 _KEYS = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta isSidechain
@@ -33,7 +33,7 @@ _decode = msgspec.json.Decoder(TypedDict("Known", dict.fromkeys(_KEYS.split(), A
 
 
 class Lines:
-    """Iterates over the records from an offset on. `offset` follows the last whole line."""
+    """Iterates from an offset on, giving each line's records. `offset` follows the last whole line."""
 
     def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], *, document: bool = False) -> None:
         self._file = file
@@ -46,7 +46,7 @@ class Lines:
         self.resumable = not (self._packed or document) and encoding == "utf-8"
         self.offset = max(offset, len(mark)) if self.resumable else 0
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[list[Record]]:
         self._file.seek(self.offset)
         if self.resumable:
             yield from self._read(self._file)
@@ -60,11 +60,11 @@ class Lines:
                 stream = stack.enter_context(io.BufferedReader(unpacked))
             try:
                 stream = io.BufferedReader(_Utf8(stream))
-                yield from self._parse(stream.read(MAX_LINE_BYTES)) if self._document else self._read(stream)
+                yield from [self._parse(stream.read(MAX_LINE_BYTES))] if self._document else self._read(stream)
             except zstandard.ZstdError:
                 self._skipped["damaged zstd data"] += 1
 
-    def _read(self, stream: IO[bytes]) -> Iterator[Record]:
+    def _read(self, stream: IO[bytes]) -> Iterator[list[Record]]:
         while line := stream.readline(MAX_LINE_BYTES):
             size = len(line)
             if line.endswith(b"\n"):
@@ -79,36 +79,52 @@ class Lines:
                 records = []
             else:
                 # The last line may still be being written: take it only if it is already whole.
-                records = self._parse(line, final=False)
+                records = self._parse(line, final=self._packed)
                 if not records:
                     return
             del line
-            # The offset moves with the line's last record, so a stop between records loses none.
-            yield from records[:-1]
             self.offset += size
-            yield from records[-1:]
+            yield records
+            del records  # a huge line is let go before the next is read
 
     def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
         try:
-            return [_decode(line)]
-        except (ValueError, msgspec.MsgspecError):
-            pass
+            try:
+                return [_decode(line)]
+            except (ValueError, msgspec.MsgspecError):
+                pass
+            return self._parse_leniently(line, final)
         except RecursionError:
             self._skipped["line nested too deeply"] += final
-            return []
-        text = line.decode(errors="replace").strip("\0\ufeff \t\r\n")
+        except MemoryError:
+            if len(line) < 1 << 20:  # not this line's fault, so it must not be passed over
+                raise
+            self._skipped["line too large for the free memory"] += final
+        return []
+
+    def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
+        text = _text(line).strip("\0\ufeff \t\r\n")
         if not text:
             return []
         try:
             # The standard parser takes lone surrogates and raw control characters.
             value = json.loads(text, strict=False)
-            if isinstance(value, dict):
-                return [_mended(value)]
-            records = []
-        except (ValueError, RecursionError):
-            records = _salvage(text) if final else []
+        except ValueError:
+            self._skipped[BROKEN] += final
+            return _salvage(text) if final else []
+        del text
+        if isinstance(value, dict):
+            return [_mended(value)]
         self._skipped[BROKEN] += final
-        return records
+        return []
+
+
+def _text(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        # With no character of UTF-8 in it at all, it was saved by an editor in Windows' own encoding.
+        return line.decode("cp1252" if line.decode(errors="ignore").isascii() else "utf-8", errors="replace")
 
 
 def _salvage(text: str) -> list[Record]:
@@ -123,21 +139,21 @@ def _salvage(text: str) -> list[Record]:
         except (ValueError, RecursionError):
             at = start.end()
             continue
-        stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{")
-        if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload"}:
+        stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{", "\0")
+        if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload", "leafUuid"}:
             records.append(_mended(value))
     return records
 
 
 def _mended(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, str):
-        return well_formed(value)
+    if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if depth > MAX_DEPTH:
         return None
     if isinstance(value, list):
         return [_mended(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {well_formed(key): _mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
+        return {_mended(key): _mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
     return value
 
 

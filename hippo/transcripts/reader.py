@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from hippo.store.turn import Turn
@@ -12,15 +13,20 @@ from hippo.times import parse_time
 from hippo.transcripts.lines import Record
 
 MAX_OPEN_CALLS = 500
-_COMMANDS = "init ingest recall context search sessions show forget export remember doctor dream revert eval hooks hook"
+_COMMANDS = """init ingest recall context search sessions show forget export remember doctor dream revert eval case
+    served hooks hook mcp"""
 # `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
 _OWN_SHELL = re.compile(
     r"""(?:^|[;&|(`\n]|\b(?:cmd|command)["']?\s{0,4}[:=]\s{0,4}["'`]|\s-l?c\s{1,4}["']?)\s{0,20}"""
-    r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|sudo|do|then|timeout\s\S{1,9}|uvx|(?:uv|pipx|poetry)\srun"""
+    r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|nohup|command|sudo|xargs|do|then|else|if|[!{]"""
+    r"""|timeout\s\S{1,9}|uvx|(?:uv|uv\stool|pipx|poetry)\srun|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20}"""
     r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
     rf"(?:{'|'.join(_COMMANDS.split())})\b"
 )
-_OWN_TOOL = re.compile(r"(?:^|_)hippo(?:__|[./])")
+_OWN_TOOL = re.compile(
+    r"(?:^|_)hippo(?:__|[./]|[\w-]{0,30}(?:_|[./])(?:context|search|recall|show|remember)$)", re.IGNORECASE
+)
+_SECRET_KEY = re.compile(r"passw|passphrase|pwd|secret|token|(?:api|access|private).?key|authorization", re.IGNORECASE)
 _SHELLS = ("Bash", "PowerShell", "shell", "shell_command", "exec_command", "local_shell", "exec", "container.exec")
 
 
@@ -85,7 +91,7 @@ class Reader:
 
     def open_call(self, turn: Turn) -> Turn:
         tool = turn.tool or ""
-        turn.own = ("hippo" in tool and bool(_OWN_TOOL.search(tool))) or (tool in _SHELLS and runs_hippo(turn.text))
+        turn.own = turn.own or _is_own_tool(tool) or (tool in _SHELLS and runs_hippo(turn.text))
         calls = self.state.setdefault("calls", {})
         calls[turn.call_id or ""] = [turn.tool, turn.own, turn.own and "forget" in turn.text]
         if len(calls) > MAX_OPEN_CALLS:
@@ -105,8 +111,14 @@ def _discreet(turn: Turn, forgets: bool) -> Turn:
     return turn
 
 
+@lru_cache(maxsize=1024)
+def _is_own_tool(tool: str) -> bool:
+    return bool(_OWN_TOOL.search(tool))
+
+
 def runs_hippo(command: str) -> bool:
-    return "hippo" in command and bool(_OWN_SHELL.search(command[:20_000]))
+    """In a shell, or from the JavaScript that Codex calls its tools with."""
+    return "hippo" in command and ("tools.mcp__hippo__" in command or bool(_OWN_SHELL.search(command[:20_000])))
 
 
 def digest(*parts: object) -> bytes:
@@ -122,6 +134,11 @@ def label(value: object) -> str:
     return str(value)[:200] if type(value) in (str, int) else ""
 
 
+def flag(value: object) -> bool:
+    """A truth value, which may have been written as a number or a word."""
+    return value in (True, "true", "True")
+
+
 def mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
@@ -133,9 +150,14 @@ def blocks(content: object) -> list[dict[str, Any]]:
 
 
 def text_of(content: object) -> str:
-    if isinstance(content, str):
-        return content
+    if isinstance(content, str | int | float):
+        return str(content)
     return "\n".join(text for block in blocks(content) if (text := string(block.get("text"))))
+
+
+@lru_cache(maxsize=1024)
+def _names_secret(key: str) -> bool:
+    return bool(_SECRET_KEY.search(key))
 
 
 def values_of(value: object) -> str:
@@ -145,7 +167,11 @@ def values_of(value: object) -> str:
         item = stack.pop()
         if isinstance(item, dict):
             if item.get("type") != "base64":
-                stack.extend(reversed(item.values()))
+                # Redaction knows a password only by its name, so such a value keeps it.
+                stack += [
+                    f'{key}: "{value}"' if _names_secret(key) and value and isinstance(value, str) else value
+                    for key, value in reversed(item.items())
+                ]
         elif isinstance(item, list):
             stack.extend([" ".join(item)] if all(isinstance(word, str) for word in item) else reversed(item))
         elif isinstance(item, bool):

@@ -13,14 +13,17 @@ def cut(text: str, *tags: str) -> str:
         if f"<{tag}" not in text:
             continue
         kept, at, closing = [], 0, f"</{tag}>"
-        last_close = text.rfind(closing)
+        last_close, close = text.rfind(closing), -1
         for opening in re.finditer(rf"<{tag}(?: [^<>]{{0,300}})?>", text):
             start = opening.start()
             if start < at or text[start - 1 : start] == "`":
                 continue
             if start < last_close:
+                close = close if close > start else text.index(closing, start)
+                if text[start - 1 : start] == " " and text.find(f"<{tag}>", opening.end(), close) >= 0:
+                    continue  # a mention in mid-sentence: the closing tag belongs to a later span
                 kept.append(text[at:start])
-                at = text.index(closing, start) + len(closing)
+                at = close + len(closing)
             elif text[start - 1 : start] in ("", "\n") and (start or text[opening.end() :][:1] != " "):
                 kept.append(text[at:start])
                 at = len(text)
