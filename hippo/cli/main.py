@@ -19,13 +19,20 @@ COMMANDS = (
     "recall",
     "context",
     "search",
+    "dream",
+    "revert",
+    "remember",
+    "doctor",
     "hooks",
     "served",
     "hook",
+    "mcp",
     "eval",
+    "case",
     "sessions",
     "show",
     "export",
+    "forget",
 )
 
 
@@ -50,7 +57,9 @@ def build_app(only: str | None = None) -> "typer.Typer":
             print(f"hippo {__version__}")
             raise typer.Exit
         if context.invoked_subcommand is None:
-            print(context.get_help())
+            from hippo.cli.welcome import welcome
+
+            welcome()
 
     for name in [only] if only else COMMANDS:
         module = import_module(f"hippo.cli.{name}")

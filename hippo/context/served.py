@@ -12,12 +12,14 @@ from typing import Any
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
 from hippo.settings import Workspace
+from hippo.times import DAY, iso
 from hippo.words import fold
 
 VERSION = 1
 START, PROMPT, FILES = "start", "prompt", "files"
 MAX_PROMPT_CHARS = 2000
 MAX_EVENTS = 400
+KEPT_DAYS = 90
 _FOLDER = "sessions"
 _CUT = "…"
 _SECRET_MARGIN = 20_000  # redacted along with what is kept, so that the cut never leaves half a secret
@@ -91,6 +93,19 @@ def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
         record = load_record(workspace, session)
         yield record
         _write(folder / _file_name(session), record)
+
+
+def mark_ended(workspace: Workspace, session: str, now: int) -> None:
+    if load_record(workspace, session).started:
+        with editing_record(workspace, session) as record:
+            record.ended = iso(now)
+
+
+def drop_old_records(workspace: Workspace, now: int) -> None:
+    for path in _files(workspace):
+        # A file with no events was not written by a hook.
+        if path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY and (record := _read(path)) and record.events:
+            path.unlink()
 
 
 def list_records(workspace: Workspace) -> list[Record]:

@@ -1,0 +1,92 @@
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.hooks import agent_files
+from hippo.cli.options import Json
+from hippo.cli.terminal import counted, say, say_json, styled
+from hippo.errors import HippoError
+from hippo.store.turn import AGENTS
+
+if TYPE_CHECKING:
+    from hippo.agents.checkup import Finding
+
+_COLOURS = {"ok": "green", "advice": "yellow", "fault": "red"}
+
+
+def command(
+    model: Annotated[bool, typer.Option("--model", help="Also send model_command one tiny prompt.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check the set-up, and say how to mend what is wrong.
+
+    Tries failed downloads again. Exits 1 for a fault, and 0 if there is only advice.
+
+    \b
+    Examples:
+      hippo doctor
+      hippo doctor --model --json
+    """
+    from hippo.agents.checkup import ADVICE, FAULT
+
+    findings = []
+    for finding in _findings(model):
+        findings.append(finding)
+        if not as_json:
+            print(
+                styled(f"{finding.level:<7}", _COLOURS[finding.level]) + styled(f"{finding.check:<9}{finding.message}")
+            )
+            if finding.fix:
+                print(styled(f"{'':16}fix: {finding.fix}", "dim"))
+    faults, advice = (sum(finding.level == level for finding in findings) for level in (FAULT, ADVICE))
+    if as_json:
+        say_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
+    elif not faults:
+        say("\nNo faults" + f", {counted(advice, 'piece')} of advice" * bool(advice) + ".")
+    if faults:
+        raise HippoError(f"found {counted(faults, 'fault')}; each is listed with its fix")
+
+
+def _findings(model: bool) -> "Iterator[Finding]":
+    """A check that fails is a finding too, and the others still run."""
+    from hippo.agents import checkup
+    from hippo.agents.checkup import ADVICE, FAULT, Finding, from_error
+    from hippo.models.command import command_asker
+    from hippo.settings import find_workspace
+
+    now, warnings = int(time.time() * 1000), list[str]()
+    home = workspace = None
+    try:
+        home = environment.load_home(warnings.append, retry=True)
+    except HippoError as error:
+        yield from_error("settings", FAULT, error, "correct that file; most checks wait for it")
+    try:
+        if not (workspace := find_workspace(environment.current_folder(), warnings.append)):
+            yield Finding("settings", ADVICE, "this folder is in no workspace", "run `hippo init` in a project")
+    except HippoError as error:
+        yield from_error("settings", FAULT, error, "correct that file; the notes' checks wait for it")
+    # Later warnings only repeat what a check reports.
+    yield from [Finding("settings", ADVICE, warning, "correct or remove the key") for warning in warnings]
+    hooks = checkup.check_hooks([agent_files(agent) for agent in AGENTS])
+    checks = [("hooks", hooks)]
+    if home:
+        checks = [
+            ("settings", checkup.check_settings(home)),
+            ("encoder", checkup.check_encoder(home)),
+            ("tokens", checkup.check_counter(home, workspace)),
+            ("index", checkup.check_history(home, environment.default_roots())),
+            ("hooks", hooks),
+            ("hooks", checkup.check_hook_log(home, now)),
+            *([("notes", checkup.check_notes(home, workspace, now))] if workspace else []),
+            *([("model", checkup.check_model(home, command_asker(home.config, os.environ)))] if model else []),
+        ]
+    for name, check in checks:
+        try:
+            yield from check
+        except (HippoError, OSError) as error:
+            yield from_error(name, FAULT, error, "correct that, and run this again")

@@ -1,0 +1,109 @@
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.terminal import say, styled
+from hippo.errors import HippoError, suggest
+from hippo.store.turn import AGENTS
+
+if TYPE_CHECKING:
+    from hippo.agents.install import AgentFiles, Launcher
+
+app = typer.Typer(
+    help="""Connect hippo to an agent, or disconnect it.
+
+    \b
+    Examples:
+      hippo hooks install --agent claude-code
+      hippo hooks uninstall --agent codex
+    """,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+Agent = Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Nothing is asked outside a terminal.")]
+_AFTERWARDS = {
+    "claude-code": "New Claude Code sessions use hippo.",
+    "codex": "Codex skips new hooks until you trust them: start it, and type /hooks.",
+}
+
+
+@app.command()
+def install(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
+    """Add hippo's hooks and MCP server to an agent's user settings.
+
+    Shows the change, keeps a backup, and leaves the rest alone. Run it again after moving hippo.
+
+    \b
+    Examples:
+      hippo hooks install --agent claude-code
+      hippo hooks install --agent codex --dry-run
+    """
+    files = agent_files(agent)
+    if _change(files, _launcher(), f"hippo is already installed for {files.agent}.", dry_run, yes):
+        say(_AFTERWARDS[files.agent])
+
+
+@app.command()
+def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
+    """Take hippo's hooks and MCP server out of an agent's settings.
+
+    \b
+    Example:
+      hippo hooks uninstall --agent codex
+    """
+    files = agent_files(agent)
+    _change(files, None, f"hippo is not installed for {files.agent}.", dry_run, yes)
+
+
+def agent_files(agent: str) -> "AgentFiles":
+    from hippo.agents.install import AgentFiles
+
+    name = agent.strip().lower().replace("_", "-")
+    if name == "codex":
+        return AgentFiles(name, environment.codex_root() / "hooks.json", environment.codex_root() / "config.toml")
+    if name == "claude-code":
+        beside = environment.claude_root() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+        return AgentFiles(name, environment.claude_root() / "settings.json", beside / ".claude.json")
+    raise HippoError(f"--agent must be one of {', '.join(AGENTS)}, not {agent!r}{suggest(agent, AGENTS)}")
+
+
+def _launcher() -> "Launcher":
+    from hippo.agents.install import CARRIED, Launcher
+
+    # Links are not followed: a virtual environment's python is one, and pipx's stays put across upgrades.
+    script = os.path.abspath(sys.argv[0])
+    direct = os.path.basename(script) == "hippo" and os.path.isfile(script) and os.access(script, os.X_OK)
+    variables = {
+        name: value if name == "HF_HUB_OFFLINE" else os.path.abspath(os.path.expanduser(value))
+        for name in CARRIED
+        if (value := os.environ.get(name))
+    }
+    return Launcher((script,) if direct else (sys.executable, "-P", "-m", "hippo"), variables)
+
+
+def _change(files: "AgentFiles", launcher: "Launcher | None", settled: str, dry_run: bool, yes: bool) -> bool:
+    from hippo.agents.install import plan
+    from hippo.ingest.redact import Redactor
+
+    changes = plan(files, launcher)
+    if not changes:
+        say(f"{settled} Nothing was changed.")
+        return False
+    for change in changes:
+        print(styled(str(change.file.path), "bold"))
+        for line in change.diff():
+            print(styled(Redactor().redact(line), "green" if line.startswith("+") else "red"))
+    asked = not (dry_run or yes) and sys.stdin.isatty() and sys.stdout.isatty()
+    if dry_run or (asked and not typer.confirm("Write this?", default=True)):
+        say("Nothing was changed.")
+        return False
+    for change in plan(files, launcher):  # afresh, because a running agent rewrites its own files
+        backup = change.apply()
+        say(f"Wrote {change.file.path}" + f" (backup: {backup})" * bool(backup))
+    return True

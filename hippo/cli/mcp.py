@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+from hippo.cli import environment
+from hippo.cli.terminal import warn
+
+
+def command() -> None:
+    """Serve context, search, recall, show and remember to an agent, over stdio.
+
+    `hippo hooks install` registers it with Claude Code or Codex. Any other MCP client can start it in a project.
+
+    \b
+    Example, in a client's settings:
+      {"command": "hippo", "args": ["mcp"]}
+    """
+    from hippo.agents.server import build_server
+    from hippo.agents.tools import Tools
+    from hippo.cli.recall import _moment
+
+    folder = Path(os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or environment.current_folder()))
+    build_server(Tools(environment.load_home, folder, warn), _moment).run()

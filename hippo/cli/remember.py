@@ -1,0 +1,54 @@
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Json
+from hippo.cli.terminal import say, say_json, warn
+from hippo.errors import HippoError
+
+
+def command(
+    text: Annotated[str, typer.Argument(help="What to remember, in quotes. `-` reads it from stdin.")],
+    title: Annotated[str, typer.Option(metavar="T", help="By default the text's first sentence.")] = "",
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Make it a rule for these files; '**' for all. Repeatable."),
+    ] = None,
+    repo: Annotated[str, typer.Option(metavar="R", help="In a knowledge base, the repo that it belongs to.")] = "",
+    force: Annotated[bool, typer.Option("--force", help="Add it despite a near duplicate, or for a new repo.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add a note or a rule.
+
+    Secrets are redacted. If a note already says much the same, it is named, and nothing is written.
+
+    \b
+    Examples:
+      hippo remember "Staging is rebuilt from a snapshot every night at 02:00 UTC."
+      hippo remember "Never edit a migration that has shipped." --scope 'db/migrations/**'
+    """
+    from hippo.files import decode
+    from hippo.ingest.redact import Redactor
+    from hippo.notes.library import open_library
+    from hippo.notes.remember import remember
+
+    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    if text == "-":
+        try:
+            text = decode(sys.stdin.buffer.read())[0]
+        except ValueError as error:
+            raise HippoError(f"stdin: {error}") from None
+    redact, now = Redactor(home.config.redact).redact, int(time.time() * 1000)
+    with open_library(home, workspace) as library:
+        result = remember(library, text, redact, now, title=title, scope=scope or [], repo=repo, force=force)
+    if result.created and result.redacted:
+        warn("a secret in it was redacted")
+    if as_json:
+        say_json(result.summary())
+    elif result.created:
+        say(f"Wrote {result.path}")
+    else:
+        say(f"Not added: {result.path} ({result.title}) already says much the same. Edit it, or pass --force.")

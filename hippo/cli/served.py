@@ -1,0 +1,70 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Json
+from hippo.cli.terminal import counted, say, say_json, styled, tell, warn
+from hippo.words import one_line
+
+if TYPE_CHECKING:
+    from hippo.context.served import Event, Record
+
+
+def command(
+    session: Annotated[str, typer.Argument(help="The start of a session's id. By default the latest.")] = "",
+    list_all: Annotated[bool, typer.Option("--list", help="List the recorded sessions instead.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show which notes the hooks gave a session, and for what.
+
+    \b
+    Examples:
+      hippo served
+      hippo served --list
+      hippo served 3f2a --json
+    """
+    from hippo.context.served import find_record, list_records
+
+    workspace = environment.require_workspace(warn)
+    if not list_all:
+        record = find_record(workspace, session)
+        if as_json:
+            say_json(record.summary())
+        else:
+            _print_record(record)
+        return
+    records = list_records(workspace)
+    if as_json:
+        say_json({"sessions": [record.summary() for record in records]})
+    elif not records:
+        tell("No session is recorded yet.")
+    else:
+        for record in records:
+            print(_headline(record), styled(one_line(record.task, 70)), sep="  ")
+
+
+def _headline(record: "Record") -> str:
+    notes = counted(len({path for event in record.events for path in event.served}), "note")
+    about = "  ".join([record.tool, record.ended[:16].replace("T", " "), f"{notes} served"])
+    return f"{styled(record.id, 'cyan')}  {styled(about, 'dim')}"
+
+
+def _print_record(record: "Record") -> None:
+    print(_headline(record))
+    for event in record.events:
+        print(f"{event.number:>3}  {styled(event.time[11:16], 'dim')}  {styled(_occasion(event), 'bold')}")
+        fates = {"served": event.served, "had already": event.already_served, "over budget": event.omitted}
+        for fate, paths in fates.items():
+            shown = paths if fate == "served" else paths[:3]
+            for line in shown + [f"and {len(paths) - len(shown)} more"] * (paths != shown):
+                print(styled(f"{'':12}{fate:<13}{line}", "green" if fate == "served" else "dim"))
+        if not any(fates.values()):
+            print(styled(f"{'':12}nothing matched", "dim"))
+    say()
+    say(f"To keep a miss as an eval case: hippo case --session {record.id} --event N --expect NOTE")
+
+
+def _occasion(event: "Event") -> str:
+    about = one_line(event.prompt or ", ".join(event.paths), 90)
+    return event.kind + f" (subagent {event.subagent})" * bool(event.subagent) + f": {about}" * bool(about)

@@ -1,0 +1,52 @@
+"""A bare `hippo`: what history there is, and what to do next. It writes nothing and loads no model."""
+
+import os
+from contextlib import suppress
+
+from hippo.agents.install import installed
+from hippo.cli import environment
+from hippo.cli.hooks import agent_files
+from hippo.cli.terminal import counted, say, styled, warn
+from hippo.errors import HippoError
+from hippo.ingest.sources import find_sources
+from hippo.settings import find_workspace
+from hippo.store.archive import open_archive
+from hippo.store.turn import AGENTS
+
+
+def welcome() -> None:
+    home, workspace = environment.load_home(warn), find_workspace(environment.current_folder(), warn)
+    print(styled("hippo", "bold"), "is local memory for coding agents: the right notes, and searchable history.\n")
+    roots = home.config.transcript_roots
+    found = {root: sources for root in roots if (sources := find_sources([root], warn))}
+    for root, sources in found.items():
+        size = sum(source.size for source in sources) / 1e6
+        say(f"History    {counted(len(sources), 'transcript')} ({size:,.1f} MB) in {root}")
+    if not found:
+        say(f"History    none found in {', '.join(roots)}")
+    turns = 0
+    if home.archive.exists():
+        with open_archive(home.archive) as archive:
+            turns = archive.value("SELECT count(*) FROM turns")
+    say(f"Archive    {counted(turns, 'turn')} in {home.path}" if turns else "Archive    empty")
+    say(f"Workspace  {workspace.root if workspace else 'none here'}")
+    connected = []
+    for agent in AGENTS:
+        with suppress(HippoError, OSError):  # `hippo doctor` explains a settings file that cannot be read
+            connected += [agent] * bool(installed(agent_files(agent)).events)
+    say(f"Hooks      {', '.join(connected) or 'not installed'}")
+    in_use = [agent for agent in AGENTS if os.path.isdir(agent_files(agent).hooks.parent)] or [AGENTS[0]]
+    steps = {"hippo ingest": "archive and index that history"} if found and not turns else {}
+    if found or turns:
+        steps["hippo recall QUERY"] = "find where something was said or done"
+    if workspace:
+        steps["hippo remember TEXT"] = "add a note for your agents"
+    else:
+        steps["hippo init"] = "in a project: find its notes, or start a folder for them"
+    for agent in in_use:
+        if agent not in connected:
+            steps[f"hippo hooks install --agent {agent}"] = "serve notes and keep the archive fresh"
+    steps |= {"hippo doctor": "check the set-up", "hippo --help": "list every command"}
+    say("\nNext:")
+    for step, purpose in steps.items():
+        print(f"  {styled(step.ljust(max(map(len, steps))), 'cyan')}  {purpose}")
