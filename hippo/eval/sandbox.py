@@ -18,7 +18,7 @@ from hippo.store.archive import open_archive
 from hippo.store.home import Home
 
 _COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
-_UNPARSED = ("broken", "not a transcript")
+_UNPARSED = ("broken", "damaged")
 
 
 @dataclass(frozen=True)

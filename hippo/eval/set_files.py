@@ -1,9 +1,11 @@
 """A set's folder: which files it holds, whether they are fit to share, and their hash."""
 
 import hashlib
+import io
 import json
 import os
 import unicodedata
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,11 +101,21 @@ def _check_file(path: Path, name: str, checks: Checks) -> bool:
             read_text(path, MAX_NOTE_BYTES)
         elif folder == "sessions" and suffix == ".json" and not isinstance(json.loads(read_text(path)), dict):
             checks.refuse(path, "a session record must be one JSON object")
+        elif folder == "transcripts" and suffix == ".jsonl" and (tail := _unended_line(path)):
+            json.loads(tail, strict=False)  # ingest would wait for the rest of it, and say nothing
     except HippoError as error:
         checks.reasons.append(str(error))
     except (ValueError, RecursionError) as error:
         checks.refuse(path, f"it does not parse as JSON: {error}")
     return True
+
+
+def _unended_line(path: Path) -> str:
+    with path.open("rb") as file:
+        encoding = sniff(file.read(4))[1]
+        file.seek(0)
+        last = deque(io.TextIOWrapper(file, encoding, "replace", newline="\n"), maxlen=1)
+    return "" if not last or last[0].endswith("\n") else last[0].strip("\0\ufeff \t\r")
 
 
 def _chunks(path: Path) -> Iterator[str]:
