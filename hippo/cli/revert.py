@@ -1,0 +1,39 @@
+from typing import Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.options import Json
+from hippo.cli.terminal import say, say_json, warn
+from hippo.words import one_line
+
+
+def command(
+    receipt: Annotated[
+        str | None, typer.Argument(help="A receipt's id, or its start. Without it, the receipts are listed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Undo a change that `hippo dream` made.
+
+    Later edits to the note stay; if they touch the changed words, nothing is written. A reverted change is not made
+    again.
+
+    \b
+    Examples:
+      hippo revert
+      hippo revert 3fa9c1d2
+    """
+    from hippo.dream.receipts import load_receipts, revert
+
+    workspace = environment.require_workspace(warn)
+    receipts = load_receipts(workspace, warn) if receipt is None else [revert(workspace, receipt, warn)]
+    if as_json:
+        say_json({"receipts": [found.summary() for found in receipts]})
+    elif receipt is not None:
+        say(f"Reverted {receipts[0].id} in {receipts[0].note}: {one_line(receipts[0].old, 200)}")
+    elif not receipts:
+        say("No receipts: `hippo dream` has changed no note here.")
+    else:
+        for found in receipts:
+            say(f"{found.id}  {found.time[:10]}  {found.status:<8}  {found.note}: {one_line(found.new, 80)}")

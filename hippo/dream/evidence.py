@@ -1,0 +1,183 @@
+"""Finding, for each claim, the turns that speak of the same thing, by meaning and by words."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+from hippo.dream.claims import Claim, sentences
+from hippo.dream.meaning import WindowMeaning
+from hippo.dream.turns import Excerpt, Turns, in_time
+from hippo.dream.values import identifiers, loosely, numbers
+from hippo.store.archive import Filters
+from hippo.store.home import Home
+from hippo.store.passages import end_of, spans, start_of, turn_of
+from hippo.store.turn import Turn
+from hippo.store.word_search import WordSearch
+from hippo.words import keywords, spell_out
+
+CANDIDATES = 12  # passages a claim from each source
+WEIGHED = 8  # of them all, those whose best sentence is then encoded
+KEPT = 4
+FLOOR = 0.42
+WORDS_FLOOR = 0.24
+TOPIC_SHARE = 0.5  # a word of the title or heading, against a word of the claim
+PIECE_CHARS = 300
+MAX_TERMS = 40
+_CHANGE = re.compile(
+    r"\b(now|no longer|any ?more|instead|renamed?|moved?|changed?|switch\w*|replac\w+|remov\w+|deprecat\w+|dropp\w+"
+    r"|rais\w+|lower\w+|bump\w*|cut|increas\w+|reduc\w+|revert\w*|back to|used to|from \S+ to)\b|->|→",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sentence or line of a turn."""
+
+    start: int
+    end: int
+    text: str
+    terms: frozenset[str]
+
+
+@dataclass
+class Match:
+    excerpt: Excerpt
+    words: float  # the share of the claim's words that it has, by rarity
+    meaning: float = 0.0
+    score: float = 0.0
+
+
+class Finder:
+    def __init__(self, home: Home, turns: Turns, known: Iterable[Claim]) -> None:
+        self._home = home
+        self._turns = turns
+        self._index = WordSearch(home.words, turns.archive)
+        self._rarity = cache(self._index.rarity)
+        self._known = {_bare(claim.text) for claim in known}
+        self._passage = lru_cache(50_000)(self._read_passage)
+        self._turn = lru_cache(2000)(self._read_turn)
+
+    def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[Match]]:
+        """For each claim, its plausible evidence, best first: none where nothing comes close."""
+        encoder = self._home.models.encoder
+        meaning = WindowMeaning(self._home, self._turns.archive, encoder, filters) if encoder else None
+        # Tool traffic is most of a history, so what people and agents said gets searches of its own.
+        searches = [self._index.restriction(replace(filters, role=role)) for role in (None, "user", "assistant")]
+        for at in range(0, len(claims), 128):
+            some = claims[at : at + 128]
+            queries = [f"{claim.topic}: {claim.text}" for claim in some]
+            nearest = meaning.nearest(queries, CANDIDATES) if meaning else [{} for _ in some]
+            found = []
+            for claim, cosines in zip(some, nearest, strict=True):
+                weights = self._weights(claim)
+                keys = set(cosines)
+                for restriction, limit in zip(searches, (CANDIDATES, CANDIDATES // 2, CANDIDATES // 2), strict=True):
+                    keys |= self._by_words(self._index.best(weights, restriction, limit * 4) if weights else [], limit)
+                matches = [match for key in keys if (match := self._match(key, weights, cosines.get(key, 0.0)))]
+                found.append(_shortlist(matches))
+            if meaning:
+                pairs = [(query, match) for query, matches in zip(queries, found, strict=True) for match in matches]
+                cosines_of = meaning.cosines([(query, _readable(match.excerpt)) for query, match in pairs])
+                for (_, match), cosine in zip(pairs, cosines_of, strict=True):
+                    match.meaning = max(match.meaning, cosine)
+            for claim, matches in zip(some, found, strict=True):
+                yield _plausible(claim, matches, by_meaning=meaning is not None)
+
+    def _weights(self, claim: Claim) -> dict[str, float]:
+        shares = dict.fromkeys(keywords(claim.topic), TOPIC_SHARE) | dict.fromkeys(keywords(claim.text), 1.0)
+        # A word that no turn has must not outweigh those that could be found.
+        ceiling = 0.75 * self._rarity("\0")
+        weights = {term: share * min(self._rarity(term), ceiling) for term, share in shares.items()}
+        return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:MAX_TERMS])
+
+    def _by_words(self, hits: list[tuple[int, float]], limit: int) -> set[int]:
+        """The best hits that differ from each other: a file that was read ten times must not fill the list."""
+        scores = dict(hits)
+        distinct: dict[tuple[str, ...], int] = {}
+        for key in sorted(self._turns.archive.newest_first(list(scores)), key=lambda key: -scores[key]):
+            if pieces := self._passage(key):
+                distinct.setdefault(tuple(piece.text for piece in pieces), key)
+            if len(distinct) == limit:
+                break
+        return set(distinct.values())
+
+    def _read_turn(self, turn_id: int) -> Turn | None:
+        turn = self._turns.archive.turns([turn_id]).get(turn_id)
+        return None if turn is None or turn.own or self._turns.is_fetched(turn) else turn
+
+    def _read_passage(self, key: int) -> list[Piece]:
+        if (turn := self._turn(turn_of(key))) is None:
+            return []
+        first = start_of(key)
+        pieces = []
+        for line in re.compile(r".+").finditer(turn.text, first, end_of(turn.text, first, prose=turn.spoken)):
+            for start, end in sentences(turn.text, *line.span()):
+                # An agent reading a note only repeats it.
+                if turn.spoken or _bare(turn.text[start:end]) not in self._known:
+                    for head, tail in spans(turn.text[start:end], prose=True, size=PIECE_CHARS):
+                        text = turn.text[start + head : start + tail]
+                        pieces.append(Piece(start + head, start + tail, text, frozenset(keywords(text))))
+        return pieces
+
+    def _match(self, key: int, weights: dict[str, float], cosine: float) -> Match | None:
+        """A passage's best piece. A word in the piece before or after counts half."""
+        pieces = self._passage(key)
+        if not pieces or (turn := self._turn(turn_of(key))) is None:
+            return None
+        shared = [piece.terms.intersection(weights) for piece in pieces]
+        best, place = 0.0, 0
+        for at, terms in enumerate(shared):
+            if terms:
+                beside = terms.union(*shared[max(at - 1, 0) : at + 2])
+                weight = sum(
+                    weight * (1 if term in terms else 0.5) for term, weight in weights.items() if term in beside
+                )
+                if weight > best:
+                    best, place = weight, at
+        span = (pieces[place].start, pieces[place].end) if best else (pieces[0].start, pieces[-1].end)
+        return Match(Excerpt(turn, *span), best / (sum(weights.values()) or 1), cosine)
+
+
+def _bare(text: str) -> str:
+    """Without the line number or list mark before it."""
+    return loosely(text).lstrip("0123456789→:.)|+-> ")
+
+
+def _readable(excerpt: Excerpt) -> str:
+    return excerpt.text if excerpt.turn.spoken else spell_out(excerpt.text)
+
+
+def _ranked(matches: Iterable[Match]) -> list[Match]:
+    newest = sorted(matches, key=lambda match: (in_time(match.excerpt.turn), match.excerpt.start), reverse=True)
+    return sorted(newest, key=lambda match: -round(match.score, 3))
+
+
+def _shortlist(matches: list[Match]) -> list[Match]:
+    """The best by words, and the best by words and stored vectors together, as tool output has no vectors."""
+    chosen: dict[str, Match] = {}
+    for share in (0, 1):
+        for match in matches:
+            match.score = match.words + share * match.meaning + _news(match)
+        for match in _ranked(match for match in matches if match.words >= 0.15 or match.meaning >= 0.3)[:WEIGHED]:
+            chosen.setdefault(match.excerpt.text, match)
+    return list(chosen.values())
+
+
+def _news(match: Match) -> float:
+    return 0.05 if _CHANGE.search(match.excerpt.text) else 0.0
+
+
+def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[Match]:
+    figures, code = numbers(claim.text).keys(), identifiers(claim.text)
+    for match in matches:
+        text = match.excerpt.text
+        # Values are what goes stale, so another value of the same kind makes a match worth more.
+        differs = (figures and numbers(text).keys() - figures) or (code and identifiers(text) - code)
+        closeness = 0.65 * match.meaning + 0.55 * match.words if by_meaning else match.words
+        match.score = closeness + _news(match) + (0.05 if differs else 0.0)
+    passing = [match for match in _ranked(matches) if match.score >= (FLOOR if by_meaning else WORDS_FLOOR)]
+    # The last word on a subject may reverse all the others.
+    latest = sorted(passing, key=lambda match: in_time(match.excerpt.turn))[-1:]
+    return passing[:KEPT] + [match for match in latest if match not in passing[:KEPT]]

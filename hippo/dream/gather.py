@@ -1,0 +1,148 @@
+"""Gathering: each claim with its evidence, packed into as few prompts as fit. No model is called."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from hippo.dream.claims import Claim, claims_of
+from hippo.dream.evidence import Finder
+from hippo.dream.notes import NoteFile, notes_to_check
+from hippo.dream.pack import Pack, load_pack
+from hippo.dream.prompts import Prompt, Prompter
+from hippo.dream.state import Start, State, load_state
+from hippo.dream.turns import Excerpt, Turns, widened
+from hippo.errors import HippoError
+from hippo.ingest.redact import Redactor
+from hippo.ingest.vectors import ingest_vectors
+from hippo.ingest.words import Progress, ingest_words, no_progress
+from hippo.settings import Workspace
+from hippo.store.archive import open_archive
+from hippo.store.home import Home
+from hippo.store.turn import Turn
+from hippo.store.word_index import IndexFault, faults, indexed_through
+from hippo.times import DAY
+
+FIRST_WINDOW_DAYS = 30
+Case = tuple[Claim, list[Excerpt]]
+
+
+@dataclass
+class Window:
+    start: Start
+    through: int  # the last turn that can be searched
+    behind: dict[str, Start] = field(default_factory=dict)
+
+    def start_of(self, claim: Claim) -> Start:
+        return self.behind.get(claim.key, self.start)
+
+    def holds(self, turn: Turn) -> bool:
+        return any(
+            turn.id > start.after_id and turn.time >= start.since for start in {self.start, *self.behind.values()}
+        )
+
+
+class Gatherer:
+    def __init__(self, home: Home, workspace: Workspace, turns: Turns, window: Window, pack: Pack) -> None:
+        self.turns = turns
+        self.window = window
+        self.redact = Redactor(home.config.redact).redact
+        self.prompter = Prompter(pack, turns, self.redact, home.config.dream_prompt_tokens)
+        self.notes: dict[str, NoteFile] = {note.path: note for note in notes_to_check(home, workspace)}
+        self.claims = [
+            claim
+            for note in self.notes.values()
+            for claim in claims_of(note.path, note.title, note.text, note.body_start)
+        ]
+        self._home = home
+        self._finder: Finder | None = None
+
+    @property
+    def finder(self) -> Finder:
+        self._finder = self._finder or Finder(self._home, self.turns, self.claims)
+        return self._finder
+
+    def count_turns(self, start: Start) -> int:
+        where, values = self.turns.archive.condition(self.turns.filters(*start))
+        return int(self.turns.archive.value(f"SELECT count(*) FROM turns t WHERE NOT own AND {where}", *values))
+
+    def prompts(self, progress: Progress = no_progress) -> list[Prompt]:
+        """Claims that have waited longest come first, so that a cap on calls starves none."""
+        by_start: dict[Start, list[Claim]] = defaultdict(list)
+        for claim in self.claims:
+            by_start[self.window.start_of(claim)].append(claim)
+        cases: list[Case] = []
+        for start, claims in sorted(by_start.items()):
+            if not self.count_turns(start):
+                continue
+            found = zip(claims, self.finder.find(claims, self.turns.filters(*start)), strict=True)
+            for done, (claim, matches) in enumerate(found):
+                progress("Gathering evidence", done, len(claims))
+                if matches:
+                    cases.append((claim, [match.excerpt for match in matches]))
+        return list(self._packed(cases))
+
+    def _packed(self, cases: list[Case]) -> Iterator[Prompt]:
+        """A note's claims stay in one prompt where they can, as one change may touch several of them."""
+        batch: list[Case] = []
+        for _, of_note in groupby(cases, lambda case: case[0].note):
+            shown = [self._in_context(*case) for case in of_note]
+            for unit in [shown] if self._fits(shown) else [[case] for case in shown]:
+                if batch and not self._fits(batch + unit):
+                    yield self.prompter.proposing(self.notes, *_spread(batch))
+                    batch = []
+                batch += unit
+        if batch:
+            yield self.prompter.proposing(self.notes, *_spread(batch))
+
+    def _in_context(self, claim: Claim, found: list[Excerpt]) -> Case:
+        """The evidence with the turns around it. In a small prompt, those give way first, then weaker evidence."""
+        shown = [widened(excerpt) for excerpt in found]
+        shown += [other for excerpt in found for other in self.turns.around(excerpt)]
+        while len(shown) > 1 and not self._fits([(claim, shown)]):
+            shown.pop()
+        return claim, shown
+
+    def _fits(self, cases: list[Case]) -> bool:
+        return self.prompter.size_of(self.notes, *_spread(cases)) <= self.prompter.limit
+
+
+def _spread(cases: list[Case]) -> tuple[list[Claim], list[Excerpt]]:
+    return [claim for claim, _ in cases], [excerpt for _, shown in cases for excerpt in shown]
+
+
+def ingest(home: Home, progress: Progress = no_progress) -> None:
+    ingest_words(home, progress=progress)
+    ingest_vectors(home, progress=progress)
+
+
+@contextmanager
+def open_gatherer(
+    home: Home, workspace: Workspace, state: State, pack: Pack, now: int, since: int | None
+) -> Iterator[Gatherer]:
+    """`since` stands for the last successful run where none is recorded, and ends the window at `now`."""
+    with open_archive(home.archive) as archive:
+        through = indexed_through(home.words, archive) or 0
+        if state.last_success is not None and state.archive == archive.id and state.through <= archive.last_id:
+            window = Window(Start(state.through), max(through, state.through), state.behind)
+        else:  # a first run, or another archive, whose turn ids mean something else
+            known = (state.last_success, since, state.first_since, now - FIRST_WINDOW_DAYS * DAY)
+            opening = [next(time for time in known if time is not None), *(s.since for s in state.behind.values())]
+            window = Window(Start(0, min(time for time in opening if time) if any(opening) else 0), through)
+        turns = Turns(archive, home.project or workspace.project, None if since is None else now + 1)
+        try:
+            with faults():
+                yield Gatherer(home, workspace, turns, window, pack)
+        except IndexFault as fault:
+            raise HippoError(f"{home.words}: {fault}; check the disk, then run `hippo ingest --full`") from fault
+
+
+def gather_prompts(
+    home: Home, workspace: Workspace, *, now: int, since: int | None = None, pack: Path | None = None
+) -> list[Prompt]:
+    """What a dream would put before the proposer now, with no cap on calls."""
+    ingest(home)
+    with open_gatherer(home, workspace, load_state(workspace), load_pack(workspace, pack), now, since) as gatherer:
+        return gatherer.prompts()

@@ -1,0 +1,100 @@
+"""The notes that a dream may correct, read so that an edit can keep every other byte."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hippo.errors import HippoError
+from hippo.files import decode
+from hippo.notes import frontmatter
+from hippo.notes.library import open_library
+from hippo.notes.note import MAX_NOTE_BYTES, parse_note
+from hippo.settings import Workspace
+from hippo.store.home import Home
+
+AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
+
+
+@dataclass
+class NoteFile:
+    path: str  # relative to the workspace
+    data: bytes
+    written: str  # decoded, with its own line ends
+    mark: bytes
+    encoding: str
+
+    @cached_property
+    def text(self) -> str:
+        """With `\\n` line ends, as prompts show it and offsets count it."""
+        return plain_lines(self.written)
+
+    @cached_property
+    def body_start(self) -> int:
+        return frontmatter.split(self.text)[1]
+
+    @cached_property
+    def title(self) -> str:
+        return parse_note(self.path, self.text).title
+
+    def written_between(self, start: int, end: int) -> str:
+        return self.written[self._offset(start) : self._offset(end)]
+
+    def in_own_lines(self, text: str) -> str:
+        line_end = re.search(r"\r\n?|\n", self.written)
+        return plain_lines(text).replace("\n", line_end[0] if line_end else "\n")
+
+    def spliced(self, start: int, end: int, written: str) -> "NoteFile":
+        """The note with a span of `text` replaced. Raises UnicodeEncodeError where its encoding lacks a character."""
+        whole = self.written[: self._offset(start)] + written + self.written[self._offset(end) :]
+        return NoteFile(self.path, self.mark + whole.encode(self.encoding), whole, self.mark, self.encoding)
+
+    def _offset(self, at: int) -> int:
+        for pair in re.finditer("\r\n", self.written):
+            if pair.start() >= at:
+                break
+            at += 1
+        return at
+
+
+def plain_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_note(workspace: Workspace, path: str) -> NoteFile:
+    file = workspace.root / path
+    try:
+        if not file.is_file():
+            raise ValueError("it is not there, or is no regular file")
+        if file.stat().st_size > MAX_NOTE_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_NOTE_BYTES >> 20} MB; split it")
+        data = file.read_bytes()
+        return NoteFile(path, data, *decode(data))
+    except (OSError, ValueError) as error:
+        raise HippoError(f"{file}: {error.strerror if isinstance(error, OSError) else error}") from None
+
+
+def may_edit(workspace: Workspace, path: str) -> bool:
+    """Whether a file really lies in a notes folder, links followed, or is one of the workspace's own named notes."""
+    root = workspace.root
+    real = Path(os.path.realpath(root / path))
+    if path in (*AGENT_NOTES, os.path.normpath(workspace.entry_note)) and real.is_relative_to(os.path.realpath(root)):
+        return real.suffix.lower() in (".md", ".mdc")
+    folders = (root / Path(name.replace("\\", "/")).expanduser() for name in workspace.notes_dir)
+    return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
+
+
+def notes_to_check(home: Home, workspace: Workspace) -> list[NoteFile]:
+    """Served notes and the agents' own files, each once however many links lead to it."""
+    with open_library(home, workspace) as library:
+        paths = [note.path for note in library.notes if note.servable]
+    paths += [name for name in AGENT_NOTES if (workspace.root / name).is_file()]
+    notes: dict[str, NoteFile] = {}
+    for path in sorted(paths, key=lambda path: (workspace.root / path).is_symlink()):
+        if may_edit(workspace, path) and (real := os.path.realpath(workspace.root / path)) not in notes:
+            try:
+                notes[real] = read_note(workspace, path)
+            except HippoError as error:
+                home.warn(f"{error} (this note is left out)")
+    return sorted(notes.values(), key=lambda note: note.path)

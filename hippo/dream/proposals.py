@@ -1,0 +1,70 @@
+"""What the proposer and the reviewer reply, read without trusting its shape."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hippo.models.replies import answers
+from hippo.words import well_formed
+
+
+class Refusal(Exception):
+    """Why one proposal goes no further."""
+
+
+class Citation(NamedTuple):
+    turn: str
+    quote: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    note: str = ""
+    old: str = ""
+    new: str = ""
+    evidence: tuple[Citation, ...] = ()
+    reason: str = ""
+    flaw: str = ""  # what is wrong with its shape
+
+    def summary(self) -> dict[str, Any]:
+        evidence = [cited._asdict() for cited in self.evidence]
+        return {"note": self.note, "old": self.old, "new": self.new, "evidence": evidence, "reason": self.reason}
+
+
+class Verdict(NamedTuple):
+    confirmed: bool
+    notes: str
+
+
+def _text(fields: object, key: str) -> str:
+    value = fields.get(key) if isinstance(fields, dict) else None
+    return well_formed(value) if isinstance(value, str) else ""
+
+
+def read_proposal(fields: object) -> Proposal:
+    if not isinstance(fields, dict):
+        return Proposal(flaw="it is not a JSON object")
+    listed = fields.get("evidence")
+    cited = listed if isinstance(listed, list) else [listed] if isinstance(listed, dict) else []
+    evidence = (
+        Citation(_text(item, "turn").strip(" []`").removeprefix("Turn "), _text(item, "quote")) for item in cited
+    )
+    missing = [key for key in ("note", "old", "new") if not isinstance(fields.get(key), str)]
+    note, old, new, reason = (_text(fields, key) for key in ("note", "old", "new", "reason"))
+    flaw = f"`{missing[0]}` is missing, or is not text" if missing else ""
+    return Proposal(note.strip().removeprefix("./"), old, new, tuple(dict.fromkeys(evidence)), reason, flaw)
+
+
+def read_proposals(reply: str) -> list[Proposal] | None:
+    """None where the reply is malformed."""
+    lists = [answer["proposals"] for answer in answers(reply, "proposals") if isinstance(answer["proposals"], list)]
+    return [read_proposal(fields) for fields in lists[-1]] if lists else None
+
+
+def read_verdict(reply: str) -> Verdict | None:
+    """None where the reply is malformed. Only a confirm that nothing in the reply contradicts is one."""
+    given = answers(reply, "verdict")
+    if not given:
+        return None
+    return Verdict(
+        all(_text(answer, "verdict").strip().lower() == "confirm" for answer in given), _text(given[-1], "notes")
+    )

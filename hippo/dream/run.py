@@ -1,0 +1,186 @@
+"""One dream: gather, propose, check, review, apply."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from hippo.dream import receipts
+from hippo.dream.calls import Caller, CapReached
+from hippo.dream.check import Checked, check
+from hippo.dream.gather import Gatherer, ingest, open_gatherer
+from hippo.dream.pack import load_pack
+from hippo.dream.prompts import Prompt
+from hippo.dream.proposals import Proposal, Refusal, Verdict, read_proposal, read_proposals, read_verdict
+from hippo.dream.report import APPLIED, CONFIRMED, REFUSED, REJECTED, WAITING, Dream, Outcome
+from hippo.dream.review import review_prompt
+from hippo.dream.scrub import register
+from hippo.dream.state import State, load_state, lock_file, save_state
+from hippo.errors import HippoError
+from hippo.files import locked, write_atomic
+from hippo.ingest.words import Progress, no_progress
+from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.settings import Workspace
+from hippo.store.home import Home
+from hippo.store.turn import Turn
+from hippo.times import iso
+from hippo.words import one_line
+
+
+def run_dream(
+    home: Home,
+    workspace: Workspace,
+    *,
+    now: int,
+    ask: Ask,
+    since: int | None = None,
+    dry_run: bool = False,
+    pack: Path | None = None,
+    progress: Progress = no_progress,
+) -> Dream:
+    """A run that fails says so in its `failure`, and still has its report. Only a busy workspace raises.
+
+    `since` stands for the last successful run, by turn time, where none is recorded: pass it again to go on
+    with what is carried. `ask` is `hippo.models.command.command_asker`, or anything of its shape.
+    """
+    dream = Dream(now, dry_run)
+    home.create()
+    register(home, workspace)
+    # Before the lock, since `hippo forget` may take it while it holds the archive's.
+    try:
+        ingest(home, progress)
+    except (HippoError, OSError) as error:
+        dream.failure = str(error)
+    with locked(lock_file(workspace), wait=False) as held:
+        if not held:
+            raise HippoError(receipts.BUSY)
+        dream.file = _report_file(workspace, now)
+        state = None
+        try:
+            state = load_state(workspace)
+            prompts = load_pack(workspace, pack)
+            dream.pack = prompts.hash
+            if not dream.failure:
+                with open_gatherer(home, workspace, state, prompts, now, since) as gatherer:
+                    caller = Caller(ask, home.config, prompts.retry, dream)
+                    state = _Pass(home, workspace, gatherer, caller, progress).run(state)
+        except (HippoError, OSError) as error:
+            dream.failure, dream.unreachable = str(error), isinstance(error, ModelError)
+        except KeyboardInterrupt:
+            dream.failure = "it was interrupted; run `hippo dream` again"
+            raise
+        finally:
+            if state and not dry_run:
+                first_since = state.first_since or dream.since
+                save_state(workspace, replace(state, failure=one_line(dream.failure, 500), first_since=first_since))
+            write_atomic(dream.file, dream.report.encode(errors="replace"))
+    return dream
+
+
+def _report_file(workspace: Workspace, now: int) -> Path:
+    folder, stamp = workspace.private_folder("reports"), iso(now)[:19].replace(":", "")
+    return next(file for number in count(1) if not (file := folder / f"{stamp}Z-{number}.md").exists())
+
+
+class _Pass:
+    def __init__(
+        self, home: Home, workspace: Workspace, gatherer: Gatherer, caller: Caller, progress: Progress
+    ) -> None:
+        self._workspace = workspace
+        self._gatherer = gatherer
+        self._caller = caller
+        self._dream = caller.dream
+        self._progress = progress
+        self._notes = dict(gatherer.notes)  # with this run's changes, also those that a dry run only pretends
+        settled = receipts.settle(workspace, home.warn)
+        self._reverted = {mark for receipt in settled if receipt.status == receipts.REVERTED for mark in receipt.marks}
+        self._reviewed: set[tuple[str, ...]] = set()
+        self._raced: set[str] = set()  # notes that someone else changed
+
+    def run(self, state: State) -> State:
+        """The state that the next run starts from."""
+        dream, gatherer, window = self._dream, self._gatherer, self._gatherer.window
+        dream.since = window.start.since or state.last_success
+        dream.turns = gatherer.count_turns(window.start)
+        dream.notes, dream.claims = len(gatherer.notes), len(gatherer.claims)
+        prompts = gatherer.prompts(self._progress)
+        dream.claims_with_evidence = sum(len(prompt.claims) for prompt in prompts)
+        answered, unreadable = set(), 0
+        with suppress(CapReached):
+            self._decide([read_proposal(fields) for fields in state.waiting], None)
+            for at, prompt in enumerate(prompts):
+                self._progress("Asking the model", at, len(prompts))
+                proposals = self._caller.answer(PROPOSER, prompt, read_proposals)
+                if proposals is None:
+                    unreadable += 1
+                    continue
+                answered.add(at)
+                self._decide(proposals, prompt)
+        if unreadable:
+            dream.failure = (
+                f"the model's replies to {unreadable} of {len(prompts)} prompts were malformed, so those claims "
+                "wait for the next run; check model_command in config.toml"
+            )
+        behind = {
+            claim.key: window.start_of(claim)
+            for at, prompt in enumerate(prompts)
+            for claim in prompt.claims
+            if at not in answered or claim.note in self._raced
+        }
+        waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
+        dream.carried = len(behind) + len(waiting)
+        archive = gatherer.turns.archive.id
+        return State(archive, window.through, dream.now, state.first_since, behind=behind, waiting=waiting)
+
+    def _decide(self, proposals: list[Proposal], prompt: Prompt | None) -> None:
+        """Without a prompt, these are an earlier run's, which passed the checks then."""
+        outcomes = [Outcome(proposal) for proposal in proposals]
+        self._dream.outcomes += outcomes
+        # All are checked first, so that only sound ones wait if the cap is reached.
+        for review in (False, True):
+            for outcome in outcomes:
+                try:
+                    if outcome.status == WAITING:
+                        checked = self._check(outcome.proposal, prompt)
+                        if review:
+                            self._review(outcome, checked)
+                except Refusal as refusal:
+                    outcome.status, outcome.why = REFUSED, str(refusal)
+                    if isinstance(refusal, receipts.NoteChanged):
+                        self._raced.add(outcome.proposal.note)
+
+    def _check(self, proposal: Proposal, prompt: Prompt | None) -> Checked:
+        if proposal.flaw:
+            raise Refusal(proposal.flaw)
+        if proposal.note not in (prompt.notes if prompt else self._notes):
+            raise Refusal("the note was not in the prompt")
+        gatherer = self._gatherer
+
+        def citable(turn: Turn) -> bool:
+            return not prompt or gatherer.window.holds(turn) or any(e.turn.id == turn.id for e in prompt.excerpts)
+
+        checked = check(proposal, self._notes[proposal.note], gatherer.turns, citable, gatherer.redact)
+        if checked.edit.marks & self._reverted:
+            raise Refusal("the same change was made before, and reverted")
+        if _identity(checked) in self._reviewed:
+            raise Refusal("the same change was already reviewed in this run")
+        return checked
+
+    def _review(self, outcome: Outcome, checked: Checked) -> None:
+        dream, edit = self._dream, checked.edit
+        verdict = self._caller.answer(REVIEWER, review_prompt(checked, self._gatherer), read_verdict)
+        confirmed, outcome.why = verdict or Verdict(False, "the reviewer's replies were malformed")
+        self._reviewed.add(_identity(checked))
+        if not confirmed:
+            outcome.status = REJECTED
+            return
+        if not dream.dry_run:
+            report = dream.file.name if dream.file else ""
+            outcome.receipt = receipts.apply(self._workspace, edit, outcome.proposal, dream.now, report).id
+        outcome.status = CONFIRMED if dream.dry_run else APPLIED
+        outcome.diff = self._gatherer.redact(edit.diff)
+        self._notes[edit.before.path] = edit.after
+
+
+def _identity(checked: Checked) -> tuple[str, ...]:
+    return checked.edit.before.path, checked.edit.old_claim, checked.edit.new_claim
