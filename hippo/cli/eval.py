@@ -13,9 +13,10 @@ from hippo.cli import environment
 from hippo.cli.options import Json
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
-from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, find_workspace
+from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, find_workspace, load_config
 
 if TYPE_CHECKING:
+    from hippo.eval.recording import Dreamer
     from hippo.models.local import Models
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -41,6 +42,10 @@ def command(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     trec: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
     with_model: Annotated[bool, typer.Option("--with-model", help="Also dream, with your model_command.")] = False,
+    pack: Annotated[Path | None, typer.Option(metavar="DIR", help="Prompt files to dream with.")] = None,
+    repeat: Annotated[int | None, typer.Option(min=1, metavar="N", help="Dream N times, for the spread.")] = None,
+    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the model's replies.")] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="Dream with recorded replies.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure hippo on a set, or on your own notes.
@@ -59,6 +64,7 @@ def command(
     Examples:
       hippo eval fixtures/eval --min context.found=0.85
       hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
+      hippo eval --with-model --record replies.json
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
     from hippo.eval.baseline import compare, read_baseline
@@ -72,14 +78,16 @@ def command(
     # After --min, a mistyped floor is still a floor, not a set that is missing.
     more = [a for a in arguments or [] if is_floor(a) or (minimum and "=" in a and not Path(a).exists())]
     floors = parse_floors([*(minimum or []), *more])
-    folder, file = _subject([Path(a) for a in arguments or [] if a not in more], file, dreams=with_model)
+    folders = [Path(a) for a in arguments or [] if a not in more]
+    folder, file = _subject(folders, file, dreams=bool(with_model or pack or replay))
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
+    dreamer = _dreamer(with_model, repeat, record, replay)
     models = _models(encoder, encoding, words=words, strict=strict)
     old = read_baseline(baseline, "cases" if file else "set") if baseline else None
     try:
         with progress_line() as progress:
-            run = Run(models, _warn_once, progress, int(time.time() * 1000), floors, budget)
+            run = Run(models, _warn_once, progress, int(time.time() * 1000), floors, budget, pack, dreamer)
             if file:
                 workspace = workspace_of(file)
                 report = evaluate_cases(run, file, replace(workspace, token_encoding="") if encoding else workspace)
@@ -131,6 +139,21 @@ def _subject(folders: list[Path], file: Path | None, *, dreams: bool) -> tuple[P
     if not (file or dreams) and (workspace := find_workspace(environment.current_folder(), _warn_once)):
         file = workspace.root / DEFAULT_FILE if (workspace.root / DEFAULT_FILE).exists() else None
     return None, file
+
+
+def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: Path | None) -> "Dreamer | None":
+    from hippo.eval.recording import live, replayed
+
+    if replay and record:
+        raise HippoError("--replay calls no model, so there is nothing to --record; drop one")
+    if replay:
+        return replayed(replay, repeat)
+    if with_model:
+        config = load_config(environment.home_path() / "config.toml", (), _warn_once)
+        return live(config, dict(os.environ), repeat or 1, record)
+    if repeat or record:
+        raise HippoError("--repeat and --record call your model; add --with-model")
+    return None
 
 
 def _models(encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> "Models":

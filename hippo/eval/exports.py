@@ -22,6 +22,8 @@ def write_junit(report: Report, path: Path) -> None:
         if suite.status != "ran":
             _test(parent, suite.name, "error" if suite.status == "failed" else "skipped", suite.text)
             continue
+        if suite.unfinished:
+            _test(parent, suite.name, "error", suite.unfinished)
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
             _test(parent, f"{number}. {' '.join(case.question.split())[:200]}", "failure" * (not case.passed), message)

@@ -52,6 +52,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield "## Summary"
     yield _fenced("\n".join(one_line(suite.line, 2000) for suite in report.suites))
     yield from (_text(remark, 2000) for suite in report.suites for remark in suite.remarks)
+    yield from (f"**Unfinished:** {_text(suite.unfinished)}" for suite in report.suites if suite.unfinished)
     if report.floors:
         yield "## Floors"
         yield _list(f"{'met' if check.met else 'MISSED'}: {check}" for check in report.floors)

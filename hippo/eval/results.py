@@ -67,6 +67,7 @@ class Suite:
     text: str = ""  # its figures, or why there are none
     remarks: list[str] = field(default_factory=list)  # lines that follow the summary
     appendix: str = ""
+    unfinished: str = ""  # why its figures, though real, are those of a job left half done
     extra: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -144,6 +145,7 @@ class Report:
     def failures(self) -> list[str]:
         """The reasons to exit 1."""
         failed = [suite.line for suite in self.suites if suite.status == "failed"]
+        failed += [f"{suite.name} did not finish: {suite.unfinished}" for suite in self.suites if suite.unfinished]
         return [*failed, *self.problems, *(str(check) for check in self.floors if not check.met)]
 
     def summary(self) -> dict[str, Any]:

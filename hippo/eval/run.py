@@ -1,15 +1,18 @@
 """One run of eval, on a set or on a cases file."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hippo import __version__
+from hippo.dream.pack import pack_hash
 from hippo.errors import HippoError
-from hippo.eval import selection, suites
+from hippo.eval import dreaming, selection, suites
 from hippo.eval.cases import read_cases
 from hippo.eval.checks import Checks
 from hippo.eval.floors import Floor, check_floors, check_names
+from hippo.eval.recording import Dreamer
 from hippo.eval.results import About, Report, Suite
 from hippo.eval.sandbox import open_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
@@ -32,11 +35,12 @@ class Run:
     started: int
     floors: Sequence[Floor] = ()
     budget: int | None = None
+    pack: Path | None = None
+    dreamer: Dreamer | None = None
 
-    def about(
-        self, kind: str, name: str, digest: str, budget: int, *, model: str = "none", pack: str = "none"
-    ) -> About:
+    def about(self, kind: str, name: str, digest: str, budget: int) -> About:
         """Loads the encoder and the vocabulary, so that a strict run fails before it measures anything."""
+        pack, model = pack_hash(folder=self.pack), self.dreamer.label if self.dreamer else "none"
         encoder, counter = self.models.encoder_label, self.models.counter_label
         return About(kind, name, digest, __version__, pack, model, encoder, counter, budget, iso(self.started))
 
@@ -48,15 +52,17 @@ def evaluate_set(run: Run, folder: Path | None) -> Report:
     context, recall, dream = all_suites = [
         Suite("context", suites.CONTEXT_METRICS),
         Suite("recall", suites.recall_metrics(key.queries)),
-        Suite("dreaming", ()),
+        Suite("dreaming", dreaming.METRICS),
     ]
-    with open_sandbox(key, Config(), run.models, checks, run.progress) as sandbox:
+    config = run.dreamer.limits.config if run.dreamer else Config()
+    with open_sandbox(key, config, run.models, checks, run.progress) as sandbox:
         check_names(run.floors, all_suites)
         about = run.about("set", folder.resolve().name if folder else "the shipped set", key.files.hash(), budget)
         ingest_vectors(sandbox.home, progress=run.progress)
         _attempt(context, key.tasks, lambda: suites.run_context(context, sandbox, key.tasks, budget, run.progress))
         _attempt(recall, key.queries, lambda: suites.run_recall(recall, sandbox, key.queries, run.progress))
-        dream.status, dream.text = "skipped", "needs --with-model"
+        dreams = dreaming.Dreaming(dream, sandbox, key, run.pack, run.progress)
+        _attempt(dream, [*key.errors, *key.claims], lambda: dreams.run(run.dreamer))
     return Report(about, all_suites, floors=check_floors(run.floors, all_suites))
 
 
@@ -85,4 +91,4 @@ def evaluate_cases(run: Run, file: Path, workspace: Workspace) -> Report:
 
 def homeless(models: Models, warn: Warn) -> Home:
     """Default settings, and a home in which nothing can be read or written."""
-    return Home(Path("/dev/null"), Config(), models, warn)
+    return Home(Path(os.devnull), Config(), models, warn)

@@ -1,6 +1,7 @@
 """A copy of a set with a home and a workspace of its own, made by the real init and ingest."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -26,6 +27,12 @@ class Sandbox:
     home: Home
     workspace: Workspace
 
+    def fresh_workspace(self) -> Workspace:
+        """Another copy of the notes, for a dream to change. It shares the home, and so the history."""
+        root = Path(tempfile.mkdtemp(dir=self.workspace.root.parent))
+        shutil.copytree(self.workspace.root, root, symlinks=True, dirs_exist_ok=True)
+        return load_workspace(root, self.home.warn)
+
 
 @contextmanager
 def _temporary_folder() -> Iterator[Path]:
@@ -48,7 +55,7 @@ def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, p
         root = folder / "set"
 
         def as_given(text: str) -> str:
-            return text.replace(str(root), str(key.files.root))
+            return re.sub(rf"{re.escape(str(folder))}/\w+", lambda _: str(key.files.root), text)
 
         _copy(key, root)
         init_workspace(root, [_subfolder(root, "notes")], key.entry_note)
@@ -80,7 +87,7 @@ def _copy(key: EvalSet, root: Path) -> None:
         copy = root / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         if name in key.files.links:
-            copy.symlink_to(root / key.files.links[name])
+            copy.symlink_to(os.path.relpath(root / key.files.links[name], copy.parent))
         else:
             shutil.copyfile(key.files.root / name, copy)
             os.utime(copy, (modified, modified))

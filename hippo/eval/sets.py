@@ -202,7 +202,12 @@ def check_turns(key: EvalSet, archive: Archive, checks: Checks) -> None:
     """The checks that need the set's transcripts to have been ingested."""
     for query in key.queries:
         turns = _cited(query.where, query.expected, archive, checks)
-        if query.kind in QUOTE_KINDS and query.text and turns and not any(_says(turn, query.text) for turn in turns):
+        if (
+            query.kind in QUOTE_KINDS
+            and query.text
+            and turns
+            and not any(says(turn.text, query.text) for turn in turns)
+        ):
             places = " or ".join(turn.address for turn in turns)
             checks.refuse(query.where, f"the {query.kind} quote {quoted(query.text)} is not in its turn {places}")
     for error in key.errors:
@@ -214,7 +219,7 @@ def _cited(where: str, citations: Sequence[Citation], archive: Archive, checks: 
     for citation in citations:
         if turn := archive.turn(citation.session, citation.ordinal):
             turns.append(turn)
-            if citation.quote and not _says(turn, citation.quote):
+            if not says(turn.text, citation.quote):
                 checks.refuse(where, f"the quote {quoted(citation.quote)} is not in its turn {citation.address}")
             continue
         sql = "SELECT s.name, max(t.ordinal) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
@@ -227,6 +232,6 @@ def _cited(where: str, citations: Sequence[Citation], archive: Archive, checks: 
     return turns
 
 
-def _says(turn: Turn, quote: str) -> bool:
+def says(text: str, quote: str) -> bool:
     bare = unquote(quote)
-    return bare in turn.text or bool(Phrase(bare).closeness(turn.text))
+    return bare in text or bool(Phrase(bare).closeness(text))

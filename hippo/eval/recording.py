@@ -1,0 +1,106 @@
+"""Where dreaming's replies come from: the user's model, or a recording of it."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from hippo.errors import HippoError
+from hippo.eval.set_files import short_hash
+from hippo.files import read_text, write_atomic
+from hippo.ingest.redact import Redactor
+from hippo.models.command import Ask, ModelError, command_asker
+from hippo.settings import Config
+from hippo.words import one_line
+
+FORMAT = 1
+_MAX_BYTES = 256 << 20
+_Limit = Annotated[int, msgspec.Meta(gt=0)]
+
+
+class Limits(msgspec.Struct):
+    """The only settings that reach the sandbox. They shape the prompts, so a recording keeps them."""
+
+    dream_max_calls: _Limit
+    dream_max_tokens: _Limit
+    dream_prompt_tokens: _Limit
+
+    @property
+    def config(self) -> Config:
+        return Config(**msgspec.structs.asdict(self))
+
+
+class _Call(msgspec.Struct):
+    role: str
+    prompt: str  # a hash
+    reply: str
+
+
+class _Recording(msgspec.Struct):
+    format: int
+    model: str
+    limits: Limits
+    runs: Annotated[list[list[_Call]], msgspec.Meta(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Dreamer:
+    label: str
+    limits: Limits
+    runs: int
+    asker: Callable[[int], Ask]  # for each run in turn, from 0
+
+
+def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> Dreamer:
+    commands = filter(None, (config.model_command, config.reviewer_command_override))
+    label = ", reviewed by ".join(one_line(Redactor(config.redact).redact(shlex.join(argv)), 180) for argv in commands)
+    limits = Limits(config.dream_max_calls, config.dream_max_tokens, config.dream_prompt_tokens)
+    recording, ask = _Recording(FORMAT, label, limits, []), command_asker(config, environment)
+    if record and (record.is_dir() or not record.parent.is_dir()):
+        raise HippoError(f"{record}: a recording cannot be written there; name a file in a folder that exists")
+
+    def asker(run: int) -> Ask:
+        recording.runs.append([])
+
+        def recorded(role: str, system: str, user: str) -> str:
+            reply = ask(role, system, user)
+            recording.runs[run].append(_Call(role, short_hash([system, user]), reply))
+            if record:  # after every call, as each may have cost minutes or money
+                write_atomic(record, msgspec.json.format(msgspec.json.encode(recording)) + b"\n", 0o666)
+            return reply
+
+        return recorded
+
+    return Dreamer(label, limits, runs, asker)
+
+
+def replayed(path: Path, runs: int | None) -> Dreamer:
+    try:
+        recording = msgspec.json.decode(read_text(path, _MAX_BYTES), type=_Recording)
+    except (msgspec.MsgspecError, RecursionError):
+        raise HippoError(f"{path} is not a recording; make one with `hippo eval --with-model --record FILE`") from None
+    if recording.format > FORMAT:
+        raise HippoError(f"{path} is a recording from a newer hippo; upgrade hippo")
+    if runs and runs > len(recording.runs):
+        raise HippoError(f"{path} holds fewer than {runs} runs; lower --repeat to {len(recording.runs)}")
+
+    def asker(run: int) -> Ask:
+        unused = list(recording.runs[run])
+
+        def ask(role: str, system: str, user: str) -> str:
+            asked = role, short_hash([system, user])
+            for at, call in enumerate(unused):
+                if (call.role, call.prompt) == asked:
+                    return unused.pop(at).reply
+            # A reply to another prompt would measure nothing, so none is borrowed.
+            raise ModelError(
+                f"the prompts have changed since {path} was recorded, or it was cut short: it has no reply to this "
+                f"{role} prompt; use the same set, pack, encoder and hippo, or record it again"
+            )
+
+        return ask
+
+    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker)
