@@ -14,9 +14,10 @@ MAX_QUERY_CHARS = 100_000
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _FOREIGN = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# These start at a capital and look behind, because `re` skips fast to a rare first character.
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)(?:[a-z]+|[A-Z]+(?![a-z]))|(?<=[A-Z].)[a-z]{2,})")
-_REVERSED_HEAD = re.compile(r"[A-Z](?:([a-z]{2,}[A-Z]?)|(?<=[a-z]{2}.)([A-Z]{2,}))(?![A-Za-z])")
+# Each byte as `A` for a capital, `a` for a small letter or digit, else a space.
+_SHAPES = bytes(
+    32 if byte > 127 or not chr(byte).isalnum() else 65 if chr(byte).isupper() else 97 for byte in range(256)
+)
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 STOP_WORDS = frozenset(
@@ -60,11 +61,22 @@ def fold(text: str) -> str:
 
 
 def camel_parts(text: str) -> str:
-    """The distinct parts of the camelCase words in a text."""
-    parts = _HUMP.findall(text)
-    if parts:
-        parts += [(lower or upper)[::-1] for lower, upper in _REVERSED_HEAD.findall(text[::-1])]
-    return " ".join(dict.fromkeys(parts))
+    """The parts of a text's camelCase words. Plain searches on its shape are three times as fast as a pattern."""
+    shape = text.encode("ascii", "replace").translate(_SHAPES) + b" "
+    words = {}
+    for hump in (b"aA", b"AAaa"):
+        at = shape.find(hump)
+        while at >= 0:
+            end = shape.find(32, at)
+            words[text[shape.rfind(32, 0, at) + 1 : end]] = True
+            at = shape.find(hump, end)
+    return " ".join(map(_split_camel, words))
+
+
+@lru_cache(maxsize=1 << 15)
+def _split_camel(word: str) -> str:
+    # Anything longer is encoded data.
+    return " ".join(_PART.findall(word)) if len(word) <= 64 else ""
 
 
 def spell_out(name: str) -> str:

@@ -46,6 +46,12 @@ class Encoder:
         pieces = [self._tokenizer.id_to_token(piece) or "" for piece in ids[1:-1]]
         return Encoded(unit(states.mean(axis=0)), unit(states[1:-1]), pieces)
 
+    def knows(self, word: str) -> bool:
+        """Whether a word is in the model's vocabulary, whole or but for an ending: a cheap dictionary."""
+        ids = self._tokenizer.encode(word, padding=None, truncation=None, add_special_tokens=False).ids
+        pieces = [self._tokenizer.id_to_token(piece).removeprefix("##") for piece in ids]
+        return len(pieces) == 1 or (len(pieces) == 2 and pieces[1] in ("s", "d", "ed", "ing", "ly"))
+
     def encode_all(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> list[Encoded]:
         return list(self._threads.map(lambda text: self.encode(text, max_tokens), texts))
 

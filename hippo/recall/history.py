@@ -12,7 +12,7 @@ from hippo.ingest.words import ingest_words
 from hippo.recall.meaning import Meaning
 from hippo.recall.query import read_query, unquote
 from hippo.recall.quotes import find_quotes
-from hippo.recall.ranking import rank_passages
+from hippo.recall.ranking import Search
 from hippo.store.archive import Archive, Filters, open_archive
 from hippo.store.home import Home
 from hippo.store.passages import passage, turn_of
@@ -68,19 +68,20 @@ class History:
         index = self._words
         restriction = index.restriction(filters)
         quotes = find_quotes(text, self.archive, index, filters, restriction, limit)
-        query = read_query(text, index)
+        meaning = None if words or quotes else self._meaning
+        query = read_query(text, index, meaning.encoder.knows if meaning else lambda word: bool(quotes))
         terms = tuple(query.weights)
         hits = {q.turn.id: Hit(q.turn, q.text, round(q.closeness + q.score / (q.score + 10), 4), terms) for q in quotes}
-        if len(hits) < limit and terms:
-            meaning = None if words or quotes else self._meaning
-            scores = rank_passages(query, self.archive, index, meaning, filters, restriction, limit)
+        if len(hits) < limit and (terms or meaning):
+            search = Search(self.archive, index, filters, restriction)
+            scores = search.by_meaning(query, meaning, limit) if meaning else search.by_words(query, limit)
             best: dict[int, int] = {}
-            for key in sorted(self.archive.newest_first(list(scores)), key=lambda key: -round(scores[key], 4)):
+            for key in sorted(self.archive.newest_first(list(scores)), key=lambda key: -round(scores[key], 5)):
                 if turn_of(key) not in hits and len(best) < limit:
                     best.setdefault(turn_of(key), key)
             for turn in self.archive.turns(best).values():
                 key = best[turn.id]
-                hits[turn.id] = Hit(turn, passage(turn, key), round(scores[key], 4), terms)
+                hits[turn.id] = Hit(turn, passage(turn, key), round(scores[key], 5), terms)
         return sorted(hits.values(), key=lambda hit: (-hit.score, -hit.turn.time, hit.turn.session, hit.turn.ordinal))[
             :limit
         ]

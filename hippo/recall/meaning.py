@@ -1,11 +1,11 @@
 """The stored vectors, ready to be searched."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from hippo.ingest.vectors import encode_turns, without_vectors
 from hippo.store.archive import Archive, Filters
 from hippo.store.home import Home
-from hippo.store.vector_state import blank_state, load_state
+from hippo.store.passages import OFFSET_BITS
+from hippo.store.word_search import MAX_TIES, Scored, cut_fairly
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Encoder, Floats
@@ -17,13 +17,15 @@ class Meaning:
     def __init__(self, home: Home, archive: Archive, encoder: "Encoder") -> None:
         import numpy as np
 
-        from hippo.store import vectors
+        from hippo.ingest.vectors import encode_turns, without_vectors
+        from hippo.store.vector_state import blank_state, load_state
+        from hippo.store.vectors import map_rows
 
         self.encoder = encoder
         self._archive = archive
         state = load_state(home.vectors, archive, home.models.encoder_id)
         try:
-            stored = vectors.map_rows(home.vectors, state) if state and state.size else None
+            stored = map_rows(home.vectors, state) if state and state.size else None
         except (OSError, ValueError):  # being rebuilt this very moment
             stored = None
         if state is None or stored is None:
@@ -31,7 +33,7 @@ class Meaning:
         missing = without_vectors(archive, state, stored)
         fresh, left = [], FRESH_CHARS
         for turn_id in missing[:100]:
-            if (length := archive.value("SELECT length FROM turns WHERE id = ?", turn_id) + 40) <= left:
+            if (length := (archive.value("SELECT length FROM turns WHERE id = ?", turn_id) or 0) + 40) <= left:
                 fresh.append(turn_id)
                 left -= length
         self.waiting = len(missing) - len(fresh)
@@ -46,18 +48,28 @@ class Meaning:
 
         return np.concatenate([similarities(part, query) for part in self._parts])
 
-    def nearest(self, query: "Floats", filters: Filters, limit: int) -> dict[int, float]:
+    def vectors(self, rows: Any) -> "Floats":
+        """Unit vectors, by their positions in `keys`."""
         import numpy as np
 
-        from hippo.store.passages import OFFSET_BITS
+        from hippo.models.encoder import unit
 
-        keys, cosines = self.keys, self.cosines(query)
+        stored, fresh = self._parts
+        found, old = np.empty((len(rows), self.encoder.width), np.float32), rows < len(stored)
+        found[old], found[~old] = stored["vector"][rows[old]], fresh["vector"][rows[~old] - len(stored)]
+        return unit(found)
+
+    def nearest(self, cosines: "Floats", filters: Filters, limit: int) -> Scored:
+        import numpy as np
+
+        rows = np.arange(len(cosines))
         if filters != Filters():
             where, values = self._archive.condition(filters)
-            allowed = [
-                row[0] for row in self._archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)
-            ]
-            passing = np.isin(keys >> OFFSET_BITS, allowed)
-            keys, cosines = keys[passing], cosines[passing]
-        top = np.argsort(-cosines)[:limit]
-        return dict(zip(keys[top].tolist(), cosines[top].tolist(), strict=True))
+            allowed = self._archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)
+            rows = rows[np.isin(self.keys >> OFFSET_BITS, [row[0] for row in allowed])]
+        if len(rows) > limit:
+            rows = rows[cosines[rows] >= np.partition(cosines[rows], -limit)[-limit]]
+        rows = rows[np.argsort(-cosines[rows])][:MAX_TIES]
+        return cut_fairly(
+            list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
+        )

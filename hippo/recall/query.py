@@ -1,18 +1,19 @@
 """A query's words, weighed by how rare they are in the archive."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from typing import NamedTuple
 
-from hippo.store.word_search import WordSearch
+from hippo.store.word_search import MAX_TERMS, WordSearch
 from hippo.words import keywords, stems, tokens
 
-MAX_TERMS = 24
 _QUOTES = ('""', "''", "``", "“”", "‘’", "«»", "„“", "「」")
+_MAX_MENDED = 8
 
 
-@dataclass
-class Query:
-    text: str  # as the encoder should read it: without quote marks, and with misspellings mended
-    weights: dict[str, float]  # by term, adding up to 1
+class Query(NamedTuple):
+    text: str  # with its misspellings mended
+    weights: dict[str, float]  # by term. Words that no turn holds take their share, so these add up to at most 1
     rarity: dict[str, float]
 
 
@@ -23,32 +24,26 @@ def unquote(text: str) -> str:
     return text
 
 
-def read_query(text: str, words: WordSearch) -> Query:
+def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> Query:
+    """A word that the archive lacks is taken for a slip, unless `is_real` knows it: paraphrases are full of those."""
     terms = keywords(text) or dict(zip(stems(text), tokens(text), strict=True))  # nothing but stop words
-    rarity = {}
-    for term, word in list(terms.items())[:500]:
-        if not words.frequency(term) and (near := _near_term(term, word, words)):
-            term = near
+    rarity, mended = {}, 0
+    for term, word in list(terms.items())[:300]:
+        if not words.forms(term) and len(word) > 3 and word.isalpha() and mended < _MAX_MENDED and not is_real(word):
+            mended += 1
+            if near := _near_word(word, words):
+                term, text = stems(near)[0], re.sub(rf"\b{word}\b", near, text, flags=re.IGNORECASE)
         rarity[term] = words.rarity(term)
-    # Words that no turn holds stay in: they are part of what a hit fails to cover.
-    kept = sorted(rarity, key=lambda term: (not words.frequency(term), -rarity[term], term))[:MAX_TERMS]
-    total = sum(rarity[term] for term in kept) or 1
-    return Query(text, {term: rarity[term] / total for term in kept}, rarity)
+    kept = sorted(rarity, key=lambda term: (not words.forms(term), -rarity[term], term))[:MAX_TERMS]
+    total = sum(rarity[term] for term in kept)
+    return Query(text, {term: rarity[term] / total for term in kept if words.forms(term)}, rarity)
 
 
-def _near_term(term: str, word: str, words: WordSearch) -> str | None:
-    """The indexed term that an unknown word is most likely a misspelling of."""
-    if len(word) < 4 or not word.isalpha():
-        return None
+def _near_word(word: str, words: WordSearch) -> str | None:
+    """The closest indexed word, and among equals the commonest. One of the first two letters must start it."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    known = dict(words.vocabulary(word[0]) + (words.vocabulary(word[1]) if word[1] != word[0] else []))
-    slips = 1 if len(word) < 8 else 2
-    found = []
-    # A slip in a word's ending defeats the stemmer, so the word is also tried with its end cut off.
-    for form, allowed in {word[:-3]: 0, word[:-2]: 0, word: slips, term: slips if len(term) > 6 else 1}.items():
-        if len(form) >= (4 if allowed else 6):
-            near = process.extract(form, known.keys(), scorer=OSA.distance, score_cutoff=allowed, limit=20)
-            found += [(distance if allowed else 1.5, -known[other], other) for other, distance, _ in near]
-    return min(found)[2] if found else None
+    known = dict(entry for letter in {word[0], word[1]} for entry in words.vocabulary(letter))
+    near = process.extract(word, list(known), scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=None)
+    return min(((slips, -known[other], other) for other, slips, _ in near), default=(0, 0, None))[2]

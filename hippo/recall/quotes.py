@@ -1,18 +1,17 @@
 """Finding the turns that hold a query word for word."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
-
-from tantivy import Query
 
 from hippo.store.archive import Archive, Filters
 from hippo.store.passages import end_of, key_of, start_of, turn_of
 from hippo.store.turn import Turn
 from hippo.store.word_index import OVERLAP
-from hippo.store.word_search import WordSearch
-from hippo.words import fold, is_unspaced, stems, tokens
+from hippo.store.word_search import Restriction, WordSearch
+from hippo.words import fold, is_unspaced, tokens
 
 AS_TYPED, ANY_CASE, SAME_WORDS, INSIDE_WORDS = 4, 3, 2, 1
 _PAGES = (100, 2000)  # passages to check: more only while too few hold the query as typed
@@ -71,7 +70,7 @@ def _joined(left: str, right: str) -> bool:
 
 
 def find_quotes(
-    text: str, archive: Archive, words: WordSearch, filters: Filters, restriction: Sequence[Query], limit: int
+    text: str, archive: Archive, words: WordSearch, filters: Filters, restriction: Restriction, limit: int
 ) -> list[Quote]:
     """The closest match in each turn that has one."""
     phrase = Phrase(text)
@@ -99,18 +98,18 @@ def find_quotes(
 
 def _probes(text: str, words: WordSearch) -> Iterator[list[str]]:
     """Terms that a passage with the quote must hold, from the most telling to the loosest."""
-    terms = stems(text)
+    terms = tokens(text)
     if len(terms) <= 200:
         yield [" ".join(terms)]
     inner = terms[1:-1][:200]
     if len(text) > OVERLAP and len(inner) > 4:
         # A long quote may run across passages, but a few words in a row never do.
-        rarity = [words.rarity(term) for term in inner]
-        at = max(range(len(inner) - 3), key=lambda at: sum(rarity[at : at + 4]))
+        counts = [words.count(term) for term in inner]
+        at = min(range(len(inner) - 3), key=lambda at: math.prod(counts[at : at + 4]))
         yield [" ".join(inner[at : at + 4])]
-    elif len(inner) > 1 or (inner and words.frequency(inner[0]) < 100):
+    elif len(inner) > 1 or (inner and words.count(inner[0]) < 100):
         yield [" ".join(inner)]
-    if len(terms) <= 2 and len(parts := stems(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", fold(text)))) > len(terms):
+    if len(terms) <= 2 and len(parts := tokens(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", fold(text)))) > len(terms):
         yield parts  # the middle of a longer camelCase name
 
 

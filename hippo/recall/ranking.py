@@ -1,43 +1,159 @@
-"""Ranking passages by words and meaning together."""
+"""Ranking passages by words and meaning together: gather candidates, score them cheaply, then look closely at a few."""
 
-from collections.abc import Sequence
+import json
+import math
+import re
 
-from tantivy import Query as Restriction
-
+from hippo.recall.candidates import places
 from hippo.recall.meaning import Meaning
 from hippo.recall.query import Query
-from hippo.store.archive import Archive, Filters
-from hippo.store.passages import passage, turn_of
-from hippo.store.word_search import WordSearch
-from hippo.words import stems
+from hippo.recall.word_signals import Signals, word_signals
+from hippo.store.archive import IN_LIST, Archive, Filters
+from hippo.store.passages import SPOKEN_CHARS, key_of, passage, turn_of
+from hippo.store.word_search import Restriction, WordSearch
+
+# Fitted on chat and engineering text together by tests/bench/fit.py. docs/benchmarks.md says what each is worth.
+BY_WORDS = {
+    "bm25": 2.3,
+    "coverage": 6.1,
+    "words before": 3.4,
+    "answers": 4.3,
+    "session words": 3.5,
+    "length": 4.3,
+    "asks": -1.1,
+    "date": 5.4,
+    "tool": -1.0,
+}
+BY_VECTORS = {
+    "full coverage": 3.9,
+    "words before": 1.1,
+    "answers": 3.2,
+    "session words": 4.0,
+    "length": 7.8,
+    "asks": -1.2,
+    "date": 5.9,
+    "sentence": 6.2,
+    "exchange": 9.2,
+    "topic": 5.8,
+}
+BY_TOKENS = {
+    "full coverage": 2.0,
+    "words before": 2.6,
+    "answers": 3.0,
+    "session words": 2.5,
+    "length": 3.3,
+    "asks": -1.1,
+    "date": 5.6,
+    "tool": -0.7,
+    "exchange": 5.7,
+    "topic": 5.6,
+    "tokens answered": 15.5,
+    "rare tokens": 3.5,
+}
+POOL = 100  # passages from each source
+SEEDS = 20  # the best of each source bring their neighbours along
+# Texts and characters to encode afresh, for the best by vectors and then the best by words. They bound a search's time.
+SHORTLISTS = ((24, 6000), (6, 1500))
+_EXCERPT_CHARS = 260
+_UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
 
 
-def rank_passages(
-    query: Query,
-    archive: Archive,
-    words: WordSearch,
-    meaning: Meaning | None,
-    filters: Filters,
-    restriction: Sequence[Restriction],
-    limit: int,
-) -> dict[int, float]:
-    """Scores from 0 to 1, by passage key."""
-    total = sum(query.rarity[term] for term in query.weights) * 2.2 or 1
-    scores = {key: score / total for key, score in words.best(query.weights, restriction, max(200, limit * 3))}
-    if meaning is None:
-        return scores
-    from hippo.models.late import closest, token_weights
+class Search:
+    def __init__(self, archive: Archive, words: WordSearch, filters: Filters, restriction: Restriction) -> None:
+        self._archive = archive
+        self._words = words
+        self._filters = filters
+        self._restriction = restriction
+        self.signals: Signals = {}
 
-    encoded = meaning.encoder.encode(query.text)
-    near = meaning.nearest(encoded.sentence, filters, 100)
-    first = {key: scores.get(key, 0) * 0.5 + near.get(key, 0.25) for key in {*scores, *near}}
-    top = sorted(first, key=lambda key: -first[key])[:40]
-    turns = archive.turns(map(turn_of, top))
-    weights = token_weights(encoded, lambda word: query.rarity.get((stems(word) or [""])[0], 1.0))
-    result = {key: score / 100 for key, score in first.items()}
-    for key, item in zip(
-        top, meaning.encoder.encode_all([passage(turns[turn_of(k)], k) for k in top], 128), strict=True
-    ):
-        late = float(closest(encoded, item.tokens) @ weights)
-        result[key] = 0.4 * float(item.sentence @ encoded.sentence) + 0.5 * late + 0.1 * scores.get(key, 0)
-    return result
+    def by_words(self, query: Query, limit: int) -> dict[int, float]:
+        """Scores between 0 and 1, by passage key."""
+        bm25 = {key: score for hits in self._word_hits(query, limit) for key, score in hits}
+        found = places(self._archive, map(turn_of, bm25))
+        bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
+        self.signals = word_signals(query, bm25, found, self._archive, self._words)
+        return {key: _squash(score) for key, score in self._scores(BY_WORDS).items()}
+
+    def by_meaning(self, query: Query, meaning: Meaning, limit: int) -> dict[int, float]:
+        from hippo.recall.meaning_signals import add_token_signals, add_vector_signals
+
+        encoded = meaning.encoder.encode(query.text, 128)
+        cosines = meaning.cosines(encoded.sentence)
+        sources = [meaning.nearest(cosines, self._filters, max(POOL, limit * 2)), *self._word_hits(query, limit)]
+        bm25 = dict.fromkeys((key for key, _ in sources[0]), 0.0) | dict(sources[1]) | dict(sources[2])
+        pooled = set(map(turn_of, bm25))
+        neighbours = self._neighbours({turn_of(key) for hits in sources for key, _ in hits[:SEEDS]})
+        bm25 |= {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled}
+        found = places(self._archive, map(turn_of, bm25))
+        bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
+        if not bm25:
+            return {}
+        self.signals = word_signals(query, bm25, found, self._archive, self._words)
+        add_vector_signals(self.signals, found, meaning, encoded.sentence, cosines)
+        rough = self._scores(BY_VECTORS)
+        texts = self._shortlist(query, rough)
+        add_token_signals(self.signals, texts, meaning, query, encoded)
+        close = self._scores(BY_TOKENS)
+        return {
+            key: (1 + _squash(close[key])) / 2 if key in texts else _squash(rough[key]) / 2
+            for key, signals in self.signals.items()
+            if query.weights or signals["sentence"] >= _UNRELATED
+        }
+
+    def _word_hits(self, query: Query, limit: int) -> list[list[tuple[int, float]]]:
+        """The best of all turns, and the best spoken ones, which tool output would otherwise crowd out."""
+        spoken = [*self._restriction, self._words.by_roles("user", "assistant")]
+        return [self._words.best(query.weights, among, max(POOL, limit * 4)) for among in (self._restriction, spoken)]
+
+    def _neighbours(self, seeds: set[int]) -> list[int]:
+        """The answer often stands next to the turn that has the query's words."""
+        near = [turn for place in places(self._archive, seeds).values() for turn in place.before[:2] + place.after[:2]]
+        where, values = self._archive.condition(self._filters)
+        sql = f"SELECT id FROM turns t WHERE id {IN_LIST} AND {where}"
+        return [row[0] for row in self._archive.db.execute(sql, [json.dumps(near), *values])]
+
+    def _scores(self, weights: dict[str, float]) -> dict[int, float]:
+        items = list(weights.items())
+        return {key: sum([weight * s.get(name, 0) for name, weight in items]) for key, s in self.signals.items()}
+
+    def _shortlist(self, query: Query, rough: dict[int, float]) -> dict[int, str]:
+        """Texts to look at closely. The second list is the way in for tool output and turns not yet encoded."""
+        newest = self._archive.newest_first(list(self.signals))
+        lists = (
+            (rough, [key for key in newest if self.signals[key]["has vector"]]),
+            (self._scores(BY_WORDS), [key for key in newest if self.signals[key]["coverage"]]),
+        )
+        texts: dict[int, str] = {}
+        count = characters = 0
+        for (scores, keys), (more, more_characters) in zip(lists, SHORTLISTS, strict=True):
+            count, characters = count + more, max(characters, 0) + more_characters
+            for key in sorted(keys, key=lambda key: -round(scores[key], 4)):
+                if count <= 0 or characters <= 0:
+                    break
+                if key not in texts:
+                    turn = self._archive.turns([turn_of(key)])[turn_of(key)]
+                    text = passage(turn, key) if turn.spoken else _excerpt(passage(turn, key), query)
+                    if text not in texts.values():  # a repeat costs nothing to encode
+                        count, characters = count - 1, characters - len(text)
+                    texts[key] = text
+        return texts
+
+
+def _excerpt(text: str, query: Query) -> str:
+    """The stretch of a tool's output that holds the most of the query."""
+    text = " ".join(text.split())
+    if len(text) <= SPOKEN_CHARS:
+        return text
+    lower = text.lower()
+    starts = {term: term.replace(" ", "").removesuffix("i") for term in query.weights}
+    found = [(match.start(), term) for term, start in starts.items() for match in re.finditer(re.escape(start), lower)]
+
+    def covered(at: int) -> float:
+        return sum(query.weights[term] for term in {t for other, t in found if 0 <= other - at < _EXCERPT_CHARS - 60})
+
+    start = max(0, max(sorted(at for at, _ in found)[:200], key=covered, default=0) - 40)
+    return text[text.rfind(" ", max(0, start - 20), start) + 1 or start : start + _EXCERPT_CHARS]
+
+
+def _squash(score: float) -> float:
+    return 0.5 + math.atan((score - 16) / 8) / math.pi

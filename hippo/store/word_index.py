@@ -17,7 +17,7 @@ from hippo.words import analyzer, camel_parts, fold
 if TYPE_CHECKING:
     import tantivy
 
-LAYOUT = 1  # raise it when words, passages or fields change
+LAYOUT = 2  # raise it when words, passages or fields change
 OVERLAP = 100  # characters of the next passage indexed with each, so that a phrase can cross the cut
 _STATE = "hippo.json"
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
@@ -78,7 +78,8 @@ def open_index(folder: Path) -> "tantivy.Index":
     import tantivy
 
     index = tantivy.Index.open(str(folder))
-    index.register_tokenizer("words", analyzer())
+    # Stemming would nearly double the time to index, so it is left to the query, which looks up a stem's forms.
+    index.register_tokenizer("words", analyzer(stem=False))
     return index
 
 

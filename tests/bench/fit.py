@@ -1,0 +1,93 @@
+"""Fit recall's weights on chat and engineering text together, and print them for hippo/recall/ranking.py.
+
+It sees LoCoMo, fixtures/tuning, the tuning half of fixtures/harder, and seeded keyword queries drawn from their turns.
+"""
+
+import argparse
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from harness import FIXTURES, Bench, Question, measure
+
+from hippo.recall import history, ranking
+from hippo.store.passages import turn_of
+from hippo.words import keywords
+
+SHARES = {"chat": 0.43, "engineering": 0.43, "keywords": 0.14}
+SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words alone rarely answer a paraphrase
+
+
+def keyword_queries(bench, name, count=70):
+    """A few words of one turn in any order, which is how people mostly search."""
+    found, draw = bench.history(name, FIXTURES / name / "transcripts"), random.Random(1)
+    turns = [((turn.session, turn.ordinal), keywords(turn.text)) for turn in found.archive.after(0)]
+    while count:
+        words = draw.choice(turns)[1]
+        terms = [term for term in words if len(term) > 3 and term.isalpha()]
+        chosen = draw.sample(terms, draw.choice((2, 3, 3, 4, 5))) if len(terms) > 5 else []
+        answers = {address for address, held in turns if all(term in held for term in chosen)}
+        if len(answers) <= 2:
+            count -= 1
+            yield Question("keywords", found, " ".join(words[term] for term in chosen), answers)
+
+
+def examples(questions, needs, **how):
+    """Each question's kind, its candidates' signals, and which candidates are right."""
+    searches = []
+    history.Search = lambda *args: searches.append(ranking.Search(*args)) or searches[-1]
+    for question in questions:
+        question.history.recall(question.text, **how)
+        signals = {key: row for key, row in (searches.pop().signals if searches else {}).items() if row.get(needs)}
+        turns = [question.history.archive.turn(*answer) for answer in question.answers]
+        right = [turn_of(key) in {turn.id for turn in turns} for key in signals]
+        if any(right):
+            kind = {"LoCoMo": "chat", "keywords": "keywords"}.get(question.suite, "engineering")
+            yield kind, list(signals.values()), right
+
+
+def fit(cases, names, shares, ridge=1.5e-4):
+    """Newton's method on the softmax loss of each question's right answers."""
+    sizes = Counter(kind for kind, _, _ in cases)
+    data = [
+        (shares[kind] / sizes[kind], np.array([[row[name] for name in names] for row in rows], float), np.array(right))
+        for kind, rows, right in cases
+    ]
+    weights = np.zeros(len(names))
+    for _ in range(25):
+        slope, curve = 2 * ridge * weights, 2 * ridge * np.eye(len(names))
+        for share, signals, right in data:
+            scores = signals @ weights
+            chances = np.exp(scores - scores.max())
+            chances /= chances.sum()
+            # Half wants every right answer high, and half is content with the best of them.
+            target = (right / right.sum() + chances * right / (chances @ right)) / 2
+            centred = signals - chances @ signals
+            slope += share * signals.T @ (chances - target)
+            curve += share * (centred.T * chances) @ centred
+        weights -= 0.5 * np.linalg.solve(curve, slope)
+    return {name: round(float(weight), 1) for name, weight in zip(names, weights, strict=True)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("locomo", type=Path, help="the folder of LoCoMo's public files")
+    with Bench() as bench:
+        questions = [*bench.locomo(parser.parse_args().locomo), *bench.queries("tuning")]
+        questions += [*bench.queries("harder", "tuning half"), *keyword_queries(bench, "tuning")]
+        questions += keyword_queries(bench, "harder")
+        shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((90, 10**6), (30, 10**6))
+        by_words = list(examples(questions, "coverage", words=True))
+        ranking.BY_WORDS |= fit(by_words, list(ranking.BY_WORDS), SHARES_BY_WORDS)
+        ranking.BY_VECTORS |= fit(list(examples(questions, "has vector")), list(ranking.BY_VECTORS), SHARES)
+        ranking.BY_TOKENS |= fit(list(examples(questions, "rare tokens")), list(ranking.BY_TOKENS), SHARES)
+        ranking.SHORTLISTS = shortlists
+        for name in ("BY_WORDS", "BY_VECTORS", "BY_TOKENS"):
+            print(name, "=", getattr(ranking, name))
+        for suite, figures in measure(questions).items():
+            print(suite, {name: round(value, 3) for name, value in figures.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""What the ranking benchmarks share: scratch homes, and suites of questions with their answers."""
+
+import tomllib
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import locomo_data
+
+from hippo.cli.environment import downloads
+from hippo.ingest.vectors import ingest_vectors
+from hippo.ingest.words import ingest_words
+from hippo.models.local import Models
+from hippo.recall.history import History, open_history
+from hippo.settings import Config
+from hippo.store.home import Home
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+# Cases at even positions of the harder set may be tuned on. Those at odd positions are only reported.
+HALVES = {"all": slice(None), "tuning half": slice(0, None, 2), "held-out half": slice(1, None, 2)}
+
+
+class Question(NamedTuple):
+    suite: str
+    history: History
+    text: str
+    answers: set
+
+
+class Bench(ExitStack):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(self.enter_context(TemporaryDirectory()))
+        self.models = Models(downloads(), print, encoding_name="", strict=True)
+        # An ablation asks the same questions many times over, and the encoder's answers do not change.
+        self.models.encoder.encode = cache(self.models.encoder.encode)
+        self.history = cache(self._history)
+
+    def home(self, name, *roots):
+        return Home(self.folder / "homes" / name, Config(tuple(map(str, roots))), self.models, print)
+
+    def _history(self, name, transcripts):
+        home = self.home(name, transcripts)
+        ingest_words(home)
+        ingest_vectors(home)
+        return self.enter_context(open_history(home, fresh=False))
+
+    def locomo(self, folder):
+        for name, data in locomo_data.conversations(folder):
+            addresses = locomo_data.write_transcripts(data, self.folder / name)
+            history = self.history(name, self.folder / name)
+            for text, answers in locomo_data.questions(data, addresses):
+                yield Question("LoCoMo", history, text, answers)
+
+    def queries(self, name, half="all"):
+        history = self.history(name, FIXTURES / name / "transcripts")
+        for case in key_of(name)["recall"][HALVES[half]]:
+            kind = "paraphrases" if case["kind"] == "paraphrase" else "quotes"
+            answers = {(turn["session"], turn["ordinal"]) for turn in case["expected"]}
+            yield Question(f"{name} {kind}", history, case["query"], answers)
+
+
+def key_of(name):
+    return tomllib.loads((FIXTURES / name / "set.toml").read_text())
+
+
+def measure(questions, **how):
+    """Each suite's figures, through the function behind `hippo recall`."""
+    rows = defaultdict(list)
+    for question in questions:
+        hits = [(hit.turn.session, hit.turn.ordinal) for hit in question.history.recall(question.text, **how)]
+        right = [hit in question.answers for hit in hits]
+        rows[question.suite].append(
+            {
+                "hit@1": any(right[:1]),
+                "hit@5": any(right[:5]),
+                "recall@10": sum(right[:10]) / len(question.answers),
+                "session hit@1": any(hit[0] == session for hit in hits[:1] for session, _ in question.answers),
+            }
+        )
+    return {
+        suite: {"questions": len(found)} | {name: mean(row[name] for row in found) for name in found[0]}
+        for suite, found in rows.items()
+    }
+
+
+def table(head, rows):
+    lines = [head, ["---"] * len(head), *rows]
+    cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
