@@ -104,6 +104,8 @@ class Dreaming:
                 pack=self.pack,
                 progress=self.progress,
             )
+            for outcome in dream.outcomes:
+                outcome.receipt = ""  # its id is random, and it goes with the sandbox
             passes.append(dream)
             stuck = dream.failure and dream.carried >= dream.claims_with_evidence
             if not dream.carried or dream.unreachable or stuck:
