@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from os.path import commonprefix
 
-from rapidfuzz import fuzz
-
 from hippo.dream.claims import Block, Span, blocks, claim_spans, digest
 from hippo.dream.notes import NoteFile, plain_lines
 from hippo.dream.proposals import Refusal
@@ -110,8 +108,6 @@ def _anchor(note: NoteFile, old: str) -> Span:
             return found.span()
     if old in note.text:
         raise Refusal("`old` lies in the frontmatter")
-    if fuzz.partial_ratio(old, note.text[note.body_start :], score_cutoff=90):
-        raise Refusal("`old` is not in the note: it is misquoted, or the note has changed")
     raise Refusal("`old` is not in the note")
 
 

@@ -18,8 +18,9 @@ from hippo.words import keywords, spell_out
 
 CANDIDATES = 12  # passages a claim from each source
 WEIGHED = 8  # of them all, those whose best sentence is then encoded
+SPLIT = 3  # of the nearest passages, those whose every sentence is encoded
 KEPT = 4
-FLOOR = 0.42
+FLOOR = 0.4
 WORDS_FLOOR = 0.24
 TOPIC_SHARE = 0.5  # a word of the title or heading, against a word of the claim
 PIECE_CHARS = 300
@@ -76,7 +77,7 @@ class Finder:
                 for restriction, limit in zip(searches, (CANDIDATES, CANDIDATES // 2, CANDIDATES // 2), strict=True):
                     keys |= self._by_words(self._index.best(weights, restriction, limit * 4) if weights else [], limit)
                 matches = [match for key in keys if (match := self._match(key, weights, cosines.get(key, 0.0)))]
-                found.append(_shortlist(matches))
+                found.append(_shortlist(matches) + self._buried(cosines))
             if meaning:
                 pairs = [(query, match) for query, matches in zip(queries, found, strict=True) for match in matches]
                 cosines_of = meaning.cosines([(query, _readable(match.excerpt)) for query, match in pairs])
@@ -84,6 +85,15 @@ class Finder:
                     match.meaning = max(match.meaning, cosine)
             for claim, matches in zip(some, found, strict=True):
                 yield _plausible(claim, matches, by_meaning=meaning is not None)
+
+    def _buried(self, cosines: dict[int, float]) -> list[Match]:
+        """Each sentence of the nearest passages: one remark among others hardly moves their common vector."""
+        return [
+            Match(Excerpt(turn, piece.start, piece.end), 0.0)
+            for key in list(cosines)[:SPLIT]
+            if cosines[key] >= 0.15 and (turn := self._turn(turn_of(key))) and len(turn.text) > PIECE_CHARS
+            for piece in self._passage(key)[:8]
+        ]
 
     def _weights(self, claim: Claim) -> dict[str, float]:
         shares = dict.fromkeys(keywords(claim.topic), TOPIC_SHARE) | dict.fromkeys(keywords(claim.text), 1.0)
@@ -129,7 +139,7 @@ class Finder:
         shared = [piece.terms.intersection(weights) for piece in pieces]
         best, place = 0.0, 0
         for at, terms in enumerate(shared):
-            if terms:
+            if not all(map(str.isdigit, terms)):  # a figure alone is a coincidence
                 beside = terms.union(*shared[max(at - 1, 0) : at + 2])
                 weight = sum(
                     weight * (1 if term in terms else 0.5) for term, weight in weights.items() if term in beside
@@ -176,8 +186,13 @@ def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[
         # Values are what goes stale, so another value of the same kind makes a match worth more.
         differs = (figures and numbers(text).keys() - figures) or (code and identifiers(text) - code)
         closeness = 0.65 * match.meaning + 0.55 * match.words if by_meaning else match.words
-        match.score = closeness + _news(match) + (0.05 if differs else 0.0)
-    passing = [match for match in _ranked(matches) if match.score >= (FLOOR if by_meaning else WORDS_FLOOR)]
+        paraphrase = 0.85 * match.meaning
+        match.score = max(closeness + (0.05 if differs else 0.0), paraphrase) + _news(match)
+    distinct: dict[str, Match] = {}
+    for match in _ranked(matches):
+        if match.score >= (FLOOR if by_meaning else WORDS_FLOOR):
+            distinct.setdefault(match.excerpt.text, match)
+    passing = list(distinct.values())
     # The last word on a subject may reverse all the others.
     latest = sorted(passing, key=lambda match: in_time(match.excerpt.turn))[-1:]
     return passing[:KEPT] + [match for match in latest if match not in passing[:KEPT]]

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 
 from hippo.dream.claims import Claim, claims_of
-from hippo.dream.evidence import Finder
+from hippo.dream.evidence import Finder, Match
 from hippo.dream.notes import NoteFile, notes_to_check
 from hippo.dream.pack import Pack, load_pack
 from hippo.dream.prompts import Prompt, Prompter
@@ -26,6 +25,8 @@ from hippo.store.word_index import IndexFault, faults, indexed_through
 from hippo.times import DAY
 
 FIRST_WINDOW_DAYS = 30
+STRONG = 0.5  # evidence that scores this much is worth more of the turns around it
+Found = list[tuple[Claim, list[Match]]]
 Case = tuple[Claim, list[Excerpt]]
 
 
@@ -69,26 +70,28 @@ class Gatherer:
         return int(self.turns.archive.value(f"SELECT count(*) FROM turns t WHERE NOT own AND {where}", *values))
 
     def prompts(self, progress: Progress = no_progress) -> list[Prompt]:
-        """Claims that have waited longest come first, so that a cap on calls starves none."""
+        """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
         by_start: dict[Start, list[Claim]] = defaultdict(list)
         for claim in self.claims:
             by_start[self.window.start_of(claim)].append(claim)
-        cases: list[Case] = []
+        notes: list[Found] = []
         for start, claims in sorted(by_start.items()):
             if not self.count_turns(start):
                 continue
+            by_note: dict[str, Found] = defaultdict(list)
             found = zip(claims, self.finder.find(claims, self.turns.filters(*start)), strict=True)
             for done, (claim, matches) in enumerate(found):
                 progress("Gathering evidence", done, len(claims))
                 if matches:
-                    cases.append((claim, [match.excerpt for match in matches]))
-        return list(self._packed(cases))
+                    by_note[claim.note].append((claim, matches))
+            notes += sorted(by_note.values(), key=lambda note: -round(max(found[0].score for _, found in note), 1))
+        return list(self._packed(notes))
 
-    def _packed(self, cases: list[Case]) -> Iterator[Prompt]:
+    def _packed(self, notes: list[Found]) -> Iterator[Prompt]:
         """A note's claims stay in one prompt where they can, as one change may touch several of them."""
         batch: list[Case] = []
-        for _, of_note in groupby(cases, lambda case: case[0].note):
-            shown = [self._in_context(*case) for case in of_note]
+        for note in notes:
+            shown = [self._in_context(claim, matches) for claim, matches in note]
             for unit in [shown] if self._fits(shown) else [[case] for case in shown]:
                 if batch and not self._fits(batch + unit):
                     yield self.prompter.proposing(self.notes, *_spread(batch))
@@ -97,10 +100,12 @@ class Gatherer:
         if batch:
             yield self.prompter.proposing(self.notes, *_spread(batch))
 
-    def _in_context(self, claim: Claim, found: list[Excerpt]) -> Case:
+    def _in_context(self, claim: Claim, matches: list[Match]) -> Case:
         """The evidence with the turns around it. In a small prompt, those give way first, then weaker evidence."""
-        shown = [widened(excerpt) for excerpt in found]
-        shown += [other for excerpt in found for other in self.turns.around(excerpt)]
+        shown = [widened(match.excerpt) for match in matches]
+        # The decision often comes some turns after the best match, and says only "it" or "those".
+        shown += self.turns.around(matches[0].excerpt, 2 if matches[0].score >= STRONG else 1)
+        shown += [other for match in matches[1:] if match.score >= STRONG for other in self.turns.around(match.excerpt)]
         while len(shown) > 1 and not self._fits([(claim, shown)]):
             shown.pop()
         return claim, shown

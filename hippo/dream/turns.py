@@ -109,7 +109,7 @@ class Turns:
         before = self._between(turn.session, turn.ordinal - 12, turn.ordinal - 1, "t.spoken")
         after = self._between(turn.session, turn.ordinal + 1, turn.ordinal + LOOK_AHEAD, "t.spoken")
         answers = [other for other in after if other.role == "user"][:1]
-        others = {other.id: other for other in (*near, *before[-reach:], *after[:reach], *answers)}
+        others = {other.id: other for other in (*near, *before[-reach:], *after[: 2 * reach], *answers)}
         shown = [widened(found), *(_opening(other) for other in others.values() if other.id != turn.id and other.text)]
         subject = keywords(found.text).keys()
         retractions = []

@@ -28,11 +28,15 @@ def envelope(output: str) -> tuple[str, bool]:
 def answers(reply: str, key: str) -> list[dict[str, Any]]:
     """The outermost JSON objects that have `key`, in order. Drafts in the model's thinking do not count."""
     text = envelope(reply)[0].strip()
+    thought = _THOUGHT.search(text)
+    after = _objects(text[thought.end() :], key) if thought else []
+    if _THINKING.match(text):
+        return after
     # Some chat templates open the thinking themselves, so that only its end shows.
-    if not text.startswith(("{", "```")) and (thought := _THOUGHT.search(text)):
-        text = text[thought.end() :]
-    elif _THINKING.match(text):
-        return []
+    return after if after and not text.startswith(("{", "```")) else _objects(text, key)
+
+
+def _objects(text: str, key: str) -> list[dict[str, Any]]:
     found, at = [], 0
     for _ in range(_MAX_ATTEMPTS):
         if not (opening := _OBJECT.search(text, at)):
