@@ -1,6 +1,8 @@
 """Which project a folder belongs to."""
 
+import fnmatch
 import os
+from collections.abc import Iterable
 
 WORKSPACE_FILE = os.path.join(".hippo", "hippo.toml")
 
@@ -34,3 +36,17 @@ def project_of(folder: str) -> str:
     if checkout := nearest(folder, ".git"):
         return main_checkout(checkout)
     return nearest(folder, WORKSPACE_FILE) or folder
+
+
+def is_excluded(patterns: Iterable[str], cwd: str, project: str) -> bool:
+    """A pattern keeps out a folder and all below it. One that is not absolute counts wherever it lies."""
+    for written in filter(None, patterns):
+        pattern = os.path.expanduser(written).removesuffix("/**").rstrip("/")
+        if not written.startswith(("/", "~")):
+            pattern = f"*/{pattern.removeprefix('**/')}"
+        for folder in (f"{cwd}/", f"{project}/"):
+            if folder.startswith((f"{pattern}/", f"{os.path.realpath(pattern)}/")):
+                return True
+            if fnmatch.fnmatchcase(folder, f"{pattern}/*"):
+                return True
+    return False

@@ -1,17 +1,16 @@
 """From files into the archive. Turns commit together with their file's offset, so a kill loses and doubles nothing."""
 
-import fnmatch
 import json
 import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import IO, Any
 
 from hippo.ingest.redact import Redactor
 from hippo.ingest.sources import Source
-from hippo.projects import project_of
+from hippo.projects import is_excluded, project_of
 from hippo.store.archive import Archive
 from hippo.store.archiver import Archiver
 from hippo.store.home import Home
@@ -40,7 +39,7 @@ class Intake:
         self._titles: list[Title] = []
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._project_of = cache(project_of)
-        self._is_excluded = cache(self._match_exclude)
+        self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
@@ -135,19 +134,6 @@ class Intake:
     def _clean(self, text: str) -> str:
         text = cut(without_colour(text[: MAX_TURN_CHARS + _SECRET_MARGIN]), HIPPO_TAG)
         return self._redactor.redact(text)[:MAX_TURN_CHARS]
-
-    def _match_exclude(self, cwd: str, project: str) -> bool:
-        """A pattern keeps out a folder and all below it. One that is not absolute counts wherever it lies."""
-        for written in self._home.config.exclude:
-            pattern = os.path.expanduser(written).removesuffix("/**").rstrip("/")
-            if not written.startswith(("/", "~")):
-                pattern = f"*/{pattern.removeprefix('**/')}"
-            for folder in (f"{cwd}/", f"{project}/"):
-                if folder.startswith((f"{pattern}/", f"{os.path.realpath(pattern)}/")):
-                    return True
-                if fnmatch.fnmatchcase(folder, f"{pattern}/*"):
-                    return True
-        return False
 
 
 def _digest(file: IO[bytes], offset: int) -> int:

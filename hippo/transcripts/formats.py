@@ -10,7 +10,6 @@ from hippo.transcripts.codex import Codex
 from hippo.transcripts.export import Export
 from hippo.transcripts.lines import Lines, Record
 from hippo.transcripts.reader import Item, Reader, label
-from hippo.words import well_formed
 
 FORMATS: dict[str, type[Reader]] = {reader.name: reader for reader in (Export, ClaudeCode, Codex)}
 
@@ -23,7 +22,7 @@ class Transcript:
         self.state = state
         self.skipped = skipped
         self._unclaimed: list[str] = []
-        self._filename = well_formed(os.path.basename(path))
+        self._filename = label(os.path.basename(path))
         self._modified = max(1, os.fstat(file.fileno()).st_mtime_ns // 1_000_000)
 
     def __iter__(self) -> Iterator[list[Item]]:

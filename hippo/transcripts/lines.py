@@ -1,24 +1,21 @@
 """A transcript's bytes as JSON records, however they are packed, encoded or torn."""
 
-import codecs
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import IO, Any, TypedDict
 
 import msgspec
 
 from hippo.files import sniff
+from hippo.transcripts.streams import ZSTD_MAGIC, as_utf8
 
 MAX_LINE_BYTES = 64 << 20
 MAX_DEPTH = 200
 BROKEN = "broken line"
 Record = dict[str, Any]
 
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata"""
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
@@ -41,7 +38,7 @@ class Lines:
         self._document = document
         file.seek(0)
         head = file.read(4)
-        self._packed = head == _ZSTD
+        self._packed = head == ZSTD_MAGIC
         mark, encoding = sniff(head)
         self.resumable = not (self._packed or document) and encoding == "utf-8"
         self.offset = max(offset, len(mark)) if self.resumable else 0
@@ -51,18 +48,8 @@ class Lines:
         if self.resumable:
             yield from self._read(self._file)
             return
-        import zstandard
-
-        with ExitStack() as stack:
-            stream: Any = self._file
-            if self._packed:
-                unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
-                stream = stack.enter_context(io.BufferedReader(unpacked))
-            try:
-                stream = io.BufferedReader(_Utf8(stream))
-                yield from [self._parse(stream.read(MAX_LINE_BYTES))] if self._document else self._read(stream)
-            except zstandard.ZstdError:
-                self._skipped["damaged zstd data"] += 1
+        stream = as_utf8(self._file, self._skipped)
+        yield from [self._parse(stream.read(MAX_LINE_BYTES))] if self._document else self._read(stream)
 
     def _read(self, stream: IO[bytes]) -> Iterator[list[Record]]:
         while line := stream.readline(MAX_LINE_BYTES):
@@ -163,22 +150,3 @@ def parse_json(text: str) -> Any:
         return _mended(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         return None
-
-
-class _Utf8(io.RawIOBase):
-    """Any Unicode stream as UTF-8."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-        self._decoder = codecs.getincrementaldecoder(sniff(stream.peek(4)[:4])[1])("replace")
-        self._pending = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._pending and (block := self._stream.read1(1 << 16)):
-            self._pending = self._decoder.decode(block).encode()
-        size = min(len(buffer), len(self._pending))
-        buffer[:size], self._pending = self._pending[:size], self._pending[size:]
-        return size

@@ -130,8 +130,9 @@ def string(value: object) -> str:
 
 
 def label(value: object) -> str:
-    """A name or id, which may have been written as a number."""
-    return str(value)[:200] if type(value) in (str, int) else ""
+    """A name or id, which may have been written as a number. It must be fit to print and to type."""
+    text = str(value)[:200] if type(value) in (str, int) else ""
+    return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
 
 
 def flag(value: object) -> bool:

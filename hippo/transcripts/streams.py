@@ -1,0 +1,61 @@
+"""A file that is packed with zstd, or saved as UTF-16 or UTF-32, as a stream of UTF-8."""
+
+import codecs
+import io
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any
+
+from hippo.files import sniff
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_PACKED_BLOCK = 1024  # small, as it can unpack to 32,000 times its size
+
+
+def as_utf8(file: IO[bytes], skipped: Counter[str]) -> IO[bytes]:
+    file.seek(0)
+    head = file.read(4)
+    file.seek(0)
+    blocks = _unpacked(file, skipped) if head == ZSTD_MAGIC else iter(lambda: file.read(1 << 16), b"")
+    return io.BufferedReader(_Stream(_recoded(blocks)), 1 << 16)
+
+
+def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
+    """Frame by frame, since the library's own stream says nothing when a file is cut short."""
+    import zstandard
+
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    try:
+        while block := file.read(_PACKED_BLOCK):
+            while block:
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                yield frame.decompress(block)
+                block = frame.unused_data if frame.eof else b""
+        whole = frame.eof
+    except zstandard.ZstdError:
+        whole = False
+    skipped["damaged zstd data"] += not whole
+
+
+def _recoded(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    decoder = None
+    for block in filter(None, blocks):
+        decoder = decoder or codecs.getincrementaldecoder(sniff(block[:4])[1])("replace")
+        yield decoder.decode(block).encode()
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = filter(None, blocks)
+        self._pending = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._pending = self._pending or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(self._pending))
+        buffer[:size], self._pending = self._pending[:size], self._pending[size:]
+        return size
