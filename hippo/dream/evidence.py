@@ -48,6 +48,7 @@ class Match:
     words: float  # the share of the claim's words that it has, by rarity
     meaning: float = 0.0
     score: float = 0.0
+    strong: bool = False  # well above the floor, so worth more of the turns around it
 
 
 class Finder:
@@ -188,9 +189,11 @@ def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[
         closeness = 0.65 * match.meaning + 0.55 * match.words if by_meaning else match.words
         paraphrase = 0.85 * match.meaning
         match.score = max(closeness + (0.05 if differs else 0.0), paraphrase) + _news(match)
+    floor = FLOOR if by_meaning else WORDS_FLOOR
     distinct: dict[str, Match] = {}
     for match in _ranked(matches):
-        if match.score >= (FLOOR if by_meaning else WORDS_FLOOR):
+        if match.score >= floor:
+            match.strong = match.score >= floor + 0.1
             distinct.setdefault(match.excerpt.text, match)
     passing = list(distinct.values())
     # The last word on a subject may reverse all the others.

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from hippo.dream.claims import Claim, claims_of
@@ -25,8 +26,7 @@ from hippo.store.word_index import IndexFault, faults, indexed_through
 from hippo.times import DAY
 
 FIRST_WINDOW_DAYS = 30
-STRONG = 0.5  # evidence that scores this much is worth more of the turns around it
-Found = list[tuple[Claim, list[Match]]]
+Found = list[tuple[Claim, list[Match]]]  # one note's claims that have evidence
 Case = tuple[Claim, list[Excerpt]]
 
 
@@ -58,18 +58,16 @@ class Gatherer:
             for claim in claims_of(note.path, note.title, note.text, note.body_start)
         ]
         self._home = home
-        self._finder: Finder | None = None
 
-    @property
+    @cached_property
     def finder(self) -> Finder:
-        self._finder = self._finder or Finder(self._home, self.turns, self.claims)
-        return self._finder
+        return Finder(self._home, self.turns, self.claims)
 
     def count_turns(self, start: Start) -> int:
         where, values = self.turns.archive.condition(self.turns.filters(*start))
         return int(self.turns.archive.value(f"SELECT count(*) FROM turns t WHERE NOT own AND {where}", *values))
 
-    def prompts(self, progress: Progress = no_progress) -> list[Prompt]:
+    def evidence(self, progress: Progress = no_progress) -> list[Found]:
         """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
         by_start: dict[Start, list[Claim]] = defaultdict(list)
         for claim in self.claims:
@@ -85,9 +83,9 @@ class Gatherer:
                 if matches:
                     by_note[claim.note].append((claim, matches))
             notes += sorted(by_note.values(), key=lambda note: -round(max(found[0].score for _, found in note), 1))
-        return list(self._packed(notes))
+        return notes
 
-    def _packed(self, notes: list[Found]) -> Iterator[Prompt]:
+    def prompts(self, notes: list[Found]) -> Iterator[Prompt]:
         """A note's claims stay in one prompt where they can, as one change may touch several of them."""
         batch: list[Case] = []
         for note in notes:
@@ -104,8 +102,8 @@ class Gatherer:
         """The evidence with the turns around it. In a small prompt, those give way first, then weaker evidence."""
         shown = [widened(match.excerpt) for match in matches]
         # The decision often comes some turns after the best match, and says only "it" or "those".
-        shown += self.turns.around(matches[0].excerpt, 2 if matches[0].score >= STRONG else 1)
-        shown += [other for match in matches[1:] if match.score >= STRONG for other in self.turns.around(match.excerpt)]
+        shown += self.turns.around(matches[0].excerpt, 2 if matches[0].strong else 1)
+        shown += [other for match in matches[1:] if match.strong for other in self.turns.around(match.excerpt)]
         while len(shown) > 1 and not self._fits([(claim, shown)]):
             shown.pop()
         return claim, shown
@@ -134,8 +132,9 @@ def open_gatherer(
             window = Window(Start(state.through), max(through, state.through), state.behind)
         else:  # a first run, or another archive, whose turn ids mean something else
             known = (state.last_success, since, state.first_since, now - FIRST_WINDOW_DAYS * DAY)
-            opening = [next(time for time in known if time is not None), *(s.since for s in state.behind.values())]
-            window = Window(Start(0, min(time for time in opening if time) if any(opening) else 0), through)
+            opening = next(time for time in known if time is not None)
+            carried = [start.since for start in state.behind.values() if start.since]
+            window = Window(Start(0, min([opening, *carried])), through)
         turns = Turns(archive, home.project or workspace.project, None if since is None else now + 1)
         try:
             with faults():
@@ -150,4 +149,4 @@ def gather_prompts(
     """What a dream would put before the proposer now, with no cap on calls."""
     ingest(home)
     with open_gatherer(home, workspace, load_state(workspace), load_pack(workspace, pack), now, since) as gatherer:
-        return gatherer.prompts()
+        return list(gatherer.prompts(gatherer.evidence()))

@@ -8,6 +8,7 @@ from pathlib import Path
 from hippo.dream import receipts
 from hippo.dream.calls import Caller, CapReached
 from hippo.dream.check import Checked, check
+from hippo.dream.claims import Claim
 from hippo.dream.gather import Gatherer, ingest, open_gatherer
 from hippo.dream.pack import load_pack
 from hippo.dream.prompts import Prompt
@@ -103,32 +104,29 @@ class _Pass:
         dream.since = window.start.since or state.last_success
         dream.turns = gatherer.count_turns(window.start)
         dream.notes, dream.claims = len(gatherer.notes), len(gatherer.claims)
-        prompts = gatherer.prompts(self._progress)
-        dream.claims_with_evidence = sum(len(prompt.claims) for prompt in prompts)
-        answered, unreadable = set(), 0
+        found = gatherer.evidence(self._progress)
+        claims = [claim for note in found for claim, _ in note]
+        dream.claims_with_evidence = len(claims)
+        answered, unreadable = set[Claim](), 0
         with suppress(CapReached):
             self._decide([read_proposal(fields) for fields in state.waiting], None)
-            for at, prompt in enumerate(prompts):
-                self._progress("Asking the model", at, len(prompts))
+            for prompt in gatherer.prompts(found):
+                self._progress("Asking the model", len(answered), len(claims))
                 proposals = self._caller.answer(PROPOSER, prompt, read_proposals)
                 if proposals is None:
-                    unreadable += 1
+                    unreadable += len(prompt.claims)
                     continue
-                answered.add(at)
+                answered.update(prompt.claims)
                 self._decide(proposals, prompt)
         if unreadable:
             dream.failure = (
-                f"the model's replies to {unreadable} of {len(prompts)} prompts were malformed, so those claims "
-                "wait for the next run; check model_command in config.toml"
+                f"the model's replies were malformed, which leaves {unreadable} of {len(claims)} claims "
+                "for the next run; check model_command in config.toml"
             )
-        behind = {
-            claim.key: window.start_of(claim)
-            for at, prompt in enumerate(prompts)
-            for claim in prompt.claims
-            if at not in answered or claim.note in self._raced
-        }
+        left = [claim for claim in claims if claim not in answered or claim.note in self._raced]
+        behind = {claim.key: window.start_of(claim) for claim in left}
         waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
-        dream.carried = len(behind) + len(waiting)
+        dream.carried = len(left) + len(waiting)
         archive = gatherer.turns.archive.id
         return State(archive, window.through, dream.now, state.first_since, behind=behind, waiting=waiting)
 

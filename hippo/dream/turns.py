@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from hippo.store.archive import Archive, Filters
@@ -114,7 +115,7 @@ class Turns:
         subject = keywords(found.text).keys()
         retractions = []
         for distance, other in enumerate(after):
-            if cue := _RETRACTION.search(other.text, 0, 20_000):
+            if cue := _retraction_in(other.text[:20_000]):
                 excerpt = widened(Excerpt(other, *cue.span()), whole=NEIGHBOUR_CHARS)
                 shared = len(subject & keywords(excerpt.text).keys())
                 if distance < 6 or shared >= 2:
@@ -125,6 +126,11 @@ class Turns:
         where = f"""t.session = (SELECT id FROM sessions WHERE name = ?) AND t.ordinal BETWEEN ? AND ? AND NOT t.own
             AND {condition} AND {self._where} ORDER BY t.ordinal"""
         return list(self.archive.select(where, session, first, last, *self._values))
+
+
+@lru_cache(maxsize=20_000)
+def _retraction_in(text: str) -> re.Match[str] | None:
+    return _RETRACTION.search(text)
 
 
 def _opening(turn: Turn) -> Excerpt:
