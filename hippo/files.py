@@ -64,7 +64,10 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        text = read_text(path)
+        with suppress(ValueError):
+            return tomllib.loads(text)
+        return tomllib.loads(text.replace("\xa0", " "))  # text copied from a web page has no-break spaces
     except ValueError as error:
         raise HippoError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:

@@ -102,6 +102,8 @@ def _read(path: Path, settings: type, warn: Warn) -> dict[str, Any]:
             valid = isinstance(value, list) and all(isinstance(item, str) and "\0" not in item for item in value)
             wanted = 'a list of strings, such as ["a", "b"]'
         elif isinstance(defaults[key], int):
+            if isinstance(value, str) and value.isdecimal() and len(value) < 19:
+                value = int(value)
             valid, wanted = type(value) is int and value > 0, "a whole number above 0"
         else:
             valid, wanted = isinstance(value, str) and "\0" not in value, "a string"

@@ -58,7 +58,7 @@ def command(
         if asks:
             _confirm()
         if removes := (asks or yes) and not dry_run:
-            roots = _workspace_roots(archive)
+            roots = _workspace_roots(home, archive)
             # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
             with suppress(HippoError, OSError):
                 _scrub(home, roots, plan)
@@ -100,11 +100,14 @@ def _confirm() -> None:
         raise HippoError("nothing was removed")
 
 
-def _workspace_roots(archive: "Archive") -> list[Path]:
-    """The current workspace, and each that an archived session ran in."""
+def _workspace_roots(home: "Home", archive: "Archive") -> list[Path]:
+    """The current workspace, each that a hook or dream has written in, and each that an archived session ran in."""
+    from hippo.dream.scrub import _roots as registered_roots
     from hippo.projects import WORKSPACE_FILE, nearest
 
     folders = {name for row in archive.db.execute("SELECT cwd, project FROM places") for name in row}
+    with suppress(HippoError):  # a damaged list is reported by the scrubbing itself
+        folders.update(registered_roots(home))
     with suppress(HippoError):
         folders.add(str(environment.current_folder()))
     roots = {nearest(folder, WORKSPACE_FILE) for folder in folders if os.path.isabs(folder)}

@@ -16,6 +16,10 @@ _BARE_GLOB = re.compile(
 _BARE_GLOB_IN_LIST = re.compile(r"([\[,][ \t]*)((?:[^\s,\[\]{}\"']|\{[^{}\s]*\})++)(?=[ \t]*[,\]])")
 
 
+class OverLimit(ValueError):
+    """The YAML may be valid, but reading it could take too much time or memory."""
+
+
 def split(text: str) -> tuple[str, int]:
     """The frontmatter, and the offset where the body starts. Text between two rules is no frontmatter."""
     found = _FRONTMATTER.match(text)
@@ -28,8 +32,11 @@ def parse(frontmatter: str) -> dict[str, Any]:
     """Its keys in lower case. Raises ValueError with the cause."""
     if len(frontmatter) > MAX_FRONTMATTER_CHARS:
         raise ValueError(f"it is longer than {MAX_FRONTMATTER_CHARS:,} characters")
+    frontmatter = frontmatter.replace("\xa0", " ")  # as in text copied from a web page
     try:
         value = load_yaml(frontmatter, first_line=2)
+    except OverLimit:
+        raise
     except ValueError as error:
         try:
             value = load_yaml(_quote_globs(frontmatter))
@@ -59,9 +66,9 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
             if depth > MAX_DEPTH:
-                raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+                raise OverLimit(f"it is nested more than {MAX_DEPTH} deep")
             if aliases > MAX_ALIASES:
-                raise ValueError(f"it has more than {MAX_ALIASES} YAML aliases")
+                raise OverLimit(f"it has more than {MAX_ALIASES} YAML aliases")
         value = yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + first_line}" if error.problem_mark else ""
@@ -71,7 +78,7 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
     pending, nodes = [value] * bool(aliases), 0
     while pending:
         if (nodes := nodes + 1) > MAX_NODES:
-            raise ValueError(f"its YAML aliases expand to more than {MAX_NODES:,} values")
+            raise OverLimit(f"its YAML aliases expand to more than {MAX_NODES:,} values")
         if isinstance(item := pending.pop(), list | dict):
             pending.extend(item.values() if isinstance(item, dict) else item)
     return value

@@ -11,7 +11,7 @@ from hippo.notes.scope import split_globs
 
 MAX_NOTE_BYTES = 2 << 20
 NEVER_SERVED = ("candidate", "rejected", "disputed", "retired", "superseded")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(.*)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 
 
@@ -38,7 +38,7 @@ class Note:
     score: float = 0
     review_after: str = ""
     problem: str = ""  # what is wrong with its frontmatter
-    terms: str = ""  # its keywords, each between bars
+    terms: str = ""  # its keywords, each between bars, the frequent ones repeated
     digest: str = ""  # of all that its vectors depend on
 
     @property

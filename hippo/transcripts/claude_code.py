@@ -136,6 +136,8 @@ class ClaudeCode(Reader):
             if turn.role == "user":
                 self._keep_typed(turn)
             return turn if turn.text.strip() else None
+        if isinstance(kind, str) and kind != kind.strip().lower():
+            return self._turn(turn, {**block, "type": kind.strip().lower()})
         if kind not in _SILENT_BLOCKS:
             self.unknown("block", kind)
         return None

@@ -133,7 +133,7 @@ class Codex(Reader):
         if not isinstance(kinds, list) or len(kinds) != len(content):
             kinds = [None] * len(content)
         for block, kind in zip(content, kinds, strict=True):
-            text = string(block.get("text"))
+            text = text_of(block.get("text"))
             if text.lstrip().startswith("<environment_context>") and "cwd" not in self.state:
                 self.carry("cwd", inside(text, "cwd"))
             labelled_injected = isinstance(kind, str) and not kind.startswith(("user.", "unknown"))
@@ -146,7 +146,7 @@ class Codex(Reader):
 
     def _said(self, item: dict[str, Any]) -> Iterator[str]:
         for block in blocks(item.get("content")):
-            text = string(block.get("text"))
+            text = text_of(block.get("text"))
             if plan := inside(text, "proposed_plan"):
                 if self.state.get("plan") == (name := digest(plan).hex()):  # its Plan item came first
                     text = text.replace(plan, "").replace("<proposed_plan>", "").replace("</proposed_plan>", "").strip()

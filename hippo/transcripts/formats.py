@@ -29,9 +29,10 @@ class Transcript:
         reader = self._reader()
         for records in self.lines:
             items: list[Item] = []
-            for record in records:
-                if reader := reader or self._recognise(record):
-                    items += reader.read(record)
+            while records:  # emptied on the way, so that a huge record is let go before the next is read
+                if reader := reader or self._recognise(records[0]):
+                    items += reader.read(records[0])
+                del records[0]
             yield items
 
     def _recognise(self, record: Record) -> Reader | None:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any, TypedDict
 
 import msgspec
@@ -20,6 +21,8 @@ _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cw
     forkedFrom gitBranch isMeta userType version metadata"""
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
 _SALVAGE_ATTEMPTS = 2000
+# What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
@@ -64,6 +67,8 @@ class Lines:
                     return
                 self._skipped["line over the size limit"] += 1
                 records = []
+            elif b"}\r{" in line:  # saved with the line ends of an old Mac
+                records = [record for part in line.split(b"\r") for record in self._parse(part)]
             else:
                 # The last line may still be being written: take it only if it is already whole.
                 records = self._parse(line, final=self._packed)
@@ -72,7 +77,6 @@ class Lines:
             del line
             self.offset += size
             yield records
-            del records  # a huge line is let go before the next is read
 
     def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
         try:
@@ -90,6 +94,9 @@ class Lines:
         return []
 
     def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
+        if len(line) > 1 << 20:  # as text, it could take four times the memory
+            with suppress(ValueError, msgspec.MsgspecError):
+                return [_decode(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
         text = _text(line).strip("\0\ufeff \t\r\n")
         if not text:
             return []

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from hippo.store.turn import Turn
+from hippo.store.turn import MAX_TURN_CHARS, Turn
 from hippo.times import parse_time
 from hippo.transcripts.lines import Record
 
 MAX_OPEN_CALLS = 500
+_READ_CHARS = 2 * MAX_TURN_CHARS  # a huge text is cut before any step copies it, with room for wrappers that go
 _COMMANDS = """init ingest recall context search sessions show forget export remember doctor dream revert eval case
     served hooks hook mcp"""
 # `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
@@ -152,8 +153,8 @@ def blocks(content: object) -> list[dict[str, Any]]:
 
 def text_of(content: object) -> str:
     if isinstance(content, str | int | float):
-        return str(content)
-    return "\n".join(text for block in blocks(content) if (text := string(block.get("text"))))
+        return str(content)[:_READ_CHARS]
+    return "\n".join(text[:_READ_CHARS] for block in blocks(content) if (text := string(block.get("text"))))
 
 
 @lru_cache(maxsize=1024)
@@ -178,5 +179,5 @@ def values_of(value: object) -> str:
         elif isinstance(item, bool):
             lines.append(str(item).lower())
         elif item is not None and item != "":
-            lines.append(str(item))
+            lines.append(str(item)[:_READ_CHARS])
     return "\n".join(lines)
