@@ -1,0 +1,223 @@
+"""Claude Code transcripts: what is a turn, and which session a copy belongs to."""
+
+import json
+import uuid
+
+import pytest
+from archives import exported, found, ingest, said
+from histories import Claude
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def fork_of(hippo, log, session, *, start="2026-03-02T09:00:00", marked=False, **changes):
+    fork = Claude(hippo, session, start=start)
+    for record in log.records:
+        copy = {**record, "sessionId": session, **changes}
+        if marked:
+            copy["uuid"] = str(uuid.uuid5(uuid.NAMESPACE_URL, session + record["uuid"]))
+            copy["forkedFrom"] = {"sessionId": log.session, "messageUuid": record["uuid"]}
+        fork.append(copy)
+    return fork
+
+
+def test_a_turn_keeps_its_tool_call_error_time_and_place(hippo):
+    Claude(hippo).user("Why?").tool("Bash", {"command": 'echo "a\\b"\nls', "timeout": 5}, "no such file", error=True)
+    _, call, result = exported(hippo)
+    assert (call["role"], call["tool"], call["text"]) == ("tool_call", "Bash", 'echo "a\\b"\nls\n5')
+    assert (result["role"], result["tool"], result["is_error"]) == ("tool_result", "Bash", True)
+    assert result["call_id"] == call["call_id"] == "toolu_1"
+    assert (result["time"], result["branch"], result["project"]) == ("2026-03-01T09:00:03.000Z", "main", str(hippo.cwd))
+
+
+def test_bookkeeping_is_no_turn_and_what_is_unknown_is_counted(hippo):
+    log = Claude(hippo).append({"type": "hologram"}, {"type": "queue-operation", "content": "real"})
+    log.user("real").record("api-request-blob", "real").record("progress", "real")
+    log.append({"type": "attachment", "attachment": {"type": "hook_additional_context", "content": ["hooked"]}})
+    log.user("skill body", isMeta=True).user("recap", isCompactSummary=True).assistant("503", isApiErrorMessage=True)
+    log.user("This session is being continued from a previous conversation that ran out of context.")
+    log.append({"type": "assistant", "message": {"model": "<synthetic>", "content": "No response requested."}})
+    log.user("job done", origin={"kind": "task-notification"}).user("wake up", origin={"kind": "scheduler"})
+    thinking, image = {"type": "thinking", "thinking": "hm"}, {"type": "image", "source": {"data": "QUJD" * 99}}
+    log.record("assistant", [thinking, text("first"), {"type": "sculpture"}, text("second")])
+    log.user([image, text("see this")], origin={"kind": "human"})
+    report = hippo.run("ingest", "--no-vectors")
+    assert "unknown record hologram (1)" in report.stdout and "unknown block sculpture (1)" in report.stderr
+    assert list(said(hippo).values()) == ["real", "first", "second", "see this"]
+
+
+def test_only_what_the_person_typed_is_kept(hippo):
+    typed = {
+        "<system-reminder>\ninjected\n</system-reminder>\nfix it<system-reminder>more</system-reminder>": "fix it",
+        "<ide_opened_file>a.py</ide_opened_file><ide_selection>x</ide_selection> explain": "explain",
+        "<command-message>g</command-message><command-name>/g</command-name><command-args>far</command-args>": "/g far",
+        "<command-args>near</command-args>\n<command-name>/go</command-name>": "/go near",
+        "<command-name>/clear</command-name><command-args></command-args>": None,
+        "<local-command-stdout>\x1b[1mSet model\x1b[0m</local-command-stdout>": None,
+        "<task-notification>done</task-notification>\nRead the output file to retrieve the result: /x": None,
+        "[Request interrupted by user for tool use]": None,
+        'see <pasted_content id="ab12">a log</pasted_content id="ab12">': "see a log",
+        "<template><div>hi</div></template> is blank": "<template><div>hi</div></template> is blank",
+        "is <system-reminder> a tag?\n<system-reminder>injected</system-reminder>": "is <system-reminder> a tag?",
+        "go on\n<system-reminder>\ncut off before its end": "go on",
+        "<hippo-memory>a note</hippo-memory>": None,
+        "<bash-input>make</bash-input>": "make",
+        "<bash-stdout>built</bash-stdout><bash-stderr>slowly</bash-stderr>": "built\nslowly",
+    }
+    log = Claude(hippo)
+    for written in typed:
+        log.user(written)
+    turns = exported(hippo)
+    assert [turn["text"] for turn in turns] == [kept for kept in typed.values() if kept]
+    assert [turn["role"] for turn in turns[-2:]] == ["tool_call", "tool_result"]
+
+
+def test_tool_results_in_every_shape(hippo):
+    image = {"type": "image", "source": {"type": "base64", "data": "QUJD" * 99}}
+    log = Claude(hippo).tool("Read", {}, [text("one"), image, {"type": "tool_reference"}, text("two")])
+    log.tool("Read", {}, "body\n<system-reminder>injected</system-reminder>").tool("Read", {}, [image])
+    log.tool("Bash", {}, "<persisted-output>\nSaved to /x. Preview: abc\n</persisted-output>").tool("Count", {}, 42)
+    log.user([{"type": "tool_result", "content": "once"}], toolUseResult={"stdout": "once"})
+    results = [turn["text"] for turn in exported(hippo) if turn["role"] == "tool_result"]
+    assert results == ["one\ntwo", "body", "", "Saved to /x. Preview: abc", "42", "once"]
+
+
+def test_queued_prompts_are_kept_once_even_in_a_fork(hippo):
+    def queued(prompt, mode="prompt", **fields):
+        attachment = {"type": "queued_command", "commandMode": mode, "prompt": prompt}
+        return {"type": "attachment", "sessionId": "s1", "attachment": attachment, **fields}
+
+    log = Claude(hippo).user("start").append({"type": "queue-operation", "operation": "enqueue", "content": "also"})
+    log.append(queued("also", timestamp=log.stamp()), queued([text("again")]), queued([text("again")]))
+    log.append(queued("job ended", "task-notification"))
+    fork_of(hippo, log, "a-fork").user("mine")
+    assert said(hippo) == {"s1:0": "start", "s1:1": "also", "s1:2": "again", "s1:3": "again", "a-fork:0": "mine"}
+
+
+def test_subagents_are_sessions_under_their_parent(hippo):
+    parent = Claude(hippo).user("delegate")
+    inherited = [{**record, "isSidechain": True, "agentId": "d"} for record in parent.records]
+    parent.user("inline", isSidechain=True).time += parent.time - parent.time.replace(hour=1)
+    parent.assistant("done")
+    Claude(hippo, name="s1/subagents/agent-a.jsonl").user("nested", isSidechain=True, agentId="a")
+    Claude(hippo, name="s1/subagents/workflows/w/agent-b.jsonl").user("workflow", isSidechain="true")
+    Claude(hippo, name="agent-c.jsonl").user("unflagged")
+    Claude(hippo, name="agent-d.jsonl").append(*inherited)
+    assert said(hippo) == {
+        "s1:0": "delegate",
+        "s1:1": "done",
+        "s1-agent-inline:0": "inline",
+        "s1-agent-a:0": "nested",
+        "s1-agent-b:0": "workflow",
+        "s1-agent-c:0": "unflagged",
+    }
+
+
+SHAPES = {"old id": {"sessionId": "m"}, "new id": {}, "forkedFrom": {"marked": True}}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_copy_belongs_to_its_original_whatever_the_files_are_called(hippo, shape):
+    original = Claude(hippo, "m").user("yes").assistant("shared")
+    fork_of(hippo, original, "a", **SHAPES[shape]).user("yes")
+    fork_of(hippo, original, "z", **SHAPES[shape]).user("last")
+    original.append({**original.records[0], "version": "2.2.0", "gitBranch": "other"})
+    assert said(hippo) == {"m:0": "yes", "m:1": "shared", "a:0": "yes", "z:0": "last"}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_one_copy_stays_when_the_original_is_gone_or_comes_later(hippo, shape):
+    original = Claude(hippo, "m").user("shared")
+    fork_of(hippo, original, "a", **SHAPES[shape]).user("first fork")
+    fork_of(hippo, original, "b", start="2026-03-03T09:00:00", **SHAPES[shape]).user("second fork")
+    original.path.unlink()
+    before = said(hippo)
+    assert [address for address, words in before.items() if words == "shared"] == [
+        "a:0" if shape == "new id" else "m:0"
+    ]
+    original.append(*original.records)
+    assert said(hippo) == before
+
+
+def test_forks_of_forks(hippo):
+    log = Claude(hippo, "m").user("root")
+    for day, name in enumerate("dcba", 2):
+        log = fork_of(hippo, log, name, start=f"2026-03-0{day}T09:00:00", marked=True).user(f"in {name}")
+    assert said(hippo) == {"m:0": "root", **{f"{name}:0": f"in {name}" for name in "abcd"}}
+
+
+def test_an_original_that_went_on_after_its_fork_is_still_the_original(hippo):
+    original = Claude(hippo, "m").user("shared")
+    Claude(hippo, "a").append({"type": "queue-operation", "timestamp": "2026-03-02T08:59:00Z"})
+    fork_of(hippo, original, "a").user("in the fork")
+    original.user("much later", timestamp="2026-04-01T09:00:00Z")
+    assert said(hippo) == {"m:0": "shared", "m:1": "much later", "a:0": "in the fork"}
+
+
+def test_set_aside_copies_add_only_what_is_new_and_other_files_are_left_alone(hippo):
+    log = Claude(hippo).user("kept")
+    Claude(hippo, name="s1.jsonl.superseded-17").append(*log.records).user("rewound")
+    Claude(hippo, name="s1.orphaned-17-x.jsonl").append(*log.records)
+    Claude(hippo, name="s1/tool-results/big.jsonl").user("spilled")
+    Claude(hippo, name="history.jsonl").user("recalled")
+    assert said(hippo) == {"s1:0": "kept", "s1:1": "rewound"}
+
+
+def test_fields_of_other_types(hippo):
+    Claude(hippo, name="odd.jsonl").append(
+        {"type": "user", "message": "bare", "timestamp": 1772355600, "uuid": 7, "cwd": ["x"], "isMeta": "false"},
+        {"type": "user", "message": {"content": text("one block")}, "timestamp": {}, "sessionId": None},
+        {"type": "assistant", "message": {"content": ["a string", None, 3, {"text": "untyped"}]}, "forkedFrom": "x"},
+        {"type": "user", "message": None},
+        {"type": ["user"]},
+    )
+    assert ingest(hippo)["skipped"] == {"message without content": 1, "unknown record ?": 1}
+    turns = exported(hippo)
+    assert [turn["text"] for turn in turns] == ["bare", "one block", "a string", "untyped"]
+    assert {(turn["session"], turn["time"]) for turn in turns} == {("odd", "2026-03-01T09:00:00.000Z")}
+
+
+def test_torn_glued_and_half_written_lines(hippo):
+    log = Claude(hippo)
+    for words in ("one", "torn", "glued", "twin a", "twin b", "after zeros", "caf\u00e9 tail"):
+        log.user(words)
+    one, torn, glued, left, right, zeroed, tail = (
+        json.dumps(each, ensure_ascii=False).encode() for each in log.records
+    )
+    lines = [one, torn[:-8] + glued, left + right, b"[1]", b"", b"\0" * 9 + zeroed, b"\xff\xfe{", tail]
+    whole = b"\n".join(lines) + b"\n"
+    log.path.write_bytes(whole[: whole.rindex(b"\xa9")])
+    assert ingest(hippo)["skipped"] == {"broken line": 4}
+    log.path.write_bytes(whole)
+    assert ingest(hippo)["skipped"] == {}
+    assert list(said(hippo).values()) == ["one", "glued", "twin a", "twin b", "after zeros", "caf\u00e9 tail"]
+
+
+def test_lone_surrogates_and_raw_line_separators(hippo):
+    log = Claude(hippo, cwd="/srv/\udcb2").user("cut \ud83d emoji 😀").tool("B\udc80", {"k\ud800": "\udcb2"}, "a\0b")
+    log.user("x\u2028y\u2029z\x85")
+    log.path.write_bytes(log.path.read_bytes().replace(b"\\u2028", "\u2028".encode()).replace(b"\\u0085", b"\xc2\x85"))
+    assert list(said(hippo).values()) == ["cut \ufffd emoji 😀", "\ufffd", "a\0b", "x\u2028y\u2029z\x85"]
+
+
+def test_hippos_own_calls_keep_their_ordinals_and_are_never_found(hippo):
+    log = Claude(hippo)
+    for tool in ("mcp__hippo__recall", "mcp__plugin_kit_hippo__show", "mcp__hippo-memory__search"):
+        log.tool(tool, {"query": "quartz"}, "quartz")
+    for start in ("hippo", "cd x && A=1 ~/bin/hippo", "uv run --quiet hippo", "python3 -m hippo", "if hippo"):
+        log.tool("Bash", {"command": f"{start} recall quartz | head"}, "quartz")
+    log.tool("Bash", {"command": "grep hippo recall quartz"}, "none").tool("mcp__zoo__hippo_feed", {}, "quartz")
+    log.tool("Bash", {"command": "cat block"}, "<hippo-memory>quartz</hippo-memory>")
+    assert found(hippo, "quartz") == ["s1:16", "s1:19"]
+
+
+def test_titles(hippo):
+    Claude(hippo, "plain").user("the first prompt")
+    log = Claude(hippo, "named").append({"type": "custom-title", "customTitle": "old", "sessionId": "named"}).user("x")
+    log.append({"type": "custom-title", "customTitle": "mine"}, {"type": "ai-title", "aiTitle": "the model's"})
+    leaf = Claude(hippo, "summed").user("y").records[0]["uuid"]
+    Claude(hippo, "elsewhere").append({"type": "summary", "summary": "from another file", "leafUuid": leaf})
+    titles = {session["session"]: session["title"] for session in hippo.json("sessions")["sessions"]}
+    assert titles == {"plain": "the first prompt", "named": "mine", "summed": "from another file"}

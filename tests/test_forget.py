@@ -1,0 +1,118 @@
+"""`hippo forget` removes the bytes, and they do not come back."""
+
+import json
+import os
+import pty
+import shutil
+
+import pytest
+from archives import found, holders, ingest, killed_at, said, snapshot
+from histories import Claude, Codex
+
+from hippo.context.served import Event, editing_record
+from hippo.settings import Workspace
+
+WORD = "zanzibarq"
+
+
+def indiscreet_history(hippo):
+    log = Claude(hippo).user("keep this").user(f"The {WORD.upper()}\n  Merger is on").user("and this")
+    log.tool("Bash", {"command": "cat memo"}, "filler " * 200 + f"{WORD} merger")
+    log.append({"type": "ai-title", "aiTitle": f"About {WORD}"})
+    Claude(hippo, "titled").user("harmless").append({"type": "ai-title", "aiTitle": f"{WORD} merger"})
+    Codex(hippo).user(f"{WORD} merger, again")
+    return log
+
+
+KEPT = {"s1:0": "keep this", "s1:2": "and this", "s1:3": "cat memo", "titled:0": "harmless"}
+
+
+def test_a_phrase_goes_for_good(hippo):
+    log = indiscreet_history(hippo)
+    hippo.run("ingest")
+    vectors = (hippo.home / "vectors" / "rows.bin").stat().st_size
+    hippo.run("export", "older.jsonl")
+    assert "archive.sqlite" in holders(hippo.home, WORD)
+    log.tool("Bash", {"command": f"hippo forget --phrase '{WORD} merger' --dry-run"}, f"About {WORD}")
+    report = hippo.json("forget", "--phrase", f"{WORD} merger", "--yes")
+    assert (report["removed"], report["addresses"]) == (True, ["codex-t1:0", "s1:1", "s1:4"])
+    assert holders(hippo.home, WORD) == []
+    assert (hippo.home / "vectors" / "rows.bin").stat().st_size == vectors * 3 // 5
+    log.path = log.path.rename(log.path.with_name("moved.jsonl"))
+    Claude(hippo, "fork").append(*({**record, "sessionId": "fork"} for record in log.records[:3]))
+    log.user("afterwards")
+    ingest(hippo, "--full")
+    ingest(hippo, "older.jsonl")
+    assert holders(hippo.home, WORD) == []
+    assert said(hippo) == {**KEPT, **dict.fromkeys(("s1:5", "s1:6"), "[hippo forget: not kept]"), "s1:7": "afterwards"}
+    assert "forgotten" in hippo.run("show", "s1:1", code=1).stderr
+
+
+def test_nothing_goes_without_consent(hippo):
+    indiscreet_history(hippo)
+    assert "2 of 5 turns" in hippo.run("forget", "--phrase", WORD, "--dry-run", "--yes").stdout
+    assert "--yes" in hippo.run("forget", "--phrase", WORD, code=1, input="y\n").stderr
+    for args in ([], ["--phrase", " "], ["--session", "", "--phrase", WORD]):
+        assert "say what to forget" in hippo.run("forget", *args, "--yes", code=1).stderr
+    for answer, code, turns in ((b"\n", 1, 7), (b"y\n", 0, 4)):
+        ours, theirs = pty.openpty()
+        os.write(ours, answer)
+        assert "[y/N]" in hippo.run("forget", "--phrase", WORD, stdin=theirs, code=code).stderr
+        os.close(ours)
+        os.close(theirs)
+        assert len(said(hippo)) == turns
+
+
+def test_a_session_goes_with_its_subagents_and_its_future(hippo):
+    log = Claude(hippo, "s1", cwd=f"/srv/{WORD}").user("one", gitBranch=WORD)
+    Claude(hippo, "s1", name="agent-a.jsonl").user(WORD, isSidechain=True)
+    Claude(hippo, "s10").user("another session")
+    assert "give more of the id" in hippo.run("forget", "--session", "s", "--yes", code=1).stderr
+    assert [hippo.json("forget", "--session", "s1", "--yes")["turns"] for _ in range(2)] == [2, 0]
+    assert holders(hippo.home, WORD) == []
+    log.user("later")
+    Claude(hippo, "s1", name="agent-b.jsonl").user("a later subagent", isSidechain=True)
+    assert said(hippo) == {"s10:0": "another session"}
+    Claude(hippo, "fork").append(*({**record, "sessionId": "fork"} for record in log.records))
+    assert said(hippo) == {"s10:0": "another session"}
+
+
+def test_a_project_goes_and_options_narrow_each_other(hippo):
+    Claude(hippo, "in").user("a").user("b")
+    Codex(hippo, cwd=hippo.cwd / "deleted" / "folder").user("a")
+    Claude(hippo, "beside", cwd=f"{hippo.cwd}-two").user("a")
+    assert hippo.json("forget", "--project", ".", "--phrase", "a", "--dry-run")["addresses"] == ["codex-t1:0", "in:0"]
+    assert "exclude" in hippo.run("forget", "--project", ".", "--yes").stderr
+    assert said(hippo) == {"beside:0": "a"}
+
+
+@pytest.mark.parametrize("target", [("--phrase", WORD), ("--session", "s1")])
+def test_records_and_receipts_are_scrubbed_from_any_folder(hippo, target):
+    Claude(hippo).user(f"about {WORD}")
+    hippo.write(".hippo/hippo.toml", "not valid TOML")
+    with editing_record(Workspace(hippo.cwd, hippo.cwd), "s1") as record:
+        record.add(Event(kind="prompt", prompt=f"about {WORD}"))
+    receipt = {"version": 1, "old": "a", "new": "b", "evidence": [{"turn": "s1:0", "quote": f"about {WORD}"}]}
+    hippo.write(".hippo/receipts/r1.json", json.dumps(receipt))
+    hippo.write(".hippo/reports/r1.md", f"# Dream\n\n## Proposals\ns1:0 says: about {WORD}\n")
+    (hippo.cwd / ".hippo" / "dream").mkdir()
+    assert len(holders(hippo.cwd, WORD)) == 3
+    hippo.run("forget", *target, "--yes", cwd=hippo.scratch)
+    assert holders(hippo.cwd, WORD) == []
+
+
+def test_a_killed_forget_did_nothing_or_is_finished_by_the_next_ingest(hippo):
+    indiscreet_history(hippo)
+    before = snapshot()
+    saved = shutil.copytree(hippo.home, hippo.scratch / "saved")
+    command = ("forget", "--phrase", WORD, "--yes")
+    steps = killed_at(hippo, 0, *command)
+    after, outcomes = snapshot(), []
+    for step in range(steps - 1, steps - 56, -5):
+        shutil.rmtree(hippo.home)
+        shutil.copytree(saved, hippo.home)
+        killed_at(hippo, step, *command)
+        outcomes.append(snapshot())
+        assert outcomes[-1] == before or (outcomes[-1] == after and holders(hippo.home, WORD) == []), step
+    assert before in outcomes and after in outcomes
+    assert found(hippo, "keep this") == ["s1:0"]
