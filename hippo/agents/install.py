@@ -19,6 +19,8 @@ CARRIED = (
 # Each event's time limit in seconds. Codex allows 3 at most at a session's end.
 EVENTS = {"SessionStart": 10, "UserPromptSubmit": 10, "PostToolUse": 10, "Stop": 10, "SessionEnd": 3}
 _TOOLS = {"claude-code": "|".join([*FILE_TOOLS, "Bash"]), "codex": "apply_patch|Bash"}
+# Codex's own 10 seconds are tight for importing the SDK on a busy machine.
+_SERVER_DEFAULTS: dict[str, Settings] = {"claude-code": {"type": "stdio"}, "codex": {"startup_timeout_sec": 30}}
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def _with_server(file: SettingsFile, files: AgentFiles, launcher: Launcher | Non
     if launcher and SERVER in before and not ours:
         raise file.refuse(f"another MCP server is named {SERVER}")
     if launcher:
-        entry = servers.setdefault(SERVER, {} if files.agent == "codex" else {"type": "stdio"})
+        entry = servers.setdefault(SERVER, dict(_SERVER_DEFAULTS[files.agent]))
         entry.update(command=launcher.argv[0], args=[*launcher.argv[1:], "mcp"])
         variables = entry.pop("env", None)
         added = {k: v for k, v in variables.items() if k not in CARRIED} if isinstance(variables, dict) else {}

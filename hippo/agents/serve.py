@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hippo.agents.log import log_error
@@ -16,6 +17,7 @@ from hippo.dream.scrub import register
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.notes.library import Library, open_library
+from hippo.projects import is_excluded
 from hippo.settings import Workspace
 from hippo.store.home import Home
 from hippo.times import iso
@@ -54,7 +56,8 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
         event.kind, event.paths = START, _inside(changed_files(workspace.checkout), workspace)
         request = replace(request, opening=True, notices=list(filter(None, [failure_notice(workspace)])))
     elif payload.event == PROMPT_SUBMIT and (task := _task(payload.prompt)):
-        event.kind, event.prompt = PROMPT, recordable(task, home.config.redact)
+        private = is_excluded(home.config.exclude, str(payload.folder), workspace.project)
+        event.kind, event.prompt = PROMPT, "" if private else recordable(task, home.config.redact)
         request = replace(request, task=task)
     elif payload.event in TOOL_EVENTS and (files := files_of_call(payload.tool, payload.tool_input, payload.folder)):
         event.kind, event.paths = FILES, _inside(files, workspace)
@@ -62,7 +65,9 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
         return ""
     request = replace(request, paths=event.paths, words=event.kind == FILES or time.monotonic() >= deadline)
     with open_library(home, workspace) as library:
-        had = _in_context(load_record(workspace, payload.session), payload)
+        had = frozenset[str]()
+        with suppress(HippoError, OSError):  # logged below, when writing fails too
+            had = _in_context(load_record(workspace, payload.session), payload)
         answer = _answer(library, request, event, had, payload.agent)
         if not payload.session:
             return answer.text

@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -86,62 +87,67 @@ def json_change(file: SettingsFile, values: Settings) -> Change:
 
 
 def toml_change(file: SettingsFile, values: Settings, section: str, name: str) -> Change:
-    """A change to the one table `[section.name]`. Comments stay, and the result is checked against `values`."""
+    """A change to the one table `[section.name]`. The first edit whose result parses to `values` is taken."""
     from tomlkit.exceptions import TOMLKitError
 
     wanted = values.get(section, {}).get(name)
-    try:
-        attempts = (
-            [_with_table(file.text, section, name, wanted)] if wanted else _without_table(file.text, section, name)
-        )
-        for text in attempts:
+    # To tomlkit the comments above a table belong to the one before, so its own adding and deleting come last.
+    for edit in (_appended, _updated) if wanted else (_cut_out, _deleted):
+        with suppress(TOMLKitError, ValueError):
+            text = edit(file.text, section, name, wanted)
             if {section: {}, **tomllib.loads(text)} == {section: {}, **values}:
                 return Change(file, file.text, text)
-    except (TOMLKitError, ValueError):
-        pass
     raise file.refuse(f"its {section} is laid out in a way that hippo cannot edit safely")
 
 
-def _with_table(text: str, section: str, name: str, wanted: Settings) -> str:
+def _appended(text: str, section: str, name: str, wanted: Settings) -> str:
+    gap = "\n" * (bool(text) + (text[-1:] not in ("", "\n")))
+    return text + gap + _updated(f"[{section}.{name}]\n", section, name, wanted)
+
+
+def _updated(text: str, section: str, name: str, wanted: Settings) -> str:
     import tomlkit
 
-    document = tomlkit.parse(text)
-    if section not in document:
-        document[section] = tomlkit.table(is_super_table=True)
-    parent: Any = document[section]
-    if name not in parent:
-        parent[name] = {}
-    table = parent[name]
+    document: Any = tomlkit.parse(text)
+    if name not in document[section]:
+        document[section][name] = tomlkit.inline_table()
+    table = document[section][name]
     for key in [key for key in table if key not in wanted]:
         del table[key]
     for key, value in wanted.items():
-        if table.get(key) != value:
-            if isinstance(value, dict):
-                value, pairs = tomlkit.inline_table(), value
-                value.update(pairs)
-                table.pop(key, None)
+        if not isinstance(value, dict):
             table[key] = value
+            continue
+        if key not in table:
+            table[key] = tomlkit.inline_table()
+        for old in table[key].keys() - value.keys():
+            del table[key][old]
+        table[key].update(value)
     return tomlkit.dumps(document)
 
 
-def _without_table(text: str, section: str, name: str) -> list[str]:
-    """Two ways to drop a table. The first keeps the comments above the next, which tomlkit counts as this one's."""
+def _cut_out(text: str, section: str, name: str, wanted: None) -> str:
+    """Without the table's headers and values. Comments stay, as they may be about the table that follows."""
+    kept: list[str] = []
+    inside, lines = False, text.split("\n")
+    for at, line in enumerate(lines):
+        if line.lstrip().startswith("["):
+            with suppress(ValueError):  # a line inside a long string or list is no header
+                tomllib.loads("\n".join(lines[:at]))
+                inside = name in tomllib.loads(line).get(section, {})
+                if inside and kept[-1:] == [""]:
+                    kept.pop()
+        if not inside or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _deleted(text: str, section: str, name: str, wanted: None) -> str:
     import tomlkit
-    from tomlkit.items import Table
 
-    def empty(table: Any) -> None:
-        for key in list(table):
-            if isinstance(table[key], Table):
-                empty(table[key])
-            else:
-                del table[key]
-
-    emptied: Any = tomlkit.parse(text)
-    empty(emptied[section][name])
-    header = rf"(?m)^\n?[ \t]*\[{section}\.{name}(\.\w+)?\][ \t]*\n"
-    dropped: Any = tomlkit.parse(text)
-    del dropped[section][name]
-    return [re.sub(header, "", tomlkit.dumps(emptied)), tomlkit.dumps(dropped)]
+    document: Any = tomlkit.parse(text)
+    del document[section][name]
+    return tomlkit.dumps(document)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Settings:

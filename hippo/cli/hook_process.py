@@ -71,7 +71,6 @@ def _answer(agent: str, deadline: float) -> None:
     import json
 
     from hippo.agents.payload import END_EVENTS, TOOL_EVENTS, read_payload
-    from hippo.settings import find_workspace
 
     payload = read_payload(sys.stdin.buffer.read(), agent)
     if payload.event in END_EVENTS:
@@ -82,6 +81,8 @@ def _answer(agent: str, deadline: float) -> None:
         # Most shell commands name no file, and need not wait for the imports below.
         if not files_of_call(payload.tool, payload.tool_input, payload.folder):
             return
+    from hippo.settings import find_workspace
+
     if not (workspace := find_workspace(payload.folder, _ignore)):
         return
     if payload.event in END_EVENTS:

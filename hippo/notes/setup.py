@@ -6,8 +6,9 @@ from pathlib import Path
 
 import tomli_w
 
+from hippo.errors import HippoError
 from hippo.files import write_atomic
-from hippo.notes.library import DEFAULT_ENTRY, note_files
+from hippo.notes.library import AGENT_FILES, DEFAULT_ENTRY, note_files
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND
 from hippo.store.home import Home
@@ -36,7 +37,9 @@ def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str =
     made: list[Path] = []
     if not (root / WORKSPACE_FILE).exists():
         folders = [_relative(name, root) for name in notes_dirs] or _folders_with_notes(root) or ["notes"]
-        has_notes = any(next(note_files(root / name), None) for name in folders)
+        has_notes = any(_holds_notes(root / name) for name in folders)
+        if os.path.lexists(root / folders[0]) and not (root / folders[0]).is_dir():
+            raise HippoError(f"{root / folders[0]} is not a folder; name one for the notes with --notes-dir")
         (root / folders[0]).mkdir(parents=True, exist_ok=True)
         if entry_note:
             inside = [Path(name, entry_note) for name in folders if (root / name / entry_note).is_file()]
@@ -65,7 +68,11 @@ def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
 def _folders_with_notes(root: Path) -> list[str]:
     present = {name.lower(): name for name in sorted(os.listdir(root))}
     names = (present.get(name, name) for name in _USUAL_FOLDERS)
-    return [name for name in names if next(note_files(root / name), None)]
+    return [name for name in names if _holds_notes(root / name)]
+
+
+def _holds_notes(folder: Path) -> bool:
+    return any(os.path.basename(file) not in AGENT_FILES for file in note_files(folder))
 
 
 def _relative(name: str, root: Path) -> str:
