@@ -14,7 +14,7 @@ summary: glaze firing holds for 20 minutes
 The glaze firing holds for 20 minutes. Bisque goes to cone 04.
 
 - The kiln log keeps 1,000 entries, and the studio lead signs each page.
-- Start it with `kiln fire`.
+- To start it, run `kiln fire`.
 
 | Shelf | Load limit |
 |---|---|

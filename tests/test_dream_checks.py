@@ -89,6 +89,7 @@ def test_bad_proposals_are_refused_one_by_one(studio):
         (more("1,000", "25,000"), "keeps 25,000 entries"),
         (more("'kiln fire'", "'kiln ignite'"), "kiln ignite"),
         (more("`kiln fire`.", "`kiln ignite` at 9:30."), "`kiln ignite` at 9:30."),
+        (more("To start it, run `kiln fire`.", "Use `kiln ignite` to start it."), "- Use `kiln ignite` to start it."),
         (more("| Top | 12 kg |", "| Top | 15 kg |"), "| Top | 15 kg |"),
     ],
 )

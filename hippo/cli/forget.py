@@ -102,7 +102,7 @@ def _confirm() -> None:
 
 def _workspace_roots(home: "Home", archive: "Archive") -> list[Path]:
     """The current workspace, each that a hook or dream has written in, and each that an archived session ran in."""
-    from hippo.dream.scrub import _roots as registered_roots
+    from hippo.dream.scrub import registered_roots
     from hippo.projects import WORKSPACE_FILE, nearest
 
     folders = {name for row in archive.db.execute("SELECT cwd, project FROM places") for name in row}

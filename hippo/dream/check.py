@@ -9,7 +9,7 @@ from hippo.dream.edits import Edit, plan_edit
 from hippo.dream.notes import NoteFile
 from hippo.dream.proposals import Citation, Proposal, Refusal
 from hippo.dream.turns import Excerpt, Turns
-from hippo.dream.values import identifiers, loosely, mentions, names, numbers, readings
+from hippo.dream.values import identifiers, loosely, mentions, names, numbers, readings, stated
 from hippo.store.turn import Turn
 from hippo.words import keywords, one_line
 
@@ -72,8 +72,8 @@ def _trusted(cited: list[Excerpt], turns: Turns) -> str:
 
 def _check_values(edit: Edit, evidence: str) -> None:
     old, new = edit.old_claim, edit.new_claim
-    stated, lower = readings(evidence), evidence.casefold()
-    missing = [number for number in numbers(new) - numbers(old) if number not in stated]
+    figures, lower = readings(evidence), evidence.casefold()
+    missing = [number for number in numbers(new) - numbers(old) if number not in figures]
     missing += [
         word
         for word in sorted(identifiers(new))
@@ -106,7 +106,9 @@ def _check_nothing_dropped(edit: Edit, quotes: str) -> None:
         raise Refusal("the edit drops a claim")
     said = keywords(quotes).keys()
     clauses = [clause for clause in _CLAUSE_BREAK.split(old) if keywords(clause)]
-    lost = [clause for clause in clauses if gone(clause)]
+    stale, fresh = stated(old) - stated(new), stated(new) - stated(old)
+    # The clause that held all the stale values is the one being rewritten.
+    lost = [clause for clause in clauses if gone(clause) and not (stale and fresh and stale <= stated(clause))]
     if len(clauses) > 1 and len([clause for clause in _CLAUSE_BREAK.split(new) if keywords(clause)]) < len(clauses):
         for clause in lost:
             if len(keywords(clause).keys() & said) * 2 < len(keywords(clause)):

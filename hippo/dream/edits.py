@@ -8,7 +8,7 @@ from os.path import commonprefix
 from hippo.dream.claims import Block, Span, blocks, claim_spans, digest
 from hippo.dream.notes import NoteFile, plain_lines
 from hippo.dream.proposals import Refusal
-from hippo.dream.values import identifiers, loosely, numbers
+from hippo.dream.values import loosely, numbers, stated
 
 MAX_EDIT_CHARS = 400  # taken out, and put in
 MAX_QUOTED_CHARS = 2000  # of `old` and `new`, with the unchanged words that they repeat
@@ -49,7 +49,7 @@ class Edit:
     @property
     def marks(self) -> set[str]:
         """What tells the same change when it comes again: its words, or in other words the values that it swaps."""
-        old, new = ({*numbers(text), *identifiers(text)} for text in (self.old_claim, self.new_claim))
+        old, new = stated(self.old_claim), stated(self.new_claim)
         marks = {digest(self.before.path, loosely(self.removed), loosely(self.added))}
         if figures := sorted(numbers(self.new_claim).keys() - old) or sorted(new - old):
             marks.add(digest(self.before.path, *sorted(old - new), "->", *figures))

@@ -18,7 +18,7 @@ FORGOTTEN = "[forgotten]"
 Holds = Callable[[str], bool]
 
 
-def _roots(home: Home) -> list[str]:
+def registered_roots(home: Home) -> list[str]:
     path = home.path / "dreamers.json"
     return list(read_record(path).get("workspaces", [])) if path.exists() else []
 
@@ -26,7 +26,7 @@ def _roots(home: Home) -> list[str]:
 def register(home: Home, workspace: Workspace) -> None:
     """Remember that this workspace holds quotes from the home's archive."""
     with locked(home.path / "dreamers.lock"):
-        roots = _roots(home)
+        roots = registered_roots(home)
         if (root := os.path.realpath(workspace.root)) not in roots:
             write_record(home.path / "dreamers.json", {"workspaces": [*roots, root]})
 
@@ -39,7 +39,7 @@ def scrub(home: Home, workspace: Workspace | None, addresses: set[str], phrase: 
         return bool(wanted) and wanted in " ".join(text.casefold().split())
 
     problems = []
-    for root in sorted({*_roots(home), *([os.path.realpath(workspace.root)] if workspace else [])}):
+    for root in sorted({*registered_roots(home), *([os.path.realpath(workspace.root)] if workspace else [])}):
         place = Workspace(Path(root), Path(root))
         if not (place.state / "dream").is_dir():
             continue

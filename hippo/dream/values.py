@@ -70,6 +70,10 @@ def identifiers(text: str) -> set[str]:
     return {word.casefold() for word in coded + shaped if not re.fullmatch(r"[\d_.-]+(-?[^\W\d_]+)?", word)}
 
 
+def stated(text: str) -> set[str]:
+    return {*numbers(text), *identifiers(text)}
+
+
 def names(text: str) -> set[str]:
     """Capitalised words that open no sentence, in lower case."""
     return {
