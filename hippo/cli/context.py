@@ -31,6 +31,7 @@ def command(
     """
     from hippo.context.audience import Audience
     from hippo.context.block import Request, build_context, relative_path
+    from hippo.dream.state import failure_notice
     from hippo.errors import HippoError
     from hippo.notes.library import open_library
 
@@ -41,8 +42,9 @@ def command(
         relative_path(name, workspace, environment.current_folder()) for name in [*(path or []), *(more_paths or [])]
     ]
     audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
+    notices = [notice] if (notice := failure_notice(workspace)) else []
     with open_library(home, workspace) as library:
-        block = build_context(library, Request(task, paths, audience, budget, words=words))
+        block = build_context(library, Request(task, paths, audience, budget, notices=notices, words=words))
     if as_json:
         say_json(
             {**block.summary(), **({"explain": [ranked.explained() for ranked in block.ranking]} if explain else {})}

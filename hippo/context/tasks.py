@@ -2,89 +2,102 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
+from hippo.context.matches import Match, Words, match_words
 from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import Note, Section, sections
-from hippo.notes.vectors import NoteVectors, chunks
-from hippo.words import MAX_QUERY_CHARS, keywords, stems
+from hippo.notes.vectors import chunks, ready_vectors
+from hippo.words import keywords
 
-WEIGHTS = {"sentence": 0.5, "late": 0.4, "words": 0.1}
-FLOOR, MARGIN = 0.38, 0.06
-WORDS_FLOOR, WORDS_MARGIN = 0.4, 0.12
-MAX_LISTED = 5
-SHORTLIST = 24
-
-
-@dataclass
-class Match:
-    note: Note
-    signals: dict[str, float] = field(default_factory=dict)
-    chunk: int | None = None
+# Log-odds, fitted by tests/bench/fit_notes.py. docs/benchmarks.md says what each signal is worth.
+BY_MEANING = {
+    "base": -12.8,
+    "note": 4.8,
+    "section": 5.8,
+    "section tokens": 9.1,
+    "strongest tokens": 8.3,
+    "words": 1.8,
+    "typical": -5.5,
+    "length": -5.4,
+}
+BY_WORDS = {"base": -5.9, "title words": 1.6, "word evidence": 3.4, "length": -3.5, "rivals": -0.75}
+# A further note is listed for being about a part of the task that the best one is not, or for being as good.
+BESIDE_THE_BEST = {"base": -4.1, "score": 0.35, "behind": -0.3, "distinctive": 11.0, "title": 4.0, "adds": 7.2}
+FLOOR = -0.3
+BESIDE_FLOOR = -1.1
+WORDS_MARGIN = 1.0
+MAX_LISTED = 8
+_TASK_CHARS = 900  # about what the encoder reads
 
 
 def rank_for_task(
     library: Library, notes: Sequence[Note], task: str, *, words: bool = False, deadline: float | None = None
 ) -> list[Ranked]:
     """Every note, best first. Only those that match strongly are marked as served."""
-    matches, by_meaning = match_notes(library, notes, task, words=words, deadline=deadline)
-    weights = WEIGHTS if by_meaning else {"words": 1.0}
-    floor, margin = (FLOOR, MARGIN) if by_meaning else (WORDS_FLOOR, WORDS_MARGIN)
-    scores = {m.note: sum(weight * m.signals.get(name, 0) for name, weight in weights.items()) for m in matches}
-    matches.sort(key=lambda m: (-round(scores[m.note], 5), -m.note.score, m.note.path))
+    task, matches, by_meaning = match_task(library, notes, task, words=words, deadline=deadline)
+    weights = BY_MEANING if by_meaning else BY_WORDS
     ranking = []
     for place, match in enumerate(matches):
-        score = scores[match.note]
-        why = ", ".join(f"{name} {match.signals[name]:.2f}" for name in weights if name in match.signals)
-        ranked = Ranked(match.note, score, why)
-        if score <= 0:
-            ranked.fate, ranked.why = NEVER_FOUND, "it shares nothing with the task"
-        elif score < floor:
-            ranked.fate, ranked.why = BELOW_FLOOR, f"{why}; under the floor of {floor}"
-        elif score < scores[matches[0].note] - margin or place >= MAX_LISTED:
-            ranked.fate, ranked.why = TOO_LOW, f"{why}; too far behind the best"
+        told = (
+            name for name in weights if name not in ("base", "length", "typical", "rivals") and name in match.signals
+        )
+        why = ", ".join(f"{name} {match.signals[name]:.2f}" for name in told) if place < 50 else "a weak match"
+        ranked = Ranked(match.note, _chance(match.score), why)
+        if not (by_meaning or "words" in match.signals):
+            ranked = Ranked(match.note, 0, "it shares no word with the task", NEVER_FOUND)
+        elif matches[0].score < FLOOR or (match.score < FLOOR and not _belongs(match, matches[0], by_meaning)):
+            ranked.fate, ranked.why = BELOW_FLOOR, f"{why}; under the floor of {_chance(FLOOR):.2f}"
+        elif place >= MAX_LISTED or not _belongs(match, matches[0], by_meaning):
+            ranked.fate, ranked.why = TOO_LOW, f"{why}; it adds too little to the best match"
         if ranked.fate == SERVED or place < 10:
             ranked.section = _matching_section(match, task)
         ranking.append(ranked)
     return ranking
 
 
-def match_notes(
-    library: Library, notes: Sequence[Note], task: str, *, words: bool, deadline: float | None
-) -> tuple[list[Match], bool]:
-    task = task[:MAX_QUERY_CHARS]
-    terms = list(keywords(task))[:200]
-    holders = {term: {note for note in notes if f"|{term}|" in note.terms} for term in terms}
-    rarity = {term: math.log(1 + (len(notes) + 1) / (len(held) + 0.5)) for term, held in holders.items()}
-    total = sum(rarity.values()) or 1
-    matches = [Match(n, {"words": sum(rarity[t] for t in terms if n in holders[t]) / total}) for n in notes]
-    encoder = None if words or not notes or not task.strip() else library.models.encoder
-    if encoder is None:
-        return matches, False
-    vectors = NoteVectors(library, encoder)
-    if not vectors.complete(notes, deadline):
-        return matches, False
-    from hippo.models.late import closest, token_weights
+def match_task(
+    library: Library, notes: Sequence[Note], task: str, *, words: bool = False, deadline: float | None = None
+) -> tuple[str, list[Match], bool]:
+    """The task as it was read, the scored notes with the best first, and whether meaning had a part."""
+    task = task.strip()
+    if len(task) > _TASK_CHARS:  # around a paste, the request comes first or last
+        task = f"{task[: _TASK_CHARS // 2]}\n{task[-_TASK_CHARS // 2 :]}"
+    vectors = None if words or not any(map(str.isalnum, task)) else ready_vectors(library, notes, deadline)
+    index = Words(notes)
+    task = index.mend(task, vectors.encoder.knows if vectors else lambda word: len(word) < 7)
+    matches = match_words(notes, task, index, titles=not vectors)
+    if vectors:
+        from hippo.context.meaning import TaskMeaning
 
-    query = encoder.encode(task)
-    weights = token_weights(query, lambda word: rarity.get((stems(word) or [""])[0], 1.0))
-    sentences, counts = vectors.sentences(notes)
-    cosines, at = sentences @ query.sentence, 0
-    for match, count in zip(matches, counts, strict=True):
-        match.chunk = int(cosines[at : at + count].argmax())
-        match.signals["sentence"] = float(cosines[at + match.chunk])
-        at += count
-    shortlist = sorted(matches, key=lambda m: -m.signals["sentence"] - m.signals["words"] / 2)[:SHORTLIST]
-    for match, (tokens, _) in zip(shortlist, vectors.tokens([m.note for m in shortlist]), strict=True):
-        match.signals["late"] = float(closest(query, tokens) @ weights)
-    return matches, True
+        meaning = TaskMeaning(vectors, task, index)
+        meaning.add_signals(matches)
+    for match in matches:
+        match.score = round(match.weigh(BY_MEANING if vectors else BY_WORDS), 4)
+    matches.sort(key=lambda match: (-match.score, -match.note.score, match.note.path))
+    for match in matches[1:MAX_LISTED] if vectors else ():
+        best = matches[0]
+        match.signals.update(score=match.score, behind=best.score - match.score, adds=meaning.adds_to(match, best))
+    return task, matches, vectors is not None
+
+
+def _belongs(match: Match, best: Match, by_meaning: bool) -> bool:
+    if match is best:
+        return True
+    if by_meaning:
+        return "adds" in match.signals and match.weigh(BESIDE_THE_BEST) >= BESIDE_FLOOR
+    return match.score >= max(FLOOR, best.score - WORDS_MARGIN)
+
+
+def _chance(score: float) -> float:
+    # Flatter than the true odds, so that strong matches still differ when rounded.
+    return 1 / (1 + math.exp(-score / 3))
 
 
 def _matching_section(match: Match, task: str) -> Section:
     if match.chunk is not None:
         return chunks(match.note)[match.chunk].section
-    note, terms = match.note, keywords(task[:MAX_QUERY_CHARS]).keys()
+    note, terms = match.note, keywords(task).keys()
     return max(
         sections(note.body),
         key=lambda part: (bool(note.text_of(part)), len(terms & keywords(note.body[part.start : part.end]).keys())),

@@ -19,7 +19,7 @@ from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
 from hippo.store.home import Home
 from hippo.store.note_cache import NoteCache
-from hippo.words import keywords, well_formed
+from hippo.words import keywords, spell_out, stems, well_formed
 
 DEFAULT_ENTRY = "START HERE.md"
 AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves
@@ -214,10 +214,18 @@ def _recalled(stamp: str, cached_stamp: str, cached: str) -> Note | None:
     return None
 
 
+def labels(note: Note) -> list[str]:
+    """What a note is about, besides its text: its tags, and the folder or file that each glob of its scope ends in."""
+    named = ([part for part in glob.split("/") if "*" not in part] for glob in note.scope[:8])
+    return [*note.tags, *dict.fromkeys(spell_out(os.path.splitext(parts[-1])[0]) for parts in named if parts)]
+
+
 def _described(note: Note) -> Note:
     stem = os.path.splitext(os.path.basename(note.path))[0]
-    text = "\n".join([note.title, stem, *note.tags, note.body])
-    return replace(note, terms="|".join(["", *keywords(text), ""]), digest=digest_of(text))
+    text = "\n".join([note.title, stem, *labels(note), note.body])
+    counts = Counter(stems(text))
+    terms = "".join(f"|{term}|" * min(counts[term] or 1, 4) for term in keywords(text))
+    return replace(note, terms=terms, digest=digest_of(text))
 
 
 def _name(library: Library, places: dict[str, tuple[str, str]]) -> None:

@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from hippo.notes.library import Library
+from hippo.notes.library import Library, labels
 from hippo.notes.note import Note, Section, sections
 from hippo.store.archive import IN_LIST
 from hippo.store.passages import spans
@@ -31,9 +32,9 @@ def chunks(note: Note) -> list[Chunk]:
         text = note.text_of(section)
         heading = [section.heading] if section.heading.lower() not in ("", note.title.lower()) else []
         for start, end in spans(text, prose=True, size=CHUNK_CHARS):
-            about = [note.title, *heading, *([] if found else note.tags)]
+            about = [note.title, *heading, *([] if found else labels(note))]
             found.append(Chunk(section, ". ".join([*about, text[start:end].strip()])))
-    return found[:MAX_CHUNKS] or [Chunk(parts[-1], ". ".join([note.title, *note.tags]))]
+    return found[:MAX_CHUNKS] or [Chunk(parts[-1], ". ".join([note.title, *labels(note)]))]
 
 
 def unencoded(library: Library, notes: Sequence[Note]) -> list[Note]:
@@ -43,11 +44,11 @@ def unencoded(library: Library, notes: Sequence[Note]) -> list[Note]:
 
 
 class NoteVectors:
-    """A sentence vector for each chunk, and a vector for each token that carries meaning."""
+    """Sentence vectors for a note as a whole and for each chunk; token vectors for its title and for each chunk."""
 
     def __init__(self, library: Library, encoder: "Encoder") -> None:
         self._library = library
-        self._encoder = encoder
+        self.encoder = encoder
         self._label = library.models.encoder_id
 
     def complete(
@@ -63,16 +64,14 @@ class NoteVectors:
             self._encode(missing[at : at + _NOTES_A_STEP])
         return True
 
-    def sentences(self, notes: Sequence[Note]) -> "tuple[Floats, list[int]]":
-        """All the notes' chunk vectors in order, and how many each note has."""
+    def sentences(self, notes: Sequence[Note]) -> "list[Floats]":
+        """For each note, the vector of the whole and then those of its chunks."""
         blobs = [row[0] for row in self._rows("sentences", "vectors", notes)]
-        return self._unpack(b"".join(blobs)), [len(blob) // self._encoder.width for blob in blobs]
+        return self._unpack(b"".join(blobs), [len(blob) // self.encoder.width for blob in blobs])
 
-    def tokens(self, notes: Sequence[Note]) -> "list[tuple[Floats, list[int]]]":
-        """For each note, its token vectors in order, and how many each chunk has."""
-        return [
-            (self._unpack(blob), json.loads(sizes)) for blob, sizes in self._rows("tokens", "vectors, sizes", notes)
-        ]
+    def tokens(self, notes: Sequence[Note]) -> "list[list[Floats]]":
+        """For each note, the token vectors of its title and then those of each chunk."""
+        return [self._unpack(blob, json.loads(sizes)) for blob, sizes in self._rows("tokens", "vectors, sizes", notes)]
 
     def _rows(self, table: str, columns: str, notes: Sequence[Note]) -> list[tuple[bytes, ...]]:
         sql = f"SELECT digest, {columns} FROM {table} WHERE encoder = ? AND digest {IN_LIST}"
@@ -84,25 +83,26 @@ class NoteVectors:
                 return [rows[note.digest] for note in notes]
             self._encode(missing)
 
-    def _unpack(self, blob: bytes) -> "Floats":
+    def _unpack(self, blob: bytes, sizes: list[int]) -> "list[Floats]":
         import numpy as np
 
         from hippo.models.encoder import unit
 
-        return unit(np.frombuffer(blob, np.int8).reshape(-1, self._encoder.width).astype(np.float32))
+        vectors = unit(np.frombuffer(blob, np.int8).reshape(-1, self.encoder.width).astype(np.float32))
+        return [vectors[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
     def _encode(self, notes: Sequence[Note]) -> None:
         import numpy as np
 
         from hippo.models.encoder import compact
 
-        texts = [[chunk.text for chunk in chunks(note)] for note in notes]
-        results = iter(self._encoder.encode_all([text for group in texts for text in group]))
+        texts = [[f"{n.title}. {n.content[:4000]}", n.title, *(chunk.text for chunk in chunks(n))] for n in notes]
+        results = iter(self.encoder.encode_all([text for group in texts for text in group]))
         sentence_rows, token_rows = [], []
         for note, group in zip(notes, texts, strict=True):
-            encoded = [next(results) for _ in group]
-            kept = [item.tokens[_telling(item.pieces)] if item.pieces else item.sentence[None] for item in encoded]
-            sentences = compact(np.array([item.sentence for item in encoded]))
+            whole, title, *parts = (next(results) for _ in group)
+            kept = [it.tokens[_telling(it.pieces)] if it.pieces else it.sentence[None] for it in (title, *parts)]
+            sentences = compact(np.array([item.sentence for item in (whole, *parts)]))
             sentence_rows.append((note.digest, self._label, sentences.tobytes()))
             sizes = json.dumps([len(vectors) for vectors in kept])
             token_rows.append((note.digest, self._label, sizes, compact(np.concatenate(kept)).tobytes()))
@@ -110,6 +110,14 @@ class NoteVectors:
             ("INSERT OR REPLACE INTO sentences VALUES (?, ?, ?)", sentence_rows),
             ("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?)", token_rows),
         )
+
+
+def ready_vectors(library: Library, notes: Sequence[Note], deadline: float | None) -> NoteVectors | None:
+    """None where words alone must do: there is no encoder, or the notes could not all be encoded in time."""
+    if not notes or (deadline is not None and time.monotonic() > deadline) or not library.models.encoder:
+        return None
+    vectors = NoteVectors(library, library.models.encoder)
+    return vectors if vectors.complete(notes, deadline) else None
 
 
 def _telling(pieces: list[str]) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hippo.store.word_search import MAX_TERMS, WordSearch
-from hippo.words import keywords, stems, tokens
+from hippo.words import keywords, nearest_word, stems, tokens
 
 _QUOTES = ('""', "''", "``", "“”", "‘’", "«»", "„“", "「」")
 _MAX_MENDED = 8
@@ -31,19 +31,10 @@ def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> 
     for term, word in list(terms.items())[:300]:
         if not words.forms(term) and len(word) > 3 and word.isalpha() and mended < _MAX_MENDED and not is_real(word):
             mended += 1
-            if near := _near_word(word, words):
+            # Only words that start with one of its first two letters: the whole vocabulary is too slow to list.
+            if near := nearest_word(word, dict(entry for letter in {*word[:2]} for entry in words.vocabulary(letter))):
                 term, text = stems(near)[0], re.sub(rf"\b{word}\b", near, text, flags=re.IGNORECASE)
         rarity[term] = words.rarity(term)
     kept = sorted(rarity, key=lambda term: (not words.forms(term), -rarity[term], term))[:MAX_TERMS]
     total = sum(rarity[term] for term in kept)
     return Query(text, {term: rarity[term] / total for term in kept if words.forms(term)}, rarity)
-
-
-def _near_word(word: str, words: WordSearch) -> str | None:
-    """The closest indexed word, and among equals the commonest. One of the first two letters must start it."""
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
-    known = dict(entry for letter in {word[0], word[1]} for entry in words.vocabulary(letter))
-    near = process.extract(word, list(known), scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=None)
-    return min(((slips, -known[other], other) for other, slips, _ in near), default=(0, 0, None))[2]

@@ -48,10 +48,14 @@ def examples(questions, needs, **how):
 
 
 def fit(cases, names, shares, ridge=1.5e-4):
-    """Newton's method on the softmax loss of each question's right answers."""
+    """Newton's method on the softmax loss of each question's right answers. A missing signal is 0."""
     sizes = Counter(kind for kind, _, _ in cases)
     data = [
-        (shares[kind] / sizes[kind], np.array([[row[name] for name in names] for row in rows], float), np.array(right))
+        (
+            shares[kind] / sizes[kind],
+            np.array([[row.get(name, 0) for name in names] for row in rows], float),
+            np.array(right),
+        )
         for kind, rows, right in cases
     ]
     weights = np.zeros(len(names))
@@ -67,7 +71,9 @@ def fit(cases, names, shares, ridge=1.5e-4):
             slope += share * signals.T @ (chances - target)
             curve += share * (centred.T * chances) @ centred
         weights -= 0.5 * np.linalg.solve(curve, slope)
-    return {name: round(float(weight), 1) for name, weight in zip(names, weights, strict=True)}
+    return {
+        name: round(float(weight), 2 if abs(weight) < 1 else 1) for name, weight in zip(names, weights, strict=True)
+    }
 
 
 def main():

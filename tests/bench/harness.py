@@ -1,7 +1,7 @@
 """What the ranking benchmarks share: scratch homes, and suites of questions with their answers."""
 
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -12,11 +12,15 @@ from typing import NamedTuple
 import locomo_data
 
 from hippo.cli.environment import downloads
+from hippo.context.audience import Audience
+from hippo.context.block import Request, build_context, search_notes
 from hippo.ingest.vectors import ingest_vectors
 from hippo.ingest.words import ingest_words
 from hippo.models.local import Models
+from hippo.notes.frontmatter import load_yaml
+from hippo.notes.library import Library, open_library
 from hippo.recall.history import History, open_history
-from hippo.settings import Config
+from hippo.settings import Config, Workspace, load_workspace
 from hippo.store.home import Home
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -63,6 +67,17 @@ class Bench(ExitStack):
             answers = {(turn["session"], turn["ordinal"]) for turn in case["expected"]}
             yield Question(f"{name} {kind}", history, case["query"], answers)
 
+    def tasks(self, name, half="all"):
+        key, root = key_of(name), FIXTURES / name
+        library = self._library(Workspace(root, root, entry_note=key["entry_note"]))
+        return [Task(name, library, case["task"], set(case["expected"])) for case in key["context"][HALVES[half]]]
+
+    def rules(self):
+        return self._library(load_workspace(FIXTURES / "selection", print))
+
+    def _library(self, workspace):
+        return self.enter_context(open_library(self.home("notes"), workspace, cached=False))
+
 
 def key_of(name):
     return tomllib.loads((FIXTURES / name / "set.toml").read_text())
@@ -92,3 +107,42 @@ def table(head, rows):
     lines = [head, ["---"] * len(head), *rows]
     cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+class Task(NamedTuple):
+    suite: str
+    library: Library
+    text: str
+    answers: set
+
+
+def measure_tasks(tasks, **how):
+    """Each suite's figures, through the function behind `hippo context`."""
+    sums = defaultdict(Counter)
+    for task in tasks:
+        listed = {ranked.note.path for ranked in build_context(task.library, Request(task.text, **how)).served}
+        counts = {"right": len(listed & task.answers), "wanted": len(task.answers), "listed": len(listed)}
+        sums[task.suite].update(counts, idle=not task.answers, quiet=not (task.answers or listed))
+    return {
+        suite: {
+            "found": n["right"] / n["wanted"],
+            "precision": n["right"] / max(n["listed"], 1),
+            "quiet": n["quiet"] / n["idle"],
+        }
+        for suite, n in sums.items()
+    }
+
+
+def measure_rules(library, **how):
+    """Session and search MRR on fixtures/selection, and the share of expected rules that were served."""
+    ranks, served = defaultdict(list), []
+    for case in load_yaml((FIXTURES / "selection" / "eval" / "selection.yaml").read_text())["cases"]:
+        audience = Audience(case.get("repo", ""))
+        if "paths" in case:
+            ranking = build_context(library, Request(None, case["paths"], audience, **how)).ranking
+            served += [ranked.fate == "served" for ranked in ranking if ranked.note.id in case["expect"]]
+        else:
+            ranking = search_notes(library, case["task"], audience, **how)
+        rank = next(at for at, ranked in enumerate(ranking, 1) if ranked.note.id in case["expect"])
+        ranks["session MRR" if "paths" in case else "search MRR"].append(1 / rank)
+    return {name: mean(values) for name, values in ranks.items()} | {"served": mean(map(float, served))}

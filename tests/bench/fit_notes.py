@@ -1,0 +1,62 @@
+"""Fit the weights that rank notes for a task, and print them for hippo/context/tasks.py.
+
+It sees fixtures/tuning, fixtures/eval and the tuning half of fixtures/harder.
+"""
+
+import random
+from dataclasses import replace
+
+from fit import fit
+from harness import Bench, measure_tasks
+
+from hippo.context import tasks
+
+NO_NOTE = {}  # an option with no signals: it scores 0, which makes the scores log-odds against listing nothing
+
+
+def matches(task, **how):
+    notes = [note for note in task.library.notes if note is not task.library.entry]
+    return [
+        (match, match.note.path in task.answers) for match in tasks.match_task(task.library, notes, task.text, **how)[1]
+    ]
+
+
+def among_few(task, draw):
+    """The same task in a new user's handful of notes, so that the floor holds for libraries of any size."""
+    others = [note for note in task.library.notes if note.path not in task.answers and note is not task.library.entry]
+    wanted = [note for note in task.library.notes if note.path in task.answers] * (draw.random() < 0.7)
+    return task._replace(library=replace(task.library, notes=wanted + draw.sample(others, draw.randint(1, 6))))
+
+
+def refit(weights, choices, ridge):
+    cases = [
+        (
+            "all",
+            [*(match.signals for match, _ in found), NO_NOTE],
+            [*(right for _, right in found), not any(r for _, r in found)],
+        )
+        for found in choices
+    ]
+    weights |= fit(cases, list(weights), {"all": len(cases)}, ridge)
+
+
+def main():
+    with Bench() as bench:
+        cases = bench.tasks("tuning") + bench.tasks("eval") + bench.tasks("harder", "tuning half")
+        draw = random.Random(1)
+        both = cases + [among_few(case, draw) for case in cases]
+        # The sets avoid their notes' own words on purpose, and people do not.
+        named = [cases[0]._replace(text=note.title, answers={note.path}) for note in cases[0].library.notes]
+        refit(tasks.BY_WORDS, [matches(case, words=True) for case in both + named * 3], 0.004)
+        refit(tasks.BY_MEANING, [matches(case) for case in both], 0.004)
+        listed = [found for found in map(matches, cases) if found[0][0].score >= tasks.FLOOR]
+        refit(tasks.BESIDE_THE_BEST, [[pair] for found in listed for pair in found[1 : tasks.MAX_LISTED]], 0.015)
+        for name in ("BY_WORDS", "BY_MEANING", "BESIDE_THE_BEST"):
+            print(name, "=", getattr(tasks, name))
+        for words in (False, True):
+            for suite, figures in measure_tasks(cases, words=words).items():
+                print(suite, "by words" * words, {name: round(value, 3) for name, value in figures.items()})
+
+
+if __name__ == "__main__":
+    main()
