@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from hippo.errors import HippoError
+from hippo.models.downloads import Downloads
+from hippo.settings import DEFAULT_ENCODING
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 HF_HOME = Path(os.environ.get("HF_HOME") or CACHE / "huggingface")
 
@@ -75,7 +79,11 @@ def shared_cache(tmp_path_factory):
 
     for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
         hf_hub_download("Xenova/all-MiniLM-L6-v2", name, cache_dir=HF_HOME / "hub")
-    return tmp_path_factory.mktemp("cache")
+    cache = tmp_path_factory.mktemp("cache")
+    # As if the default vocabulary's download had just failed: no test asks its host, and counts are alike everywhere.
+    with pytest.raises(HippoError):
+        Downloads(cache / "hippo", HF_HOME / "hub").attempt(DEFAULT_ENCODING, (cache / "no-vocabulary").read_bytes)
+    return cache
 
 
 @pytest.fixture(autouse=True)

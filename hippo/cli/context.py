@@ -1,12 +1,14 @@
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.options import Explain, Json, Repo, Words
 from hippo.cli.terminal import say, say_json, styled, warn
 
 if TYPE_CHECKING:
+    import typer
+
+    from hippo.cli.options import Explain, Json, Repo, Words
     from hippo.context.ranked import Ranked
 
 
@@ -57,7 +59,7 @@ def command(
         print_explanation(block.ranking)
 
 
-def print_explanation(ranking: "list[Ranked]") -> None:
+def print_explanation(ranking: list[Ranked]) -> None:
     for place, ranked in enumerate(ranking, 1):
         fate = styled(f"{ranked.fate:<16}", "green" if ranked.fate == "served" else "dim")
         print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.note.id, 'cyan')}: {styled(ranked.why)}")

@@ -1,13 +1,17 @@
+from __future__ import annotations
+
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
-from hippo.cli.options import Json
 from hippo.cli.terminal import counted, progress_line, say, say_json, warn
 from hippo.errors import HippoError
+
+if TYPE_CHECKING:
+    import typer
+
+    from hippo.cli.options import Json
 
 _FILES_NAMED = 5
 

@@ -1,5 +1,6 @@
 """The entry point, and the one place where failures become words."""
 
+import gc
 import io
 import os
 import sys
@@ -7,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hippo import __version__
+from hippo.cli.quick import QUICK, read_arguments
 from hippo.errors import HippoError
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ def build_app(only: str | None = None) -> "typer.Typer":
     """All commands, or just the one being run, which spares every call the imports of the others."""
     import typer
 
+    from hippo.cli import options
+
     app = typer.Typer(
         name="hippo",
         rich_markup_mode=None,
@@ -63,6 +67,8 @@ def build_app(only: str | None = None) -> "typer.Typer":
 
     for name in [only] if only else COMMANDS:
         module = import_module(f"hippo.cli.{name}")
+        if name in QUICK:  # what their annotations name
+            vars(module).update(typer=typer, **{key: it for key, it in vars(options).items() if key.istitle()})
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
@@ -84,6 +90,8 @@ def main() -> None:
     first = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
         try:
+            if first in QUICK:
+                _run_quickly(first)
             build_app(first if first in COMMANDS else None)(prog_name="hippo")
         finally:
             sys.stdout.flush()
@@ -100,6 +108,17 @@ def main() -> None:
 
         fail(_describe(error))
         sys.exit(1)
+
+
+def _run_quickly(name: str) -> None:
+    """Returns only if the arguments need typer."""
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    command = import_module(f"hippo.cli.{name}").command
+    if (arguments := read_arguments(name, command, sys.argv[2:])) is not None:
+        command(**arguments)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)  # all files are closed, and unloading the models would add a tenth to the time
 
 
 def _describe(error: Exception) -> str:

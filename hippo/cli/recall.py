@@ -1,16 +1,20 @@
+from __future__ import annotations
+
 import os
 import re
 import time
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
-from hippo.cli.options import Here, Json, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError, suggest
 from hippo.store.turn import AGENTS, ROLES
 from hippo.times import DAY, minute, parse_time
+
+if TYPE_CHECKING:
+    import typer
+
+    from hippo.cli.options import Here, Json, Words
 
 # A query may itself look like an option: `hippo recall --force-with-lease`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}

@@ -1,11 +1,15 @@
-from typing import Annotated
+from __future__ import annotations
 
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
 from hippo.cli.context import print_explanation
-from hippo.cli.options import Explain, Json, Repo, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
+
+if TYPE_CHECKING:
+    import typer
+
+    from hippo.cli.options import Explain, Json, Repo, Words
 
 
 def command(

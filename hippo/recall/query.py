@@ -32,7 +32,10 @@ def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> 
         if not words.forms(term) and len(word) > 3 and word.isalpha() and mended < _MAX_MENDED and not is_real(word):
             mended += 1
             # Only words that start with one of its first two letters: the whole vocabulary is too slow to list.
-            if near := nearest_word(word, dict(entry for letter in {*word[:2]} for entry in words.vocabulary(letter))):
+            letters = {*word[:2]} if words.holds_near(word) else ()
+            if letters and (
+                near := nearest_word(word, dict(e for letter in letters for e in words.vocabulary(letter)))
+            ):
                 term, text = stems(near)[0], re.sub(rf"\b{word}\b", near, text, flags=re.IGNORECASE)
         rarity[term] = words.rarity(term)
     kept = sorted(rarity, key=lambda term: (not words.forms(term), -rarity[term], term))[:MAX_TERMS]

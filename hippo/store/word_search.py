@@ -10,7 +10,7 @@ from hippo.store.archive import Archive, Filters
 from hippo.store.passages import key_of
 from hippo.store.turn import ROLES
 from hippo.store.word_index import open_index
-from hippo.words import analyzer
+from hippo.words import analyzer, slips_allowed
 
 Scored = list[tuple[int, float]]  # passage keys with their scores, best first
 Restriction = Sequence[Query]  # what every hit must match
@@ -65,6 +65,11 @@ class WordSearch:
 
     def vocabulary(self, prefix: str) -> list[tuple[str, int]]:
         return self._searcher.terms_with_prefix("text", prefix)
+
+    def holds_near(self, word: str) -> bool:
+        """Whether some indexed word is a slip away, which is quicker to tell than which."""
+        query = Query.fuzzy_term_query(self._schema, "text", word, slips_allowed(word))
+        return bool(self._searcher.search(query, 1, count=False).hits)
 
     def restriction(self, filters: Filters) -> list[Query]:
         queries = []

@@ -1,0 +1,40 @@
+"""Imports point down the list of layers, and only the top one reads the environment or prints."""
+
+import ast
+
+from histories import ROOT
+
+LAYERS = ["cli", "agents", "eval", "dream", "context", "recall", "ingest", "transcripts", "notes", "store", "models"]
+MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
+
+
+def depth(name):
+    """Modules at the top of the package lie under every layer."""
+    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+
+
+def layer_of(path):
+    return path.relative_to(ROOT / "hippo").parts[0]
+
+
+def test_imports_point_down():
+    upward = []
+    for path in MODULES:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
+                layers = [name.split(".")[1] for name in names if name.startswith("hippo.")]
+                upward += [(path.name, layer) for layer in layers if depth(layer) < depth(layer_of(path))]
+    assert upward == []
+    assert {layer_of(path) for path in MODULES} >= set(LAYERS)
+
+
+def test_only_the_cli_reads_the_environment_or_prints():
+    found = set()
+    for path in MODULES:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute | ast.Name) and layer_of(path) != "cli":
+                name = ast.unparse(node)
+                if name in ("os.environ", "os.getenv", "print", "sys.stdout", "sys.stderr", "sys.stdin"):
+                    found.add((path.name, name))
+    assert found == {("encoder.py", "os.environ")}  # it switches onnxruntime's telemetry off
