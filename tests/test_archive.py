@@ -75,7 +75,7 @@ def test_a_full_disk_is_one_line_and_the_next_ingest_completes(hippo, monkeypatc
         failed = hippo.run("ingest", "--no-vectors", code=1, **limited(resource.RLIMIT_FSIZE, size))
         assert len(failed.stderr.splitlines()) == 1 and "space" in failed.stderr
     assert snapshot() == expected
-    assert len(found(hippo, "marker99")) == 3
+    assert len(found(hippo, "marker99", **limited(resource.RLIMIT_FSIZE, 0))) == 3
 
 
 def test_ingests_and_recalls_at_once(hippo, monkeypatch):

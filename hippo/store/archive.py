@@ -186,7 +186,16 @@ def open_archive(path: Path) -> Iterator[Archive]:
     db = None
     try:
         db = sqlite3.connect(path, timeout=60, isolation_level=None)
-        _prepare(db, path)
+        try:
+            _prepare(db, path)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE):
+                raise
+            # A full disk has no room for SQLite's shared index. Without sharing, recall and export still work.
+            db.close()
+            db = sqlite3.connect(path, timeout=60, isolation_level=None)
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            _prepare(db, path)
         yield Archive(db, path)
     except sqlite3.DatabaseError as error:
         raise _explain(error, path) from error
