@@ -80,9 +80,9 @@ def build_context(library: Library, request: Request) -> Block:
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]
     body = _pack(packer, wanted)
     text = join([*head, *body])
-    # The sum of cached counts can be a token or two high. It stands in when a true count would load the vocabulary.
-    loaded = "encoding" in vars(library.models)
-    tokens = library.models.count(text) if loaded else budget - packer.tokens
+    # From the pieces' cached counts, as counting the whole would load the vocabulary.
+    last = next(filter(None, reversed([*head, *body])), "")
+    tokens = budget - packer.tokens - packer.cost(last) + packer.count(last) if last else 0
     problem = library.models.encoding_problem
     if problem and library.cache.first_time(f"estimate {library.models.encoding_name}"):
         library.warn(f"{problem}; tokens are counted by an estimate that errs high")

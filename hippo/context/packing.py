@@ -39,9 +39,12 @@ class Packer:
     characters: int
     may_load: bool = True
 
+    def count(self, text: str, note: Note | None = None) -> int:
+        return self.library.count_tokens(text, note, may_load=self.may_load)
+
     def cost(self, text: str, note: Note | None = None) -> int:
-        # Counted with what follows it, so that the pieces' costs add up to no less than the block's.
-        return self.library.count_tokens(f"{text}{_GAP}#", note, may_load=self.may_load) - 1
+        # Counted with what follows it, so that the pieces' costs add up to the block's.
+        return self.count(f"{text}{_GAP}#", note) - 1
 
     def take(self, text: str, note: Note | None = None, *, instead_of: str = "") -> bool:
         characters = len(text) - len(instead_of) if instead_of else len(text) + len(_GAP)
@@ -102,6 +105,7 @@ def count_ahead(library: Library, notes: Sequence[Note]) -> None:
             *(form(note, part) for form in (short_form, long_form) for part in parts),
         }:
             packer.cost(text, note)
+            packer.count(text, note)
     library.save_counts()
     # A row whose text is the note's own digest marks the note as counted.
     marks = [(note.digest, library.models.encoding_name) for note in notes]

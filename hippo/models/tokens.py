@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError, suggest
 from hippo.models.downloads import Downloads
+from hippo.words import STOP_WORDS
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -15,15 +16,25 @@ DOWNLOAD_SECONDS = 10
 _BUILT_IN = ("o200k_base", "o200k_harmony", "cl100k_base", "p50k_base", "p50k_edit", "r50k_base", "gpt2")
 _GPT2_SPLIT = r"""'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"""
 # Each match stands for one token: a syllable or two of a word, a pair of capitals or digits, or any other byte.
-_PIECE = re.compile(
-    rb" ?[A-Z]{2}| ?[A-Z]?(?:[^\W\dA-Z_aeiouy]{0,2}[aeiouy]{1,2}[^\W\dA-Z_aeiouy]{0,2}[aeiouy]?|[a-z]{1,2})"
-    rb"(?:[a-z](?![a-z]))?| ?\d{1,2}| ?[!-~]|.",
-    re.DOTALL,
+_PIECE = (
+    rb"(?s) ?[A-Z]{2}| ?[A-Z]?(?:[^\W\dA-Z_aeiouy]{0,2}[aeiouy]{1,2}[^\W\dA-Z_aeiouy]{0,2}[aeiouy]?|[a-z]{1,2})"
+    rb"(?:[a-z](?![a-z]))?| ?\d{1,2}| ?[!-~]|."
 )
+_ENCODED = rb"[A-Za-z0-9+]{24,}"  # hashes and base64, which come close to a token a byte
 
 
 def estimate(text: str) -> int:
-    return len(_PIECE.findall(text.encode(errors="replace")))
+    """About a fifth over GPT-2's count on English notes, and GPT-2 splits finer than the newer vocabularies."""
+    total = 0
+    for line in text.encode(errors="replace").splitlines(keepends=True):
+        plain = re.sub(_ENCODED, b"", line)
+        count = len(re.findall(_PIECE, plain))
+        words = re.findall(rb"[A-Za-z]+", plain)
+        # Vocabularies know English best: other languages and made-up words fall into twice as many pieces.
+        if len(words) > 7 and sum(word.lower().decode() in STOP_WORDS for word in words) * 15 < len(words):
+            count += sum(len(word) - 2 for word in words if len(word) > 2) * 2 // 5
+        total += count + len(line) - len(plain)
+    return total
 
 
 def check_encoding(name: str) -> None:

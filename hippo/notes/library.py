@@ -14,6 +14,7 @@ from pathlib import Path
 from hippo.errors import HippoError, suggest
 from hippo.files import read_text
 from hippo.models.local import Models
+from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
@@ -46,8 +47,6 @@ class Library:
 
     def count_tokens(self, text: str, note: Note | None = None, *, may_load: bool = True) -> int:
         """A count from the cache, since loading a vocabulary takes most of a second. Else an estimate, if need be."""
-        from hippo.models.tokens import estimate
-
         key = digest_of(text)
         if (count := self._counts.get(key)) is not None:
             return count
@@ -88,6 +87,8 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True) -> It
     models = home.models
     if workspace.token_encoding and models.encoding_name:
         models.use_encoding(workspace.token_encoding)
+    if models.encoding_name:
+        check_encoding(models.encoding_name)
     library = Library(workspace, [], None, [], [], NoteCache(home.note_cache if cached else None), models, home.warn)
     try:
         _fill(library)
