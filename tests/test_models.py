@@ -1,0 +1,104 @@
+"""What happens when the encoder or the vocabulary is missing, broken or changed."""
+
+import shutil
+import signal
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from conftest import HF_HOME
+from histories import Claude
+
+
+@pytest.fixture
+def offline(hippo):
+    """Empty caches, and a proxy on loopback that refuses and counts every request."""
+    requests = []
+
+    class Refuse(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            requests.append(self.path)
+            self.send_error(403)
+
+        def log_message(self, *args):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Refuse)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    proxy = f"http://127.0.0.1:{server.server_port}"
+    caches = {"HF_HOME": hippo.scratch / "hub", "XDG_CACHE_HOME": hippo.scratch / "cache"}
+    hippo.write(".hippo/hippo.toml", "")
+    hippo.write("notes/Relay.md", "# Relay\n\nThe relay latches open after a power cut.\n")
+    yield {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": "", **caches}, requests
+    server.shutdown()
+
+
+@pytest.fixture
+def encoder_folder(hippo):
+    snapshot = next((HF_HOME / "hub/models--Xenova--all-MiniLM-L6-v2/snapshots").iterdir())
+    (folder := hippo.scratch / "encoder").mkdir()
+    shutil.copy(snapshot / "tokenizer.json", folder)
+    shutil.copy(snapshot / "onnx/model_quantized.onnx", folder / "model.onnx")
+    return folder
+
+
+def test_with_no_network_words_and_an_estimate_serve_and_it_is_asked_once(hippo, offline):
+    env, requests = offline
+    first = hippo.run("context", "--task", "relay open after a power cut", env=env)
+    assert "notes/Relay.md" in first.stdout
+    assert first.stderr.count("estimate") == first.stderr.count("words alone") == 1
+    asked = len(requests)
+    assert asked >= 2
+    second = hippo.run("context", "--task", "relay open after a power cut", env=env)
+    assert (second.stdout, len(requests)) == (first.stdout, asked)
+    assert "estimate" not in second.stderr
+    Claude(hippo).user("The relay was stuck.")
+    assert hippo.hits("stuck relay", env=env)[0]["ordinal"] == 0
+    assert len(requests) == asked
+
+
+def test_once_downloaded_nothing_asks_the_network(hippo, offline):
+    env, requests = offline
+    hippo.configure(token_encoding="")
+    Claude(hippo).user("The relay was stuck.")
+    assert hippo.json("ingest", env={**env, "HF_HOME": HF_HOME})["vectors"] == 1
+    assert requests == []
+
+
+def test_a_change_of_encoder_rebuilds_the_vectors(hippo, encoder_folder):
+    Claude(hippo).user("The storage volume ran out of space.").tool("Bash", {"command": "df"}, "100%")
+    assert [hippo.json("ingest")["vectors"] for _ in range(2)] == [1, 0]
+    hippo.configure(encoder=str(encoder_folder))
+    assert hippo.json("ingest")["vectors"] == 1
+    assert hippo.hits("disk full")[0]["ordinal"] == 0
+
+
+def test_a_broken_encoder_falls_back_on_words(hippo, encoder_folder):
+    (encoder_folder / "model.onnx").write_bytes(b"torn")
+    hippo.configure(encoder=str(encoder_folder))
+    Claude(hippo).user("The relay was stuck.")
+    assert "using words alone" in hippo.run("ingest").stderr
+    assert len(hippo.hits("stuck relay")) == 1
+
+
+def test_vectors_are_made_newest_first_and_resume_after_a_kill(hippo):
+    log = Claude(hippo)
+    for at in range(900):
+        log.user(f"Rename helper number {at}, update every import that mentions it, and run the whole suite again.")
+    log.user("The storage volume ran out of space.")
+    for at in range(70):
+        log.user(f"Rename module number {at}, update every import that mentions it, and run the whole suite again.")
+    process, state = hippo.start("ingest"), hippo.home / "vectors/state.json"
+    while process.poll() is None and not (state.exists() and '"size": 0' not in state.read_text()):
+        time.sleep(0.01)
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+    assert hippo.hits("disk full")[0]["ordinal"] == 900
+    assert 0 < hippo.json("ingest")["vectors"] < 971
+    assert hippo.json("ingest")["vectors"] == 0
+
+
+def test_an_unknown_encoding_is_named(hippo):
+    hippo.write(".hippo/hippo.toml", 'token_encoding = "o200k_bas"')
+    assert "did you mean 'o200k_base'" in hippo.run("context", "--task", "x", code=1).stderr
