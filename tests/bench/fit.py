@@ -4,33 +4,17 @@ It sees LoCoMo, fixtures/tuning, the tuning half of fixtures/harder, and seeded 
 """
 
 import argparse
-import random
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from harness import FIXTURES, Bench, Question, measure
+from harness import Bench, measure
 
 from hippo.recall import history, ranking
 from hippo.store.passages import turn_of
-from hippo.words import keywords
 
 SHARES = {"chat": 0.43, "engineering": 0.43, "keywords": 0.14}
 SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words alone rarely answer a paraphrase
-
-
-def keyword_queries(bench, name, count=70):
-    """A few words of one turn in any order, which is how people mostly search."""
-    found, draw = bench.history(name, FIXTURES / name / "transcripts"), random.Random(1)
-    turns = [((turn.session, turn.ordinal), keywords(turn.text)) for turn in found.archive.after(0)]
-    while count:
-        words = draw.choice(turns)[1]
-        terms = [term for term in words if len(term) > 3 and term.isalpha()]
-        chosen = draw.sample(terms, draw.choice((2, 3, 3, 4, 5))) if len(terms) > 5 else []
-        answers = {address for address, held in turns if all(term in held for term in chosen)}
-        if len(answers) <= 2:
-            count -= 1
-            yield Question("keywords", found, " ".join(words[term] for term in chosen), answers)
 
 
 def examples(questions, needs, **how):
@@ -81,8 +65,8 @@ def main():
     parser.add_argument("locomo", type=Path, help="the folder of LoCoMo's public files")
     with Bench() as bench:
         questions = [*bench.locomo(parser.parse_args().locomo), *bench.queries("tuning")]
-        questions += [*bench.queries("harder", "tuning half"), *keyword_queries(bench, "tuning")]
-        questions += keyword_queries(bench, "harder")
+        questions += [*bench.queries("harder", "tuning half"), *bench.keyword_queries("tuning")]
+        questions += bench.keyword_queries("harder")
         shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((90, 10**6), (30, 10**6))
         by_words = list(examples(questions, "coverage", words=True))
         ranking.BY_WORDS |= fit(by_words, list(ranking.BY_WORDS), SHARES_BY_WORDS)

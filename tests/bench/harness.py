@@ -1,5 +1,6 @@
 """What the ranking benchmarks share: scratch homes, and suites of questions with their answers."""
 
+import random
 import tomllib
 from collections import Counter, defaultdict
 from contextlib import ExitStack
@@ -22,6 +23,7 @@ from hippo.notes.library import Library, open_library
 from hippo.recall.history import History, open_history
 from hippo.settings import Config, Workspace, load_workspace
 from hippo.store.home import Home
+from hippo.words import keywords
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 # Cases at even positions of the harder set may be tuned on. Those at odd positions are only reported.
@@ -66,6 +68,19 @@ class Bench(ExitStack):
             kind = "paraphrases" if case["kind"] == "paraphrase" else "quotes"
             answers = {(turn["session"], turn["ordinal"]) for turn in case["expected"]}
             yield Question(f"{name} {kind}", history, case["query"], answers)
+
+    def keyword_queries(self, name, count=70):
+        """A few words of one turn in any order, which is how people mostly search."""
+        found, draw = self.history(name, FIXTURES / name / "transcripts"), random.Random(1)
+        turns = [((turn.session, turn.ordinal), keywords(turn.text)) for turn in found.archive.after(0)]
+        while count:
+            words = draw.choice(turns)[1]
+            terms = [term for term in words if len(term) > 3 and term.isalpha()]
+            chosen = draw.sample(terms, draw.choice((2, 3, 3, 4, 5))) if len(terms) > 5 else []
+            answers = {address for address, held in turns if all(term in held for term in chosen)}
+            if len(answers) <= 2:
+                count -= 1
+                yield Question("keywords", found, " ".join(words[term] for term in chosen), answers)
 
     def tasks(self, name, half="all"):
         key, root = key_of(name), FIXTURES / name

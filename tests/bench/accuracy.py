@@ -1,0 +1,117 @@
+"""Recall on LoCoMo and on the sets, notes for tasks, and rules for paths, with what each signal is worth.
+
+None of LoCoMo is in this repository: pass the folder of its public files.
+"""
+
+import argparse
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import Bench, measure, measure_rules, measure_tasks, table
+
+from hippo.context import rules, tasks
+from hippo.recall import ranking
+
+
+@contextmanager
+def without(signal, *tables):
+    """The other weights stay as they are."""
+    saved = [dict(weights) for weights in tables]
+    for weights in tables:
+        if signal in weights:
+            weights[signal] = 0
+    yield
+    for weights, old in zip(tables, saved, strict=True):
+        weights.update(old)
+
+
+def ablate(row, *tables):
+    signals = dict.fromkeys(name for weights in tables for name in weights if name != "base")
+    for signal in signals:
+        with without(signal, *tables):
+            yield [f"without {signal}", *row()]
+
+
+def recall(bench, locomo, ablation):
+    chat = list(bench.locomo(locomo))
+    print("Recall, by suite")
+    suites = {"LoCoMo": chat, "eval": bench.queries("eval"), "tuning": bench.queries("tuning")}
+    suites |= {f"harder, {half}": bench.queries("harder", half) for half in ("tuning half", "held-out half")}
+    rows = []
+    for name, questions in ((name, list(questions)) for name, questions in suites.items()):
+        for words in (False, True):
+            for suite, figures in measure(questions, words=words).items():
+                rows.append([name + ", --words" * words, suite.split()[-1], *figures.values()])
+    print(table(["Set", "Kind", *figures], rows), flush=True)
+    if not ablation:
+        return
+    pooled = [*bench.queries("tuning"), *bench.queries("harder", "tuning half")]
+    questions = chat + [question._replace(suite="work") for question in pooled if "paraphrases" in question.suite]
+    questions += [question for name in ("tuning", "harder") for question in bench.keyword_queries(name)]
+
+    def row(**how):
+        found = measure(questions, **how)
+        picked = [
+            ("LoCoMo", "hit@1"),
+            ("LoCoMo", "recall@10"),
+            ("work", "hit@1"),
+            ("work", "hit@5"),
+            ("keywords", "hit@1"),
+        ]
+        return [found[suite][figure] for suite, figure in picked]
+
+    head = ["", "LoCoMo hit@1", "recall@10", "Paraphrases hit@1", "hit@5", "Keywords hit@1"]
+    print(table(head, [["all signals", *row()], *ablate(row, ranking.BY_VECTORS, ranking.BY_TOKENS)]), flush=True)
+    by_words = [["--words", *row(words=True)]]
+    for signal in ("bm25", "coverage"):
+        with without(signal, ranking.BY_WORDS):
+            by_words.append([f"--words without {signal}", *row(words=True)])
+    print(table(head, by_words))
+
+
+def notes(bench, ablation):
+    print("Notes for a task")
+    suites = {"eval": bench.tasks("eval"), "tuning": bench.tasks("tuning")}
+    suites |= {f"harder, {half}": bench.tasks("harder", half) for half in ("tuning half", "held-out half")}
+    rows = [
+        [name + ", --words" * words, *figures.values()]
+        for name, cases in suites.items()
+        for words in (False, True)
+        for figures in measure_tasks(cases, words=words).values()
+    ]
+    print(table(["Set", "found", "precision", "quiet"], rows), flush=True)
+    if ablation:
+        pooled = [case._replace(suite="") for name, cases in suites.items() if "held" not in name for case in cases]
+
+        def row():
+            return measure_tasks(pooled)[""].values()
+
+        head = ["", "found", "precision", "quiet"]
+        print(
+            table(head, [["all signals", *row()], *ablate(row, tasks.BY_MEANING), *ablate(row, tasks.BESIDE_THE_BEST)])
+        )
+
+
+def selection(bench, ablation):
+    print("Rules for paths")
+    library = bench.rules()
+    figures = measure_rules(library)
+    rows = [["all signals", *figures.values()], ["--words", *measure_rules(library, words=True).values()]]
+    rows += ablate(lambda: measure_rules(library).values(), rules.FUSION) if ablation else []
+    print(table(["", *figures], rows))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("locomo", type=Path, nargs="?", help="without it, recall is not measured")
+    parser.add_argument("--ablation", action="store_true", help="also leave out each signal in turn")
+    args = parser.parse_args()
+    with Bench() as bench:
+        notes(bench, args.ablation)
+        selection(bench, args.ablation)
+        if args.locomo:
+            recall(bench, args.locomo, args.ablation)
+
+
+if __name__ == "__main__":
+    main()
