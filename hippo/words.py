@@ -64,12 +64,17 @@ def camel_parts(text: str) -> str:
     """The parts of a text's camelCase words. Plain searches on its shape are three times as fast as a pattern."""
     shape = text.encode("ascii", "replace").translate(_SHAPES) + b" "
     words = {}
-    for hump in (b"aA", b"AAaa"):
-        at = shape.find(hump)
-        while at >= 0:
-            end = shape.find(32, at)
-            words[text[shape.rfind(32, 0, at) + 1 : end]] = True
-            at = shape.find(hump, end)
+    # `find` skips ahead by a pattern's last byte and `rfind` by its first, so each is given the rare capital.
+    at = shape.find(b"aA")
+    while at >= 0:
+        end = shape.find(32, at)
+        words[text[shape.rfind(32, 0, at) + 1 : end]] = True
+        at = shape.find(b"aA", end)
+    at = shape.rfind(b"AAaa")
+    while at >= 0:
+        start = shape.rfind(32, 0, at) + 1
+        words[text[start : shape.find(32, at)]] = True
+        at = shape.rfind(b"AAaa", 0, start)
     return " ".join(map(_split_camel, words))
 
 

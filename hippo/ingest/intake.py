@@ -19,7 +19,7 @@ from hippo.transcripts.formats import Transcript
 from hippo.transcripts.reader import Forgotten, Item, SessionMark, Title
 from hippo.transcripts.wrappers import HIPPO_TAG, cut, without_colour
 
-BATCH_CHARS = 3_000_000
+BATCH_CHARS = 4_000_000
 _SAMPLE = 4096
 _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap never leaves half a secret
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hippo.store.turn import Turn
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
-COMMIT_SECONDS = 5
+COMMIT_SECONDS = 10
 _SIBLINGS = 300
 
 

@@ -4,7 +4,7 @@ import os
 import platform
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,11 +29,11 @@ class Encoder:
     neighbours, and ranking on the order of ingests. One text a thread is just as fast as length-sorted batches.
     """
 
-    def __init__(self, model: Path, tokenizer: Path, cache: Path) -> None:
+    def __init__(self, model: Path, tokenizer: Future[Any], cache: Path) -> None:
         self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
         self._session = _open_session(model, cache)
         self._inputs = {port.name for port in self._session.get_inputs()}
-        self._tokenizer = _open_tokenizer(tokenizer)
+        self._tokenizer = tokenizer.result()
         self.width = len(self.encode("a").sentence)
 
     def encode(self, text: str, max_tokens: int = MAX_TOKENS) -> Encoded:
@@ -65,12 +65,6 @@ def compact(vectors: Floats) -> NDArray[np.int8]:
     """One byte a dimension. Only the direction matters, so `unit` undoes it."""
     peak = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)
     return np.asarray(np.rint(vectors * (127 / peak)), dtype=np.int8)
-
-
-def _open_tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    return Tokenizer.from_file(str(path)).compile()
 
 
 def _open_session(model: Path, cache: Path) -> Any:

@@ -52,10 +52,18 @@ class Models:
     def encoder(self) -> "Encoder | None":
         if not self._encoder_files:
             return None
-        try:
-            from hippo.models.encoder import Encoder
+        from concurrent.futures import ThreadPoolExecutor
 
-            return Encoder(*self._encoder_files, self.downloads.folder)
+        from tokenizers import Tokenizer
+
+        model, vocabulary = self._encoder_files
+        try:
+            # The tokenizer is built on another core while numpy and onnxruntime load.
+            with ThreadPoolExecutor(1) as thread:
+                tokenizer = thread.submit(lambda: Tokenizer.from_file(str(vocabulary)).compile())
+                from hippo.models.encoder import Encoder
+
+                return Encoder(model, tokenizer, self.downloads.folder)
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions for a bad file
             self._lose_encoder(f"it does not load ({' '.join(str(error).split())[:200]})")
             return None

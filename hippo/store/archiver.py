@@ -2,16 +2,17 @@
 
 import json
 import sqlite3
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from hippo.files import fingerprint, write_atomic
 from hippo.store.archive import Archive
 from hippo.store.turn import Turn, parent_of
 
-COMPRESS_FROM = 400
+COMPRESS_FROM = 1000
+_MAX_REMEMBERED = 600_000
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
 
 
@@ -29,13 +30,22 @@ class Archiver:
         self._grown: dict[str, _Session] = {}
         self._places: dict[tuple[str, str, str], int] = {}
         self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
+        self._last_id = archive.last_id
+        self._waiting: list[Turn] = []
+        # Identities that the database need not be asked about: those waiting, or all while it began empty.
+        self._added: dict[bytes, int | None] = {}
+        self._knows_all = not (self._last_id or archive.value("SELECT 1 FROM aliases"))
         self._db.execute("PRAGMA cache_size = -48000")
+        # A power cut can only undo whole batches, which are then read again. `mark_verified` syncs them all at the end.
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA wal_autocheckpoint = 16000")
 
     def begin(self) -> None:
         if not self._db.in_transaction:
             self._db.execute("BEGIN IMMEDIATE")
 
     def commit(self) -> None:
+        self._write()
         grown = [(session.next_ordinal, session.row) for session in self._grown.values()]
         self._db.executemany("UPDATE sessions SET next_ordinal = ? WHERE id = ?", grown)
         self._grown.clear()
@@ -46,7 +56,8 @@ class Archiver:
         identities = (turn.identity, *turn.aliases)
         sql = "SELECT id FROM turns WHERE identity = ?1 UNION ALL SELECT turn FROM aliases WHERE identity = ?1"
         for identity in identities:
-            if known := self._db.execute(sql, (identity,)).fetchone():
+            known = [self._added[identity]] if identity in self._added else None
+            if known or (not self._knows_all and (known := self._db.execute(sql, (identity,)).fetchone())):
                 self.add_aliases([other for other in identities if other != identity], known[0])
                 return False
         if self._forgotten and not self._forgotten.isdisjoint((turn.session, parent_of(turn.session), turn.maybe_from)):
@@ -56,6 +67,7 @@ class Archiver:
 
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
+        self._write()
         where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.role = ? AND t.length = ?"
         others = self._archive.select(where, turn.maybe_from, turn.role, len(turn.text))
         return next((other for other in others if other.text == turn.text), None)
@@ -67,19 +79,36 @@ class Archiver:
             turn.ordinal = session.next_ordinal
         session.next_ordinal = max(session.next_ordinal, turn.ordinal + 1)
         self._grown[turn.session] = session
-        row = (session.row, turn.ordinal, turn.identity, turn.role, turn.time, self._place(turn), turn.tool)
-        rest = (turn.call_id, int(turn.is_error), int(turn.own), int(turn.spoken), len(turn.text))
-        turn.id = self._db.execute("INSERT INTO turns VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?)", row + rest).lastrowid or 0
-        body = turn.text if len(turn.text) < COMPRESS_FROM else self._compressor.compress(turn.text.encode())
-        self._db.execute("INSERT INTO texts VALUES (?, ?)", (turn.id, body))
-        self.add_aliases(turn.aliases, turn.id)
+        self._last_id += 1
+        turn.id = self._added[turn.identity] = self._last_id
+        self._waiting.append(turn)
+        if turn.aliases:
+            self.add_aliases(turn.aliases, turn.id)
 
-    def add_aliases(self, identities: Any, turn_id: int | None) -> None:
+    def add_aliases(self, identities: Iterable[bytes], turn_id: int | None) -> None:
         for identity in identities:
-            self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id))
+            if self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id)).rowcount:
+                self._added.setdefault(identity, turn_id)
+
+    def _write(self) -> None:
+        """Many rows at a go cost a third of what they do one by one between other work."""
+        turns, self._waiting = self._waiting, []
+        rows = [
+            (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
+            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text))
+            for t in turns
+        ]
+        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+        bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in turns]
+        self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
+        if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
+            self._knows_all = False
+            self._added.clear()
 
     def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> bool:
         """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
+        if leaf:
+            self._write()
         sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
             AND (name = ?3 OR id = (SELECT session FROM turns WHERE identity = ?4))"""
         return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)
@@ -93,6 +122,7 @@ class Archiver:
             self._db.execute("UPDATE sessions SET forgotten = 1 WHERE id = ?", (session.row,))
 
     def _is_taken(self, session: _Session, ordinal: int) -> bool:
+        self._write()
         return bool(self._archive.value("SELECT 1 FROM turns WHERE session = ? AND ordinal = ?", session.row, ordinal))
 
     def _find_session(self, name: str) -> _Session | None:
@@ -114,10 +144,10 @@ class Archiver:
         return self._places[place]
 
     @cached_property
-    def _compressor(self) -> Any:
+    def _compress(self) -> Callable[[bytes], bytes]:
         import zstandard
 
-        return zstandard.ZstdCompressor(level=1, write_checksum=True)
+        return zstandard.ZstdCompressor(level=1, write_checksum=True).compress
 
 
 def verify(archive: Archive) -> None:

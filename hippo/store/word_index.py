@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 LAYOUT = 2  # raise it when words, passages or fields change
 OVERLAP = 100  # characters of the next passage indexed with each, so that a phrase can cross the cut
+_BATCH_CHARS = 500_000
 _STATE = "hippo.json"
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
 
@@ -104,6 +105,18 @@ def _create(folder: Path) -> None:
     tantivy.Index(schema.build(), str(folder))
 
 
+def _batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
+    batch, size = [], 0
+    for turn in turns:
+        batch.append(turn)
+        size += len(turn.text) + 200
+        if size > _BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 class Indexer:
     """Adds archived turns to the index, in the order of their ids. The caller holds the ingest lock."""
 
@@ -126,32 +139,35 @@ class Indexer:
             if create:
                 _create(self._folder)
                 self._record()
-            self._writer: Any = open_index(self._folder).writer(heap_size=96_000_000, num_threads=2)
+            self._writer: Any = open_index(self._folder).writer(heap_size=96_000_000, num_threads=1)
 
     def add(self, turns: Iterable[Turn]) -> None:
         from tantivy import Document
 
-        sql = "SELECT session, place FROM turns WHERE id = ?"
-        with faults():
-            for turn in turns:
-                self.through = turn.id
-                if turn.own:
-                    continue
-                session, place = self._archive.db.execute(sql, (turn.id,)).fetchone()
-                role = ROLES.index(turn.role)
-                for start, end in spans(turn.text, prose=turn.spoken):
-                    text = fold(turn.text[start : end + OVERLAP])
+        sql = "SELECT id, session, place FROM turns WHERE id BETWEEN ? AND ?"
+        for batch in _batches(turns):
+            rows = {row[0]: row[1:] for row in self._archive.db.execute(sql, (batch[0].id, batch[-1].id))}
+            passages = [
+                (turn, start, fold(turn.text[start : end + OVERLAP]))
+                for turn in batch
+                if not turn.own
+                for start, end in spans(turn.text, prose=turn.spoken)
+            ]
+            parts = [camel_parts(text) for _, _, text in passages]
+            with faults():
+                for (turn, start, text), camel in zip(passages, parts, strict=True):
                     document = Document()
                     document.add_text("text", text)
-                    if parts := camel_parts(text):
-                        document.add_text("text", parts)
+                    if camel:
+                        document.add_text("text", camel)
                     document.add_unsigned("key", key_of(turn.id, start))
                     document.add_unsigned("turn", turn.id)
                     document.add_unsigned("time", turn.time)
-                    document.add_unsigned("session", session)
-                    document.add_unsigned("place", place)
-                    document.add_unsigned("role", role)
+                    document.add_unsigned("session", rows[turn.id][0])
+                    document.add_unsigned("place", rows[turn.id][1])
+                    document.add_unsigned("role", ROLES.index(turn.role))
                     self._writer.add_document(document)
+            self.through = batch[-1].id
 
     def catch_up(self) -> None:
         last = self._archive.last_id

@@ -132,6 +132,8 @@ def string(value: object) -> str:
 
 def label(value: object) -> str:
     """A name or id, which may have been written as a number. It must be fit to print and to type."""
+    if value is None:
+        return ""
     text = str(value)[:200] if type(value) in (str, int) else ""
     return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
 
