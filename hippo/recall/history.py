@@ -123,7 +123,9 @@ def catch_up(home: Home) -> None:
         with open_archive(home.archive):  # if it is the archive that cannot be read, this says so, once
             home.warn(f"the newest turns could not be read: {error}")
         return
-    if result.unread_bytes > 0:
+    if result.busy:
+        home.warn("an ingest is running, so the turns that it is reading may be missing")
+    elif result.unread_bytes > 0:
         home.warn(f"{result.unread_bytes / 1e6:,.0f} MB of history are not read yet; run `hippo ingest`")
 
 

@@ -15,10 +15,11 @@ from hippo.words import stems
 _NEIGHBOUR_SHARES = np.array([0.7, 0.4, 0.4, 0.3], np.float32)
 # A token this close counts as answered. Without a cap, an exact word would outweigh several synonyms.
 _ANSWERED = 0.55
+_TOGETHER = 40  # tokens
 
 
 def add_vector_signals(
-    signals: Signals, places: dict[int, Place], meaning: Meaning, query: Floats, cosines: Floats
+    signals: Signals, places: dict[int, Place], meaning: Meaning, query: Floats, cosines: Floats, *, decision: bool
 ) -> None:
     wanted = {turn for key, place in places.items() for turn in (key, *place.before, *place.after)}
     rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, list(wanted)))
@@ -43,6 +44,8 @@ def add_vector_signals(
     for key, spot, cosine, exchange in zip(signals, spots, (own @ query).tolist(), exchanges.tolist(), strict=True):
         topic = max([cosine, *(best.get(turn, 0) for turn in (*spot.before, *spot.after))])
         signals[key].update(sentence=cosine, exchange=exchange, topic=topic)
+        raised = max([cosine, *(best.get(turn, 0) for turn in spot.before[:2])])
+        signals[key]["follows up"] = (raised - cosine) * (decision and key in passage_row)
         signals[key]["has vector"] = key in passage_row
 
 
@@ -55,7 +58,12 @@ def add_token_signals(
     evenly = token_weights(encoded, lambda word: 1.0)
     by_rarity = token_weights(encoded, lambda word: query.rarity.get((stems(word) or [""])[0], 1.0))
     for key, text in texts.items():
-        matches = closest(encoded, results[text].tokens)
+        tokens = results[text].tokens
+        matches = closest(encoded, tokens)
+        # A long text answers many tokens by chance, but seldom side by side.
+        starts = range(0, max(1, len(tokens) - _TOGETHER // 2), _TOGETHER // 2)
+        stretches = np.array([closest(encoded, tokens[at : at + _TOGETHER]) for at in starts])
         signals[key]["sentence"] = float(results[text].sentence @ encoded.sentence)
         signals[key]["tokens answered"] = float(np.minimum(matches, _ANSWERED) @ evenly)
+        signals[key]["tokens together"] = float((np.minimum(stretches, _ANSWERED) @ evenly).max())
         signals[key]["rare tokens"] = float(matches @ by_rarity)

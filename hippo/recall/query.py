@@ -16,6 +16,11 @@ class Query(NamedTuple):
     weights: dict[str, float]  # by term. Words that no turn holds take their share, so these add up to at most 1
     rarity: dict[str, float]
 
+    @property
+    def seeks_decision(self) -> bool:
+        """The turn most like such a query tends to raise the matter, and a later one settles it."""
+        return bool(re.search(r"^why\b|\b(decid|decision|settl|agree|conclu|cho[os]s?e|position)", self.text.lower()))
+
 
 def unquote(text: str) -> str:
     text = text.strip()

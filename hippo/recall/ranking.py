@@ -19,36 +19,42 @@ BY_WORDS = {
     "words before": 3.4,
     "answers": 4.3,
     "session words": 3.5,
-    "length": 4.3,
+    "length": 4.2,
     "asks": -1.1,
     "date": 5.4,
-    "tool": -1.0,
+    "tool": -0.89,
+    "verdict": 1.3,
 }
 BY_VECTORS = {
-    "full coverage": 3.9,
-    "words before": 1.1,
-    "answers": 3.2,
-    "session words": 4.0,
-    "length": 7.8,
+    "full coverage": 3.4,
+    "words before": 0.75,
+    "answers": 3.5,
+    "session words": 4.1,
+    "length": 7.3,
     "asks": -1.2,
-    "date": 5.9,
-    "sentence": 6.2,
-    "exchange": 9.2,
-    "topic": 5.8,
+    "date": 5.7,
+    "sentence": 7.6,
+    "exchange": 8.4,
+    "topic": 5.6,
+    "verdict": 1.7,
+    "follows up": 5.1,
 }
 BY_TOKENS = {
-    "full coverage": 2.0,
-    "words before": 2.6,
-    "answers": 3.0,
-    "session words": 2.5,
-    "length": 3.3,
-    "asks": -1.1,
-    "date": 5.6,
-    "tool": -0.7,
-    "exchange": 5.7,
-    "topic": 5.6,
-    "tokens answered": 15.5,
-    "rare tokens": 3.5,
+    "full coverage": 1.9,
+    "words before": 1.9,
+    "answers": 3.3,
+    "session words": 2.9,
+    "brevity": -1.9,
+    "asks": -1.0,
+    "date": 5.4,
+    "tool": -0.5,
+    "exchange": 5.3,
+    "topic": 5.1,
+    "verdict": 1.8,
+    "follows up": 5.5,
+    "tokens answered": 10.1,
+    "tokens together": 9.6,
+    "rare tokens": 2.1,
 }
 POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
@@ -89,7 +95,7 @@ class Search:
         if not bm25:
             return {}
         self.signals = word_signals(query, bm25, found, self._archive, self._words)
-        add_vector_signals(self.signals, found, meaning, encoded.sentence, cosines)
+        add_vector_signals(self.signals, found, meaning, encoded.sentence, cosines, decision=query.seeks_decision)
         rough = self._scores(BY_VECTORS)
         texts = self._shortlist(query, rough)
         add_token_signals(self.signals, texts, meaning, query, encoded)

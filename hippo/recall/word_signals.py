@@ -1,6 +1,7 @@
 """What words, and a turn's shape and date, say about each candidate passage."""
 
 import math
+import re
 from collections import defaultdict
 from functools import cache
 
@@ -8,11 +9,13 @@ from hippo.recall.candidates import Place, short_texts
 from hippo.recall.dates import named_date
 from hippo.recall.query import Query
 from hippo.store.archive import Archive
-from hippo.store.passages import start_of, turn_of
+from hippo.store.passages import end_of, start_of, turn_of
 from hippo.store.word_search import WordSearch
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
 _ENOUGH_CHARS = 400
+_REMARK_CHARS = 140  # anything shorter is likely to be a nod or an announcement
+_VERDICT = r"(?i)\b(no|not|don.?t|won.?t|never|skip|stay|keep|leave|go with|going with|decided|agreed)\b"
 
 
 def word_signals(
@@ -26,7 +29,7 @@ def word_signals(
         held_by_turn[turn_of(key)] |= mask
     texts = short_texts(archive, {*places, *(turn for place in places.values() for turn in place.before[:1])})
     sessions = _session_scores(query, {place.session for place in places.values()}, archive, words)
-    date = named_date(query.text)
+    date, decision = named_date(query.text), query.seeks_decision
     most = sum(query.rarity.values()) or 1
 
     @cache
@@ -36,6 +39,8 @@ def word_signals(
     signals = {}
     for key, score in bm25.items():
         place, own = places[turn_of(key)], held.get(key, 0)
+        start, text = start_of(key), texts.get(turn_of(key), "")
+        length = max(0, place.length - start)
         previous, earlier = [*place.before, 0, 0][:2]
         signals[key] = {
             "bm25": min(score / most, 2),
@@ -44,8 +49,10 @@ def word_signals(
             "words before": share((held_by_turn[previous] | held_by_turn[earlier]) & ~own),
             "answers": share(held_by_turn[previous] & ~own) * ("?" in texts.get(previous, "")),
             "session words": sessions[place.session],
-            "length": math.log(20 + max(0, min(place.length - start_of(key), _ENOUGH_CHARS))) / 5,
-            "asks": texts.get(turn_of(key), "").rstrip().endswith("?"),
+            "length": math.log(20 + min(length, _ENOUGH_CHARS)) / 5,
+            "brevity": math.log((20 + _REMARK_CHARS) / (20 + min(length, _REMARK_CHARS))),
+            "verdict": decision and bool(re.search(_VERDICT, text[start : end_of(text, start, prose=True)])),
+            "asks": text.rstrip().endswith("?"),
             "date": date.closeness(place.time) if date else 0,
             "tool": not place.spoken,
         }

@@ -13,7 +13,7 @@ from harness import Bench, measure
 from hippo.recall import history, ranking
 from hippo.store.passages import turn_of
 
-SHARES = {"chat": 0.43, "engineering": 0.43, "keywords": 0.14}
+SHARES = {"chat": 0.38, "engineering": 0.48, "keywords": 0.14}
 SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words alone rarely answer a paraphrase
 
 
@@ -67,7 +67,7 @@ def main():
         questions = [*bench.locomo(parser.parse_args().locomo), *bench.queries("tuning")]
         questions += [*bench.queries("harder", "tuning half"), *bench.keyword_queries("tuning")]
         questions += bench.keyword_queries("harder")
-        shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((90, 10**6), (30, 10**6))
+        shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((50, 10**6), (20, 10**6))
         by_words = list(examples(questions, "coverage", words=True))
         ranking.BY_WORDS |= fit(by_words, list(ranking.BY_WORDS), SHARES_BY_WORDS)
         ranking.BY_VECTORS |= fit(list(examples(questions, "has vector")), list(ranking.BY_VECTORS), SHARES)
