@@ -45,9 +45,9 @@ class TaskMeaning:
             match.tokens = best_tokens = by_chunk.max(axis=0)
             match.chunk = int((by_chunk @ self._by_rarity + cosines[match.note]).argmax())
             match.signals["section tokens"] = float((by_chunk @ self._by_rarity).max())
-            match.signals["strongest tokens"] = (
-                float(np.sort(best_tokens[self._evenly > 0])[-_STRONGEST:].sum()) / _STRONGEST
-            )
+            ascending = np.sort(best_tokens[self._evenly > 0])
+            match.signals["strongest tokens"] = float(ascending[-_STRONGEST:].sum()) / _STRONGEST
+            match.signals["weakest tokens"] = float(ascending[: max(1, len(ascending) // 2)].mean())
             match.signals["title"] = float((title @ task.tokens.T).max(axis=1, initial=0).mean())
             answered.append(best_tokens)
         crowd = np.sort(answered, axis=0)[-_CROWD] if len(near) >= _CROWD else _NO_MATCH

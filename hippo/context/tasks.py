@@ -12,19 +12,20 @@ from hippo.words import keywords
 
 # Log-odds, fitted by tests/bench/fit_notes.py. docs/benchmarks.md says what each signal is worth.
 BY_MEANING = {
-    "base": -12.8,
-    "note": 4.8,
-    "section": 5.8,
-    "section tokens": 9.1,
-    "strongest tokens": 8.3,
-    "words": 1.8,
-    "typical": -5.5,
-    "length": -5.4,
+    "base": -13.0,
+    "note": 4.6,
+    "section": 5.4,
+    "section tokens": 5.5,
+    "strongest tokens": 8.2,
+    "weakest tokens": 6.7,
+    "words": 1.9,
+    "typical": -5.9,
+    "length": -7.4,
 }
 BY_WORDS = {"base": -5.9, "title words": 1.6, "word evidence": 3.4, "length": -3.5, "rivals": -0.75}
 # A further note is listed for being about a part of the task that the best one is not, or for being as good.
-BESIDE_THE_BEST = {"base": -4.1, "score": 0.35, "behind": -0.3, "distinctive": 11.0, "title": 4.0, "adds": 7.2}
-FLOOR = -0.3
+BESIDE_THE_BEST = {"base": -3.8, "score": 0.3, "behind": -0.38, "distinctive": 11.2, "title": 4.4, "adds": 6.8}
+FLOOR = 0.0  # as likely wanted as not
 BESIDE_FLOOR = -1.1
 WORDS_MARGIN = 1.0
 MAX_LISTED = 8
