@@ -28,15 +28,12 @@ class TaskMeaning:
     def add_signals(self, matches: Sequence[Match]) -> None:
         task = self._task
         sentences = self._vectors.sentences([match.note for match in matches])
-        wholes = np.array([vectors[0] for vectors in sentences])
-        # A note that is like all the others is a little like every task.
-        typical = wholes @ wholes.mean(axis=0)
         cosines = {}
-        for match, vectors, likeness in zip(matches, sentences, (typical - typical.mean()).tolist(), strict=True):
+        for match, vectors in zip(matches, sentences, strict=True):
             whole, *cosines[match.note] = (vectors @ task.sentence).tolist()
             match.chunk = cosines[match.note].index(best := max(cosines[match.note]))
             # The encoder reads only a long note's start, so a better section stands in for the whole.
-            match.signals.update({"note": max(whole, best - 0.1), "section": best, "typical": likeness})
+            match.signals.update(note=max(whole, best - 0.1), section=best)
         near = sorted(matches, key=lambda m: -m.signals["note"] - m.signals["section"] - m.signals.get("words", 0) / 3)
         near = near[:SHORTLIST]
         answered = []

@@ -43,7 +43,7 @@ def rank_for_paths(
         "mention": {note: float(mention.strength) for note, mention in mentions.items()},
         "meaning": {} if words else _meaning(library, fits, deadline),
     }
-    places = {name: _places(values) for name, values in signals.items()}
+    places = {name: _places(signals[name]) for name in FUSION}
     ranking = []
     for note, mention in mentions.items():
         tier = 2 if signals["scope"][note] >= NARROW or mention.strength else 0 if mention.names_files else 1

@@ -12,19 +12,18 @@ from hippo.words import keywords
 
 # Log-odds, fitted by tests/bench/fit_notes.py. docs/benchmarks.md says what each signal is worth.
 BY_MEANING = {
-    "base": -13.0,
-    "note": 4.6,
-    "section": 5.4,
-    "section tokens": 5.5,
-    "strongest tokens": 8.2,
-    "weakest tokens": 6.7,
-    "words": 1.9,
-    "typical": -5.9,
-    "length": -7.4,
+    "base": -12.8,
+    "note": 4.2,
+    "section": 5.7,
+    "section tokens": 6.0,
+    "strongest tokens": 7.9,
+    "weakest tokens": 6.1,
+    "words": 2.0,
+    "length": -8.5,
 }
 BY_WORDS = {"base": -5.9, "title words": 1.6, "word evidence": 3.4, "length": -3.5, "rivals": -0.75}
 # A further note is listed for being about a part of the task that the best one is not, or for being as good.
-BESIDE_THE_BEST = {"base": -3.8, "score": 0.3, "behind": -0.38, "distinctive": 11.2, "title": 4.4, "adds": 6.8}
+BESIDE_THE_BEST = {"base": -3.8, "behind": -0.49, "distinctive": 11.9, "title": 5.2, "adds": 9.5}
 FLOOR = 0.0  # as likely wanted as not
 BESIDE_FLOOR = -1.1
 WORDS_MARGIN = 1.0
@@ -40,9 +39,7 @@ def rank_for_task(
     weights = BY_MEANING if by_meaning else BY_WORDS
     ranking = []
     for place, match in enumerate(matches):
-        told = (
-            name for name in weights if name not in ("base", "length", "typical", "rivals") and name in match.signals
-        )
+        told = (name for name in weights if name not in ("base", "length", "rivals") and name in match.signals)
         why = ", ".join(f"{name} {match.signals[name]:.2f}" for name in told) if place < 50 else "a weak match"
         ranked = Ranked(match.note, _chance(match.score), why)
         if not (by_meaning or "words" in match.signals):
@@ -78,7 +75,7 @@ def match_task(
     matches.sort(key=lambda match: (-match.score, -match.note.score, match.note.path))
     for match in matches[1:MAX_LISTED] if vectors else ():
         best = matches[0]
-        match.signals.update(score=match.score, behind=best.score - match.score, adds=meaning.adds_to(match, best))
+        match.signals.update(behind=best.score - match.score, adds=meaning.adds_to(match, best))
     return task, matches, vectors is not None
 
 

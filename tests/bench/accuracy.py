@@ -6,7 +6,9 @@ None of LoCoMo is in this repository: pass the folder of its public files.
 import argparse
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import harmonic_mean
 
+from fit_notes import fit_weights, tuning_tasks
 from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules, tasks
@@ -15,13 +17,12 @@ from hippo.recall import ranking
 
 @contextmanager
 def without(signal, *tables):
-    """The other weights stay as they are."""
     saved = [dict(weights) for weights in tables]
     for weights in tables:
-        if signal in weights:
-            weights[signal] = 0
+        weights.pop(signal, None)
     yield
     for weights, old in zip(tables, saved, strict=True):
+        weights.clear()
         weights.update(old)
 
 
@@ -81,15 +82,16 @@ def notes(bench, ablation):
     ]
     print(table(["Set", "found", "precision", "quiet"], rows), flush=True)
     if ablation:
-        pooled = [case._replace(suite="") for name, cases in suites.items() if "held" not in name for case in cases]
+        cases = tuning_tasks(bench)
 
         def row():
-            return measure_tasks(pooled)[""].values()
+            # Dropping a signal would move every score against the floor, so the others are fitted again.
+            fit_weights(cases)
+            found, precision, quiet = measure_tasks([case._replace(suite="") for case in cases])[""].values()
+            return found, precision, quiet, harmonic_mean([found, precision])
 
-        head = ["", "found", "precision", "quiet"]
-        print(
-            table(head, [["all signals", *row()], *ablate(row, tasks.BY_MEANING), *ablate(row, tasks.BESIDE_THE_BEST)])
-        )
+        rows = [["all signals", *row()], *ablate(row, tasks.BY_MEANING, tasks.BESIDE_THE_BEST)]
+        print(table(["", "found", "precision", "quiet", "F1"], rows))
 
 
 def selection(bench, ablation):
@@ -107,8 +109,8 @@ def main():
     parser.add_argument("--ablation", action="store_true", help="also leave out each signal in turn")
     args = parser.parse_args()
     with Bench() as bench:
-        notes(bench, args.ablation)
         selection(bench, args.ablation)
+        notes(bench, args.ablation)
         if args.locomo:
             recall(bench, args.locomo, args.ablation)
 

@@ -7,7 +7,7 @@ import random
 from dataclasses import replace
 
 from fit import fit
-from harness import Bench, measure_tasks
+from harness import Bench, Task, measure_tasks
 
 from hippo.context import tasks
 
@@ -40,17 +40,26 @@ def refit(weights, choices, ridge):
     weights |= fit(cases, list(weights), {"all": len(cases)}, ridge)
 
 
+def fit_weights(cases):
+    """Fits, in place, whichever signals the three tables name."""
+    draw = random.Random(1)
+    both = cases + [among_few(case, draw) for case in cases]
+    # The sets avoid their notes' own words on purpose, and people do not.
+    library = next(case.library for case in cases if case.suite == "tuning")
+    named = [Task("named", library, note.title, {note.path}) for note in library.notes]
+    refit(tasks.BY_WORDS, [matches(case, words=True) for case in both + named * 3], 0.004)
+    refit(tasks.BY_MEANING, [matches(case) for case in both], 0.004)
+    listed = [found for found in map(matches, cases) if found[0][0].score >= tasks.FLOOR]
+    refit(tasks.BESIDE_THE_BEST, [[pair] for found in listed for pair in found[1 : tasks.MAX_LISTED]], 0.015)
+
+
+def tuning_tasks(bench):
+    return bench.tasks("tuning") + bench.tasks("eval") + bench.tasks("harder", "tuning half")
+
+
 def main():
     with Bench() as bench:
-        cases = bench.tasks("tuning") + bench.tasks("eval") + bench.tasks("harder", "tuning half")
-        draw = random.Random(1)
-        both = cases + [among_few(case, draw) for case in cases]
-        # The sets avoid their notes' own words on purpose, and people do not.
-        named = [cases[0]._replace(text=note.title, answers={note.path}) for note in cases[0].library.notes]
-        refit(tasks.BY_WORDS, [matches(case, words=True) for case in both + named * 3], 0.004)
-        refit(tasks.BY_MEANING, [matches(case) for case in both], 0.004)
-        listed = [found for found in map(matches, cases) if found[0][0].score >= tasks.FLOOR]
-        refit(tasks.BESIDE_THE_BEST, [[pair] for found in listed for pair in found[1 : tasks.MAX_LISTED]], 0.015)
+        fit_weights(cases := tuning_tasks(bench))
         for name in ("BY_WORDS", "BY_MEANING", "BESIDE_THE_BEST"):
             print(name, "=", getattr(tasks, name))
         for words in (False, True):
