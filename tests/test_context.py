@@ -71,6 +71,18 @@ def test_a_task_with_two_subjects_gets_both_notes(studio):
     assert sorted(ids(studio.json("context", "--task", task))) == ["Deploys", "Invoices"]
 
 
+def test_the_last_section_of_a_long_handbook_is_found_among_short_notes(studio):
+    chapters = "".join(
+        f"## Shelf {at}\n\n{'Wipe the shelf and stack the bowls by size. ' * 9}\n\n" for at in range(120)
+    )
+    studio.write(
+        "notes/Handbook.md", f"# Handbook\n\n{chapters}## Clay\n\nReclaim dry clay by soaking it for a week.\n"
+    )
+    result = studio.json("context", "--task", "how do I reuse clay that has dried out")
+    assert ids(result) == ["Handbook"]
+    assert result["block"].endswith("### Clay\nReclaim dry clay by soaking it for a week.")
+
+
 def test_an_edit_is_seen_at_once_even_with_the_same_size_and_time(studio):
     studio.run("ingest")
     note = studio.cwd / "notes/Kiln relay.md"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_TERMS = 200
 _MAX_MENDED = 6
+_LENGTH_BOUND = 0.3  # four or five times the usual size
 
 
 @dataclass
@@ -77,7 +78,9 @@ def match_words(notes: Sequence[Note], task: str, words: Words, *, titles: bool)
     usual, rarest = sum(sizes) / max(len(sizes), 1), words.rarity("")
     matches = []
     for note, size in zip(notes, sizes, strict=True):
-        signals = {"base": 1, "length": size - usual, "rivals": math.log(min(len(notes), 200) / 40)}
+        # A long note matches more by chance. The bound keeps a whole handbook from being ruled out for its size.
+        length = max(-_LENGTH_BOUND, min(size - usual, _LENGTH_BOUND))
+        signals = {"base": 1, "length": length, "rivals": math.log(min(len(notes), 200) / 40)}
         if score := scores.get(note):
             signals["words"] = score / (best + 0.05 * total)
             if titles:
