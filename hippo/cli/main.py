@@ -116,9 +116,8 @@ def _run_quickly(name: str) -> None:
     command = import_module(f"hippo.cli.{name}").command
     if (arguments := read_arguments(name, command, sys.argv[2:])) is not None:
         command(**arguments)
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(0)  # all files are closed, and unloading the models would add a tenth to the time
+        gc.freeze()  # spares the exit a last collection over all that was imported
+        sys.exit(0)
 
 
 def _describe(error: Exception) -> str:
