@@ -74,7 +74,10 @@ class History:
         hits = {q.turn.id: Hit(q.turn, q.text, round(q.closeness + q.score / (q.score + 10), 4), terms) for q in quotes}
         if len(hits) < limit and (terms or meaning):
             search = Search(self.archive, index, filters, restriction)
-            scores = search.by_meaning(query, meaning, limit) if meaning else search.by_words(query, limit)
+            if meaning:
+                scores = search.by_meaning(query, meaning, limit)
+            else:
+                scores = search.by_words(query, limit, settled=bool(quotes))
             best: dict[int, int] = {}
             for key in sorted(self.archive.newest_first(list(scores)), key=lambda key: -round(scores[key], 5)):
                 if turn_of(key) not in hits and len(best) < limit:

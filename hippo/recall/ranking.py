@@ -59,7 +59,7 @@ BY_TOKENS = {
 POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
 # Texts and characters to encode afresh, for the best by vectors and then the best by words. They bound a search's time.
-SHORTLISTS = ((24, 6000), (6, 1500))
+SHORTLISTS = ((24, 4800), (6, 1000))
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
 
@@ -72,9 +72,10 @@ class Search:
         self._restriction = restriction
         self.signals: Signals = {}
 
-    def by_words(self, query: Query, limit: int) -> dict[int, float]:
-        """Scores between 0 and 1, by passage key."""
-        bm25 = {key: score for hits in self._word_hits(query, limit) for key, score in hits}
+    def by_words(self, query: Query, limit: int, *, settled: bool) -> dict[int, float]:
+        """Scores between 0 and 1, by passage key. Once a quote has settled a search, fewer candidates will do."""
+        pool = max(POOL // 4, limit * 2) if settled else max(POOL, limit * 4)
+        bm25 = {key: score for hits in self._word_hits(query, pool) for key, score in hits}
         found = places(self._archive, map(turn_of, bm25))
         bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
         self.signals = word_signals(query, bm25, found, self._archive, self._words)
@@ -85,7 +86,8 @@ class Search:
 
         encoded = meaning.encoder.encode(query.text, 128)
         cosines = meaning.cosines(encoded.sentence)
-        sources = [meaning.nearest(cosines, self._filters, max(POOL, limit * 2)), *self._word_hits(query, limit)]
+        pool = max(POOL, limit * 4)
+        sources = [meaning.nearest(cosines, self._filters, pool), *self._word_hits(query, pool)]
         bm25 = dict.fromkeys((key for key, _ in sources[0]), 0.0) | dict(sources[1]) | dict(sources[2])
         pooled = set(map(turn_of, bm25))
         neighbours = self._neighbours({turn_of(key) for hits in sources for key, _ in hits[:SEEDS]})
@@ -106,10 +108,10 @@ class Search:
             if query.weights or signals["sentence"] >= _UNRELATED
         }
 
-    def _word_hits(self, query: Query, limit: int) -> list[list[tuple[int, float]]]:
+    def _word_hits(self, query: Query, pool: int) -> list[list[tuple[int, float]]]:
         """The best of all turns, and the best spoken ones, which tool output would otherwise crowd out."""
         spoken = [*self._restriction, self._words.by_roles("user", "assistant")]
-        return [self._words.best(query.weights, among, max(POOL, limit * 4)) for among in (self._restriction, spoken)]
+        return [self._words.best(query.weights, among, pool) for among in (self._restriction, spoken)]
 
     def _neighbours(self, seeds: set[int]) -> list[int]:
         """The answer often stands next to the turn that has the query's words."""

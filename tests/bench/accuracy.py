@@ -109,10 +109,10 @@ def main():
     parser.add_argument("--ablation", action="store_true", help="also leave out each signal in turn")
     args = parser.parse_args()
     with Bench() as bench:
-        selection(bench, args.ablation)
-        notes(bench, args.ablation)
         if args.locomo:
             recall(bench, args.locomo, args.ablation)
+        selection(bench, args.ablation)
+        notes(bench, args.ablation)
 
 
 if __name__ == "__main__":

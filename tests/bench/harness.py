@@ -113,7 +113,7 @@ def measure(questions, **how):
             }
         )
     return {
-        suite: {"questions": len(found)} | {name: mean(row[name] for row in found) for name in found[0]}
+        suite: {"questions": len(found)} | {name: mean(float(row[name]) for row in found) for name in found[0]}
         for suite, found in rows.items()
     }
 
