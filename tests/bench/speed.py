@@ -177,6 +177,11 @@ class Bench:
     def vectors(self):
         self.words()
         self.python(FIND_ENCODER)
+        if self.args.stand_in_vectors:
+            script = [sys.executable, Path(__file__).with_name("stand_in_vectors.py")]
+            result = run(script, self.python_env() | {"HIPPO_HOME": str(self.hippo_home)}, self.user_home)
+            self.keep("vectors", [result], stand_ins=int(result["out"]), size=size_of(self.hippo_home))
+            return
         result = self.hippo("ingest", "--json")
         self.keep("vectors", [result], vectors=json.loads(result["out"])["vectors"], size=size_of(self.hippo_home))
 
@@ -245,6 +250,7 @@ def main():
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS, help="with no step, only print the report")
     parser.add_argument("--skip", nargs="+", choices=STEPS, default=())
     parser.add_argument("--fresh", action="store_true", help="drop the searched home, as after a change of format")
+    parser.add_argument("--stand-in-vectors", action="store_true", help="random vectors, instead of long encoding")
     parser.add_argument("--runs", type=int, default=10, help="runs of each quick command")
     parser.add_argument("--long-runs", type=int, default=3, help="runs of each first ingest")
     args = parser.parse_args()

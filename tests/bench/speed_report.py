@@ -64,6 +64,8 @@ def targets(results, history, at_scale_one):
 
 
 def remark(result):
+    if "stand_ins" in result:
+        return f"{result['stand_ins']:,} random vectors, not encoded"
     if "vectors" in result:
         return f"{result['vectors']:,} vectors, {result['vectors'] / result['seconds']:.0f} a second"
     if "found" in result:

@@ -1,0 +1,19 @@
+"""Give every spoken passage in $HIPPO_HOME a random vector. A search takes as long, but finds the wrong turns."""
+
+import numpy as np
+
+from hippo.cli.environment import load_home
+from hippo.store import vectors
+from hippo.store.archive import open_archive
+from hippo.store.passages import key_of, spans
+from hippo.store.vector_state import blank_state
+
+home = load_home(print)
+with open_archive(home.archive) as archive:
+    keys = [key_of(turn.id, start) for turn in archive.select("t.spoken") for start, _ in spans(turn.text, prose=True)]
+    drawn = np.random.default_rng(1).standard_normal((len(keys), home.models.encoder.width), np.float32)
+    state = blank_state(archive, home.models.encoder_id)
+    vectors.start_afresh(home.vectors, state)
+    state.complete_through = archive.last_id
+    vectors.append(home.vectors, state, vectors.make_rows(keys, drawn))
+print(len(keys))
