@@ -1,0 +1,37 @@
+"""Floors under the figures in docs/benchmarks.md. They leave room for another processor's rounding."""
+
+import re
+
+from histories import FIXTURES
+
+
+def floors(**figures):
+    return ["--min", *(f"{name}={floor}" for name, floor in figures.items())]
+
+
+def test_the_shipped_set(hippo):
+    figures = {"context.found": 0.94, "context.precision": 0.85, "context.quiet": 1, "dreaming.evidence": 1}
+    figures |= {f"recall.{kind}.hit@1": 1 for kind in ("verbatim", "tool", "codex")}
+    figures |= {"recall.paraphrase.hit@1": 0.5, "recall.paraphrase.hit@5": 0.75}
+    report = hippo.run("eval", FIXTURES / "eval", *floors(**figures)).stdout
+    assert re.search(r"^context: found \d+/19, precision \d+/\d+, complete \d+/16, quiet 4/4$", report, re.MULTILINE)
+
+
+def test_the_harder_set(hippo):
+    figures = {"context.found": 0.78, "context.precision": 0.72, "context.quiet": 0.84, "dreaming.evidence": 0.9}
+    figures |= {f"recall.{kind}.hit@1": 1 for kind in ("verbatim", "tool", "codex")}
+    figures |= {"recall.paraphrase.hit@1": 0.4, "recall.paraphrase.hit@5": 0.78}
+    assert len(hippo.json("eval", FIXTURES / "harder", *floors(**figures))["recall"]["cases"]) == 100
+
+
+def test_rules_by_file(hippo):
+    report = hippo.json("eval", cwd=FIXTURES / "selection")
+    assert report["session"]["metrics"]["mrr"] >= 0.9
+    assert report["session"]["metrics"]["served"] == 1
+    assert report["search"]["metrics"]["mrr"] >= 0.96
+
+
+def test_rules_by_file_as_the_file_hook_ranks_them(hippo):
+    metrics = hippo.json("eval", "--words", cwd=FIXTURES / "selection")["session"]["metrics"]
+    assert metrics["mrr"] >= 0.78
+    assert metrics["served"] == 1
