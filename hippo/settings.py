@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hippo.errors import HippoError, suggest
 from hippo.files import read_toml
@@ -21,8 +20,7 @@ DEFAULT_MODEL_COMMAND = (
 )
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     transcript_roots: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     redact: tuple[str, ...] = ()
@@ -37,8 +35,7 @@ class Config:
     dream_prompt_tokens: int = 24_000
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     root: Path
     checkout: Path  # what touched files are relative to: the root, or its place in a worktree
     notes_dir: tuple[str, ...] = ("notes",)
@@ -68,12 +65,12 @@ class Workspace:
 
 
 def load_config(path: Path, default_roots: tuple[str, ...], warn: Warn) -> Config:
-    values = _read(path, Config, warn) if path.exists() else {}
+    values = _read(path, Config._field_defaults, warn) if path.exists() else {}
     return Config(**{"transcript_roots": default_roots, **values})
 
 
 def load_workspace(root: Path, warn: Warn, checkout: Path | None = None) -> Workspace:
-    return Workspace(root, checkout or root, **_read(root / WORKSPACE_FILE, Workspace, warn))
+    return Workspace(root, checkout or root, **_read(root / WORKSPACE_FILE, Workspace._field_defaults, warn))
 
 
 def find_workspace(folder: Path, warn: Warn) -> Workspace | None:
@@ -87,9 +84,8 @@ def find_workspace(folder: Path, warn: Warn) -> Workspace | None:
     return None
 
 
-def _read(path: Path, settings: type, warn: Warn) -> dict[str, Any]:
+def _read(path: Path, defaults: dict[str, Any], warn: Warn) -> dict[str, Any]:
     """A file's values, each checked against the type of its default."""
-    defaults = {name: getattr(settings, name) for name in settings.__annotations__ if hasattr(settings, name)}
     values = {}
     for written, value in read_toml(path).items():
         key = written.strip().lower().replace("-", "_")

@@ -21,7 +21,7 @@ def test_every_command_is_listed_with_exactly_its_options():
 
 
 def test_every_setting_is_listed():
-    keys = [key for settings in (Config, Workspace) for key in settings.__annotations__ if hasattr(settings, key)]
+    keys = [key for settings in (Config, Workspace) for key in settings._field_defaults]
     assert [key for key in keys if f"`{key}`" not in REFERENCE] == []
 
 

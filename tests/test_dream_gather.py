@@ -2,7 +2,6 @@
 
 import shutil
 import tomllib
-from dataclasses import replace
 
 import pytest
 from dreams import SAID, Studio
@@ -20,7 +19,7 @@ def gathered(hippo, name, encoder, place):
     key = tomllib.loads((FIXTURES / name / "set.toml").read_text())["dreaming"]
     root = shutil.copytree(FIXTURES / name, hippo.scratch / place)
     hippo.configure(transcript_roots=[str(root / "transcripts")], encoder=encoder, token_encoding="")
-    home = replace(load_home(print), path=root / "home", project=str(root))
+    home = load_home(print)._replace(path=root / "home", project=str(root))
     since, now = parse_time(key["last_success"]), parse_time(key["now"])
     return key["error"], gather_prompts(home, Workspace(root, root), now=now, since=since)
 

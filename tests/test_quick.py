@@ -31,8 +31,9 @@ def test_it_passes_what_typer_would(name, monkeypatch):
     assert len(calls) > 30
 
 
-def test_a_plain_search_imports_neither_typer_nor_numpy(hippo):
+def test_a_plain_search_imports_nothing_slow(hippo):
     Claude(hippo).user("The relay was stuck.")
+    hippo.run("ingest", "--no-vectors")
     imports = hippo.run("recall", "--words", "stuck relay", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr.split()
     assert "tantivy" in imports
-    assert not {"typer", "numpy"} & {*imports}
+    assert not {"typer", "numpy", "dataclasses"} & {*imports}

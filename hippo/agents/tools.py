@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from hippo.context.audience import Audience
@@ -67,9 +66,9 @@ class Tools:
 
     def recall(self, query: str, limit: int, all_projects: bool, filters: Filters) -> str:
         if not all_projects:
-            filters = replace(filters, project=project_of(str(self._folder)))
+            filters = filters._replace(project=project_of(str(self._folder)))
         remarks: list[str] = []  # such as history that is not read yet
-        with open_history(replace(self._home(), warn=remarks.append)) as history:
+        with open_history(self._home()._replace(warn=remarks.append)) as history:
             hits = history.recall(query, limit=min(limit, MAX_HITS), filters=filters)
         lines = [f"{QUOTED} `show` reads around an address."] if hits else []
         for hit in hits:
@@ -107,7 +106,7 @@ class Tools:
         kept, new = self._models, home.models
         if not kept or kept.encoder_problem or kept.encoder_name != new.encoder_name:
             self._models = kept = new
-        return replace(home, models=kept)
+        return home._replace(models=kept)
 
     def _workspace(self) -> Workspace:
         if workspace := find_workspace(self._folder, self._warn):

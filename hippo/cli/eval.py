@@ -2,7 +2,6 @@ import os
 import signal
 import sys
 import time
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -90,7 +89,7 @@ def command(
             run = Run(models, _warn_once, progress, int(time.time() * 1000), floors, budget, pack, dreamer)
             if file:
                 workspace = workspace_of(file)
-                report = evaluate_cases(run, file, replace(workspace, token_encoding="") if encoding else workspace)
+                report = evaluate_cases(run, file, workspace._replace(token_encoding="") if encoding else workspace)
             else:
                 report = evaluate_set(run, folder)
     except Invalid as invalid:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from hippo.dream.claims import Claim, sentences
@@ -66,7 +66,7 @@ class Finder:
         encoder = self._home.models.encoder
         meaning = WindowMeaning(self._home, self._turns.archive, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
-        searches = [self._index.restriction(replace(filters, role=role)) for role in (None, "user", "assistant")]
+        searches = [self._index.restriction(filters._replace(role=role)) for role in (None, "user", "assistant")]
         for at in range(0, len(claims), 128):
             some = claims[at : at + 128]
             queries = [f"{claim.topic}: {claim.text}" for claim in some]

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from hippo.eval.checks import Checks
@@ -61,7 +61,7 @@ def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, p
         init_workspace(root, [_subfolder(root, "notes")], key.entry_note)
         workspace = load_workspace(root, checks.warn)
         transcripts = root / _subfolder(root, "transcripts")
-        config = replace(config, transcript_roots=(str(transcripts),) * transcripts.is_dir())
+        config = config._replace(transcript_roots=(str(transcripts),) * transcripts.is_dir())
         home = Home(folder / "home", config, models, lambda text: checks.warn(as_given(text)), workspace.project)
         for path, reasons in ingest_words(home, progress=progress).skipped.items():
             for reason, count in reasons.items():

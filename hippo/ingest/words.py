@@ -4,7 +4,6 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
@@ -27,15 +26,15 @@ def no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
-@dataclass
 class Ingested:
-    files: int = 0  # found
-    files_read: int = 0
-    turns: int = 0  # added
-    excluded: int = 0
-    unread_bytes: int = 0  # left for later by a bounded ingest
-    busy: bool = False  # another ingest held the lock, and this one was not to wait
-    skipped: dict[str, Counter[str]] = field(default_factory=dict)  # by file, by reason
+    def __init__(self, *, files: int = 0, busy: bool = False) -> None:
+        self.files = files  # found
+        self.files_read = 0
+        self.turns = 0  # added
+        self.excluded = 0
+        self.unread_bytes = 0  # left for later by a bounded ingest
+        self.busy = busy  # another ingest held the lock, and this one was not to wait
+        self.skipped: dict[str, Counter[str]] = {}  # by file, by reason
 
 
 def ingest_words(

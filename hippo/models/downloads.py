@@ -4,9 +4,8 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from hippo.errors import HippoError
 
@@ -14,8 +13,7 @@ T = TypeVar("T")
 RETRY_AFTER_SECONDS = 24 * 3600
 
 
-@dataclass(frozen=True)
-class Downloads:
+class Downloads(NamedTuple):
     folder: Path  # hippo's part of the user's cache
     hub: Path  # the Hugging Face cache, shared with other programs
     allowed: bool = True

@@ -1,6 +1,5 @@
 """The models that run on this machine, loaded on first use, with their fallbacks."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,16 +17,21 @@ if TYPE_CHECKING:
 _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
-@dataclass
 class Models:
-    downloads: Downloads
-    warn: Warn
-    encoder_name: str = DEFAULT_ENCODER  # "" runs on words alone
-    encoding_name: str = DEFAULT_ENCODING  # "" estimates
-    strict: bool = False  # fail instead of falling back
-    retry_encoder: bool = False
-    encoder_problem: str = ""
-    encoding_problem: str = ""
+    def __init__(
+        self,
+        downloads: Downloads,
+        warn: Warn,
+        encoder_name: str = DEFAULT_ENCODER,  # "" runs on words alone
+        encoding_name: str = DEFAULT_ENCODING,  # "" estimates
+        *,
+        strict: bool = False,  # fail instead of falling back
+        retry_encoder: bool = False,
+    ) -> None:
+        self.downloads, self.warn = downloads, warn
+        self.encoder_name, self.encoding_name = encoder_name, encoding_name
+        self.strict, self.retry_encoder = strict, retry_encoder
+        self.encoder_problem = self.encoding_problem = ""
 
     @cached_property
     def _encoder_files(self) -> tuple[Path, Path] | None:

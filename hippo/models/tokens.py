@@ -2,7 +2,6 @@
 
 import json
 import re
-import threading
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError, suggest
@@ -55,6 +54,8 @@ def load_encoding(name: str, downloads: Downloads) -> "Encoding":
 
 
 def _built_in(name: str) -> "Encoding":
+    import threading
+
     import tiktoken
 
     outcome: list[Encoding | Exception] = []

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from hippo.errors import HippoError
 from hippo.files import locked
@@ -27,8 +26,7 @@ CATCH_UP_BYTES = 8 << 20
 _NO_FILTERS = Filters()
 
 
-@dataclass
-class Hit:
+class Hit(NamedTuple):
     turn: Turn
     text: str  # the passage that matched
     score: float  # 1 and above for a turn that holds the query word for word

@@ -6,10 +6,9 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hippo.errors import HippoError
 from hippo.projects import project_of
@@ -25,8 +24,7 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 _STARTS_WITH = "(substr(name, 1, length(?1)) = ?1 OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)"
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     project: str | None = None
     agent: str | None = None
     role: str | None = None
@@ -36,8 +34,7 @@ class Filters:
     after_id: int | None = None  # only turns archived later than this one
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
     id: str
     agent: str
     title: str

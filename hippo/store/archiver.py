@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 
 from hippo.files import fingerprint, write_atomic
@@ -16,10 +15,9 @@ _MAX_REMEMBERED = 600_000
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
 
 
-@dataclass(slots=True)
 class _Session:
-    row: int
-    next_ordinal: int
+    def __init__(self, row: int, next_ordinal: int) -> None:
+        self.row, self.next_ordinal = row, next_ordinal
 
 
 class Archiver:

@@ -1,16 +1,15 @@
 """`$HIPPO_HOME`, with everything that lower layers need from the machine. Eval hands them another one."""
 
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hippo.errors import HippoError
 from hippo.models.local import Models
 from hippo.settings import Config, Warn
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
     config: Config
     models: Models

@@ -1,6 +1,5 @@
 """The record that every reader yields and the archive keeps."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from hippo.times import iso
@@ -17,25 +16,35 @@ def parent_of(session: str) -> str:
     return session.partition(SUBAGENT)[0]
 
 
-@dataclass(slots=True)
 class Turn:
-    session: str
-    agent: str
-    role: str
-    text: str
-    time: int
-    identity: bytes  # the same in every copy of the turn
-    cwd: str = ""
-    branch: str = ""
-    tool: str | None = None
-    call_id: str | None = None
-    is_error: bool = False
-    own: bool = False  # a call to hippo, or its result: never a hit, never evidence
-    project: str = ""
-    ordinal: int = -1
-    id: int = 0  # the order of archiving, on this machine only
-    aliases: tuple[bytes, ...] = ()  # other identities that copies may carry
-    maybe_from: str = ""  # a session that this may be an unmarked copy from
+    def __init__(
+        self,
+        session: str,
+        agent: str,
+        role: str,
+        text: str,
+        time: int,
+        identity: bytes,  # the same in every copy of the turn
+        cwd: str = "",
+        branch: str = "",
+        tool: str | None = None,
+        call_id: str | None = None,
+        is_error: bool = False,
+        own: bool = False,  # a call to hippo, or its result: never a hit, never evidence
+        project: str = "",
+        ordinal: int = -1,
+        id: int = 0,  # the order of archiving, on this machine only
+        aliases: tuple[bytes, ...] = (),  # other identities that copies may carry
+        maybe_from: str = "",  # a session that this may be an unmarked copy from
+    ) -> None:
+        self.session, self.agent, self.role, self.text, self.time = session, agent, role, text, time
+        self.identity, self.aliases, self.maybe_from = identity, aliases, maybe_from
+        self.cwd, self.branch, self.project = cwd, branch, project
+        self.tool, self.call_id, self.is_error, self.own = tool, call_id, is_error, own
+        self.ordinal, self.id = ordinal, id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Turn) and vars(self) == vars(other)
 
     @property
     def address(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,6 +84,8 @@ def open_index(folder: Path) -> "tantivy.Index":
 
 
 def discard(folder: Path) -> None:
+    import shutil
+
     # The state goes first, so that a half-deleted index is never trusted.
     (folder / _STATE if folder.is_dir() else folder).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
