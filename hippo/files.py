@@ -108,15 +108,12 @@ def fingerprint(path: str | Path) -> list[int] | None:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Hold an exclusive lock, which the system frees if the process dies. Yields False if it is busy."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
-    try:
+def locked(path: Path, *, wait: bool = True) -> Iterator[IO[bytes] | None]:
+    """Hold an exclusive lock, which the system frees if the process dies. Yields its file, or None if it is busy."""
+    with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600), "rb") as file:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             held = True
         except BlockingIOError:
             held = False
-        yield held
-    finally:
-        os.close(descriptor)
+        yield file if held else None

@@ -20,8 +20,9 @@ _KILLER = """
 import os, signal, sys
 import msgspec, tantivy, typer, zstandard  # before the profiler, which slows imports
 from hippo.cli.main import main
-from hippo.ingest import intake, words
-intake.BATCH_CHARS, words.COMMIT_SECONDS = 1500, 0
+from hippo.ingest import intake
+from hippo.store import word_index
+intake.BATCH_CHARS, word_index.COMMIT_SECONDS = 1500, 0
 fatal, steps = int(sys.argv.pop(1)), 0
 def count(frame, event, function):
     global steps

@@ -1,10 +1,10 @@
 """The first half of an ingest: new turns into the archive and the word index."""
 
 import os
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
 
 from hippo.errors import HippoError
 from hippo.files import locked
@@ -12,13 +12,12 @@ from hippo.ingest.sources import Source, changed, find_sources
 from hippo.store.archive import Archive, open_archive
 from hippo.store.archiver import mark_verified, verify
 from hippo.store.home import Home
+from hippo.store.turn import Turn
 from hippo.store.word_index import Indexer, IndexFault, discard, indexed_through
 
-if TYPE_CHECKING:
-    from hippo.store.turn import Turn
-
 Progress = Callable[[str, int, int], None]  # stage, done, total
-COMMIT_SECONDS = 10
+Index = Callable[[list[Turn]], None]  # is told of turns once they are archived
+HELPER_FROM_BYTES = 32 << 20
 _SIBLINGS = 300
 
 
@@ -48,8 +47,8 @@ def ingest_words(
 ) -> Ingested:
     """Read what is new under the roots (by default the configured ones). With nothing new, nothing is written."""
     home.create()
-    with locked(home.ingest_lock, wait=wait) as held:
-        if not held:
+    with locked(home.ingest_lock, wait=wait) as lock:
+        if not lock:
             return Ingested(busy=True)
         with open_archive(home.archive) as archive:
             verify(archive)
@@ -62,8 +61,13 @@ def ingest_words(
             pending = sources if full else changed(sources, archive)
             if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
                 return result
+            if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
+                indexing = _indexing_apart(home, archive, progress, lock)
+            else:
+                indexing = _indexing_here(home, archive, progress, afresh=full)
             try:
-                _read(home, archive, pending, result, full, max_bytes, progress)
+                with indexing as index:
+                    _read(home, archive, index, pending, result, full, max_bytes, progress)
             except IndexFault as fault:
                 discard(home.words)
                 raise HippoError(
@@ -74,9 +78,45 @@ def ingest_words(
             return result
 
 
+@contextmanager
+def _indexing_here(home: Home, archive: Archive, progress: Progress, *, afresh: bool = False) -> Iterator[Index]:
+    indexer = Indexer(home.words, archive, afresh=afresh)
+
+    def index(turns: list[Turn]) -> None:
+        # Tantivy's threads work on one batch while the next is read.
+        indexer.add(turns)
+        indexer.commit_if_due()
+
+    try:
+        if indexer.rebuilt:
+            progress("Rebuilding the word index", 0, 0)
+        indexer.catch_up()
+        yield index
+        indexer.close()
+    finally:
+        indexer.abandon()
+
+
+@contextmanager
+def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[Index]:
+    from hippo.store.index_helper import index_helper
+
+    def catch_up() -> None:
+        if indexed_through(home.words, archive) != archive.last_id:
+            with _indexing_here(home, archive, progress):
+                pass
+
+    catch_up()  # a recall that found turns but no index would wait for the whole ingest
+    with index_helper(home.words, archive.path, lock):
+        yield lambda turns: None  # the helper reads them from the archive
+        progress("Indexing", 0, 0)
+    catch_up()
+
+
 def _read(
     home: Home,
     archive: Archive,
+    index: Index,
     pending: list[Source],
     result: Ingested,
     full: bool,
@@ -86,43 +126,25 @@ def _read(
     from hippo.ingest.intake import Intake
     from hippo.ingest.order import originals_first
 
-    indexer = Indexer(home.words, archive, afresh=full)
-    last_commit = time.monotonic()
-
-    def index(turns: "list[Turn]") -> None:
-        # Tantivy's threads work on one batch while the next is read.
-        nonlocal last_commit
-        indexer.add(turns)
-        if time.monotonic() - last_commit > COMMIT_SECONDS:
-            indexer.commit()
-            last_commit = time.monotonic()
-
-    try:
-        intake = Intake(home, archive, index)
-        if indexer.rebuilt:
-            progress("Rebuilding the word index", 0, 0)
-        indexer.catch_up()
-        done, total = 0, sum(source.unread for source in pending)
-        if max_bytes is not None and total > max_bytes:
-            pending = _affordable(pending, max_bytes)
-        for source in originals_first(pending):
-            left = None if max_bytes is None else max_bytes - done
-            if left is not None and left <= 0 < done:
-                break
-            try:
-                for part in intake.read(source, afresh=full, max_bytes=left):
-                    progress("Reading", done + part, total)
-                result.files_read += 1
-            except FileNotFoundError:
-                pass
-            except OSError as error:
-                home.warn(f"{source.path}: {error.strerror}; it was not read")
-            done += source.unread if left is None else min(source.unread, max(left, 0))
-            progress("Reading", done, total)
-        intake.finish()
-        indexer.close()
-    finally:
-        indexer.abandon()
+    intake = Intake(home, archive, index)
+    done, total = 0, sum(source.unread for source in pending)
+    if max_bytes is not None and total > max_bytes:
+        pending = _affordable(pending, max_bytes)
+    for source in originals_first(pending):
+        left = None if max_bytes is None else max_bytes - done
+        if left is not None and left <= 0 < done:
+            break
+        try:
+            for part in intake.read(source, afresh=full, max_bytes=left):
+                progress("Reading", done + part, total)
+            result.files_read += 1
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            home.warn(f"{source.path}: {error.strerror}; it was not read")
+        done += source.unread if left is None else min(source.unread, max(left, 0))
+        progress("Reading", done, total)
+    intake.finish()
     result.turns, result.excluded, result.skipped = intake.added, intake.excluded, intake.skipped
     result.unread_bytes = total - done
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 LAYOUT = 2  # raise it when words, passages or fields change
 OVERLAP = 100  # characters of the next passage indexed with each, so that a phrase can cross the cut
+COMMIT_SECONDS = 10
 _BATCH_CHARS = 500_000
+_HEAP_BYTES = 32_000_000  # a larger one leaves more to write out at the end, while the other cores idle
 _STATE = "hippo.json"
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
 
@@ -124,6 +127,7 @@ class Indexer:
     def __init__(self, folder: Path, archive: Archive, *, afresh: bool = False) -> None:
         self._folder = folder
         self._archive = archive
+        self._committed_at = time.monotonic()
         through = indexed_through(folder, archive)
         self.rebuilt = through is None and archive.last_id > 0
         self.through = 0 if afresh else through or 0
@@ -140,7 +144,7 @@ class Indexer:
             if create:
                 _create(self._folder)
                 self._record()
-            self._writer: Any = open_index(self._folder).writer(heap_size=96_000_000, num_threads=1)
+            self._writer: Any = open_index(self._folder).writer(heap_size=_HEAP_BYTES, num_threads=1)
 
     def add(self, turns: Iterable[Turn]) -> None:
         from tantivy import Document
@@ -175,10 +179,18 @@ class Indexer:
         self.add(self._archive.after(self.through))
         self.through = max(self.through, last)
 
-    def commit(self) -> None:
-        with faults():
-            self._writer.commit()
-        self._record()
+    def add_next(self) -> bool:
+        """Add one batch, if there is any. It is read whole first: an open read would keep SQLite's log growing."""
+        batch = next(_batches(self._archive.after(self.through)), [])
+        self.add(batch)
+        return bool(batch)
+
+    def commit_if_due(self) -> None:
+        if time.monotonic() - self._committed_at > COMMIT_SECONDS:
+            with faults():
+                self._writer.commit()
+            self._record()
+            self._committed_at = time.monotonic()
 
     def close(self) -> None:
         with faults():

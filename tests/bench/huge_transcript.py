@@ -7,9 +7,10 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 import uuid
 from pathlib import Path
+
+from speed import run
 
 LINES, LINE_BYTES = 25, 20_000_000
 
@@ -44,11 +45,8 @@ def main():
         # Written by another process, since a child's peak starts from its parent's.
         subprocess.run([sys.executable, __file__, path], check=True)
         homes = {name: f"{scratch}/{name}" for name in ("HOME", "HIPPO_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")}
-        argv, start = [sys.executable, "-m", "hippo", "ingest", "--no-vectors", path], time.monotonic()
-        _, status, usage = os.wait4(subprocess.Popen(argv, env=os.environ | homes, cwd=scratch).pid, 0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"{path.stat().st_size / 1e6:.0f} MB in {time.monotonic() - start:.1f} s, peak {peak / 1e6:.0f} MB")
-        sys.exit(os.waitstatus_to_exitcode(status))
+        result = run([sys.executable, "-m", "hippo", "ingest", "--no-vectors", path], os.environ | homes, scratch)
+        print(f"{path.stat().st_size / 1e6:.0f} MB in {result['seconds']:.1f} s, peak {result['peak'] / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def run(argv, env, cwd):
     peaks, ended = [0], threading.Event()
 
     def watch():
-        while not ended.wait(0.2):
+        while not ended.wait(0.05):
             peaks.append(family_memory(process.pid))
 
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
