@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -53,6 +54,8 @@ class Hippo:
 
     def start(self, *args, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": self.cwd}
+        # A shell that runs the tests in the background has them ignore Ctrl-C.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         return subprocess.Popen([*self.argv, *map(str, args)], **(pipes | options))
 
     def hits(self, query, *args, **options):

@@ -87,7 +87,7 @@ def test_a_timeout_ends_the_whole_process_group(scratch):
 def test_a_signal_to_hippo_ends_the_model(hippo, number):
     lock = hippo.scratch / "lock"
     Studio(hippo, model_command=holder(lock)).session().user(SAID)
-    dream = hippo.start("dream", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    dream = hippo.start("dream")
     soon(lambda: lock.exists() and lock.read_text())
     dream.send_signal(number)
     assert "Traceback" not in dream.communicate()[1] and dream.returncode
