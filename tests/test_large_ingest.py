@@ -17,9 +17,7 @@ from hippo.store.word_index import indexed_through
 from hippo.store.word_search import WordSearch
 
 TURNS = 400
-needs_proc = pytest.mark.skipif(
-    not Path("/proc/thread-self/children").exists(), reason="finds the helper through /proc"
-)
+needs_proc = pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
 
 
 @pytest.fixture(autouse=True)

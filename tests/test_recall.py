@@ -119,6 +119,21 @@ def test_the_end_of_a_long_reply_is_found_by_meaning(hippo):
     assert "greenhouse" in hippo.hits("wrong temperature readings when cold")[0]["text"]
 
 
+def test_the_nearest_turn_is_not_buried_by_sessions_that_share_the_querys_words(hippo):
+    for part in ("icon", "login screen", "settings page", "keyboard", "font", "dark theme", "tab bar", "splash image"):
+        log = Claude(hippo, part.replace(" ", "-")).user("Tidy the phone code before the release.")
+        for step in ("redrawn", "measured", "renamed", "translated", "tested"):
+            log.assistant(
+                f"The phone app release has its {part} {step}. I moved its colours, sorted the imports, and split "
+                "the helper that built its layout in two. The linter has no complaint, and the snapshots are updated."
+            )
+    log = Claude(hippo, "aside").user("Why is the kiln cold?").assistant("The relay was stuck open.")
+    log.user("Postpone the mobile launch.").assistant("The thermocouple reads 900 degrees again.")
+    hippo.run("ingest")
+    hits = hippo.hits("delaying the phone app release", "--limit", 40)  # of 52 turns
+    assert ("aside", 2) in [(hit["session"], hit["ordinal"]) for hit in hits]
+
+
 def test_a_date_in_the_query_prefers_that_time(hippo):
     for session, start in (("a", "2026-03-10T09:00:00"), ("b", "2026-06-10T09:00:00")):
         Claude(hippo, session, start=start).user("We replaced the relay in the kiln.")

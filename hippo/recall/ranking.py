@@ -60,6 +60,7 @@ POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
 # Texts and characters to encode afresh, for the best by vectors and then the best by words. They bound a search's time.
 SHORTLISTS = ((24, 4800), (6, 1000))
+_NEAREST = 3  # by their own vectors: always among the first list
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
 
@@ -127,8 +128,11 @@ class Search:
     def _shortlist(self, query: Query, rough: dict[int, float]) -> dict[int, str]:
         """Texts to look at closely. The second list is the way in for tool output and turns not yet encoded."""
         newest = self._archive.newest_first(list(self.signals))
+        encoded = [key for key in newest if self.signals[key]["has vector"]]
+        # An aside has no support from the turns around it, so in a large archive its rough score would drop it.
+        nearest = sorted(encoded, key=lambda key: -round(self.signals[key]["sentence"], 4))[:_NEAREST]
         lists = (
-            (rough, [key for key in newest if self.signals[key]["has vector"]]),
+            (rough | dict.fromkeys(nearest, math.inf), encoded),
             (self._scores(BY_WORDS), [key for key in newest if self.signals[key]["coverage"]]),
         )
         texts: dict[int, str] = {}
