@@ -33,7 +33,8 @@ def test_it_passes_what_typer_would(name, monkeypatch):
 
 def test_a_plain_search_imports_nothing_slow(hippo):
     Claude(hippo).user("The relay was stuck.")
-    hippo.run("ingest", "--no-vectors")
-    imports = hippo.run("recall", "--words", "stuck relay", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr.split()
-    assert "tantivy" in imports
-    assert not {"typer", "numpy", "dataclasses"} & {*imports}
+    # The first search also reads the new turn, and the readers do use dataclasses.
+    for slow in ({"typer", "numpy"}, {"typer", "numpy", "dataclasses"}):
+        imports = hippo.run("recall", "--words", "stuck relay", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr.split()
+        assert "tantivy" in imports
+        assert not slow & {*imports}
