@@ -10,18 +10,18 @@ from contextlib import closing
 
 import zstandard
 
+from hippo.agents.export import export_lines
 from hippo.cli.environment import load_home
-from hippo.ingest.words import ingest_words
-from hippo.store.archive import open_archive
-from hippo.transcripts.export import export_lines
+from hippo.history.ingest.words import ingest_words
+from hippo.history.store.archive import open_archive
 
 # Runs hippo with small batches, and kills it for real just before its Nth call that can touch the disk.
 _KILLER = """
 import os, signal, sys
 import msgspec, tantivy, typer, zstandard  # before the profiler, which slows imports
 from hippo.cli.main import main
-from hippo.ingest import intake
-from hippo.store import word_index
+from hippo.history.ingest import intake
+from hippo.history.store import word_index
 intake.BATCH_CHARS, word_index.COMMIT_SECONDS = 1500, 0
 fatal, steps = int(sys.argv.pop(1)), 0
 def count(frame, event, function):

@@ -98,7 +98,6 @@ def scratch(tmp_path, monkeypatch, shared_cache):
         monkeypatch.setenv(variable, str(tmp_path / name))
     monkeypatch.setenv("XDG_CACHE_HOME", str(shared_cache))
     monkeypatch.setenv("HF_HOME", str(HF_HOME))
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(shared_cache / "bytecode"))
     for variable in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "CLAUDE_PROJECT_DIR", "CLAUDECODE", "HF_HUB_CACHE"):
         monkeypatch.delenv(variable, raising=False)
     return tmp_path

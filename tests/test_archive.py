@@ -11,7 +11,7 @@ from archives import found, ingest, killed_at, limited, said, snapshot
 from histories import ROOT, Claude, Codex
 
 from hippo.files import locked
-from hippo.store import migrations
+from hippo.history.store import migrations
 
 RELEASED = ROOT / "tests" / "released"
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from eval_sets import snapshot, summary
 
-from hippo.context.served import FILES, PROMPT, Event, editing_record
+from hippo.context.session_records import FILES, PROMPT, Event, editing_record
 from hippo.eval.append import append_case
 from hippo.settings import load_workspace
 

@@ -9,7 +9,7 @@ import pytest
 from archives import found, holders, ingest, killed_at, said, snapshot
 from histories import Claude, Codex
 
-from hippo.context.served import Event, editing_record
+from hippo.context.session_records import Event, editing_record
 from hippo.settings import Workspace
 
 WORD = "zanzibarq"

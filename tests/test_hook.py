@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from agent_events import RELAY_PROMPT, Session, added_text, hook_log, make_workspace
 
-from hippo.agents.touched import files_of_call
-from hippo.transcripts.wrappers import HIPPO_TAG, cut
+from hippo.agents.wrappers import HIPPO_TAG, cut
+from hippo.hooks.touched import files_of_call
 
 AGENTS = ["claude-code", "codex"]
 PATCH = "*** Begin Patch\n*** Update File: db/001.sql\n@@\n-a\n+b\n*** End Patch"

@@ -10,9 +10,9 @@ import pytest
 from agent_events import RELAY_PROMPT, Session, eventually, hook_log, make_workspace
 from histories import Claude
 
-from hippo.agents.log import MAX_LOG_BYTES, log_error
-from hippo.context.served import MAX_EVENTS, Event, Record, drop_old_records, scrub_records
+from hippo.context.session_records import MAX_EVENTS, Event, Record, drop_old_records, scrub_records
 from hippo.files import locked
+from hippo.hooks.log import MAX_LOG_BYTES, log_error
 from hippo.settings import Workspace
 from hippo.times import DAY
 

@@ -11,7 +11,7 @@ import tomllib
 import pytest
 from agent_events import Session, added_text, make_workspace
 
-from hippo.agents.install import AgentFiles, Launcher, plan
+from hippo.hooks.install import AgentFiles, Launcher, plan
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "~/bin/audit hippo hook"}]}
 CODEX_CONFIG = """# My Codex settings

@@ -11,10 +11,10 @@ from archives import found, ingest, snapshot
 from histories import Claude
 
 from hippo.files import locked
-from hippo.ingest.words import HELPER_FROM_BYTES
-from hippo.store.archive import open_archive
-from hippo.store.word_index import indexed_through
-from hippo.store.word_search import WordSearch
+from hippo.history.ingest.words import HELPER_FROM_BYTES
+from hippo.history.store.archive import open_archive
+from hippo.history.store.word_index import indexed_through
+from hippo.history.store.word_search import WordSearch
 
 TURNS = 400
 needs_proc = pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
@@ -48,7 +48,9 @@ def stopped_helper(run):
 
 
 def test_the_helper_indexes_every_turn(hippo, monkeypatch):
-    monkeypatch.setattr("hippo.store.word_index.camel_parts", lambda text: pytest.fail("indexed by the ingest itself"))
+    monkeypatch.setattr(
+        "hippo.history.store.word_index.camel_parts", lambda text: pytest.fail("indexed by the ingest itself")
+    )
     snapshot()
     assert_each_turn_is_indexed_once(hippo)
 

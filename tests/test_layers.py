@@ -4,17 +4,20 @@ import ast
 
 from histories import ROOT
 
-LAYERS = ["cli", "agents", "eval", "dream", "context", "recall", "ingest", "transcripts", "notes", "store", "models"]
+LAYERS = [
+    *("cli", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
+    *("home", "search", "models", "text"),
+]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
 
 
 def depth(name):
-    """Modules at the top of the package lie under every layer."""
+    """The other modules at the top of the package lie under every layer."""
     return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 
 def layer_of(path):
-    return path.relative_to(ROOT / "hippo").parts[0]
+    return path.relative_to(ROOT / "hippo").parts[0].removesuffix(".py")
 
 
 def test_imports_point_down():

@@ -6,11 +6,11 @@ import zstandard
 from archives import found, ingest, limited, said
 from histories import Claude, jsonl
 
+from hippo.agents.lines import MAX_LINE_BYTES
+from hippo.agents.turn import MAX_TURN_CHARS
 from hippo.notes.frontmatter import MAX_ALIASES, MAX_DEPTH, MAX_FRONTMATTER_CHARS
 from hippo.notes.note import MAX_NOTE_BYTES
-from hippo.store.turn import MAX_TURN_CHARS
-from hippo.transcripts.lines import MAX_LINE_BYTES
-from hippo.words import MAX_QUERY_CHARS
+from hippo.text.words import MAX_QUERY_CHARS
 
 CAPPED = limited(resource.RLIMIT_DATA, 500 << 20)
 

@@ -8,7 +8,7 @@ import secret_samples
 from archives import found, holders, ingest, said
 from histories import Claude, Codex
 
-from hippo.store.turn import MAX_TURN_CHARS
+from hippo.agents.turn import MAX_TURN_CHARS
 
 
 def test_secrets_are_nowhere_in_the_home(hippo):

@@ -4,8 +4,8 @@ import pytest
 import secret_samples
 
 from hippo.errors import HippoError
-from hippo.ingest import credentials, passwords
-from hippo.ingest.redact import Redactor, find_credential
+from hippo.text import credentials, passwords
+from hippo.text.redact import Redactor, find_credential
 
 redact = Redactor().redact
 CUES = [*credentials.CHECKS, *passwords.CHECKS]

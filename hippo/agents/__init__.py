@@ -1,1 +1,1 @@
-"""Internal. Hooks, their installer, and the MCP server."""
+"""What hippo knows about each coding agent, and the readers of their histories."""

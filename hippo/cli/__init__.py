@@ -1,1 +1,1 @@
-"""Internal. One module a command: parse, call, print."""
+"""The commands, one module each: parse, call, print."""

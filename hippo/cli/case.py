@@ -10,7 +10,7 @@ from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
 
 if TYPE_CHECKING:
-    from hippo.context.served import Event, Record
+    from hippo.context.session_records import Event, Record
 
 
 def command(
@@ -35,13 +35,13 @@ def command(
     """
     from hippo.cli.eval import workspace_of
     from hippo.context.block import relative_path
-    from hippo.context.served import find_record
+    from hippo.context.session_records import find_record
     from hippo.eval.append import append_case, as_lines, checked
     from hippo.eval.cases import DEFAULT_FILE
     from hippo.eval.run import homeless
     from hippo.models.local import Models
     from hippo.notes.library import open_library
-    from hippo.words import well_formed
+    from hippo.text.words import well_formed
 
     workspace, here = workspace_of(file) if file else environment.require_workspace(warn), environment.current_folder()
     base = here if here.is_relative_to(workspace.checkout) else workspace.checkout

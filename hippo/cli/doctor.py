@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hippo.agents.turn import AGENTS
 from hippo.cli import environment
 from hippo.cli.hooks import agent_files
 from hippo.cli.options import Json
 from hippo.cli.terminal import counted, say, say_json, styled
 from hippo.errors import HippoError
-from hippo.store.turn import AGENTS
 
 if TYPE_CHECKING:
-    from hippo.agents.checkup import Finding
+    from hippo.doctor.checks import Finding
 
 _COLOURS = {"ok": "green", "advice": "yellow", "fault": "red"}
 
@@ -32,7 +32,7 @@ def command(
       hippo doctor
       hippo doctor --model --json
     """
-    from hippo.agents.checkup import ADVICE, FAULT
+    from hippo.doctor.checks import ADVICE, FAULT
 
     findings = []
     for finding in _findings(model):
@@ -54,8 +54,8 @@ def command(
 
 def _findings(model: bool) -> "Iterator[Finding]":
     """A check that fails is a finding too, and the others still run."""
-    from hippo.agents import checkup
-    from hippo.agents.checkup import ADVICE, FAULT, Finding, from_error
+    from hippo.doctor import checks
+    from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
     from hippo.models.command import command_asker
     from hippo.settings import find_workspace
 
@@ -72,20 +72,20 @@ def _findings(model: bool) -> "Iterator[Finding]":
         yield from_error("settings", FAULT, error, "correct that file; the notes' checks wait for it")
     # Later warnings only repeat what a check reports.
     yield from [Finding("settings", ADVICE, warning, "correct or remove the key") for warning in warnings]
-    hooks = checkup.check_hooks([agent_files(agent) for agent in AGENTS])
-    checks = [("hooks", hooks)]
+    hooks = checks.check_hooks([agent_files(agent) for agent in AGENTS])
+    groups = [("hooks", hooks)]
     if home:
-        checks = [
-            ("settings", checkup.check_settings(home)),
-            ("encoder", checkup.check_encoder(home)),
-            ("tokens", checkup.check_counter(home, workspace)),
-            ("index", checkup.check_history(home, environment.default_roots())),
+        groups = [
+            ("settings", checks.check_settings(home)),
+            ("encoder", checks.check_encoder(home)),
+            ("tokens", checks.check_counter(home, workspace)),
+            ("index", checks.check_history(home, environment.default_roots())),
             ("hooks", hooks),
-            ("hooks", checkup.check_hook_log(home, now)),
-            *([("notes", checkup.check_notes(home, workspace, now))] if workspace else []),
-            *([("model", checkup.check_model(home, command_asker(home.config, os.environ)))] if model else []),
+            ("hooks", checks.check_hook_log(home, now)),
+            *([("notes", checks.check_notes(home, workspace, now))] if workspace else []),
+            *([("model", checks.check_model(home, command_asker(home.config, os.environ)))] if model else []),
         ]
-    for name, check in checks:
+    for name, check in groups:
         try:
             yield from check
         except (HippoError, OSError) as error:

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from hippo.errors import HippoError
+from hippo.home import Home
 from hippo.models.downloads import Downloads
 from hippo.models.local import Models
 from hippo.settings import Warn, Workspace, find_workspace, load_config
-from hippo.store.home import Home
 
 
 def _folder(variable: str, default: str | Path) -> Path:

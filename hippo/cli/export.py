@@ -21,10 +21,10 @@ def command(
       hippo export backup.jsonl
       hippo export | zstd > backup.jsonl.zst
     """
+    from hippo.agents.export import export_lines
     from hippo.files import replacing
-    from hippo.ingest.words import ingest_words
-    from hippo.store.archive import open_archive
-    from hippo.transcripts.export import export_lines
+    from hippo.history.ingest.words import ingest_words
+    from hippo.history.store.archive import open_archive
 
     if file and output and file != output:
         raise HippoError("give the file once: either FILE or --output")

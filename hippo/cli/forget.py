@@ -12,9 +12,9 @@ from hippo.cli.terminal import counted, progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 
 if TYPE_CHECKING:
-    from hippo.store.archive import Archive
-    from hippo.store.forgetting import Plan
-    from hippo.store.home import Home
+    from hippo.history.store.archive import Archive
+    from hippo.history.store.forgetting import Plan
+    from hippo.home import Home
 
 _SESSIONS_LISTED = 20
 
@@ -37,10 +37,10 @@ def command(
       hippo forget --phrase "the launch code" --dry-run
       hippo forget --session 3f2a --yes
     """
-    from hippo.ingest.words import ingest_words
-    from hippo.store.archive import open_archive
-    from hippo.store.forgetting import Target, forget, plan_forgetting
-    from hippo.words import well_formed
+    from hippo.history.ingest.words import ingest_words
+    from hippo.history.store.archive import open_archive
+    from hippo.history.store.forgetting import Target, forget, plan_forgetting
+    from hippo.text.words import well_formed
 
     given = [value for value in (session, project, phrase) if value is not None]
     if not given or not all(value.strip() for value in given):
@@ -74,8 +74,8 @@ def command(
 
 
 def _preview(archive: "Archive", plan: "Plan") -> str:
+    from hippo.text.words import one_line
     from hippo.times import minute
-    from hippo.words import one_line
 
     if not plan.titles:
         return "Nothing in the archive matches."
@@ -115,7 +115,7 @@ def _workspace_roots(home: "Home", archive: "Archive") -> list[Path]:
 
 
 def _scrub(home: "Home", roots: list[Path], plan: "Plan") -> None:
-    from hippo.context.served import scrub_records
+    from hippo.context.session_records import scrub_records
     from hippo.dream.scrub import scrub
     from hippo.settings import Workspace
 

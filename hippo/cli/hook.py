@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hippo.cli.hook_process import DEADLINE_SECONDS, run_hook
+from hippo.cli.supervisor import DEADLINE_SECONDS, run_hook
 
 
 # This gives the help and the completions. `main` runs the hook itself without typer, whose usage errors exit with 2.

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hippo.agents.turn import AGENTS
 from hippo.cli import environment
 from hippo.cli.terminal import say, styled
 from hippo.errors import HippoError, suggest
-from hippo.store.turn import AGENTS
 
 if TYPE_CHECKING:
-    from hippo.agents.install import AgentFiles, Launcher
+    from hippo.hooks.install import AgentFiles, Launcher
 
 app = typer.Typer(
     help="""Connect hippo to an agent, or disconnect it.
@@ -62,7 +62,7 @@ def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
 
 
 def agent_files(agent: str) -> "AgentFiles":
-    from hippo.agents.install import AgentFiles
+    from hippo.hooks.install import AgentFiles
 
     name = agent.strip().lower().replace("_", "-")
     if name == "codex":
@@ -74,7 +74,7 @@ def agent_files(agent: str) -> "AgentFiles":
 
 
 def _launcher() -> "Launcher":
-    from hippo.agents.install import CARRIED, Launcher
+    from hippo.hooks.install import CARRIED, Launcher
 
     # Links are not followed: a virtual environment's python is one, and pipx's stays put across upgrades.
     script = os.path.abspath(sys.argv[0])
@@ -88,8 +88,8 @@ def _launcher() -> "Launcher":
 
 
 def _change(files: "AgentFiles", launcher: "Launcher | None", settled: str, dry_run: bool, yes: bool) -> bool:
-    from hippo.agents.install import plan
-    from hippo.ingest.redact import Redactor
+    from hippo.hooks.install import plan
+    from hippo.text.redact import Redactor
 
     changes = plan(files, launcher)
     if not changes:

@@ -33,8 +33,8 @@ def command(
       hippo ingest
       hippo ingest backup.jsonl
     """
-    from hippo.ingest.vectors import ingest_vectors
-    from hippo.ingest.words import ingest_words
+    from hippo.history.ingest.vectors import ingest_vectors
+    from hippo.history.ingest.words import ingest_words
     from hippo.settings import find_workspace
 
     home = environment.load_home(warn)

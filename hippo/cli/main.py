@@ -80,7 +80,7 @@ def main() -> None:
     # The encoder has threads of its own, and starting a pool for numpy's small products costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
-        from hippo.cli.hook_process import run_hook
+        from hippo.cli.supervisor import run_hook
 
         run_hook(sys.argv[2:])
         return

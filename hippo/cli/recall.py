@@ -5,10 +5,10 @@ import re
 import time
 from typing import TYPE_CHECKING, Annotated
 
+from hippo.agents.turn import AGENTS, ROLES
 from hippo.cli import environment
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError, suggest
-from hippo.store.turn import AGENTS, ROLES
 from hippo.times import DAY, minute, parse_time
 
 if TYPE_CHECKING:
@@ -42,9 +42,9 @@ def command(
       hippo recall "ECONNRESET in upload_chunk"
       hippo recall --here --since 2w why did we drop the queue
     """
+    from hippo.history.history import open_history
+    from hippo.history.store.archive import Filters
     from hippo.projects import project_of
-    from hippo.recall.history import open_history
-    from hippo.store.archive import Filters
 
     if len(query) > 1 and (flag := next((word for word in query if re.fullmatch(r"--[\w=-]+", word)), None)):
         raise HippoError(f"recall has no option {flag}; see `hippo recall --help`, or put the whole query in quotes")
@@ -63,7 +63,7 @@ def command(
     if as_json:
         say_json({"hits": [hit.summary() for hit in hits]})
         return
-    from hippo.recall.snippets import snippet
+    from hippo.history.recall.snippets import snippet
 
     for hit in hits:
         turn = hit.turn

@@ -31,9 +31,9 @@ def command(
       hippo remember "Never edit a migration that has shipped." --scope 'db/migrations/**'
     """
     from hippo.files import decode
-    from hippo.ingest.redact import Redactor
     from hippo.notes.library import open_library
     from hippo.notes.remember import remember
+    from hippo.text.redact import Redactor
 
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     if text == "-":

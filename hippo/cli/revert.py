@@ -5,7 +5,7 @@ import typer
 from hippo.cli import environment
 from hippo.cli.options import Json
 from hippo.cli.terminal import say, say_json, warn
-from hippo.words import one_line
+from hippo.text.words import one_line
 
 
 def command(

@@ -29,7 +29,7 @@ def command(
     from hippo.context.block import search_notes
     from hippo.context.ranked import SERVED
     from hippo.notes.library import open_library
-    from hippo.words import one_line
+    from hippo.text.words import one_line
 
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     audience = Audience(workspace.repo if repo is None else repo, home.config.teams)

@@ -5,10 +5,10 @@ import typer
 from hippo.cli import environment
 from hippo.cli.options import Json
 from hippo.cli.terminal import counted, say, say_json, styled, tell, warn
-from hippo.words import one_line
+from hippo.text.words import one_line
 
 if TYPE_CHECKING:
-    from hippo.context.served import Event, Record
+    from hippo.context.session_records import Event, Record
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
       hippo served --list
       hippo served 3f2a --json
     """
-    from hippo.context.served import find_record, list_records
+    from hippo.context.session_records import find_record, list_records
 
     workspace = environment.require_workspace(warn)
     if not list_all:

@@ -21,12 +21,12 @@ def command(
       hippo sessions --here
       hippo sessions --limit 100 --json
     """
+    from hippo.history.history import open_history
+    from hippo.history.reading import resume_command, session_summary
+    from hippo.history.store.archive import Filters
     from hippo.projects import project_of
-    from hippo.recall.history import open_history
-    from hippo.recall.reading import resume_command, session_summary
-    from hippo.store.archive import Filters
+    from hippo.text.words import one_line
     from hippo.times import minute
-    from hippo.words import one_line
 
     filters = Filters(project=project_of(str(environment.current_folder())) if here else None)
     with open_history(environment.load_home(warn)) as history:

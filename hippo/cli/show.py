@@ -23,8 +23,8 @@ def command(
       hippo show 3f2a:41 --around 0 --full
       hippo show 3f2a --last
     """
-    from hippo.recall.history import open_history
-    from hippo.recall.reading import LAST_PAGE, read_session
+    from hippo.history.history import open_history
+    from hippo.history.reading import LAST_PAGE, read_session
 
     with open_history(environment.load_home(warn)) as history:
         reading = read_session(history.archive, address, around=around, page=LAST_PAGE if last else page)

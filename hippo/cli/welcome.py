@@ -3,15 +3,15 @@
 import os
 from contextlib import suppress
 
-from hippo.agents.install import installed
+from hippo.agents.turn import AGENTS
 from hippo.cli import environment
 from hippo.cli.hooks import agent_files
 from hippo.cli.terminal import counted, say, styled, warn
 from hippo.errors import HippoError
-from hippo.ingest.sources import find_sources
+from hippo.history.ingest.sources import find_sources
+from hippo.history.store.archive import open_archive
+from hippo.hooks.install import installed
 from hippo.settings import find_workspace
-from hippo.store.archive import open_archive
-from hippo.store.turn import AGENTS
 
 
 def welcome() -> None:

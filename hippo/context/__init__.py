@@ -1,1 +1,1 @@
-"""Internal. Rank notes for a task or for paths, and pack them into a budget."""
+"""Choosing the notes and rules for a task or for files, and packing them into a budget."""

@@ -17,7 +17,7 @@ from hippo.context.tasks import rank_for_task
 from hippo.notes.library import Library
 from hippo.notes.scope import is_standing
 from hippo.settings import Workspace
-from hippo.words import one_line, printable, well_formed
+from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hippo.context.ranked import OVER_BUDGET, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import Note, Section, paragraphs, sections
-from hippo.words import printable
+from hippo.text.words import printable
 
 _GAP = "\n\n"
 _CUT = "[…]"

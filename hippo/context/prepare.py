@@ -1,6 +1,6 @@
 """Filling the note cache ahead of time, so that `context` and the hooks find everything ready."""
 
-from hippo.ingest.words import Progress, no_progress
+from hippo.history.ingest.words import Progress, no_progress
 from hippo.notes.library import Library
 from hippo.notes.vectors import NoteVectors, unencoded
 

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Container, Sequence
 
-from hippo.context.matches import Words
 from hippo.context.mentions import mention_of
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
+from hippo.context.word_matches import Words
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.notes.vectors import ready_vectors
-from hippo.words import keywords, spell_out
+from hippo.text.words import keywords, spell_out
 
 FUSION = {"scope": 1.0, "path words": 1.0, "mention": 1.0, "meaning": 1.0}  # unequal weights did no better
 RANK_OFFSET = 4  # small, as only the first few places of each signal mean much
@@ -92,7 +92,7 @@ def _meaning(library: Library, fits: Fits, deadline: float | None) -> dict[Note,
     paths = list(dict.fromkeys(path for _, path in narrowest))[:MAX_ENCODED_PATHS]
     if not (paths and len(fits) > 1 and (vectors := ready_vectors(library, list(fits), deadline))):
         return {}
-    from hippo.context.meaning import path_meanings
+    from hippo.context.meaning_matches import path_meanings
 
     rows = path_meanings(vectors, list(fits), [_phrases(path) for path in paths])
     return {

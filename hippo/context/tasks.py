@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from hippo.context.matches import Match, Words, match_words
 from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
+from hippo.context.word_matches import Match, Words, match_words
 from hippo.notes.library import Library
 from hippo.notes.note import Note, Section, sections
 from hippo.notes.vectors import chunks, ready_vectors
-from hippo.words import keywords
+from hippo.text.words import keywords
 
 # Log-odds, fitted by tests/bench/fit_notes.py. docs/benchmarks.md says what each signal is worth.
 BY_MEANING = {
@@ -66,7 +66,7 @@ def match_task(
     task = index.mend(task, vectors.encoder.knows if vectors else lambda word: len(word) < 7)
     matches = match_words(notes, task, index, titles=not vectors)
     if vectors:
-        from hippo.context.meaning import TaskMeaning
+        from hippo.context.meaning_matches import TaskMeaning
 
         meaning = TaskMeaning(vectors, task, index)
         meaning.add_signals(matches)

@@ -1,1 +1,1 @@
-"""Internal. Correct stale notes: gather, propose, check, review, apply."""
+"""Keeping notes true: gather evidence, propose, check, review, apply."""

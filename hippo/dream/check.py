@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from hippo.agents.turn import Turn
 from hippo.dream.claims import sentences
 from hippo.dream.edits import Edit, plan_edit
 from hippo.dream.notes import NoteFile
 from hippo.dream.proposals import Citation, Proposal, Refusal
 from hippo.dream.turns import Excerpt, Turns
 from hippo.dream.values import identifiers, loosely, mentions, names, numbers, readings, stated
-from hippo.store.turn import Turn
-from hippo.words import keywords, one_line
+from hippo.text.words import keywords, one_line
 
 MAX_CITATIONS = 12
 _CLAUSE_BREAK = re.compile(r"[;|]\s|,\s|\s(?:and|but|because|unless|except|while|so|[—–-])\s|\(")

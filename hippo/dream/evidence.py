@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from hippo.agents.turn import Turn
 from hippo.dream.claims import Claim, sentences
-from hippo.dream.meaning import WindowMeaning
 from hippo.dream.turns import Excerpt, Turns, in_time
 from hippo.dream.values import identifiers, loosely, numbers
-from hippo.store.archive import Filters
-from hippo.store.home import Home
-from hippo.store.passages import end_of, spans, start_of, turn_of
-from hippo.store.turn import Turn
-from hippo.store.word_search import WordSearch
-from hippo.words import keywords, spell_out
+from hippo.dream.window_vectors import WindowMeaning
+from hippo.history.store.archive import Filters
+from hippo.history.store.passages import end_of, spans, start_of, turn_of
+from hippo.history.store.word_search import WordSearch
+from hippo.home import Home
+from hippo.text.words import keywords, spell_out
 
 CANDIDATES = 12  # passages a claim from each source
 WEIGHED = 8  # of them all, those whose best sentence is then encoded

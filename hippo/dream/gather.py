@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hippo.agents.turn import Turn
 from hippo.dream.claims import Claim, claims_of
 from hippo.dream.evidence import Finder, Match
 from hippo.dream.notes import NoteFile, notes_to_check
@@ -15,14 +16,13 @@ from hippo.dream.prompts import Prompt, Prompter
 from hippo.dream.state import Start, State, load_state
 from hippo.dream.turns import Excerpt, Turns, widened
 from hippo.errors import HippoError
-from hippo.ingest.redact import Redactor
-from hippo.ingest.vectors import ingest_vectors
-from hippo.ingest.words import Progress, ingest_words, no_progress
+from hippo.history.ingest.vectors import ingest_vectors
+from hippo.history.ingest.words import Progress, ingest_words, no_progress
+from hippo.history.store.archive import open_archive
+from hippo.history.store.word_index import IndexFault, faults, indexed_through
+from hippo.home import Home
 from hippo.settings import Workspace
-from hippo.store.archive import open_archive
-from hippo.store.home import Home
-from hippo.store.turn import Turn
-from hippo.store.word_index import IndexFault, faults, indexed_through
+from hippo.text.redact import Redactor
 from hippo.times import DAY
 
 FIRST_WINDOW_DAYS = 30

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hippo.errors import HippoError
 from hippo.files import decode
+from hippo.home import Home
 from hippo.notes import frontmatter
 from hippo.notes.library import open_library
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
 from hippo.settings import Workspace
-from hippo.store.home import Home
 
 AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
 

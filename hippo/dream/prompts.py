@@ -10,8 +10,8 @@ from hippo.dream.notes import NoteFile
 from hippo.dream.pack import Pack
 from hippo.dream.turns import Excerpt, Turns, merged
 from hippo.models.tokens import estimate
+from hippo.text.words import one_line
 from hippo.times import iso
-from hippo.words import one_line
 
 WHOLE_NOTE_SHARE = 3  # a note that takes more than this part of a prompt is shown in parts
 count_tokens = lru_cache(20_000)(estimate)  # an estimate, as a real vocabulary may be there one day and not the next

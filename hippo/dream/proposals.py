@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hippo.models.replies import answers
-from hippo.words import well_formed
+from hippo.text.words import well_formed
 
 
 class Refusal(Exception):

@@ -7,8 +7,8 @@ from typing import Any
 from hippo.dream.prompts import fenced
 from hippo.dream.proposals import Proposal
 from hippo.dream.scrub import QUOTING_HEADING
+from hippo.text.words import one_line, printable
 from hippo.times import iso
-from hippo.words import one_line, printable
 
 REFUSED, REJECTED, WAITING, CONFIRMED, APPLIED = "refused", "rejected", "waiting", "confirmed", "applied"
 

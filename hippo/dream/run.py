@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from hippo.agents.turn import Turn
 from hippo.dream import receipts
 from hippo.dream.calls import Caller, CapReached
 from hippo.dream.check import Checked, check
@@ -19,13 +20,12 @@ from hippo.dream.scrub import register
 from hippo.dream.state import State, load_state, lock_file, save_state
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
-from hippo.ingest.words import Progress, no_progress
+from hippo.history.ingest.words import Progress, no_progress
+from hippo.home import Home
 from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
 from hippo.settings import Workspace
-from hippo.store.home import Home
-from hippo.store.turn import Turn
+from hippo.text.words import one_line
 from hippo.times import iso
-from hippo.words import one_line
 
 
 def run_dream(

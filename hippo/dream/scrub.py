@@ -10,8 +10,8 @@ from pathlib import Path
 from hippo.dream.state import load_state, lock_file, read_record, save_state, write_record
 from hippo.errors import HippoError
 from hippo.files import decode, locked, write_atomic
+from hippo.home import Home
 from hippo.settings import Workspace
-from hippo.store.home import Home
 
 QUOTING_HEADING = "\n## Proposals\n"  # a report quotes turns only from here on
 FORGOTTEN = "[forgotten]"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from hippo.store.archive import Archive, Filters
-from hippo.store.turn import Turn
-from hippo.words import keywords
+from hippo.agents.turn import Turn
+from hippo.history.store.archive import Archive, Filters
+from hippo.text.words import keywords
 
 WHOLE_CHARS = 900  # a turn of up to this length is shown whole
 MARGIN = 300

@@ -1,1 +1,1 @@
-"""Internal. Sets and cases, the sandbox, suites, metrics and reports."""
+"""Measuring hippo: sets and cases, the sandbox, suites, metrics and reports."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hippo.errors import HippoError, suggest
-from hippo.ingest.redact import Redactor
 from hippo.settings import Warn
-from hippo.words import one_line
+from hippo.text.redact import Redactor
+from hippo.text.words import one_line
 
 
 class Invalid(HippoError):

@@ -18,9 +18,9 @@ from hippo.eval.sandbox import Sandbox
 from hippo.eval.scoring import Score, question, score
 from hippo.eval.sets import EvalSet, PlantedError, holds, says
 from hippo.files import read_text
-from hippo.ingest.words import Progress
+from hippo.history.ingest.words import Progress
+from hippo.history.store.archive import open_archive
 from hippo.models.command import Ask
-from hippo.store.archive import open_archive
 
 METRICS = ("evidence", "corrected", "kept")
 MAX_PASSES = 500

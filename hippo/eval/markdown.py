@@ -7,7 +7,7 @@ from typing import Any
 from hippo.eval import metrics
 from hippo.eval.results import Report, Suite, figure
 from hippo.eval.suites import RECALL_METRICS
-from hippo.words import one_line
+from hippo.text.words import one_line
 
 _MARKUP = re.compile(r"[|<`*]|\\(?=[^\w\s]|$)|\](?=\()")
 

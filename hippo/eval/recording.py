@@ -11,10 +11,10 @@ import msgspec
 from hippo.errors import HippoError
 from hippo.eval.set_files import short_hash
 from hippo.files import read_text, write_atomic
-from hippo.ingest.redact import Redactor
 from hippo.models.command import Ask, ModelError, command_asker
 from hippo.settings import Config
-from hippo.words import one_line
+from hippo.text.redact import Redactor
+from hippo.text.words import one_line
 
 FORMAT = 1
 _MAX_BYTES = 256 << 20

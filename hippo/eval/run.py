@@ -18,12 +18,12 @@ from hippo.eval.sandbox import open_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
 from hippo.eval.sets import read_set
 from hippo.files import read_text
-from hippo.ingest.vectors import ingest_vectors
-from hippo.ingest.words import Progress
+from hippo.history.ingest.vectors import ingest_vectors
+from hippo.history.ingest.words import Progress
+from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.settings import DEFAULT_BUDGET, Config, Warn, Workspace
-from hippo.store.home import Home
 from hippo.times import iso
 
 

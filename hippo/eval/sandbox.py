@@ -11,12 +11,12 @@ from pathlib import Path
 
 from hippo.eval.checks import Checks
 from hippo.eval.sets import EvalSet, check_turns
-from hippo.ingest.words import Progress, ingest_words
+from hippo.history.ingest.words import Progress, ingest_words
+from hippo.history.store.archive import open_archive
+from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
 from hippo.settings import Config, Workspace, load_workspace
-from hippo.store.archive import open_archive
-from hippo.store.home import Home
 
 _COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
 _UNPARSED = ("broken", "damaged")

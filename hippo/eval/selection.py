@@ -10,7 +10,7 @@ from hippo.eval import metrics
 from hippo.eval.cases import Case
 from hippo.eval.results import Outcome, Shares, Suite, figure
 from hippo.eval.suites import why_missed
-from hippo.ingest.words import Progress
+from hippo.history.ingest.words import Progress
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 

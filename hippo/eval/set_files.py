@@ -13,9 +13,9 @@ from pathlib import Path
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text, sniff
-from hippo.ingest.redact import find_credential
 from hippo.notes.library import same_name
 from hippo.notes.note import MAX_NOTE_BYTES
+from hippo.text.redact import find_credential
 
 # A set's own `.hippo` could point the sandbox at notes outside it.
 _LITTER = (".git", ".hippo", ".DS_Store", "Thumbs.db", "__MACOSX", "__pycache__")

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hippo.agents.turn import Turn
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.eval.set_files import SetFiles, survey
 from hippo.files import read_text, read_toml
-from hippo.recall.query import unquote
-from hippo.recall.quotes import Phrase
-from hippo.store.archive import Archive
-from hippo.store.turn import Turn
+from hippo.history.recall.query import unquote
+from hippo.history.recall.quotes import Phrase
+from hippo.history.store.archive import Archive
+from hippo.text.words import MAX_QUERY_CHARS
 from hippo.times import parse_time
-from hippo.words import MAX_QUERY_CHARS
 
 QUOTE_KINDS = ("verbatim", "tool", "codex")
 KINDS = (*QUOTE_KINDS, "paraphrase")

@@ -1,1 +1,1 @@
-"""Internal. The local encoder, the token counter, and the model_command adapter."""
+"""The local encoder, the token counter, and the adapter for `model_command`."""

@@ -12,7 +12,7 @@ from typing import IO
 from hippo.errors import HippoError
 from hippo.models.replies import envelope
 from hippo.settings import Config
-from hippo.words import one_line, well_formed
+from hippo.text.words import one_line, well_formed
 
 CHILD_MARKER = "HIPPO_MODEL_CHILD"  # hippo's hooks do nothing where it is set
 PROPOSER, REVIEWER = "proposer", "reviewer"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError, suggest
 from hippo.models.downloads import Downloads
-from hippo.words import STOP_WORDS
+from hippo.text.words import STOP_WORDS
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

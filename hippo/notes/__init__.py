@@ -1,1 +1,1 @@
-"""Internal. Markdown notes: frontmatter, sections and scope."""
+"""The library of Markdown notes: frontmatter, sections and scope."""

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from hippo.errors import HippoError, suggest
 from hippo.files import read_text
+from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
+from hippo.notes.cache import NoteCache
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
-from hippo.store.home import Home
-from hippo.store.note_cache import NoteCache
-from hippo.words import keywords, spell_out, stems, well_formed
+from hippo.text.words import keywords, spell_out, stems, well_formed
 
 DEFAULT_ENTRY = "START HERE.md"
 AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves

@@ -14,8 +14,8 @@ from hippo.notes.library import AGENT_FILES, Library, same_name
 from hippo.notes.note import Note, paragraphs, sections
 from hippo.notes.scope import split_globs
 from hippo.settings import Workspace
+from hippo.text.words import fold, keywords, printable, well_formed
 from hippo.times import iso
-from hippo.words import fold, keywords, printable, well_formed
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70

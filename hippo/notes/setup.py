@@ -8,10 +8,10 @@ import tomli_w
 
 from hippo.errors import HippoError
 from hippo.files import write_atomic
+from hippo.home import Home
 from hippo.notes.library import AGENT_FILES, DEFAULT_ENTRY, note_files
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND
-from hippo.store.home import Home
 
 _USUAL_FOLDERS = ("notes", "docs", "doc", "rules", ".claude/rules", ".cursor/rules", ".github/instructions")
 _ENTRY_TEXT = """# Start here

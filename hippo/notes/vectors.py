@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
+from hippo.history.store.archive import IN_LIST
+from hippo.history.store.passages import spans
 from hippo.notes.library import Library, labels
 from hippo.notes.note import Note, Section, sections
-from hippo.store.archive import IN_LIST
-from hippo.store.passages import spans
-from hippo.words import STOP_WORDS
+from hippo.text.words import STOP_WORDS
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Encoder, Floats

@@ -12,7 +12,7 @@ from fit_notes import fit_weights, tuning_tasks
 from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules, tasks
-from hippo.recall import ranking
+from hippo.history.recall import ranking
 
 
 @contextmanager

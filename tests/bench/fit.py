@@ -1,4 +1,4 @@
-"""Fit recall's weights on chat and engineering text together, and print them for hippo/recall/ranking.py.
+"""Fit recall's weights on chat and engineering text together, and print them for hippo/history/recall/ranking.py.
 
 It sees LoCoMo, fixtures/tuning, the tuning half of fixtures/harder, and seeded keyword queries drawn from their turns.
 """
@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 from harness import Bench, measure
 
-from hippo.recall import history, ranking
-from hippo.store.passages import turn_of
+from hippo.history import history
+from hippo.history.recall import ranking
+from hippo.history.store.passages import turn_of
 
 SHARES = {"chat": 0.38, "engineering": 0.48, "keywords": 0.14}
 SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words alone rarely answer a paraphrase

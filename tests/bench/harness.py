@@ -15,15 +15,15 @@ import locomo_data
 from hippo.cli.environment import downloads
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
-from hippo.ingest.vectors import ingest_vectors
-from hippo.ingest.words import ingest_words
+from hippo.history.history import History, open_history
+from hippo.history.ingest.vectors import ingest_vectors
+from hippo.history.ingest.words import ingest_words
+from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.frontmatter import load_yaml
 from hippo.notes.library import Library, open_library
-from hippo.recall.history import History, open_history
 from hippo.settings import Config, Workspace, load_workspace
-from hippo.store.home import Home
-from hippo.words import keywords
+from hippo.text.words import keywords
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 # Cases at even positions of the harder set may be tuned on. Those at odd positions are only reported.

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import secret_samples
 
-from hippo.ingest.redact import Redactor
+from hippo.text.redact import Redactor
 
 
 def invented(redact, seeds, show):

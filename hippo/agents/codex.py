@@ -1,0 +1,238 @@
+"""Codex rollouts. Every message is written two or three times, so only `response_item` is read, and plans."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hippo.agents.lines import Record, parse_json
+from hippo.agents.reader import Item, Reader, blocks, digest, label, mapping, string, text_of, values_of
+from hippo.agents.turn import Turn
+from hippo.agents.wrappers import inside
+from hippo.times import parse_time
+
+_BOOKKEEPING = (
+    *("compacted", "world_state", "token_usage_record", "security_risk_score", "realtime_item"),
+    *("inter_agent_communication", "inter_agent_communication_metadata"),
+)
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
+_SILENT_ITEMS = ("reasoning", "compaction", "ghost_snapshot", "tool_search_", "image_generation_call")
+_INSTRUCTIONS = ("# AGENTS.md instructions", "<user_instructions>", "<skill>")
+_INJECTED = (
+    *(*_INSTRUCTIONS, "<environment_context>", "<turn_aborted>"),
+    *("<subagent_notification>", "<user_shell_command>", "<recommended_plugins>", "<hook_prompt"),
+    *("<codex_internal_context", "<goal_context>", "<agent_message_board_notification>", "<user_action>", "<external_"),
+)
+_REQUEST = "## My request for Codex:"
+_REQUEST_LINE = re.compile(f"^{_REQUEST}", re.MULTILINE)
+_RUNNING = re.compile(r"Process running with session ID (\d{1,12})")
+_ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
+_UUID_LENGTH = 32
+_IMAGE_FRAME = re.compile(r"\s*</?image(?: name=[^>]{0,200})?>\s*")
+_OUTPUT_HEAD = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Process running with session ID).{0,80}\n"
+    r"|(?:Process exited with code|Exit code:) (-?\d{1,9})\n){1,8}Output:\n?"
+)
+_FILENAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?")
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
+
+
+class Codex(Reader):
+    name = "codex"
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        kind = record.get("type")
+        if kind is None:
+            header = "id" in record and bool(record.keys() & {"instructions", "git", "timestamp"})
+            return (header and "content" not in record) or "record_type" in record or "items" in record
+        if "payload" in record:
+            return kind in ("session_meta", "response_item", "event_msg", "turn_context", *_BOOKKEEPING)
+        return kind == "message" and "role" in record and "content" in record
+
+    def read(self, record: Record) -> Iterator[Item]:
+        kind, payload = record.get("type"), mapping(record.get("payload"))
+        if kind == "session_meta":
+            self._meta(payload, record.get("timestamp") or payload.get("timestamp"))
+        elif kind == "response_item":
+            yield from self._item(payload, record)
+        elif kind == "turn_context" or (
+            kind == "event_msg" and payload.get("type") in ("task_started", "turn_started")
+        ):
+            self.carry("cwd", payload.get("cwd"))
+            if (task := label(payload.get("turn_id"))) and task != self.state.get("task"):
+                self.state.update(task=task, repeats={}, over=False)
+        elif kind == "event_msg":
+            item = mapping(payload.get("item"))
+            if payload.get("type") == "item_completed" and item.get("type") == "Plan":
+                yield from self._plan(string(item.get("text")).strip(), record)
+            elif payload.get("type") in ("task_complete", "turn_complete", "turn_aborted"):
+                self.state["over"] = True
+        elif kind in _BOOKKEEPING or "record_type" in record:
+            return
+        elif kind is None and isinstance(record.get("items"), list):  # the oldest form: one document
+            header = mapping(record.get("session"))
+            self._meta(header, header.get("timestamp"))
+            for item in record["items"]:
+                yield from self._item({"type": "message", **mapping(item)}, {})
+        elif kind is None and "id" in record:  # before the envelope: a bare header, then bare items
+            self._meta(record, record.get("timestamp"))
+        elif "payload" in record or kind is None:
+            self.unknown("record", kind)
+        else:
+            yield from self._item(record, record)
+
+    def _meta(self, meta: dict[str, Any], stamp: object) -> None:
+        thread = label(meta.get("id"))
+        if "thread" in self.state:
+            # The first meta names the file. A later one is the parent's, at the head of its copied lines.
+            if thread and thread != self.state["thread"]:
+                self.state["copied_from"] = [*self.state.get("copied_from", []), thread][-20:]
+            return
+        named = _FILENAME.match(self.filename)
+        self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
+        self.state["part"] = named[6] or "" if named else ""
+        begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
+        self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
+        self.carry("cwd", meta.get("cwd"))
+        self.carry("branch", mapping(meta.get("git")).get("branch"))
+        spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+        parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
+        self.state["parent"] = label(parent)
+        if not meta.get("history_base") and meta.get("history_mode") != "paginated":
+            self.state["replays"] = label(meta.get("forked_from_id"))
+        if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
+            self.state["inherited"] = inherited
+
+    def _item(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
+        kind = string(item.get("type"))
+        call_id = label(item.get("call_id") or item.get("id"))
+        if kind in ("message", "agent_message"):
+            role = "assistant" if kind == "agent_message" else item.get("role")
+            for text in self._typed(item) if role == "user" else self._said(item) if role == "assistant" else ():
+                yield self._turn(str(role), text, record)
+        elif kind in _CALLS:
+            tool, text = _call(kind, item)
+            turn = self._turn("tool_call", text, record, call_id)
+            # A slow command's output comes back through later calls that poll its process.
+            turn.tool, turn.own = tool, tool == "write_stdin" and self.state.get("own_process") in text.split("\n")
+            yield self.open_call(turn)
+        elif kind in _RESULTS:
+            text, failed = _output(item.get("output"))
+            turn = self._turn("tool_result", text, record, call_id)
+            turn.is_error = failed
+            if self.close_call(turn).own and (running := _RUNNING.search(string(item.get("output"))[:300])):
+                self.state["own_process"] = running[1]
+            yield turn
+        elif not kind.startswith(_SILENT_ITEMS):
+            self.unknown("item", item.get("type"))
+
+    def _typed(self, item: dict[str, Any]) -> Iterator[str]:
+        content = blocks(item.get("content"))
+        kinds = mapping(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+        if not isinstance(kinds, list) or len(kinds) != len(content):
+            kinds = [None] * len(content)
+        for block, kind in zip(content, kinds, strict=True):
+            text = text_of(block.get("text"))
+            if text.lstrip().startswith("<environment_context>") and "cwd" not in self.state:
+                self.carry("cwd", inside(text, "cwd"))
+            labelled_injected = isinstance(kind, str) and not kind.startswith(("user.", "unknown"))
+            if _REQUEST in text and not text.startswith(_INSTRUCTIONS) and (parts := _REQUEST_LINE.split(text))[1:]:
+                text = parts[-1].strip()
+            elif labelled_injected or (kind != "user.text" and text.lstrip().startswith(_INJECTED)):
+                continue
+            if text.strip() and not _IMAGE_FRAME.fullmatch(text):
+                yield text
+
+    def _said(self, item: dict[str, Any]) -> Iterator[str]:
+        for block in blocks(item.get("content")):
+            text = text_of(block.get("text"))
+            if plan := inside(text, "proposed_plan"):
+                if self.state.get("plan") == (name := digest(plan).hex()):  # its Plan item came first
+                    text = text.replace(plan, "").replace("<proposed_plan>", "").replace("</proposed_plan>", "").strip()
+                self.state["plan"] = name
+            if text.strip():
+                yield text
+
+    def _plan(self, text: str, record: Record) -> Iterator[Turn]:
+        if text and self.state.get("plan") != (name := digest(text).hex()):
+            self.state["plan"] = name
+            yield self._turn("assistant", text, record)
+
+    def _turn(self, role: str, text: str, record: Record, call_id: str = "") -> Turn:
+        """Rollouts give turns no ids. One is made from what survives a copy, and one from what survives a rewrite."""
+        state = self.state
+        if "thread" not in state:
+            self._meta({}, record.get("timestamp"))
+        thread, task, time = state["thread"], state.get("task", ""), self.time(record.get("timestamp"))
+        origin = (state.get("copied_from") or [state.get("replays") or thread])[-1]
+        content = digest(role, call_id, text).hex()
+        names, start = [], f"{origin} {state['part']}"
+        if task:  # a fork's copy has fresh times but the same task id
+            names.append(
+                digest(task if len(task) >= _UUID_LENGTH else f"{start} {task}", *self._nth("repeats", content))
+            )
+        # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
+        if not task or (state.get("early") and origin == thread):
+            names.append(digest(state.get("chain") or start, content))
+            state["chain"] = names[-1].hex()
+        turn = Turn(f"codex-{self._author(task)}", self.name, role, text, time, names[0], call_id=call_id or None)
+        turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
+        if record.get("timestamp"):
+            if state.get("moment") != time:
+                state.update(moment=time, in_moment={})
+            names.append(digest(thread, state["part"], time, *self._nth("in_moment", content)))
+        turn.aliases = tuple(names[1:])
+        line = record.get("ordinal")
+        if len(task) < _UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
+            turn.maybe_from = f"codex-{state['parent']}"  # only "maybe": migration can set that bound too far
+        return turn
+
+    def _nth(self, counts: str, content: str) -> tuple[str, int]:
+        seen = self.state[counts]
+        seen[content] = seen.get(content, 0) + 1
+        return content, seen[content]
+
+    def _author(self, task: str) -> str:
+        """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
+        threads = [self.state["thread"], *self.state.get("copied_from", [])]
+        if len(threads) == 1 and self.state["parent"]:
+            threads.append(self.state["parent"])
+        # A prompt can come before its own task's id, and so after the end of the last task that was copied.
+        if len(threads) == 1 or self.state.get("over") or not (_UUID7.fullmatch(task) and _UUID7.fullmatch(threads[0])):
+            return str(threads[0])
+        return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
+
+
+def _call(kind: str, item: dict[str, Any]) -> tuple[str, str]:
+    action = mapping(item.get("action"))
+    if kind == "local_shell_call":
+        return "local_shell", values_of(action.get("command"))
+    if kind == "web_search_call":
+        return "web_search", values_of({key: value for key, value in action.items() if key != "type"})
+    tool = "__".join(filter(None, (label(item.get("namespace")).rstrip("_"), label(item.get("name")))))
+    given = item.get("arguments", item.get("input"))
+    parsed = parse_json(given) if kind == "function_call" and isinstance(given, str) else None
+    return tool, values_of(given if parsed is None else parsed)
+
+
+def _output(output: object) -> tuple[str, bool]:
+    """A result's text without Codex's bookkeeping, and whether the command failed."""
+    if isinstance(output, str) and output.startswith("{"):
+        parsed = mapping(parse_json(output))
+        if "output" in parsed and parsed.keys() <= {"output", "metadata"}:
+            output = parsed
+    elif isinstance(output, str) and output.startswith('[{"type"'):  # an MCP result, whose images are base64
+        parts = blocks(parse_json(output))
+        if all(part.get("type") in ("text", "image", "input_text", "input_image") for part in parts):
+            output = parts
+    failed = False
+    if isinstance(output, dict):
+        code = mapping(output.get("metadata")).get("exit_code")
+        failed = code not in (None, 0, "0") or output.get("success") is False
+        output = output.get("output", output.get("content", output.get("text"))) or ""
+    text = text_of(output)
+    if head := _OUTPUT_HEAD.match(text):
+        failed = head[1] not in (None, "0")
+        text = (f"Process exited with code {head[1]}\n" if failed else "") + text[head.end() :]
+    return text, failed

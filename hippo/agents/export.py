@@ -1,0 +1,97 @@
+"""hippo's own JSONL export: written for backups and second machines, and read back like any transcript."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from hippo.agents.lines import Record
+from hippo.agents.reader import Forgotten, Item, Reader, SessionMark, Title, label, mapping, string
+from hippo.agents.turn import AGENTS, ROLES, Turn
+from hippo.history.store.archive import Archive
+
+VERSION = 1
+
+
+def export_lines(archive: Archive) -> Iterator[str]:
+    """The whole archive as one snapshot, in an order that does not depend on how it was ingested."""
+    db = archive.db
+    db.execute("BEGIN")
+    yield _line("export", version=VERSION)
+    aliases: dict[int | None, list[str]] = {}
+    for identity, turn_id in db.execute("SELECT identity, turn FROM aliases ORDER BY identity"):
+        aliases.setdefault(turn_id, []).append(identity.hex())
+    forgotten = aliases.get(None, [])
+    for at in range(0, len(forgotten), 1000):
+        yield _line("forgotten", identities=forgotten[at : at + 1000])
+    sql = "SELECT id, name, agent, next_ordinal, title, title_rank, forgotten FROM sessions ORDER BY name"
+    for row, name, agent, next_ordinal, title, rank, gone in db.execute(sql).fetchall():
+        for turn in archive.select("t.session = ? ORDER BY t.ordinal", row):
+            place = {"cwd": turn.cwd, "branch": turn.branch}
+            call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
+            names = [turn.identity.hex(), *aliases.get(turn.id, [])]
+            yield _line("turn", **turn.summary(), **place, **call, identities=names, text=turn.text)
+        titled = {"title": title, "title_rank": rank}
+        yield _line("session", session=name, agent=agent, next_ordinal=next_ordinal, forgotten=bool(gone), **titled)
+    db.rollback()
+
+
+def _line(kind: str, **fields: object) -> str:
+    return json.dumps({"type": f"hippo-{kind}", "hippo": fields}) + "\n"
+
+
+class Export(Reader):
+    name = "hippo"
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return string(record.get("type")).startswith("hippo-") and "hippo" in record
+
+    def read(self, record: Record) -> Iterator[Item]:
+        kind, fields = record.get("type"), mapping(record.get("hippo"))
+        if kind == "hippo-export":
+            self.state["newer"] = fields.get("version") != VERSION
+        if self.state.get("newer"):
+            self.skipped["line of an export from a newer hippo"] += 1
+            return
+        try:
+            if kind == "hippo-turn":
+                yield self._turn(fields)
+            elif kind == "hippo-session":
+                session = label(fields["session"])
+                yield SessionMark(session, _agent(fields), _count(fields["next_ordinal"]), fields["forgotten"] is True)
+                yield Title(string(fields["title"]), _count(fields["title_rank"]), session)
+            elif kind == "hippo-forgotten":
+                yield Forgotten([bytes.fromhex(name) for name in fields["identities"]])
+            elif kind != "hippo-export":
+                self.unknown("record", kind)
+        except (KeyError, TypeError, ValueError):
+            self.skipped["broken export record"] += 1
+
+    def _turn(self, fields: dict[str, Any]) -> Turn:
+        identity, *aliases = map(bytes.fromhex, fields["identities"])
+        if fields["role"] not in ROLES or not label(fields["session"]):
+            raise ValueError
+        return Turn(
+            *(label(fields["session"]), _agent(fields), fields["role"], string(fields["text"])),
+            time=self.time(fields["time"]),
+            identity=identity,
+            cwd=string(fields["cwd"]),
+            branch=string(fields["branch"]),
+            tool=None if fields["tool"] is None else label(fields["tool"]),
+            call_id=None if fields["call_id"] is None else label(fields["call_id"]),
+            is_error=fields["is_error"] is True,
+            own=fields["own"] is True,
+            project=string(fields["project"]),
+            ordinal=_count(fields["ordinal"]),
+            aliases=tuple(aliases),
+        )
+
+
+def _agent(fields: dict[str, Any]) -> str:
+    return AGENTS[AGENTS.index(fields["agent"])]
+
+
+def _count(value: object) -> int:
+    if type(value) is not int or not 0 <= value < 1 << 40:
+        raise ValueError
+    return value

@@ -1,0 +1,159 @@
+"""A transcript's bytes as JSON records, however they are packed, encoded or torn."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any, TypedDict
+
+import msgspec
+
+from hippo.agents.streams import ZSTD_MAGIC, as_utf8
+from hippo.files import sniff
+
+MAX_LINE_BYTES = 64 << 20
+MAX_DEPTH = 200
+BROKEN = "broken line"
+Record = dict[str, Any]
+
+_FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
+    forkedFrom gitBranch isMeta userType version metadata"""
+_RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
+_SALVAGE_ATTEMPTS = 2000
+# What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+# Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
+_KEYS = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta isSidechain
+    isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid payload ordinal id git instructions
+    record_type role content name namespace arguments input output call_id action session items hippo"""
+_decode = msgspec.json.Decoder(TypedDict("Known", dict.fromkeys(_KEYS.split(), Any), total=False)).decode  # type: ignore[operator]
+
+
+class Lines:
+    """Iterates from an offset on, giving each line's records. `offset` follows the last whole line."""
+
+    def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], *, document: bool = False) -> None:
+        self._file = file
+        self._skipped = skipped
+        self._document = document
+        file.seek(0)
+        head = file.read(4)
+        self._packed = head == ZSTD_MAGIC
+        mark, encoding = sniff(head)
+        self.resumable = not (self._packed or document) and encoding == "utf-8"
+        self.offset = max(offset, len(mark)) if self.resumable else 0
+
+    def __iter__(self) -> Iterator[list[Record]]:
+        self._file.seek(self.offset)
+        if self.resumable:
+            yield from self._read(self._file)
+            return
+        stream = as_utf8(self._file, self._skipped)
+        yield from [self._parse(stream.read(MAX_LINE_BYTES))] if self._document else self._read(stream)
+
+    def _read(self, stream: IO[bytes]) -> Iterator[list[Record]]:
+        while line := stream.readline(MAX_LINE_BYTES):
+            size = len(line)
+            if line.endswith(b"\n"):
+                records = self._parse(line)
+            elif size == MAX_LINE_BYTES:
+                while line and not line.endswith(b"\n"):
+                    line = stream.readline(1 << 20)
+                    size += len(line)
+                if not line:
+                    return
+                self._skipped["line over the size limit"] += 1
+                records = []
+            elif b"}\r{" in line:  # saved with the line ends of an old Mac
+                records = [record for part in line.split(b"\r") for record in self._parse(part)]
+            else:
+                # The last line may still be being written: take it only if it is already whole.
+                records = self._parse(line, final=self._packed)
+                if not records:
+                    return
+            del line
+            self.offset += size
+            yield records
+
+    def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
+        try:
+            try:
+                return [_decode(line)]
+            except (ValueError, msgspec.MsgspecError):
+                pass
+            return self._parse_leniently(line, final)
+        except RecursionError:
+            self._skipped["line nested too deeply"] += final
+        except MemoryError:
+            if len(line) < 1 << 20:  # not this line's fault, so it must not be passed over
+                raise
+            self._skipped["line too large for the free memory"] += final
+        return []
+
+    def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
+        if len(line) > 1 << 20:  # as text, it could take four times the memory
+            with suppress(ValueError, msgspec.MsgspecError):
+                return [_decode(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
+        text = _text(line).strip("\0\ufeff \t\r\n")
+        if not text:
+            return []
+        try:
+            # The standard parser takes lone surrogates and raw control characters.
+            value = json.loads(text, strict=False)
+        except ValueError:
+            self._skipped[BROKEN] += final
+            return _salvage(text) if final else []
+        del text
+        if isinstance(value, dict):
+            return [_mended(value)]
+        self._skipped[BROKEN] += final
+        return []
+
+
+def _text(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        # With no character of UTF-8 in it at all, it was saved by an editor in Windows' own encoding.
+        return line.decode("cp1252" if line.decode(errors="ignore").isascii() else "utf-8", errors="replace")
+
+
+def _salvage(text: str) -> list[Record]:
+    """The whole records in a torn line: an interrupted write leaves the next record glued to the stump."""
+    decoder = json.JSONDecoder(strict=False)
+    records, at = [], 0
+    for _ in range(min(_SALVAGE_ATTEMPTS, 4 + MAX_LINE_BYTES // len(text))):
+        if not (start := _RECORD_START.search(text, at)):
+            break
+        try:
+            value, at = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            at = start.end()
+            continue
+        stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{", "\0")
+        if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload", "leafUuid"}:
+            records.append(_mended(value))
+    return records
+
+
+def _mended(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if depth > MAX_DEPTH:
+        return None
+    if isinstance(value, list):
+        return [_mended(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_mended(key): _mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
+    return value
+
+
+def parse_json(text: str) -> Any:
+    """JSON inside a string, or None where it is not valid."""
+    try:
+        return _mended(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        return None

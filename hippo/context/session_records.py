@@ -1,0 +1,203 @@
+"""The record of what each session asked, touched and was given: `.hippo/sessions/<id>.json`."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hippo.errors import HippoError
+from hippo.files import locked, write_atomic
+from hippo.settings import Workspace
+from hippo.text.words import fold
+from hippo.times import DAY, iso
+
+VERSION = 1
+START, PROMPT, FILES = "start", "prompt", "files"
+MAX_PROMPT_CHARS = 2000
+MAX_EVENTS = 400
+KEPT_DAYS = 90
+_FOLDER = "sessions"
+_CUT = "…"
+_SECRET_MARGIN = 20_000  # redacted along with what is kept, so that the cut never leaves half a secret
+
+
+@dataclass
+class Event:
+    number: int = 0  # from 1, and never reused
+    kind: str = ""
+    time: str = ""
+    prompt: str = ""  # redacted and shortened
+    paths: list[str] = field(default_factory=list)  # relative to the checkout
+    repo: str = ""
+    subagent: str = ""
+    served: list[str] = field(default_factory=list)  # notes' paths, as below
+    already_served: list[str] = field(default_factory=list)
+    omitted: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Record:
+    id: str  # as the archive names the session
+    tool: str = ""
+    task: str = ""  # the first prompt
+    started: str = ""
+    ended: str = ""  # when it was last heard from
+    notes_touched: list[str] = field(default_factory=list)  # served, read or edited
+    events: list[Event] = field(default_factory=list)
+    last_event: int = 0
+    in_context: dict[str, list[str]] = field(default_factory=dict)  # by subagent; "" is the main conversation
+
+    def has(self, subagent: str) -> frozenset[str]:
+        """The notes that one conversation was given since its last compaction."""
+        return frozenset(self.in_context.get(subagent, ()))
+
+    def touch(self, notes: list[str]) -> None:
+        self.notes_touched = list(dict.fromkeys([*self.notes_touched, *notes]))
+
+    def add(self, event: Event) -> None:
+        self.last_event = event.number = self.last_event + 1
+        self.events.append(event)
+        self.task = self.task or event.prompt
+        self.touch(event.served)
+        self.in_context[event.subagent] = sorted(self.has(event.subagent).union(event.served))
+        if len(self.events) > MAX_EVENTS:
+            # A file that called for nothing says least.
+            self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))
+
+    def summary(self) -> dict[str, Any]:
+        return {"version": VERSION, **asdict(self)}
+
+
+def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
+    """A prompt as a record may keep it."""
+    from hippo.text.redact import Redactor
+
+    text = Redactor(patterns).redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN]).strip()
+    return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
+
+
+def load_record(workspace: Workspace, session: str) -> Record:
+    """A session's record, or a blank one. A damaged record only costs some notes being served again."""
+    return _read(workspace.state / _FOLDER / _file_name(session)) or Record(session)
+
+
+@contextmanager
+def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
+    """Hooks run in parallel, so reading, changing and writing happen under one lock."""
+    folder = workspace.private_folder(_FOLDER)
+    with locked(folder / ".lock"):
+        record = load_record(workspace, session)
+        yield record
+        _write(folder / _file_name(session), record)
+
+
+def mark_ended(workspace: Workspace, session: str, now: int) -> None:
+    if load_record(workspace, session).started:
+        with editing_record(workspace, session) as record:
+            record.ended = iso(now)
+
+
+def drop_old_records(workspace: Workspace, now: int) -> None:
+    for path in _files(workspace):
+        # A file with no events was not written by a hook.
+        if path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY and (record := _read(path)) and record.events:
+            path.unlink()
+
+
+def list_records(workspace: Workspace) -> list[Record]:
+    """The latest first."""
+    records = []
+    for path in _files(workspace):
+        with suppress(HippoError):
+            records.append(_read(path))
+    return sorted(filter(None, records), key=lambda record: (record.ended, record.id), reverse=True)
+
+
+def find_record(workspace: Workspace, prefix: str = "") -> Record:
+    """The one session that an id or its start names. With neither, the latest."""
+    records = list_records(workspace)
+    if not records:
+        raise HippoError(f"{workspace.state / _FOLDER}: no session is recorded yet; `hippo doctor` checks the hooks")
+    found = [record for record in records if record.id == prefix] or [
+        record for record in records if record.id.lower().startswith((prefix.lower(), f"codex-{prefix.lower()}"))
+    ]
+    if not found:
+        raise HippoError(f"no recorded session starts with {prefix!r}; `hippo served --list` lists them")
+    if prefix and len(found) > 1:
+        names = ", ".join(record.id for record in found[:3])
+        raise HippoError(f"{len(found)} recorded sessions start with {prefix!r} ({names}); give more of the id")
+    return found[0]
+
+
+def scrub_records(workspace: Workspace, sessions: set[str], phrase: str | None) -> int:
+    """Delete some sessions' records, and every prompt and path that holds a phrase. Returns the files changed."""
+    folder, changed = workspace.state / _FOLDER, 0
+    if not folder.is_dir():
+        return 0
+    with locked(folder / ".lock"):
+        for draft in folder.glob(".*.hippo-tmp"):  # left by a killed hook
+            draft.unlink()
+        for path in _files(workspace):
+            record = _read(path)
+            if record is None or record.id in sessions:  # what cannot be read cannot be cleared either
+                path.unlink()
+                changed += 1
+            elif _scrub(record, sessions, _loosely(phrase or "")):
+                _write(path, record)
+                changed += 1
+    return changed
+
+
+def _scrub(record: Record, sessions: set[str], phrase: str) -> bool:
+    def holds(text: str) -> bool:
+        loose = _loosely(text.removesuffix(_CUT))
+        cut_in_two = text.endswith(_CUT) and any(loose.endswith(phrase[:end]) for end in range(8, len(phrase)))
+        return bool(phrase) and (phrase in loose or cut_in_two)
+
+    before = record.summary()
+    record.task = "" if holds(record.task) else record.task
+    record.events = [
+        event
+        for event in record.events
+        if f"{record.id}-agent-{event.subagent}" not in sessions and not any(map(holds, [event.prompt, *event.paths]))
+    ]
+    return record.summary() != before
+
+
+def _loosely(text: str) -> str:
+    return " ".join(fold(text).casefold().split())
+
+
+def _files(workspace: Workspace) -> list[Path]:
+    return sorted((workspace.state / _FOLDER).glob("*.json"))
+
+
+def _file_name(session: str) -> str:
+    """The id itself where that is safe on any file system, else a tame form with a checksum to keep it apart."""
+    tame = re.sub(r"[^a-z0-9_-]", "_", session[:100].lower()).lstrip("-")
+    return f"{tame}.json" if tame == session != "" else f"{tame}_{zlib.crc32(ascii(session).encode()):08x}.json"
+
+
+def _read(path: Path) -> Record | None:
+    try:
+        data = json.loads(path.read_bytes())
+        if data.get("version", VERSION) > VERSION:
+            raise HippoError(f"{path} is from a newer hippo and was left untouched; upgrade hippo")
+        record = Record(**_known(data, Record("")))
+        record.events = [Event(**_known(event, Event())) for event in data.get("events", [])]
+        return record
+    except (FileNotFoundError, ValueError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _known(data: dict[str, Any], blank: Record | Event) -> dict[str, Any]:
+    """The values whose key and type a record has."""
+    return {key: data[key] for key, default in vars(blank).items() if type(data.get(key)) is type(default)}
+
+
+def _write(path: Path, record: Record) -> None:
+    write_atomic(path, json.dumps(record.summary(), ensure_ascii=False).encode(errors="replace"))

@@ -1,0 +1,187 @@
+"""The checks of `hippo doctor`. Each finding that is not in order names its fix."""
+
+import glob
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hippo.dream.state import failure_notice
+from hippo.errors import HippoError
+from hippo.history.ingest.sources import changed, find_sources, skipped_by_file
+from hippo.history.store.archive import Archive, open_archive
+from hippo.history.store.vector_state import load_state
+from hippo.history.store.word_index import indexed_through
+from hippo.home import Home
+from hippo.hooks.install import EVENTS, AgentFiles, installed
+from hippo.hooks.log import LOG_NAME, logged_errors
+from hippo.models.command import PROPOSER, REVIEWER, Ask
+from hippo.notes.health import ailments
+from hippo.notes.library import open_library
+from hippo.settings import Workspace
+from hippo.text.redact import Redactor
+from hippo.times import DAY
+
+OK, ADVICE, FAULT = "ok", "advice", "fault"
+ERROR_DAYS = 7
+_INGEST = "run `hippo ingest`"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    level: str
+    message: str
+    fix: str = ""
+
+
+def from_error(check: str, level: str, error: object, fix: str) -> Finding:
+    """hippo's errors end with their next step, after a semicolon. `fix` is for those that do not."""
+    message, _, step = str(error).rpartition("; ")
+    return Finding(check, level, message, step) if message else Finding(check, level, step, fix)
+
+
+def check_settings(home: Home) -> Iterator[Finding]:
+    Redactor(home.config.redact)
+    path = home.path / "config.toml"
+    if home.path.exists() and not (home.path.is_dir() and os.access(home.path, os.W_OK)):
+        yield Finding("settings", FAULT, f"{home.path} is not a folder that hippo can write", "set HIPPO_HOME to one")
+    else:
+        yield Finding("settings", OK, str(path) if path.exists() else f"the defaults, as there is no {path}")
+
+
+def check_history(home: Home, default_roots: tuple[str, ...]) -> Iterator[Finding]:
+    roots = home.config.transcript_roots
+    for root in roots:
+        pattern = os.path.expanduser(root)
+        if root not in default_roots and not (os.path.exists(pattern) or glob.glob(pattern, recursive=True)):
+            yield Finding("history", ADVICE, f"{root} is not there", "correct transcript_roots in config.toml")
+    unreadable: list[str] = []
+    sources = find_sources(roots, unreadable.append)
+    for warning in unreadable:
+        yield Finding("history", FAULT, warning, "check the folder's permissions")
+    if sources:
+        yield Finding("history", OK, f"transcript files: {len(sources):,}, in {', '.join(filter(_is_there, roots))}")
+    else:
+        fix = "if they are elsewhere, add the folder to transcript_roots in config.toml"
+        yield Finding("history", ADVICE, f"no transcripts in {', '.join(roots)}", fix)
+    if not home.archive.exists():
+        if sources:
+            yield Finding("index", ADVICE, "nothing is archived yet", _INGEST)
+        return
+    with open_archive(home.archive) as archive:
+        if (verdict := archive.value("PRAGMA quick_check(1)")) != "ok":
+            fix = "restore a backup, or move it aside and ingest again"
+            yield Finding("index", FAULT, f"{home.archive} is damaged ({' '.join(verdict.split())})", fix)
+            return
+        yield from _check_indexes(home, archive, len(changed(sources, archive)))
+        skipped = skipped_by_file(archive)
+    if skipped:
+        totals = ", ".join(f"{why} ({n:,})" for why, n in sum(skipped.values(), Counter[str]()).most_common(8))
+        worst = max(skipped, key=lambda path: skipped[path].total())
+        fix = "a few broken lines do no harm; for unknown records, upgrade hippo and run `hippo ingest --full`"
+        yield Finding("skipped", ADVICE, f"{totals}; most in {worst}", fix)
+    else:
+        yield Finding("skipped", OK, "every line was understood")
+
+
+def _is_there(root: str) -> bool:
+    return glob.has_magic(root) or os.path.exists(os.path.expanduser(root))
+
+
+def _check_indexes(home: Home, archive: Archive, unread: int) -> Iterator[Finding]:
+    behind = [f"files with unread turns: {unread:,}"] * bool(unread)
+    if archive.last_id and indexed_through(home.words, archive) != archive.last_id:
+        behind.append("the word index is missing or behind the archive")
+    if home.models.encoder_id:
+        state = load_state(home.vectors, archive, home.models.encoder_id)
+        sql = "SELECT count(*) FROM turns WHERE spoken AND id > ?"
+        if waiting := archive.value(sql, state.complete_through if state else 0):
+            behind.append(f"turns that may have no vector yet: {waiting:,}")
+    yield from (Finding("index", ADVICE, message, _INGEST) for message in behind)
+    if not behind:
+        yield Finding("index", OK, f"up to date; turns: {archive.value('SELECT count(*) FROM turns'):,}")
+
+
+def check_encoder(home: Home) -> Iterator[Finding]:
+    if not home.models.encoder_name:
+        yield Finding("encoder", OK, "switched off in config.toml, so words alone rank")
+    elif encoder := home.models.encoder:
+        yield Finding(
+            "encoder", OK, f"{home.models.encoder_name} ({len(encoder.encode('a check').sentence)} dimensions)"
+        )
+    else:
+        fix = 'run this again when online, or set encoder in config.toml to a folder with the model (or "" for none)'
+        yield Finding("encoder", FAULT, home.models.encoder_problem, fix)
+
+
+def check_counter(home: Home, workspace: Workspace | None) -> Iterator[Finding]:
+    if workspace and workspace.token_encoding and home.models.encoding_name:
+        home.models.use_encoding(workspace.token_encoding)
+    if home.models.encoding or not home.models.encoding_name:
+        yield Finding("tokens", OK, f"counted by {home.models.counter_label}")
+    else:
+        message = f"{home.models.encoding_problem}, so an estimate that errs high is used"
+        yield Finding("tokens", ADVICE, message, 'run this again when online, or set token_encoding = "gpt2"')
+
+
+def check_hooks(agents: list[AgentFiles]) -> Iterator[Finding]:
+    present = [files for files in agents if files.hooks.parent.is_dir()]
+    if not present:
+        fix = "run `hippo hooks install --agent claude-code` (or codex)"
+        yield Finding("hooks", ADVICE, "neither Claude Code nor Codex is set up here", fix)
+    for files in present:
+        try:
+            yield _check_agent(files)
+        except (HippoError, OSError) as error:
+            message = str(error).partition("; nothing was changed")[0]
+            yield Finding("hooks", FAULT, message, "correct the file, or restore its backup")
+
+
+def _check_agent(files: AgentFiles) -> Finding:
+    found, fix = installed(files), f"run `hippo hooks install --agent {files.agent}`"
+    missing = [event for event in EVENTS if event not in found.events] + ["the MCP server"] * (not found.server)
+    if not found.programs:
+        return Finding("hooks", ADVICE, f"{files.agent}: not installed", fix)
+    if gone := sorted(program for program in found.programs if not shutil.which(os.path.expanduser(program))):
+        return Finding("hooks", FAULT, f"{files.agent}: its settings run {gone[0]}, which is not there", fix)
+    if found.switched_off:
+        return Finding("hooks", ADVICE, f"{files.agent}: all hooks are switched off", f"remove {found.switched_off}")
+    if missing:
+        return Finding("hooks", ADVICE, f"{files.agent}: installed without {', '.join(missing)}", fix)
+    return Finding(
+        "hooks", OK, f"{files.agent}: installed" + " (they run once trusted in /hooks)" * (files.agent == "codex")
+    )
+
+
+def check_hook_log(home: Home, now: int) -> Iterator[Finding]:
+    if home.path.is_dir() and (errors := logged_errors(home.path, now - ERROR_DAYS * DAY)):
+        message = f"errors in the last {ERROR_DAYS} days: {len(errors):,}; the latest: {errors[-1]}"
+        yield Finding("hooks", ADVICE, message, f"mend the cause, then delete {home.path / LOG_NAME}")
+
+
+def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]:
+    with open_library(home, workspace, cached=False) as library:
+        findings = [from_error("notes", FAULT, problem, "correct that file") for problem in library.problems]
+        findings += [
+            Finding("notes", ADVICE, f"{note.path}: {what}", fix) for note, what, fix in ailments(library, now)
+        ]
+    if not library.notes:
+        fix = "add one with `hippo remember`, or correct notes_dir in .hippo/hippo.toml"
+        findings.append(Finding("notes", ADVICE, f"no notes in {', '.join(workspace.notes_dir)}", fix))
+    yield from findings or [Finding("notes", OK, f"{len(library.notes):,} in {workspace.root}, all in order")]
+    if notice := failure_notice(workspace):
+        yield Finding("dreaming", ADVICE, notice, "mend the cause, and run `hippo dream` again")
+
+
+def check_model(home: Home, ask: Ask) -> Iterator[Finding]:
+    """One tiny call for each command that is set."""
+    commands = {PROPOSER: home.config.model_command, REVIEWER: home.config.reviewer_command_override}
+    for role, command in commands.items():
+        if command or role == PROPOSER:
+            try:
+                ask(role, "This is a check that you can be reached.", "Reply with the one word: ready")
+                yield Finding("model", OK, f"the {role} ({command[0]}) replies")
+            except HippoError as error:
+                yield from_error("model", FAULT, error, "check model_command in config.toml")

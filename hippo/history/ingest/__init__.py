@@ -1,0 +1,1 @@
+"""Finding transcripts, then redacting, archiving and indexing their turns."""

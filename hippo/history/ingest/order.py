@@ -1,0 +1,72 @@
+"""The order in which new files are read. It decides which session a copied turn belongs to: the earliest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from hippo.agents.table import Transcript
+from hippo.agents.turn import Turn, parent_of
+from hippo.history.ingest.sources import Source
+
+_EXPORT, _UNDER_WAY, _NEW = range(3)
+_COMPARED_TURNS = 100_000
+
+
+class _Opening(NamedTuple):
+    """A file's first turn, without its text."""
+
+    time: int
+    identity: bytes
+    aliases: tuple[bytes, ...]
+    is_subagent: bool
+    is_fork: bool  # the file names a parent, or its bookkeeping shows that it was begun well after that turn
+
+
+def originals_first(sources: list[Source]) -> list[Source]:
+    """Exports, since they carry addresses; files under way; then new files by the time of their first turn."""
+    if len(sources) < 2:
+        return sources
+    groups: dict[tuple[int, int, bytes], list[Source]] = defaultdict(list)
+    openings: dict[Source, _Opening] = {}
+    for source in sources:
+        state: dict[str, Any] = {}
+        first = None if source.offset else next(_turns(source, state), None)
+        if state.get("format") == "hippo":
+            groups[_EXPORT, -source.mtime, b""].append(source)  # the latest knows the most about what was forgotten
+        elif first is None:
+            groups[_UNDER_WAY, source.unread, b""].append(source)
+        else:
+            fork = state.get("begun", 0) > first.time + 60_000 or bool(state.get("parent") or state.get("copied_from"))
+            is_subagent = parent_of(first.session) != first.session
+            openings[source] = _Opening(first.time, first.identity, first.aliases, is_subagent, fork)
+    copied_from = {alias: opening.identity for opening in openings.values() for alias in opening.aliases}
+    lineages = {source: _lineage(opening.identity, copied_from) for source, opening in openings.items()}
+    for source, opening in openings.items():
+        groups[_NEW, opening.time, lineages[source][-1]].append(source)
+
+    def seniority(source: Source) -> tuple[object, ...]:
+        """Among files that open with the same turn, the original is unmarked, and ends or goes its own way first."""
+        opening = openings[source]
+        course = [turn.time for turn in islice(_turns(source, {}), _COMPARED_TURNS)]
+        return len(lineages[source]), bool(opening.aliases), opening.is_subagent, opening.is_fork, course, source.path
+
+    ordered = []
+    for (kind, _, _), group in sorted(groups.items()):
+        ordered += sorted(group, key=seniority) if kind == _NEW and len(group) > 1 else sorted(group)
+    return ordered
+
+
+def _lineage(identity: bytes, copied_from: dict[bytes, bytes]) -> list[bytes]:
+    """A fork of a fork names only its parent's copy, so the chain is followed back to the original."""
+    chain = [identity]
+    while (identity := copied_from.get(identity, identity)) not in chain:
+        chain.append(identity)
+    return chain
+
+
+def _turns(source: Source, state: dict[str, Any]) -> Iterator[Turn]:
+    with suppress(OSError), open(source.path, "rb") as file:  # reading it in earnest reports the error
+        for items in Transcript(source.path, file, 0, state, Counter()):
+            yield from (item for item in items if isinstance(item, Turn))

@@ -1,0 +1,89 @@
+"""Finding transcript files, and knowing which of them hold something new."""
+
+import glob
+import json
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from hippo.history.store.archive import Archive
+from hippo.settings import Warn
+
+_NOT_TRANSCRIPTS = ("history.jsonl", "session_index.jsonl")
+_SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
+
+
+class Source(NamedTuple):
+    path: str
+    size: int
+    mtime: int
+    offset: int = 0  # how far it has been read
+
+    @property
+    def unread(self) -> int:
+        return self.size - self.offset if self.size > self.offset else self.size
+
+
+def is_transcript_name(name: str) -> bool:
+    name = name.lower()
+    if name.endswith((".jsonl", ".jsonl.zst", ".ndjson")):
+        return name not in _NOT_TRANSCRIPTS
+    return ".jsonl.superseded-" in name or (name.startswith("rollout-") and name.endswith(".json"))
+
+
+def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
+    found: dict[str, Source] = {}
+    visited: set[str] = set()
+    for root in roots:
+        pattern = os.path.expanduser(root)
+        for match in [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True, include_hidden=True):
+            top = os.path.realpath(match)
+            named = match == pattern or is_transcript_name(os.path.basename(top))
+            for path in _walk(top, visited, warn) if os.path.isdir(top) else [top] * named:
+                try:
+                    status = os.stat(path)
+                except OSError:  # deleted since it was listed, or a dangling link
+                    continue
+                if stat.S_ISREG(status.st_mode):
+                    found[path] = Source(path, status.st_size, status.st_mtime_ns)
+    # Codex unpacks a rollout to resume it, so the plain one is the newer.
+    return [source for path, source in found.items() if not (path.endswith(".zst") and path[:-4] in found)]
+
+
+def _walk(top: str, visited: set[str], warn: Warn) -> Iterator[str]:
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        if folder in visited:
+            continue
+        visited.add(folder)
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if not entry.is_dir():
+                        if is_transcript_name(entry.name):
+                            yield entry.path
+                    elif entry.name not in _SKIPPED_FOLDERS:
+                        folders.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            warn(f"{folder}: {error.strerror}; its transcripts were not read")
+
+
+def changed(sources: Iterable[Source], archive: Archive) -> list[Source]:
+    known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset FROM sources")}
+    result = []
+    for source in sources:
+        size, mtime, offset = known.get(os.fsencode(source.path), (0, source.mtime, 0))
+        if (size, mtime) != (source.size, source.mtime):
+            result.append(source._replace(offset=offset))
+    return result
+
+
+def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:
+    """What could not be read, and why, for each file that has any such thing."""
+    rows = archive.db.execute("SELECT path, skipped FROM sources WHERE skipped != '{}' ORDER BY path")
+    return {os.fsdecode(path): Counter(json.loads(skipped)) for path, skipped in rows}

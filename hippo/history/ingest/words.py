@@ -1,0 +1,164 @@
+"""The first half of an ingest: new turns into the archive and the word index."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from hippo.agents.turn import Turn
+from hippo.errors import HippoError
+from hippo.files import locked
+from hippo.history.ingest.sources import Source, changed, find_sources
+from hippo.history.store.archive import Archive, open_archive
+from hippo.history.store.archiver import mark_verified, verify
+from hippo.history.store.word_index import Indexer, IndexFault, discard, indexed_through
+from hippo.home import Home
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+Index = Callable[[list[Turn]], None]  # is told of turns once they are archived
+HELPER_FROM_BYTES = 32 << 20
+_SIBLINGS = 300
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
+class Ingested:
+    def __init__(self, *, files: int = 0, busy: bool = False) -> None:
+        self.files = files  # found
+        self.files_read = 0
+        self.turns = 0  # added
+        self.excluded = 0
+        self.unread_bytes = 0  # left for later by a bounded ingest
+        self.busy = busy  # another ingest held the lock, and this one was not to wait
+        self.skipped: dict[str, Counter[str]] = {}  # by file, by reason
+
+
+def ingest_words(
+    home: Home,
+    *,
+    roots: Sequence[str] = (),
+    full: bool = False,
+    wait: bool = True,
+    max_bytes: int | None = None,
+    progress: Progress = no_progress,
+) -> Ingested:
+    """Read what is new under the roots (by default the configured ones). With nothing new, nothing is written."""
+    home.create()
+    with locked(home.ingest_lock, wait=wait) as lock:
+        if not lock:
+            return Ingested(busy=True)
+        with open_archive(home.archive) as archive:
+            verify(archive)
+            if home.unswept.exists():
+                from hippo.history.store.forgetting import finish_forgetting
+
+                finish_forgetting(home, archive)
+            sources = find_sources(roots or home.config.transcript_roots, home.warn)
+            result = Ingested(files=len(sources))
+            pending = sources if full else changed(sources, archive)
+            if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
+                return result
+            if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
+                indexing = _indexing_apart(home, archive, progress, lock)
+            else:
+                indexing = _indexing_here(home, archive, progress, afresh=full)
+            try:
+                with indexing as index:
+                    _read(home, archive, index, pending, result, full, max_bytes, progress)
+            except IndexFault as fault:
+                discard(home.words)
+                raise HippoError(
+                    f"{home.words}: the word index could not be written ({fault}); the archive is whole: "
+                    "check the disk's free space, and run `hippo ingest` again"
+                ) from None
+            mark_verified(archive)
+            return result
+
+
+@contextmanager
+def _indexing_here(home: Home, archive: Archive, progress: Progress, *, afresh: bool = False) -> Iterator[Index]:
+    indexer = Indexer(home.words, archive, afresh=afresh)
+
+    def index(turns: list[Turn]) -> None:
+        # Tantivy's threads work on one batch while the next is read.
+        indexer.add(turns)
+        indexer.commit_if_due()
+
+    try:
+        if indexer.rebuilt:
+            progress("Rebuilding the word index", 0, 0)
+        indexer.catch_up()
+        yield index
+        indexer.close()
+    finally:
+        indexer.abandon()
+
+
+@contextmanager
+def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[Index]:
+    from hippo.history.store.index_helper import index_helper
+
+    def catch_up() -> None:
+        if indexed_through(home.words, archive) != archive.last_id:
+            with _indexing_here(home, archive, progress):
+                pass
+
+    catch_up()  # a recall that found turns but no index would wait for the whole ingest
+    with index_helper(home.words, archive.path, lock):
+        yield lambda turns: None  # the helper reads them from the archive
+        progress("Indexing", 0, 0)
+    catch_up()
+
+
+def _read(
+    home: Home,
+    archive: Archive,
+    index: Index,
+    pending: list[Source],
+    result: Ingested,
+    full: bool,
+    max_bytes: int | None,
+    progress: Progress,
+) -> None:
+    from hippo.history.ingest.intake import Intake
+    from hippo.history.ingest.order import originals_first
+
+    intake = Intake(home, archive, index)
+    done, total = 0, sum(source.unread for source in pending)
+    if max_bytes is not None and total > max_bytes:
+        pending = _affordable(pending, max_bytes)
+    for source in originals_first(pending):
+        left = None if max_bytes is None else max_bytes - done
+        if left is not None and left <= 0 < done:
+            break
+        try:
+            for part in intake.read(source, afresh=full, max_bytes=left):
+                progress("Reading", done + part, total)
+            result.files_read += 1
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            home.warn(f"{source.path}: {error.strerror}; it was not read")
+        done += source.unread if left is None else min(source.unread, max(left, 0))
+        progress("Reading", done, total)
+    intake.finish()
+    result.turns, result.excluded, result.skipped = intake.added, intake.excluded, intake.skipped
+    result.unread_bytes = total - done
+
+
+def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
+    """What a bounded ingest looks at: files under way, then the oldest new ones and any that they may be forks of."""
+    chosen = []
+    for source in sorted(
+        pending, key=lambda source: (not source.offset, source.offset and source.unread, source.mtime)
+    ):
+        if max_bytes <= 0:
+            break
+        chosen.append(source)
+        max_bytes -= source.unread
+    folders = {os.path.dirname(source.path) for source in chosen if not source.offset}
+    siblings = [source for source in pending if not source.offset and os.path.dirname(source.path) in folders]
+    return list({*chosen, *sorted(siblings, key=lambda source: source.mtime)[:_SIBLINGS]})

@@ -1,0 +1,119 @@
+"""Reading a session: a turn with its neighbours, or a page of turns."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hippo.agents.turn import Turn, parent_of
+from hippo.errors import HippoError
+from hippo.history.store.archive import Archive, Session
+from hippo.text.words import one_line, printable, well_formed
+from hippo.times import iso, minute
+
+AROUND = 3
+PAGE_TURNS = 20
+LAST_PAGE = -1
+FOCUS_CHARS = 12_000
+SPOKEN_CHARS = 1500
+TOOL_CHARS = 500
+
+
+def _plain(text: str, style: str) -> str:
+    return printable(text)
+
+
+@dataclass
+class Reading:
+    session: Session
+    turns: list[Turn]
+    resume: str
+    focus: int | None = None  # the ordinal that was asked for
+    page: int | None = None
+    pages: int = 1
+
+    def summary(self) -> dict[str, Any]:
+        """The JSON form, in which every text is whole."""
+        turns = [{**turn.summary(), "is_error": turn.is_error, "text": turn.text} for turn in self.turns]
+        where = {"ordinal": self.focus, "page": self.page, "pages": self.pages}
+        return {**session_summary(self.session, self.resume), **where, "turns": turns}
+
+    def as_text(self, *, whole: bool = False, styled: Callable[[str, str], str] = _plain) -> str:
+        """For a person or an agent to read. Long turns are cut, unless `whole`."""
+        session = self.session
+        place = session.project + f" ({session.branch})" * bool(session.branch)
+        about = [session.id, session.agent, place, f"turns: {session.turns:,}"]
+        lines = [styled(one_line(session.title), "bold"), styled(one_line("  ".join(filter(None, about)), 400), "dim")]
+        for turn in self.turns:
+            asked = turn.ordinal == self.focus
+            who = turn.role + f" ({one_line(turn.tool or '')})" * bool(turn.tool) + " failed" * turn.is_error
+            address = styled("> " * asked + turn.address, "match" if asked else "cyan")
+            lines += ["", f"{address}  {styled(f'{minute(turn.time)}  {who}', 'dim')}"]
+            limit = FOCUS_CHARS if asked else SPOKEN_CHARS if turn.spoken else TOOL_CHARS
+            text = turn.text if whole else turn.text[:limit]
+            # The indent keeps a turn's text from passing for the heading of another.
+            lines += [f"    {line}".rstrip() for line in printable(text).rstrip().split("\n")]
+            if more := len(turn.text) - len(text):
+                hint = f"hippo show {shlex.quote(turn.address)} --full"
+                lines.append(styled(f"    [{more:,} more characters: {hint}]", "dim"))
+        lines.append("")
+        if self.page is not None and self.pages > 1:
+            following = f"; next: hippo show {shlex.quote(session.id)} --page {self.page + 1}"
+            lines.append(styled(f"Page {self.page} of {self.pages}{following * (self.page < self.pages)}", "dim"))
+        return "\n".join([*lines, styled(f"Resume: {self.resume}", "")])
+
+
+def read_session(archive: Archive, address: str, *, around: int = AROUND, page: int = 1) -> Reading:
+    """`SESSION:ORDINAL` gives that turn and its neighbours, and `SESSION` a page. The start of an id is enough."""
+    address = well_formed(address).strip()
+    numbered = re.fullmatch(r"(.+):([0-9]{1,18})", address)
+    if not numbered and re.fullmatch(r".+:.*", address) and not archive.sessions_named(address):
+        raise HippoError(f"{address!r} is no address; write SESSION or SESSION:ORDINAL, with an ordinal from 0")
+    session = archive.find_session(numbered[1] if numbered else address)
+    # Forgotten turns leave gaps, so neighbours and pages go by position.
+    ordinals = archive.ordinals(session.id)
+    reading = Reading(session, [], resume_command(archive, session), pages=-(-len(ordinals) // PAGE_TURNS))
+    if numbered:
+        reading.focus = int(numbered[2])
+        if reading.focus not in ordinals:
+            cause = "it was forgotten" if reading.focus < ordinals[-1] else f"its last is {ordinals[-1]}"
+            raise HippoError(f"{session.id} has no turn {reading.focus}: {cause}")
+        at, around = ordinals.index(reading.focus), max(around, 0)
+        chosen = ordinals[max(at - around, 0) : at + around + 1]
+    else:
+        reading.page = reading.pages if page == LAST_PAGE else page
+        if not 1 <= reading.page <= reading.pages:
+            raise HippoError(f"{session.id} has no page {page}: its last is {reading.pages}")
+        chosen = ordinals[(reading.page - 1) * PAGE_TURNS :][:PAGE_TURNS]
+    reading.turns = archive.between(session.id, chosen[0], chosen[-1])
+    return reading
+
+
+def resume_command(archive: Archive, session: Session) -> str:
+    """What reopens a session in its agent. A subagent cannot be resumed, so it gives its parent's."""
+    if session.agent == "codex":
+        command = ["codex", "resume", session.id.removeprefix("codex-")]
+    else:
+        parent = parent_of(session.id)
+        command = ["claude", "--resume", parent]
+        if parent != session.id and archive.ordinals(parent):
+            session = archive.find_session(parent)
+    # Claude Code finds a session only from the folder that it started in.
+    return f"cd {shlex.quote(session.cwd)} && " * bool(session.cwd) + shlex.join(command)
+
+
+def session_summary(session: Session, resume: str) -> dict[str, Any]:
+    """The keys that every JSON form of a session shares."""
+    return {
+        "session": session.id,
+        "agent": session.agent,
+        "title": session.title,
+        "project": session.project,
+        "cwd": session.cwd,
+        "branch": session.branch,
+        "started": iso(session.started),
+        "ended": iso(session.ended),
+        "turn_count": session.turns,
+        "resume": resume,
+    }

@@ -1,0 +1,1 @@
+"""Ranking turns for a query."""

@@ -1,0 +1,52 @@
+"""The passages that a search considers, with their places in their conversations."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hippo.history.store.archive import IN_LIST, Archive
+
+AROUND = 6  # spoken turns on each side
+_REACH = 30  # ordinals: further off, a turn is no neighbour
+_LONGEST_QUESTION = 5000
+
+
+class Place(NamedTuple):
+    session: int
+    time: int
+    length: int
+    spoken: bool
+    before: list[int]  # ids of the spoken turns around it, the nearest first
+    after: list[int]
+
+
+def places(archive: Archive, turn_ids: Iterable[int]) -> dict[int, Place]:
+    sql = f"SELECT id, session, ordinal, time, length, spoken FROM turns WHERE id {IN_LIST}"
+    rows = archive.db.execute(sql, (json.dumps(list(turn_ids)),)).fetchall()
+    spans: list[list[int]] = []
+    for session, ordinal in sorted(row[1:3] for row in rows):
+        if spans and spans[-1][0] == session and spans[-1][2] >= ordinal - _REACH:
+            spans[-1][2] = ordinal + _REACH
+        else:
+            spans.append([session, ordinal - _REACH, ordinal + _REACH])
+    ordinals, ids = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+    sql = "SELECT ordinal, id FROM turns WHERE spoken AND session = ? AND ordinal BETWEEN ? AND ? ORDER BY ordinal"
+    for span in spans:
+        for ordinal, turn_id in archive.db.execute(sql, span):
+            ordinals[span[0]].append(ordinal)
+            ids[span[0]].append(turn_id)
+    found = {}
+    for turn_id, session, ordinal, time, length, spoken in rows:
+        said = ordinals[session]
+        before = ids[session][bisect_left(said, ordinal - _REACH) : bisect_left(said, ordinal)]
+        after = ids[session][bisect_right(said, ordinal) : bisect_right(said, ordinal + _REACH)]
+        found[turn_id] = Place(session, time, length, bool(spoken), before[::-1][:AROUND], after[:AROUND])
+    return found
+
+
+def short_texts(archive: Archive, turn_ids: Iterable[int]) -> dict[int, str]:
+    """The texts of those that are spoken, and short enough for a question mark in them to mean a question."""
+    where = f"t.id {IN_LIST} AND t.spoken AND t.length <= {_LONGEST_QUESTION}"
+    return {turn.id: turn.text for turn in archive.select(where, json.dumps(list(turn_ids)))}

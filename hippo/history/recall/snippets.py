@@ -1,0 +1,34 @@
+"""The few words of a hit that show why it matched."""
+
+import re
+from collections.abc import Callable
+
+from hippo.history.history import Hit
+from hippo.history.recall.query import unquote
+from hippo.text.words import printable, spell_out, stems
+
+
+def snippet(hit: Hit, query: str, width: int = 240, mark: Callable[[str], str] = str) -> str:
+    """One printable line around the densest matches, with each of them passed through `mark`."""
+    line = printable(" ".join(hit.text.split()))
+    quoted = (
+        re.search(re.escape(" ".join(unquote(query).split())[:width]), line, re.IGNORECASE) if hit.score >= 1 else None
+    )
+    if quoted:
+        matches = [quoted.span()]
+    else:
+        wanted = {stem for term in hit.terms for stem in term.split()}
+        words = re.finditer(r"[^\W_]+", line)
+        matches = [word.span() for word in words if wanted.intersection(stems(f"{word[0]} {spell_out(word[0])}"))]
+    anchor = max(
+        matches, key=lambda at: sum(at[0] <= other[0] < at[0] + width * 3 // 4 for other in matches), default=(0, 0)
+    )
+    start = max(0, min(anchor[0] - width // 5, len(line) - width))
+    start = line.find(" ", start, anchor[0]) + 1 or start if start else 0
+    end = min(len(line), max(start + width, anchor[1]))
+    pieces, at = ["…" * bool(start)], start
+    for first, last in matches:
+        if start <= first and last <= end:
+            pieces += [line[at:first], mark(line[first:last])]
+            at = last
+    return "".join([*pieces, line[at:end], "…" * (end < len(line))])

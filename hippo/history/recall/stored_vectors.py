@@ -1,0 +1,75 @@
+"""The stored vectors, ready to be searched."""
+
+from typing import TYPE_CHECKING, Any
+
+from hippo.history.store.archive import Archive, Filters
+from hippo.history.store.passages import OFFSET_BITS
+from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
+from hippo.home import Home
+
+if TYPE_CHECKING:
+    from hippo.models.encoder import Encoder, Floats
+
+FRESH_CHARS = 6000  # of the newest turns that have no vector yet, encoded for this search alone
+
+
+class Meaning:
+    def __init__(self, home: Home, archive: Archive, encoder: "Encoder") -> None:
+        import numpy as np
+
+        from hippo.history.ingest.vectors import encode_turns, without_vectors
+        from hippo.history.store.vector_state import blank_state, load_state
+        from hippo.history.store.vectors import map_rows
+
+        self.encoder = encoder
+        self._archive = archive
+        state = load_state(home.vectors, archive, home.models.encoder_id)
+        try:
+            stored = map_rows(home.vectors, state) if state and state.size else None
+        except (OSError, ValueError):  # being rebuilt this very moment
+            stored = None
+        if state is None or stored is None:
+            state, stored = blank_state(archive, ""), encode_turns(archive, encoder, [])
+        missing = without_vectors(archive, state, stored)
+        fresh, left = [], FRESH_CHARS
+        for turn_id in missing[:100]:
+            if (length := (archive.value("SELECT length FROM turns WHERE id = ?", turn_id) or 0) + 40) <= left:
+                fresh.append(turn_id)
+                left -= length
+        self.waiting = len(missing) - len(fresh)
+        self._parts = [stored, encode_turns(archive, encoder, fresh)]
+        self.keys = np.concatenate([part["key"] for part in self._parts])
+
+    def cosines(self, query: "Floats") -> "Floats":
+        """One for each of `keys`."""
+        import numpy as np
+
+        from hippo.history.store.vectors import similarities
+
+        return np.concatenate([similarities(part, query) for part in self._parts])
+
+    def vectors(self, rows: Any) -> "Floats":
+        """Unit vectors, by their positions in `keys`."""
+        import numpy as np
+
+        from hippo.models.encoder import unit
+
+        stored, fresh = self._parts
+        found, old = np.empty((len(rows), self.encoder.width), np.float32), rows < len(stored)
+        found[old], found[~old] = stored["vector"][rows[old]], fresh["vector"][rows[~old] - len(stored)]
+        return unit(found)
+
+    def nearest(self, cosines: "Floats", filters: Filters, limit: int) -> Scored:
+        import numpy as np
+
+        rows = np.arange(len(cosines))
+        if filters != Filters():
+            where, values = self._archive.condition(filters)
+            allowed = self._archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)
+            rows = rows[np.isin(self.keys >> OFFSET_BITS, [row[0] for row in allowed])]
+        if len(rows) > limit:
+            rows = rows[cosines[rows] >= np.partition(cosines[rows], -limit)[-limit]]
+        rows = rows[np.argsort(-cosines[rows])][:MAX_TIES]
+        return cut_fairly(
+            list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
+        )

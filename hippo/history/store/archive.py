@@ -1,0 +1,240 @@
+"""Opening and reading the archive, which is often the only copy of a conversation."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hippo.agents.turn import Turn, parent_of
+from hippo.errors import HippoError
+from hippo.history.store import migrations
+from hippo.history.store.passages import OFFSET_BITS
+from hippo.projects import project_of
+
+_TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p.branch, t.tool, t.call_id,
+    t.is_error, t.own, p.project, t.ordinal, t.id FROM turns t CROSS JOIN texts x ON x.turn = t.id
+    CROSS JOIN sessions s ON s.id = t.session CROSS JOIN places p ON p.id = t.place"""
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+# Codex itself shows an id without hippo's prefix.
+_STARTS_WITH = "(substr(name, 1, length(?1)) = ?1 OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)"
+
+
+class Filters(NamedTuple):
+    project: str | None = None
+    agent: str | None = None
+    role: str | None = None
+    since: int | None = None  # inclusive
+    until: int | None = None  # exclusive
+    session: str | None = None  # the start of an id, so a session's subagents come with it
+    after_id: int | None = None  # only turns archived later than this one
+
+
+class Session(NamedTuple):
+    id: str
+    agent: str
+    title: str
+    project: str
+    cwd: str
+    branch: str
+    started: int
+    ended: int
+    turns: int
+
+
+class Archive:
+    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
+        self.db = db
+        self.path = path
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.db.execute(sql, values).fetchone()
+        return row[0] if row else None
+
+    @property
+    def id(self) -> str:
+        return str(self.value("SELECT id FROM archive"))
+
+    @property
+    def forgettings(self) -> int:
+        return int(self.value("SELECT forgettings FROM archive"))
+
+    @property
+    def last_id(self) -> int:
+        """The id of the latest turn ever archived."""
+        return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'") or 0)
+
+    def select(self, where: str, *values: object) -> Iterator[Turn]:
+        """Turns by a condition on `t` (turns), `s` (sessions) and `p` (places)."""
+        for row in self.db.execute(f"{_TURNS} WHERE {where}", values):
+            yield Turn(*row[:3], self._text(row[3]), *row[4:10], bool(row[10]), bool(row[11]), *row[12:])  # type: ignore[call-arg]
+
+    def turns(self, ids: Iterable[int]) -> dict[int, Turn]:
+        return {turn.id: turn for turn in self.select(f"t.id {IN_LIST}", json.dumps(list(ids)))}
+
+    def after(self, turn_id: int) -> Iterator[Turn]:
+        return self.select("t.id > ? ORDER BY t.id", turn_id)
+
+    def between(self, session: str, first: int, last: int) -> list[Turn]:
+        """A session's turns with ordinals from `first` to `last`, both included."""
+        where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.ordinal BETWEEN ? AND ? ORDER BY t.ordinal"
+        return list(self.select(where, session, min(max(first, 0), 1 << 62), min(last, 1 << 62)))
+
+    def ordinals(self, session: str) -> list[int]:
+        sql = "SELECT ordinal FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) ORDER BY ordinal"
+        return [row[0] for row in self.db.execute(sql, (session,))]
+
+    def turn(self, session: str, ordinal: int) -> Turn | None:
+        return next(iter(self.between(session, ordinal, ordinal)), None)
+
+    def newest_first(self, keys: list[int]) -> list[int]:
+        """Passage keys in the order that breaks ties: newer turn, then address, then place in the turn."""
+        sql = f"""SELECT k.value FROM json_each(?) k CROSS JOIN turns t ON t.id = k.value >> {OFFSET_BITS}
+            CROSS JOIN sessions s ON s.id = t.session ORDER BY t.time DESC, s.name, t.ordinal, k.value"""
+        return [row[0] for row in self.db.execute(sql, (json.dumps(keys),))]
+
+    def places_of(self, project: str) -> list[int]:
+        """A project's working folders. Those archived before it was a repository or workspace count too."""
+        rows = self.db.execute("SELECT id, project FROM places").fetchall()
+        inside = project.rstrip("/") + "/"
+        return [
+            place
+            for place, name in rows
+            if name == project or (name.startswith(inside) and project_of(name) == project)
+        ]
+
+    def sessions_of(self, filters: Filters) -> list[int]:
+        sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
+        return [row[0] for row in self.db.execute(sql, (filters.session or "", filters.agent))]
+
+    def condition(self, filters: Filters) -> tuple[str, list[object]]:
+        """Filters as SQL on `t`, with its values."""
+        clauses: list[tuple[str, object]] = [
+            ("t.role = ?", filters.role),
+            ("t.time >= ?", filters.since),
+            ("t.time < ?", filters.until),
+            ("t.id > ?", filters.after_id),
+        ]
+        if filters.project is not None:
+            clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project))))
+        if filters.agent or filters.session:
+            clauses.append((f"t.session {IN_LIST}", json.dumps(self.sessions_of(filters))))
+        used = [(sql, value) for sql, value in clauses if value is not None]
+        return " AND ".join(sql for sql, _ in used) or "1", [value for _, value in used]
+
+    def sessions(self, filters: Filters, limit: int = -1, *, subagents: bool = True) -> list[Session]:
+        """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
+        where, values = self.condition(filters)
+        sql = f"""SELECT s.name, t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
+            GROUP BY t.session ORDER BY max(t.time) DESC, s.name"""
+        rows = dict(self.db.execute(sql, values).fetchall())
+        listed = [row for name, row in rows.items() if subagents or rows.get(parent_of(name), row) == row]
+        return [self._session(row) for row in (listed if limit < 0 else listed[:limit])]
+
+    def sessions_named(self, prefix: str) -> list[tuple[int, str]]:
+        """The rows and ids of the sessions that start so and hold a turn. An exact match comes first."""
+        sql = f"""SELECT id, name FROM sessions s WHERE {_STARTS_WITH}
+            AND EXISTS (SELECT 1 FROM turns WHERE session = s.id) ORDER BY name != ?1, name"""
+        return self.db.execute(sql, (prefix,)).fetchall() or self.db.execute(sql, (prefix.lower(),)).fetchall()
+
+    def find_session(self, prefix: str) -> Session:
+        """The one session that an id or its start names. A subagent does not make its parent ambiguous."""
+        rows = self.sessions_named(prefix) if prefix else []
+        if not rows:
+            raise HippoError(f"no session starts with {prefix!r}; `hippo sessions` lists them")
+        row, name = rows[0]
+        if name != prefix and not all(parent_of(other) == name for _, other in rows[1:]):
+            names = ", ".join(other for _, other in rows[:3])
+            raise HippoError(f"{len(rows)} sessions start with {prefix!r} ({names}); give more of the id")
+        return self._session(row)
+
+    def _session(self, row: int) -> Session:
+        name, agent, title = self.db.execute("SELECT name, agent, title FROM sessions WHERE id = ?", (row,)).fetchone()
+        span = self.db.execute("SELECT min(time), max(time), count(*) FROM turns WHERE session = ?", (row,)).fetchone()
+        opening = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, ordinal LIMIT 1)"
+        first = next(self.select(f"t.id = {opening}", row))
+        return Session(name, agent, title or first.text[:200], first.project, first.cwd, first.branch, *span)
+
+    @cached_property
+    def _decompressor(self) -> Any:
+        import zstandard
+
+        return zstandard.ZstdDecompressor()
+
+    def _text(self, body: str | bytes) -> str:
+        if isinstance(body, str):
+            return body
+        try:
+            return str(self._decompressor.decompress(body).decode())
+        except Exception as error:
+            raise sqlite3.DatabaseError("a turn's text does not decompress") from error
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Archive]:
+    """Open the archive, creating or migrating it as needed. SQLite's errors inside the block become one line."""
+    # Never opened here if it exists: closing any descriptor drops the locks that SQLite holds in this process.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    db = None
+    try:
+        db = sqlite3.connect(path, timeout=60, isolation_level=None)
+        try:
+            _prepare(db, path)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE):
+                raise
+            # A full disk has no room for SQLite's shared index. Without sharing, recall and export still work.
+            db.close()
+            db = sqlite3.connect(path, timeout=60, isolation_level=None)
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            _prepare(db, path)
+        yield Archive(db, path)
+    except sqlite3.DatabaseError as error:
+        raise _explain(error, path) from error
+    finally:
+        if db:
+            db.close()
+
+
+def _prepare(db: sqlite3.Connection, path: Path) -> None:
+    version, owner, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if version > len(migrations.STEPS):
+        raise HippoError(f"{path} is from a newer hippo (schema {version}) and was left untouched; upgrade hippo")
+    if tables and (owner != migrations.APPLICATION_ID or version < 1):
+        raise sqlite3.DatabaseError("it is not a hippo archive")
+    db.execute("PRAGMA synchronous = FULL")
+    if version == 0:
+        _use_write_ahead_log(db)
+    migrations.migrate(db)
+
+
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
+    """Lets recall read during an ingest. This pragma ignores the busy timeout, so it is tried again by hand."""
+    for attempts_left in reversed(range(200)):
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or not attempts_left:
+                raise
+            time.sleep(0.05)
+
+
+def _explain(error: sqlite3.DatabaseError, path: Path) -> HippoError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return HippoError(f"{path}: {error}; nothing was lost: free some disk space and run it again")
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return HippoError(f"{path} is locked by another process; try again when that has finished")
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        return HippoError(f"{path}: {error}; check its permissions and its folder's")
+    return HippoError(
+        f"{path} is damaged ({error}) and was left untouched; restore a backup, or move it aside and ingest again"
+    )

@@ -1,0 +1,164 @@
+"""Adding to the archive: each turn once, at an address that never changes. The caller holds the ingest lock."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from hippo.agents.turn import Turn, parent_of
+from hippo.files import fingerprint, write_atomic
+from hippo.history.store.archive import Archive
+
+COMPRESS_FROM = 1000
+_MAX_REMEMBERED = 600_000
+NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
+
+
+class _Session:
+    def __init__(self, row: int, next_ordinal: int) -> None:
+        self.row, self.next_ordinal = row, next_ordinal
+
+
+class Archiver:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._db = archive.db
+        self._sessions: dict[str, _Session] = {}
+        self._grown: dict[str, _Session] = {}
+        self._places: dict[tuple[str, str, str], int] = {}
+        self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
+        self._last_id = archive.last_id
+        self._waiting: list[Turn] = []
+        # Identities that the database need not be asked about: those waiting, or all while it began empty.
+        self._added: dict[bytes, int | None] = {}
+        self._knows_all = not (self._last_id or archive.value("SELECT 1 FROM aliases"))
+        self._db.execute("PRAGMA cache_size = -48000")
+        # A power cut can only undo whole batches, which are then read again. `mark_verified` syncs them all at the end.
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA wal_autocheckpoint = 16000")
+
+    def begin(self) -> None:
+        if not self._db.in_transaction:
+            self._db.execute("BEGIN IMMEDIATE")
+
+    def commit(self) -> None:
+        self._write()
+        grown = [(session.next_ordinal, session.row) for session in self._grown.values()]
+        self._db.executemany("UPDATE sessions SET next_ordinal = ? WHERE id = ?", grown)
+        self._grown.clear()
+        self._db.commit()
+
+    def is_new(self, turn: Turn) -> bool:
+        """False for a copy of a turn that is stored or forgotten. The copy's other identities are learnt."""
+        identities = (turn.identity, *turn.aliases)
+        sql = "SELECT id FROM turns WHERE identity = ?1 UNION ALL SELECT turn FROM aliases WHERE identity = ?1"
+        for identity in identities:
+            known = [self._added[identity]] if identity in self._added else None
+            if known or (not self._knows_all and (known := self._db.execute(sql, (identity,)).fetchone())):
+                self.add_aliases([other for other in identities if other != identity], known[0])
+                return False
+        if self._forgotten and not self._forgotten.isdisjoint((turn.session, parent_of(turn.session), turn.maybe_from)):
+            self.add_aliases(identities, None)  # or a later fork would bring it in under its own name
+            return False
+        return True
+
+    def original_of(self, turn: Turn) -> Turn | None:
+        """The turn with this role and text in the session that it may have been copied from."""
+        self._write()
+        where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.role = ? AND t.length = ?"
+        others = self._archive.select(where, turn.maybe_from, turn.role, len(turn.text))
+        return next((other for other in others if other.text == turn.text), None)
+
+    def add(self, turn: Turn) -> None:
+        """Store a new turn, and fill in its id and ordinal. An exported turn keeps its ordinal where that is free."""
+        session = self._session(turn.session, turn.agent)
+        if turn.ordinal < 0 or (turn.ordinal < session.next_ordinal and self._is_taken(session, turn.ordinal)):
+            turn.ordinal = session.next_ordinal
+        session.next_ordinal = max(session.next_ordinal, turn.ordinal + 1)
+        self._grown[turn.session] = session
+        self._last_id += 1
+        turn.id = self._added[turn.identity] = self._last_id
+        self._waiting.append(turn)
+        if turn.aliases:
+            self.add_aliases(turn.aliases, turn.id)
+
+    def add_aliases(self, identities: Iterable[bytes], turn_id: int | None) -> None:
+        for identity in identities:
+            if self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id)).rowcount:
+                self._added.setdefault(identity, turn_id)
+
+    def _write(self) -> None:
+        """Many rows at a go cost a third of what they do one by one between other work."""
+        turns, self._waiting = self._waiting, []
+        rows = [
+            (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
+            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text))
+            for t in turns
+        ]
+        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+        bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in turns]
+        self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
+        if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
+            self._knows_all = False
+            self._added.clear()
+
+    def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> bool:
+        """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
+        if leaf:
+            self._write()
+        sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
+            AND (name = ?3 OR id = (SELECT session FROM turns WHERE identity = ?4))"""
+        return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)
+
+    def restore_session(self, name: str, agent: str, next_ordinal: int, *, forgotten: bool) -> None:
+        """Carry over from an export what its turns do not show: ordinals used up, and a standing `forget`."""
+        session = self._grown[name] = self._session(name, agent)
+        session.next_ordinal = max(session.next_ordinal, next_ordinal)
+        if forgotten:
+            self._forgotten.add(name)
+            self._db.execute("UPDATE sessions SET forgotten = 1 WHERE id = ?", (session.row,))
+
+    def _is_taken(self, session: _Session, ordinal: int) -> bool:
+        self._write()
+        return bool(self._archive.value("SELECT 1 FROM turns WHERE session = ? AND ordinal = ?", session.row, ordinal))
+
+    def _find_session(self, name: str) -> _Session | None:
+        row = self._db.execute("SELECT id, next_ordinal FROM sessions WHERE name = ?", (name,)).fetchone()
+        return self._sessions.setdefault(name, _Session(*row)) if row else None
+
+    def _session(self, name: str, agent: str) -> _Session:
+        if session := self._sessions.get(name) or self._find_session(name):
+            return session
+        self._db.execute("INSERT INTO sessions (name, agent) VALUES (?, ?)", (name, agent))
+        return self._session(name, agent)
+
+    def _place(self, turn: Turn) -> int:
+        place = (turn.cwd, turn.branch, turn.project)
+        if place not in self._places:
+            self._db.execute("INSERT OR IGNORE INTO places VALUES (NULL, ?, ?, ?)", place)
+            sql = "SELECT id FROM places WHERE cwd = ? AND branch = ? AND project = ?"
+            self._places[place] = self._archive.value(sql, *place)
+        return self._places[place]
+
+    @cached_property
+    def _compress(self) -> Callable[[bytes], bytes]:
+        import zstandard
+
+        return zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+
+
+def verify(archive: Archive) -> None:
+    """Refuse to write into a damaged archive. The whole file is checked only if it is not as hippo left it."""
+    with suppress(OSError, ValueError):
+        if json.loads(archive.path.with_suffix(".checked").read_bytes()) == fingerprint(archive.path):
+            return
+    if (verdict := archive.value("PRAGMA quick_check(1)")) != "ok":
+        raise sqlite3.DatabaseError(" ".join(verdict.split()))
+    mark_verified(archive)
+
+
+def mark_verified(archive: Archive) -> None:
+    archive.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    with suppress(OSError):
+        write_atomic(archive.path.with_suffix(".checked"), json.dumps(fingerprint(archive.path)).encode())

@@ -1,0 +1,59 @@
+"""What the vector file holds, told without loading numpy or the encoder."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hippo.files import fingerprint, write_atomic
+from hippo.history.store.archive import Archive
+
+LAYOUT = 1  # raise it when passages or rows change
+ROWS = "rows.bin"
+_STATE = "state.json"
+
+
+@dataclass
+class VectorState:
+    origin: list[object]
+    forgettings: int
+    width: int = 0
+    size: int = 0  # bytes that count; any beyond are a torn append
+    checksum: int = 0
+    seen: list[int] | None = None  # the file as hippo left it
+    newest: int = 0  # no turn with a higher id has a vector
+    complete_through: int = 0  # every spoken turn up to this id has one
+
+    def save(self, folder: Path) -> None:
+        self.seen = fingerprint(folder / ROWS)
+        write_atomic(folder / _STATE, json.dumps(asdict(self)).encode())
+
+    def is_current(self, archive: Archive) -> bool:
+        return self.complete_through == archive.last_id and self.forgettings == archive.forgettings
+
+
+def blank_state(archive: Archive, encoder_id: str) -> VectorState:
+    return VectorState([LAYOUT, archive.id, encoder_id], archive.forgettings)
+
+
+def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> VectorState | None:
+    """None if the vectors are missing, damaged, or from another archive or encoder. No `encoder_id` takes any."""
+    try:
+        state = VectorState(**json.loads((folder / _STATE).read_bytes()))
+        wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)
+        if state.origin != wanted.origin or max(state.newest, state.complete_through) > archive.last_id:
+            return None
+        if state.seen == fingerprint(folder / ROWS) or _checksum(folder / ROWS, state.size) == state.checksum:
+            return state
+    except (OSError, ValueError, TypeError, LookupError):
+        pass
+    return None
+
+
+def _checksum(path: Path, size: int) -> int | None:
+    checksum = 0
+    with path.open("rb") as file:
+        while size and (block := file.read(min(size, 1 << 22))):
+            checksum = zlib.crc32(block, checksum)
+            size -= len(block)
+    return None if size else checksum

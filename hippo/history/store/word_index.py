@@ -1,0 +1,209 @@
+"""The Tantivy index of passages. It is derived: whatever is wrong with it, the cure is to build it again."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hippo.agents.turn import ROLES, Turn
+from hippo.files import fingerprint, write_atomic
+from hippo.history.store.archive import Archive
+from hippo.history.store.passages import key_of, spans, turn_of
+from hippo.text.words import analyzer, camel_parts, fold
+
+if TYPE_CHECKING:
+    import tantivy
+
+LAYOUT = 2  # raise it when words, passages or fields change
+OVERLAP = 100  # characters of the next passage indexed with each, so that a phrase can cross the cut
+COMMIT_SECONDS = 10
+_BATCH_CHARS = 500_000
+_HEAP_BYTES = 32_000_000  # a larger one leaves more to write out at the end, while the other cores idle
+_STATE = "hippo.json"
+_SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
+
+
+class IndexFault(Exception):
+    """Tantivy could not read or write the index."""
+
+
+@contextmanager
+def faults() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # Tantivy raises ValueError, or panics, which pyo3 does not derive from Exception.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise IndexFault(" ".join(str(error).split())[:200]) from error
+        raise
+
+
+def _origin(archive: Archive) -> list[object]:
+    return [LAYOUT, archive.id, archive.forgettings]
+
+
+def _committed(folder: Path) -> tuple[int, dict[str, list[int] | None]]:
+    """The last commit's stamp, and the files that it is made of."""
+    meta = json.loads((folder / "meta.json").read_bytes())
+    segments = [segment["segment_id"].replace("-", "") for segment in meta["segments"]]
+    names = [f"{segment}.{kind}" for segment in segments for kind in _SEGMENT_FILES]
+    return meta["opstamp"], {name: fingerprint(os.path.join(folder, name)) for name in names}
+
+
+def indexed_through(folder: Path, archive: Archive) -> int | None:
+    """The id of the last turn that the index holds, or None if it is missing, damaged or of another archive."""
+    try:
+        state = json.loads((folder / _STATE).read_bytes())
+        stamp, files = _committed(folder)
+        # A segment's files never change, so one that did is damaged.
+        intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
+        if not intact or state["origin"] != _origin(archive):
+            return None
+        # The stamps differ after a kill between a commit and its record.
+        through = int(state["through"]) if state["stamp"] == stamp else _last_turn(folder)
+        return through if through <= archive.last_id else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, IndexFault):
+        return None
+
+
+def _last_turn(folder: Path) -> int:
+    import tantivy
+
+    with faults():
+        hits = open_index(folder).searcher().search(tantivy.Query.all_query(), 1, order_by_field="key").hits
+    return turn_of(hits[0][0]) if hits else 0
+
+
+def open_index(folder: Path) -> "tantivy.Index":
+    import tantivy
+
+    index = tantivy.Index.open(str(folder))
+    # Stemming would nearly double the time to index, so it is left to the query, which looks up a stem's forms.
+    index.register_tokenizer("words", analyzer(stem=False))
+    return index
+
+
+def discard(folder: Path) -> None:
+    import shutil
+
+    # The state goes first, so that a half-deleted index is never trusted.
+    (folder / _STATE if folder.is_dir() else folder).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _create(folder: Path) -> None:
+    import tantivy
+
+    discard(folder)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    schema = tantivy.SchemaBuilder()
+    schema.add_text_field("text", tokenizer_name="words")
+    schema.add_unsigned_field("key", fast=True)
+    schema.add_unsigned_field("time", fast=True)
+    schema.add_unsigned_field("session", indexed=True, fast=True)
+    for name in ("turn", "place", "role"):
+        schema.add_unsigned_field(name, indexed=True)
+    tantivy.Index(schema.build(), str(folder))
+
+
+def _batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
+    batch, size = [], 0
+    for turn in turns:
+        batch.append(turn)
+        size += len(turn.text) + 200
+        if size > _BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class Indexer:
+    """Adds archived turns to the index, in the order of their ids. The caller holds the ingest lock."""
+
+    def __init__(self, folder: Path, archive: Archive, *, afresh: bool = False) -> None:
+        self._folder = folder
+        self._archive = archive
+        self._committed_at = time.monotonic()
+        through = indexed_through(folder, archive)
+        self.rebuilt = through is None and archive.last_id > 0
+        self.through = 0 if afresh else through or 0
+        try:
+            self._open(create=through is None)
+        except IndexFault:
+            self.through = 0
+            self._open(create=True)
+        if afresh:
+            self._writer.delete_all_documents()  # readers keep the old index until the commit
+
+    def _open(self, *, create: bool) -> None:
+        with faults():
+            if create:
+                _create(self._folder)
+                self._record()
+            self._writer: Any = open_index(self._folder).writer(heap_size=_HEAP_BYTES, num_threads=1)
+
+    def add(self, turns: Iterable[Turn]) -> None:
+        from tantivy import Document
+
+        sql = "SELECT id, session, place FROM turns WHERE id BETWEEN ? AND ?"
+        for batch in _batches(turns):
+            rows = {row[0]: row[1:] for row in self._archive.db.execute(sql, (batch[0].id, batch[-1].id))}
+            passages = [
+                (turn, start, fold(turn.text[start : end + OVERLAP]))
+                for turn in batch
+                if not turn.own
+                for start, end in spans(turn.text, prose=turn.spoken)
+            ]
+            parts = [camel_parts(text) for _, _, text in passages]
+            with faults():
+                for (turn, start, text), camel in zip(passages, parts, strict=True):
+                    document = Document()
+                    document.add_text("text", text)
+                    if camel:
+                        document.add_text("text", camel)
+                    document.add_unsigned("key", key_of(turn.id, start))
+                    document.add_unsigned("turn", turn.id)
+                    document.add_unsigned("time", turn.time)
+                    document.add_unsigned("session", rows[turn.id][0])
+                    document.add_unsigned("place", rows[turn.id][1])
+                    document.add_unsigned("role", ROLES.index(turn.role))
+                    self._writer.add_document(document)
+            self.through = batch[-1].id
+
+    def catch_up(self) -> None:
+        last = self._archive.last_id
+        self.add(self._archive.after(self.through))
+        self.through = max(self.through, last)
+
+    def add_next(self) -> bool:
+        """Add one batch, if there is any. It is read whole first: an open read would keep SQLite's log growing."""
+        batch = next(_batches(self._archive.after(self.through)), [])
+        self.add(batch)
+        return bool(batch)
+
+    def commit_if_due(self) -> None:
+        if time.monotonic() - self._committed_at > COMMIT_SECONDS:
+            with faults():
+                self._writer.commit()
+            self._record()
+            self._committed_at = time.monotonic()
+
+    def close(self) -> None:
+        with faults():
+            self._writer.commit()
+            self._writer.wait_merging_threads()
+        self._record()
+
+    def abandon(self) -> None:
+        """Free Tantivy's own lock now, not whenever this object is collected."""
+        self._writer = None
+
+    def _record(self) -> None:
+        stamp, files = _committed(self._folder)
+        present = {name: found for name, found in files.items() if found}  # a merge may just have removed some
+        state = {"origin": _origin(self._archive), "through": self.through, "stamp": stamp, "files": present}
+        write_atomic(self._folder / _STATE, json.dumps(state).encode())

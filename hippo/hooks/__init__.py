@@ -1,0 +1,1 @@
+"""Answering an agent's events, and installing the hooks that send them."""

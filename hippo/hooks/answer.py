@@ -1,0 +1,141 @@
+"""What a hook gives the agent at a session's start, on a prompt, and when a file is touched."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from hippo.agents.wrappers import HIPPO_TAG, cut, unwrap
+from hippo.context.audience import Audience
+from hippo.context.block import Request, build_context, relative_path
+from hippo.context.ranked import ALREADY_SERVED
+from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
+from hippo.dream.scrub import register
+from hippo.dream.state import failure_notice
+from hippo.errors import HippoError
+from hippo.home import Home
+from hippo.hooks.log import log_error
+from hippo.hooks.payload import PROMPT_SUBMIT, SESSION_START, TOOL_EVENTS, Payload
+from hippo.hooks.quoting import wrap
+from hippo.hooks.touched import changed_files, files_of_call
+from hippo.notes.library import Library, open_library
+from hippo.projects import is_excluded
+from hippo.settings import Workspace
+from hippo.text.words import MAX_QUERY_CHARS, keywords
+from hippo.times import iso
+
+# Past 10,000 characters (Claude Code) or about 2,500 tokens (Codex, at four bytes each) an agent cuts the text.
+MAX_SIZE = 9_500
+MAX_CODEX_TOKENS = 2_300
+_HEADING = "From this project's notes:"
+_NOT_TYPED = (HIPPO_TAG, "system-reminder", "task-notification", "ide_opened_file", "ide_selection")
+_CHATTER = frozenset(
+    """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
+    look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
+    thanks thx try wait work worked works y yeah yep yes""".split()  # noqa: SIM905
+)
+
+
+@dataclass
+class Answer:
+    text: str
+    event: Event
+
+
+def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline: float) -> str:
+    """The text to add to the agent's context, or nothing. What it holds goes into the session's record."""
+    event = Event(time=iso(now), repo=workspace.repo, subagent=payload.subagent)
+    request = Request(
+        audience=Audience(workspace.repo, home.config.teams, payload.agent),
+        budget=min(workspace.budget_tokens, MAX_CODEX_TOKENS) if payload.agent == "codex" else None,
+        opening=False,
+        deadline=deadline,
+    )
+    files: list[str] = []
+    if payload.event == SESSION_START:
+        event.kind, event.paths = START, _inside(changed_files(workspace.checkout), workspace)
+        request = replace(request, opening=True, notices=list(filter(None, [failure_notice(workspace)])))
+    elif payload.event == PROMPT_SUBMIT and (task := _task(payload.prompt)):
+        private = is_excluded(home.config.exclude, str(payload.folder), workspace.project)
+        event.kind, event.prompt = PROMPT, "" if private else recordable(task, home.config.redact)
+        request = replace(request, task=task)
+    elif payload.event in TOOL_EVENTS and (files := files_of_call(payload.tool, payload.tool_input, payload.folder)):
+        event.kind, event.paths = FILES, _inside(files, workspace)
+    else:
+        return ""
+    request = replace(request, paths=event.paths, words=event.kind == FILES or time.monotonic() >= deadline)
+    with open_library(home, workspace) as library:
+        had = frozenset[str]()
+        with suppress(HippoError, OSError):  # logged below, when writing fails too
+            had = _in_context(load_record(workspace, payload.session), payload)
+        answer = _answer(library, request, event, had, payload.agent)
+        if not payload.session:
+            return answer.text
+        try:
+            register(home, workspace)  # so that `hippo forget` finds the record from anywhere
+            with editing_record(workspace, payload.session) as record:
+                # Ranking ran outside the lock, so a parallel hook may have served some of these meanwhile.
+                if (has := _in_context(record, payload)) != had:
+                    answer = _answer(library, request, event, has, payload.agent)
+                record.in_context[payload.subagent] = sorted(has)
+                record.touch(_notes_among(files, library))
+                _record(record, answer.event, payload)
+        except (HippoError, OSError) as error:
+            log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
+    return answer.text
+
+
+def _task(prompt: str) -> str:
+    """What the user typed, unless it is only a word of assent or thanks."""
+    task = unwrap(cut(prompt, *_NOT_TYPED)).strip()[:MAX_QUERY_CHARS]
+    return "" if _CHATTER.issuperset(keywords(task[:1000]).values()) and len(task) < 1000 else task
+
+
+def _inside(files: list[str], workspace: Workspace) -> list[str]:
+    paths = (relative_path(file, workspace, workspace.checkout) for file in files)
+    return [path for path in paths if not os.path.isabs(path)]
+
+
+def _notes_among(files: list[str], library: Library) -> list[str]:
+    markdown = [file for file in files if file.lower().endswith((".md", ".mdc"))]
+    paths = {*_inside(markdown, library.workspace)}
+    paths |= {
+        os.path.relpath(os.path.realpath(file), library.workspace.root) for file in markdown
+    }  # a knowledge base's
+    return [note.path for note in library.notes if note.path in paths]
+
+
+def _in_context(record: Record, payload: Payload) -> frozenset[str]:
+    emptied = payload.event == SESSION_START and payload.source in ("compact", "clear")
+    return frozenset() if emptied else record.has(payload.subagent)
+
+
+def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: str) -> Answer:
+    if event.kind == FILES and not event.paths:
+        return Answer("", event)
+    entry = library.entry
+    opens = request.opening and entry and entry.opening and entry.path not in has and not request.audience.bar(entry)
+    request = replace(request, skip=has, opening=bool(opens), max_characters=MAX_SIZE - len(wrap(_HEADING)) - 2)
+    while True:
+        block = build_context(library, request)
+        text = wrap(f"{_HEADING}\n\n{block.text}")
+        size = len(text.encode()) if agent == "codex" else len(text.encode("utf-16-le")) // 2
+        if size <= MAX_SIZE:
+            break
+        request = replace(request, max_characters=len(block.text) * MAX_SIZE // size - 100)
+    served = [entry.path] * bool(opens) if entry else []
+    served += [ranked.note.path for ranked in block.served]
+    event = replace(
+        event,
+        served=served,
+        already_served=[ranked.note.path for ranked in block.ranking if ranked.fate == ALREADY_SERVED],
+        omitted=[ranked.note.path for ranked in block.omitted],
+    )
+    return Answer(text if block.text and (served or request.notices) else "", event)
+
+
+def _record(record: Record, event: Event, payload: Payload) -> None:
+    record.tool, record.started, record.ended = payload.agent, record.started or event.time, event.time
+    seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
+    if event.kind != FILES or event.served or not seen:
+        record.add(event)

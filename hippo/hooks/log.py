@@ -1,0 +1,43 @@
+"""Where hooks put their errors, as they may not trouble the agent with them. `hippo doctor` reads it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from hippo.errors import HippoError
+from hippo.files import write_atomic
+from hippo.text.words import one_line
+from hippo.times import iso, parse_time
+
+LOG_NAME = "hooks.log"
+MAX_LOG_BYTES = 64_000
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, HippoError | OSError):
+        return str(error)
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}" if trace else ""
+    return f"{type(error).__name__}{place}: {error}"
+
+
+def log_error(home: Path, now: int, message: str) -> None:
+    """Never fails. Past the limit, the older half of the log goes."""
+    path = home / LOG_NAME
+    with suppress(OSError):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+            file.write(f"{iso(now)} {one_line(message, 400)}\n".encode())
+        if path.stat().st_size > MAX_LOG_BYTES:
+            write_atomic(path, path.read_bytes()[-MAX_LOG_BYTES // 2 :].partition(b"\n")[2])
+
+
+def logged_errors(home: Path, since: int) -> list[str]:
+    """The oldest first, each after its time."""
+    try:
+        lines = (home / LOG_NAME).read_text("utf-8", "replace").split("\n")
+    except FileNotFoundError:
+        return []
+    return [line for line in lines if (parse_time(line.partition(" ")[0]) or 0) >= since]

@@ -1,1 +1,0 @@
-"""Internal. Find transcripts, read, redact, archive and index them."""

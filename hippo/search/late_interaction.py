@@ -1,0 +1,31 @@
+"""Late interaction: how well each of a query's tokens is answered by its closest token in a text."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hippo.models.encoder import Encoded, Floats
+from hippo.text.words import STOP_WORDS
+
+
+def token_weights(query: Encoded, weigh: Callable[[str], float]) -> Floats:
+    """Each word's weight shared among its pieces, adding up to 1. Stop words and punctuation get none."""
+    marks_starts = any(piece.startswith(("▁", "Ġ")) for piece in query.pieces)  # else it marks continuations, `##`
+    words: list[list[str]] = []
+    for piece in query.pieces:
+        continues = piece.isalnum() and words and words[-1][-1].isalnum() if marks_starts else piece.startswith("##")
+        if not (continues and words):
+            words.append([])
+        words[-1].append(piece.lstrip("▁Ġ").removeprefix("##"))
+    weights: list[float] = []
+    for pieces in words:
+        word = "".join(pieces).lower()
+        weight = weigh(word) if word.isalnum() and word not in STOP_WORDS else 0.0
+        weights += [weight / len(pieces)] * len(pieces)
+    shares = np.array(weights if any(weights) else [1.0] * len(weights), np.float32)
+    return np.asarray(shares / max(float(shares.sum()), 1e-9), dtype=np.float32)
+
+
+def closest(query: Encoded, tokens: Floats) -> Floats:
+    """Each query token's best cosine among some token vectors."""
+    return np.asarray((query.tokens @ tokens.T).max(axis=1, initial=0.0), dtype=np.float32)

@@ -1,1 +1,0 @@
-"""Internal. The archive, and the indexes derived from it."""

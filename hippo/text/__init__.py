@@ -1,0 +1,1 @@
+"""Plain text: words, Markdown and redaction."""

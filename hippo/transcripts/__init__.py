@@ -1,1 +1,0 @@
-"""Internal. One reader a format, all yielding the same Turn."""
