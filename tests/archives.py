@@ -10,8 +10,8 @@ from contextlib import closing
 
 import zstandard
 
-from hippo.agents.export import export_lines
 from hippo.cli.environment import load_home
+from hippo.history.export import export_lines
 from hippo.history.ingest.words import ingest_words
 from hippo.history.store.archive import open_archive
 

@@ -21,8 +21,8 @@ def command(
       hippo export backup.jsonl
       hippo export | zstd > backup.jsonl.zst
     """
-    from hippo.agents.export import export_lines
     from hippo.files import replacing
+    from hippo.history.export import export_lines
     from hippo.history.ingest.words import ingest_words
     from hippo.history.store.archive import open_archive
 
