@@ -1,6 +1,7 @@
 """Times are milliseconds since the epoch inside hippo, and ISO 8601 in UTC outside."""
 
 import re
+import time as clock
 from datetime import UTC, date, datetime, timedelta
 
 DAY = 86_400_000
@@ -9,6 +10,10 @@ _MILLISECOND = timedelta(milliseconds=1)
 _LAST = 253_402_300_799_999
 # Only spellings that cannot be misread: 01/02/2026 is not among them.
 _SPELLINGS = ("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d %Y", "%b %d %Y")
+
+
+def now() -> int:
+    return int(clock.time() * 1000)
 
 
 def parse_time(value: object) -> int | None:
@@ -37,9 +42,9 @@ def _spelt(text: str) -> datetime | float | None:
     except ValueError:
         text = re.sub(r"(?<=\d)(ST|ND|RD|TH)\b", "", text)
     for day in _SPELLINGS:
-        for clock in ("", " %H:%M", " %H:%M:%S", " %I:%M %p"):
+        for hour in ("", " %H:%M", " %H:%M:%S", " %I:%M %p"):
             try:
-                return datetime.strptime(text, day + clock)
+                return datetime.strptime(text, day + hour)
             except ValueError:
                 continue
     return None

@@ -5,7 +5,8 @@ import re
 import typer
 from histories import ROOT
 
-from hippo.cli.main import build_app
+from hippo.cli.app import build_app
+from hippo.cli.main import COMMANDS
 from hippo.settings import Config, Workspace
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *ROOT.glob("fixtures/*/README.md")]
@@ -13,10 +14,12 @@ REFERENCE = (ROOT / "docs/commands.md").read_text()
 
 
 def test_every_command_is_listed_with_exactly_its_options():
-    for name, group in typer.main.get_command(build_app()).commands.items():
+    for name, group in typer.main.get_command(build_app(COMMANDS)).commands.items():
         (row,) = re.findall(rf"^\| `{name}\b[^|]*\|([^|]*)\| [^|]*\|$", REFERENCE.partition("\n## ")[0], re.MULTILINE)
         for command in getattr(group, "commands", {name: group}).values():
-            flags = {flag for option in command.params for flag in option.opts if flag.startswith("--")}
+            flags = {
+                flag for option in command.params if not option.hidden for flag in option.opts if flag.startswith("--")
+            }
             assert set(re.findall(r"--[\w-]+", row)) == flags, name
 
 

@@ -7,25 +7,27 @@ from importlib import import_module
 import pytest
 from histories import Claude
 
-from hippo.cli.main import build_app
-from hippo.cli.quick import QUICK, read_arguments
+from hippo.cli.app import build_app
+from hippo.cli.main import QUICK
+from hippo.cli.quick import read_arguments
 
-VALUES = ["kiln", "two words", "7", "0", "-3", "", "-", "--", "--nope", "--limit=3", "٣"]
+VALUES = ["kiln", "two words", "7", "0", "-3", "", "-", "--", "--nope", "--limit=3", "--json=1", "a=b", "1.5", "٣"]
 
 
-@pytest.mark.parametrize("name", QUICK)
+@pytest.mark.parametrize("name", [*QUICK, "hook"])
 def test_it_passes_what_typer_would(name, monkeypatch):
     module, calls = import_module(f"hippo.cli.{name}"), []
     command = module.command
     monkeypatch.setattr(module, "command", functools.wraps(command)(lambda **values: calls.append(values)))
-    app = build_app(name)
+    app = build_app([name])
     names = [key for key in command.__annotations__ if key != "return"]
     defaults = dict(zip(reversed(names), reversed(command.__defaults__), strict=False))
     flags = ["--" + key.removeprefix("as_").replace("_", "-") for key in names]
     draw = random.Random(name)
     for _ in range(400):
         words = draw.choices(flags + VALUES + VALUES[:3] * 2, k=draw.randint(0, 5))
-        if (values := read_arguments(name, command, words)) is not None:
+        values, unread = read_arguments(command, words)
+        if not unread:
             app([name, *words], standalone_mode=False)
             assert calls[-1] == defaults | values, words
     assert len(calls) > 30

@@ -1,23 +1,19 @@
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
+from hippo.cli.options import Argument, Explain, Json, Option, Repo, Words
 from hippo.cli.terminal import say, say_json, styled, warn
 
 if TYPE_CHECKING:
-    import typer
-
-    from hippo.cli.options import Explain, Json, Repo, Words
     from hippo.context.ranked import Ranked
 
 
 def command(
-    task: Annotated[str | None, typer.Option(metavar="T", help="What the agent is asked to do.")] = None,
-    path: Annotated[list[str] | None, typer.Option(metavar="P", help="A file being touched. Takes several.")] = None,
-    more_paths: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    task: Annotated[str | None, Option(metavar="T", help="What the agent is asked to do.")] = None,
+    path: Annotated[list[str] | None, Option(metavar="P", help="A file being touched. Takes several.")] = None,
+    more_paths: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     repo: Repo = None,
-    budget: Annotated[int | None, typer.Option(min=0, metavar="TOKENS", help="By default the workspace's.")] = None,
+    budget: Annotated[int | None, Option(min=0, metavar="TOKENS", help="By default the workspace's.")] = None,
     words: Words = False,
     explain: Explain = False,
     as_json: Json = False,
@@ -59,7 +55,7 @@ def command(
         print_explanation(block.ranking)
 
 
-def print_explanation(ranking: list[Ranked]) -> None:
+def print_explanation(ranking: "list[Ranked]") -> None:
     for place, ranked in enumerate(ranking, 1):
         fate = styled(f"{ranked.fate:<16}", "green" if ranked.fate == "served" else "dim")
         print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.note.id, 'cyan')}: {styled(ranked.why)}")

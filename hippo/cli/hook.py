@@ -1,16 +1,29 @@
-from typing import Annotated
+"""`hippo hook`. Whatever happens it exits 0, in time, having printed a whole answer or nothing."""
 
-import typer
+import os
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated
 
-from hippo.cli.supervisor import DEADLINE_SECONDS, run_hook
+from hippo.cli.options import Option
+from hippo.cli.quick import read_arguments
+from hippo.cli.supervisor import log, supervise
+from hippo.times import now
+
+if TYPE_CHECKING:
+    from hippo.hooks.payload import Payload
+
+_MAX_DEADLINE_SECONDS = 600.0
+_GRACE_SECONDS = 5.0
+_UPKEEP_LIMIT_SECONDS = 300.0
 
 
-# This gives the help and the completions. `main` runs the hook itself without typer, whose usage errors exit with 2.
 def command(
-    agent: Annotated[str, typer.Option(help="claude-code or codex. By default it is told from the event.")] = "",
+    agent: Annotated[str, Option(help="The agent that sends the event. By default it is told from the event.")] = "",
     deadline: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Past this, words alone rank. Five seconds later it gives up.")
-    ] = DEADLINE_SECONDS,
+        float, Option(metavar="SECONDS", help="Past this, words alone rank. Five seconds later it gives up.")
+    ] = 3.0,
+    upkeep: Annotated[str, Option(hidden=True)] = "",
 ) -> None:
     """Answer one agent event, read from stdin.
 
@@ -20,4 +33,81 @@ def command(
     Example:
       echo '{"hook_event_name": "SessionStart"}' | hippo hook
     """
-    run_hook([f"--agent={agent}", f"--deadline={deadline}"])
+    if upkeep:
+        supervise("the ingest after a turn", lambda: _keep_up(upkeep), _UPKEEP_LIMIT_SECONDS)
+    elif os.isatty(0):
+        print("hippo hook reads an agent's event from stdin; to set it up, see `hippo hooks --help`", file=sys.stderr)
+    else:
+        seconds = min(deadline, _MAX_DEADLINE_SECONDS)
+        until = time.monotonic() + seconds
+        supervise("a hook", lambda: _answer(agent, until), seconds + _GRACE_SECONDS)
+
+
+def run_hook(arguments: list[str]) -> None:
+    """Never through typer, whose usage errors exit with 2: an agent takes that as an order to block the prompt."""
+    if os.environ.get("HIPPO_MODEL_CHILD"):  # an agent that hippo itself started as its model
+        return
+    try:
+        values, unread = read_arguments(command, arguments)
+        for argument in unread:
+            log(f"a hook ignored the argument {argument!r}")
+        command(**values)
+    except BaseException as error:
+        log("a hook failed", error)
+
+
+def _answer(agent: str, deadline: float) -> None:
+    import json
+
+    from hippo.agents.turn import AGENTS
+    from hippo.hooks.payload import END_EVENTS, TOOL_EVENTS, read_payload
+
+    if agent and agent not in AGENTS:
+        log(f"a hook ignored the argument {f'--agent {agent}'!r}")
+        agent = ""
+    payload = read_payload(sys.stdin.buffer.read(), agent)
+    if payload.event in END_EVENTS:
+        _start_upkeep(payload)
+    if payload.event in TOOL_EVENTS:
+        from hippo.hooks.touched import files_of_call
+
+        # Most shell commands name no file, and need not wait for the imports below.
+        if not files_of_call(payload.tool, payload.tool_input, payload.folder):
+            return
+    from hippo.settings import find_workspace
+
+    if not (workspace := find_workspace(payload.folder, _ignore)):
+        return
+    if payload.event in END_EVENTS:
+        from hippo.context.session_records import mark_ended
+
+        mark_ended(workspace, payload.session, now())
+        return
+    from hippo.cli.environment import load_home
+    from hippo.hooks.answer import serve
+
+    if text := serve(load_home(_ignore, download=False), workspace, payload, now(), deadline):
+        output = {"hookSpecificOutput": {"hookEventName": payload.event, "additionalContext": text}}
+        print(json.dumps(output), flush=True)
+
+
+def _start_upkeep(payload: "Payload") -> None:
+    from subprocess import DEVNULL, Popen
+
+    # -P keeps a project's own folder named `hippo` off the import path.
+    command = [sys.executable, "-P", "-m", "hippo", "hook", "--upkeep", str(payload.folder)]
+    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+
+def _keep_up(folder: str) -> None:
+    from pathlib import Path
+
+    from hippo.cli.environment import load_home
+    from hippo.hooks.upkeep import keep_up
+
+    os.nice(10)
+    keep_up(load_home(_ignore, download=False), Path(folder), now())
+
+
+def _ignore(warning: str) -> None:
+    """Warnings would fill the log on every prompt, and `hippo doctor` finds their causes by itself."""

@@ -1,27 +1,21 @@
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
+from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import counted, progress_line, say, say_json, warn
 from hippo.errors import HippoError
-
-if TYPE_CHECKING:
-    import typer
-
-    from hippo.cli.options import Json
 
 _FILES_NAMED = 5
 
 
 def command(
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files or folders to read instead of the configured roots.")
+        list[Path] | None, Argument(help="Files or folders to read instead of the configured roots.")
     ] = None,
-    full: Annotated[bool, typer.Option("--full", help="Read and index everything again. No turn is lost.")] = False,
-    no_vectors: Annotated[bool, typer.Option("--no-vectors", help="Stop once the words are searchable.")] = False,
+    full: Annotated[bool, Option("--full", help="Read and index everything again. No turn is lost.")] = False,
+    no_vectors: Annotated[bool, Option("--no-vectors", help="Stop once the words are searchable.")] = False,
     as_json: Json = False,
 ) -> None:
     """Archive and index new turns, and cache the notes.

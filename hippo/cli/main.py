@@ -5,14 +5,9 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from hippo import __version__
-from hippo.cli.quick import QUICK, read_arguments
+from hippo.cli.quick import read_arguments
 from hippo.errors import HippoError
-
-if TYPE_CHECKING:
-    import typer
 
 # Each is a module beside this one, with a function `command` or a Typer `app`.
 COMMANDS = (
@@ -36,51 +31,15 @@ COMMANDS = (
     "export",
     "forget",
 )
-
-
-def build_app(only: str | None = None) -> "typer.Typer":
-    """All commands, or just the one being run, which spares every call the imports of the others."""
-    import typer
-
-    from hippo.cli import options
-
-    app = typer.Typer(
-        name="hippo",
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        add_completion=only is None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-
-    @app.callback(invoke_without_command=True)
-    def hippo(
-        context: typer.Context, version: bool = typer.Option(False, "--version", help="Print the version.")
-    ) -> None:
-        """Local memory for coding agents: the right notes, searchable history, and the means to measure both."""
-        if version:
-            print(f"hippo {__version__}")
-            raise typer.Exit
-        if context.invoked_subcommand is None:
-            from hippo.cli.welcome import welcome
-
-            welcome()
-
-    for name in [only] if only else COMMANDS:
-        module = import_module(f"hippo.cli.{name}")
-        if name in QUICK:  # what their annotations name
-            vars(module).update(typer=typer, **{key: it for key, it in vars(options).items() if key.istitle()})
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name, **getattr(module, "SETTINGS", {}))(module.command)
-    return app
+# Plain calls of these skip typer, so their modules declare their options with `cli/options.py` alone.
+QUICK = ("recall", "search", "context", "ingest")
 
 
 def main() -> None:
     # The encoder has threads of its own, and starting a pool for numpy's small products costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
-        from hippo.cli.supervisor import run_hook
+        from hippo.cli.hook import run_hook
 
         run_hook(sys.argv[2:])
         return
@@ -92,7 +51,7 @@ def main() -> None:
         try:
             if first in QUICK:
                 _run_quickly(first)
-            build_app(first if first in COMMANDS else None)(prog_name="hippo")
+            _run_with_typer(first)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -114,10 +73,19 @@ def _run_quickly(name: str) -> None:
     """Returns only if the arguments need typer."""
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     command = import_module(f"hippo.cli.{name}").command
-    if (arguments := read_arguments(name, command, sys.argv[2:])) is not None:
-        command(**arguments)
+    values, unread = read_arguments(command, sys.argv[2:])
+    if not unread:
+        command(**values)
         gc.freeze()  # spares the exit a last collection over all that was imported
         sys.exit(0)
+
+
+def _run_with_typer(name: str) -> None:
+    from hippo.cli.app import build_app
+
+    # Building only the command being run spares it the imports of the others.
+    app = build_app([name]) if name in COMMANDS else build_app(COMMANDS, completion=True)
+    app(prog_name="hippo")
 
 
 def _describe(error: Exception) -> str:

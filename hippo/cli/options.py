@@ -1,11 +1,22 @@
-"""Options that several commands share."""
+"""Declaring options without importing typer, which takes longer than a search. Shared options stand here too."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Words = Annotated[bool, typer.Option("--words", help="Match by words alone, and load no model.")]
-Here = Annotated[bool, typer.Option("--here", help="Only this project, its worktrees included.")]
-Repo = Annotated[str | None, typer.Option(help="The repo whose rules count, besides the shared ones.")]
-Explain = Annotated[bool, typer.Option("--explain", help="Say why each note was ranked, served or left out.")]
+class Option:
+    """Takes what `typer.Option` takes. `cli/app.py` hands it on when typer is needed."""
+
+    def __init__(self, *flags: str, **settings: Any) -> None:
+        self.flags = flags
+        self.settings = settings
+
+
+class Argument(Option):
+    """Takes what `typer.Argument` takes."""
+
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Words = Annotated[bool, Option("--words", help="Match by words alone, and load no model.")]
+Here = Annotated[bool, Option("--here", help="Only this project, its worktrees included.")]
+Repo = Annotated[str | None, Option(help="The repo whose rules count, besides the shared ones.")]
+Explain = Annotated[bool, Option("--explain", help="Say why each note was ranked, served or left out.")]

@@ -1,39 +1,59 @@
-"""Plain calls of the commands that run all day, read without typer, whose import takes longer than a search.
-
-It goes by the command's own signature. Help, mistakes and anything unusual are left to typer.
-"""
+"""Reading a command line by the command's own signature, without typer, for the commands that run all day."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
-# Each with the parameter that takes its bare arguments. Their modules import typer for annotations only.
-QUICK = {"recall": "query", "search": "query", "context": "more_paths", "ingest": ""}
+from hippo.cli.options import Argument, Option
 
 
-def read_arguments(name: str, command: Callable[..., None], words: Sequence[str]) -> dict[str, Any] | None:
-    """The values that typer would pass, or None where it must decide."""
-    types: dict[str, str] = command.__annotations__
-    names = [key for key in types if key != "return"]
-    defaults = dict(zip(reversed(names), reversed(command.__defaults__ or ()), strict=False))
-    flags = {"--" + key.removeprefix("as_").replace("_", "-"): key for key in defaults if "Argument" not in types[key]}
+def read_arguments(command: Callable[..., None], words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The values that typer would pass, and what is left for it to judge: help, mistakes and anything unusual."""
+    declared = {name: get_args(hint) for name, hint in command.__annotations__.items() if name != "return"}
+    positional = next((name for name, (_, option) in declared.items() if isinstance(option, Argument)), "")
+    flags = {
+        flag: name
+        for name, (_, option) in declared.items()
+        if name != positional
+        for flag in option.flags or ["--" + name.replace("_", "-")]
+    }
     values: dict[str, Any] = {}
+    unread = []
     rest = iter(words)
     for word in rest:
-        key = flags.get(word) if word.startswith("-") else QUICK[name]
-        if not key:
-            return None
-        if defaults.get(key) is False:
-            values[key] = True
+        flag, equals, attached = word.partition("=")
+        name = flags.get(flag) if word.startswith("-") else positional
+        if not name or (equals and name != positional and declared[name][0] is bool):
+            unread.append(word)
             continue
-        value = next(rest, None) if word in flags else word
-        if value is None:
-            return None
-        if types[key].startswith("Annotated[list[str]"):
-            values.setdefault(key, []).append(value)
-        elif not types[key].startswith("Annotated[int"):
-            values[key] = value
-        elif value.isascii() and value.isdigit() and len(value) < 10 and int(value):
-            values[key] = int(value)
+        kind, option = declared[name]
+        if kind is bool:
+            values[name] = True
+            continue
+        text: str | None = word
+        if name != positional:
+            text = attached if equals else next(rest, None)
+        value = None if text is None else _converted(text, kind, option)
+        if isinstance(value, list):
+            values.setdefault(name, []).extend(value)
+        elif value is None or (name == positional and name in values):
+            unread.append(word if text is None or text in word else f"{word} {text}")
         else:
-            return None
-    return values if all(key in values or key in defaults for key in names) else None
+            values[name] = value
+    required = list(declared)[: len(declared) - len(command.__defaults__ or ())]
+    return values, unread + [f"no {name}" for name in required if name not in values]
+
+
+def _converted(text: str, kind: Any, option: Option) -> object:
+    """None where the text is not plainly a value of that kind."""
+    if kind in (str, str | None):
+        return text
+    if kind in (list[str], list[str] | None):
+        return [text]
+    if kind == list[Path] | None:
+        return [Path(text)]
+    if not text.isascii() or len(text) > 9:
+        return None
+    if kind in (int, int | None) and text.isdigit():
+        return int(text) if int(text) >= option.settings.get("min", 0) else None
+    return float(text) if kind is float and text.replace(".", "", 1).isdigit() else None

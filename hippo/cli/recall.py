@@ -1,20 +1,14 @@
-from __future__ import annotations
-
 import os
 import re
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.agents.turn import AGENTS, ROLES
 from hippo.cli import environment
+from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError, suggest
 from hippo.times import DAY, minute, parse_time
-
-if TYPE_CHECKING:
-    import typer
-
-    from hippo.cli.options import Here, Json, Words
 
 # A query may itself look like an option: `hippo recall --force-with-lease`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
@@ -22,17 +16,15 @@ _UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY}
 
 
 def command(
-    query: Annotated[list[str], typer.Argument(help="Exact words, or what it was about.")],
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many hits.")] = 20,
+    query: Annotated[list[str], Argument(help="Exact words, or what it was about.")],
+    limit: Annotated[int, Option(min=1, metavar="N", help="How many hits.")] = 20,
     words: Words = False,
     here: Here = False,
-    agent: Annotated[str | None, typer.Option(help=f"One of {', '.join(AGENTS)}.")] = None,
-    role: Annotated[str | None, typer.Option(help=f"One of {', '.join(ROLES)}.")] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="A date or time (UTC), or an age: 12h, 3d, 2w.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Likewise. A date includes its whole day.")] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="The start of a session's id.")] = None,
+    agent: Annotated[str | None, Option(help=f"One of {', '.join(AGENTS)}.")] = None,
+    role: Annotated[str | None, Option(help=f"One of {', '.join(ROLES)}.")] = None,
+    since: Annotated[str | None, Option(metavar="WHEN", help="A date or time (UTC), or an age: 12h, 3d, 2w.")] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Likewise. A date includes its whole day.")] = None,
+    session: Annotated[str | None, Option(metavar="ID", help="The start of a session's id.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find the turn where something was said or done.

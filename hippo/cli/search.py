@@ -1,19 +1,13 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.context import print_explanation
+from hippo.cli.options import Argument, Explain, Json, Repo, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
-
-if TYPE_CHECKING:
-    import typer
-
-    from hippo.cli.options import Explain, Json, Repo, Words
 
 
 def command(
-    query: Annotated[list[str], typer.Argument(help="Words from a note, or what it is about.")],
+    query: Annotated[list[str], Argument(help="Words from a note, or what it is about.")],
     repo: Repo = None,
     words: Words = False,
     explain: Explain = False,
