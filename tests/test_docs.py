@@ -2,30 +2,22 @@
 
 import re
 
-import typer
+import reference
 from histories import ROOT
 
-from hippo.cli.app import build_app
-from hippo.cli.main import COMMANDS
 from hippo.settings import Config, Workspace
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *ROOT.glob("fixtures/*/README.md")]
-REFERENCE = (ROOT / "docs/commands.md").read_text()
 
 
-def test_every_command_is_listed_with_exactly_its_options():
-    for name, group in typer.main.get_command(build_app(COMMANDS)).commands.items():
-        (row,) = re.findall(rf"^\| `{name}\b[^|]*\|([^|]*)\| [^|]*\|$", REFERENCE.partition("\n## ")[0], re.MULTILINE)
-        for command in getattr(group, "commands", {name: group}).values():
-            flags = {
-                flag for option in command.params if not option.hidden for flag in option.opts if flag.startswith("--")
-            }
-            assert set(re.findall(r"--[\w-]+", row)) == flags, name
+def test_the_command_reference_is_up_to_date():
+    assert reference.PAGE.read_text() == reference.page(), "run: python tests/reference.py"
 
 
 def test_every_setting_is_listed():
     keys = [key for settings in (Config, Workspace) for key in settings._field_defaults]
-    assert [key for key in keys if f"`{key}`" not in REFERENCE] == []
+    page = (ROOT / "docs/settings.md").read_text()
+    assert [key for key in keys if f"`{key}`" not in page] == []
 
 
 def test_links_lead_somewhere():
