@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from hippo.context.ranked import OVER_BUDGET, Ranked
 from hippo.notes.library import Library
-from hippo.notes.note import Note, Section, paragraphs, sections
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
 from hippo.text.words import printable
 
 _GAP = "\n\n"
@@ -16,7 +17,7 @@ def short_form(note: Note, section: Section | None = None) -> str:
     """Title, path, and the first paragraph of the note, or of the section that matched."""
     if section is None:
         return _form(note, note.first_paragraph)
-    return _form(note, _under_heading(note, section, next(paragraphs(note.text_of(section)), "")))
+    return _form(note, _under_heading(note, section, next(iter(note.paragraphs_of(section)), "")))
 
 
 def long_form(note: Note, section: Section | None = None) -> str:
@@ -99,7 +100,7 @@ def count_ahead(library: Library, notes: Sequence[Note]) -> None:
     """Cache the token counts of every form of some notes, so that no hook needs the vocabulary."""
     packer = Packer(library, 0, 0)
     for note in notes:
-        parts = (None, *sections(note.body))
+        parts = (None, *note.sections)
         for text in {
             printable(note.opening),
             *(form(note, part) for form in (short_form, long_form) for part in parts),

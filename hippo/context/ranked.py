@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hippo.notes.note import Note, Section
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
 
 SERVED = "served"
 OVER_BUDGET = "over budget"

@@ -1,29 +1,14 @@
-"""A note as blocks (paragraphs, list items, table rows, lines of code) and as the claims inside them."""
+"""The claims of a note: its sentences, table rows and lines of code."""
 
 import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
-Span = tuple[int, int]
+from hippo.text.markdown import Block, Span, blocks
 
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_KINDS = (
-    ("rule", re.compile(r"[\s|:=*_>-]*$")),  # blank lines too
-    ("heading", re.compile(r" {0,3}#{1,6}\s")),
-    ("row", re.compile(r"\s*\|")),
-    ("item", re.compile(r"[\s>]*(?:[-*+]|\d{1,9}[.)])\s")),
-)
 _SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)[.!?]["')\]*_]*(?=\s)|[。！？]""")
 _LABEL = re.compile(r"\n(?=[*_]*[A-Z][\w -]{0,40}[*_]*:[*_]*\s)")  # lines of `Name: value` need no full stop
-
-
-class Block(NamedTuple):
-    kind: str  # paragraph, item, row, code or heading
-    start: int
-    end: int
-    heading: str
 
 
 @dataclass(frozen=True)
@@ -40,31 +25,6 @@ class Claim:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
-
-
-def blocks(text: str, start: int = 0) -> list[Block]:
-    found: list[Block] = []
-    fence = heading = ""
-    in_table = False
-    for line in text[start:].split("\n"):
-        end = start + len(line)
-        marker = _FENCE.match(line)
-        kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), "paragraph")
-        in_table = "|" in line and (in_table or kind == "rule")
-        if marker and marker[1].startswith(fence):
-            fence, kind = "" if fence else marker[1], "rule"
-        elif fence:
-            kind = "code" if line.strip() else "rule"
-        elif in_table and kind == "paragraph":
-            kind = "row"
-        if kind == "heading":
-            heading = line.strip("# \t")
-        if kind == "paragraph" and found and found[-1].end == start - 1 and found[-1].kind in ("paragraph", "item"):
-            found[-1] = found[-1]._replace(end=end)
-        elif kind != "rule":
-            found.append(Block(kind, start, end, heading))
-        start = end + 1
-    return found
 
 
 def sentences(text: str, start: int, end: int) -> Iterator[Span]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from os.path import commonprefix
 
-from hippo.dream.claims import Block, Span, blocks, claim_spans, digest
+from hippo.dream.claims import claim_spans, digest
 from hippo.dream.notes import NoteFile, plain_lines
 from hippo.dream.proposals import Refusal
 from hippo.dream.values import loosely, numbers, stated
+from hippo.text.markdown import Block, Span, blocks
 
 MAX_EDIT_CHARS = 400  # taken out, and put in
 MAX_QUOTED_CHARS = 2000  # of `old` and `new`, with the unchanged words that they repeat

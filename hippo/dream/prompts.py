@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hippo.dream.claims import Block, Claim
+from hippo.dream.claims import Claim
 from hippo.dream.notes import NoteFile
 from hippo.dream.pack import Pack
 from hippo.dream.turns import Excerpt, Turns, merged
 from hippo.models.tokens import estimate
+from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso
 

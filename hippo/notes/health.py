@@ -9,15 +9,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hippo.notes.library import Library, same_name
-from hippo.notes.note import Note, paragraphs
+from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
+from hippo.text.markdown import blocks
 from hippo.times import DAY, parse_time
 
 MAX_FILES = 200_000
 _SKIPPED_FOLDERS = (".git", ".hippo", "node_modules", ".venv", "__pycache__")
 _LINK = re.compile(r"\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))++))(?:\s+[\"'][^\n)]*)?\)")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:[|#][^\[\]\n]*)?\]\]")
-_CODE = re.compile(r"(`{3,}+|~{3,}+)[\s\S]*?(?:\1|\Z)|`[^`]*`|<!--[\s\S]*?(?:-->|\Z)")
+_CODE = re.compile(r"`+[^`]*`+|<!--[\s\S]*?(?:-->|\Z)")
 
 
 class Ailment(NamedTuple):
@@ -39,7 +40,7 @@ def _dangling_links(library: Library, notes: list[Note]) -> Iterator[Ailment]:
         tails = ["/".join(parts[at:]) for at in range(len(parts))]
         names.update(tails, (tail.rpartition(".")[0] for tail in tails))
     for note in notes:
-        prose = "\n".join(_CODE.sub("", paragraph) for paragraph in paragraphs(note.body))
+        prose = "\n".join(_CODE.sub("", note.body[b.start : b.end]) for b in blocks(note.body) if b.kind != "code")
         folders = (library.file(note).parent, library.workspace.root)
         targets = [unquote(re.split("[#?]", angled or bare)[0]) for angled, bare in _LINK.findall(prose)]
         # A wiki link may name an attachment anywhere in the vault, and those are not followed.

@@ -20,6 +20,7 @@ from hippo.notes.cache import NoteCache
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
+from hippo.text.markdown import Section
 from hippo.text.words import keywords, spell_out, stems, well_formed
 
 DEFAULT_ENTRY = "START HERE.md"
@@ -211,7 +212,13 @@ def _load(library: Library, paths: list[str]) -> list[Note]:
 
 def _recalled(stamp: str, cached_stamp: str, cached: str) -> Note | None:
     with suppress(ValueError, TypeError):
-        return Note(**json.loads(cached)) if stamp == cached_stamp else None
+        if stamp == cached_stamp:
+            note = Note(**json.loads(cached))
+            note.sections = [
+                Section(level, tuple(path), start, text_start, end, tuple(map(tuple, paragraphs)))
+                for level, path, start, text_start, end, paragraphs in note.sections
+            ]
+            return note
     return None
 
 

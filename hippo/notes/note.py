@@ -2,25 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from hippo.notes import frontmatter
 from hippo.notes.scope import split_globs
+from hippo.text.markdown import Section, sections
 
 MAX_NOTE_BYTES = 2 << 20
 NEVER_SERVED = ("candidate", "rejected", "disputed", "retired", "superseded")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(.*)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-
-
-class Section(NamedTuple):
-    level: int  # 0 for the text before any heading
-    heading: str
-    start: int  # of the heading's line, in the body
-    text_start: int
-    end: int
 
 
 @dataclass(eq=False)
@@ -28,6 +18,7 @@ class Note:
     path: str  # relative to the workspace, with forward slashes
     title: str
     body: str
+    sections: list[Section]  # kept, so that a note from the cache needs no Markdown parser
     id: str = ""
     scope: list[str] = field(default_factory=list)
     repo: str = ""
@@ -48,72 +39,40 @@ class Note:
     def text_of(self, section: Section) -> str:
         return self.body[section.text_start : section.end].strip()
 
+    def paragraphs_of(self, section: Section) -> list[str]:
+        return [self.body[start:end].strip() for start, end in section.paragraphs]
+
     @property
     def opening(self) -> str:
         """The text before the first `## `."""
-        end = next((section.start for section in sections(self.body) if section.level == 2), len(self.body))
+        end = next((section.start for section in self.sections if section.level == 2), len(self.body))
         return self.body[:end].strip()
 
     @property
     def content(self) -> str:
         """The body without a heading that only repeats the title."""
-        first = next((section for section in sections(self.body) if section.level or self.text_of(section)), None)
+        first = next((section for section in self.sections if section.level or self.text_of(section)), None)
         repeats = first and first.level and first.heading.lower() == self.title.lower()
         return self.body[first.text_start if first and repeats else 0 :].strip()
 
     @property
     def first_paragraph(self) -> str:
-        texts = (text for section in sections(self.body) for text in paragraphs(self.text_of(section)))
+        texts = (text for section in self.sections for text in self.paragraphs_of(section))
         found = next((text for text in texts if not text.startswith(("<!--", "![", "[![", "---"))), "")
         # A line that introduces a list or an example says nothing without it.
         return f"{found}\n{next(texts, '')}".strip() if found.endswith(":") else found
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
-    """Each line with its offset, and whether it lies in a code fence."""
-    at, fence = 0, ""
-    for line in text.split("\n"):
-        marker = _FENCE.match(line)
-        opens = marker and not fence and "`" not in line[marker.end() :]
-        yield at, line, bool(fence or opens)
-        if marker and opens:
-            fence = marker[1]
-        elif marker and fence and marker[1].startswith(fence):
-            fence = ""
-        at += len(line) + 1
-
-
-def sections(body: str) -> list[Section]:
-    starts = [(0, "", 0, 0)]
-    for at, line, fenced in _lines(body):
-        if not fenced and (heading := _HEADING.match(line)):
-            name = heading[2].strip()
-            closed = name.rstrip("#")
-            starts.append((len(heading[1]), closed.strip() if closed.endswith(" ") else name, at, at + len(line)))
-    ends = [start[2] for start in starts[1:]] + [len(body)]
-    return [Section(*start, end) for start, end in zip(starts, ends, strict=True)]
-
-
-def paragraphs(text: str) -> Iterator[str]:
-    """Runs of lines between blank ones. A code fence stays whole."""
-    start = 0
-    for at, line, fenced in _lines(text + "\n"):
-        if not line.strip() and (not fenced or at > len(text)):
-            if paragraph := text[start:at].strip():
-                yield paragraph
-            start = at
-
-
 def parse_note(path: str, text: str) -> Note:
     head, body_start = frontmatter.split(text)
-    note = Note(path, "", text[body_start:])
+    note = Note(path, "", text[body_start:], sections(text[body_start:]))
     try:
         keys = frontmatter.parse(head) if head.strip() else {}
     except ValueError as error:
         note.problem = f"its frontmatter is not valid YAML: {error}"
         # Plain lines still count, so that a slip elsewhere does not bring a retired rule back.
         keys = {key.lower(): value.strip("\"'[] ") for key, value in re.findall(r"(?m)^(\w+):[ \t]*(.*)$", head[:9999])}
-    heading = next((section.heading for section in sections(note.body) if section.level == 1), "")
+    heading = next((section.heading for section in note.sections if section.level == 1), "")
     note.title = " ".join((_text(keys, "title") or heading or os.path.splitext(os.path.basename(path))[0]).split())
     note.id, note.repo, note.review_after = _text(keys, "id"), _text(keys, "repo"), _text(keys, "review_after")
     note.scope = [glob for key in ("scope", "paths", "globs", "applyto") for glob in _list(keys, key)]

@@ -11,7 +11,7 @@ from typing import Any
 
 from hippo.errors import HippoError
 from hippo.notes.library import AGENT_FILES, Library, same_name
-from hippo.notes.note import Note, paragraphs, sections
+from hippo.notes.note import Note
 from hippo.notes.scope import split_globs
 from hippo.settings import Workspace
 from hippo.text.words import fold, keywords, printable, well_formed
@@ -138,6 +138,6 @@ def _near_duplicate(library: Library, text: str, repo: str) -> Note | None:
 
 def _passages(note: Note) -> list[str]:
     """The whole text, each paragraph, and each sentence or list item."""
-    blocks = [text for section in sections(note.body) for text in paragraphs(note.text_of(section))]
+    blocks = [text for section in note.sections for text in note.paragraphs_of(section)]
     sentences = [part for text in blocks for part in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n\s*[-*] ", text)]
     return list(dict.fromkeys([note.content, *blocks, *sentences]))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from hippo.history.store.archive import IN_LIST
 from hippo.history.store.passages import spans
 from hippo.notes.library import Library, labels
-from hippo.notes.note import Note, Section, sections
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
 from hippo.text.words import STOP_WORDS
 
 if TYPE_CHECKING:
@@ -27,14 +28,13 @@ class Chunk(NamedTuple):
 
 def chunks(note: Note) -> list[Chunk]:
     found: list[Chunk] = []
-    parts = sections(note.body)
-    for section in parts:
+    for section in note.sections:
         text = note.text_of(section)
         heading = [section.heading] if section.heading.lower() not in ("", note.title.lower()) else []
         for start, end in spans(text, prose=True, size=CHUNK_CHARS):
             about = [note.title, *heading, *([] if found else labels(note))]
             found.append(Chunk(section, ". ".join([*about, text[start:end].strip()])))
-    return found[:MAX_CHUNKS] or [Chunk(parts[-1], ". ".join([note.title, *labels(note)]))]
+    return found[:MAX_CHUNKS] or [Chunk(note.sections[-1], ". ".join([note.title, *labels(note)]))]
 
 
 def unencoded(library: Library, notes: Sequence[Note]) -> list[Note]:
