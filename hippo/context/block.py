@@ -20,6 +20,7 @@ from hippo.settings import Workspace
 from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10
+_MAX_NAMED = 3  # notes that are left out
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,12 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
     if library.entry in notes:
         notes.remove(library.entry)
         rest.append(Ranked(library.entry, 0, "the entry note opens the block and is never listed", OUT_OF_SCOPE))
-    how = {"words": request.words, "deadline": request.deadline}
+    words, deadline = request.words, request.deadline
     for_task = for_paths = list[Ranked]()
     if request.task is not None:
-        for_task = rank_for_task(library, notes, well_formed(request.task), **how)  # type: ignore[arg-type]
+        for_task = rank_for_task(library, notes, well_formed(request.task), words=words, deadline=deadline)
     if request.paths or request.task is None:
-        for_paths = rank_for_paths(library, notes, request.paths, **how)  # type: ignore[arg-type]
+        for_paths = rank_for_paths(library, notes, request.paths, words=words, deadline=deadline)
     strong = [[ranked for ranked in ranking if ranked.fate == SERVED] for ranking in (for_task, for_paths)]
     # A note that both the task and the files call for leads. Then the two rankings take turns.
     for_files = {ranked.note for ranked in strong[1] if not is_standing(ranked.note.scope)}
@@ -143,12 +144,14 @@ def _pack(packer: Packer, wanted: list[Ranked]) -> list[str]:
         return packer.pack(wanted)
     forms = packer.pack(wanted)
     omitted = [ranked.note for ranked in wanted if ranked.fate == OVER_BUDGET]
-    named = f"{_left_out(len(omitted))[:-2]}: {', '.join(one_line(note.id) for note in omitted[:3])}.)"
-    for line in (named, _left_out(len(omitted)))[len(omitted) > 3 :]:
+    lines = [_left_out(len(omitted))]
+    if len(omitted) <= _MAX_NAMED:
+        lines.insert(0, _left_out(len(omitted), ": " + ", ".join(one_line(note.id) for note in omitted)))
+    for line in lines:
         if packer.take(line, instead_of=reserved):
             return [*forms, line]
     return forms
 
 
-def _left_out(count: int) -> str:
-    return f"({count} more left out for the budget.)"
+def _left_out(count: int, names: str = "") -> str:
+    return f"({count} more left out for the budget{names}.)"

@@ -30,8 +30,9 @@ class TaskMeaning:
         sentences = self._vectors.sentences([match.note for match in matches])
         cosines = {}
         for match, vectors in zip(matches, sentences, strict=True):
-            whole, *cosines[match.note] = (vectors @ task.sentence).tolist()
-            match.chunk = cosines[match.note].index(best := max(cosines[match.note]))
+            whole, *parts = (vectors @ task.sentence).tolist()
+            cosines[match.note], best = parts, max(parts)
+            match.chunk = parts.index(best)
             # The encoder reads only a long note's start, so a better section stands in for the whole.
             match.signals.update(note=max(whole, best - 0.1), section=best)
         near = sorted(matches, key=lambda m: -m.signals["note"] - m.signals["section"] - m.signals.get("words", 0) / 3)

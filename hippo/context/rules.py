@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Container, Sequence
 
-from hippo.context.mentions import mention_of
+from hippo.context.mentions import Mention, mention_of
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
 from hippo.context.word_matches import Words
 from hippo.notes.library import Library
@@ -46,13 +46,21 @@ def rank_for_paths(
     places = {name: _places(signals[name]) for name in FUSION}
     ranking = []
     for note, mention in mentions.items():
-        tier = 2 if signals["scope"][note] >= NARROW or mention.strength else 0 if mention.names_files else 1
+        tier = _tier(signals["scope"][note], mention)
         held = {name: place[note] for name, place in places.items() if note in place}
         fused = sum(FUSION[name] * RANK_OFFSET / (RANK_OFFSET + place) for name, place in held.items())
         reasons = [_TIERS[tier] if paths else "it is a standing rule", *(f"{name} #{at}" for name, at in held.items())]
-        reasons += [f"names {mention.text}"] * bool(mention.strength)
+        if mention.strength:
+            reasons.append(f"names {mention.text}")
         ranking.append(Ranked(note, (tier + fused / sum(FUSION.values())) / len(_TIERS), ", ".join(reasons)))
     return sorted(ranking, key=lambda ranked: (-round(ranked.score, 6), -ranked.note.score, ranked.note.path)) + others
+
+
+def _tier(narrowness: float, mention: Mention) -> int:
+    """A position in `_TIERS`."""
+    if narrowness >= NARROW or mention.strength:
+        return 2
+    return 0 if mention.names_files else 1
 
 
 def _places(values: dict[Note, float]) -> dict[Note, int]:

@@ -2,28 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
 from hippo.context.word_matches import Match, Words, match_words
 from hippo.notes.library import Library
 from hippo.notes.note import Note, Section, sections
 from hippo.notes.vectors import chunks, ready_vectors
+from hippo.search.blend import load_weights, weigh
 from hippo.text.words import keywords
 
-# Log-odds, fitted by tests/bench/fit_notes.py. docs/benchmarks.md says what each signal is worth.
-BY_MEANING = {
-    "base": -12.8,
-    "note": 4.2,
-    "section": 5.7,
-    "section tokens": 6.0,
-    "strongest tokens": 7.9,
-    "weakest tokens": 6.1,
-    "words": 2.0,
-    "length": -8.5,
-}
-BY_WORDS = {"base": -5.9, "title words": 1.6, "word evidence": 3.4, "length": -3.5, "rivals": -0.75}
-# A further note is listed for being about a part of the task that the best one is not, or for being as good.
-BESIDE_THE_BEST = {"base": -3.8, "behind": -0.49, "distinctive": 11.9, "title": 5.2, "adds": 9.5}
+# Log-odds that a note is wanted "by meaning" or "by words". A further note is listed "beside the best" for being
+# about a part of the task that the best one is not, or for being as good.
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit_notes.py
+WEIGHTS = load_weights(WEIGHTS_FILE)
 FLOOR = 0.0  # as likely wanted as not
 BESIDE_FLOOR = -1.1
 WORDS_MARGIN = 1.0
@@ -36,7 +28,7 @@ def rank_for_task(
 ) -> list[Ranked]:
     """Every note, best first. Only those that match strongly are marked as served."""
     task, matches, by_meaning = match_task(library, notes, task, words=words, deadline=deadline)
-    weights = BY_MEANING if by_meaning else BY_WORDS
+    weights = WEIGHTS["by meaning" if by_meaning else "by words"]
     ranking = []
     for place, match in enumerate(matches):
         told = (name for name in weights if name not in ("base", "length", "rivals") and name in match.signals)
@@ -71,11 +63,11 @@ def match_task(
         meaning = TaskMeaning(vectors, task, index)
         meaning.add_signals(matches)
     for match in matches:
-        match.score = round(match.weigh(BY_MEANING if vectors else BY_WORDS), 4)
+        match.score = round(weigh(match.signals, WEIGHTS["by meaning" if vectors else "by words"]), 4)
     matches.sort(key=lambda match: (-match.score, -match.note.score, match.note.path))
-    for match in matches[1:MAX_LISTED] if vectors else ():
-        best = matches[0]
-        match.signals.update(behind=best.score - match.score, adds=meaning.adds_to(match, best))
+    if vectors:
+        for match in matches[1:MAX_LISTED]:
+            match.signals.update(behind=matches[0].score - match.score, adds=meaning.adds_to(match, matches[0]))
     return task, matches, vectors is not None
 
 
@@ -83,7 +75,7 @@ def _belongs(match: Match, best: Match, by_meaning: bool) -> bool:
     if match is best:
         return True
     if by_meaning:
-        return "adds" in match.signals and match.weigh(BESIDE_THE_BEST) >= BESIDE_FLOOR
+        return "adds" in match.signals and weigh(match.signals, WEIGHTS["beside the best"]) >= BESIDE_FLOOR
     return match.score >= max(FLOOR, best.score - WORDS_MARGIN)
 
 

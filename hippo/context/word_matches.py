@@ -3,12 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from hippo.notes.note import Note
-from hippo.text.words import keywords, nearest_word
+from hippo.search.bm25 import BM25
+from hippo.search.spelling import mend
+from hippo.text.words import keywords
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats
@@ -26,48 +28,33 @@ class Match:
     chunk: int | None = None  # the one that matched best
     tokens: "Floats | None" = None  # each task token's best cosine in the note
 
-    def weigh(self, weights: dict[str, float]) -> float:
-        return sum(weight * self.signals.get(name, 0) for name, weight in weights.items())
 
-
-class Words:
+class Words(BM25[Note]):
     """BM25 over some notes, from the terms that the cache keeps with each."""
 
     def __init__(self, notes: Sequence[Note]) -> None:
-        self._notes = notes
-        self._usual = sum(len(note.terms) for note in notes) / max(len(notes), 1) or 1
-        self._holders: dict[str, dict[Note, float]] = {}
+        super().__init__({note: len(note.terms) for note in notes}, self._count_term)
 
-    def holders(self, term: str) -> dict[Note, float]:
-        """The notes that hold a term, each with a strength of about 1: more for repeats, less in a long note."""
-        if term not in self._holders:
-            marked = f"|{term}|"
-            counts = ((note, note.terms.count(marked)) for note in self._notes if marked in note.terms)
-            self._holders[term] = {n: 2.2 / (1 + (0.3 + 0.9 * len(n.terms) / self._usual) / c) for n, c in counts}
-        return self._holders[term]
+    def _count_term(self, term: str) -> dict[Note, int]:
+        marked = f"|{term}|"
+        return {note: note.terms.count(marked) for note in self.lengths if marked in note.terms}
 
     def rarity(self, term: str) -> float:
-        return math.log(1 + (len(self._notes) + 1) / (max(len(self.holders(term)), 1) + 0.5))
-
-    def scores(self, terms: Iterable[str]) -> dict[Note, float]:
-        scores: dict[Note, float] = {}
-        for term in terms:
-            rarity = self.rarity(term)
-            for note, strength in self.holders(term).items():
-                scores[note] = scores.get(note, 0) + rarity * strength
-        return scores
+        """Flatter than BM25's own, by which a word that is in both of two notes would count for next to nothing."""
+        return math.log(1 + (len(self.lengths) + 1) / (max(len(self.holders(term)), 1) + 0.5))
 
     def mend(self, task: str, is_real: Callable[[str], bool]) -> str:
         """The task with its slips corrected to words of the notes."""
         words = list(keywords(task).items())[:MAX_TERMS]
         odd = [word for term, word in words if len(word) > 4 and word.isalpha() and not self.holders(term)]
         odd = [word for word in odd if not is_real(word)][:_MAX_MENDED]
-        text = " ".join(f"{note.title} {note.body}" for note in self._notes).lower() if odd else ""
-        for word in odd:
-            alike = re.findall(rf"{word[0]}(?<!\w.)\w{{{len(word) - 3},{len(word) + 1}}}\b", text)
-            if near := nearest_word(word, Counter(alike)):
-                task = re.sub(rf"\b{word}\b", near, task, flags=re.IGNORECASE)
-        return task
+        text = " ".join(f"{note.title} {note.body}" for note in self.lengths).lower() if odd else ""
+
+        def alike(word: str) -> Counter[str]:
+            """Words with the same first letter, and about the same length."""
+            return Counter(re.findall(rf"{word[0]}(?<!\w.)\w{{{len(word) - 3},{len(word) + 1}}}\b", text))
+
+        return mend(task, odd, alike)
 
 
 def match_words(notes: Sequence[Note], task: str, words: Words, *, titles: bool) -> list[Match]:

@@ -8,7 +8,8 @@ from hippo.history.store.archive import Archive, Filters
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.vectors import make_rows, map_rows, turn_ids
 from hippo.home import Home
-from hippo.models.encoder import Encoder, Floats, compact
+from hippo.models.encoder import Encoder, Floats
+from hippo.search.nearest import highest, similarities
 
 
 class WindowMeaning:
@@ -22,18 +23,14 @@ class WindowMeaning:
         where, values = archive.condition(filters)
         inside = [row[0] for row in archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)]
         self._rows = rows[np.isin(turn_ids(rows), inside)]
-        self._matrix = self._rows["vector"].astype(np.float32)
 
     def nearest(self, queries: Sequence[str], limit: int) -> list[dict[int, float]]:
         """For each query, the cosines of its closest passages, by key."""
         if not len(self._rows):
             return [{} for _ in queries]
-        # Whole numbers make the sums exact, so a row's place cannot change a prompt.
-        whole = compact(self._vectors(queries)).astype(np.float32)
-        matrix = whole @ self._matrix.T * self._rows["scale"] / np.linalg.norm(whole, axis=1, keepdims=True)
         found = []
-        for cosines in matrix:
-            top = np.flatnonzero(cosines >= np.partition(cosines, -min(limit, len(cosines)))[-min(limit, len(cosines))])
+        for cosines in similarities(self._rows, self._vectors(queries)):
+            top = highest(cosines, limit)
             scores = dict(zip(self._rows["key"][top].tolist(), cosines[top].tolist(), strict=True))
             best = sorted(self._archive.newest_first(list(scores)), key=scores.__getitem__, reverse=True)[:limit]
             found.append({key: scores[key] for key in best})

@@ -1,6 +1,7 @@
 """Late interaction: how well each of a query's tokens is answered by its closest token in a text."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,10 +11,8 @@ from hippo.text.words import STOP_WORDS
 
 def token_weights(query: Encoded, weigh: Callable[[str], float]) -> Floats:
     """Each word's weight shared among its pieces, adding up to 1. Stop words and punctuation get none."""
-    marks_starts = any(piece.startswith(("▁", "Ġ")) for piece in query.pieces)  # else it marks continuations, `##`
     words: list[list[str]] = []
-    for piece in query.pieces:
-        continues = piece.isalnum() and words and words[-1][-1].isalnum() if marks_starts else piece.startswith("##")
+    for piece, continues in zip(query.pieces, _continuations(query.pieces), strict=True):
         if not (continues and words):
             words.append([])
         words[-1].append(piece.lstrip("▁Ġ").removeprefix("##"))
@@ -24,6 +23,13 @@ def token_weights(query: Encoded, weigh: Callable[[str], float]) -> Floats:
         weights += [weight / len(pieces)] * len(pieces)
     shares = np.array(weights if any(weights) else [1.0] * len(weights), np.float32)
     return np.asarray(shares / max(float(shares.sum()), 1e-9), dtype=np.float32)
+
+
+def _continuations(pieces: list[str]) -> list[bool]:
+    """Which pieces go on a word. Some tokenizers mark those, and others mark the pieces that start one."""
+    if any(piece.startswith(("▁", "Ġ")) for piece in pieces):
+        return [piece.isalnum() and before.lstrip("▁Ġ").isalnum() for before, piece in pairwise(["", *pieces])]
+    return [piece.startswith("##") for piece in pieces]
 
 
 def closest(query: Encoded, tokens: Floats) -> Floats:

@@ -116,19 +116,6 @@ def keywords(text: str) -> dict[str, str]:
     return found
 
 
-def slips_allowed(word: str) -> int:
-    return 1 if len(word) < 8 else 2
-
-
-def nearest_word(word: str, known: dict[str, int]) -> str | None:
-    """What a misspelt word was meant to be: the closest of some counted words, and among equals the commonest."""
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
-    near = process.extract(word, list(known), scorer=OSA.distance, score_cutoff=slips_allowed(word), limit=None)
-    return min(((slips, -known[other], other) for other, slips, _ in near), default=(0, 0, None))[2]
-
-
 def well_formed(text: str) -> str:
     """Text without lone surrogates, which nothing downstream can encode."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

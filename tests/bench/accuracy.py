@@ -42,7 +42,7 @@ def recall(bench, locomo, ablation):
     for name, questions in ((name, list(questions)) for name, questions in suites.items()):
         for words in (False, True):
             for suite, figures in measure(questions, words=words).items():
-                rows.append([name + ", --words" * words, suite.split()[-1], *figures.values()])
+                rows.append([f"{name}, --words" if words else name, suite.split()[-1], *figures.values()])
     print(table(["Set", "Kind", *figures], rows), flush=True)
     if not ablation:
         return
@@ -62,10 +62,10 @@ def recall(bench, locomo, ablation):
         return [found[suite][figure] for suite, figure in picked]
 
     head = ["", "LoCoMo hit@1", "recall@10", "Paraphrases hit@1", "hit@5", "Keywords hit@1"]
-    print(table(head, [["all signals", *row()], *ablate(row, ranking.BY_VECTORS, ranking.BY_TOKENS)]), flush=True)
+    print(table(head, [["all signals", *row()], *ablate(row, *ranking.WEIGHTS.values())]), flush=True)
     by_words = [["--words", *row(words=True)]]
     for signal in ("bm25", "coverage"):
-        with without(signal, ranking.BY_WORDS):
+        with without(signal, ranking.WEIGHTS["by words"]):
             by_words.append([f"--words without {signal}", *row(words=True)])
     print(table(head, by_words))
 
@@ -75,7 +75,7 @@ def notes(bench, ablation):
     suites = {"eval": bench.tasks("eval"), "tuning": bench.tasks("tuning")}
     suites |= {f"harder, {half}": bench.tasks("harder", half) for half in ("tuning half", "held-out half")}
     rows = [
-        [name + ", --words" * words, *figures.values()]
+        [f"{name}, --words" if words else name, *figures.values()]
         for name, cases in suites.items()
         for words in (False, True)
         for figures in measure_tasks(cases, words=words).values()
@@ -90,7 +90,7 @@ def notes(bench, ablation):
             found, precision, quiet = measure_tasks([case._replace(suite="") for case in cases])[""].values()
             return found, precision, quiet, harmonic_mean([found, precision])
 
-        rows = [["all signals", *row()], *ablate(row, tasks.BY_MEANING, tasks.BESIDE_THE_BEST)]
+        rows = [["all signals", *row()], *ablate(row, tasks.WEIGHTS["by meaning"], tasks.WEIGHTS["beside the best"])]
         print(table(["", "found", "precision", "quiet", "F1"], rows))
 
 

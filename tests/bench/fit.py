@@ -1,9 +1,10 @@
-"""Fit recall's weights on chat and engineering text together, and print them for hippo/history/recall/ranking.py.
+"""Fit recall's weights on chat and engineering text together, and write hippo/history/recall/weights.json.
 
 It sees LoCoMo, fixtures/tuning, the tuning half of fixtures/harder, and seeded keyword queries drawn from their turns.
 """
 
 import argparse
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -61,6 +62,10 @@ def fit(cases, names, shares, ridge=1.5e-4):
     }
 
 
+def save_weights(ranker):
+    ranker.WEIGHTS_FILE.write_text(json.dumps(ranker.WEIGHTS, indent=2) + "\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="the folder of LoCoMo's public files")
@@ -69,13 +74,14 @@ def main():
         questions += [*bench.queries("harder", "tuning half"), *bench.keyword_queries("tuning")]
         questions += bench.keyword_queries("harder")
         shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((50, 10**6), (20, 10**6))
-        by_words = list(examples(questions, "coverage", words=True))
-        ranking.BY_WORDS |= fit(by_words, list(ranking.BY_WORDS), SHARES_BY_WORDS)
-        ranking.BY_VECTORS |= fit(list(examples(questions, "has vector")), list(ranking.BY_VECTORS), SHARES)
-        ranking.BY_TOKENS |= fit(list(examples(questions, "rare tokens")), list(ranking.BY_TOKENS), SHARES)
+        for blend, cases, shares in (
+            ("by words", examples(questions, "coverage", words=True), SHARES_BY_WORDS),
+            ("by vectors", examples(questions, "has vector"), SHARES),
+            ("by tokens", examples(questions, "rare tokens"), SHARES),
+        ):
+            ranking.WEIGHTS[blend] |= fit(list(cases), list(ranking.WEIGHTS[blend]), shares)
         ranking.SHORTLISTS = shortlists
-        for name in ("BY_WORDS", "BY_VECTORS", "BY_TOKENS"):
-            print(name, "=", getattr(ranking, name))
+        save_weights(ranking)
         for suite, figures in measure(questions).items():
             print(suite, {name: round(value, 3) for name, value in figures.items()})
 

@@ -1,4 +1,4 @@
-"""Fit the weights that rank notes for a task, and print them for hippo/context/tasks.py.
+"""Fit the weights that rank notes for a task, and write hippo/context/weights.json.
 
 It sees fixtures/tuning, fixtures/eval and the tuning half of fixtures/harder.
 """
@@ -6,7 +6,7 @@ It sees fixtures/tuning, fixtures/eval and the tuning half of fixtures/harder.
 import random
 from dataclasses import replace
 
-from fit import fit
+from fit import fit, save_weights
 from harness import Bench, Task, measure_tasks
 
 from hippo.context import tasks
@@ -47,10 +47,10 @@ def fit_weights(cases):
     # The sets avoid their notes' own words on purpose, and people do not.
     library = next(case.library for case in cases if case.suite == "tuning")
     named = [Task("named", library, note.title, {note.path}) for note in library.notes]
-    refit(tasks.BY_WORDS, [matches(case, words=True) for case in both + named * 3], 0.004)
-    refit(tasks.BY_MEANING, [matches(case) for case in both], 0.004)
+    refit(tasks.WEIGHTS["by words"], [matches(case, words=True) for case in both + named * 3], 0.004)
+    refit(tasks.WEIGHTS["by meaning"], [matches(case) for case in both], 0.004)
     listed = [found for found in map(matches, cases) if found[0][0].score >= tasks.FLOOR]
-    refit(tasks.BESIDE_THE_BEST, [[pair] for found in listed for pair in found[1 : tasks.MAX_LISTED]], 0.015)
+    refit(tasks.WEIGHTS["beside the best"], [[pair] for found in listed for pair in found[1 : tasks.MAX_LISTED]], 0.015)
 
 
 def tuning_tasks(bench):
@@ -60,11 +60,14 @@ def tuning_tasks(bench):
 def main():
     with Bench() as bench:
         fit_weights(cases := tuning_tasks(bench))
-        for name in ("BY_WORDS", "BY_MEANING", "BESIDE_THE_BEST"):
-            print(name, "=", getattr(tasks, name))
+        save_weights(tasks)
         for words in (False, True):
             for suite, figures in measure_tasks(cases, words=words).items():
-                print(suite, "by words" * words, {name: round(value, 3) for name, value in figures.items()})
+                print(
+                    suite,
+                    "by words" if words else "by meaning",
+                    {name: round(value, 3) for name, value in figures.items()},
+                )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ class NamedDate(NamedTuple):
         """0 for another month, 0.5 for the month, 1 for about the day."""
         days = [time.gmtime((moment - back * DAY) // 1000) for back in range(-1, _AFTERWARDS + 1)]
         days = [day for day in days if day.tm_mon == self.month and self.year in (None, day.tm_year)]
-        return 0.5 * bool(days) + 0.5 * any(day.tm_mday == self.day for day in days)
+        if not days:
+            return 0
+        return 1 if any(day.tm_mday == self.day for day in days) else 0.5
 
 
 def named_date(text: str) -> NamedDate | None:

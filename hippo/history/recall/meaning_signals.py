@@ -45,7 +45,7 @@ def add_vector_signals(
         topic = max([cosine, *(best.get(turn, 0) for turn in (*spot.before, *spot.after))])
         signals[key].update(sentence=cosine, exchange=exchange, topic=topic)
         raised = max([cosine, *(best.get(turn, 0) for turn in spot.before[:2])])
-        signals[key]["follows up"] = (raised - cosine) * (decision and key in passage_row)
+        signals[key]["follows up"] = raised - cosine if decision and key in passage_row else 0
         signals[key]["has vector"] = key in passage_row
 
 

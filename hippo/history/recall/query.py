@@ -5,10 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hippo.history.store.word_search import MAX_TERMS, WordSearch
-from hippo.text.words import keywords, nearest_word, stems, tokens
+from hippo.search.spelling import mend
+from hippo.text.words import keywords, stems, tokens
 
 _QUOTES = ('""', "''", "``", "“”", "‘’", "«»", "„“", "「」")
 _MAX_MENDED = 8
+_MAX_WORDS = 300
 
 
 class Query(NamedTuple):
@@ -19,7 +21,7 @@ class Query(NamedTuple):
     @property
     def seeks_decision(self) -> bool:
         """The turn most like such a query tends to raise the matter, and a later one settles it."""
-        return bool(re.search(r"^why\b|\b(decid|decision|settl|agree|conclu|cho[os]s?e|position)", self.text.lower()))
+        return bool(re.search(r"^why\b|\b(decid|decision|agree|conclu|cho[os]s?e)", self.text.lower()))
 
 
 def unquote(text: str) -> str:
@@ -31,18 +33,22 @@ def unquote(text: str) -> str:
 
 def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> Query:
     """A word that the archive lacks is taken for a slip, unless `is_real` knows it: paraphrases are full of those."""
-    terms = keywords(text) or dict(zip(stems(text), tokens(text), strict=True))  # nothing but stop words
-    rarity, mended = {}, 0
-    for term, word in list(terms.items())[:300]:
-        if not words.forms(term) and len(word) > 3 and word.isalpha() and mended < _MAX_MENDED and not is_real(word):
-            mended += 1
-            # Only words that start with one of its first two letters: the whole vocabulary is too slow to list.
-            letters = {*word[:2]} if words.holds_near(word) else ()
-            if letters and (
-                near := nearest_word(word, dict(e for letter in letters for e in words.vocabulary(letter)))
-            ):
-                term, text = stems(near)[0], re.sub(rf"\b{word}\b", near, text, flags=re.IGNORECASE)
-        rarity[term] = words.rarity(term)
+
+    def alike(word: str) -> dict[str, int]:
+        # Only words that start with one of its first two letters: the whole vocabulary is too slow to list.
+        letters = set(word[:2]) if words.holds_near(word) else set()
+        return dict(entry for letter in letters for entry in words.vocabulary(letter))
+
+    unknown = [word for term, word in _terms(text).items() if not words.forms(term)]
+    odd = [word for word in unknown if len(word) > 3 and word.isalpha() and not is_real(word)]
+    text = mend(text, odd[:_MAX_MENDED], alike)
+    rarity = {term: words.rarity(term) for term in _terms(text)}
     kept = sorted(rarity, key=lambda term: (not words.forms(term), -rarity[term], term))[:MAX_TERMS]
     total = sum(rarity[term] for term in kept)
     return Query(text, {term: rarity[term] / total for term in kept if words.forms(term)}, rarity)
+
+
+def _terms(text: str) -> dict[str, str]:
+    """Each term with a word that gave it. Stop words count only in a query that has no others."""
+    terms = keywords(text) or dict(zip(stems(text), tokens(text), strict=True))
+    return dict(list(terms.items())[:_MAX_WORDS])

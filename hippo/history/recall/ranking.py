@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from pathlib import Path
 
 from hippo.history.recall.candidates import places
 from hippo.history.recall.query import Query
@@ -11,51 +12,10 @@ from hippo.history.recall.word_signals import Signals, word_signals
 from hippo.history.store.archive import IN_LIST, Archive, Filters
 from hippo.history.store.passages import SPOKEN_CHARS, key_of, passage, turn_of
 from hippo.history.store.word_search import Restriction, WordSearch
+from hippo.search.blend import load_weights, weigh
 
-# Fitted on chat and engineering text together by tests/bench/fit.py. docs/benchmarks.md says what each is worth.
-BY_WORDS = {
-    "bm25": 2.3,
-    "coverage": 6.1,
-    "words before": 3.4,
-    "answers": 4.3,
-    "session words": 3.5,
-    "length": 4.2,
-    "asks": -1.1,
-    "date": 5.4,
-    "tool": -0.89,
-    "verdict": 1.3,
-}
-BY_VECTORS = {
-    "full coverage": 3.4,
-    "words before": 0.75,
-    "answers": 3.5,
-    "session words": 4.1,
-    "length": 7.3,
-    "asks": -1.2,
-    "date": 5.7,
-    "sentence": 7.6,
-    "exchange": 8.4,
-    "topic": 5.6,
-    "verdict": 1.7,
-    "follows up": 5.1,
-}
-BY_TOKENS = {
-    "full coverage": 1.9,
-    "words before": 1.9,
-    "answers": 3.3,
-    "session words": 2.9,
-    "brevity": -1.9,
-    "asks": -1.0,
-    "date": 5.4,
-    "tool": -0.5,
-    "exchange": 5.3,
-    "topic": 5.1,
-    "verdict": 1.8,
-    "follows up": 5.5,
-    "tokens answered": 10.1,
-    "tokens together": 9.6,
-    "rare tokens": 2.1,
-}
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit.py
+WEIGHTS = load_weights(WEIGHTS_FILE)
 POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
 # Texts and characters to encode afresh, for the best by vectors and then the best by words. They bound a search's time.
@@ -80,7 +40,7 @@ class Search:
         found = places(self._archive, map(turn_of, bm25))
         bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
         self.signals = word_signals(query, bm25, found, self._archive, self._words)
-        return {key: _squash(score) for key, score in self._scores(BY_WORDS).items()}
+        return {key: _squash(score) for key, score in self._scores("by words").items()}
 
     def by_meaning(self, query: Query, meaning: Meaning, limit: int) -> dict[int, float]:
         from hippo.history.recall.meaning_signals import add_token_signals, add_vector_signals
@@ -99,10 +59,10 @@ class Search:
             return {}
         self.signals = word_signals(query, bm25, found, self._archive, self._words)
         add_vector_signals(self.signals, found, meaning, encoded.sentence, cosines, decision=query.seeks_decision)
-        rough = self._scores(BY_VECTORS)
+        rough = self._scores("by vectors")
         texts = self._shortlist(query, rough)
         add_token_signals(self.signals, texts, meaning, query, encoded)
-        close = self._scores(BY_TOKENS)
+        close = self._scores("by tokens")
         return {
             key: (1 + _squash(close[key])) / 2 if key in texts else _squash(rough[key]) / 2
             for key, signals in self.signals.items()
@@ -121,9 +81,8 @@ class Search:
         sql = f"SELECT id FROM turns t WHERE id {IN_LIST} AND {where}"
         return [row[0] for row in self._archive.db.execute(sql, [json.dumps(near), *values])]
 
-    def _scores(self, weights: dict[str, float]) -> dict[int, float]:
-        items = list(weights.items())
-        return {key: sum([weight * s.get(name, 0) for name, weight in items]) for key, s in self.signals.items()}
+    def _scores(self, blend: str) -> dict[int, float]:
+        return {key: weigh(signals, WEIGHTS[blend]) for key, signals in self.signals.items()}
 
     def _shortlist(self, query: Query, rough: dict[int, float]) -> dict[int, str]:
         """Texts to look at closely. The second list is the way in for tool output and turns not yet encoded."""
@@ -133,7 +92,7 @@ class Search:
         nearest = sorted(encoded, key=lambda key: -round(self.signals[key]["sentence"], 4))[:_NEAREST]
         lists = (
             (rough | dict.fromkeys(nearest, math.inf), encoded),
-            (self._scores(BY_WORDS), [key for key in newest if self.signals[key]["coverage"]]),
+            (self._scores("by words"), [key for key in newest if self.signals[key]["coverage"]]),
         )
         texts: dict[int, str] = {}
         count = characters = 0

@@ -24,11 +24,12 @@ def snippet(hit: Hit, query: str, width: int = 240, mark: Callable[[str], str] =
         matches, key=lambda at: sum(at[0] <= other[0] < at[0] + width * 3 // 4 for other in matches), default=(0, 0)
     )
     start = max(0, min(anchor[0] - width // 5, len(line) - width))
-    start = line.find(" ", start, anchor[0]) + 1 or start if start else 0
+    if start:
+        start = max(start, line.find(" ", start, anchor[0]) + 1)
     end = min(len(line), max(start + width, anchor[1]))
-    pieces, at = ["…" * bool(start)], start
+    pieces, at = ["…" if start else ""], start
     for first, last in matches:
         if start <= first and last <= end:
             pieces += [line[at:first], mark(line[first:last])]
             at = last
-    return "".join([*pieces, line[at:end], "…" * (end < len(line))])
+    return "".join([*pieces, line[at:end], "…" if end < len(line) else ""])

@@ -44,7 +44,7 @@ class Meaning:
         """One for each of `keys`."""
         import numpy as np
 
-        from hippo.history.store.vectors import similarities
+        from hippo.search.nearest import similarities
 
         return np.concatenate([similarities(part, query) for part in self._parts])
 
@@ -62,14 +62,14 @@ class Meaning:
     def nearest(self, cosines: "Floats", filters: Filters, limit: int) -> Scored:
         import numpy as np
 
+        from hippo.search.nearest import highest
+
         rows = np.arange(len(cosines))
         if filters != Filters():
             where, values = self._archive.condition(filters)
             allowed = self._archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)
             rows = rows[np.isin(self.keys >> OFFSET_BITS, [row[0] for row in allowed])]
-        if len(rows) > limit:
-            rows = rows[cosines[rows] >= np.partition(cosines[rows], -limit)[-limit]]
-        rows = rows[np.argsort(-cosines[rows])][:MAX_TIES]
+        rows = rows[highest(cosines[rows], limit)][:MAX_TIES]
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
         )

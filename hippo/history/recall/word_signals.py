@@ -11,6 +11,7 @@ from hippo.history.recall.query import Query
 from hippo.history.store.archive import Archive
 from hippo.history.store.passages import end_of, start_of, turn_of
 from hippo.history.store.word_search import WordSearch
+from hippo.search.bm25 import BM25, rarity
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
 _ENOUGH_CHARS = 400
@@ -42,12 +43,13 @@ def word_signals(
         start, text = start_of(key), texts.get(turn_of(key), "")
         length = max(0, place.length - start)
         previous, earlier = [*place.before, 0, 0][:2]
+        asked = "?" in texts.get(previous, "")
         signals[key] = {
             "bm25": min(score / most, 2),
             "coverage": share(own),
             "full coverage": share(own) ** 4,
             "words before": share((held_by_turn[previous] | held_by_turn[earlier]) & ~own),
-            "answers": share(held_by_turn[previous] & ~own) * ("?" in texts.get(previous, "")),
+            "answers": share(held_by_turn[previous] & ~own) if asked else 0,
             "session words": sessions[place.session],
             "length": math.log(20 + min(length, _ENOUGH_CHARS)) / 5,
             "brevity": math.log((20 + _REMARK_CHARS) / (20 + min(length, _REMARK_CHARS))),
@@ -62,15 +64,8 @@ def word_signals(
 def _session_scores(query: Query, wanted: set[int], archive: Archive, words: WordSearch) -> dict[int, float]:
     """BM25 with whole sessions as the documents."""
     sizes = dict(archive.db.execute("SELECT id, next_ordinal FROM sessions WHERE next_ordinal"))
-    usual = sum(sizes.values()) / max(len(sizes), 1) or 1
-    scores = dict.fromkeys(wanted, 0.0)
-    total = (len(query.rarity) - len(query.weights)) * math.log(2 + 2 * len(sizes))  # the words that no turn holds
-    for term in query.weights:
-        counts = words.by_session(term)
-        rarity = math.log(1 + (max(len(sizes) - len(counts), 0) + 0.5) / (len(counts) + 0.5))
-        total += rarity
-        for session in wanted & counts.keys():
-            scores[session] += (
-                rarity * 2.2 / (1 + 1.2 * (0.25 + 0.75 * sizes.get(session, 1) / usual) / counts[session])
-            )
-    return {session: score / (total or 1) for session, score in scores.items()}
+    index = BM25(sizes, words.by_session)
+    scores = index.scores(query.weights)
+    unknown = len(query.rarity) - len(query.weights)  # the words that no turn holds
+    total = sum(map(index.rarity, query.weights)) + unknown * rarity(0, len(sizes))
+    return {session: scores.get(session, 0) / (total or 1) for session in wanted}

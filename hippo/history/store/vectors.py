@@ -15,8 +15,6 @@ from hippo.history.store.vector_state import ROWS, VectorState
 from hippo.history.store.word_index import discard
 from hippo.models.encoder import Floats, compact
 
-_BLOCK = 2048  # rows widened to floats at a time, so that they stay in the processor's cache
-
 
 def _row_type(width: int) -> np.dtype[Any]:
     return np.dtype([("key", "<i8"), ("scale", "<f4"), ("vector", "i1", (width,))])
@@ -39,15 +37,6 @@ def map_rows(folder: Path, state: VectorState) -> NDArray[Any]:
 
 def turn_ids(rows: NDArray[Any]) -> NDArray[np.int64]:
     return np.asarray(rows["key"] >> OFFSET_BITS)
-
-
-def similarities(rows: NDArray[Any], query: Floats) -> Floats:
-    """Each row's cosine with the query. Whole numbers make the sums exact, so a row's place cannot change it."""
-    whole = compact(query).astype(np.float32)
-    result = np.empty(len(rows), np.float32)
-    for at in range(0, len(rows), _BLOCK):
-        result[at : at + _BLOCK] = rows["vector"][at : at + _BLOCK].astype(np.float32) @ whole
-    return np.asarray(result * rows["scale"] / max(float(np.linalg.norm(whole)), 1), dtype=np.float32)
 
 
 def start_afresh(folder: Path, state: VectorState) -> None:

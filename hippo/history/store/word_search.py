@@ -1,6 +1,5 @@
 """Searching the word index. Queries are built from terms, never parsed, so no text is ever syntax."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,7 +9,9 @@ from hippo.agents.turn import ROLES
 from hippo.history.store.archive import Archive, Filters
 from hippo.history.store.passages import key_of
 from hippo.history.store.word_index import open_index
-from hippo.text.words import analyzer, slips_allowed
+from hippo.search.bm25 import rarity
+from hippo.search.spelling import slips_allowed
+from hippo.text.words import analyzer
 
 Scored = list[tuple[int, float]]  # passage keys with their scores, best first
 Restriction = Sequence[Query]  # what every hit must match
@@ -61,7 +62,7 @@ class WordSearch:
 
     def rarity(self, term: str) -> float:
         """Inverse document frequency, as BM25 has it."""
-        return self._rarity(sum(self.forms(term).values()))
+        return rarity(sum(self.forms(term).values()), self.size)
 
     def vocabulary(self, prefix: str) -> list[tuple[str, int]]:
         return self._searcher.terms_with_prefix("text", prefix)
@@ -91,7 +92,7 @@ class WordSearch:
     def best(self, terms: Iterable[str], restriction: Restriction, limit: int) -> Scored:
         """The passages that best match any of the terms, by BM25. A rare form counts no more than its stem."""
         clauses = [
-            (Occur.Should, Query.boost_query(self._exactly(word), self.rarity(term) / self._rarity(count)))
+            (Occur.Should, Query.boost_query(self._exactly(word), self.rarity(term) / rarity(count, self.size)))
             for term in terms
             for word, count in self.forms(term).items()
         ]
@@ -114,9 +115,6 @@ class WordSearch:
         request = {"sessions": {"terms": {"field": "session", "size": 60_000, "segment_size": 60_000}}}
         buckets = self._searcher.aggregate(self._any(term), request)["sessions"]["buckets"]
         return {int(bucket["key"]): bucket["doc_count"] for bucket in buckets}
-
-    def _rarity(self, count: int) -> float:
-        return math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
 
     def _top(self, query: Query, restriction: Restriction, limit: int) -> Scored:
         query = self._within(query, restriction)

@@ -1,0 +1,46 @@
+"""BM25 over any kind of document: notes, sessions, stretches of code."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+Document = TypeVar("Document", bound=Hashable)
+_SATURATION = 1.2  # BM25's k1: how soon repeats of a term stop counting
+_LENGTH_EFFECT = 0.75  # BM25's b
+
+
+def rarity(holders: float, documents: float) -> float:
+    """The inverse document frequency of a term that some of the documents hold."""
+    return math.log(1 + (max(documents - holders, 0) + 0.5) / (holders + 0.5))
+
+
+class BM25(Generic[Document]):
+    """Takes each document's length, and a function that counts a term in the documents that hold it."""
+
+    def __init__(self, lengths: Mapping[Document, int], count: Callable[[str], Mapping[Document, int]]) -> None:
+        self.lengths = lengths
+        self._count = count
+        self._usual = sum(lengths.values()) / max(len(lengths), 1) or 1
+        self._holders: dict[str, dict[Document, float]] = {}
+
+    def holders(self, term: str) -> dict[Document, float]:
+        """The documents that hold a term, each with a strength of about 1: more for repeats, less in a long one."""
+        if term not in self._holders:
+            self._holders[term] = {holder: self._strength(holder, n) for holder, n in self._count(term).items()}
+        return self._holders[term]
+
+    def rarity(self, term: str) -> float:
+        return rarity(len(self.holders(term)), len(self.lengths))
+
+    def scores(self, terms: Iterable[str]) -> dict[Document, float]:
+        """The scores of the documents that hold any of the terms."""
+        scores: dict[Document, float] = {}
+        for term in terms:
+            weight = self.rarity(term)
+            for holder, strength in self.holders(term).items():
+                scores[holder] = scores.get(holder, 0) + weight * strength
+        return scores
+
+    def _strength(self, holder: Document, count: int) -> float:
+        length = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths.get(holder, 1) / self._usual
+        return count * (_SATURATION + 1) / (count + _SATURATION * length)
