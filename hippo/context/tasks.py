@@ -7,9 +7,10 @@ from pathlib import Path
 from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
 from hippo.context.word_matches import Match, Words, match_words
 from hippo.notes.library import Library
-from hippo.notes.note import Note, Section, sections
+from hippo.notes.note import Note
 from hippo.notes.vectors import chunks, ready_vectors
 from hippo.search.blend import load_weights, weigh
+from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
 # Log-odds that a note is wanted "by meaning" or "by words". A further note is listed "beside the best" for being
@@ -89,6 +90,6 @@ def _matching_section(match: Match, task: str) -> Section:
         return chunks(match.note)[match.chunk].section
     note, terms = match.note, keywords(task).keys()
     return max(
-        sections(note.body),
+        note.sections,
         key=lambda part: (bool(note.text_of(part)), len(terms & keywords(note.body[part.start : part.end]).keys())),
     )
