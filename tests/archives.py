@@ -11,9 +11,7 @@ from contextlib import closing
 import zstandard
 
 from hippo.cli.environment import load_home
-from hippo.history.export import export_lines
-from hippo.history.ingest.words import ingest_words
-from hippo.history.store.archive import open_archive
+from hippo.history import open_history
 
 # Runs hippo with small batches, and kills it for real just before its Nth call that can touch the disk.
 _KILLER = """
@@ -74,10 +72,9 @@ def found(hippo, query, *args, **options):
 
 def snapshot(**options):
     """Ingest and export in this process, for tests that do so hundreds of times."""
-    home = load_home(print, download=False)
-    ingest_words(home, **options)
-    with open_archive(home.archive) as archive:
-        return [json.loads(line) for line in export_lines(archive)]
+    with open_history(load_home(print, download=False), fresh=False) as history:
+        history.ingest(**options)
+        return [json.loads(line) for line in history.export()]
 
 
 def holders(folder, text):

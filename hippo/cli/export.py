@@ -22,24 +22,20 @@ def command(
       hippo export | zstd > backup.jsonl.zst
     """
     from hippo.files import replacing
-    from hippo.history.export import export_lines
-    from hippo.history.ingest.words import ingest_words
-    from hippo.history.store.archive import open_archive
+    from hippo.history import open_history
 
     if file and output and file != output:
         raise HippoError("give the file once: either FILE or --output")
     target, home = file or output, environment.load_home(warn)
     if target and os.path.realpath(target).startswith(os.path.realpath(home.archive)):
         raise HippoError(f"{target} is the archive itself; choose another file")
-    home.create()
-    try:
-        with progress_line() as progress:
-            ingest_words(home, progress=progress)
-    except (HippoError, OSError) as error:
-        with open_archive(home.archive):  # a backup matters most when something is wrong, so go on if it opens
+    with open_history(home, fresh=False) as history:
+        try:
+            with progress_line() as progress:
+                history.ingest(progress=progress)
+        except (HippoError, OSError) as error:  # a backup matters most when something is wrong
             warn(f"the newest turns could not be read: {error}")
-    with open_archive(home.archive) as archive:
-        lines = (line.encode() for line in export_lines(archive))
+        lines = (line.encode() for line in history.export())
         if target is None or str(target) == "-":
             sys.stdout.buffer.writelines(lines)
             return
@@ -49,4 +45,4 @@ def command(
                 stream.writelines(lines)
         except OSError as error:
             raise HippoError(f"{target}: {error.strerror}; the export was not written") from None
-        tell(f"Wrote {counted(archive.value('SELECT count(*) FROM turns'), 'turn')} to {target}.")
+        tell(f"Wrote {counted(history.turn_count, 'turn')} to {target}.")

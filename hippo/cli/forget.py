@@ -12,8 +12,8 @@ from hippo.cli.terminal import counted, progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 
 if TYPE_CHECKING:
-    from hippo.history.store.archive import Archive
-    from hippo.history.store.forgetting import Plan
+    from hippo.history import History
+    from hippo.history.forgetting import Plan
     from hippo.home import Home
 
 _SESSIONS_LISTED = 20
@@ -37,9 +37,8 @@ def command(
       hippo forget --phrase "the launch code" --dry-run
       hippo forget --session 3f2a --yes
     """
-    from hippo.history.ingest.words import ingest_words
-    from hippo.history.store.archive import open_archive
-    from hippo.history.store.forgetting import Target, forget, plan_forgetting
+    from hippo.history import open_history
+    from hippo.history.forgetting import Target
     from hippo.text.words import well_formed
 
     given = [value for value in (session, project, phrase) if value is not None]
@@ -48,21 +47,21 @@ def command(
     folder = project and os.path.abspath(os.path.expanduser(project))
     target = Target(*(value and well_formed(value) for value in (session, folder, phrase)))
     home = environment.load_home(warn, download=False)
-    with progress_line() as progress:
-        ingest_words(home, progress=progress)  # or a turn not yet read would arrive afterwards
-    with open_archive(home.archive) as archive:
-        plan = plan_forgetting(archive, target)
+    with open_history(home, fresh=False) as history:
+        with progress_line() as progress:
+            history.ingest(progress=progress)  # or a turn not yet read would arrive afterwards
+        plan = history.plan_forgetting(target)
         asks = bool(plan.titles) and not (yes or dry_run)
         if asks or not as_json:
-            (tell if as_json else say)(_preview(archive, plan))
+            (tell if as_json else say)(_preview(history, plan))
         if asks:
             _confirm()
         if removes := (asks or yes) and not dry_run:
-            roots = _workspace_roots(home, archive)
+            roots = _workspace_roots(home, history)
             # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
             with suppress(HippoError, OSError):
                 _scrub(home, roots, plan)
-            plan = forget(home, archive, plan)
+            plan = history.forget(plan)
             _scrub(home, roots, plan)
     if as_json:
         sessions = [{"session": name, "turns": count} for name, count in plan.sessions.items()]
@@ -73,7 +72,7 @@ def command(
         tell("To keep its future sessions out too, add the folder to `exclude` in config.toml.")
 
 
-def _preview(archive: "Archive", plan: "Plan") -> str:
+def _preview(history: "History", plan: "Plan") -> str:
     from hippo.text.words import one_line
     from hippo.times import minute
 
@@ -82,7 +81,7 @@ def _preview(archive: "Archive", plan: "Plan") -> str:
     losses = plan.sessions
     lines = [f"To remove: {counted(len(plan.turns), 'turn')} from {counted(len(plan.titles), 'session')}"]
     for name in sorted(plan.titles)[:_SESSIONS_LISTED]:
-        session = archive.find_session(name)
+        session = history.session(name)
         share = f"{losses[name]:,} of {counted(session.turns, 'turn')}" if losses[name] else "only its title"
         lines += [f"  {name}  {minute(session.ended)}  {one_line(session.project)}  {share}"]
         lines += [f"      {one_line(session.title)}"]
@@ -100,12 +99,12 @@ def _confirm() -> None:
         raise HippoError("nothing was removed")
 
 
-def _workspace_roots(home: "Home", archive: "Archive") -> list[Path]:
+def _workspace_roots(home: "Home", history: "History") -> list[Path]:
     """The current workspace, each that a hook or dream has written in, and each that an archived session ran in."""
     from hippo.dream.scrub import registered_roots
     from hippo.projects import WORKSPACE_FILE, nearest
 
-    folders = {name for row in archive.db.execute("SELECT cwd, project FROM places") for name in row}
+    folders = history.folders()
     with suppress(HippoError):  # a damaged list is reported by the scrubbing itself
         folders.update(registered_roots(home))
     with suppress(HippoError):

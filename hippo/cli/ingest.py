@@ -27,8 +27,7 @@ def command(
       hippo ingest
       hippo ingest backup.jsonl
     """
-    from hippo.history.ingest.vectors import ingest_vectors
-    from hippo.history.ingest.words import ingest_words
+    from hippo.history import open_history
     from hippo.settings import find_workspace
 
     home = environment.load_home(warn)
@@ -36,8 +35,8 @@ def command(
     if absent := [path for path in paths or [] if not path.exists()]:
         raise HippoError(f"{absent[0]}: no such file or folder")
     notes = vectors = 0
-    with progress_line() as progress:
-        result = ingest_words(home, roots=[str(path) for path in paths or []], full=full, progress=progress)
+    with open_history(home, fresh=False) as history, progress_line() as progress:
+        result = history.ingest([str(path) for path in paths or []], full=full, progress=progress)
         for path, reasons in list(result.skipped.items())[:_FILES_NAMED]:
             warn(f"{path}: skipped {_listed(reasons)}")
         if len(result.skipped) > _FILES_NAMED:
@@ -55,7 +54,7 @@ def command(
         except HippoError as error:
             warn(f"{error} (the notes were not cached)")
         if not no_vectors:
-            vectors = ingest_vectors(home, progress=progress)
+            vectors = history.encode(progress=progress)
     skipped = sum(result.skipped.values(), Counter[str]())
     if as_json:
         files = {"files": result.files, "files_read": result.files_read}

@@ -34,8 +34,7 @@ def command(
       hippo recall "ECONNRESET in upload_chunk"
       hippo recall --here --since 2w why did we drop the queue
     """
-    from hippo.history.history import open_history
-    from hippo.history.store.archive import Filters
+    from hippo.history import Filters, open_history
     from hippo.projects import project_of
 
     if len(query) > 1 and (flag := next((word for word in query if re.fullmatch(r"--[\w=-]+", word)), None)):
@@ -51,7 +50,7 @@ def command(
     )
     with open_history(environment.load_home(warn)) as history:
         hits = history.recall(text, limit=limit, filters=filters, words=words)
-        empty = not history.archive.last_id
+        empty = not history.last_id
     if as_json:
         say_json({"hits": [hit.summary() for hit in hits]})
         return

@@ -21,23 +21,25 @@ def command(
       hippo sessions --here
       hippo sessions --limit 100 --json
     """
-    from hippo.history.history import open_history
-    from hippo.history.reading import resume_command, session_summary
-    from hippo.history.store.archive import Filters
+    from hippo.history import Filters, open_history
+    from hippo.history.reading import session_summary
     from hippo.projects import project_of
     from hippo.text.words import one_line
     from hippo.times import minute
 
     filters = Filters(project=project_of(str(environment.current_folder())) if here else None)
     with open_history(environment.load_home(warn)) as history:
-        sessions = history.archive.sessions(filters, limit, subagents=subagents)
+        sessions = history.sessions(filters, limit, subagents=subagents)
         if as_json:
-            say_json({"sessions": [session_summary(each, resume_command(history.archive, each)) for each in sessions]})
+            say_json({"sessions": [session_summary(each, history.resume_command(each)) for each in sessions]})
             return
     for session in sessions:
-        place = (os.path.basename(session.project) or "-") + f" ({session.branch})" * bool(session.branch)
+        place = os.path.basename(session.project) or "-"
+        if session.branch:
+            place += f" ({session.branch})"
         about = "  ".join([minute(session.ended), session.agent, one_line(place), counted(session.turns, "turn")])
         print(styled(session.id, "cyan"), styled(about, "dim"), sep="  ")
         print(f"    {one_line(session.title)}")
     if not sessions:
-        tell(f"No sessions are archived{' for this project' * here}: `hippo doctor` says where hippo looks.")
+        where = " for this project" if here else ""
+        tell(f"No sessions are archived{where}: `hippo doctor` says where hippo looks.")

@@ -23,11 +23,11 @@ def command(
       hippo show 3f2a:41 --around 0 --full
       hippo show 3f2a --last
     """
-    from hippo.history.history import open_history
-    from hippo.history.reading import LAST_PAGE, read_session
+    from hippo.history import open_history
+    from hippo.history.reading import LAST_PAGE
 
     with open_history(environment.load_home(warn)) as history:
-        reading = read_session(history.archive, address, around=around, page=LAST_PAGE if last else page)
+        reading = history.read(address, around=around, page=LAST_PAGE if last else page)
     if as_json:
         say_json(reading.summary())
     else:

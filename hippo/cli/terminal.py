@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 from hippo.text.words import printable
 
 if TYPE_CHECKING:
-    from hippo.history.ingest.words import Progress
+    from hippo.progress import Progress
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _CLEAR_LINE = "\r\x1b[K"

@@ -8,8 +8,7 @@ from hippo.cli import environment
 from hippo.cli.hooks import agent_files
 from hippo.cli.terminal import counted, say, styled, warn
 from hippo.errors import HippoError
-from hippo.history.ingest.sources import find_sources
-from hippo.history.store.archive import open_archive
+from hippo.history import find_sources, open_history
 from hippo.hooks.install import installed
 from hippo.settings import find_workspace
 
@@ -26,8 +25,8 @@ def welcome() -> None:
         say(f"History    none found in {', '.join(roots)}")
     turns = 0
     if home.archive.exists():
-        with open_archive(home.archive) as archive:
-            turns = archive.value("SELECT count(*) FROM turns")
+        with open_history(home, fresh=False) as history:
+            turns = history.turn_count
     say(f"Archive    {counted(turns, 'turn')} in {home.path}" if turns else "Archive    empty")
     say(f"Workspace  {workspace.root if workspace else 'none here'}")
     connected = []

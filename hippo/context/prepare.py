@@ -1,8 +1,8 @@
 """Filling the note cache ahead of time, so that `context` and the hooks find everything ready."""
 
-from hippo.history.ingest.words import Progress, no_progress
 from hippo.notes.library import Library
 from hippo.notes.vectors import NoteVectors, unencoded
+from hippo.progress import Progress, no_progress
 
 
 def prepare_notes(

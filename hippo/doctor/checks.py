@@ -9,10 +9,8 @@ from dataclasses import dataclass
 
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
-from hippo.history.ingest.sources import changed, find_sources, skipped_by_file
-from hippo.history.store.archive import Archive, open_archive
-from hippo.history.store.vector_state import load_state
-from hippo.history.store.word_index import indexed_through
+from hippo.history import find_sources, open_history
+from hippo.history.status import Backlog
 from hippo.home import Home
 from hippo.hooks.install import EVENTS, AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
@@ -70,14 +68,14 @@ def check_history(home: Home, default_roots: tuple[str, ...]) -> Iterator[Findin
         if sources:
             yield Finding("index", ADVICE, "nothing is archived yet", _INGEST)
         return
-    with open_archive(home.archive) as archive:
-        if (verdict := archive.value("PRAGMA quick_check(1)")) != "ok":
+    with open_history(home, fresh=False) as history:
+        if damage := history.damage():
             fix = "restore a backup, or move it aside and ingest again"
-            yield Finding("index", FAULT, f"{home.archive} is damaged ({' '.join(verdict.split())})", fix)
+            yield Finding("index", FAULT, f"{home.archive} is damaged ({damage})", fix)
             return
-        yield from _check_indexes(home, archive, len(changed(sources, archive)))
-        skipped = skipped_by_file(archive)
-    if skipped:
+        backlog = history.backlog(sources)
+        yield from _check_indexes(backlog, history.turn_count)
+    if skipped := backlog.skipped:
         totals = ", ".join(f"{why} ({n:,})" for why, n in sum(skipped.values(), Counter[str]()).most_common(8))
         worst = max(skipped, key=lambda path: skipped[path].total())
         fix = "a few broken lines do no harm; for unknown records, upgrade hippo and run `hippo ingest --full`"
@@ -90,18 +88,17 @@ def _is_there(root: str) -> bool:
     return glob.has_magic(root) or os.path.exists(os.path.expanduser(root))
 
 
-def _check_indexes(home: Home, archive: Archive, unread: int) -> Iterator[Finding]:
-    behind = [f"files with unread turns: {unread:,}"] * bool(unread)
-    if archive.last_id and indexed_through(home.words, archive) != archive.last_id:
+def _check_indexes(backlog: Backlog, turns: int) -> Iterator[Finding]:
+    behind = []
+    if backlog.unread_files:
+        behind.append(f"files with unread turns: {backlog.unread_files:,}")
+    if backlog.words_behind:
         behind.append("the word index is missing or behind the archive")
-    if home.models.encoder_id:
-        state = load_state(home.vectors, archive, home.models.encoder_id)
-        sql = "SELECT count(*) FROM turns WHERE spoken AND id > ?"
-        if waiting := archive.value(sql, state.complete_through if state else 0):
-            behind.append(f"turns that may have no vector yet: {waiting:,}")
+    if backlog.without_vectors:
+        behind.append(f"turns that may have no vector yet: {backlog.without_vectors:,}")
     yield from (Finding("index", ADVICE, message, _INGEST) for message in behind)
     if not behind:
-        yield Finding("index", OK, f"up to date; turns: {archive.value('SELECT count(*) FROM turns'):,}")
+        yield Finding("index", OK, f"up to date; turns: {turns:,}")
 
 
 def check_encoder(home: Home) -> Iterator[Finding]:

@@ -10,10 +10,9 @@ from hippo.dream.claims import Claim, sentences
 from hippo.dream.turns import Excerpt, Turns, in_time
 from hippo.dream.values import identifiers, loosely, numbers
 from hippo.dream.window_vectors import WindowMeaning
-from hippo.history.store.archive import Filters
-from hippo.history.store.passages import end_of, spans, start_of, turn_of
-from hippo.history.store.word_search import WordSearch
+from hippo.history import Filters, start_of, turn_of
 from hippo.home import Home
+from hippo.text.spans import end_of, spans
 from hippo.text.words import keywords, spell_out
 
 CANDIDATES = 12  # passages a claim from each source
@@ -55,7 +54,7 @@ class Finder:
     def __init__(self, home: Home, turns: Turns, known: Iterable[Claim]) -> None:
         self._home = home
         self._turns = turns
-        self._index = WordSearch(home.words, turns.archive)
+        self._index = turns.history.words
         self._rarity = cache(self._index.rarity)
         self._known = {_bare(claim.text) for claim in known}
         self._passage = lru_cache(50_000)(self._read_passage)
@@ -64,7 +63,7 @@ class Finder:
     def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[Match]]:
         """For each claim, its plausible evidence, best first: none where nothing comes close."""
         encoder = self._home.models.encoder
-        meaning = WindowMeaning(self._home, self._turns.archive, encoder, filters) if encoder else None
+        meaning = WindowMeaning(self._home, self._turns.history._archive, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
         searches = [self._index.restriction(filters._replace(role=role)) for role in (None, "user", "assistant")]
         for at in range(0, len(claims), 128):
@@ -107,7 +106,7 @@ class Finder:
         """The best hits that differ from each other: a file that was read ten times must not fill the list."""
         scores = dict(hits)
         distinct: dict[tuple[str, ...], int] = {}
-        for key in sorted(self._turns.archive.newest_first(list(scores)), key=lambda key: -scores[key]):
+        for key in sorted(self._turns.history.newest_first(list(scores)), key=lambda key: -scores[key]):
             if pieces := self._passage(key):
                 distinct.setdefault(tuple(piece.text for piece in pieces), key)
             if len(distinct) == limit:
@@ -115,7 +114,7 @@ class Finder:
         return set(distinct.values())
 
     def _read_turn(self, turn_id: int) -> Turn | None:
-        turn = self._turns.archive.turns([turn_id]).get(turn_id)
+        turn = self._turns.history.turns([turn_id]).get(turn_id)
         return None if turn is None or turn.own or self._turns.is_fetched(turn) else turn
 
     def _read_passage(self, key: int) -> list[Piece]:

@@ -15,12 +15,9 @@ from hippo.dream.pack import Pack, load_pack
 from hippo.dream.prompts import Prompt, Prompter
 from hippo.dream.state import Start, State, load_state
 from hippo.dream.turns import Excerpt, Turns, widened
-from hippo.errors import HippoError
-from hippo.history.ingest.vectors import ingest_vectors
-from hippo.history.ingest.words import Progress, ingest_words, no_progress
-from hippo.history.store.archive import open_archive
-from hippo.history.store.word_index import IndexFault, faults, indexed_through
+from hippo.history import open_history
 from hippo.home import Home
+from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
 from hippo.times import DAY
@@ -64,8 +61,7 @@ class Gatherer:
         return Finder(self._home, self.turns, self.claims)
 
     def count_turns(self, start: Start) -> int:
-        where, values = self.turns.archive.condition(self.turns.filters(*start))
-        return int(self.turns.archive.value(f"SELECT count(*) FROM turns t WHERE NOT own AND {where}", *values))
+        return self.turns.history.select(self.turns.filters(*start)).count()
 
     def evidence(self, progress: Progress = no_progress) -> list[Found]:
         """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
@@ -117,8 +113,9 @@ def _spread(cases: list[Case]) -> tuple[list[Claim], list[Excerpt]]:
 
 
 def ingest(home: Home, progress: Progress = no_progress) -> None:
-    ingest_words(home, progress=progress)
-    ingest_vectors(home, progress=progress)
+    with open_history(home, fresh=False) as history:
+        history.ingest(progress=progress)
+        history.encode(progress=progress)
 
 
 @contextmanager
@@ -126,21 +123,17 @@ def open_gatherer(
     home: Home, workspace: Workspace, state: State, pack: Pack, now: int, since: int | None
 ) -> Iterator[Gatherer]:
     """`since` stands for the last successful run where none is recorded, and ends the window at `now`."""
-    with open_archive(home.archive) as archive:
-        through = indexed_through(home.words, archive) or 0
-        if state.last_success is not None and state.archive == archive.id and state.through <= archive.last_id:
+    with open_history(home, fresh=False) as history:
+        through = history.last_searchable_id
+        if state.last_success is not None and state.archive == history.id and state.through <= history.last_id:
             window = Window(Start(state.through), max(through, state.through), state.behind)
         else:  # a first run, or another archive, whose turn ids mean something else
             known = (state.last_success, since, state.first_since, now - FIRST_WINDOW_DAYS * DAY)
             opening = next(time for time in known if time is not None)
             carried = [start.since for start in state.behind.values() if start.since]
             window = Window(Start(0, min([opening, *carried])), through)
-        turns = Turns(archive, home.project or workspace.project, None if since is None else now + 1)
-        try:
-            with faults():
-                yield Gatherer(home, workspace, turns, window, pack)
-        except IndexFault as fault:
-            raise HippoError(f"{home.words}: {fault}; check the disk, then run `hippo ingest --full`") from fault
+        turns = Turns(history, home.project or workspace.project, None if since is None else now + 1)
+        yield Gatherer(home, workspace, turns, window, pack)
 
 
 def gather_prompts(

@@ -20,9 +20,9 @@ from hippo.dream.scrub import register
 from hippo.dream.state import State, load_state, lock_file, save_state
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
-from hippo.history.ingest.words import Progress, no_progress
 from hippo.home import Home
 from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
 from hippo.text.words import one_line
 from hippo.times import iso
@@ -127,7 +127,7 @@ class _Pass:
         behind = {claim.key: window.start_of(claim) for claim in left}
         waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
         dream.carried = len(left) + len(waiting)
-        archive = gatherer.turns.archive.id
+        archive = gatherer.turns.history.id
         return State(archive, window.through, dream.now, state.first_since, behind=behind, waiting=waiting)
 
     def _decide(self, proposals: list[Proposal], prompt: Prompt | None) -> None:

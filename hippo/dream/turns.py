@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.history.store.archive import Archive, Filters
+from hippo.history import Filters, History
 from hippo.text.words import keywords
 
 WHOLE_CHARS = 900  # a turn of up to this length is shown whole
@@ -78,12 +78,12 @@ def merged(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
 class Turns:
     """The turns that may be evidence: this project's, and never hippo's own."""
 
-    archive: Archive
+    history: History
     project: str
     until: int | None = None
 
     def __post_init__(self) -> None:
-        self._where, self._values = self.archive.condition(self.filters())
+        self._between = self.history.select(self.filters()).between
 
     def filters(self, after_id: int | None = None, since: int | None = None) -> Filters:
         return Filters(project=self.project, after_id=after_id, since=since, until=self.until)
@@ -100,15 +100,15 @@ class Turns:
             return True
         if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # a service's answer is no page
             return False
-        calls = self._between(turn.session, turn.ordinal - 30, turn.ordinal - 1, "t.role = 'tool_call'")
+        calls = self._between(turn.session, turn.ordinal - 30, turn.ordinal - 1, role="tool_call")
         return any(call.call_id == turn.call_id and _WEB_COMMAND.search(call.text[:5000]) for call in calls)
 
     def around(self, found: Excerpt, reach: int = 1) -> list[Excerpt]:
         """The evidence, its neighbours, the next things said, and later words that sound like a retraction."""
         turn = found.turn
         near = self._between(turn.session, turn.ordinal - reach, turn.ordinal + reach)
-        before = self._between(turn.session, turn.ordinal - 12, turn.ordinal - 1, "t.spoken")
-        after = self._between(turn.session, turn.ordinal + 1, turn.ordinal + LOOK_AHEAD, "t.spoken")
+        before = self._between(turn.session, turn.ordinal - 12, turn.ordinal - 1, spoken=True)
+        after = self._between(turn.session, turn.ordinal + 1, turn.ordinal + LOOK_AHEAD, spoken=True)
         answers = [other for other in after if other.role == "user"][:1]
         others = {other.id: other for other in (*near, *before[-reach:], *after[: 2 * reach], *answers)}
         shown = [widened(found), *(_opening(other) for other in others.values() if other.id != turn.id and other.text)]
@@ -121,11 +121,6 @@ class Turns:
                 if distance < 6 or shared >= 2:
                     retractions.append((-shared, distance, excerpt))
         return shown + [excerpt for _, _, excerpt in sorted(retractions)[: reach + 1]]
-
-    def _between(self, session: str, first: int, last: int, condition: str = "1") -> list[Turn]:
-        where = f"""t.session = (SELECT id FROM sessions WHERE name = ?) AND t.ordinal BETWEEN ? AND ? AND NOT t.own
-            AND {condition} AND {self._where} ORDER BY t.ordinal"""
-        return list(self.archive.select(where, session, first, last, *self._values))
 
 
 @lru_cache(maxsize=20_000)

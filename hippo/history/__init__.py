@@ -1,1 +1,10 @@
 """Past conversations. `History` is the one door to them; the archive and its indexes are private to this package."""
+
+from hippo.history.history import History, open_history
+from hippo.history.ingest.sources import find_sources
+from hippo.history.recall.search import Hit
+from hippo.history.store.archive import Filters, Session
+from hippo.history.store.passages import start_of, turn_of
+from hippo.history.store.selection import Selection
+
+__all__ = ["Filters", "History", "Hit", "Selection", "Session", "find_sources", "open_history", "start_of", "turn_of"]

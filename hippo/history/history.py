@@ -1,24 +1,32 @@
-"""Recall: what `hippo recall`, MCP, dreaming and eval all call."""
+"""The door to past conversations. Each method hands its work to the module that does it, imported only if needed."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
-from hippo.history.ingest.words import ingest_words
-from hippo.history.recall.query import read_query, unquote
-from hippo.history.recall.quotes import find_quotes
-from hippo.history.recall.ranking import Search
+from hippo.history.ingest.words import Ingested, read_new_turns
+from hippo.history.recall.query import unquote
+from hippo.history.recall.search import Hit, find_hits
 from hippo.history.recall.stored_vectors import Meaning
-from hippo.history.store.archive import Archive, Filters, open_archive
-from hippo.history.store.passages import passage, turn_of
-from hippo.history.store.word_index import Indexer, IndexFault, discard, faults, indexed_through
+from hippo.history.store.archive import Archive, Filters, Session, open_archive
+from hippo.history.store.selection import Selection
+from hippo.history.store.word_index import IndexFault, discard, faults, indexed_through, update_index
 from hippo.history.store.word_search import WordSearch
 from hippo.home import Home
+from hippo.progress import Progress, no_progress
 from hippo.text.words import MAX_QUERY_CHARS, well_formed
+
+if TYPE_CHECKING:
+    from hippo.history.forgetting import Plan, Target
+    from hippo.history.ingest.sources import Source
+    from hippo.history.reading import Reading
+    from hippo.history.status import Backlog
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
@@ -26,20 +34,64 @@ CATCH_UP_BYTES = 8 << 20
 _NO_FILTERS = Filters()
 
 
-class Hit(NamedTuple):
-    turn: Turn
-    text: str  # the passage that matched
-    score: float  # 1 and above for a turn that holds the query word for word
-    terms: tuple[str, ...]  # the stems that were searched for
-
-    def summary(self) -> dict[str, Any]:
-        return {**self.turn.summary(), "text": self.text, "score": self.score}
+@contextmanager
+def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
+    """With `fresh`, turns written since the last ingest are archived first, at a bounded cost."""
+    home.create()
+    try:
+        with open_archive(home.archive) as archive:
+            history = History(home, archive)
+            if fresh:
+                history.catch_up()
+            yield history
+    except IndexFault as fault:
+        raise HippoError(f"{home.words}: {fault}; check the disk, then run `hippo ingest --full`") from fault
 
 
 class History:
     def __init__(self, home: Home, archive: Archive) -> None:
         self.home = home
-        self.archive = archive
+        self._archive = archive
+
+    # Taking turns in
+
+    def ingest(
+        self,
+        roots: Sequence[str] = (),
+        *,
+        full: bool = False,
+        wait: bool = True,
+        max_bytes: int | None = None,
+        progress: Progress = no_progress,
+    ) -> Ingested:
+        """Archive and index what is new under the roots, by default the configured ones. `encode` adds vectors."""
+        self._drop_searches()
+        with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.explained():
+            if not lock:
+                return Ingested(busy=True)
+            return read_new_turns(self.home, self._archive, lock, roots, full, max_bytes, progress)
+
+    def encode(self, *, wait: bool = True, deadline: float | None = None, progress: Progress = no_progress) -> int:
+        """Make the vectors that are missing, until `time.monotonic()` passes the deadline. Returns how many."""
+        from hippo.history.ingest.vectors import encode_new_turns
+
+        self._drop_searches()
+        with locked(self.home.vectors_lock, wait=wait) as lock:
+            return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
+
+    def catch_up(self) -> None:
+        """A short ingest that waits for no other. Whatever goes wrong, reading goes on."""
+        try:
+            result = self.ingest(wait=False, max_bytes=CATCH_UP_BYTES)
+        except (HippoError, OSError) as error:
+            self.home.warn(f"the newest turns could not be read: {error}")
+            return
+        if result.busy:
+            self.home.warn("an ingest is running, so the turns that it is reading may be missing")
+        elif result.unread_bytes > 0:
+            self.home.warn(f"{result.unread_bytes / 1e6:,.0f} MB of history are not read yet; run `hippo ingest`")
+
+    # Searching
 
     def recall(
         self, query: str, *, limit: int = DEFAULT_LIMIT, filters: Filters = _NO_FILTERS, words: bool = False
@@ -48,93 +100,141 @@ class History:
         if len(query) > MAX_QUERY_CHARS:
             raise HippoError(f"the query is longer than the limit of {MAX_QUERY_CHARS:,} characters; use a part of it")
         text = unquote(well_formed(query))
-        if not text or not self.archive.last_id:
+        if not text or not self.last_id:
             return []
-        for rebuilt in (False, True):
-            try:
-                with faults():
-                    return self._search(text, min(limit, MAX_LIMIT), filters, words)
-            except IndexFault as fault:
-                if rebuilt:
-                    raise HippoError(
-                        f"{self.home.words}: {fault}; check the disk, then run `hippo ingest --full`"
-                    ) from fault
-                self._rebuild(damaged=True)
-        return []
 
-    def _search(self, text: str, limit: int, filters: Filters, words: bool) -> list[Hit]:
-        index = self._words
-        restriction = index.restriction(filters)
-        quotes = find_quotes(text, self.archive, index, filters, restriction, limit)
-        meaning = None if words or quotes else self._meaning
-        query = read_query(text, index, meaning.encoder.knows if meaning else lambda word: bool(quotes))
-        terms = tuple(query.weights)
-        hits = {q.turn.id: Hit(q.turn, q.text, round(q.closeness + q.score / (q.score + 10), 4), terms) for q in quotes}
-        if len(hits) < limit and (terms or meaning):
-            search = Search(self.archive, index, filters, restriction)
-            if meaning:
-                scores = search.by_meaning(query, meaning, limit)
-            else:
-                scores = search.by_words(query, limit, settled=bool(quotes))
-            best: dict[int, int] = {}
-            for key in sorted(self.archive.newest_first(list(scores)), key=lambda key: -round(scores[key], 5)):
-                if turn_of(key) not in hits and len(best) < limit:
-                    best.setdefault(turn_of(key), key)
-            for turn in self.archive.turns(best).values():
-                key = best[turn.id]
-                hits[turn.id] = Hit(turn, passage(turn, key), round(scores[key], 5), terms)
-        return sorted(hits.values(), key=lambda hit: (-hit.score, -hit.turn.time, hit.turn.session, hit.turn.ordinal))[
-            :limit
-        ]
+        def search() -> list[Hit]:
+            with faults():
+                most = min(limit, MAX_LIMIT)
+                return find_hits(
+                    text, most, filters, self._archive, self.words, lambda: None if words else self._meaning
+                )
+
+        try:
+            return search()
+        except IndexFault:
+            self._rebuild_words(damaged=True)
+            return search()
 
     @cached_property
-    def _words(self) -> WordSearch:
-        if indexed_through(self.home.words, self.archive) is None:
-            self._rebuild(damaged=False)
-        return WordSearch(self.home.words, self.archive)
+    def words(self) -> WordSearch:
+        """Search by words alone, for passage keys."""
+        if indexed_through(self.home.words, self._archive) is None:
+            self._rebuild_words(damaged=False)
+        return WordSearch(self.home.words, self._archive)
+
+    def newest_first(self, keys: Iterable[int]) -> list[int]:
+        """Passage keys in the order that breaks ties."""
+        return self._archive.newest_first(list(keys))
+
+    # Reading
+
+    def select(self, filters: Filters) -> Selection:
+        return Selection(self._archive, filters)
+
+    def turn(self, session: str, ordinal: int) -> Turn | None:
+        return self._archive.turn(session, ordinal)
+
+    def turns(self, ids: Iterable[int]) -> dict[int, Turn]:
+        return self._archive.turns(ids)
+
+    def read(self, address: str, *, around: int, page: int) -> Reading:
+        """`SESSION:ORDINAL` gives that turn and its neighbours, and `SESSION` a page. The start of an id is enough."""
+        from hippo.history.reading import read_session
+
+        return read_session(self._archive, address, around=around, page=page)
+
+    def session(self, prefix: str) -> Session:
+        return self._archive.find_session(prefix)
+
+    def sessions(self, filters: Filters, limit: int = -1, *, subagents: bool = True) -> list[Session]:
+        """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
+        return self._archive.sessions(filters, limit, subagents=subagents)
+
+    def resume_command(self, session: Session) -> str:
+        from hippo.history.reading import resume_command
+
+        return resume_command(self._archive, session)
+
+    def last_ordinals(self) -> dict[str, int]:
+        """By session."""
+        return self._archive.last_ordinals()
+
+    def folders(self) -> set[str]:
+        """Every folder and project that an archived turn names."""
+        return self._archive.folders()
+
+    # Taking turns out
+
+    def export(self) -> Iterator[str]:
+        """Lines of JSON, which an ingest reads back with the same addresses."""
+        from hippo.history.export import export_lines
+
+        return export_lines(self._archive)
+
+    def plan_forgetting(self, target: Target) -> Plan:
+        from hippo.history.forgetting import plan_forgetting
+
+        return plan_forgetting(self._archive, target)
+
+    def forget(self, plan: Plan) -> Plan:
+        """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
+        from hippo.history.forgetting import forget
+
+        self._drop_searches()
+        with locked(self.home.vectors_lock), locked(self.home.ingest_lock):
+            return forget(self.home, self._archive, plan)
+
+    # How it stands
+
+    @property
+    def id(self) -> str:
+        """Turn ids mean something only in the archive with this id."""
+        return self._archive.id
+
+    @property
+    def last_id(self) -> int:
+        """The id of the latest turn ever archived; 0 if there has been none."""
+        return self._archive.last_id
+
+    @property
+    def last_searchable_id(self) -> int:
+        return indexed_through(self.home.words, self._archive) or 0
+
+    @property
+    def turn_count(self) -> int:
+        return self._archive.turn_count
+
+    def damage(self) -> str | None:
+        """What is wrong with the archive's file, if anything."""
+        return self._archive.damage()
+
+    def backlog(self, sources: list[Source]) -> Backlog:
+        from hippo.history.status import backlog
+
+        return backlog(self.home, self._archive, sources)
 
     @cached_property
     def _meaning(self) -> Meaning | None:
         if (encoder := self.home.models.encoder) is None:
             return None
-        meaning = Meaning(self.home, self.archive, encoder)
+        meaning = Meaning(self.home, self._archive, encoder)
         if meaning.waiting > 100:
             self.home.warn(
                 f"{meaning.waiting:,} turns are found by their words alone until `hippo ingest` encodes them"
             )
         return meaning
 
-    def _rebuild(self, *, damaged: bool) -> None:
-        vars(self).pop("_words", None)
+    def _drop_searches(self) -> None:
+        """An open search sees the indexes as they were when it was opened."""
+        for name in ("words", "_meaning"):
+            vars(self).pop(name, None)
+
+    def _rebuild_words(self, *, damaged: bool) -> None:
+        self._drop_searches()
         with locked(self.home.ingest_lock):
             if damaged:
                 discard(self.home.words)
-            if indexed_through(self.home.words, self.archive) is None:
+            if indexed_through(self.home.words, self._archive) is None:
                 self.home.warn("rebuilding the word index from the archive")
-                indexer = Indexer(self.home.words, self.archive)
-                indexer.catch_up()
-                indexer.close()
-
-
-def catch_up(home: Home) -> None:
-    """Archive what was written since the last ingest, at a bounded cost. Whatever goes wrong, reading goes on."""
-    try:
-        result = ingest_words(home, wait=False, max_bytes=CATCH_UP_BYTES)
-    except (HippoError, OSError) as error:
-        with open_archive(home.archive):  # if it is the archive that cannot be read, this says so, once
-            home.warn(f"the newest turns could not be read: {error}")
-        return
-    if result.busy:
-        home.warn("an ingest is running, so the turns that it is reading may be missing")
-    elif result.unread_bytes > 0:
-        home.warn(f"{result.unread_bytes / 1e6:,.0f} MB of history are not read yet; run `hippo ingest`")
-
-
-@contextmanager
-def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
-    """With `fresh`, turns written since the last ingest are archived first."""
-    home.create()
-    if fresh:
-        catch_up(home)
-    with open_archive(home.archive) as archive:
-        yield History(home, archive)
+                update_index(self.home.words, self._archive)

@@ -65,7 +65,6 @@ class Reading:
 
 
 def read_session(archive: Archive, address: str, *, around: int = AROUND, page: int = 1) -> Reading:
-    """`SESSION:ORDINAL` gives that turn and its neighbours, and `SESSION` a page. The start of an id is enough."""
     address = well_formed(address).strip()
     numbered = re.fullmatch(r"(.+):([0-9]{1,18})", address)
     if not numbered and re.fullmatch(r".+:.*", address) and not archive.sessions_named(address):

@@ -7,8 +7,7 @@ from pathlib import Path
 from hippo.context.prepare import prepare_notes
 from hippo.context.session_records import drop_old_records
 from hippo.files import locked
-from hippo.history.ingest.vectors import ingest_vectors
-from hippo.history.ingest.words import ingest_words
+from hippo.history import open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.settings import find_workspace
@@ -24,12 +23,17 @@ def keep_up(home: Home, folder: Path, now: int) -> None:
     with locked(home.path / "upkeep.lock", wait=False) as held:
         if not held:
             return
-        ingest_words(home, wait=False, max_bytes=MAX_BYTES)
-        try:
-            if workspace := find_workspace(folder, home.warn):
-                with suppress(OSError):
-                    drop_old_records(workspace, now)
-                with open_library(home, workspace) as library:
-                    prepare_notes(library, deadline=deadline)
-        finally:  # one workspace's broken settings do not hold the history up
-            ingest_vectors(home, wait=False, deadline=deadline)
+        with open_history(home, fresh=False) as history:
+            history.ingest(wait=False, max_bytes=MAX_BYTES)
+            try:
+                _prepare_workspace(home, folder, now, deadline)
+            finally:  # one workspace's broken settings do not hold the history up
+                history.encode(wait=False, deadline=deadline)
+
+
+def _prepare_workspace(home: Home, folder: Path, now: int, deadline: float) -> None:
+    if workspace := find_workspace(folder, home.warn):
+        with suppress(OSError):
+            drop_old_records(workspace, now)
+        with open_library(home, workspace) as library:
+            prepare_notes(library, deadline=deadline)

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from hippo import __version__
 from hippo.errors import HippoError
+from hippo.history import Filters
 from hippo.history.reading import AROUND
-from hippo.history.store.archive import Filters
 from hippo.hooks.install import SERVER
 from hippo.hooks.quoting import wrap
 from hippo.mcp.tools import MAX_AROUND, MAX_HITS, Tools

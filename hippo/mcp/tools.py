@@ -10,10 +10,8 @@ from hippo.context.block import Request, build_context, relative_path, search_no
 from hippo.context.ranked import SERVED
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
-from hippo.history.history import open_history
-from hippo.history.reading import read_session
+from hippo.history import Filters, open_history
 from hippo.history.recall.snippets import snippet
-from hippo.history.store.archive import Filters
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library
@@ -84,7 +82,7 @@ class Tools:
         with open_history(self._home()) as history:
             # Neighbours give way before the turn that was asked for is cut.
             for width in range(min(around, MAX_AROUND), -1, -1):
-                reading = read_session(history.archive, address, around=width, page=page)
+                reading = history.read(address, around=width, page=page)
                 if len(text := reading.as_text()) <= MAX_RESULT_CHARS or reading.focus is None:
                     break
         if len(text) > MAX_RESULT_CHARS:

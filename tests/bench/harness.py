@@ -15,9 +15,7 @@ import locomo_data
 from hippo.cli.environment import downloads
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
-from hippo.history.history import History, open_history
-from hippo.history.ingest.vectors import ingest_vectors
-from hippo.history.ingest.words import ingest_words
+from hippo.history import History, open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.frontmatter import load_yaml
@@ -50,10 +48,10 @@ class Bench(ExitStack):
         return Home(self.folder / "homes" / name, Config(tuple(map(str, roots))), self.models, print)
 
     def _history(self, name, transcripts):
-        home = self.home(name, transcripts)
-        ingest_words(home)
-        ingest_vectors(home)
-        return self.enter_context(open_history(home, fresh=False))
+        history = self.enter_context(open_history(self.home(name, transcripts), fresh=False))
+        history.ingest()
+        history.encode()
+        return history
 
     def locomo(self, folder):
         for name, data in locomo_data.conversations(folder):
@@ -72,7 +70,10 @@ class Bench(ExitStack):
     def keyword_queries(self, name, count=70):
         """A few words of one turn in any order, which is how people mostly search."""
         found, draw = self.history(name, FIXTURES / name / "transcripts"), random.Random(1)
-        turns = [((turn.session, turn.ordinal), keywords(turn.text)) for turn in found.archive.after(0)]
+        turns = [
+            ((turn.session, turn.ordinal), keywords(turn.text))
+            for turn in found.turns(range(1, found.last_id + 1)).values()
+        ]
         while count:
             words = draw.choice(turns)[1]
             terms = [term for term in words if len(term) > 3 and term.isalpha()]

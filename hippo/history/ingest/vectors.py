@@ -3,12 +3,12 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from hippo.files import locked
-from hippo.history.ingest.words import Progress, no_progress
-from hippo.history.store.archive import Archive, open_archive
-from hippo.history.store.passages import key_of, spans
+from hippo.history.store.archive import Archive
+from hippo.history.store.passages import key_of
 from hippo.history.store.vector_state import VectorState, blank_state, load_state
 from hippo.home import Home
+from hippo.progress import Progress
+from hippo.text.spans import spans
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,20 +19,12 @@ TURNS_A_STEP = 96
 MAX_PASSAGES = 64  # of one turn; more than that is a paste, and its middle is left to the word index
 
 
-def ingest_vectors(
-    home: Home, *, wait: bool = True, deadline: float | None = None, progress: Progress = no_progress
-) -> int:
-    """Encode spoken turns that have no vector yet, until `time.monotonic()` passes the deadline. Returns the count."""
-    if not home.models.encoder_id:
+def encode_new_turns(home: Home, archive: Archive, deadline: float | None, progress: Progress) -> int:
+    """The caller holds the vectors lock."""
+    if not home.models.encoder_id or not archive.last_id:
         return 0
-    with locked(home.vectors_lock, wait=wait) as held:
-        if not held:
-            return 0
-        with open_archive(home.archive) as archive:
-            state = load_state(home.vectors, archive, home.models.encoder_id)
-            if (state and state.is_current(archive)) or not archive.last_id:
-                return 0
-            return _fill(home, archive, state, deadline, progress)
+    state = load_state(home.vectors, archive, home.models.encoder_id)
+    return 0 if state and state.is_current(archive) else _fill(home, archive, state, deadline, progress)
 
 
 def _fill(home: Home, archive: Archive, state: VectorState | None, deadline: float | None, progress: Progress) -> int:
@@ -86,3 +78,10 @@ def encode_turns(archive: Archive, encoder: "Encoder", ids: list[int]) -> "NDArr
     for at in range(0, len(texts), 256):  # token vectors are large, and of no use here
         sentences += [encoded.sentence for encoded in encoder.encode_all(texts[at : at + 256])]
     return make_rows(keys, np.array(sentences, np.float32).reshape(len(keys), encoder.width))
+
+
+def ingest_vectors(home: Home, progress: Progress) -> int:
+    from hippo.history import open_history
+
+    with open_history(home, fresh=False) as history:
+        return history.encode(progress=progress)

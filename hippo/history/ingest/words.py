@@ -8,21 +8,16 @@ from typing import IO
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
-from hippo.files import locked
 from hippo.history.ingest.sources import Source, changed, find_sources
-from hippo.history.store.archive import Archive, open_archive
+from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
-from hippo.history.store.word_index import Indexer, IndexFault, discard, indexed_through
+from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, update_index
 from hippo.home import Home
+from hippo.progress import Progress, no_progress  # noqa: F401
 
-Progress = Callable[[str, int, int], None]  # stage, done, total
 Index = Callable[[list[Turn]], None]  # is told of turns once they are archived
 HELPER_FROM_BYTES = 32 << 20
 _SIBLINGS = 300
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
 
 
 class Ingested:
@@ -36,81 +31,55 @@ class Ingested:
         self.skipped: dict[str, Counter[str]] = {}  # by file, by reason
 
 
-def ingest_words(
+def read_new_turns(
     home: Home,
-    *,
-    roots: Sequence[str] = (),
-    full: bool = False,
-    wait: bool = True,
-    max_bytes: int | None = None,
-    progress: Progress = no_progress,
+    archive: Archive,
+    lock: IO[bytes],
+    roots: Sequence[str],
+    full: bool,
+    max_bytes: int | None,
+    progress: Progress,
 ) -> Ingested:
-    """Read what is new under the roots (by default the configured ones). With nothing new, nothing is written."""
-    home.create()
-    with locked(home.ingest_lock, wait=wait) as lock:
-        if not lock:
-            return Ingested(busy=True)
-        with open_archive(home.archive) as archive:
-            verify(archive)
-            if home.unswept.exists():
-                from hippo.history.store.forgetting import finish_forgetting
+    """With nothing new, nothing is written."""
+    verify(archive)
+    if home.unswept.exists():
+        from hippo.history.forgetting import finish_forgetting
 
-                finish_forgetting(home, archive)
-            sources = find_sources(roots or home.config.transcript_roots, home.warn)
-            result = Ingested(files=len(sources))
-            pending = sources if full else changed(sources, archive)
-            if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
-                return result
-            if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
-                indexing = _indexing_apart(home, archive, progress, lock)
-            else:
-                indexing = _indexing_here(home, archive, progress, afresh=full)
-            try:
-                with indexing as index:
-                    _read(home, archive, index, pending, result, full, max_bytes, progress)
-            except IndexFault as fault:
-                discard(home.words)
-                raise HippoError(
-                    f"{home.words}: the word index could not be written ({fault}); the archive is whole: "
-                    "check the disk's free space, and run `hippo ingest` again"
-                ) from None
-            mark_verified(archive)
-            return result
-
-
-@contextmanager
-def _indexing_here(home: Home, archive: Archive, progress: Progress, *, afresh: bool = False) -> Iterator[Index]:
-    indexer = Indexer(home.words, archive, afresh=afresh)
-
-    def index(turns: list[Turn]) -> None:
-        # Tantivy's threads work on one batch while the next is read.
-        indexer.add(turns)
-        indexer.commit_if_due()
-
+        finish_forgetting(home, archive)
+    sources = find_sources(roots or home.config.transcript_roots, home.warn)
+    result = Ingested(files=len(sources))
+    pending = sources if full else changed(sources, archive)
+    if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
+        return result
     try:
-        if indexer.rebuilt:
-            progress("Rebuilding the word index", 0, 0)
-        indexer.catch_up()
-        yield index
-        indexer.close()
-    finally:
-        indexer.abandon()
+        if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
+            with _indexing_apart(home, archive, progress, lock):
+                _read(home, archive, lambda turns: None, pending, result, full, max_bytes, progress)
+        else:
+            with indexing(home.words, archive, progress, afresh=full) as indexer:
+                _read(home, archive, indexer.add_and_commit, pending, result, full, max_bytes, progress)
+    except IndexFault as fault:
+        discard(home.words)
+        raise HippoError(
+            f"{home.words}: the word index could not be written ({fault}); the archive is whole: "
+            "check the disk's free space, and run `hippo ingest` again"
+        ) from None
+    mark_verified(archive)
+    return result
 
 
 @contextmanager
-def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[Index]:
+def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[None]:
+    """A second process indexes the turns that are archived meanwhile."""
     from hippo.history.store.index_helper import index_helper
 
-    def catch_up() -> None:
-        if indexed_through(home.words, archive) != archive.last_id:
-            with _indexing_here(home, archive, progress):
-                pass
-
-    catch_up()  # a recall that found turns but no index would wait for the whole ingest
+    update_index(
+        home.words, archive, progress
+    )  # a recall that found turns but no index would wait for the whole ingest
     with index_helper(home.words, archive.path, lock):
-        yield lambda turns: None  # the helper reads them from the archive
+        yield
         progress("Indexing", 0, 0)
-    catch_up()
+    update_index(home.words, archive, progress)
 
 
 def _read(
@@ -162,3 +131,10 @@ def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
     folders = {os.path.dirname(source.path) for source in chosen if not source.offset}
     siblings = [source for source in pending if not source.offset and os.path.dirname(source.path) in folders]
     return list({*chosen, *sorted(siblings, key=lambda source: source.mtime)[:_SIBLINGS]})
+
+
+def ingest_words(home: Home, progress: Progress) -> Ingested:
+    from hippo.history import open_history
+
+    with open_history(home, fresh=False) as history:
+        return history.ingest(progress=progress)

@@ -20,6 +20,7 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
     t.is_error, t.own, p.project, t.ordinal, t.id FROM turns t CROSS JOIN texts x ON x.turn = t.id
     CROSS JOIN sessions s ON s.id = t.session CROSS JOIN places p ON p.id = t.place"""
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 # Codex itself shows an id without hippo's prefix.
 _STARTS_WITH = "(substr(name, 1, length(?1)) = ?1 OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)"
 
@@ -55,6 +56,28 @@ class Archive:
         row = self.db.execute(sql, values).fetchone()
         return row[0] if row else None
 
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.db.execute(sql, values)]
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """For work that may fail while the archive stays in use: it is rolled back, and its error becomes one line."""
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise _explain(error, self.path) from error
+        finally:
+            self.db.rollback()
+
+    def damage(self) -> str | None:
+        """What SQLite finds wrong with the file. It reads all of it."""
+        verdict = self.value("PRAGMA quick_check(1)")
+        return None if verdict == "ok" else " ".join(verdict.split())
+
+    @property
+    def turn_count(self) -> int:
+        return int(self.value("SELECT count(*) FROM turns"))
+
     @property
     def id(self) -> str:
         return str(self.value("SELECT id FROM archive"))
@@ -81,12 +104,18 @@ class Archive:
 
     def between(self, session: str, first: int, last: int) -> list[Turn]:
         """A session's turns with ordinals from `first` to `last`, both included."""
-        where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.ordinal BETWEEN ? AND ? ORDER BY t.ordinal"
+        where = f"{IN_SESSION} AND t.ordinal BETWEEN ? AND ? ORDER BY t.ordinal"
         return list(self.select(where, session, min(max(first, 0), 1 << 62), min(last, 1 << 62)))
 
     def ordinals(self, session: str) -> list[int]:
-        sql = "SELECT ordinal FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) ORDER BY ordinal"
-        return [row[0] for row in self.db.execute(sql, (session,))]
+        return self.column(f"SELECT ordinal FROM turns t WHERE {IN_SESSION} ORDER BY ordinal", session)
+
+    def last_ordinals(self) -> dict[str, int]:
+        sql = "SELECT s.name, max(t.ordinal) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
+        return dict(self.db.execute(sql))
+
+    def folders(self) -> set[str]:
+        return set(self.column("SELECT cwd FROM places UNION SELECT project FROM places"))
 
     def turn(self, session: str, ordinal: int) -> Turn | None:
         return next(iter(self.between(session, ordinal, ordinal)), None)
@@ -95,7 +124,7 @@ class Archive:
         """Passage keys in the order that breaks ties: newer turn, then address, then place in the turn."""
         sql = f"""SELECT k.value FROM json_each(?) k CROSS JOIN turns t ON t.id = k.value >> {OFFSET_BITS}
             CROSS JOIN sessions s ON s.id = t.session ORDER BY t.time DESC, s.name, t.ordinal, k.value"""
-        return [row[0] for row in self.db.execute(sql, (json.dumps(keys),))]
+        return self.column(sql, json.dumps(keys))
 
     def places_of(self, project: str) -> list[int]:
         """A project's working folders. Those archived before it was a repository or workspace count too."""
@@ -109,7 +138,7 @@ class Archive:
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
-        return [row[0] for row in self.db.execute(sql, (filters.session or "", filters.agent))]
+        return self.column(sql, filters.session or "", filters.agent)
 
     def condition(self, filters: Filters) -> tuple[str, list[object]]:
         """Filters as SQL on `t`, with its values."""

@@ -13,7 +13,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
 from hippo.history.store.archive import open_archive
-from hippo.history.store.word_index import Indexer
+from hippo.history.store.word_index import indexing
 
 
 @contextmanager
@@ -43,14 +43,11 @@ def _follow(folder: Path, path: Path) -> None:
         all_archived.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    with open_archive(path) as archive:
-        indexer = Indexer(folder, archive)
+    with open_archive(path) as archive, indexing(folder, archive) as indexer:
         while not all_archived.is_set():
             if not indexer.add_next():
                 all_archived.wait(0.02)
             indexer.commit_if_due()
-        indexer.catch_up()
-        indexer.close()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from hippo.agents.turn import ROLES, Turn
 from hippo.files import fingerprint, write_atomic
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import key_of, spans, turn_of
+from hippo.history.store.passages import key_of, turn_of
+from hippo.progress import Progress, no_progress
+from hippo.text.spans import spans
 from hippo.text.words import analyzer, camel_parts, fold
 
 if TYPE_CHECKING:
@@ -121,8 +123,31 @@ def _batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
         yield batch
 
 
+@contextmanager
+def indexing(
+    folder: Path, archive: Archive, progress: Progress = no_progress, *, afresh: bool = False
+) -> Iterator["Indexer"]:
+    """An indexer that has caught up with the archive, and commits at the end. The caller holds the ingest lock."""
+    indexer = Indexer(folder, archive, afresh=afresh)
+    try:
+        if indexer.rebuilt:
+            progress("Rebuilding the word index", 0, 0)
+        indexer.catch_up()
+        yield indexer
+        indexer.catch_up()
+        indexer.close()
+    finally:
+        indexer.abandon()
+
+
+def update_index(folder: Path, archive: Archive, progress: Progress = no_progress) -> None:
+    if indexed_through(folder, archive) != archive.last_id:
+        with indexing(folder, archive, progress):
+            pass
+
+
 class Indexer:
-    """Adds archived turns to the index, in the order of their ids. The caller holds the ingest lock."""
+    """Adds archived turns to the index, in the order of their ids."""
 
     def __init__(self, folder: Path, archive: Archive, *, afresh: bool = False) -> None:
         self._folder = folder
@@ -173,6 +198,11 @@ class Indexer:
                     document.add_unsigned("role", ROLES.index(turn.role))
                     self._writer.add_document(document)
             self.through = batch[-1].id
+
+    def add_and_commit(self, turns: list[Turn]) -> None:
+        """Tantivy's threads work on these while the caller reads the next."""
+        self.add(turns)
+        self.commit_if_due()
 
     def catch_up(self) -> None:
         last = self._archive.last_id

@@ -14,7 +14,7 @@ from hippo.files import locked, write_atomic
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, mark_verified
 from hippo.history.store.vector_state import load_state
-from hippo.history.store.word_index import Indexer, IndexFault, discard
+from hippo.history.store.word_index import IndexFault, discard, update_index
 from hippo.home import Home
 from hippo.projects import main_checkout
 
@@ -98,15 +98,14 @@ def _places_in(archive: Archive, folder: str) -> list[int]:
 
 
 def forget(home: Home, archive: Archive, plan: Plan) -> Plan:
-    """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
-    with locked(home.vectors_lock), locked(home.ingest_lock):
-        if plan.as_of != (archive.last_id, archive.forgettings):
-            plan = plan_forgetting(archive, plan.target)
-        if plan.titles:
-            write_atomic(home.unswept, b"")
-            _delete(archive.db, plan)
-        if home.unswept.exists():
-            _sweep(home, archive)
+    """The caller holds both locks."""
+    if plan.as_of != (archive.last_id, archive.forgettings):
+        plan = plan_forgetting(archive, plan.target)
+    if plan.titles:
+        write_atomic(home.unswept, b"")
+        _delete(archive.db, plan)
+    if home.unswept.exists():
+        _sweep(home, archive)
     return plan
 
 
@@ -150,9 +149,7 @@ def _sweep(home: Home, archive: Archive) -> None:
     mark_verified(archive)
     home.unswept.unlink()
     try:
-        indexer = Indexer(home.words, archive)
-        indexer.catch_up()
-        indexer.close()
+        update_index(home.words, archive)
     except IndexFault:
         discard(home.words)  # the next ingest builds it, or says why it cannot
 
