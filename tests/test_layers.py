@@ -1,6 +1,7 @@
 """Imports point down the list of layers, and only the top one reads the environment or prints."""
 
 import ast
+import re
 
 from histories import ROOT
 
@@ -41,3 +42,17 @@ def test_only_the_cli_reads_the_environment_or_prints():
                 if name in ("os.environ", "os.getenv", "print", "sys.stdout", "sys.stderr", "sys.stdin"):
                     found.add((path.name, name))
     assert found == {("encoder.py", "os.environ")}  # it switches onnxruntime's telemetry off
+
+
+def test_only_the_history_knows_its_insides():
+    inside = re.compile(r"hippo\.history(\.| import )(store|ingest|recall)\b|\._archive\b")
+    assert [path.name for path in MODULES if layer_of(path) != "history" and inside.search(path.read_text())] == []
+
+
+def test_sql_on_the_archive_stands_in_the_history_but_not_in_its_rankers():
+    sql = re.compile(
+        r"\b(FROM|JOIN|INTO|UPDATE) (turns|texts|sessions|places|aliases|sources)\b|archive\.(db|select)\b"
+    )
+    holders = {path for path in MODULES if sql.search(path.read_text()) and layer_of(path) != "agents"}
+    assert {layer_of(path) for path in holders} == {"history"}  # some agents keep databases of their own
+    assert [path.name for path in holders if path.parent.name == "recall"] == []

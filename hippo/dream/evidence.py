@@ -63,7 +63,7 @@ class Finder:
     def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[Match]]:
         """For each claim, its plausible evidence, best first: none where nothing comes close."""
         encoder = self._home.models.encoder
-        meaning = WindowMeaning(self._home, self._turns.history._archive, encoder, filters) if encoder else None
+        meaning = WindowMeaning(self._turns.history, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
         searches = [self._index.restriction(filters._replace(role=role)) for role in (None, "user", "assistant")]
         for at in range(0, len(claims), 128):

@@ -18,9 +18,9 @@ from hippo.eval.sandbox import Sandbox
 from hippo.eval.scoring import Score, question, score
 from hippo.eval.sets import EvalSet, PlantedError, holds, says
 from hippo.files import read_text
-from hippo.history.ingest.words import Progress
-from hippo.history.store.archive import open_archive
+from hippo.history import Filters, open_history
 from hippo.models.command import Ask
+from hippo.progress import Progress
 
 METRICS = ("evidence", "corrected", "kept")
 MAX_PASSES = 500
@@ -81,8 +81,8 @@ class Dreaming:
             turns = [cited.address for cited in error.evidence]
             found = any(e.address == c.address and says(e.text, c.quote) for e in shown for c in error.evidence)
         else:
-            with open_archive(self.sandbox.home.archive) as archive:
-                window = archive.select("NOT t.own AND t.time BETWEEN ? AND ?", self.key.last_success, self.key.now)
+            with open_history(self.sandbox.home, fresh=False) as history:
+                window = history.select(Filters(since=self.key.last_success, until=(self.key.now or 0) + 1))
                 turns = [turn.address for turn in window if _holds_a_fix(turn.text, error)]
             found = any(excerpt.address in turns and _holds_a_fix(excerpt.text, error) for excerpt in shown)
         why = f"it is in {', '.join(turns[:3])}" if turns else "no turn in the window holds a `fixed` wording"

@@ -18,11 +18,11 @@ from hippo.eval.sandbox import open_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
 from hippo.eval.sets import read_set
 from hippo.files import read_text
-from hippo.history.ingest.vectors import ingest_vectors
-from hippo.history.ingest.words import Progress
+from hippo.history import open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library
+from hippo.progress import Progress
 from hippo.settings import DEFAULT_BUDGET, Config, Warn, Workspace
 from hippo.times import iso
 
@@ -58,7 +58,8 @@ def evaluate_set(run: Run, folder: Path | None) -> Report:
     with open_sandbox(key, config, run.models, checks, run.progress) as sandbox:
         check_names(run.floors, all_suites)
         about = run.about("set", folder.resolve().name if folder else "the shipped set", key.files.hash(), budget)
-        ingest_vectors(sandbox.home, progress=run.progress)
+        with open_history(sandbox.home, fresh=False) as history:
+            history.encode(progress=run.progress)
         _attempt(context, key.tasks, lambda: suites.run_context(context, sandbox, key.tasks, budget, run.progress))
         _attempt(recall, key.queries, lambda: suites.run_recall(recall, sandbox, key.queries, run.progress))
         dreams = dreaming.Dreaming(dream, sandbox, key, run.pack, run.progress)

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from hippo.eval.checks import Checks
 from hippo.eval.sets import EvalSet, check_turns
-from hippo.history.ingest.words import Progress, ingest_words
-from hippo.history.store.archive import open_archive
+from hippo.history import open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
+from hippo.progress import Progress
 from hippo.settings import Config, Workspace, load_workspace
 
 _COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
@@ -63,14 +63,14 @@ def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, p
         transcripts = root / _subfolder(root, "transcripts")
         config = config._replace(transcript_roots=(str(transcripts),) * transcripts.is_dir())
         home = Home(folder / "home", config, models, lambda text: checks.warn(as_given(text)), workspace.project)
-        for path, reasons in ingest_words(home, progress=progress).skipped.items():
-            for reason, count in reasons.items():
-                if reason.startswith(_UNPARSED):
-                    checks.refuse(as_given(path), f"it does not parse: {reason} ({count})")
-                else:
-                    checks.warn(f"{as_given(path)}: skipped {reason} ({count})")
-        with open_archive(home.archive) as archive:
-            check_turns(key, archive, checks)
+        with open_history(home, fresh=False) as history:
+            for path, reasons in history.ingest(progress=progress).skipped.items():
+                for reason, count in reasons.items():
+                    if reason.startswith(_UNPARSED):
+                        checks.refuse(as_given(path), f"it does not parse: {reason} ({count})")
+                    else:
+                        checks.warn(f"{as_given(path)}: skipped {reason} ({count})")
+            check_turns(key, history, checks)
         checks.finish(f"the set {key.files.root}")
         yield Sandbox(home, workspace)
 

@@ -10,9 +10,9 @@ from hippo.eval import metrics
 from hippo.eval.cases import Case
 from hippo.eval.results import Outcome, Shares, Suite, figure
 from hippo.eval.suites import why_missed
-from hippo.history.ingest.words import Progress
 from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.progress import Progress
 
 SURFACES = ("session", "search", "all")
 METRICS = (*metrics.NAMES, "served")

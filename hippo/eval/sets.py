@@ -12,9 +12,8 @@ from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.eval.set_files import SetFiles, survey
 from hippo.files import read_text, read_toml
-from hippo.history.recall.query import unquote
-from hippo.history.recall.quotes import Phrase
-from hippo.history.store.archive import Archive
+from hippo.history import History
+from hippo.text.phrases import Phrase, unquote
 from hippo.text.words import MAX_QUERY_CHARS
 from hippo.times import parse_time
 
@@ -198,10 +197,10 @@ class _KeyReader:
         return note, text
 
 
-def check_turns(key: EvalSet, archive: Archive, checks: Checks) -> None:
+def check_turns(key: EvalSet, history: History, checks: Checks) -> None:
     """The checks that need the set's transcripts to have been ingested."""
     for query in key.queries:
-        turns = _cited(query.where, query.expected, archive, checks)
+        turns = _cited(query.where, query.expected, history, checks)
         if (
             query.kind in QUOTE_KINDS
             and query.text
@@ -211,19 +210,18 @@ def check_turns(key: EvalSet, archive: Archive, checks: Checks) -> None:
             places = " or ".join(turn.address for turn in turns)
             checks.refuse(query.where, f"the {query.kind} quote {quoted(query.text)} is not in its turn {places}")
     for error in key.errors:
-        _cited(error.where, error.evidence, archive, checks)
+        _cited(error.where, error.evidence, history, checks)
 
 
-def _cited(where: str, citations: Sequence[Citation], archive: Archive, checks: Checks) -> list[Turn]:
+def _cited(where: str, citations: Sequence[Citation], history: History, checks: Checks) -> list[Turn]:
     turns = []
     for citation in citations:
-        if turn := archive.turn(citation.session, citation.ordinal):
+        if turn := history.turn(citation.session, citation.ordinal):
             turns.append(turn)
             if not says(turn.text, citation.quote):
                 checks.refuse(where, f"the quote {quoted(citation.quote)} is not in its turn {citation.address}")
             continue
-        sql = "SELECT s.name, max(t.ordinal) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
-        last = dict(archive.db.execute(sql).fetchall())
+        last = history.last_ordinals()
         if citation.session in last:
             why = f"that session's ordinals run from 0 to {last[citation.session]}"
         else:

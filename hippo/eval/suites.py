@@ -8,9 +8,9 @@ from hippo.eval import metrics
 from hippo.eval.results import Miss, Outcome, Shares, Suite, ratio
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.sets import KINDS, Query, Task
-from hippo.history.history import History, open_history
-from hippo.history.ingest.words import Progress
+from hippo.history import History, open_history
 from hippo.notes.library import Library, open_library
+from hippo.progress import Progress
 
 CONTEXT_METRICS = ("found", "precision", "complete", "quiet")
 RECALL_CUTOFFS = (1, 5, 20)

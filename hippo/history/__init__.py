@@ -3,8 +3,20 @@
 from hippo.history.history import History, open_history
 from hippo.history.ingest.sources import find_sources
 from hippo.history.recall.search import Hit
+from hippo.history.recall.snippets import snippet
 from hippo.history.store.archive import Filters, Session
 from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.selection import Selection
 
-__all__ = ["Filters", "History", "Hit", "Selection", "Session", "find_sources", "open_history", "start_of", "turn_of"]
+__all__ = [
+    "Filters",
+    "History",
+    "Hit",
+    "Selection",
+    "Session",
+    "find_sources",
+    "open_history",
+    "snippet",
+    "start_of",
+    "turn_of",
+]

@@ -11,15 +11,15 @@ from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.ingest.words import Ingested, read_new_turns
-from hippo.history.recall.query import unquote
 from hippo.history.recall.search import Hit, find_hits
 from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.store.archive import Archive, Filters, Session, open_archive
 from hippo.history.store.selection import Selection
-from hippo.history.store.word_index import IndexFault, discard, faults, indexed_through, update_index
+from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
 from hippo.history.store.word_search import WordSearch
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
+from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, well_formed
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hippo.history.ingest.sources import Source
     from hippo.history.reading import Reading
     from hippo.history.status import Backlog
+    from hippo.history.store.vector_search import VectorSearch
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
@@ -102,19 +103,12 @@ class History:
         text = unquote(well_formed(query))
         if not text or not self.last_id:
             return []
-
-        def search() -> list[Hit]:
-            with faults():
-                most = min(limit, MAX_LIMIT)
-                return find_hits(
-                    text, most, filters, self._archive, self.words, lambda: None if words else self._meaning
-                )
-
+        meaning = (lambda: None) if words else (lambda: self._meaning)
         try:
-            return search()
+            return find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
         except IndexFault:
             self._rebuild_words(damaged=True)
-            return search()
+            return find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
 
     @cached_property
     def words(self) -> WordSearch:
@@ -122,6 +116,12 @@ class History:
         if indexed_through(self.home.words, self._archive) is None:
             self._rebuild_words(damaged=False)
         return WordSearch(self.home.words, self._archive)
+
+    def vectors(self, filters: Filters) -> VectorSearch:
+        """Search by stored vectors alone, for passage keys."""
+        from hippo.history.store.vector_search import VectorSearch
+
+        return VectorSearch(self.home, self._archive, filters)
 
     def newest_first(self, keys: Iterable[int]) -> list[int]:
         """Passage keys in the order that breaks ties."""

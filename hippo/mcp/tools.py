@@ -10,8 +10,7 @@ from hippo.context.block import Request, build_context, relative_path, search_no
 from hippo.context.ranked import SERVED
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
-from hippo.history import Filters, open_history
-from hippo.history.recall.snippets import snippet
+from hippo.history import Filters, open_history, snippet
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library

@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from hippo.history.store.archive import IN_LIST
-from hippo.history.store.passages import spans
 from hippo.notes.library import Library, labels
 from hippo.notes.note import Note
 from hippo.text.markdown import Section
+from hippo.text.spans import spans
 from hippo.text.words import STOP_WORDS
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class NoteVectors:
         return [self._unpack(blob, json.loads(sizes)) for blob, sizes in self._rows("tokens", "vectors, sizes", notes)]
 
     def _rows(self, table: str, columns: str, notes: Sequence[Note]) -> list[tuple[bytes, ...]]:
-        sql = f"SELECT digest, {columns} FROM {table} WHERE encoder = ? AND digest {IN_LIST}"
+        sql = f"SELECT digest, {columns} FROM {table} WHERE encoder = ? AND digest IN (SELECT value FROM json_each(?))"
         digests = json.dumps([note.digest for note in notes])
         rows: dict[str, tuple[bytes, ...]] = {}
         while True:  # more than once only if the cache was emptied meanwhile

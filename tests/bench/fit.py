@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 from harness import Bench, measure
 
-from hippo.history import history
-from hippo.history.recall import ranking
+from hippo.history.recall import ranking, search
 from hippo.history.store.passages import turn_of
 
 SHARES = {"chat": 0.38, "engineering": 0.48, "keywords": 0.14}
@@ -22,11 +21,11 @@ SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words 
 def examples(questions, needs, **how):
     """Each question's kind, its candidates' signals, and which candidates are right."""
     searches = []
-    history.Search = lambda *args: searches.append(ranking.Search(*args)) or searches[-1]
+    search.Search = lambda *args: searches.append(ranking.Search(*args)) or searches[-1]
     for question in questions:
         question.history.recall(question.text, **how)
         signals = {key: row for key, row in (searches.pop().signals if searches else {}).items() if row.get(needs)}
-        turns = [question.history.archive.turn(*answer) for answer in question.answers]
+        turns = [question.history.turn(*answer) for answer in question.answers]
         right = [turn_of(key) in {turn.id for turn in turns} for key in signals]
         if any(right):
             kind = {"LoCoMo": "chat", "keywords": "keywords"}.get(question.suite, "engineering")

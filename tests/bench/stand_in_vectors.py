@@ -5,8 +5,9 @@ import numpy as np
 from hippo.cli.environment import load_home
 from hippo.history.store import vectors
 from hippo.history.store.archive import open_archive
-from hippo.history.store.passages import key_of, spans
+from hippo.history.store.passages import key_of
 from hippo.history.store.vector_state import blank_state
+from hippo.text.spans import spans
 
 home = load_home(print)
 with open_archive(home.archive) as archive:

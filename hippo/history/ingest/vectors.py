@@ -78,10 +78,3 @@ def encode_turns(archive: Archive, encoder: "Encoder", ids: list[int]) -> "NDArr
     for at in range(0, len(texts), 256):  # token vectors are large, and of no use here
         sentences += [encoded.sentence for encoded in encoder.encode_all(texts[at : at + 256])]
     return make_rows(keys, np.array(sentences, np.float32).reshape(len(keys), encoder.width))
-
-
-def ingest_vectors(home: Home, progress: Progress) -> int:
-    from hippo.history import open_history
-
-    with open_history(home, fresh=False) as history:
-        return history.encode(progress=progress)

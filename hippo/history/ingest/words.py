@@ -13,7 +13,7 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, update_index
 from hippo.home import Home
-from hippo.progress import Progress, no_progress  # noqa: F401
+from hippo.progress import Progress
 
 Index = Callable[[list[Turn]], None]  # is told of turns once they are archived
 HELPER_FROM_BYTES = 32 << 20
@@ -131,10 +131,3 @@ def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
     folders = {os.path.dirname(source.path) for source in chosen if not source.offset}
     siblings = [source for source in pending if not source.offset and os.path.dirname(source.path) in folders]
     return list({*chosen, *sorted(siblings, key=lambda source: source.mtime)[:_SIBLINGS]})
-
-
-def ingest_words(home: Home, progress: Progress) -> Ingested:
-    from hippo.history import open_history
-
-    with open_history(home, fresh=False) as history:
-        return history.ingest(progress=progress)

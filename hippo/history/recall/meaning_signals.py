@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hippo.history.recall.candidates import Place
 from hippo.history.recall.query import Query
 from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.recall.word_signals import Signals
+from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import OFFSET_BITS, turn_of
 from hippo.models.encoder import Encoded, Floats, unit
 from hippo.search.late_interaction import closest, token_weights

@@ -8,7 +8,6 @@ from hippo.history.store.word_search import MAX_TERMS, WordSearch
 from hippo.search.spelling import mend
 from hippo.text.words import keywords, stems, tokens
 
-_QUOTES = ('""', "''", "``", "“”", "‘’", "«»", "„“", "「」")
 _MAX_MENDED = 8
 _MAX_WORDS = 300
 
@@ -22,13 +21,6 @@ class Query(NamedTuple):
     def seeks_decision(self) -> bool:
         """The turn most like such a query tends to raise the matter, and a later one settles it."""
         return bool(re.search(r"^why\b|\b(decid|decision|agree|conclu|cho[os]s?e)", self.text.lower()))
-
-
-def unquote(text: str) -> str:
-    text = text.strip()
-    while len(text) > 2 and text[0] + text[-1] in _QUOTES:
-        text = text[1:-1].strip()
-    return text
 
 
 def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> Query:

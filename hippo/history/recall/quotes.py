@@ -2,18 +2,19 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.history.store.archive import Archive, Filters
-from hippo.history.store.passages import end_of, key_of, start_of, turn_of
+from hippo.history.store.passages import key_of, start_of, turn_of
+from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import OVERLAP
 from hippo.history.store.word_search import Restriction, WordSearch
-from hippo.text.words import fold, is_unspaced, tokens
+from hippo.text.phrases import AS_TYPED, Phrase
+from hippo.text.spans import end_of
+from hippo.text.words import fold, tokens
 
-AS_TYPED, ANY_CASE, SAME_WORDS, INSIDE_WORDS = 4, 3, 2, 1
 _PAGES = (100, 2000)  # passages to check: more only while too few hold the query as typed
 _SCAN_CHARS = 30_000_000
 
@@ -24,49 +25,6 @@ class Quote(NamedTuple):
     closeness: int
     text: str  # the passage, widened if the quote runs over its edge
     score: float
-
-
-class Phrase:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.words = tokens(text)
-        self._loose = _loosen(text)
-        self._in_a_row = f" {' '.join(self.words)} "
-
-    def closeness(self, text: str) -> int:
-        """How exactly a text holds this phrase; 0 if it does not."""
-        if _holds(text, self.text):
-            return AS_TYPED
-        loose = _loosen(text)
-        if _holds(loose, self._loose):
-            return ANY_CASE
-        if self.words and self._in_a_row in f" {' '.join(tokens(text))} ":
-            return SAME_WORDS
-        # Copied by hand, a quote can start or end in the middle of a word.
-        return INSIDE_WORDS if len(self.words) > 2 and self._loose in loose else 0
-
-
-def _loosen(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(dict(zip(map(ord, "‘’“”"), "''\"\"", strict=True)))
-    return " ".join(text.lower().split())
-
-
-def _holds(text: str, phrase: str) -> bool:
-    """Whether the phrase is there with no word cut at either end. A camelCase hump is a word's edge."""
-    at = text.find(phrase)
-    while at >= 0:
-        end = at + len(phrase)
-        if not (_joined(text[at - 1 : at], phrase[0]) or _joined(phrase[-1], text[end : end + 1])):
-            return True
-        at = text.find(phrase, at + 1)
-    return False
-
-
-def _joined(left: str, right: str) -> bool:
-    if not (left.isalnum() and right.isalnum()) or is_unspaced(left) or is_unspaced(right):
-        return False
-    return not (right.isupper() and not left.isupper())
 
 
 def find_quotes(
@@ -126,10 +84,8 @@ def _check(phrase: Phrase, turn: Turn, key: int, score: float) -> Quote | None:
 
 def _scan(phrase: Phrase, archive: Archive, filters: Filters, limit: int) -> Iterator[Quote]:
     """The index knows only words, so bare punctuation or an emoji is looked for in the latest turns themselves."""
-    where, values = archive.condition(filters)
-    sql = f"SELECT id, length FROM turns t WHERE NOT own AND {where} ORDER BY time DESC, id DESC"
     left = _SCAN_CHARS
-    for turn_id, length in archive.db.execute(sql, values):
+    for turn_id, length in Selection(archive, filters).newest_lengths():
         if (left := left - length - 200) < 0 or not limit:
             return
         turn = archive.turns([turn_id])[turn_id]

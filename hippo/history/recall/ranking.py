@@ -1,18 +1,19 @@
 """Ranking passages by words and meaning together: gather candidates, score them cheaply, then look closely at a few."""
 
-import json
 import math
 import re
 from pathlib import Path
 
-from hippo.history.recall.candidates import places
 from hippo.history.recall.query import Query
 from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.recall.word_signals import Signals, word_signals
-from hippo.history.store.archive import IN_LIST, Archive, Filters
-from hippo.history.store.passages import SPOKEN_CHARS, key_of, passage, turn_of
+from hippo.history.store.archive import Archive, Filters
+from hippo.history.store.neighbours import places
+from hippo.history.store.passages import key_of, passage, turn_of
+from hippo.history.store.selection import Selection
 from hippo.history.store.word_search import Restriction, WordSearch
 from hippo.search.blend import load_weights, weigh
+from hippo.text.spans import SPOKEN_CHARS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit.py
 WEIGHTS = load_weights(WEIGHTS_FILE)
@@ -77,9 +78,7 @@ class Search:
     def _neighbours(self, seeds: set[int]) -> list[int]:
         """The answer often stands next to the turn that has the query's words."""
         near = [turn for place in places(self._archive, seeds).values() for turn in place.before[:2] + place.after[:2]]
-        where, values = self._archive.condition(self._filters)
-        sql = f"SELECT id FROM turns t WHERE id {IN_LIST} AND {where}"
-        return [row[0] for row in self._archive.db.execute(sql, [json.dumps(near), *values])]
+        return Selection(self._archive, self._filters).among(near)
 
     def _scores(self, blend: str) -> dict[int, float]:
         return {key: weigh(signals, WEIGHTS[blend]) for key, signals in self.signals.items()}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from hippo.history.history import Hit
-from hippo.history.recall.query import unquote
+from hippo.history.recall.search import Hit
+from hippo.text.phrases import unquote
 from hippo.text.words import printable, spell_out, stems
 
 

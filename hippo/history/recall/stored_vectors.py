@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from hippo.history.store.archive import Archive, Filters
+from hippo.history.store.neighbours import turn_lengths
 from hippo.history.store.passages import OFFSET_BITS
+from hippo.history.store.selection import Selection
 from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
 from hippo.home import Home
 
@@ -32,8 +34,9 @@ class Meaning:
             state, stored = blank_state(archive, ""), encode_turns(archive, encoder, [])
         missing = without_vectors(archive, state, stored)
         fresh, left = [], FRESH_CHARS
+        lengths = turn_lengths(archive, missing[:100])
         for turn_id in missing[:100]:
-            if (length := (archive.value("SELECT length FROM turns WHERE id = ?", turn_id) or 0) + 40) <= left:
+            if (length := lengths.get(turn_id, 0) + 40) <= left:
                 fresh.append(turn_id)
                 left -= length
         self.waiting = len(missing) - len(fresh)
@@ -66,9 +69,7 @@ class Meaning:
 
         rows = np.arange(len(cosines))
         if filters != Filters():
-            where, values = self._archive.condition(filters)
-            allowed = self._archive.db.execute(f"SELECT id FROM turns t WHERE spoken AND {where}", values)
-            rows = rows[np.isin(self.keys >> OFFSET_BITS, [row[0] for row in allowed])]
+            rows = rows[np.isin(self.keys >> OFFSET_BITS, Selection(self._archive, filters).spoken_ids())]
         rows = rows[highest(cosines[rows], limit)][:MAX_TIES]
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive

@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from hippo.history.recall.candidates import Place, short_texts
 from hippo.history.recall.dates import named_date
 from hippo.history.recall.query import Query
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import end_of, start_of, turn_of
+from hippo.history.store.neighbours import Place, session_sizes, short_texts
+from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.search.bm25 import BM25, rarity
+from hippo.text.spans import end_of
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
 _ENOUGH_CHARS = 400
@@ -63,7 +64,7 @@ def word_signals(
 
 def _session_scores(query: Query, wanted: set[int], archive: Archive, words: WordSearch) -> dict[int, float]:
     """BM25 with whole sessions as the documents."""
-    sizes = dict(archive.db.execute("SELECT id, next_ordinal FROM sessions WHERE next_ordinal"))
+    sizes = session_sizes(archive)
     index = BM25(sizes, words.by_session)
     scores = index.scores(query.weights)
     unknown = len(query.rarity) - len(query.weights)  # the words that no turn holds

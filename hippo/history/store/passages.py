@@ -1,7 +1,7 @@
 """Long turns are searched in passages. A passage's key is its turn's id and the offset where it starts."""
 
 from hippo.agents.turn import Turn
-from hippo.text.spans import SPOKEN_CHARS, end_of, spans  # noqa: F401
+from hippo.text.spans import end_of
 
 OFFSET_BITS = 22
 

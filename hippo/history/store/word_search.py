@@ -8,7 +8,7 @@ from tantivy import FieldType, Occur, Query
 from hippo.agents.turn import ROLES
 from hippo.history.store.archive import Archive, Filters
 from hippo.history.store.passages import key_of
-from hippo.history.store.word_index import open_index
+from hippo.history.store.word_index import faults, open_index
 from hippo.search.bm25 import rarity
 from hippo.search.spelling import slips_allowed
 from hippo.text.words import analyzer
@@ -32,6 +32,7 @@ def cut_fairly(hits: Scored, limit: int, archive: Archive) -> Scored:
 class WordSearch:
     """A term is a stem, which stands for all its forms, or words with spaces between, which must stand in a row."""
 
+    @faults()
     def __init__(self, folder: Path, archive: Archive) -> None:
         index = open_index(folder)
         self._schema = index.schema
@@ -54,6 +55,7 @@ class WordSearch:
             self._forms[term] = {word: count for word, count in found if count}
         return self._forms[term]
 
+    @faults()
     def count(self, words: str) -> int:
         """How many passages hold exactly this word, or these words in a row."""
         if " " in words:
@@ -64,9 +66,11 @@ class WordSearch:
         """Inverse document frequency, as BM25 has it."""
         return rarity(sum(self.forms(term).values()), self.size)
 
+    @faults()
     def vocabulary(self, prefix: str) -> list[tuple[str, int]]:
         return self._searcher.terms_with_prefix("text", prefix)
 
+    @faults()
     def holds_near(self, word: str) -> bool:
         """Whether some indexed word is a slip away, which is quicker to tell than which."""
         query = Query.fuzzy_term_query(self._schema, "text", word, slips_allowed(word))
@@ -103,6 +107,7 @@ class WordSearch:
         query = Query.boolean_query([(Occur.Must, self._exactly(phrase)) for phrase in phrases])
         return self._top(query, restriction, limit)
 
+    @faults()
     def terms_in(self, terms: Sequence[str], turn_ids: Iterable[int]) -> dict[int, int]:
         """For each passage of some turns, a bit for each term that it holds. The bits travel as the score."""
         bits = [(Occur.Should, Query.const_score_query(self._any(term), 1 << at)) for at, term in enumerate(terms)]
@@ -110,6 +115,7 @@ class WordSearch:
         limit = max(1, self._searcher.search(among, 1).count)  # type: ignore[attr-defined]
         return {key: int(mask) for key, mask in self._scored(self._within(Query.boolean_query(bits), [among]), limit)}
 
+    @faults()
     def by_session(self, term: str) -> dict[int, int]:
         """How many passages of each session hold a term."""
         request = {"sessions": {"terms": {"field": "session", "size": 60_000, "segment_size": 60_000}}}
@@ -123,6 +129,7 @@ class WordSearch:
             hits = self._scored(query, max(MAX_TIES, limit * 2))
         return cut_fairly(hits, limit, self._archive)
 
+    @faults()
     def _scored(self, query: Query, limit: int) -> Scored:
         hits = self._searcher.search(query, limit, count=False).hits
         keys = self._searcher.fast_field_values("key", [address for _, address in hits])

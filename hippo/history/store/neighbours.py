@@ -1,4 +1,4 @@
-"""The passages that a search considers, with their places in their conversations."""
+"""Where turns stand in their conversations, for a ranker."""
 
 import json
 from bisect import bisect_left, bisect_right
@@ -50,3 +50,12 @@ def short_texts(archive: Archive, turn_ids: Iterable[int]) -> dict[int, str]:
     """The texts of those that are spoken, and short enough for a question mark in them to mean a question."""
     where = f"t.id {IN_LIST} AND t.spoken AND t.length <= {_LONGEST_QUESTION}"
     return {turn.id: turn.text for turn in archive.select(where, json.dumps(list(turn_ids)))}
+
+
+def session_sizes(archive: Archive) -> dict[int, int]:
+    """In turns, by the session of a `Place`."""
+    return dict(archive.db.execute("SELECT id, next_ordinal FROM sessions WHERE next_ordinal"))
+
+
+def turn_lengths(archive: Archive, turn_ids: list[int]) -> dict[int, int]:
+    return dict(archive.db.execute(f"SELECT id, length FROM turns WHERE id {IN_LIST}", (json.dumps(turn_ids),)))
