@@ -7,7 +7,7 @@ import pytest
 from agent_events import RELAY_PROMPT, Session, added_text, hook_log, make_workspace
 
 from hippo.agents.wrappers import HIPPO_TAG, cut
-from hippo.hooks.touched import files_of_call
+from hippo.hooks.payload import read_payload
 
 AGENTS = ["claude-code", "codex"]
 PATCH = "*** Begin Patch\n*** Update File: db/001.sql\n@@\n-a\n+b\n*** End Patch"
@@ -113,7 +113,8 @@ def test_chatter_gets_nothing(hippo, prompt):
     ],
 )
 def test_the_files_that_a_tool_call_touches(hippo, tool, given, expected):
-    assert files_of_call(tool, given, hippo.cwd) == [str(hippo.cwd / name) for name in expected]
+    sent = Session(hippo, "codex").payload("PostToolUse", tool_name=tool, tool_input=given)
+    assert read_payload(sent.encode()).files == [str(hippo.cwd / name) for name in expected]
 
 
 def test_events_before_and_after_a_tool_are_alike(hippo):

@@ -11,7 +11,7 @@ import tomllib
 import pytest
 from agent_events import Session, added_text, make_workspace
 
-from hippo.hooks.install import AgentFiles, Launcher, plan
+from hippo.hooks.install import Launcher, agent_files, plan
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "~/bin/audit hippo hook"}]}
 CODEX_CONFIG = """# My Codex settings
@@ -89,7 +89,7 @@ def test_codex_servers_written_inline_are_merged(hippo):
 
 
 def test_any_codex_layout_survives_install_a_move_and_uninstall(hippo):
-    files = AgentFiles("codex", hippo.codex / "hooks.json", hippo.codex / "config.toml")
+    files = agent_files("codex", {"CODEX_HOME": str(hippo.codex)})
     tops = ["", 'model = "m"\n', 'mcp_servers.dotted.command = "d"\n', 'text = """\n[mcp_servers.hippo]\n"""\n']
     tables = ['[mcp_servers.a]\ncommand = "a"\n', '[mcp_servers."b c"]\n[mcp_servers."b c".env]\nA = "1"\n', "[tui]\n"]
     for seed in range(150):
@@ -190,6 +190,6 @@ def test_the_installed_command_works_from_a_bare_shell_with_awkward_paths(hippo)
     (group,) = json.loads((hippo.claude / "settings.json").read_text())["hooks"]["PostToolUse"]
     command = group["hooks"][0]["command"]
     payload = Session(make_workspace(hippo)).payload("PostToolUse", tool_name="Edit", tool_input={"file_path": "db/1"})
-    bare = {"PATH": os.defpath, "HOME": os.environ["HOME"], "PYTHONPYCACHEPREFIX": os.environ["PYTHONPYCACHEPREFIX"]}
+    bare = {"PATH": os.defpath, "HOME": os.environ["HOME"]}
     result = subprocess.run(command, shell=True, input=payload, env=bare, capture_output=True, text=True, check=True)
     assert "$venv" in command and "migration" in added_text(result.stdout, "PostToolUse") and home.is_dir()

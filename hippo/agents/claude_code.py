@@ -1,22 +1,13 @@
-"""Claude Code transcripts."""
+"""Claude Code: one JSONL transcript a session, and one for each subagent."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from hippo.agents.lines import Record
-from hippo.agents.reader import (
-    Item,
-    Reader,
-    Title,
-    blocks,
-    digest,
-    flag,
-    label,
-    mapping,
-    string,
-    text_of,
-    values_of,
-)
+from hippo.agents.agent import Agent
+from hippo.agents.fields import Record, blocks, digest, flag, label, mapping, string, text_of, values_of
+from hippo.agents.reader import Item, Reader, Title
+from hippo.agents.tools import Kind
 from hippo.agents.turn import SUBAGENT, Turn
 from hippo.agents.wrappers import cut, inside, unwrap
 from hippo.times import parse_time
@@ -42,9 +33,7 @@ _MACHINE_OPENINGS = (
 _UUID_LENGTH = 32
 
 
-class ClaudeCode(Reader):
-    name = "claude-code"
-
+class Transcripts(Reader):
     @staticmethod
     def recognises(record: Record) -> bool:
         kind = string(record.get("type"))
@@ -97,7 +86,7 @@ class ClaudeCode(Reader):
         cwd, branch = self.carry("cwd", record.get("cwd")), self.carry("branch", record.get("gitBranch"))
         uuids = [uuid for uuid in (label(source.get("messageUuid")), label(record.get("uuid"))) if uuid]
         for at, block in enumerate(blocks(content)):
-            turn = self._turn(Turn(session, self.name, role, "", time, b"", cwd, branch), block)
+            turn = self._turn(Turn(session, self.agent.name, role, "", time, b"", cwd, branch), block)
             if turn is None:
                 continue
             # A short id is not unique across files, so the text must agree as well.
@@ -143,25 +132,17 @@ class ClaudeCode(Reader):
         return None
 
     def _keep_typed(self, turn: Turn) -> None:
-        text = cut(turn.text, *_INJECTED) if "<" in turn.text else turn.text
-        opening = text.lstrip()[:80]
-        if opening.startswith(_MACHINE_OPENINGS):
-            text = ""
-        elif opening.startswith("[Request interrupted by user"):
-            text = text.partition("]")[2].strip()
-        elif opening.startswith(tuple(f"<{tag}>" for tag in _COMMAND)):
-            words = f"{inside(text, 'command-args')}\n{cut(text, *_COMMAND)}".strip()
-            text = f"{inside(text, 'command-name')} {words}".strip() if words else ""
-        elif opening.startswith("<bash-input>"):
+        """A `!` command and its output are saved as the person's messages too."""
+        text = self.agent.typed(turn.text)
+        if text.lstrip().startswith("<bash-input>"):
             turn.role, turn.tool, turn.text = "tool_call", "Bash", inside(text, "bash-input")
-            text = self.open_call(turn).text
-        elif opening.startswith(("<bash-stdout>", "<bash-stderr>")):
-            turn.role, turn.text = (
-                "tool_result",
-                f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}".strip(),
-            )
-            text = self.close_call(turn).text
-        turn.text = unwrap(text)
+            self.open_call(turn)
+        elif text.lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
+            turn.role = "tool_result"
+            turn.text = f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}".strip()
+            self.close_call(turn)
+        else:
+            turn.text = text
 
 
 def _is_conversation(record: Record) -> bool:
@@ -174,3 +155,35 @@ def _is_conversation(record: Record) -> bool:
         if sender == "task-notification" or (sender not in ("", "human") and not flag(record.get("isSidechain"))):
             return False
     return bool(mapping(record.get("message")).get("model") != "<synthetic>")
+
+
+class ClaudeCode(Agent):
+    name, title = "claude-code", "Claude Code"
+    reader = Transcripts
+    tools = {**Agent.tools, "PowerShell": Kind.RUN}
+    own_rules = (".claude/rules/",)
+    hooks_file, servers_file = "settings.json", "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+    server_defaults = {"type": "stdio"}
+    watched_tools = "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"
+
+    def typed(self, text: str) -> str:
+        if "<" in text:
+            text = cut(text, *_INJECTED)
+        opening = text.lstrip()[:80]
+        if opening.startswith(_MACHINE_OPENINGS):
+            return ""
+        if opening.startswith("[Request interrupted by user"):
+            text = text.partition("]")[2].strip()
+        elif opening.startswith(tuple(f"<{tag}>" for tag in _COMMAND)):
+            words = f"{inside(text, 'command-args')}\n{cut(text, *_COMMAND)}".strip()
+            text = f"{inside(text, 'command-name')} {words}".strip() if words else ""
+        return unwrap(text)
+
+    def resume(self, session: str) -> list[str]:
+        return ["claude", "--resume", session]
+
+    def sent(self, payload: Record) -> bool:
+        return Path(string(payload.get("transcript_path"))).parent.parent.name == "projects"
+
+
+AGENT = ClaudeCode()

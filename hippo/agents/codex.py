@@ -1,11 +1,14 @@
-"""Codex rollouts. Every message is written two or three times, so only `response_item` is read, and plans."""
+"""Codex: one rollout a thread. It holds each message two or three times, so only `response_item` is read, and plans."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from hippo.agents.lines import Record, parse_json
-from hippo.agents.reader import Item, Reader, blocks, digest, label, mapping, string, text_of, values_of
+from hippo.agents.agent import Agent
+from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
+from hippo.agents.reader import Item, Reader
+from hippo.agents.tools import Kind
 from hippo.agents.turn import Turn
 from hippo.agents.wrappers import inside
 from hippo.times import parse_time
@@ -24,7 +27,7 @@ _INJECTED = (
     *("<codex_internal_context", "<goal_context>", "<agent_message_board_notification>", "<user_action>", "<external_"),
 )
 _REQUEST = "## My request for Codex:"
-_REQUEST_LINE = re.compile(f"^{_REQUEST}", re.MULTILINE)
+_SHELL_TOOLS = ("shell", "shell_command", "exec_command", "local_shell", "exec", "container.exec")
 _RUNNING = re.compile(r"Process running with session ID (\d{1,12})")
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
 _UUID_LENGTH = 32
@@ -37,9 +40,7 @@ _FILENAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
 
 
-class Codex(Reader):
-    name = "codex"
-
+class Rollouts(Reader):
     @staticmethod
     def recognises(record: Record) -> bool:
         kind = record.get("type")
@@ -91,7 +92,7 @@ class Codex(Reader):
             return
         named = _FILENAME.match(self.filename)
         self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
-        self.state["part"] = named[6] or "" if named else ""
+        self.state["part"] = named[6] if named and named[6] else ""
         begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
         self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
         self.carry("cwd", meta.get("cwd"))
@@ -109,8 +110,10 @@ class Codex(Reader):
         call_id = label(item.get("call_id") or item.get("id"))
         if kind in ("message", "agent_message"):
             role = "assistant" if kind == "agent_message" else item.get("role")
-            for text in self._typed(item) if role == "user" else self._said(item) if role == "assistant" else ():
-                yield self._turn(str(role), text, record)
+            if role == "user":
+                yield from (self._turn("user", text, record) for text in self._typed(item))
+            elif role == "assistant":
+                yield from (self._turn("assistant", text, record) for text in self._said(item))
         elif kind in _CALLS:
             tool, text = _call(kind, item)
             turn = self._turn("tool_call", text, record, call_id)
@@ -137,10 +140,10 @@ class Codex(Reader):
             if text.lstrip().startswith("<environment_context>") and "cwd" not in self.state:
                 self.carry("cwd", inside(text, "cwd"))
             labelled_injected = isinstance(kind, str) and not kind.startswith(("user.", "unknown"))
-            if _REQUEST in text and not text.startswith(_INSTRUCTIONS) and (parts := _REQUEST_LINE.split(text))[1:]:
-                text = parts[-1].strip()
-            elif labelled_injected or (kind != "user.text" and text.lstrip().startswith(_INJECTED)):
+            if labelled_injected and not _has_request(text):
                 continue
+            if kind != "user.text" or _has_request(text):
+                text = self.agent.typed(text)
             if text.strip() and not _IMAGE_FRAME.fullmatch(text):
                 yield text
 
@@ -176,7 +179,7 @@ class Codex(Reader):
         if not task or (state.get("early") and origin == thread):
             names.append(digest(state.get("chain") or start, content))
             state["chain"] = names[-1].hex()
-        turn = Turn(f"codex-{self._author(task)}", self.name, role, text, time, names[0], call_id=call_id or None)
+        turn = Turn(f"codex-{self._author(task)}", self.agent.name, role, text, time, names[0], call_id=call_id or None)
         turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
         if record.get("timestamp"):
             if state.get("moment") != time:
@@ -234,5 +237,47 @@ def _output(output: object) -> tuple[str, bool]:
     text = text_of(output)
     if head := _OUTPUT_HEAD.match(text):
         failed = head[1] not in (None, "0")
-        text = (f"Process exited with code {head[1]}\n" if failed else "") + text[head.end() :]
+        text = text[head.end() :]
+        if failed:
+            text = f"Process exited with code {head[1]}\n{text}"
     return text, failed
+
+
+def _has_request(text: str) -> bool:
+    """Editors put their context first, and the prompt under a heading."""
+    return f"\n{_REQUEST}" in f"\n{text}" and not text.startswith(_INSTRUCTIONS)
+
+
+class Codex(Agent):
+    name, title = "codex", "Codex"
+    reader = Rollouts
+    tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
+    max_tokens = 2_300  # it cuts a hook's text at about 2,500, and takes four bytes for one
+    hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
+    server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
+    watched_tools = "apply_patch|Bash"
+    last_step = "Codex skips new hooks until you trust them: start it, and type /hooks."
+
+    def typed(self, text: str) -> str:
+        if _has_request(text):
+            return f"\n{text}".rpartition(f"\n{_REQUEST}")[2].strip()
+        return "" if text.lstrip().startswith(_INJECTED) else text
+
+    def resume(self, session: str) -> list[str]:
+        return ["codex", "resume", session]
+
+    def sent(self, payload: Record) -> bool:
+        transcript, model = payload.get("transcript_path", ""), string(payload.get("model"))
+        if transcript is None or os.path.basename(string(transcript)).startswith("rollout-"):
+            return True
+        tool = string(payload.get("tool_name"))
+        return "turn_id" in payload or tool in ("apply_patch", *_SHELL_TOOLS) or bool(model and "claude" not in model)
+
+    def size(self, text: str) -> int:
+        return len(text.encode())
+
+    def switched_off(self, settings: Record) -> str:
+        return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""
+
+
+AGENT = Codex()

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hippo.agents.lines import Record
-from hippo.agents.reader import Forgotten, Item, Reader, SessionMark, Title, label, mapping, string
-from hippo.agents.turn import AGENTS, ROLES, Turn
+from hippo.agents.agent import Agent
+from hippo.agents.fields import Record, label, mapping, string
+from hippo.agents.reader import Forgotten, Item, Reader, SessionMark, Title
+from hippo.agents.table import AGENTS
+from hippo.agents.turn import ROLES, Turn
 
 VERSION = 1
 
 
-class Export(Reader):
-    name = "hippo"
-
+class Exports(Reader):
     @staticmethod
     def recognises(record: Record) -> bool:
         return string(record.get("type")).startswith("hippo-") and "hippo" in record
@@ -66,3 +66,13 @@ def _count(value: object) -> int:
     if type(value) is not int or not 0 <= value < 1 << 40:
         raise ValueError
     return value
+
+
+class Export(Agent):
+    """Only a format: the turns in it name their own agents."""
+
+    name = "hippo"
+    reader = Exports
+
+
+EXPORT = Export()

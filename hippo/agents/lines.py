@@ -9,13 +9,12 @@ from typing import IO, Any, TypedDict
 
 import msgspec
 
+from hippo.agents.fields import Record, mended
 from hippo.agents.streams import ZSTD_MAGIC, as_utf8
 from hippo.files import sniff
 
 MAX_LINE_BYTES = 64 << 20
-MAX_DEPTH = 200
 BROKEN = "broken line"
-Record = dict[str, Any]
 
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata"""
@@ -23,7 +22,6 @@ _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
 _SALVAGE_ATTEMPTS = 2000
 # What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
 _KEYS = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta isSidechain
@@ -52,7 +50,10 @@ class Lines:
             yield from self._read(self._file)
             return
         stream = as_utf8(self._file, self._skipped)
-        yield from [self._parse(stream.read(MAX_LINE_BYTES))] if self._document else self._read(stream)
+        if self._document:
+            yield self._parse(stream.read(MAX_LINE_BYTES))
+        else:
+            yield from self._read(stream)
 
     def _read(self, stream: IO[bytes]) -> Iterator[list[Record]]:
         while line := stream.readline(MAX_LINE_BYTES):
@@ -108,7 +109,7 @@ class Lines:
             return _salvage(text) if final else []
         del text
         if isinstance(value, dict):
-            return [_mended(value)]
+            return [mended(value)]
         self._skipped[BROKEN] += final
         return []
 
@@ -135,25 +136,5 @@ def _salvage(text: str) -> list[Record]:
             continue
         stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{", "\0")
         if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload", "leafUuid"}:
-            records.append(_mended(value))
+            records.append(mended(value))
     return records
-
-
-def _mended(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if depth > MAX_DEPTH:
-        return None
-    if isinstance(value, list):
-        return [_mended(item, depth + 1) for item in value]
-    if isinstance(value, dict):
-        return {_mended(key): _mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
-    return value
-
-
-def parse_json(text: str) -> Any:
-    """JSON inside a string, or None where it is not valid."""
-    try:
-        return _mended(json.loads(text, strict=False))
-    except (ValueError, RecursionError):
-        return None

@@ -1,50 +1,60 @@
-"""The table of formats, and one file read through whichever of them its content shows."""
+"""The table of agents. A row holds what every command needs; the agent's module is imported only when it is used."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
-from hippo.agents.claude_code import ClaudeCode
-from hippo.agents.codex import Codex
-from hippo.agents.export import Export
-from hippo.agents.lines import Lines, Record
-from hippo.agents.reader import Item, Reader, label
-
-FORMATS: dict[str, type[Reader]] = {reader.name: reader for reader in (Export, ClaudeCode, Codex)}
+if TYPE_CHECKING:
+    from hippo.agents.agent import Agent
 
 
-class Transcript:
-    """Yields the items of each line in turn. Between lines, `lines.offset` and `state` are a point to resume."""
+class Row(NamedTuple):
+    folder: str  # the agent's own, written as in a shell: `${VARIABLE:-default}`
+    history: tuple[str, ...]  # where its transcripts lie, in that folder
+    prefix: str = ""  # hippo puts this before the agent's own id of a session
 
-    def __init__(self, path: str, file: IO[bytes], offset: int, state: dict[str, Any], skipped: Counter[str]) -> None:
-        self.lines = Lines(file, offset, skipped, document=path.lower().endswith(".json"))
-        self.state = state
-        self.skipped = skipped
-        self._unclaimed: list[str] = []
-        self._filename = label(os.path.basename(path))
-        self._modified = max(1, os.fstat(file.fileno()).st_mtime_ns // 1_000_000)
 
-    def __iter__(self) -> Iterator[list[Item]]:
-        reader = self._reader()
-        for records in self.lines:
-            items: list[Item] = []
-            while records:  # emptied on the way, so that a huge record is let go before the next is read
-                if reader := reader or self._recognise(records[0]):
-                    items += reader.read(records[0])
-                del records[0]
-            yield items
+TABLE = {
+    "claude-code": Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
+    "codex": Row("${CODEX_HOME:-~/.codex}", ("sessions", "archived_sessions"), "codex-"),
+}
+AGENTS = tuple(TABLE)
+_PREFIXES = tuple(row.prefix for row in TABLE.values() if row.prefix)
 
-    def _recognise(self, record: Record) -> Reader | None:
-        """Files open with bookkeeping, some of it unknown, so the first record that is known decides."""
-        self.state["format"] = next((name for name, kind in FORMATS.items() if kind.recognises(record)), None)
-        if reader := self._reader():
-            for kind in self._unclaimed:
-                reader.unknown("record", kind)
-        elif "type" in record and len(self._unclaimed) < 1000:
-            self._unclaimed.append(label(record["type"]))
-        return reader
 
-    def _reader(self) -> Reader | None:
-        kind = FORMATS.get(self.state.get("format", ""))
-        return kind(self._filename, self._modified, self.state, self.skipped) if kind else None
+@cache
+def agent_named(name: str) -> "Agent":
+    agent: Agent = import_module(f"hippo.agents.{name.replace('-', '_')}").AGENT
+    return agent
+
+
+def locate(name: str, place: str, variables: Mapping[str, str]) -> str:
+    """The absolute path of a place in an agent's folder, or of one that starts with a variable of its own."""
+    if not place.startswith(("$", "~")):
+        place = f"{TABLE[name].folder}/{place}"
+    if place.startswith("$"):
+        choice, _, rest = place.removeprefix("${").partition("}")
+        variable, _, default = choice.partition(":-")
+        place = (variables.get(variable) or default) + rest
+    return os.path.abspath(os.path.expanduser(place))
+
+
+def folder_variables() -> list[str]:
+    """The variables that move some agent's folder."""
+    return [row.folder.removeprefix("${").partition(":-")[0] for row in TABLE.values()]
+
+
+def default_roots(variables: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(locate(name, place, variables) for name, row in TABLE.items() for place in row.history)
+
+
+def spellings(session: str) -> tuple[str, ...]:
+    """What hippo may call a session whose id was copied from an agent, which shows it without hippo's prefix."""
+    return session, *(prefix + session for prefix in _PREFIXES)
+
+
+def bare_id(session: str) -> str:
+    """A session's id as its agent knows it."""
+    return next((session.removeprefix(prefix) for prefix in _PREFIXES if session.startswith(prefix)), session)

@@ -4,7 +4,6 @@ from typing import Any
 
 from hippo.times import iso
 
-AGENTS = ("claude-code", "codex")
 ROLES = ("user", "assistant", "tool_call", "tool_result")
 MAX_TURN_CHARS = 2_000_000
 _PERSONAL_TOOLS = ("ExitPlanMode", "AskUserQuestion", "request_user_input")

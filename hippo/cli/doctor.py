@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hippo.agents.turn import AGENTS
+from hippo.agents.table import AGENTS
 from hippo.cli import environment
-from hippo.cli.hooks import agent_files
 from hippo.cli.options import Json
 from hippo.cli.terminal import counted, say, say_json, styled
 from hippo.errors import HippoError
@@ -56,6 +55,7 @@ def _findings(model: bool) -> "Iterator[Finding]":
     """A check that fails is a finding too, and the others still run."""
     from hippo.doctor import checks
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
+    from hippo.hooks.install import agent_files
     from hippo.models.command import command_asker
     from hippo.settings import find_workspace
 
@@ -72,7 +72,7 @@ def _findings(model: bool) -> "Iterator[Finding]":
         yield from_error("settings", FAULT, error, "correct that file; the notes' checks wait for it")
     # Later warnings only repeat what a check reports.
     yield from [Finding("settings", ADVICE, warning, "correct or remove the key") for warning in warnings]
-    hooks = checks.check_hooks([agent_files(agent) for agent in AGENTS])
+    hooks = checks.check_hooks([agent_files(agent, os.environ) for agent in AGENTS])
     groups = [("hooks", hooks)]
     if home:
         groups = [

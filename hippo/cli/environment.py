@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from hippo.agents import table
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.models.downloads import Downloads
@@ -18,16 +19,8 @@ def home_path() -> Path:
     return _folder("HIPPO_HOME", "~/.hippo")
 
 
-def claude_root() -> Path:
-    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
-
-
-def codex_root() -> Path:
-    return _folder("CODEX_HOME", "~/.codex")
-
-
 def default_roots() -> tuple[str, ...]:
-    return str(claude_root() / "projects"), str(codex_root() / "sessions"), str(codex_root() / "archived_sessions")
+    return table.default_roots(os.environ)
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:

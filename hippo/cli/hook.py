@@ -59,8 +59,9 @@ def run_hook(arguments: list[str]) -> None:
 def _answer(agent: str, deadline: float) -> None:
     import json
 
-    from hippo.agents.turn import AGENTS
-    from hippo.hooks.payload import END_EVENTS, TOOL_EVENTS, read_payload
+    from hippo.agents.agent import END_EVENTS, TOOL_EVENTS
+    from hippo.agents.table import AGENTS
+    from hippo.hooks.payload import read_payload
 
     if agent and agent not in AGENTS:
         log(f"a hook ignored the argument {f'--agent {agent}'!r}")
@@ -68,12 +69,8 @@ def _answer(agent: str, deadline: float) -> None:
     payload = read_payload(sys.stdin.buffer.read(), agent)
     if payload.event in END_EVENTS:
         _start_upkeep(payload)
-    if payload.event in TOOL_EVENTS:
-        from hippo.hooks.touched import files_of_call
-
-        # Most shell commands name no file, and need not wait for the imports below.
-        if not files_of_call(payload.tool, payload.tool_input, payload.folder):
-            return
+    if payload.event in TOOL_EVENTS and not payload.files:
+        return  # most shell commands name no file, and need not wait for the imports below
     from hippo.settings import find_workspace
 
     if not (workspace := find_workspace(payload.folder, _ignore)):
@@ -87,8 +84,7 @@ def _answer(agent: str, deadline: float) -> None:
     from hippo.hooks.answer import serve
 
     if text := serve(load_home(_ignore, download=False), workspace, payload, now(), deadline):
-        output = {"hookSpecificOutput": {"hookEventName": payload.event, "additionalContext": text}}
-        print(json.dumps(output), flush=True)
+        print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
 
 
 def _start_upkeep(payload: "Payload") -> None:

@@ -1,12 +1,10 @@
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hippo.agents.turn import AGENTS
-from hippo.cli import environment
+from hippo.agents.table import AGENTS
 from hippo.cli.terminal import say, styled
 from hippo.errors import HippoError, suggest
 
@@ -27,10 +25,6 @@ app = typer.Typer(
 Agent = Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Nothing is asked outside a terminal.")]
-_AFTERWARDS = {
-    "claude-code": "New Claude Code sessions use hippo.",
-    "codex": "Codex skips new hooks until you trust them: start it, and type /hooks.",
-}
 
 
 @app.command()
@@ -44,9 +38,9 @@ def install(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
       hippo hooks install --agent claude-code
       hippo hooks install --agent codex --dry-run
     """
-    files = agent_files(agent)
-    if _change(files, _launcher(), f"hippo is already installed for {files.agent}.", dry_run, yes):
-        say(_AFTERWARDS[files.agent])
+    files = _files_of(agent)
+    if _change(files, _launcher(), f"hippo is already installed for {files.agent.name}.", dry_run, yes):
+        say(files.agent.last_step or f"New {files.agent.title} sessions use hippo.")
 
 
 @app.command()
@@ -57,20 +51,17 @@ def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
     Example:
       hippo hooks uninstall --agent codex
     """
-    files = agent_files(agent)
-    _change(files, None, f"hippo is not installed for {files.agent}.", dry_run, yes)
+    files = _files_of(agent)
+    _change(files, None, f"hippo is not installed for {files.agent.name}.", dry_run, yes)
 
 
-def agent_files(agent: str) -> "AgentFiles":
-    from hippo.hooks.install import AgentFiles
+def _files_of(agent: str) -> "AgentFiles":
+    from hippo.hooks.install import agent_files
 
     name = agent.strip().lower().replace("_", "-")
-    if name == "codex":
-        return AgentFiles(name, environment.codex_root() / "hooks.json", environment.codex_root() / "config.toml")
-    if name == "claude-code":
-        beside = environment.claude_root() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-        return AgentFiles(name, environment.claude_root() / "settings.json", beside / ".claude.json")
-    raise HippoError(f"--agent must be one of {', '.join(AGENTS)}, not {agent!r}{suggest(agent, AGENTS)}")
+    if name not in AGENTS:
+        raise HippoError(f"--agent must be one of {', '.join(AGENTS)}, not {agent!r}{suggest(agent, AGENTS)}")
+    return agent_files(name, os.environ)
 
 
 def _launcher() -> "Launcher":
@@ -105,5 +96,5 @@ def _change(files: "AgentFiles", launcher: "Launcher | None", settled: str, dry_
         return False
     for change in plan(files, launcher):  # afresh, because a running agent rewrites its own files
         backup = change.apply()
-        say(f"Wrote {change.file.path}" + f" (backup: {backup})" * bool(backup))
+        say(f"Wrote {change.file.path} (backup: {backup})" if backup else f"Wrote {change.file.path}")
     return True

@@ -3,7 +3,8 @@ import re
 import time
 from typing import Annotated
 
-from hippo.agents.turn import AGENTS, ROLES
+from hippo.agents.table import AGENTS
+from hippo.agents.turn import ROLES
 from hippo.cli import environment
 from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn

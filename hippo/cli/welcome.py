@@ -3,13 +3,12 @@
 import os
 from contextlib import suppress
 
-from hippo.agents.turn import AGENTS
+from hippo.agents.table import AGENTS
 from hippo.cli import environment
-from hippo.cli.hooks import agent_files
 from hippo.cli.terminal import counted, say, styled, warn
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
-from hippo.hooks.install import installed
+from hippo.hooks.install import agent_files, installed
 from hippo.settings import find_workspace
 
 
@@ -29,12 +28,14 @@ def welcome() -> None:
             turns = history.turn_count
     say(f"Archive    {counted(turns, 'turn')} in {home.path}" if turns else "Archive    empty")
     say(f"Workspace  {workspace.root if workspace else 'none here'}")
+    settings = {agent: agent_files(agent, os.environ) for agent in AGENTS}
     connected = []
-    for agent in AGENTS:
+    for agent, files in settings.items():
         with suppress(HippoError, OSError):  # `hippo doctor` explains a settings file that cannot be read
-            connected += [agent] * bool(installed(agent_files(agent)).events)
+            if installed(files).events:
+                connected.append(agent)
     say(f"Hooks      {', '.join(connected) or 'not installed'}")
-    in_use = [agent for agent in AGENTS if os.path.isdir(agent_files(agent).hooks.parent)] or [AGENTS[0]]
+    in_use = [agent for agent, files in settings.items() if files.hooks.parent.is_dir()] or [AGENTS[0]]
     steps = {"hippo ingest": "archive and index that history"} if found and not turns else {}
     if found or turns:
         steps["hippo recall QUERY"] = "find where something was said or done"

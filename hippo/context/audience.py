@@ -11,7 +11,7 @@ from hippo.notes.note import Note
 class Audience:
     repo: str = ""  # without one, shared notes only
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
-    agent: str = ""
+    own_rules: tuple[str, ...] = ()  # folders whose rules the asking agent loads by itself
 
     def bar(self, note: Note) -> str:
         """Why this audience never gets a note, or nothing."""
@@ -21,8 +21,8 @@ class Audience:
             return f"it belongs to the repo {note.repo}"
         if note.teams and self.teams is not None and not {*map(str.lower, note.teams)} & {*map(str.lower, self.teams)}:
             return f"it is only for the teams {', '.join(note.teams)}"
-        if self.agent == "claude-code" and note.path.startswith(".claude/rules/"):
-            return "Claude Code loads it by itself"
+        if note.path.startswith(self.own_rules):
+            return "the agent loads it by itself"
         return ""
 
     def divide(self, library: Library) -> tuple[list[Note], list[Ranked]]:

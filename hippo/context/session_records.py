@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hippo.agents.table import spellings
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
 from hippo.settings import Workspace
@@ -123,7 +124,7 @@ def find_record(workspace: Workspace, prefix: str = "") -> Record:
     if not records:
         raise HippoError(f"{workspace.state / _FOLDER}: no session is recorded yet; `hippo doctor` checks the hooks")
     found = [record for record in records if record.id == prefix] or [
-        record for record in records if record.id.lower().startswith((prefix.lower(), f"codex-{prefix.lower()}"))
+        record for record in records if record.id.lower().startswith(spellings(prefix.lower()))
     ]
     if not found:
         raise HippoError(f"no recorded session starts with {prefix!r}; `hippo served --list` lists them")

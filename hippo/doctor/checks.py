@@ -12,7 +12,7 @@ from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
 from hippo.history.status import Backlog
 from hippo.home import Home
-from hippo.hooks.install import EVENTS, AgentFiles, installed
+from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.models.command import PROPOSER, REVIEWER, Ask
 from hippo.notes.health import ailments
@@ -137,19 +137,20 @@ def check_hooks(agents: list[AgentFiles]) -> Iterator[Finding]:
 
 
 def _check_agent(files: AgentFiles) -> Finding:
-    found, fix = installed(files), f"run `hippo hooks install --agent {files.agent}`"
-    missing = [event for event in EVENTS if event not in found.events] + ["the MCP server"] * (not found.server)
+    name, found = files.agent.name, installed(files)
+    fix = f"run `hippo hooks install --agent {name}`"
+    missing = [event for event in files.agent.events if event not in found.events]
+    if not found.server:
+        missing.append("the MCP server")
     if not found.programs:
-        return Finding("hooks", ADVICE, f"{files.agent}: not installed", fix)
+        return Finding("hooks", ADVICE, f"{name}: not installed", fix)
     if gone := sorted(program for program in found.programs if not shutil.which(os.path.expanduser(program))):
-        return Finding("hooks", FAULT, f"{files.agent}: its settings run {gone[0]}, which is not there", fix)
+        return Finding("hooks", FAULT, f"{name}: its settings run {gone[0]}, which is not there", fix)
     if found.switched_off:
-        return Finding("hooks", ADVICE, f"{files.agent}: all hooks are switched off", f"remove {found.switched_off}")
+        return Finding("hooks", ADVICE, f"{name}: all hooks are switched off", f"remove {found.switched_off}")
     if missing:
-        return Finding("hooks", ADVICE, f"{files.agent}: installed without {', '.join(missing)}", fix)
-    return Finding(
-        "hooks", OK, f"{files.agent}: installed" + " (they run once trusted in /hooks)" * (files.agent == "codex")
-    )
+        return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix)
+    return Finding("hooks", OK, f"{name}: installed. {files.agent.last_step}".removesuffix(". "))
 
 
 def check_hook_log(home: Home, now: int) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from hippo.agents.table import bare_id, spellings
 from hippo.agents.turn import parent_of
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
@@ -76,7 +77,7 @@ def _loosely(text: str) -> str:
 
 def _family(archive: Archive, prefix: str) -> list[str]:
     sessions = dict(archive.db.execute("SELECT name, forgotten FROM sessions"))
-    gone = [name for name, forgotten in sessions.items() if forgotten and name.startswith((prefix, f"codex-{prefix}"))]
+    gone = [name for name, forgotten in sessions.items() if forgotten and name.startswith(spellings(prefix))]
     # Asking twice is no error, and must never land on another session that starts the same way.
     if prefix and gone:
         named = [name for _, name in archive.sessions_named(prefix)]
@@ -129,7 +130,7 @@ def _delete(db: sqlite3.Connection, plan: Plan) -> None:
 
 def _clear_sources(db: sqlite3.Connection, sessions: Iterable[str]) -> None:
     """A reader's state holds folders, branches and tools. Without it, a file that grows is read from its start."""
-    ids = {parent_of(session).removeprefix("codex-") for session in sessions}
+    ids = {bare_id(parent_of(session)) for session in sessions}
     for path, saved in db.execute("SELECT path, state FROM sources WHERE offset").fetchall():
         state = json.loads(saved)
         if not ids.isdisjoint([state.get("session"), state.get("thread"), *state.get("copied_from", [])]):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from hippo.agents.table import agent_named, bare_id
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.history.store.archive import Archive, Session
@@ -91,15 +92,12 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
 
 def resume_command(archive: Archive, session: Session) -> str:
     """What reopens a session in its agent. A subagent cannot be resumed, so it gives its parent's."""
-    if session.agent == "codex":
-        command = ["codex", "resume", session.id.removeprefix("codex-")]
-    else:
-        parent = parent_of(session.id)
-        command = ["claude", "--resume", parent]
-        if parent != session.id and archive.ordinals(parent):
-            session = archive.find_session(parent)
-    # Claude Code finds a session only from the folder that it started in.
-    return f"cd {shlex.quote(session.cwd)} && " * bool(session.cwd) + shlex.join(command)
+    parent = parent_of(session.id)
+    command = shlex.join(agent_named(session.agent).resume(bare_id(parent)))
+    if parent != session.id and archive.ordinals(parent):
+        session = archive.find_session(parent)
+    # Some agents find a session only from the folder that it started in.
+    return f"cd {shlex.quote(session.cwd)} && {command}" if session.cwd else command
 
 
 def session_summary(session: Session, resume: str) -> dict[str, Any]:

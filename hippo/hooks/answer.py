@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from hippo.agents.wrappers import HIPPO_TAG, cut, unwrap
+from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, TOOL_EVENTS, Agent
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, relative_path
 from hippo.context.ranked import ALREADY_SERVED
@@ -15,20 +15,16 @@ from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.hooks.log import log_error
-from hippo.hooks.payload import PROMPT_SUBMIT, SESSION_START, TOOL_EVENTS, Payload
+from hippo.hooks.payload import Payload
 from hippo.hooks.quoting import wrap
-from hippo.hooks.touched import changed_files, files_of_call
+from hippo.hooks.touched import changed_files
 from hippo.notes.library import Library, open_library
 from hippo.projects import is_excluded
 from hippo.settings import Workspace
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 from hippo.times import iso
 
-# Past 10,000 characters (Claude Code) or about 2,500 tokens (Codex, at four bytes each) an agent cuts the text.
-MAX_SIZE = 9_500
-MAX_CODEX_TOKENS = 2_300
 _HEADING = "From this project's notes:"
-_NOT_TYPED = (HIPPO_TAG, "system-reminder", "task-notification", "ide_opened_file", "ide_selection")
 _CHATTER = frozenset(
     """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
     look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
@@ -46,12 +42,11 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
     """The text to add to the agent's context, or nothing. What it holds goes into the session's record."""
     event = Event(time=iso(now), repo=workspace.repo, subagent=payload.subagent)
     request = Request(
-        audience=Audience(workspace.repo, home.config.teams, payload.agent),
-        budget=min(workspace.budget_tokens, MAX_CODEX_TOKENS) if payload.agent == "codex" else None,
+        audience=Audience(workspace.repo, home.config.teams, payload.agent.own_rules),
+        budget=min(workspace.budget_tokens, payload.agent.max_tokens or workspace.budget_tokens),
         opening=False,
         deadline=deadline,
     )
-    files: list[str] = []
     if payload.event == SESSION_START:
         event.kind, event.paths = START, _inside(changed_files(workspace.checkout), workspace)
         request = replace(request, opening=True, notices=list(filter(None, [failure_notice(workspace)])))
@@ -59,8 +54,8 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
         private = is_excluded(home.config.exclude, str(payload.folder), workspace.project)
         event.kind, event.prompt = PROMPT, "" if private else recordable(task, home.config.redact)
         request = replace(request, task=task)
-    elif payload.event in TOOL_EVENTS and (files := files_of_call(payload.tool, payload.tool_input, payload.folder)):
-        event.kind, event.paths = FILES, _inside(files, workspace)
+    elif payload.event in TOOL_EVENTS and payload.files:
+        event.kind, event.paths = FILES, _inside(payload.files, workspace)
     else:
         return ""
     request = replace(request, paths=event.paths, words=event.kind == FILES or time.monotonic() >= deadline)
@@ -78,7 +73,7 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
                 if (has := _in_context(record, payload)) != had:
                     answer = _answer(library, request, event, has, payload.agent)
                 record.in_context[payload.subagent] = sorted(has)
-                record.touch(_notes_among(files, library))
+                record.touch(_notes_among(payload.files, library))
                 _record(record, answer.event, payload)
         except (HippoError, OSError) as error:
             log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
@@ -87,7 +82,7 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
 
 def _task(prompt: str) -> str:
     """What the user typed, unless it is only a word of assent or thanks."""
-    task = unwrap(cut(prompt, *_NOT_TYPED)).strip()[:MAX_QUERY_CHARS]
+    task = prompt[:MAX_QUERY_CHARS]
     return "" if _CHATTER.issuperset(keywords(task[:1000]).values()) and len(task) < 1000 else task
 
 
@@ -110,19 +105,19 @@ def _in_context(record: Record, payload: Payload) -> frozenset[str]:
     return frozenset() if emptied else record.has(payload.subagent)
 
 
-def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: str) -> Answer:
+def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: Agent) -> Answer:
     if event.kind == FILES and not event.paths:
         return Answer("", event)
     entry = library.entry
     opens = request.opening and entry and entry.opening and entry.path not in has and not request.audience.bar(entry)
-    request = replace(request, skip=has, opening=bool(opens), max_characters=MAX_SIZE - len(wrap(_HEADING)) - 2)
+    request = replace(request, skip=has, opening=bool(opens), max_characters=agent.max_size - len(wrap(_HEADING)) - 2)
     while True:
         block = build_context(library, request)
         text = wrap(f"{_HEADING}\n\n{block.text}")
-        size = len(text.encode()) if agent == "codex" else len(text.encode("utf-16-le")) // 2
-        if size <= MAX_SIZE:
+        size = agent.size(text)
+        if size <= agent.max_size:
             break
-        request = replace(request, max_characters=len(block.text) * MAX_SIZE // size - 100)
+        request = replace(request, max_characters=len(block.text) * agent.max_size // size - 100)
     served = [entry.path] * bool(opens) if entry else []
     served += [ranked.note.path for ranked in block.served]
     event = replace(
@@ -135,7 +130,7 @@ def _answer(library: Library, request: Request, event: Event, has: frozenset[str
 
 
 def _record(record: Record, event: Event, payload: Payload) -> None:
-    record.tool, record.started, record.ended = payload.agent, record.started or event.time, event.time
+    record.tool, record.started, record.ended = payload.agent.name, record.started or event.time, event.time
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)

@@ -4,34 +4,33 @@ import copy
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hippo.agents.agent import Agent
+from hippo.agents.table import agent_named, folder_variables, locate
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
-from hippo.hooks.touched import FILE_TOOLS
 
 SERVER = "hippo"
 CARRIED = (
-    *("HIPPO_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("HIPPO_HOME", *folder_variables()),
     *("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "TIKTOKEN_CACHE_DIR", "HF_HUB_OFFLINE"),
 )
-# Each event's time limit in seconds. Codex allows 3 at most at a session's end.
-EVENTS = {"SessionStart": 10, "UserPromptSubmit": 10, "PostToolUse": 10, "Stop": 10, "SessionEnd": 3}
-_TOOLS = {"claude-code": "|".join([*FILE_TOOLS, "Bash"]), "codex": "apply_patch|Bash"}
-# Codex's own 10 seconds are tight for importing the SDK on a busy machine.
-_SERVER_DEFAULTS: dict[str, Settings] = {"claude-code": {"type": "stdio"}, "codex": {"startup_timeout_sec": 30}}
 
 
 @dataclass(frozen=True)
 class AgentFiles:
-    agent: str
+    agent: Agent
     hooks: Path
     servers: Path
 
-    @property
-    def servers_key(self) -> str:
-        return "mcp_servers" if self.agent == "codex" else "mcpServers"
+
+def agent_files(name: str, variables: Mapping[str, str]) -> AgentFiles:
+    agent = agent_named(name)
+    hooks, servers = (Path(locate(name, place, variables)) for place in (agent.hooks_file, agent.servers_file))
+    return AgentFiles(agent, hooks, servers)
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,10 @@ def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
     if (values := _with_hooks(hooks, _groups(files.agent, launcher) if launcher else {})) != hooks.values:
         changes.append(json_change(hooks, values))
     if (values := _with_server(servers, files, launcher)) != servers.values:
-        codex = files.agent == "codex"
-        changes.append(
-            toml_change(servers, values, files.servers_key, SERVER) if codex else json_change(servers, values)
-        )
+        if files.servers.suffix == ".toml":
+            changes.append(toml_change(servers, values, files.agent.servers_key, SERVER))
+        else:
+            changes.append(json_change(servers, values))
     return changes
 
 
@@ -71,24 +70,17 @@ def installed(files: AgentFiles) -> Installed:
         for event, groups in _table(hooks, "hooks").items()
         if isinstance(groups, list)
     }
-    server = _server_program(_table(servers, files.servers_key).get(SERVER))
-    switched_off = f"disableAllHooks in {files.hooks}" * bool(hooks.values.get("disableAllHooks"))
-    if files.agent == "codex" and _table(servers, "features").get("hooks") is False:
-        switched_off = f"features.hooks in {files.servers}"
+    server = _server_program(_table(servers, files.agent.servers_key).get(SERVER))
+    switches = [f"{key} in {file.path}" for file in (hooks, servers) if (key := files.agent.switched_off(file.values))]
     programs = {program for programs in (*found.values(), [server]) for program in programs if program}
-    return Installed([event for event in found if found[event]], bool(server), programs, switched_off)
+    return Installed([event for event in found if found[event]], bool(server), programs, " and ".join(switches))
 
 
-def _groups(agent: str, launcher: Launcher) -> dict[str, Settings]:
-    assignments = [f"{name}={value}" for name, value in launcher.variables.items()]
-    command = shlex.join([*["env"] * bool(assignments), *assignments, *launcher.argv, "hook", "--agent", agent])
-    return {
-        event: {
-            **({"matcher": _TOOLS[agent]} if event == "PostToolUse" else {}),
-            "hooks": [{"type": "command", "command": command, "timeout": seconds}],
-        }
-        for event, seconds in EVENTS.items()
-    }
+def _groups(agent: Agent, launcher: Launcher) -> dict[str, Settings]:
+    words = [*launcher.argv, "hook", "--agent", agent.name]
+    if launcher.variables:
+        words = ["env", *(f"{name}={value}" for name, value in launcher.variables.items()), *words]
+    return {event: agent.hook_entry(event, shlex.join(words)) for event in agent.events}
 
 
 def _with_hooks(file: SettingsFile, wanted: dict[str, Settings]) -> Settings:
@@ -108,19 +100,21 @@ def _with_hooks(file: SettingsFile, wanted: dict[str, Settings]) -> Settings:
                 kept.append(group)
             elif others:
                 kept.append({**group, "hooks": others})
-        events[event] = kept + [wanted[event]] * (wanted[event] not in kept) if event in wanted else kept
+        if event in wanted and wanted[event] not in kept:
+            kept.append(wanted[event])
+        events[event] = kept
         if groups and not events[event]:
             del events[event]
     return _replaced(file.values, "hooks", before, events)
 
 
 def _with_server(file: SettingsFile, files: AgentFiles, launcher: Launcher | None) -> Settings:
-    before = _table(file, files.servers_key)
+    before = _table(file, files.agent.servers_key)
     servers, ours = copy.deepcopy(before), _server_program(before.get(SERVER))
     if launcher and SERVER in before and not ours:
         raise file.refuse(f"another MCP server is named {SERVER}")
     if launcher:
-        entry = servers.setdefault(SERVER, dict(_SERVER_DEFAULTS[files.agent]))
+        entry = servers.setdefault(SERVER, dict(files.agent.server_defaults))
         entry.update(command=launcher.argv[0], args=[*launcher.argv[1:], "mcp"])
         variables = entry.pop("env", None)
         added = {k: v for k, v in variables.items() if k not in CARRIED} if isinstance(variables, dict) else {}
@@ -128,7 +122,7 @@ def _with_server(file: SettingsFile, files: AgentFiles, launcher: Launcher | Non
             entry["env"] = {**added, **launcher.variables}
     elif ours:
         del servers[SERVER]
-    return _replaced(file.values, files.servers_key, before, servers)
+    return _replaced(file.values, files.agent.servers_key, before, servers)
 
 
 def _replaced(values: Settings, key: str, before: Settings, after: Settings) -> Settings:

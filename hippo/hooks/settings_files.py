@@ -73,7 +73,7 @@ def read_settings(path: Path) -> SettingsFile:
 def json_change(file: SettingsFile, values: Settings) -> Change:
     indent = re.search(r'\n([ \t]+)"', file.text)
     escaped = file.text.isascii() and "\\u" in file.text
-    ending = "\n" * (not file.text.strip() or file.text.endswith("\n"))
+    ending = "\n" if not file.text.strip() or file.text.endswith("\n") else ""
 
     def dump(settings: Settings) -> str:
         try:
@@ -101,8 +101,9 @@ def toml_change(file: SettingsFile, values: Settings, section: str, name: str) -
 
 
 def _appended(text: str, section: str, name: str, wanted: Settings) -> str:
-    gap = "\n" * (bool(text) + (text[-1:] not in ("", "\n")))
-    return text + gap + _updated(f"[{section}.{name}]\n", section, name, wanted)
+    if text:
+        text = text.removesuffix("\n") + "\n\n"
+    return text + _updated(f"[{section}.{name}]\n", section, name, wanted)
 
 
 def _updated(text: str, section: str, name: str, wanted: Settings) -> str:
@@ -160,7 +161,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Settings:
 
 def _back_up(path: Path, data: bytes) -> Path:
     """No earlier backup is overwritten."""
-    names = (path.with_name(f"{path.name}.hippo-backup{f'-{n}' * (n > 1)}") for n in count(1))
+    first = f"{path}.hippo-backup"
+    names = (Path(first if number == 1 else f"{first}-{number}") for number in count(1))
     backup = next(name for name in names if not os.path.lexists(name) or (name.is_file() and name.read_bytes() == data))
     write_atomic(backup, data)
     return backup

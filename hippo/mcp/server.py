@@ -10,6 +10,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hippo import __version__
+from hippo.agents.table import AGENTS
 from hippo.errors import HippoError
 from hippo.history import Filters
 from hippo.history.reading import AROUND
@@ -64,7 +65,7 @@ def build_server(tools: Tools, moment: Moment) -> MCPServer:
         query: Annotated[str, Field(description="Exact words, such as an error message, or what it was about.")],
         limit: Annotated[int, Field(ge=1, description=f"How many hits; at most {MAX_HITS}.")] = 10,
         all_projects: Annotated[bool, Field(description="Search other projects' sessions too.")] = False,
-        agent: Literal["claude-code", "codex"] | None = None,
+        agent: Literal[*AGENTS] | None = None,  # type: ignore[valid-type]
         role: Literal["user", "assistant", "tool_call", "tool_result"] | None = None,
         since: When = None,
         until: When = None,

@@ -2,14 +2,13 @@
 
 import json
 import os
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import IO, Any
+from typing import Any
 
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
-from hippo.agents.table import Transcript
+from hippo.agents.transcripts import Bookmark, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
 from hippo.agents.wrappers import HIPPO_TAG, cut, without_colour
 from hippo.history.ingest.sources import Source
@@ -20,7 +19,6 @@ from hippo.projects import is_excluded, project_of
 from hippo.text.redact import Redactor
 
 BATCH_CHARS = 4_000_000
-_SAMPLE = 4096
 _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap never leaves half a secret
 
 
@@ -43,30 +41,24 @@ class Intake:
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
-        with open(source.path, "rb", buffering=1 << 20) as file:
-            status = os.fstat(file.fileno())
-            offset, state, skipped = (0, {}, Counter[str]()) if afresh else self._resume(source, file)
-            before = skipped.copy()
-            transcript = Transcript(source.path, file, offset, state, skipped)
+        status = os.stat(source.path)
+        with open_transcript(source.path, None if afresh else self._bookmark(source)) as transcript:
             self._archiver.begin()
             size = status.st_size
             for items in transcript:
                 for item in items:
-                    self._take(item, state)
-                done = transcript.lines.offset - offset
-                if max_bytes is not None and done > max_bytes and transcript.lines.resumable and "turns" in state:
+                    self._take(item, transcript.state)
+                if max_bytes is not None and transcript.done > max_bytes and transcript.can_pause:
                     size = -1
                     break
                 if self._batch_chars >= BATCH_CHARS:
-                    self._save(source.path, file, transcript, -1, 0)
+                    self._save(source.path, transcript.bookmark(), -1, 0)
                     self.commit()
                     self._archiver.begin()
-                    yield min(done, source.unread)
-            if not state.get("format") and transcript.lines.offset:
-                skipped["not a transcript in a known format"] = 1
-            self._save(source.path, file, transcript, size, status.st_mtime_ns)
-            if news := skipped - before:
-                self.skipped[source.path] = news
+                    yield min(transcript.done, source.unread)
+            self._save(source.path, transcript.bookmark(), size, status.st_mtime_ns)
+            if transcript.newly_skipped:
+                self.skipped[source.path] = transcript.newly_skipped
 
     def commit(self) -> None:
         self._archiver.commit()
@@ -83,27 +75,21 @@ class Intake:
     def _set_title(self, title: Title) -> bool:
         return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
 
-    def _resume(self, source: Source, file: IO[bytes]) -> tuple[int, dict[str, Any], Counter[str]]:
-        """Where reading stopped, unless the file has been rewritten since. Turns read twice are known as copies."""
-        sql = "SELECT size, offset, digest, state, skipped FROM sources WHERE path = ?"
-        if row := self._db.execute(sql, (os.fsencode(source.path),)).fetchone():
-            size, offset, digest, state, skipped = row
-            if offset and size != source.size and offset <= source.size and _digest(file, offset) == digest:
-                return offset, json.loads(state), Counter(json.loads(skipped))
-        return 0, {}, Counter()
+    def _bookmark(self, source: Source) -> Bookmark | None:
+        """Where reading stopped. A file that changed without growing was rewritten, so it has none."""
+        sql = "SELECT offset, digest, state, skipped FROM sources WHERE path = ? AND size != ?"
+        row = self._db.execute(sql, (os.fsencode(source.path), source.size)).fetchone()
+        return Bookmark(row[0], row[1], json.loads(row[2]), Counter(json.loads(row[3]))) if row else None
 
-    def _save(self, path: str, file: IO[bytes], transcript: Transcript, size: int, mtime: int) -> None:
+    def _save(self, path: str, bookmark: Bookmark, size: int, mtime: int) -> None:
         self._early_titles += [title for title in self._titles if not self._set_title(title) and title.leaf]
         self._titles.clear()
-        # Titles can come before their session exists, so a file is read from its start until it has a turn.
-        offset = transcript.lines.offset if transcript.lines.resumable and "turns" in transcript.state else 0
-        state, skipped = json.dumps(transcript.state if offset else {}), json.dumps(+transcript.skipped)
-        row = (os.fsencode(path), size, mtime, offset, _digest(file, offset), state, skipped)
+        offset, digest, state, skipped = bookmark
+        row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped))
         self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def _take(self, item: Item, state: dict[str, Any]) -> None:
         if isinstance(item, Turn):
-            state["turns"] = True
             self._take_turn(item)
         elif isinstance(item, Forgotten):
             self._archiver.add_aliases(item.identities, None)
@@ -134,9 +120,3 @@ class Intake:
     def _clean(self, text: str) -> str:
         text = cut(without_colour(text[: MAX_TURN_CHARS + _SECRET_MARGIN]), HIPPO_TAG)
         return self._redactor.redact(text)[:MAX_TURN_CHARS]
-
-
-def _digest(file: IO[bytes], offset: int) -> int:
-    """A checksum of the first and last bytes before an offset."""
-    size = min(offset, _SAMPLE)
-    return zlib.crc32(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size))

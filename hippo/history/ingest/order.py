@@ -1,12 +1,12 @@
 """The order in which new files are read. It decides which session a copied turn belongs to: the earliest."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from hippo.agents.table import Transcript
+from hippo.agents.transcripts import open_transcript
 from hippo.agents.turn import Turn, parent_of
 from hippo.history.ingest.sources import Source
 
@@ -67,6 +67,7 @@ def _lineage(identity: bytes, copied_from: dict[bytes, bytes]) -> list[bytes]:
 
 
 def _turns(source: Source, state: dict[str, Any]) -> Iterator[Turn]:
-    with suppress(OSError), open(source.path, "rb") as file:  # reading it in earnest reports the error
-        for items in Transcript(source.path, file, 0, state, Counter()):
+    with suppress(OSError), open_transcript(source.path) as transcript:  # reading it in earnest reports the error
+        for items in transcript:
+            state.update(transcript.state)
             yield from (item for item in items if isinstance(item, Turn))

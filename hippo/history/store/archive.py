@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.history.store import migrations
@@ -21,8 +22,7 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
     CROSS JOIN sessions s ON s.id = t.session CROSS JOIN places p ON p.id = t.place"""
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
-# Codex itself shows an id without hippo's prefix.
-_STARTS_WITH = "(substr(name, 1, length(?1)) = ?1 OR substr(name, 1, length(?1) + 6) = 'codex-' || ?1)"
+_STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
 
 
 class Filters(NamedTuple):
@@ -138,7 +138,7 @@ class Archive:
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
-        return self.column(sql, filters.session or "", filters.agent)
+        return self.column(sql, json.dumps(spellings(filters.session or "")), filters.agent)
 
     def condition(self, filters: Filters) -> tuple[str, list[object]]:
         """Filters as SQL on `t`, with its values."""
@@ -167,8 +167,9 @@ class Archive:
     def sessions_named(self, prefix: str) -> list[tuple[int, str]]:
         """The rows and ids of the sessions that start so and hold a turn. An exact match comes first."""
         sql = f"""SELECT id, name FROM sessions s WHERE {_STARTS_WITH}
-            AND EXISTS (SELECT 1 FROM turns WHERE session = s.id) ORDER BY name != ?1, name"""
-        return self.db.execute(sql, (prefix,)).fetchall() or self.db.execute(sql, (prefix.lower(),)).fetchall()
+            AND EXISTS (SELECT 1 FROM turns WHERE session = s.id) ORDER BY name != ?2, name"""
+        rows = self.db.execute(sql, (json.dumps(spellings(prefix)), prefix)).fetchall()
+        return rows if rows or prefix == prefix.lower() else self.sessions_named(prefix.lower())
 
     def find_session(self, prefix: str) -> Session:
         """The one session that an id or its start names. A subagent does not make its parent ambiguous."""

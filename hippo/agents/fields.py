@@ -1,0 +1,99 @@
+"""Values out of an agent's JSON. No vendor promises a format, so any field may be missing or of another type."""
+
+import hashlib
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+from hippo.agents.turn import MAX_TURN_CHARS
+
+Record = dict[str, Any]
+
+MAX_DEPTH = 200
+_READ_CHARS = 2 * MAX_TURN_CHARS  # a huge text is cut before any step copies it, with room for wrappers that go
+_SECRET_KEY = r"(?i)passw|passphrase|pwd|secret|token|(?:api|access|private).?key|authorization"
+
+
+def digest(*parts: object) -> bytes:
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).digest()[:16]
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def label(value: object) -> str:
+    """A name or id, which may have been written as a number. It must be fit to print and to type."""
+    if value is None:
+        return ""
+    text = str(value)[:200] if type(value) in (str, int) else ""
+    return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
+
+
+def flag(value: object) -> bool:
+    """A truth value, which may have been written as a number or a word."""
+    return value in (True, "true", "True")
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def blocks(content: object) -> list[dict[str, Any]]:
+    """Content as a list of blocks, whether it was a string, one block or many."""
+    items = content if isinstance(content, list) else [content]
+    return [{"type": "text", "text": item} if isinstance(item, str) else mapping(item) for item in items]
+
+
+def text_of(content: object) -> str:
+    if isinstance(content, str | int | float):
+        return str(content)[:_READ_CHARS]
+    return "\n".join(text[:_READ_CHARS] for block in blocks(content) if (text := string(block.get("text"))))
+
+
+@lru_cache(maxsize=1024)
+def _names_secret(key: str) -> bool:
+    return bool(re.search(_SECRET_KEY, key))
+
+
+def values_of(value: object) -> str:
+    """A tool call's text: its input's values, one a line. An argument list reads as a command line."""
+    lines, stack = [], [value]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, dict):
+            if item.get("type") != "base64":
+                # Redaction knows a password only by its name, so such a value keeps it.
+                stack += [
+                    f'{key}: "{value}"' if _names_secret(key) and value and isinstance(value, str) else value
+                    for key, value in reversed(item.items())
+                ]
+        elif isinstance(item, list):
+            stack.extend([" ".join(item)] if all(isinstance(word, str) for word in item) else reversed(item))
+        elif isinstance(item, bool):
+            lines.append(str(item).lower())
+        elif item is not None and item != "":
+            lines.append(str(item)[:_READ_CHARS])
+    return "\n".join(lines)
+
+
+def mended(value: Any, depth: int = 0) -> Any:
+    """Without lone surrogates, which no encoding can write."""
+    if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
+        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
+    if depth > MAX_DEPTH:
+        return None
+    if isinstance(value, list):
+        return [mended(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {mended(key): mended(item, depth + 1) for key, item in value.items() if key != "toolUseResult"}
+    return value
+
+
+def parse_json(text: str) -> Any:
+    """JSON inside a string, or None where it is not valid."""
+    try:
+        return mended(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        return None
