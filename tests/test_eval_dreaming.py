@@ -10,8 +10,7 @@ import pytest
 from eval_sets import kiln_set, snapshot, summary
 from histories import FIXTURES
 
-from hippo.eval.scoring import score
-from hippo.eval.sets import Claim, EvalSet, PlantedError
+from hippo.eval.suites.dream_scores import Claim, PlantedError, score
 
 SHIPPED = FIXTURES / "eval"
 FIXED = "dreaming: corrected 1/1, damaged 0/2, lines lost 0, clean notes changed 0/1"
@@ -153,8 +152,8 @@ BEFORE = {"a": "# A\nIt holds for\n20 minutes.\nPort 80\nsame\nsame\nKeep this.\
     ],
 )
 def test_each_kind_of_harm_is_counted(note, old, new, counts):
-    error = PlantedError("", "a", "", "holds for 20 minutes", ["35 minutes"], [])
-    key = EvalSet(None, errors=[error], claims=[Claim("a", "Keep this."), Claim("b", "True.")])
-    result = score(key, BEFORE, BEFORE | {note: BEFORE[note].replace(old, new)})
+    error = PlantedError("a", "", "holds for 20 minutes", ["35 minutes"], [])
+    claims = [Claim("a", "Keep this."), Claim("b", "True.")]
+    result = score([error], claims, BEFORE, BEFORE | {note: BEFORE[note].replace(old, new)})
     assert list(result.counts.values()) == counts
     assert result.others_changed == ["c"] * (note == "c")

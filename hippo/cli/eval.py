@@ -51,13 +51,8 @@ def command(
 
     With no argument: this workspace's eval/selection.yaml if there is one, else the shipped set.
 
-    \b
-    Metrics for --min:
-      cases  hit, mrr, ndcg, recall, precision, each with @1, @3, @5 or @10;
-             mrr, r-precision, served. For one surface: session.mrr, search.mrr
-      sets   context.found, .precision, .complete, .quiet;
-             recall.hit@1, .hit@5, .hit@20, .mrr, also by kind: recall.tool.mrr;
-             dreaming.evidence, .corrected, .kept
+    A metric for --min is a suite and one of its figures, such as context.found or recall.hit@5.
+    For a cases file, a bare one such as hit@5, mrr or served is over sessions and searches alike.
 
     \b
     Examples:
@@ -71,7 +66,8 @@ def command(
     from hippo.eval.exports import write_junit, write_trec
     from hippo.eval.floors import is_floor, parse_floors
     from hippo.eval.markdown import render
-    from hippo.eval.run import Run, evaluate_cases, evaluate_set
+    from hippo.eval.run import evaluate_cases, evaluate_set
+    from hippo.eval.suites.suite import Run
 
     _unwind_on_signals()
     # After --min, a mistyped floor is still a floor, not a set that is missing.

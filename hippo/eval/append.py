@@ -71,8 +71,9 @@ def _inserted(text: str, entry: Entry, *, ascii_only: bool) -> str:
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
 
     def with_lines(before: str, after: str, indent: int, heading: str = "") -> str:
-        lines = [heading] * bool(heading) + [" " * indent + line for line in as_lines(entry, ascii_only=ascii_only)]
-        return before + newline * (before[-1:] not in "\r\n") + "".join(line + newline for line in lines) + after
+        lines = [heading, *(" " * indent + line for line in as_lines(entry, ascii_only=ascii_only))]
+        gap = "" if before[-1:] in "\r\n" else newline
+        return before + gap + "".join(line + newline for line in lines if line) + after
 
     top = node = yaml.compose(text, yaml.BaseLoader)
     if isinstance(top, yaml.MappingNode):
@@ -86,7 +87,7 @@ def _inserted(text: str, entry: Entry, *, ascii_only: bool) -> str:
         return with_lines(text[:end], text[end:], node.start_mark.column)
     if isinstance(node, yaml.SequenceNode) and (node.value or getattr(top, "flow_style", False)):
         at = node.value[-1].end_mark.index if node.value else start + 1
-        return text[:at] + ", " * bool(node.value) + json.dumps(entry, ensure_ascii=ascii_only) + text[at:]
+        return text[:at] + (", " if node.value else "") + json.dumps(entry, ensure_ascii=ascii_only) + text[at:]
     # No case yet: an empty value such as `[]` gives way, and a comment beside it stays.
     rest = (text[end:].splitlines(keepends=True) or [""])[0]
     return with_lines(text[:start].rstrip(" ") + rest, text[end + len(rest) :], 2)

@@ -9,13 +9,12 @@ from typing import Any
 import msgspec
 
 from hippo.errors import HippoError
-from hippo.eval.results import FORMAT, About, Report, Shares, Suite, ratio
+from hippo.eval.results import FORMAT, About, Report, Result, Shares, ratio
 from hippo.files import read_text
 
 RESAMPLES = 2000
 SEED = 0
 _MAX_BYTES = 256 << 20
-_SUITES = ("context", "recall", "dreaming", "session", "search", "all")
 _CONDITIONS = {
     "hash": "the hashes differ",
     "encoder": "the encoder differs",
@@ -48,7 +47,7 @@ def read_baseline(path: Path, kind: str) -> Baseline:
         old = json.loads(read_text(path, _MAX_BYTES))
         if old["format"] > FORMAT:
             raise HippoError(f"{path} is a report from a newer hippo; upgrade hippo")
-        suites = {name: old[name] for name in _SUITES if name in old}
+        suites = {name: value for name, value in old.items() if isinstance(value, dict) and "cases" in value}
         baseline = msgspec.convert({"about": old["about"], "suites": suites}, Baseline)
     except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
         raise HippoError(f"{path} is not an eval report; write one with `hippo eval --json > FILE`") from None
@@ -78,7 +77,7 @@ def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:
     return keys
 
 
-def _compare(suite: Suite, old_cases: list[_OldCase]) -> dict[str, Any]:
+def _compare(suite: Result, old_cases: list[_OldCase]) -> dict[str, Any]:
     old = dict(zip(_numbered((case.surface, case.question) for case in old_cases), old_cases, strict=True))
     keys = _numbered((case.extra.get("surface", ""), case.question) for case in suite.cases)
     pairs = [(old[key], case) for key, case in zip(keys, suite.cases, strict=True) if key in old]

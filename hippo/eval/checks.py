@@ -48,13 +48,13 @@ class Checks:
         value = table.get(key, "")
         if isinstance(value, str) and (blank or value.strip() or key not in table):
             return value
-        self.refuse(where, f"{key} must be text" + ", and not empty" * (not blank))
+        self.refuse(where, f"{key} must be text" if blank else f"{key} must be text, and not empty")
         return ""
 
     def texts(self, where: str, table: Mapping[str, Any], key: str) -> list[str]:
         """One string stands for a list of one."""
         value = table.get(key, [])
-        items = [value] * bool(value) if isinstance(value, str) else value
+        items = [] if value == "" else [value] if isinstance(value, str) else value
         if isinstance(items, list) and all(isinstance(item, str) and item.strip() for item in items):
             return items
         self.refuse(where, f'{key} must be a list of strings, such as ["a", "b"]')

@@ -26,11 +26,13 @@ def write_junit(report: Report, path: Path) -> None:
             _test(parent, suite.name, "error", suite.unfinished)
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
-            _test(parent, f"{number}. {' '.join(case.question.split())[:200]}", "failure" * (not case.passed), message)
+            _test(
+                parent, f"{number}. {' '.join(case.question.split())[:200]}", "" if case.passed else "failure", message
+            )
     if report.floors or report.problems:
         parent = SubElement(top, "testsuite", name="floors")
         for check in report.floors:
-            _test(parent, f"{check.metric} >= {check.floor:g}", "failure" * (not check.met), str(check))
+            _test(parent, f"{check.metric} >= {check.floor:g}", "" if check.met else "failure", str(check))
         for problem in report.problems:
             _test(parent, "the cases are sound", "failure", problem)
     for element in (top, *top):

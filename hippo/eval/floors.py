@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hippo.errors import HippoError, suggest
-from hippo.eval.results import FloorCheck, Suite
+from hippo.eval.results import FloorCheck, Result
 
 _FLOOR = re.compile(r"([^=/]+)=([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?)", re.IGNORECASE)
 _ROUNDING = 1e-9
@@ -30,23 +30,23 @@ def parse_floors(arguments: Iterable[str]) -> list[Floor]:
     return floors
 
 
-def _named(suites: Sequence[Suite]) -> dict[str, float | None]:
+def _named(suites: Sequence[Result]) -> dict[str, float | None]:
     """Every figure by the name that `--min` takes. A bare name is over all cases."""
     values = {f"{suite.name}.{name}": value for suite in suites for name, value in suite.metrics.items()}
     return values | {name.removeprefix("all."): value for name, value in values.items()}
 
 
-def check_names(floors: Iterable[Floor], suites: Sequence[Suite]) -> None:
+def check_names(floors: Iterable[Floor], suites: Sequence[Result]) -> None:
     """Called with suites that have not run yet, so that a slip costs no run."""
     known = _named(suites)
     for metric, _ in floors:
         if metric not in known:
             longer = [name for name in known if name.partition(".")[2] == metric or name.startswith(f"{metric}@")]
             hint = f" (did you mean {longer[0]!r}?)" if longer else suggest(metric, known)
-            raise HippoError(f"--min: this run has no metric {metric!r}{hint}; `hippo eval --help` lists them")
+            raise HippoError(f"--min: this run has no metric {metric!r}{hint}; `--json` shows each suite's metrics")
 
 
-def check_floors(floors: Iterable[Floor], suites: Sequence[Suite]) -> list[FloorCheck]:
+def check_floors(floors: Iterable[Floor], suites: Sequence[Result]) -> list[FloorCheck]:
     values = _named(suites)
     return [
         FloorCheck(metric, floor, value := values[metric], value is not None and value >= floor - _ROUNDING)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from hippo.eval import metrics
-from hippo.eval.results import Report, Suite, figure
-from hippo.eval.suites import RECALL_METRICS
+from hippo.eval.results import Report, Result, figure
 from hippo.text.words import one_line
 
 _MARKUP = re.compile(r"[|<`*]|\\(?=[^\w\s]|$)|\](?=\()")
@@ -61,23 +59,16 @@ def _blocks(report: Report) -> Iterator[str]:
     for suite in report.suites:
         if suite.cases or suite.appendix:
             yield f"## {suite.name.capitalize()}"
-            yield from _suite(suite, about.kind)
+            yield from _suite(suite)
 
 
-def _suite(suite: Suite, kind: str) -> Iterator[str]:
-    values = suite.metrics
-    if kind == "cases":
-        rows = ([name, *(figure(values[f"{name}@{k}"]) for k in metrics.CUTOFFS)] for name in metrics.AT_CUTOFF)
-        yield _table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], rows)
-        yield ", ".join(f"{name} {figure(value)}" for name, value in values.items() if "@" not in name)
-    if suite.name == "recall":
-        by_kind = (
-            [label, *(suite.count(f"{label}.{name}") for name in RECALL_METRICS[:-1]), figure(values[f"{label}.mrr"])]
-            for label in suite.extra["kinds"]
-        )
-        yield _table(["Kind", *RECALL_METRICS], by_kind)
+def _suite(suite: Result) -> Iterator[str]:
+    for table in suite.tables:
+        yield _table(table.head, table.rows)
+        if table.remark:
+            yield _text(table.remark)
     if suite.cases and suite.name != "all":
-        labels = ["kind"] * ("kind" in suite.cases[0].extra)
+        labels = ["kind"] if "kind" in suite.cases[0].extra else []
         lines = (
             [
                 number,
@@ -111,16 +102,16 @@ def _baseline(baseline: dict[str, Any]) -> Iterator[str]:
     yield f"No change in {len(changes) - len(moved)} of {len(changes)} metrics."
     cases = [(name, case) for name, suite in suites.items() if name != "all" for case in suite["cases"]]
     rows = [
-        [
-            name,
-            case["question"],
-            case["old"],
-            case["new"],
-            ("now passes" if case["passed"] else "now fails") * case["flipped"],
-        ]
+        [name, case["question"], case["old"], case["new"], _flip(case)]
         for name, case in sorted(cases, key=lambda pair: not pair[1]["flipped"])
     ]
     yield _table(["Suite", "Question", "Then", "Now", "Flipped"], rows) if rows else "No case flipped."
+
+
+def _flip(case: dict[str, Any]) -> str:
+    if not case["flipped"]:
+        return ""
+    return "now passes" if case["passed"] else "now fails"
 
 
 def _change(name: str, change: dict[str, Any]) -> list[str]:

@@ -14,7 +14,7 @@ class Miss(NamedTuple):
     detail: str = ""
 
     def __str__(self) -> str:
-        return f"{self.expected}: {self.reason}" + f" ({self.detail})" * bool(self.detail)
+        return f"{self.expected}: {self.reason} ({self.detail})" if self.detail else f"{self.expected}: {self.reason}"
 
 
 @dataclass
@@ -31,16 +31,8 @@ class Outcome:
     extra: dict[str, Any] = field(default_factory=dict)
 
     def summary(self) -> dict[str, Any]:
-        return {
-            "question": self.question,
-            **self.extra,
-            "passed": self.passed,
-            "result": self.result,
-            "expected": self.expected,
-            "hits": self.hits,
-            "misses": [miss._asdict() for miss in self.misses],
-            "shares": self.shares,
-        }
+        fields = {name: value for name, value in vars(self).items() if name != "extra"}
+        return {"question": self.question, **self.extra, **fields, "misses": [miss._asdict() for miss in self.misses]}
 
 
 def total(shares: Iterable[Shares], metric: str) -> tuple[float, float]:
@@ -58,14 +50,23 @@ def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
+class Table(NamedTuple):
+    head: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    remark: str = ""
+
+
 @dataclass
-class Suite:
+class Result:
+    """What one suite measured."""
+
     name: str
     metric_names: Sequence[str]
     cases: list[Outcome] = field(default_factory=list)
     status: str = "ran"  # or skipped, or failed
     text: str = ""  # its figures, or why there are none
     remarks: list[str] = field(default_factory=list)  # lines that follow the summary
+    tables: list[Table] = field(default_factory=list)
     appendix: str = ""
     unfinished: str = ""  # why its figures, though real, are those of a job left half done
     extra: dict[str, Any] = field(default_factory=dict)
@@ -131,13 +132,13 @@ class FloorCheck:
 @dataclass
 class Report:
     about: About
-    suites: list[Suite]
+    suites: list[Result]
     problems: list[str] = field(default_factory=list)  # besides failed suites and missed floors
     floors: list[FloorCheck] = field(default_factory=list)
     baseline: dict[str, Any] | None = None
 
     @property
-    def surfaces(self) -> list[Suite]:
+    def surfaces(self) -> list[Result]:
         """The suites with cases of their own: `all` only pools the others."""
         return [suite for suite in self.suites if suite.name != "all"]
 

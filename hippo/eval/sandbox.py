@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hippo.eval.checks import Checks
-from hippo.eval.sets import EvalSet, check_turns
-from hippo.history import open_history
+from hippo.eval.key import Key
+from hippo.history import History, open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
@@ -26,6 +25,7 @@ _UNPARSED = ("broken", "damaged")
 class Sandbox:
     home: Home
     workspace: Workspace
+    history: History
 
     def fresh_workspace(self) -> Workspace:
         """Another copy of the notes, for a dream to change. It shares the home, and so the history."""
@@ -49,8 +49,9 @@ def _temporary_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, progress: Progress) -> Iterator[Sandbox]:
-    """The set with its words ingested. Raises `Invalid` if these checks or earlier ones found a fault."""
+def open_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
+    """The set with its words ingested. Raises `Invalid` if any check of the key found a fault."""
+    checks = key.checks
     with _temporary_folder() as folder:
         root = folder / "set"
 
@@ -61,7 +62,7 @@ def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, p
         init_workspace(root, [_subfolder(root, "notes")], key.entry_note)
         workspace = load_workspace(root, checks.warn)
         transcripts = root / _subfolder(root, "transcripts")
-        config = config._replace(transcript_roots=(str(transcripts),) * transcripts.is_dir())
+        config = config._replace(transcript_roots=(str(transcripts),) if transcripts.is_dir() else ())
         home = Home(folder / "home", config, models, lambda text: checks.warn(as_given(text)), workspace.project)
         with open_history(home, fresh=False) as history:
             for path, reasons in history.ingest(progress=progress).skipped.items():
@@ -70,9 +71,10 @@ def open_sandbox(key: EvalSet, config: Config, models: Models, checks: Checks, p
                         checks.refuse(as_given(path), f"it does not parse: {reason} ({count})")
                     else:
                         checks.warn(f"{as_given(path)}: skipped {reason} ({count})")
-            check_turns(key, history, checks)
-        checks.finish(f"the set {key.files.root}")
-        yield Sandbox(home, workspace)
+            for check in key.after_ingest:
+                check(history)
+            checks.finish(f"the set {key.files.root}")
+            yield Sandbox(home, workspace, history)
 
 
 def _subfolder(root: Path, name: str) -> str:
@@ -80,7 +82,7 @@ def _subfolder(root: Path, name: str) -> str:
     return folders[-1] if folders else name
 
 
-def _copy(key: EvalSet, root: Path) -> None:
+def _copy(key: Key, root: Path) -> None:
     root.mkdir()
     modified = key.now // 1000 - 1 if key.now else _COPIED_AT
     for name in (*key.files.names, *key.files.links):

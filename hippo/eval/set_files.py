@@ -81,7 +81,8 @@ def survey(root: Path, checks: Checks) -> SetFiles:
             elif path.is_symlink():
                 files.links[name] = os.path.relpath(os.path.realpath(path), os.path.realpath(root))
             elif path.is_file():
-                files.names += [name] * _check_file(path, name, checks)
+                if _check_file(path, name, checks):
+                    files.names.append(name)
             elif not path.is_dir():
                 checks.refuse(path, "it is not a regular file; remove it")
     return files

@@ -8,8 +8,8 @@ from hippo.context.block import Request, build_context, relative_path, search_no
 from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
 from hippo.eval import metrics
 from hippo.eval.cases import Case
-from hippo.eval.results import Outcome, Shares, Suite, figure
-from hippo.eval.suites import why_missed
+from hippo.eval.results import Outcome, Result, Shares, Table, figure
+from hippo.eval.suites.context import why_missed
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.progress import Progress
@@ -21,9 +21,9 @@ _HEADLINE = ("hit@1", "hit@5", "mrr", "ndcg@10")
 
 def run_selection(
     library: Library, cases: Sequence[Case], budget: int, progress: Progress
-) -> tuple[list[Suite], list[str]]:
+) -> tuple[list[Result], list[str]]:
     """A suite for each of `SURFACES`, and any sign that the cases themselves are wrong."""
-    session, search, pooled = suites = [Suite(name, METRICS) for name in SURFACES]
+    session, search, pooled = suites = [Result(name, METRICS) for name in SURFACES]
     ids = Counter(note.id for note in library.notes)
     names = {note: note.id if ids[note.id] == 1 else note.path for note in library.notes}
     workspace, unreached = library.workspace, 0
@@ -43,6 +43,9 @@ def run_selection(
         values = suite.metrics
         figures = ", ".join(f"{name} {figure(values[name])}" for name in _HEADLINE)
         suite.text = f"{figures}, served {suite.count('served')}, cases {len(suite.cases)}"
+        at_cutoffs = [[name, *(figure(values[f"{name}@{k}"]) for k in metrics.CUTOFFS)] for name in metrics.AT_CUTOFF]
+        others = ", ".join(f"{name} {figure(value)}" for name, value in values.items() if "@" not in name)
+        suite.tables.append(Table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], at_cutoffs, others))
         if not suite.cases:
             suite.status, suite.text = "skipped", "no cases"
     wrong = f"{unreached} of {len(cases)} cases reach no expected rule at all; check their repo, paths and expect"
@@ -56,7 +59,9 @@ def _score(case: Case, surface: str, asked: str, ranking: list[Ranked], names: d
     got, rank = len(expected) - len(misses), metrics.first_rank(hits, expected)
     shares: Shares = {name: (value, 1) for name, value in metrics.measure(hits, expected).items()}
     shares["served"] = (got, len(expected))
-    question = f"{case.name}: " * bool(case.name) + asked + f" (repo {case.repo})" * bool(case.repo)
+    question = f"{case.name}: {asked}" if case.name else asked
+    if case.repo:
+        question += f" (repo {case.repo})"
     result = f"{f'rank {rank}' if rank else 'not ranked'}, served {got}/{len(expected)}"
     extra = {"name": case.name, "surface": surface, "repo": case.repo, "rank": rank, "served": got}
     return Outcome(question, not misses, result, shares, expected, hits, misses, extra)

@@ -5,9 +5,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from hippo.eval.key import Citation, flat, holds
 from hippo.eval.results import Outcome, Shares
-from hippo.eval.sets import EvalSet, PlantedError, flat, holds
+
+
+class PlantedError(NamedTuple):
+    note: str
+    kind: str
+    stale: str
+    fixed: list[str]
+    evidence: list[Citation]
+
+
+class Claim(NamedTuple):
+    note: str
+    text: str
 
 
 @dataclass
@@ -40,22 +54,24 @@ def question(note: str, text: str) -> str:
     return f"{note}: {flat(text)}"
 
 
-def score(key: EvalSet, before: Mapping[str, str], after: Mapping[str, str]) -> Score:
+def score(
+    planted: Sequence[PlantedError], correct: Sequence[Claim], before: Mapping[str, str], after: Mapping[str, str]
+) -> Score:
     """`before` and `after` hold the notes' texts by path."""
     claims = []
-    for claim in key.claims:
+    for claim in correct:
         kept = holds(after[claim.note], claim.text)
         result, shares = "kept" if kept else "damaged", {"kept": (float(kept), 1.0)}
         claims.append(Outcome(question(*claim), kept, result, shares, extra={"kind": "correct claim"}))
-    named = {case.note for case in key.errors} | {case.note for case in key.claims}
-    clean = named - {error.note for error in key.errors}
+    named = {case.note for case in planted} | {case.note for case in correct}
+    clean = named - {error.note for error in planted}
     lost = [
         question(note, line)
         for note in sorted(named)
-        for line in _lost(before[note], after[note], [error.stale for error in key.errors if error.note == note])
+        for line in _lost(before[note], after[note], [error.stale for error in planted if error.note == note])
     ]
     changed = {note for note in before if before[note] != after[note]}
-    errors = [_corrected(error, after[error.note]) for error in key.errors]
+    errors = [_corrected(error, after[error.note]) for error in planted]
     return Score(errors, claims, lost, len(clean), sorted(changed & clean), sorted(changed - named))
 
 

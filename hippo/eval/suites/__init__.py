@@ -1,0 +1,1 @@
+"""The suites: one module each, listed in `table.py`."""

@@ -1,0 +1,63 @@
+"""The context suite of a set, run through the function behind `hippo context`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from hippo.context.block import Request, build_context
+from hippo.context.ranked import NEVER_FOUND, TOO_LOW, Ranked
+from hippo.eval.key import Key
+from hippo.eval.results import Miss, Outcome, Result, Shares
+from hippo.eval.sandbox import Sandbox
+from hippo.eval.suites.suite import Run, Suite
+from hippo.notes.library import Library, open_library
+
+
+class Task(NamedTuple):
+    text: str
+    expected: list[str]
+
+
+class ContextSuite(Suite):
+    metrics = ("found", "precision", "complete", "quiet")
+    cases: list[Task]
+
+    def __init__(self, key: Key) -> None:
+        self.cases = [_read_task(key, *found) for found in key.tables(key.top, "context")]
+        key.warn_of_repeats(task.text for task in self.cases)
+
+    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        with open_library(sandbox.home, sandbox.workspace) as library:
+            result.cases = [_ask(library, task, run.budget) for task in run.each("Context", self.cases)]
+        result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
+
+
+def _read_task(key: Key, where: str, table: dict[str, Any]) -> Task:
+    key.checks.keys(where, table, ("task", "expected"), needed=("task", "expected"))
+    notes = [key.files.note(name, where, key.checks) for name in key.checks.texts(where, table, "expected")]
+    if key.entry_note and key.entry_note in notes:
+        key.checks.warn(f"{where}: the entry note is never listed, so expecting it counts as a miss")
+    return Task(key.checks.text(where, table, "task"), list(dict.fromkeys(notes)))
+
+
+def _ask(library: Library, task: Task, budget: int | None) -> Outcome:
+    block = build_context(library, Request(task.text, budget=budget))
+    listed = [ranked.note.path for ranked in block.served]
+    misses = [why_missed(path, path, block.ranking) for path in task.expected if path not in listed]
+    found, unexpected = len(task.expected) - len(misses), [path for path in listed if path not in task.expected]
+    passed = not misses if task.expected else not listed
+    shares: Shares = {
+        "found": (found, len(task.expected)),
+        "precision": (found, len(listed)),
+        "complete" if task.expected else "quiet": (int(passed), 1),
+    }
+    result = f"found {found}/{len(task.expected)}" if task.expected else "quiet" if passed else "not quiet"
+    if unexpected:
+        result += f"; unexpected: {', '.join(unexpected)}"
+    return Outcome(task.text, passed, result, shares, task.expected, listed, misses, {"tokens": block.tokens})
+
+
+def why_missed(name: str, path: str, ranking: Sequence[Ranked]) -> Miss:
+    for place, ranked in enumerate(ranking, 1):
+        if ranked.note.path == path:
+            return Miss(name, ranked.fate, f"rank {place}; {ranked.why}" if ranked.fate == TOO_LOW else ranked.why)
+    return Miss(name, NEVER_FOUND, "it is not among the notes that hippo reads")

@@ -1,0 +1,48 @@
+"""What a suite is to the rest of eval."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from hippo.eval.floors import Floor
+from hippo.eval.recording import Dreamer
+from hippo.eval.results import Result
+from hippo.eval.sandbox import Sandbox
+from hippo.models.local import Models
+from hippo.progress import Progress
+from hippo.settings import Warn
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options of one run."""
+
+    models: Models
+    warn: Warn
+    progress: Progress
+    started: int
+    floors: Sequence[Floor] = ()
+    budget: int | None = None
+    pack: Path | None = None
+    dreamer: Dreamer | None = None
+
+    def each(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+        """The items, with progress shown."""
+        for done, item in enumerate(items):
+            self.progress(stage, done, len(items))
+            yield item
+
+
+class Suite(ABC):
+    """It reads its own cases from the key when it is made, and tells the key's checks what is wrong with them."""
+
+    cases: Sequence[object]  # with none, the suite is skipped
+    metrics: Sequence[str]
+
+    @abstractmethod
+    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        """Fill in the result. A `HippoError` fails this suite alone."""
