@@ -1,7 +1,7 @@
 """Reading files as people save them, and writing them so that a kill loses nothing."""
 
-import codecs
 import fcntl
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -12,51 +12,50 @@ from typing import IO, Any
 from hippo.errors import HippoError
 
 MAX_TEXT_BYTES = 16 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
-
-def sniff(head: bytes) -> tuple[bytes, str]:
-    """The byte-order mark that a file opens with, and its Unicode encoding."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return mark, encoding
-    # UTF-16 with no mark shows itself by the zero half of its first ASCII characters.
-    if len(head) >= 4 and all(head[0:4:2]) and not any(head[1:4:2]):
-        return b"", "utf-16-le"
-    if len(head) >= 4 and all(head[1:4:2]) and not any(head[0:4:2]):
-        return b"", "utf-16-be"
-    return b"", "utf-8"
+_UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_ENCODINGS = (*_UNICODE, "ascii", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_MARKED = {"\ufeff".encode(encoding): encoding for encoding in _UNICODE}
 
 
 def decode(data: bytes) -> tuple[str, bytes, str]:
-    """Text, mark and encoding, such that `mark + text.encode(encoding)` gives the bytes back."""
-    mark, encoding = sniff(data[:4])
-    for attempt in (encoding, "cp1252") if encoding == "utf-8" and not mark else (encoding,):
-        with suppress(UnicodeDecodeError):
-            text = data[len(mark) :].decode(attempt)
-            if "\0" not in text:
-                return text, mark, attempt
+    """Text, byte-order mark and encoding, such that `mark + text.encode(encoding)` gives the bytes back."""
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(encoding)):
+            # Python's own codecs for marked text would write it back in this machine's byte order.
+            mark = data[: len("".encode(encoding))]
+            return text, mark, _MARKED.get(mark, encoding)
     raise ValueError("it is not text in a known encoding; save it as UTF-8")
+
+
+def sniff(head: bytes) -> tuple[bytes, str]:
+    """The byte-order mark that a stream of JSON opens with, and its encoding."""
+    encoding = json.detect_encoding(head) if any(head) else "utf-8"  # a crash can leave a file's start all zeros
+    mark = head[: len("".encode(encoding))]
+    return mark, _MARKED.get(mark, encoding)
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """A regular file's content. A pipe or a device in its place would never end."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise HippoError(f"{path}: it is not a regular file")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise HippoError(f"{path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise HippoError(f"{path}: it is larger than the limit of {limit >> 20} MB; split it")
+    return data
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A text file's content with `\\n` line ends, whatever its encoding."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise ValueError("it is not a regular file")
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise ValueError(f"it is larger than the limit of {limit >> 20} MB; split it")
-        return decode(data)[0].replace("\r\n", "\n").replace("\r", "\n")
-    except OSError as error:
-        raise HippoError(f"{path}: {error.strerror}") from None
+        return decode(read_bytes(path, limit))[0].replace("\r\n", "\n").replace("\r", "\n")
     except ValueError as error:
         raise HippoError(f"{path}: {error}") from None
 
@@ -65,10 +64,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        text = read_text(path)
+        # Every hook reads the settings, so a file that keeps to the standard is spared the import of chardet.
         with suppress(ValueError):
-            return tomllib.loads(text)
-        return tomllib.loads(text.replace("\xa0", " "))  # text copied from a web page has no-break spaces
+            return tomllib.loads(read_bytes(path).decode())
+        return tomllib.loads(read_text(path).replace("\xa0", " "))  # text copied from a web page has no-break spaces
     except ValueError as error:
         raise HippoError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
