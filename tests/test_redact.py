@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 import secret_samples
@@ -10,6 +11,14 @@ from hippo.text.redact import Redactor, find_credential
 redact = Redactor().redact
 CUES = [*credentials.CHECKS, *passwords.CHECKS]
 HEADER, FOOTER = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
+
+
+@pytest.mark.parametrize("row", [*passwords.SHAPES, *passwords.PLACES], ids=lambda row: row.name)
+def test_each_shape_catches_its_examples(row):
+    assert row.examples
+    for example in row.examples:
+        before, secret, after = re.split("[«»]", example)
+        assert re.fullmatch(rf"{re.escape(before)}\[redacted:\w+\]{re.escape(after)}", redact(before + secret + after))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,0 +1,64 @@
+"""What a value looks like: a key, a password that someone chose, or only a pointer to one."""
+
+from hippo.text.credentials import compiled
+
+_PLACEHOLDER = (
+    r"\$[A-Za-z_][A-Za-z_.:]*\d?\Z|\$[A-Z_][A-Z0-9_]*\Z|\$\d\Z|\$\(|%\w+%\Z|%\(\w+\)|%[sdrv]\Z|<.*>\Z|<[A-Za-z_ -]+\Z"
+    r"|\{[\w.\[\]()!:]*\}|.*(?:[$#]\{|\{\{|\.\.\.|…|\*\*\*|\[redacted)|\W+\Z|-----|__\w+__\Z|![A-Za-z]+\Z"
+    r"|[@:][a-z_]+\Z|[\^~v]?\d+\.\d+\.\d|0x\w{1,8}\Z|required\||(?i:(?:sha|md|base|utf|argon|bcrypt)-?\d[\w-]{0,3}\Z)"
+    r"|\$(?:2[abxy]|argon2\w*|[156y])\$|(?:pbkdf2|sha\d+|scrypt)[_:$]"
+    r"|(?i:(?:op|vault|file|https?)://|arn:|env:|(?:.*[^a-z])?(?:your|xxxx|example|placeholder|dummy|redacted)"
+    r"|(?:change|replace|insert)[_ -]?(?:me|this|with)|.*[_ -]here\Z)"
+)
+_PATH = (
+    r"(?:~|\.{1,2})?/[\w.@-]+(?:/[\w.@-]*)*\Z|[A-Za-z]:[\\/]|[\w./-]+\.(?:txt|json|pem|key|ya?ml|py|env|gpg|[jt]s)\Z"
+)
+_NAME = (
+    r"[A-Z]+\d?(?:_[A-Z]+\d?)+\Z"
+    r"|(?i:(?!my.secret.pass|super|top|very)(?:[a-z]+[_.-])*(?:password|passwd|secret|token|key)s?(?:[_.-][a-z]+)*\Z)"
+)
+_WORDS = frozenset(
+    "none null nil undefined true false yes on off str string text bytes int bool boolean any unknown number object "  # noqa: SIM905
+    "optional required hidden empty unset missing invalid incorrect wrong failed denied default value varchar "
+    "pass pwd password passwd passphrase secret token key todo tbd prompt ask auto enabled disabled inherit await "
+    "new not the lambda function async self this include omit same-origin option options flag argument requires".split()
+)
+
+
+def is_random(value: str) -> bool:
+    """Long, and changing between capitals, small letters and digits far more often than a name does."""
+    if len(value) < 16 or not compiled(r"[\w+/=.~:|-]+\Z").match(value):
+        return False
+    in_words = sum(map(len, compiled(r"[A-Z]?[a-z]{3,}|(?<![^_])[A-Z]{3,}(?![^_])|[_./-]").findall(value)))
+    return in_words < 0.7 * len(value) and len(compiled(r"[a-z]+|[A-Z]+|\d+").findall(value)) * 4 >= len(value)
+
+
+def is_mixed(value: str) -> bool:
+    """Letters with digits or marks, as people choose passwords."""
+    return len(value) >= 6 and bool(compiled(r"[A-Za-z]").search(value) and compiled(r"[\d!@#$%^]").search(value))
+
+
+def is_opaque(value: str) -> bool:
+    return is_random(value) or (is_mixed(value) and sum(map(str.isdigit, value)) > 4)
+
+
+def is_one_run(value: str) -> bool:
+    """Longer than a word, with nothing to part it into words."""
+    return len(value) >= 16 and value.isascii() and value.isalpha() and (value.islower() or value.isupper())
+
+
+def stands_in(value: str) -> bool:
+    """Whether this only points at a secret: a placeholder, a path, a setting's name."""
+    if value.lower() in _WORDS or compiled(_PLACEHOLDER).match(value):
+        return True
+    return bool(compiled(_PATH).match(value) or compiled(_NAME).match(value)) and not is_random(value)
+
+
+def is_login(value: str) -> bool:
+    from binascii import a2b_base64
+
+    try:
+        login = a2b_base64(value.rstrip("=") + "==").decode()
+    except ValueError:
+        return False
+    return ":" in login and login.isprintable()
