@@ -75,7 +75,7 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
         raise ValueError(f"{error.problem}{line}") from None
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
-    pending, nodes = [value] * bool(aliases), 0
+    pending, nodes = [value] if aliases else [], 0
     while pending:
         if (nodes := nodes + 1) > MAX_NODES:
             raise OverLimit(f"its YAML aliases expand to more than {MAX_NODES:,} values")

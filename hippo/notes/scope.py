@@ -36,7 +36,11 @@ def _patterns(glob: str) -> list[tuple[str, ...]]:
             segments.insert(0, "**")
         anywhere = len(segments) == 1 and not text.startswith(("/", "./"))
         names_folder = text.endswith("/") or not segments or "*" not in segments[-1]
-        patterns.append((*["**"] * anywhere, *segments, *["**"] * names_folder))
+        if anywhere:
+            segments.insert(0, "**")
+        if names_folder:
+            segments.append("**")
+        patterns.append(tuple(segments))
     return patterns
 
 
@@ -61,7 +65,8 @@ def _narrowness(pattern: tuple[str, ...]) -> float:
     """0 for every file, below 1 for a file type, 1 more for each named folder, and most for a named file."""
     named = [segment for segment in pattern if segment.strip("*")]
     score = sum(0.5 if re.fullmatch(r"\*+\.\w+", segment) else 1.25 if "*" in segment else 1.0 for segment in named)
-    return score + 4 * bool(named and "*" not in named[-1] and "." in named[-1])
+    names_file = named and "*" not in named[-1] and "." in named[-1]
+    return score + 4 if names_file else score
 
 
 def specificity(scope: Iterable[str], path: str) -> float | None:
