@@ -64,9 +64,10 @@ def command(
     if not result.files:
         warn(f"no transcripts found in {', '.join(map(str, paths or home.config.transcript_roots))}")
     parts = [f"Read {result.files_read:,} of {counted(result.files, 'file')}: {counted(result.turns, 'new turn')}"]
-    parts += [counted(vectors, "new vector")] * bool(vectors) + [counted(notes, "note")] * bool(notes)
-    parts += [f"{counted(result.excluded, 'turn')} excluded"] * bool(result.excluded)
-    say(", ".join(parts) + "." + f" Skipped {_listed(skipped)}." * bool(skipped))
+    parts += [counted(count, noun) for noun, count in (("new vector", vectors), ("note", notes)) if count]
+    if result.excluded:
+        parts.append(f"{counted(result.excluded, 'turn')} excluded")
+    say(", ".join(parts) + (f". Skipped {_listed(skipped)}." if skipped else "."))
 
 
 def _listed(reasons: Counter[str]) -> str:

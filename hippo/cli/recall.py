@@ -55,7 +55,7 @@ def command(
     if as_json:
         say_json({"hits": [hit.summary() for hit in hits]})
         return
-    from hippo.history.recall.snippets import snippet
+    from hippo.history import snippet
 
     for hit in hits:
         turn = hit.turn

@@ -43,13 +43,15 @@ class Reading:
     def as_text(self, *, whole: bool = False, styled: Callable[[str, str], str] = _plain) -> str:
         """For a person or an agent to read. Long turns are cut, unless `whole`."""
         session = self.session
-        place = session.project + f" ({session.branch})" * bool(session.branch)
+        place = f"{session.project} ({session.branch})" if session.branch else session.project
         about = [session.id, session.agent, place, f"turns: {session.turns:,}"]
         lines = [styled(one_line(session.title), "bold"), styled(one_line("  ".join(filter(None, about)), 400), "dim")]
         for turn in self.turns:
             asked = turn.ordinal == self.focus
-            who = turn.role + f" ({one_line(turn.tool or '')})" * bool(turn.tool) + " failed" * turn.is_error
-            address = styled("> " * asked + turn.address, "match" if asked else "cyan")
+            who = f"{turn.role} ({one_line(turn.tool)})" if turn.tool else turn.role
+            if turn.is_error:
+                who += " failed"
+            address = styled(f"> {turn.address}", "match") if asked else styled(turn.address, "cyan")
             lines += ["", f"{address}  {styled(f'{minute(turn.time)}  {who}', 'dim')}"]
             limit = FOCUS_CHARS if asked else SPOKEN_CHARS if turn.spoken else TOOL_CHARS
             text = turn.text if whole else turn.text[:limit]
@@ -60,8 +62,10 @@ class Reading:
                 lines.append(styled(f"    [{more:,} more characters: {hint}]", "dim"))
         lines.append("")
         if self.page is not None and self.pages > 1:
-            following = f"; next: hippo show {shlex.quote(session.id)} --page {self.page + 1}"
-            lines.append(styled(f"Page {self.page} of {self.pages}{following * (self.page < self.pages)}", "dim"))
+            footer = f"Page {self.page} of {self.pages}"
+            if self.page < self.pages:
+                footer += f"; next: hippo show {shlex.quote(session.id)} --page {self.page + 1}"
+            lines.append(styled(footer, "dim"))
         return "\n".join([*lines, styled(f"Resume: {self.resume}", "")])
 
 

@@ -40,8 +40,9 @@ def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
         pattern = os.path.expanduser(root)
         for match in [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True, include_hidden=True):
             top = os.path.realpath(match)
-            named = match == pattern or is_transcript_name(os.path.basename(top))
-            for path in _walk(top, visited, warn) if os.path.isdir(top) else [top] * named:
+            if not (os.path.isdir(top) or match == pattern or is_transcript_name(os.path.basename(top))):
+                continue
+            for path in _walk(top, visited, warn) if os.path.isdir(top) else [top]:
                 try:
                     status = os.stat(path)
                 except OSError:  # deleted since it was listed, or a dangling link

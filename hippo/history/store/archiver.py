@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hippo.agents.turn import Turn, parent_of
 from hippo.files import fingerprint, write_atomic
-from hippo.history.store.archive import Archive
+from hippo.history.store.archive import IN_SESSION, Archive
 
 COMPRESS_FROM = 1000
 _MAX_REMEMBERED = 600_000
@@ -66,7 +66,7 @@ class Archiver:
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
         self._write()
-        where = "t.session = (SELECT id FROM sessions WHERE name = ?) AND t.role = ? AND t.length = ?"
+        where = f"{IN_SESSION} AND t.role = ? AND t.length = ?"
         others = self._archive.select(where, turn.maybe_from, turn.role, len(turn.text))
         return next((other for other in others if other.text == turn.text), None)
 
@@ -153,8 +153,8 @@ def verify(archive: Archive) -> None:
     with suppress(OSError, ValueError):
         if json.loads(archive.path.with_suffix(".checked").read_bytes()) == fingerprint(archive.path):
             return
-    if (verdict := archive.value("PRAGMA quick_check(1)")) != "ok":
-        raise sqlite3.DatabaseError(" ".join(verdict.split()))
+    if damage := archive.damage():
+        raise sqlite3.DatabaseError(damage)
     mark_verified(archive)
 
 
