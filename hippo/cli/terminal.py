@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
+from hippo.text.words import counted as counted
 from hippo.text.words import printable
 
 if TYPE_CHECKING:
@@ -53,10 +54,6 @@ def fail(text: str) -> None:
 def _report(kind: str, colour: str, text: str) -> None:
     prefix = _CLEAR_LINE * _is_terminal(sys.stderr) + styled(f"hippo: {kind}:", colour, sys.stderr)
     print(prefix, printable(text.replace("\n", " ")), file=sys.stderr)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @contextmanager

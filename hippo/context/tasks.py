@@ -18,6 +18,7 @@ from hippo.text.words import keywords
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit_notes.py
 WEIGHTS = load_weights(WEIGHTS_FILE)
 FLOOR = 0.0  # as likely wanted as not
+LEAST_CHANCE = 0.5  # the same, on the scale of a `Ranked` score
 BESIDE_FLOOR = -1.1
 WORDS_MARGIN = 1.0
 MAX_LISTED = 8

@@ -129,3 +129,7 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int = 100) -> str:
     line = " ".join(text[: limit * 20].split())
     return printable(line if len(line) <= limit else line[: limit - 1].rstrip() + "…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
