@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hippo.text.words import one_line
 from hippo.times import iso
 
 ROLES = ("user", "assistant", "tool_call", "tool_result")
@@ -48,6 +49,10 @@ class Turn:
     @property
     def address(self) -> str:
         return f"{self.session}:{self.ordinal}"
+
+    @property
+    def speaker(self) -> str:
+        return f"{self.role} ({one_line(self.tool)})" if self.tool else self.role
 
     @property
     def spoken(self) -> bool:

@@ -46,7 +46,7 @@ def command(
     if as_json:
         say_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
     elif not faults:
-        say("\nNo faults" + f", {counted(advice, 'piece')} of advice" * bool(advice) + ".")
+        say(f"\nNo faults, {counted(advice, 'piece')} of advice." if advice else "\nNo faults.")
     if faults:
         raise HippoError(f"found {counted(faults, 'fault')}; each is listed with its fix")
 

@@ -14,9 +14,8 @@ def command() -> None:
     Example, in a client's settings:
       {"command": "hippo", "args": ["mcp"]}
     """
-    from hippo.cli.recall import _moment
     from hippo.mcp.server import build_server
     from hippo.mcp.tools import Tools
 
     folder = Path(os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or environment.current_folder()))
-    build_server(Tools(environment.load_home, folder, warn), _moment).run()
+    build_server(Tools(environment.load_home, folder, warn)).run()

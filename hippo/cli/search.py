@@ -23,7 +23,6 @@ def command(
     from hippo.context.block import search_notes
     from hippo.context.ranked import SERVED
     from hippo.notes.library import open_library
-    from hippo.text.words import one_line
 
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
@@ -39,7 +38,4 @@ def command(
         tell("No notes match.")
     else:
         for ranked in hits:
-            note = ranked.note
-            title = note.title + " [pending]" * (note.status == "pending")
-            print(f"{ranked.score:.2f}  {styled(title, 'bold')}  {styled(note.path, 'cyan')}")
-            print(f"      {one_line(note.text_of(ranked.section) if ranked.section else note.first_paragraph, 150)}")
+            print(ranked.as_text(styled))

@@ -56,8 +56,8 @@ def _print_record(record: "Record") -> None:
         print(f"{event.number:>3}  {styled(event.time[11:16], 'dim')}  {styled(_occasion(event), 'bold')}")
         fates = {"served": event.served, "had already": event.already_served, "over budget": event.omitted}
         for fate, paths in fates.items():
-            shown = paths if fate == "served" else paths[:3]
-            for line in shown + [f"and {len(paths) - len(shown)} more"] * (paths != shown):
+            shortened = fate != "served" and len(paths) > 3
+            for line in [*paths[:3], f"and {len(paths) - 3} more"] if shortened else paths:
                 print(styled(f"{'':12}{fate:<13}{line}", "green" if fate == "served" else "dim"))
         if not any(fates.values()):
             print(styled(f"{'':12}nothing matched", "dim"))
@@ -67,4 +67,5 @@ def _print_record(record: "Record") -> None:
 
 def _occasion(event: "Event") -> str:
     about = one_line(event.prompt or ", ".join(event.paths), 90)
-    return event.kind + f" (subagent {event.subagent})" * bool(event.subagent) + f": {about}" * bool(about)
+    kind = f"{event.kind} (subagent {event.subagent})" if event.subagent else event.kind
+    return f"{kind}: {about}" if about else kind

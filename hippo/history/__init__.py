@@ -1,14 +1,16 @@
 """Past conversations. `History` is the one door to them; the archive and its indexes are private to this package."""
 
+from hippo.history.filters import FILTER_HELP, Filters, read_filters
 from hippo.history.history import History, open_history
 from hippo.history.ingest.sources import find_sources
 from hippo.history.recall.search import Hit
-from hippo.history.recall.snippets import snippet
-from hippo.history.store.archive import Filters, Session
+from hippo.history.recall.snippets import hit_text
+from hippo.history.store.archive import Session
 from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.selection import Selection
 
 __all__ = [
+    "FILTER_HELP",
     "Filters",
     "History",
     "Hit",
@@ -16,7 +18,8 @@ __all__ = [
     "Session",
     "find_sources",
     "open_history",
-    "snippet",
+    "hit_text",
+    "read_filters",
     "start_of",
     "turn_of",
 ]

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
+from hippo.history.filters import Filters
 from hippo.history.ingest.words import Ingested, read_new_turns
 from hippo.history.recall.search import Hit, find_hits
 from hippo.history.recall.stored_vectors import Meaning
-from hippo.history.store.archive import Archive, Filters, Session, open_archive
+from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
 from hippo.history.store.word_search import WordSearch

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from hippo.agents.table import agent_named, bare_id
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.history.store.archive import Archive, Session
-from hippo.text.words import one_line, printable, well_formed
+from hippo.text.words import Styled, one_line, printable, unstyled, well_formed
 from hippo.times import iso, minute
 
 AROUND = 3
@@ -19,10 +18,6 @@ LAST_PAGE = -1
 FOCUS_CHARS = 12_000
 SPOKEN_CHARS = 1500
 TOOL_CHARS = 500
-
-
-def _plain(text: str, style: str) -> str:
-    return printable(text)
 
 
 @dataclass
@@ -40,7 +35,7 @@ class Reading:
         where = {"ordinal": self.focus, "page": self.page, "pages": self.pages}
         return {**session_summary(self.session, self.resume), **where, "turns": turns}
 
-    def as_text(self, *, whole: bool = False, styled: Callable[[str, str], str] = _plain) -> str:
+    def as_text(self, *, whole: bool = False, styled: Styled = unstyled) -> str:
         """For a person or an agent to read. Long turns are cut, unless `whole`."""
         session = self.session
         place = f"{session.project} ({session.branch})" if session.branch else session.project
@@ -48,7 +43,7 @@ class Reading:
         lines = [styled(one_line(session.title), "bold"), styled(one_line("  ".join(filter(None, about)), 400), "dim")]
         for turn in self.turns:
             asked = turn.ordinal == self.focus
-            who = f"{turn.role} ({one_line(turn.tool)})" if turn.tool else turn.role
+            who = turn.speaker
             if turn.is_error:
                 who += " failed"
             address = styled(f"> {turn.address}", "match") if asked else styled(turn.address, "cyan")

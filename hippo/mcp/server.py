@@ -11,25 +11,30 @@ from pydantic import Field
 
 from hippo import __version__
 from hippo.agents.table import AGENTS
+from hippo.agents.turn import ROLES
 from hippo.errors import HippoError
-from hippo.history import Filters
+from hippo.history import FILTER_HELP, read_filters
 from hippo.history.reading import AROUND
 from hippo.hooks.install import SERVER
 from hippo.hooks.quoting import wrap
 from hippo.mcp.tools import MAX_AROUND, MAX_HITS, Tools
 from hippo.text.words import one_line
+from hippo.times import now
 
 INSTRUCTIONS = (
     "hippo is this project's memory. `context` and `search` find its notes and rules. `recall` searches past Claude "
     "Code and Codex sessions for earlier decisions, errors and fixes, and `show` reads around a hit. `remember` saves "
     "a lasting fact as a note."
 )
-Moment = Callable[[str, str | None], int | None]  # reads `--since` and `--until` as the command line does
 Repo = Annotated[str | None, Field(description="In a knowledge base for several repos, the one whose rules count.")]
-When = Annotated[str | None, Field(description="A date or time in UTC, or an age: 12h, 3d, 2w.")]
+Agent = Annotated[Literal[*AGENTS] | None, Field(description=FILTER_HELP["agent"])]  # type: ignore[valid-type]
+Role = Annotated[Literal[*ROLES] | None, Field(description=FILTER_HELP["role"])]  # type: ignore[valid-type]
+Since = Annotated[str | None, Field(description=FILTER_HELP["since"])]
+Until = Annotated[str | None, Field(description=FILTER_HELP["until"])]
+Session = Annotated[str | None, Field(description=FILTER_HELP["session"])]
 
 
-def build_server(tools: Tools, moment: Moment) -> MCPServer:
+def build_server(tools: Tools) -> MCPServer:
     server = MCPServer(SERVER, instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     # Text only: a client that prefers structured content would show it without the tag.
     reads = server.tool(
@@ -65,16 +70,16 @@ def build_server(tools: Tools, moment: Moment) -> MCPServer:
         query: Annotated[str, Field(description="Exact words, such as an error message, or what it was about.")],
         limit: Annotated[int, Field(ge=1, description=f"How many hits; at most {MAX_HITS}.")] = 10,
         all_projects: Annotated[bool, Field(description="Search other projects' sessions too.")] = False,
-        agent: Literal[*AGENTS] | None = None,  # type: ignore[valid-type]
-        role: Literal["user", "assistant", "tool_call", "tool_result"] | None = None,
-        since: When = None,
-        until: When = None,
-        session: Annotated[str | None, Field(description="The start of a session's id.")] = None,
+        agent: Agent = None,
+        role: Role = None,
+        since: Since = None,
+        until: Until = None,
+        session: Session = None,
     ) -> str:
         """Find where something was said or done in this project's past sessions. Each hit has an address for `show`."""
 
         def work() -> str:
-            filters = Filters(None, agent, role, moment("--since", since), moment("--until", until), session)
+            filters = read_filters(now(), agent=agent, role=role, since=since, until=until, session=session)
             return tools.recall(query, limit, all_projects, filters)
 
         return answer(work)

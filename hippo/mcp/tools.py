@@ -1,7 +1,5 @@
 """What the MCP tools answer: the functions behind the commands, with short results that carry addresses."""
 
-import os
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from hippo.context.block import Request, build_context, relative_path, search_no
 from hippo.context.ranked import SERVED
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
-from hippo.history import Filters, open_history, snippet
+from hippo.history import Filters, hit_text, open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library
@@ -18,8 +16,7 @@ from hippo.notes.remember import remember
 from hippo.projects import project_of
 from hippo.settings import Warn, Workspace, find_workspace
 from hippo.text.redact import Redactor
-from hippo.text.words import one_line
-from hippo.times import minute
+from hippo.times import now
 
 MAX_HITS = 30
 MAX_AROUND = 10
@@ -51,15 +48,10 @@ class Tools:
         home, workspace = self._home(), self._workspace()
         with open_library(home, workspace) as library:
             ranking = search_notes(library, query, _audience(home, workspace, repo))
-        lines = []
-        for ranked in (ranked for ranked in ranking if ranked.fate == SERVED):
-            note = ranked.note
-            title = one_line(note.title, 150) + " [pending]" * (note.status == "pending")
-            text = note.text_of(ranked.section) if ranked.section else note.first_paragraph
-            lines += [f"{ranked.score:.2f}  {title} ({note.path})", f"    {one_line(text, 300)}"]
-        return (
-            "\n".join([f"Notes, best first. Paths are from {workspace.root}.", *lines]) if lines else "No notes match."
-        )
+        found = [ranked.as_text() for ranked in ranking if ranked.fate == SERVED]
+        if not found:
+            return "No notes match."
+        return "\n".join([f"Notes, best first. Paths are from {workspace.root}.", *found])
 
     def recall(self, query: str, limit: int, all_projects: bool, filters: Filters) -> str:
         if not all_projects:
@@ -68,11 +60,7 @@ class Tools:
         with open_history(self._home()._replace(warn=remarks.append)) as history:
             hits = history.recall(query, limit=min(limit, MAX_HITS), filters=filters)
         lines = [f"{QUOTED} `show` reads around an address."] if hits else []
-        for hit in hits:
-            turn = hit.turn
-            who = turn.role + f" ({one_line(turn.tool or '')})" * bool(turn.tool)
-            project = [one_line(os.path.basename(turn.project))] * all_projects
-            lines += ["  ".join([turn.address, *project, minute(turn.time), who]), f"    > {snippet(hit, query, 320)}"]
+        lines += [hit_text(hit, query) for hit in hits]
         if not hits:
             lines.append("No hits." if all_projects else "No hits in this project. `all_projects` searches the others.")
         return "\n".join([*lines, *(f"Note: {remark}" for remark in remarks[:3])])
@@ -89,13 +77,13 @@ class Tools:
         return f"{QUOTED}\n{text}"
 
     def remember(self, text: str, title: str, scope: Sequence[str], repo: str, force: bool) -> str:
-        home, now = self._home(), int(time.time() * 1000)
+        home = self._home()
         redact = Redactor(home.config.redact).redact
         with open_library(home, self._workspace()) as library:
-            result = remember(library, text, redact, now, title=title, scope=scope, repo=repo, force=force)
+            result = remember(library, text, redact, now(), title=title, scope=scope, repo=repo, force=force)
         if not result.created:
             return f"Not added: {result.path} already says much the same. Edit that note, or set `force`."
-        return f"Wrote {result.path}" + " (a secret in it was redacted)" * result.redacted
+        return f"Wrote {result.path} (a secret in it was redacted)" if result.redacted else f"Wrote {result.path}"
 
     def _home(self) -> Home:
         """Settings are read for each call, so that a new redact pattern counts at once. The models stay loaded."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from tantivy import TextAnalyzer
 
 MAX_QUERY_CHARS = 100_000
+Styled = Callable[[str, str], str]  # a text and the name of a style, such as "dim", to printable text
 
 # Thai, kana, Han and Hangul: spaces do not end their words, so each character is indexed alone.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
@@ -124,6 +126,10 @@ def well_formed(text: str) -> str:
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def unstyled(text: str, style: str) -> str:
+    return printable(text)
 
 
 def one_line(text: str, limit: int = 100) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.filters import Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.passages import key_of, start_of, turn_of
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import OVERLAP

@@ -4,10 +4,11 @@ import math
 import re
 from pathlib import Path
 
+from hippo.history.filters import Filters
 from hippo.history.recall.query import Query
 from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.recall.word_signals import Signals, word_signals
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.neighbours import places
 from hippo.history.store.passages import key_of, passage, turn_of
 from hippo.history.store.selection import Selection

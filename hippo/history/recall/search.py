@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hippo.agents.turn import Turn
+from hippo.history.filters import Filters
 from hippo.history.recall.query import read_query
 from hippo.history.recall.quotes import find_quotes
 from hippo.history.recall.ranking import Search
 from hippo.history.recall.stored_vectors import Meaning
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.passages import passage, turn_of
 from hippo.history.store.word_search import WordSearch
 

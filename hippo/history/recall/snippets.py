@@ -1,14 +1,25 @@
-"""The few words of a hit that show why it matched."""
+"""A hit as the terminal and MCP show it: where it is, and the few words that show why it matched."""
 
+import os
 import re
 from collections.abc import Callable
 
 from hippo.history.recall.search import Hit
 from hippo.text.phrases import unquote
-from hippo.text.words import printable, spell_out, stems
+from hippo.text.words import Styled, one_line, printable, spell_out, stems, unstyled
+from hippo.times import minute
+
+SNIPPET_CHARS = 280
 
 
-def snippet(hit: Hit, query: str, width: int = 240, mark: Callable[[str], str] = str) -> str:
+def hit_text(hit: Hit, query: str, *, styled: Styled = unstyled) -> str:
+    turn = hit.turn
+    about = "  ".join([one_line(os.path.basename(turn.project)) or "-", minute(turn.time), turn.speaker])
+    words = _snippet(hit, query, SNIPPET_CHARS, lambda match: styled(match, "match"))
+    return f"{styled(turn.address, 'cyan')}  {styled(about, 'dim')}\n    {words}"
+
+
+def _snippet(hit: Hit, query: str, width: int, mark: Callable[[str], str]) -> str:
     """One printable line around the densest matches, with each of them passed through `mark`."""
     line = printable(" ".join(hit.text.split()))
     quoted = (

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.filters import Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.neighbours import turn_lengths
 from hippo.history.store.passages import OFFSET_BITS
 from hippo.history.store.selection import Selection

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
+from hippo.history.filters import Filters
 from hippo.history.store import migrations
 from hippo.history.store.passages import OFFSET_BITS
 from hippo.projects import project_of
@@ -23,16 +24,6 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 _STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
-
-
-class Filters(NamedTuple):
-    project: str | None = None
-    agent: str | None = None
-    role: str | None = None
-    since: int | None = None  # inclusive
-    until: int | None = None  # exclusive
-    session: str | None = None  # the start of an id, so a session's subagents come with it
-    after_id: int | None = None  # only turns archived later than this one
 
 
 class Session(NamedTuple):

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 
 from hippo.agents.turn import Turn
-from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive, Filters
+from hippo.history.filters import Filters
+from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
 
 
 class Selection:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.filters import Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.selection import Selection
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.vectors import make_rows, map_rows, turn_ids

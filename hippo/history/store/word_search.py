@@ -6,7 +6,8 @@ from pathlib import Path
 from tantivy import FieldType, Occur, Query
 
 from hippo.agents.turn import ROLES
-from hippo.history.store.archive import Archive, Filters
+from hippo.history.filters import Filters
+from hippo.history.store.archive import Archive
 from hippo.history.store.passages import key_of
 from hippo.history.store.word_index import faults, open_index
 from hippo.search.bm25 import rarity

@@ -1,0 +1,64 @@
+"""Which turns a question is about. The commands and the MCP tools describe and read these filters alike."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hippo.agents.table import AGENTS
+from hippo.agents.turn import ROLES
+from hippo.errors import HippoError, suggest
+from hippo.times import DAY, parse_time
+
+FILTER_HELP = {
+    "agent": f"One of {', '.join(AGENTS)}.",
+    "role": f"One of {', '.join(ROLES)}.",
+    "since": "A date or time (UTC), or an age: 12h, 3d, 2w.",
+    "until": "Like since. A date includes its whole day.",
+    "session": "The start of a session's id.",
+}
+_UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY}
+
+
+class Filters(NamedTuple):
+    project: str | None = None
+    agent: str | None = None
+    role: str | None = None
+    since: int | None = None  # inclusive
+    until: int | None = None  # exclusive
+    session: str | None = None  # the start of an id, so a session's subagents come with it
+    after_id: int | None = None  # only turns archived later than this one
+
+
+def read_filters(now: int, **typed: str | None) -> Filters:
+    """From values as a person types them, by the names of `Filters`."""
+    return Filters(
+        project=typed.get("project"),
+        agent=_choice("--agent", typed.get("agent"), AGENTS),
+        role=_choice("--role", typed.get("role"), ROLES),
+        since=_moment("--since", typed.get("since"), now),
+        until=_moment("--until", typed.get("until"), now),
+        session=typed.get("session"),
+    )
+
+
+def _choice(flag: str, value: str | None, choices: Sequence[str]) -> str | None:
+    if value is None:
+        return None
+    for choice in choices:
+        if value.lower().replace("-", "_") == choice.replace("-", "_"):
+            return choice
+    raise HippoError(f"{flag} must be one of {', '.join(choices)}, not {value!r}{suggest(value, choices)}")
+
+
+def _moment(flag: str, value: str | None, now: int) -> int | None:
+    if value is None:
+        return None
+    text = value.strip().lower()
+    if age := re.fullmatch(r"([0-9]{1,5}) ?([hdw])(?:ours?|ays?|eeks?)?(?: ago)?", text):
+        return now - int(age[1]) * _UNITS[age[2]]
+    moment = {"today": now - now % DAY, "yesterday": now - now % DAY - DAY}.get(text) or parse_time(value)
+    if moment is None:
+        raise HippoError(f"{flag} {value!r} is not a clear date; write it like 2026-03-01, 2026-03-01T14:00 or 3d")
+    if flag == "--until":
+        return moment + (DAY if ":" not in text and moment % DAY == 0 else 1)
+    return moment
