@@ -3,7 +3,7 @@
 from hippo.history.filters import FILTER_HELP, Filters, read_filters
 from hippo.history.history import History, open_history
 from hippo.history.ingest.sources import find_sources
-from hippo.history.recall.search import Hit
+from hippo.history.recall.hit import Hit
 from hippo.history.recall.snippets import hit_text
 from hippo.history.store.archive import Session
 from hippo.history.store.passages import start_of, turn_of

@@ -12,12 +12,9 @@ from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.filters import Filters
 from hippo.history.ingest.words import Ingested, read_new_turns
-from hippo.history.recall.search import Hit, find_hits
-from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
-from hippo.history.store.word_search import WordSearch
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
 from hippo.text.phrases import unquote
@@ -27,8 +24,11 @@ if TYPE_CHECKING:
     from hippo.history.forgetting import Plan, Target
     from hippo.history.ingest.sources import Source
     from hippo.history.reading import Reading
+    from hippo.history.recall.hit import Hit
+    from hippo.history.recall.stored_vectors import Meaning
     from hippo.history.status import Backlog
     from hippo.history.store.vector_search import VectorSearch
+    from hippo.history.store.word_search import WordSearch
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
@@ -99,6 +99,8 @@ class History:
         self, query: str, *, limit: int = DEFAULT_LIMIT, filters: Filters = _NO_FILTERS, words: bool = False
     ) -> list[Hit]:
         """The best turns, one hit each. With `words`, or where some turn holds the query itself, no model is loaded."""
+        from hippo.history.recall.search import find_hits
+
         if len(query) > MAX_QUERY_CHARS:
             raise HippoError(f"the query is longer than the limit of {MAX_QUERY_CHARS:,} characters; use a part of it")
         text = unquote(well_formed(query))
@@ -114,6 +116,8 @@ class History:
     @cached_property
     def words(self) -> WordSearch:
         """Search by words alone, for passage keys."""
+        from hippo.history.store.word_search import WordSearch
+
         if indexed_through(self.home.words, self._archive) is None:
             self._rebuild_words(damaged=False)
         return WordSearch(self.home.words, self._archive)
@@ -217,6 +221,8 @@ class History:
 
     @cached_property
     def _meaning(self) -> Meaning | None:
+        from hippo.history.recall.stored_vectors import Meaning
+
         if (encoder := self.home.models.encoder) is None:
             return None
         meaning = Meaning(self.home, self._archive, encoder)

@@ -1,10 +1,9 @@
 """One search: turns that hold the query word for word, then the best of the rest."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
-from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
+from hippo.history.recall.hit import Hit
 from hippo.history.recall.query import read_query
 from hippo.history.recall.quotes import find_quotes
 from hippo.history.recall.ranking import Search
@@ -12,16 +11,6 @@ from hippo.history.recall.stored_vectors import Meaning
 from hippo.history.store.archive import Archive
 from hippo.history.store.passages import passage, turn_of
 from hippo.history.store.word_search import WordSearch
-
-
-class Hit(NamedTuple):
-    turn: Turn
-    text: str  # the passage that matched
-    score: float  # 1 and above for a turn that holds the query word for word
-    terms: tuple[str, ...]  # the stems that were searched for
-
-    def summary(self) -> dict[str, Any]:
-        return {**self.turn.summary(), "text": self.text, "score": self.score}
 
 
 def find_hits(

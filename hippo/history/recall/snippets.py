@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from hippo.history.recall.search import Hit
+from hippo.history.recall.hit import Hit
 from hippo.text.phrases import unquote
 from hippo.text.words import Styled, one_line, printable, spell_out, stems, unstyled
 from hippo.times import minute
