@@ -85,8 +85,13 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
+    except OSError as error:
+        if error.filename in (None, str(draft), draft):  # a full disk names no file, and the draft means nothing
+            error.filename = str(path)
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -95,6 +100,10 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
         with suppress(FileNotFoundError):
             os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
         file.write(data)
+
+
+def is_plain_file(path: Path) -> bool:
+    return not os.path.islink(path) and os.path.isfile(path)
 
 
 def fingerprint(path: str | Path) -> list[int] | None:
@@ -109,7 +118,8 @@ def fingerprint(path: str | Path) -> list[int] | None:
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[IO[bytes] | None]:
     """Hold an exclusive lock, which the system frees if the process dies. Yields its file, or None if it is busy."""
-    with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600), "rb") as file:
+    # NFS gives an exclusive lock only on a file that is open for writing.
+    with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             held = True

@@ -33,6 +33,11 @@ class Home(NamedTuple):
         return self.path / "notes.cache"
 
     @property
+    def personal_notes(self) -> Path:
+        """Served in every workspace, and part of no repository."""
+        return self.path / "notes"
+
+    @property
     def ingest_lock(self) -> Path:
         """Held by whoever writes the archive or the word index."""
         return self.path / "ingest.lock"

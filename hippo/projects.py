@@ -1,8 +1,10 @@
 """Which project a folder belongs to."""
 
 import fnmatch
+import glob
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 WORKSPACE_FILE = os.path.join(".hippo", "hippo.toml")
 
@@ -26,6 +28,15 @@ def main_checkout(checkout: str) -> str:
     except (OSError, ValueError):
         return checkout
     return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+
+
+def is_worktree_of(checkout: str, main: str) -> bool:
+    """Whether the main checkout lists it. Any folder can claim to be a worktree; only the repository can confirm it."""
+    for entry in glob.glob(os.path.join(glob.escape(main), ".git", "worktrees", "*", "gitdir")):
+        with suppress(OSError, ValueError), open(entry, encoding="utf-8") as file:
+            if os.path.realpath(os.path.join(os.path.dirname(entry), file.readline().strip())) == f"{checkout}/.git":
+                return True
+    return False
 
 
 def project_of(folder: str) -> str:

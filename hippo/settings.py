@@ -1,12 +1,13 @@
 """The machine's `config.toml` and a workspace's `.hippo/hippo.toml`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hippo.boundary import Outside, private_path, resolve
 from hippo.errors import HippoError, suggest
-from hippo.files import read_toml
+from hippo.files import is_plain_file, read_toml, write_atomic
 from hippo.projects import WORKSPACE_FILE, main_checkout, nearest, project_of
 
 Warn = Callable[[str], None]
@@ -45,6 +46,7 @@ class Workspace(NamedTuple):
     knowledge_base: str = ""
     repo: str = ""
     repos: tuple[str, ...] = ()
+    consents: Mapping[str, list[str]] | None = None  # no setting: see `notes.consent.with_consent`
 
     @property
     def state(self) -> Path:
@@ -55,12 +57,49 @@ class Workspace(NamedTuple):
     def project(self) -> str:
         return project_of(str(self.root))
 
+    @property
+    def trusted(self) -> list[str]:
+        """The targets outside it that the user lets it reach."""
+        return (self.consents or {}).get(os.path.realpath(self.root), [])
+
+    def trusting(self, targets: Iterable[str]) -> "Workspace":
+        own = {os.path.realpath(self.root): [*self.trusted, *targets]}
+        return self._replace(consents={**(self.consents or {}), **own})
+
+    def path_of(self, setting: str) -> Path:
+        """The place that a setting names. It is not checked yet: see `resolve`."""
+        return Path(os.path.normpath(self.root / os.path.expanduser(setting.replace("\\", "/"))))
+
+    def resolve(self, path: str | Path) -> Path:
+        """Where a path of the checkout really leads. Raises `Outside` if hippo may not go there."""
+        return resolve(self.root / path, (self.root, self.checkout), self.trusted)
+
+    def allows(self, path: str | Path) -> bool:
+        try:
+            self.resolve(path)
+        except (Outside, ValueError):
+            return False
+        return True
+
+    def private(self, *names: str) -> Path:
+        """The path of one of hippo's own files under `.hippo/`. Raises `Outside` if there is a link on the way."""
+        return private_path(self.root, *names)
+
+    def private_files(self, folder: str, pattern: str = "*") -> list[Path]:
+        """The files in a folder under `.hippo/`, by name. A link is not one of them, nor is anything behind one."""
+        try:
+            return sorted(path for path in self.private(folder).glob(pattern) if is_plain_file(path))
+        except Outside:
+            return []
+
     def private_folder(self, name: str) -> Path:
         """A folder under `.hippo/` that git ignores and only its owner reads, as it quotes transcripts."""
-        folder = self.state / name
+        folder = self.private(name)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / ".gitignore").exists():
-            (folder / ".gitignore").write_text("*\n")
+        ignore = folder / ".gitignore"
+        if not is_plain_file(ignore):
+            ignore.unlink(missing_ok=True)  # git does not read one that is a link
+            write_atomic(ignore, b"*\n")
         return folder
 
 
@@ -70,18 +109,24 @@ def load_config(path: Path, default_roots: tuple[str, ...], warn: Warn) -> Confi
 
 
 def load_workspace(root: Path, warn: Warn, checkout: Path | None = None) -> Workspace:
-    return Workspace(root, checkout or root, **_read(root / WORKSPACE_FILE, Workspace._field_defaults, warn))
+    workspace = Workspace(root, checkout or root)
+    if not workspace.allows(WORKSPACE_FILE):
+        warn(f"{root / WORKSPACE_FILE} leads out of the workspace through a link, so it is not read; copy it in")
+        return workspace
+    settings = {key: default for key, default in Workspace._field_defaults.items() if key != "consents"}
+    return workspace._replace(**_read(root / WORKSPACE_FILE, settings, warn))
 
 
 def find_workspace(folder: Path, warn: Warn) -> Workspace | None:
     start = os.path.realpath(folder)
-    if root := nearest(start, WORKSPACE_FILE):
+    root = nearest(start, WORKSPACE_FILE)
+    if root and (main_checkout(root) == root or Workspace(Path(root), Path(root)).allows(WORKSPACE_FILE)):
         return load_workspace(Path(root), warn)
-    # A worktree whose branch has no settings yet uses those of its main checkout.
+    # A worktree whose branch has no settings yet, or only a link to them, uses those of its main checkout.
     checkout = nearest(start, ".git")
     if checkout and (main := main_checkout(checkout)) != checkout and Path(main, WORKSPACE_FILE).exists():
         return load_workspace(Path(main), warn, Path(checkout))
-    return None
+    return load_workspace(Path(root), warn) if root else None
 
 
 def _read(path: Path, defaults: dict[str, Any], warn: Warn) -> dict[str, Any]:

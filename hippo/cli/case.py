@@ -60,6 +60,8 @@ def command(
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
     with open_library(home, workspace, cached=False) as library:
         entry = checked({**entry, "expect": [*expect, *(more_expected or [])]}, library)
+    if not file:
+        workspace.resolve(DEFAULT_FILE)
     target = file or Path(os.path.relpath(workspace.root / DEFAULT_FILE, here))
     say(f"Added to {target}:" if append_case(target, entry) else f"{target} has this case already:")
     say("\n".join(as_lines(entry)))

@@ -50,7 +50,15 @@ def current_folder() -> Path:
         raise HippoError("the current folder no longer exists; change to another") from None
 
 
+def workspace_at(folder: Path, warn: Warn) -> Workspace | None:
+    """With the user's consent to the paths that leave it."""
+    from hippo.notes.consent import with_consent
+
+    workspace = find_workspace(folder, warn)
+    return workspace and with_consent(home_path(), workspace, warn)
+
+
 def require_workspace(warn: Warn) -> Workspace:
-    if workspace := find_workspace(current_folder(), warn):
+    if workspace := workspace_at(current_folder(), warn):
         return workspace
     raise HippoError(f"{current_folder()} is in no workspace (no .hippo/hippo.toml here or above); run `hippo init`")

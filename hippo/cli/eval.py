@@ -12,7 +12,7 @@ from hippo.cli import environment
 from hippo.cli.options import Json
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
-from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, find_workspace, load_config
+from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, load_config
 
 if TYPE_CHECKING:
     from hippo.eval.recording import Dreamer
@@ -115,8 +115,9 @@ def command(
 
 def workspace_of(file: Path) -> Workspace:
     here = environment.current_folder()
-    if workspace := find_workspace(here, _warn_once) or find_workspace(here / file.parent, _warn_once):
-        return workspace
+    for folder in (here, here / file.parent):
+        if workspace := environment.workspace_at(folder, _warn_once):
+            return workspace
     raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")
 
 
@@ -131,8 +132,10 @@ def _subject(folders: list[Path], file: Path | None, *, dreams: bool) -> tuple[P
         raise HippoError("cases call no model: dreaming is measured on a set, so drop --file")
     if folders:
         return folders[0].parent if folders[0].name == "set.toml" else folders[0], None
-    if not (file or dreams) and (workspace := find_workspace(environment.current_folder(), _warn_once)):
-        file = workspace.root / DEFAULT_FILE if (workspace.root / DEFAULT_FILE).exists() else None
+    workspace = None if file or dreams else environment.workspace_at(environment.current_folder(), _warn_once)
+    if workspace and (workspace.root / DEFAULT_FILE).exists():
+        workspace.resolve(DEFAULT_FILE)
+        file = workspace.root / DEFAULT_FILE
     return None, file
 
 

@@ -1,5 +1,4 @@
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ import typer
 
 from hippo.cli import environment
 from hippo.cli.options import Json
-from hippo.cli.terminal import counted, progress_line, say, say_json, tell, warn
+from hippo.cli.terminal import confirm, counted, progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def command(
         if asks or not as_json:
             (tell if as_json else say)(_preview(history, plan))
         if asks:
-            _confirm()
+            confirm("Remove for good?", "nothing was removed")
         if removes := (asks or yes) and not dry_run:
             roots = _workspace_roots(home, history)
             # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
@@ -90,23 +89,14 @@ def _preview(history: "History", plan: "Plan") -> str:
     return "\n".join(lines)
 
 
-def _confirm() -> None:
-    if sys.stdin is None or not sys.stdin.isatty():
-        raise HippoError("nothing was removed, as there is no terminal to ask on; add --yes to go ahead")
-    sys.stdout.flush()
-    print("Remove for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise HippoError("nothing was removed")
-
-
 def _workspace_roots(home: "Home", history: "History") -> list[Path]:
     """The current workspace, each that a hook or dream has written in, and each that an archived session ran in."""
-    from hippo.dream.scrub import registered_roots
+    from hippo.known_workspaces import known_roots
     from hippo.projects import WORKSPACE_FILE, nearest
 
     folders = history.folders()
     with suppress(HippoError):  # a damaged list is reported by the scrubbing itself
-        folders.update(registered_roots(home))
+        folders.update(known_roots(home.path))
     with suppress(HippoError):
         folders.add(str(environment.current_folder()))
     roots = {nearest(folder, WORKSPACE_FILE) for folder in folders if os.path.isabs(folder)}

@@ -24,8 +24,9 @@ def command(
       hippo init
       hippo init --notes-dir handbook --entry-note handbook/index.md
     """
+    from hippo.notes.consent import give_consent
     from hippo.notes.library import open_library
-    from hippo.notes.setup import init_config, init_workspace
+    from hippo.notes.setup import init_config, init_workspace, named_targets
     from hippo.projects import WORKSPACE_FILE
     from hippo.settings import load_workspace
 
@@ -40,6 +41,8 @@ def command(
     for path in made + configured:
         say(f"Wrote {path.relative_to(root) if path.is_relative_to(root) else path}")
     workspace = load_workspace(root, warn)
-    with open_library(home, workspace, cached=False) as library:
+    if targets := named_targets(root, notes_dir or [], entry_note):
+        give_consent(home.path, workspace, targets)
+    with open_library(home, workspace, cached=False, personal=False) as library:
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
     say("Next: `hippo ingest`, then `hippo hooks install --agent claude-code` (or codex).")

@@ -12,6 +12,7 @@ from hippo.errors import HippoError
 # Each is a module beside this one, with a function `command` or a Typer `app`.
 COMMANDS = (
     "init",
+    "trust",
     "ingest",
     "recall",
     "context",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
+from hippo.errors import HippoError
 from hippo.text.words import counted as counted
 from hippo.text.words import printable
 
@@ -54,6 +55,16 @@ def fail(text: str) -> None:
 def _report(kind: str, colour: str, text: str) -> None:
     prefix = _CLEAR_LINE * _is_terminal(sys.stderr) + styled(f"hippo: {kind}:", colour, sys.stderr)
     print(prefix, printable(text.replace("\n", " ")), file=sys.stderr)
+
+
+def confirm(question: str, refusal: str) -> None:
+    """Ask for a yes, or end the command with `refusal`, which says what was left undone."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        raise HippoError(f"{refusal}, as there is no terminal to ask on; add --yes to go ahead")
+    sys.stdout.flush()
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise HippoError(refusal)
 
 
 @contextmanager

@@ -83,14 +83,14 @@ def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
 
 def load_record(workspace: Workspace, session: str) -> Record:
     """A session's record, or a blank one. A damaged record only costs some notes being served again."""
-    return _read(workspace.state / _FOLDER / _file_name(session)) or Record(session)
+    return _read(workspace.private(_FOLDER, _file_name(session))) or Record(session)
 
 
 @contextmanager
 def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
     """Hooks run in parallel, so reading, changing and writing happen under one lock."""
     folder = workspace.private_folder(_FOLDER)
-    with locked(folder / ".lock"):
+    with locked(workspace.private(_FOLDER, ".lock")):
         record = load_record(workspace, session)
         yield record
         _write(folder / _file_name(session), record)
@@ -122,7 +122,7 @@ def find_record(workspace: Workspace, prefix: str = "") -> Record:
     """The one session that an id or its start names. With neither, the latest."""
     records = list_records(workspace)
     if not records:
-        raise HippoError(f"{workspace.state / _FOLDER}: no session is recorded yet; `hippo doctor` checks the hooks")
+        raise HippoError(f"{workspace.private(_FOLDER)}: no session is recorded yet; `hippo doctor` checks the hooks")
     found = [record for record in records if record.id == prefix] or [
         record for record in records if record.id.lower().startswith(spellings(prefix.lower()))
     ]
@@ -136,11 +136,11 @@ def find_record(workspace: Workspace, prefix: str = "") -> Record:
 
 def scrub_records(workspace: Workspace, sessions: set[str], phrase: str | None) -> int:
     """Delete some sessions' records, and every prompt and path that holds a phrase. Returns the files changed."""
-    folder, changed = workspace.state / _FOLDER, 0
-    if not folder.is_dir():
+    changed = 0
+    if not workspace.private_files(_FOLDER):
         return 0
-    with locked(folder / ".lock"):
-        for draft in folder.glob(".*.hippo-tmp"):  # left by a killed hook
+    with locked(workspace.private(_FOLDER, ".lock")):
+        for draft in workspace.private_files(_FOLDER, ".*.hippo-tmp"):  # left by a killed hook
             draft.unlink()
         for path in _files(workspace):
             record = _read(path)
@@ -174,7 +174,7 @@ def _loosely(text: str) -> str:
 
 
 def _files(workspace: Workspace) -> list[Path]:
-    return sorted((workspace.state / _FOLDER).glob("*.json"))
+    return workspace.private_files(_FOLDER, "*.json")
 
 
 def _file_name(session: str) -> str:

@@ -17,6 +17,7 @@ from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.models.command import PROPOSER, REVIEWER, Ask
 from hippo.notes.health import ailments
 from hippo.notes.library import open_library
+from hippo.notes.places import token_encoding
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
 from hippo.times import DAY
@@ -114,8 +115,8 @@ def check_encoder(home: Home) -> Iterator[Finding]:
 
 
 def check_counter(home: Home, workspace: Workspace | None) -> Iterator[Finding]:
-    if workspace and workspace.token_encoding and home.models.encoding_name:
-        home.models.use_encoding(workspace.token_encoding)
+    if workspace and home.models.encoding_name and (encoding := token_encoding(workspace)):
+        home.models.use_encoding(encoding)
     if home.models.encoding or not home.models.encoding_name:
         yield Finding("tokens", OK, f"counted by {home.models.counter_label}")
     else:

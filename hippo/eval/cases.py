@@ -9,8 +9,9 @@ from hippo.context.audience import Audience
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.notes.frontmatter import load_yaml
-from hippo.notes.library import Library, same_name
+from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.notes.places import same_name
 
 DEFAULT_FILE = Path("eval", "selection.yaml")
 _KEYS = ("name", "repo", "paths", "task", "expect")

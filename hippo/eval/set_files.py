@@ -13,8 +13,8 @@ from pathlib import Path
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text, sniff
-from hippo.notes.library import same_name
 from hippo.notes.note import MAX_NOTE_BYTES
+from hippo.notes.places import same_name
 from hippo.text.redact import find_credential
 
 # A set's own `.hippo` could point the sandbox at notes outside it.

@@ -13,7 +13,6 @@ from hippo.context.block import Request, build_context, relative_path
 from hippo.context.ranked import ALREADY_SERVED, Ranked
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
 from hippo.context.tasks import LEAST_CHANCE
-from hippo.dream.scrub import register
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.home import Home
@@ -21,6 +20,7 @@ from hippo.hooks.log import log_error
 from hippo.hooks.payload import Payload
 from hippo.hooks.quoting import wrap
 from hippo.hooks.touched import changed_files
+from hippo.known_workspaces import register
 from hippo.notes.library import Library, open_library
 from hippo.projects import is_excluded
 from hippo.settings import Workspace
@@ -59,7 +59,7 @@ def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline
         if not payload.session:
             return answer.text
         try:
-            register(home, workspace)  # so that `hippo forget` finds the record from anywhere
+            register(home.path, workspace.root)  # so that `hippo forget` finds the record from anywhere
             with editing_record(workspace, payload.session) as record:
                 # Ranking ran outside the lock, so a parallel hook may have served some of these meanwhile.
                 if _in_context(record, payload) != _in_context(earlier, payload):

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from hippo.notes.library import Library, same_name
+from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.notes.places import same_name
 from hippo.notes.scope import is_standing, specificity
 from hippo.text.markdown import blocks
 from hippo.times import DAY, parse_time

@@ -1,8 +1,7 @@
-"""All the notes of a workspace and of its knowledge base, as they are on disk right now."""
+"""The notes of a workspace, of its knowledge base and of the user, as they are on disk right now."""
 
 import json
 import os
-import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -17,14 +16,14 @@ from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import NoteCache
+from hippo.notes.consent import with_consent
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.projects import WORKSPACE_FILE
-from hippo.settings import Warn, Workspace, load_workspace
+from hippo.notes.places import Place, note_files, survey, token_encoding
+from hippo.settings import Warn, Workspace
 from hippo.text.markdown import Section
 from hippo.text.words import keywords, spell_out, stems, well_formed
 
-DEFAULT_ENTRY = "START HERE.md"
-AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves
+_NAMED_TARGETS = 3
 
 
 @dataclass
@@ -78,21 +77,25 @@ def digest_of(text: str) -> str:
 
 
 @contextmanager
-def open_library(home: Home, workspace: Workspace, *, cached: bool = True) -> Iterator[Library]:
-    """With `cached=False`, nothing is written anywhere. Problems with single notes are warnings."""
+def open_library(home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True) -> Iterator[Library]:
+    """Problems with single notes are warnings. Whatever may end up in a repository passes `personal=False`."""
+    if workspace.consents is None:
+        workspace = with_consent(home.path, workspace, home.warn)
     if cached:
         try:
             home.create()
         except HippoError:
             cached = False
     models = home.models
-    if workspace.token_encoding and models.encoding_name:
-        models.use_encoding(workspace.token_encoding)
+    if models.encoding_name and (encoding := token_encoding(workspace)):
+        models.use_encoding(encoding)
     if models.encoding_name:
         check_encoding(models.encoding_name)
     library = Library(workspace, [], None, [], [], NoteCache(home.note_cache if cached else None), models, home.warn)
     try:
-        _fill(library)
+        _fill(library, home.personal_notes)
+        if not personal:  # loaded all the same, or the cache would drop them
+            library.notes = [note for note in library.notes if not note.personal]
         for problem in library.problems:
             home.warn(problem)
         yield library
@@ -101,81 +104,30 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True) -> It
         library.cache.close()
 
 
-def note_files(folder: Path) -> Iterator[str]:
-    """Markdown files at any depth, hidden folders aside."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        for name in names:
-            if name.lower().endswith((".md", ".mdc")) and not name.startswith((".", "~$")):
-                yield f"{parent}/{name}"
-
-
-def _bases(workspace: Workspace, warn: Warn) -> list[Workspace]:
-    if not workspace.knowledge_base:
-        return [workspace]
-    root = Path(os.path.normpath(workspace.root / Path(workspace.knowledge_base).expanduser()))
-    if (root / WORKSPACE_FILE).is_file():
-        return [workspace, load_workspace(root, warn)]
-    if not root.is_dir():
-        raise HippoError(
-            f"{workspace.root / WORKSPACE_FILE}: the knowledge_base {root} is not there; clone it or correct the path"
-        )
-    return [workspace, Workspace(root, root, ("notes",) if (root / "notes").is_dir() else (".",))]
-
-
-def _fill(library: Library) -> None:
-    root = library.workspace.root
-    places: dict[str, tuple[str, str]] = {}  # by path: its name under the notes folder, and the repo that implies
-    entries = []
-    for base in _bases(library.workspace, library.warn):
-        library.repos += base.repos
-        repos = {repo.lower(): repo for repo in base.repos}
-        folders = [
-            Path(os.path.normpath(base.root / Path(name.replace("\\", "/")).expanduser())) for name in base.notes_dir
-        ]
-        for folder in folders:
-            if not folder.is_dir() and base.notes_dir != Workspace.notes_dir:
-                library.problems.append(f"{folder}: this notes_dir is not there; create it or correct hippo.toml")
-            prefix = os.path.relpath(folder, root)
-            for file in note_files(folder):
-                name = file[len(str(folder)) :].lstrip("/")
-                repo = repos.get(name.partition("/")[0].lower(), "") if "/" in name else ""
-                if name.rpartition("/")[2] not in AGENT_FILES:
-                    places.setdefault(name if prefix == "." else f"{prefix}/{name}", (name, repo))
-        if base.entry_note:
-            entries.append(_entry_path(library, base, folders, places))
-        else:
-            entries += [os.path.relpath(folder / DEFAULT_ENTRY, root) for folder in folders]
-    library.notes = _load(library, sorted(places))
-    _name(library, places)
+def _fill(library: Library, personal: Path) -> None:
+    found = survey(library.workspace, library.warn)
+    library.problems += found.problems
+    if found.outside:
+        library.problems.append(_skipped(library.workspace, list(found.outside)))
+    own = {file: Place(file[len(str(personal)) + 1 :]) for file in note_files(personal, lambda link: True)}
+    if own and personal.is_relative_to(library.workspace.root):
+        for file in own:
+            found.places.pop(os.path.relpath(file, library.workspace.root), None)
+    library.notes = _load(library, [*sorted(found.places), *sorted(own)])
+    for note in library.notes:
+        if note.personal:  # named apart, so that a project's ids are the same on every machine
+            note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
+    _name(library, found.places)
     by_path = {note.path: note for note in library.notes}
-    library.entry = next((by_path[path] for path in entries if path in by_path), None)
-    library.repos = sorted({*library.repos, *(note.repo for note in library.notes if note.repo)})
+    library.entry = next((by_path[path] for path in found.entries if path in by_path), None)
+    library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
 
 
-def _entry_path(library: Library, base: Workspace, folders: list[Path], places: dict[str, tuple[str, str]]) -> str:
-    """The entry note is named from the workspace's root or from a notes folder, in any letter case."""
-    root, written = library.workspace.root, base.entry_note.replace("\\", "/")
-    choices = [os.path.relpath(folder / written, root) for folder in (base.root, *folders)]
-    for path in choices:
-        if (root / path).is_file():
-            places.setdefault(path, (os.path.basename(path), ""))
-            return path
-    loose = {same_name(path): path for path in places}
-    if found := next((loose[same_name(path)] for path in choices if same_name(path) in loose), ""):
-        return found
-    library.problems.append(f"{base.root / written}: the entry_note is not there; create it or correct hippo.toml")
-    return ""
-
-
-def same_name(path: str) -> str:
-    """A path as systems that ignore case and Unicode form would compare it."""
-    return unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()
+def _skipped(workspace: Workspace, targets: list[str]) -> str:
+    named = ", ".join(targets[:_NAMED_TARGETS])
+    if len(targets) > _NAMED_TARGETS:
+        named += f" and {len(targets) - _NAMED_TARGETS} more"
+    return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
 def _load(library: Library, paths: list[str]) -> list[Note]:
@@ -183,7 +135,7 @@ def _load(library: Library, paths: list[str]) -> list[Note]:
     known = {row[0]: row[1:] for row in library.cache.read("SELECT path, stamp, note FROM notes WHERE root = ?", root)}
     notes, parsed = [], []
     for path in paths:
-        file = f"{library.workspace.root}/{path}"
+        file = os.path.join(library.workspace.root, path)
         try:
             if path != well_formed(path):
                 raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
@@ -215,7 +167,7 @@ def _recalled(stamp: str, cached_stamp: str, cached: str) -> Note | None:
         if stamp == cached_stamp:
             note = Note(**json.loads(cached))
             note.sections = [
-                Section(level, tuple(path), start, text_start, end, tuple(map(tuple, paragraphs)))
+                Section(level, tuple(path), start, text_start, end, tuple((at, to) for at, to in paragraphs))
                 for level, path, start, text_start, end, paragraphs in note.sections
             ]
             return note
@@ -236,15 +188,16 @@ def _described(note: Note) -> Note:
     return replace(note, terms=terms, digest=digest_of(text))
 
 
-def _name(library: Library, places: dict[str, tuple[str, str]]) -> None:
+def _name(library: Library, places: dict[str, Place]) -> None:
     """A note's id is its own, else the shortest of these that no other has: stem, path in its folder, whole path."""
     for note in library.notes:
-        note.repo = note.repo or places[note.path][1]
+        if not (note.repo or note.personal):
+            note.repo = places[note.path].repo
     given = Counter(note.id for note in library.notes if note.id)
     for note in library.notes:
         if given[note.id] > 1:
             library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")
-    for name_of in (lambda path: path.rpartition("/")[2], lambda path: places[path][0]):
+    for name_of in (lambda path: path.rpartition("/")[2], lambda path: places[path].name):
         names = {note: name_of(note.path).rpartition(".")[0] for note in library.notes if not note.id}
         taken = Counter([*names.values(), *(note.id for note in library.notes)])
         for note, name in names.items():

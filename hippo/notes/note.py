@@ -15,7 +15,7 @@ NEVER_SERVED = ("candidate", "rejected", "disputed", "retired", "superseded")
 
 @dataclass(eq=False)
 class Note:
-    path: str  # relative to the workspace, with forward slashes
+    path: str  # relative to the workspace, with forward slashes; absolute for a personal note
     title: str
     body: str
     sections: list[Section]  # kept, so that a note from the cache needs no Markdown parser
@@ -35,6 +35,10 @@ class Note:
     @property
     def servable(self) -> bool:
         return self.status not in (*NEVER_SERVED, "not adopted")
+
+    @property
+    def personal(self) -> bool:
+        return self.path.startswith("/")
 
     def text_of(self, section: Section) -> str:
         return self.body[section.text_start : section.end].strip()

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from hippo.errors import HippoError
-from hippo.notes.library import AGENT_FILES, Library, same_name
+from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.notes.places import AGENT_FILES, same_name
 from hippo.notes.scope import split_globs
 from hippo.settings import Workspace
 from hippo.text.words import fold, keywords, printable, well_formed

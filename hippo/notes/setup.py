@@ -9,9 +9,9 @@ import tomli_w
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
-from hippo.notes.library import AGENT_FILES, DEFAULT_ENTRY, note_files
+from hippo.notes.places import DEFAULT_ENTRY, Survey, note_files
 from hippo.projects import WORKSPACE_FILE
-from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND
+from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
 
 _USUAL_FOLDERS = ("notes", "docs", "doc", "rules", ".claude/rules", ".cursor/rules", ".github/instructions")
 _ENTRY_TEXT = """# Start here
@@ -32,23 +32,39 @@ _IGNORE = """# Receipts, reports and session records quote private transcripts.
 """
 
 
+def named_targets(root: Path, notes_dirs: Sequence[str], entry_note: str) -> list[str]:
+    """Where the paths that the user names to `init` lead, if out of the workspace. Naming them is consent."""
+    bare = Workspace(root, root)
+    paths = [bare.path_of(name) for name in notes_dirs]
+    if entry_note:
+        paths.append(bare.path_of(entry_note))
+    found = Survey()
+    for path in paths:
+        found.admits(bare, path)
+    return list(found.outside)
+
+
 def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str = "") -> list[Path]:
     """Write the settings, and start a notes folder where none is found. Returns the files made."""
     made: list[Path] = []
-    if not (root / WORKSPACE_FILE).exists():
-        folders = [_relative(name, root) for name in notes_dirs] or _folders_with_notes(root) or ["notes"]
-        has_notes = any(_holds_notes(root / name) for name in folders)
-        if os.path.lexists(root / folders[0]) and not (root / folders[0]).is_dir():
-            raise HippoError(f"{root / folders[0]} is not a folder; name one for the notes with --notes-dir")
-        (root / folders[0]).mkdir(parents=True, exist_ok=True)
+    workspace = Workspace(root, root).trusting(named_targets(root, notes_dirs, entry_note))
+    workspace.resolve(".hippo")
+    if not os.path.lexists(root / WORKSPACE_FILE):
+        folders = [_relative(name, root) for name in notes_dirs] or _folders_with_notes(workspace) or ["notes"]
+        first = workspace.path_of(folders[0])
+        has_notes = any(_holds_notes(workspace, name) for name in folders)
+        if os.path.lexists(first) and not first.is_dir():
+            raise HippoError(f"{first} is not a folder; name one for the notes with --notes-dir")
+        if workspace.allows(first):
+            first.mkdir(parents=True, exist_ok=True)
         if entry_note:
             inside = [Path(name, entry_note) for name in folders if (root / name / entry_note).is_file()]
             entry_note = _relative(str(inside[0]) if inside and not (root / entry_note).exists() else entry_note, root)
         else:
             usual = [os.path.normpath(Path(name, DEFAULT_ENTRY)) for name in folders]
             entry_note = next((path for path in usual if (root / path).exists() or not has_notes), "")
-        if entry_note:
-            _create(root / entry_note, _ENTRY_TEXT, made)
+        if entry_note and workspace.allows(workspace.path_of(entry_note)):
+            _create(workspace.path_of(entry_note), _ENTRY_TEXT, made)
         settings = {"notes_dir": folders[0] if len(folders) == 1 else folders, "entry_note": entry_note}
         settings = {key: value for key, value in settings.items() if value}
         _create(root / WORKSPACE_FILE, tomli_w.dumps({**settings, "budget_tokens": DEFAULT_BUDGET}), made)
@@ -65,14 +81,16 @@ def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
     return made
 
 
-def _folders_with_notes(root: Path) -> list[str]:
-    present = {name.lower(): name for name in sorted(os.listdir(root))}
+def _folders_with_notes(workspace: Workspace) -> list[str]:
+    present = {name.lower(): name for name in sorted(os.listdir(workspace.root))}
     names = (present.get(name, name) for name in _USUAL_FOLDERS)
-    return [name for name in names if _holds_notes(root / name)]
+    return [name for name in names if _holds_notes(workspace, name)]
 
 
-def _holds_notes(folder: Path) -> bool:
-    return any(os.path.basename(file) not in AGENT_FILES for file in note_files(folder))
+def _holds_notes(workspace: Workspace, name: str) -> bool:
+    """A folder that leads out is not looked into. It is taken to hold notes, which await the user's consent."""
+    folder = workspace.path_of(name)
+    return not workspace.allows(folder) or any(note_files(folder, lambda link: True))
 
 
 def _relative(name: str, root: Path) -> str:

@@ -1,0 +1,45 @@
+from typing import Annotated
+
+from hippo.cli import environment
+from hippo.cli.options import Option
+from hippo.cli.terminal import confirm, say, warn
+from hippo.text.words import counted
+
+
+def command(
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    revoke: Annotated[bool, Option("--revoke", help="Take back all consent for this workspace.")] = False,
+) -> None:
+    """Allow the paths that lead out of this workspace.
+
+    A cloned repository's settings and links could name any file of yours, so hippo skips those that leave it. This
+    shows where they lead, and asks. Your consent holds for this workspace and these targets alone.
+
+    \b
+    Examples:
+      hippo trust
+      hippo trust --revoke
+    """
+    from hippo.notes.consent import give_consent, withdraw_consent
+    from hippo.notes.places import survey
+
+    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    home.create()
+    if revoke:
+        withdraw_consent(home.path, workspace)
+        say(f"Took back the consent given in {workspace.root}.")
+        return
+    for target in workspace.trusted:
+        say(f"Trusted already: {target}")
+    # A folder is looked into only once it is trusted, and may hold links of its own.
+    while outside := survey(workspace, warn).outside:
+        say("hippo would serve the notes here to your agents, send them to a model in a dream, and correct them:")
+        for target, path in outside.items():
+            say(f"  {target}" if str(path) == target else f"  {target}  (through {path})")
+        if not yes:
+            confirm("Allow that?", "nothing more was trusted")
+        give_consent(home.path, workspace, outside)
+        workspace = workspace.trusting(outside)
+        say(f"Trusted {counted(len(outside), 'path')}.")
+    if not workspace.trusted:
+        say("No path leads out of this workspace without your consent.")
