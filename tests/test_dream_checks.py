@@ -5,9 +5,9 @@ import random
 import pytest
 from dreams import NOTE, PATH, SAID, Studio, fix
 
-from hippo.dream.edits import plan_edit
-from hippo.dream.notes import NoteFile
-from hippo.dream.proposals import Refusal
+from hippo.dream.asking.replies import Refusal
+from hippo.dream.checking.edits import plan_edit
+from hippo.dream.editing.note_files import NoteFile
 
 HOLD = "The glaze firing holds for 20 minutes."
 LOG = "The kiln log keeps 1,000 entries, and the studio lead signs each page."

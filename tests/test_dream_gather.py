@@ -8,7 +8,7 @@ from dreams import SAID, Studio
 from histories import FIXTURES
 
 from hippo.cli.environment import load_home
-from hippo.dream.gather import gather_prompts
+from hippo.dream.evidence.gather import gather_prompts
 from hippo.settings import DEFAULT_ENCODER, Workspace
 from hippo.times import parse_time
 

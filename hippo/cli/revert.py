@@ -24,7 +24,7 @@ def command(
       hippo revert
       hippo revert 3fa9c1d2
     """
-    from hippo.dream.receipts import load_receipts, revert
+    from hippo.dream.editing.receipts import load_receipts, revert
 
     workspace = environment.require_workspace(warn)
     receipts = load_receipts(workspace, warn) if receipt is None else [revert(workspace, receipt, warn)]

@@ -1,1 +1,1 @@
-"""Keeping notes true: gather evidence, propose, check, review, apply."""
+"""Upkeep of notes: finding stale names, correcting claims, and what waits for a person, with checks and receipts."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.prompts import fenced
-from hippo.dream.proposals import Proposal
+from hippo.dream.asking.prompts import fenced
+from hippo.dream.asking.replies import Proposal
 from hippo.dream.scrub import QUOTING_HEADING
 from hippo.text.words import one_line, printable
 from hippo.times import iso

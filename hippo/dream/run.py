@@ -6,16 +6,16 @@ from itertools import count
 from pathlib import Path
 
 from hippo.agents.turn import Turn
-from hippo.dream import receipts
-from hippo.dream.calls import Caller, CapReached
-from hippo.dream.check import Checked, check
+from hippo.dream.asking.calls import Caller, CapReached
+from hippo.dream.asking.pack import load_pack
+from hippo.dream.asking.prompts import Prompt
+from hippo.dream.asking.replies import Proposal, Refusal, Verdict, read_proposal, read_proposals, read_verdict
+from hippo.dream.asking.reviewer import review_prompt
+from hippo.dream.checking.check import Checked, check
 from hippo.dream.claims import Claim
-from hippo.dream.gather import Gatherer, ingest, open_gatherer
-from hippo.dream.pack import load_pack
-from hippo.dream.prompts import Prompt
-from hippo.dream.proposals import Proposal, Refusal, Verdict, read_proposal, read_proposals, read_verdict
+from hippo.dream.editing import receipts
+from hippo.dream.evidence.gather import Gatherer, ingest, open_gatherer
 from hippo.dream.report import APPLIED, CONFIRMED, REFUSED, REJECTED, WAITING, Dream, Outcome
-from hippo.dream.review import review_prompt
 from hippo.dream.scrub import register
 from hippo.dream.state import State, load_state, lock_file, save_state
 from hippo.errors import HippoError

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from hippo import __version__
-from hippo.dream.pack import pack_hash
+from hippo.dream.asking.pack import pack_hash
 from hippo.errors import HippoError
 from hippo.eval.cases import read_cases
 from hippo.eval.checks import Checks

@@ -8,8 +8,8 @@ from statistics import mean
 from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
-from hippo.dream.gather import gather_prompts
-from hippo.dream.prompts import Prompt
+from hippo.dream.asking.prompts import Prompt
+from hippo.dream.evidence.gather import gather_prompts
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
 from hippo.errors import HippoError

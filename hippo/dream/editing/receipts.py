@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hippo.dream.asking.replies import Proposal, Refusal
+from hippo.dream.checking.edits import Edit
 from hippo.dream.claims import digest
-from hippo.dream.edits import Edit
-from hippo.dream.notes import NoteFile, may_edit, plain_lines, read_note
-from hippo.dream.proposals import Proposal, Refusal
+from hippo.dream.editing.note_files import NoteFile, may_edit, plain_lines, read_note
 from hippo.dream.state import damaged, lock_file, read_record, write_record
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic

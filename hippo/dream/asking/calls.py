@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hippo.dream.prompts import Prompt, count_tokens
+from hippo.dream.asking.prompts import Prompt, count_tokens
 from hippo.dream.report import Dream
 from hippo.models.command import Ask
 from hippo.settings import Config

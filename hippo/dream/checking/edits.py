@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from os.path import commonprefix
 
+from hippo.dream.asking.replies import Refusal
+from hippo.dream.checking.values import loosely, numbers, stated
 from hippo.dream.claims import claim_spans, digest
-from hippo.dream.notes import NoteFile, plain_lines
-from hippo.dream.proposals import Refusal
-from hippo.dream.values import loosely, numbers, stated
+from hippo.dream.editing.note_files import NoteFile, plain_lines
 from hippo.text.markdown import Block, Span, blocks
 
 MAX_EDIT_CHARS = 400  # taken out, and put in

@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from hippo.agents.turn import Turn
+from hippo.dream.asking.pack import Pack, load_pack
+from hippo.dream.asking.prompts import Prompt, Prompter
 from hippo.dream.claims import Claim, claims_of
-from hippo.dream.evidence import Finder, Match
-from hippo.dream.notes import NoteFile, notes_to_check
-from hippo.dream.pack import Pack, load_pack
-from hippo.dream.prompts import Prompt, Prompter
+from hippo.dream.editing.note_files import NoteFile, notes_to_check
+from hippo.dream.evidence.turn_search import Finder, Match
+from hippo.dream.evidence.turns import Excerpt, Turns, widened
 from hippo.dream.state import Start, State, load_state
-from hippo.dream.turns import Excerpt, Turns, widened
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.progress import Progress, no_progress

@@ -8,7 +8,7 @@ from hippo.errors import HippoError
 from hippo.files import read_text
 from hippo.settings import Workspace
 
-BUILT_IN = Path(__file__).parent / "core"
+BUILT_IN = Path(__file__).parents[1] / "core"
 FILES = ("propose.md", "propose-reply.md", "review.md", "review-reply.md", "retry.md")
 
 

@@ -1,10 +1,10 @@
 """The reviewer's question: the note, the change and the evidence in context, but never the proposer's reason."""
 
-from hippo.dream.check import Checked
+from hippo.dream.asking.prompts import Prompt
+from hippo.dream.checking.check import Checked
 from hippo.dream.claims import Claim
-from hippo.dream.gather import Gatherer
-from hippo.dream.prompts import Prompt
-from hippo.dream.turns import widened
+from hippo.dream.evidence.gather import Gatherer
+from hippo.dream.evidence.turns import widened
 
 REACH = 2  # turns on each side of a cited one
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hippo.dream.asking.pack import Pack
 from hippo.dream.claims import Claim
-from hippo.dream.notes import NoteFile
-from hippo.dream.pack import Pack
-from hippo.dream.turns import Excerpt, Turns, merged
+from hippo.dream.editing.note_files import NoteFile
+from hippo.dream.evidence.turns import Excerpt, Turns, merged
 from hippo.models.tokens import estimate
 from hippo.text.markdown import Block
 from hippo.text.words import one_line

@@ -1,0 +1,1 @@
+"""Asking the model: the prompts, the calls within their caps, and the replies."""

@@ -1,0 +1,1 @@
+"""The checks that code makes of what a model proposes."""
