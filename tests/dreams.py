@@ -75,6 +75,9 @@ class Studio:
     def dream(self, *args, **options):
         return self.hippo.json("dream", *args, **options)
 
+    def pending(self):
+        return self.hippo.json("review")["pending"]
+
     def corrected(self):
         """Makes the one honest change, and returns its receipt."""
         self.session().user(SAID)

@@ -5,8 +5,8 @@ import random
 import pytest
 from dreams import NOTE, PATH, SAID, Studio, fix
 
-from hippo.dream.asking.replies import Refusal
 from hippo.dream.checking.edits import plan_edit
+from hippo.dream.editing.changes import Refusal
 from hippo.dream.editing.note_files import NoteFile
 
 HOLD = "The glaze firing holds for 20 minutes."

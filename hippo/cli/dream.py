@@ -7,15 +7,13 @@ import typer
 
 from hippo.cli import environment
 from hippo.cli.options import Json
-from hippo.cli.terminal import counted, progress_line, say, say_json, styled, warn
+from hippo.cli.terminal import counted, progress_line, say, say_diff, say_json, warn
 from hippo.errors import HippoError
-
-_DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
 
 
 def command(
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the diffs. No note is written, and the window stays.")
+        bool, typer.Option("--dry-run", help="Write no note. What is found waits in `hippo review`.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -46,8 +44,7 @@ def command(
         say_json(dream.summary())
     else:
         for change in dream.changes:
-            for line in change.diff.split("\n"):
-                print(styled(line, _DIFF_STYLES.get(line[:1], "")))
+            say_diff(change.diff)
             say(f"Evidence: {', '.join(dict.fromkeys(cited.turn for cited in change.proposal.evidence))}")
             say(f"Undo: hippo revert {change.receipt}\n" if change.receipt else "")
         if dream.calls or dream.outcomes:

@@ -43,6 +43,10 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
     return Home(path, config, models, warn)
 
 
+def editor() -> str:
+    return os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+
+
 def current_folder() -> Path:
     try:
         return Path.cwd()

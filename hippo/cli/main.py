@@ -18,6 +18,7 @@ COMMANDS = (
     "context",
     "search",
     "dream",
+    "review",
     "revert",
     "remember",
     "doctor",

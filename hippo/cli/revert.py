@@ -14,7 +14,7 @@ def command(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Undo a change that `hippo dream` made.
+    """Undo a change that `hippo dream` made, or that you accepted in `hippo review`.
 
     Later edits to the note stay; if they touch the changed words, nothing is written. A reverted change is not made
     again.
@@ -24,10 +24,16 @@ def command(
       hippo revert
       hippo revert 3fa9c1d2
     """
-    from hippo.dream.editing.receipts import load_receipts, revert
+    from hippo.dream.editing.receipts import Receipts
+    from hippo.dream.state import sole_writer
 
     workspace = environment.require_workspace(warn)
-    receipts = load_receipts(workspace, warn) if receipt is None else [revert(workspace, receipt, warn)]
+    kept = Receipts(environment.load_home(warn, download=False), workspace)
+    if receipt is None:
+        receipts = kept.load()
+    else:
+        with sole_writer(workspace):
+            receipts = [kept.revert(receipt)]
     if as_json:
         say_json({"receipts": [found.summary() for found in receipts]})
     elif receipt is not None:

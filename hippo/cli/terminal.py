@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hippo.progress import Progress
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
+_DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -33,6 +34,11 @@ def styled(text: str, style: str = "", stream: TextIO | None = None) -> str:
 
 def say(text: str = "") -> None:
     print(printable(text))
+
+
+def say_diff(diff: str) -> None:
+    for line in diff.split("\n"):
+        print(styled(line, _DIFF_STYLES.get(line[:1], "")))
 
 
 def say_json(value: object) -> None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.asking.prompts import fenced
+from hippo.dream.asking.calls import Spending
+from hippo.dream.asking.prompts import Prompt, fenced
 from hippo.dream.asking.replies import Proposal
 from hippo.dream.scrub import QUOTING_HEADING
 from hippo.text.words import one_line, printable
@@ -29,7 +30,7 @@ class Outcome:
 
 
 @dataclass
-class Dream:
+class Dream(Spending):
     now: int
     dry_run: bool
     pack: str = ""
@@ -40,9 +41,6 @@ class Dream:
     claims_with_evidence: int = 0
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
-    calls: int = 0
-    tokens: int = 0  # estimated, prompts and replies together
-    malformed: int = 0  # replies
     carried: int = 0  # claims and proposals that the next run takes up
     outcomes: list[Outcome] = field(default_factory=list)
     failure: str = ""
@@ -52,6 +50,10 @@ class Dream:
     @property
     def changes(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.status in (APPLIED, CONFIRMED)]
+
+    def saw(self, prompt: Prompt) -> None:
+        self.notes_shown.update(prompt.notes)
+        self.turns_shown.update(excerpt.address for excerpt in prompt.excerpts)
 
     def count(self, status: str) -> int:
         return sum(outcome.status == status for outcome in self.outcomes)

@@ -1,34 +1,25 @@
 """Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from hippo.dream.state import load_state, lock_file, read_record, save_state, write_record
+from hippo.dream.editing.receipts import read_receipt
+from hippo.dream.review.items import REJECTED_FILE, read_item
+from hippo.dream.state import VERSION, load_state, lock_file, save_state
 from hippo.errors import HippoError
 from hippo.files import decode, locked, write_atomic
 from hippo.home import Home
+from hippo.known_workspaces import known_roots
 from hippo.settings import Workspace
+from hippo.state import write_state
 
 QUOTING_HEADING = "\n## Proposals\n"  # a report quotes turns only from here on
 FORGOTTEN = "[forgotten]"
 Holds = Callable[[str], bool]
-
-
-def registered_roots(home: Home) -> list[str]:
-    path = home.path / "dreamers.json"
-    return list(read_record(path).get("workspaces", [])) if path.exists() else []
-
-
-def register(home: Home, workspace: Workspace) -> None:
-    """Remember that this workspace holds quotes from the home's archive."""
-    with locked(home.path / "dreamers.lock"):
-        roots = registered_roots(home)
-        if (root := os.path.realpath(workspace.root)) not in roots:
-            write_record(home.path / "dreamers.json", {"workspaces": [*roots, root]})
 
 
 def scrub(home: Home, workspace: Workspace | None, addresses: set[str], phrase: str | None) -> None:
@@ -39,16 +30,16 @@ def scrub(home: Home, workspace: Workspace | None, addresses: set[str], phrase: 
         return bool(wanted) and wanted in " ".join(text.casefold().split())
 
     problems = []
-    for root in sorted({*registered_roots(home), *([os.path.realpath(workspace.root)] if workspace else [])}):
+    for root in sorted({*known_roots(home.path), *([os.path.realpath(workspace.root)] if workspace else [])}):
         place = Workspace(Path(root), Path(root))
-        if not (place.state / "dream").is_dir():
+        if not place.private_files("dream"):
             continue
         with locked(lock_file(place), wait=False) as free:
             if not free:
                 home.warn(f"waiting for the dream in {root} to end")
         with locked(lock_file(place)):
             for folder, clean in _CLEANERS.items():
-                for path in sorted((place.state / folder).glob("*")):
+                for path in place.private_files(folder):
                     try:
                         if path.name.endswith(".hippo-tmp"):  # left by a kill
                             path.unlink()
@@ -61,17 +52,42 @@ def scrub(home: Home, workspace: Workspace | None, addresses: set[str], phrase: 
 
 
 def _receipt(path: Path, addresses: set[str], holds: Holds) -> None:
-    receipt = read_record(path)
-    before = json.dumps(receipt)
-    for cited in receipt.get("evidence", []):
-        if cited["turn"] in addresses or holds(cited["quote"]):
-            cited["quote"] = receipt["new"] = FORGOTTEN
-    # Revert finds the new words by their hash, and needs only `removed`, which the note's author wrote.
-    for key in ("old", "new"):
-        if holds(receipt.get(key, "")):
-            receipt[key] = FORGOTTEN
-    if json.dumps(receipt) != before:
-        write_record(path, receipt)
+    receipt = read_receipt(path)
+    before = asdict(receipt)
+    for cited in receipt.evidence:
+        if _is_forgotten(cited, addresses, holds):
+            cited["quote"] = receipt.new = FORGOTTEN
+    # Revert finds the new words by their hash, and needs only the replaced ones, which the note's author wrote.
+    if holds(receipt.old):
+        receipt.old = FORGOTTEN
+    if holds(receipt.new):
+        receipt.new = FORGOTTEN
+    if asdict(receipt) != before:
+        write_state(path, receipt, VERSION)
+
+
+def _item(path: Path, addresses: set[str], holds: Holds) -> None:
+    if path.name == REJECTED_FILE:  # it holds only hashes
+        return
+    item = read_item(path)
+    cites = any(_is_forgotten(cited, addresses, holds) for cited in item.evidence)
+    if cites or any(holds(text) or text in addresses for text in _texts([item.text, item.details])):
+        path.unlink()
+    elif item.reason and (addresses or holds(item.reason)):  # a model's reason may retell any turn that it saw
+        write_state(path, replace(item, reason=""), VERSION)
+
+
+def _is_forgotten(cited: dict[str, str], addresses: set[str], holds: Holds) -> bool:
+    return cited.get("turn") in addresses or holds(cited.get("quote", ""))
+
+
+def _texts(value: object) -> list[str]:
+    """Every string in a JSON value."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for part in value for text in _texts(part)]
+    return [value] if isinstance(value, str) else []
 
 
 def _snapshot(path: Path, addresses: set[str], holds: Holds) -> None:
@@ -96,12 +112,11 @@ def _state(path: Path, addresses: set[str], holds: Holds) -> None:
     state.waiting = [
         {**proposal, "reason": ""}
         for proposal in state.waiting
-        if not any(cited["turn"] in addresses or holds(cited["quote"]) for cited in proposal["evidence"])
-        and not (holds(proposal["old"]) or holds(proposal["new"]))
+        if not any(holds(text) or text in addresses for text in _texts({**proposal, "reason": ""}))
     ]
     if holds(state.failure):
         state.failure = FORGOTTEN
     save_state(workspace, state)
 
 
-_CLEANERS = {"receipts": _receipt, "snapshots": _snapshot, "reports": _report, "dream": _state}
+_CLEANERS = {"receipts": _receipt, "snapshots": _snapshot, "reports": _report, "review": _item, "dream": _state}

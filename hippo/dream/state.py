@@ -1,15 +1,17 @@
 """What one dream leaves for the next: where the window stands, what is carried, and whether it failed."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hippo.errors import HippoError
-from hippo.files import write_atomic
+from hippo.files import locked
 from hippo.settings import Workspace
+from hippo.state import read_state, write_state
 
-VERSION = 1
+VERSION = 2  # of the state, receipts and review items
 
 
 class Start(NamedTuple):
@@ -31,43 +33,31 @@ class State:
 
 
 def lock_file(workspace: Workspace) -> Path:
-    """Held by whoever writes notes, receipts, reports or the state."""
-    return workspace.private_folder("dream") / "lock"
+    """Held by whoever writes notes, receipts, reports, the review queue or the state."""
+    workspace.private_folder("dream")
+    return workspace.private("dream", "lock")
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    """A versioned JSON file of hippo's own, without its version."""
-    try:
-        record = json.loads(path.read_bytes())
-        if record.pop("version") > VERSION:
-            raise HippoError(f"{path} is from a newer hippo and was left untouched; upgrade hippo")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise damaged(path) from None
-    return dict(record)
+@contextmanager
+def sole_writer(workspace: Workspace) -> Iterator[None]:
+    with locked(lock_file(workspace), wait=False) as held:
+        if not held:
+            raise HippoError("a dream, review or revert is already running in this workspace; try again when it ends")
+        yield
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_atomic(path, json.dumps({"version": VERSION, **record}, indent=1).encode() + b"\n")
-
-
-def damaged(path: Path) -> HippoError:
-    return HippoError(f"{path} is damaged; restore it, or move it aside")
+def save(workspace: Workspace, folder: str, name: str, record: object) -> None:
+    """Write a dataclass as one of dreaming's files under `.hippo/`."""
+    workspace.private_folder(folder)
+    write_state(workspace.private(folder, name), record, VERSION)
 
 
 def load_state(workspace: Workspace) -> State:
-    path = workspace.state / "dream" / "state.json"
-    if not path.exists():
-        return State()
-    try:
-        state = State(**read_record(path))
-        state.behind = {claim: Start(*start) for claim, start in state.behind.items()}
-    except (TypeError, AttributeError):
-        raise damaged(path) from None
-    return state
+    return read_state(workspace.private("dream", "state.json"), State, VERSION) or State()
 
 
 def save_state(workspace: Workspace, state: State) -> None:
-    write_record(workspace.private_folder("dream") / "state.json", asdict(state))
+    save(workspace, "dream", "state.json", state)
 
 
 def failure_notice(workspace: Workspace) -> str:

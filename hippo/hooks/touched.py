@@ -11,18 +11,11 @@ _GIT_SECONDS = 1.5
 
 def changed_files(folder: Path) -> list[str]:
     """What `git status` lists under a folder, as absolute paths. Nothing if git is missing or slow."""
-    import subprocess
+    from hippo.git import run_git
 
     if not (top := nearest(str(folder), ".git")):
         return []
-    # No lock, as the user may be committing, and no monitor, as a repository's settings can name any program for it.
-    git = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false"]
     status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "."]
-    try:
-        listed = subprocess.run(
-            git + status, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
+    listed = run_git(folder, *status, seconds=_GIT_SECONDS) or b""
     names = [entry[3:] for entry in listed.decode(errors="replace").split("\0") if entry]
     return [os.path.join(top, name) for name in names if ".hippo" not in name.split("/")][:MAX_PATHS]

@@ -30,8 +30,13 @@ def load_pack(workspace: Workspace | None = None, folder: Path | None = None) ->
     given = [folder, folder / "core"] if folder else []
     if folder and not any((place / name).exists() for place in given for name in FILES):
         raise HippoError(f"{folder} is no pack: it should be a folder with one or more of {', '.join(FILES)}")
-    places = [*given, *([workspace.state / "packs" / "core"] if workspace else []), BUILT_IN]
-    return Pack(*(read_text(next(p / name for p in places if (p / name).exists())).strip() for name in FILES))
+
+    def text_of(name: str) -> str:
+        own = [workspace.private("packs", "core", name)] if workspace else []
+        files = [*(place / name for place in given), *own, BUILT_IN / name]
+        return read_text(next(file for file in files if file.exists())).strip()
+
+    return Pack(*map(text_of, FILES))
 
 
 def pack_hash(workspace: Workspace | None = None, folder: Path | None = None) -> str:

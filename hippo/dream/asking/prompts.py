@@ -5,30 +5,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hippo.dream.asking.calls import Question, count_tokens
 from hippo.dream.asking.pack import Pack
 from hippo.dream.claims import Claim
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.turns import Excerpt, Turns, merged
-from hippo.models.tokens import estimate
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso
 
 WHOLE_NOTE_SHARE = 3  # a note that takes more than this part of a prompt is shown in parts
-count_tokens = lru_cache(20_000)(estimate)  # an estimate, as a real vocabulary may be there one day and not the next
 
 
 @dataclass(frozen=True)
-class Prompt:
-    system: str
-    user: str
+class Prompt(Question):
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
     claims: tuple[Claim, ...] = ()  # those that the evidence was gathered for
-
-    @property
-    def tokens(self) -> int:
-        return count_tokens(self.system) + count_tokens(self.user)
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -7,10 +7,6 @@ from hippo.models.replies import answers
 from hippo.text.words import well_formed
 
 
-class Refusal(Exception):
-    """Why one proposal goes no further."""
-
-
 class Citation(NamedTuple):
     turn: str
     quote: str

@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from difflib import unified_diff
 from os.path import commonprefix
 
-from hippo.dream.asking.replies import Refusal
 from hippo.dream.checking.values import loosely, numbers, stated
 from hippo.dream.claims import claim_spans, digest
+from hippo.dream.editing.changes import Change, Refusal, Splice
 from hippo.dream.editing.note_files import NoteFile, plain_lines
 from hippo.text.markdown import Block, Span, blocks
 
@@ -25,6 +24,7 @@ class Edit:
     block: Block
     start: int  # of the words that change, in both texts
     end: int  # in the text before
+    quoted: Span  # where `old` stands, in the text before
     claim: Span  # the whole sentences around them, in the text before
 
     @property
@@ -57,9 +57,14 @@ class Edit:
         return marks
 
     @property
-    def diff(self) -> str:
-        was, now = (note.text.removesuffix("\n").split("\n") for note in (self.before, self.after))
-        return "\n".join(unified_diff(was, now, self.before.path, self.before.path, n=1, lineterm=""))
+    def change(self) -> Change:
+        return Change(self.before, (Splice(self.start, self.end, self.added),))
+
+    @property
+    def as_quoted(self) -> Change:
+        """The same change with the words around it that tell its place, for an item that waits."""
+        start, end = self.quoted
+        return Change(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
 
 
 def plan_edit(note: NoteFile, old: str, new: str) -> Edit:
@@ -68,7 +73,7 @@ def plan_edit(note: NoteFile, old: str, new: str) -> Edit:
         raise Refusal("`old` is empty")
     if max(len(old), len(new)) > MAX_QUOTED_CHARS:
         raise Refusal(f"`old` or `new` is longer than {MAX_QUOTED_CHARS:,} characters")
-    start, end = _anchor(note, old)
+    start, end = quoted = _anchor(note, old)
     before = blocks(note.text, note.body_start)
     block = next((block for block in before if block.start <= start and end <= block.end), None)
     if block is None:
@@ -81,10 +86,7 @@ def plan_edit(note: NoteFile, old: str, new: str) -> Edit:
         raise Refusal(f"the edit is longer than {MAX_EDIT_CHARS} characters")
     if _UNSEEN.search(added):
         raise Refusal("`new` holds control characters")
-    try:
-        after = note.spliced(start, end, note.in_own_lines(added))
-    except UnicodeEncodeError:
-        raise Refusal(f"`new` cannot be written in the note's encoding, {note.encoding}") from None
+    after = Change(note, (Splice(start, end, added),)).after
     kinds = [block.kind for block in blocks(after.text, after.body_start)]
     cells = block.kind != "row" or note.text.count("|", start, end) == added.count("|")
     same_shape = cells and "\n\n" not in added and after.body_start == note.body_start
@@ -93,7 +95,7 @@ def plan_edit(note: NoteFile, old: str, new: str) -> Edit:
     spans = claim_spans(note.text, block)
     touched = [span for span in spans if span[0] < end and start < span[1]]
     touched = touched or [min(spans, key=lambda span: max(span[0] - end, start - span[1]))]
-    return Edit(note, after, block, start, end, (min(touched[0][0], start), max(touched[-1][1], end)))
+    return Edit(note, after, block, start, end, quoted, (min(touched[0][0], start), max(touched[-1][1], end)))
 
 
 def _anchor(note: NoteFile, old: str) -> Span:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from hippo.boundary import MARKDOWN
 from hippo.errors import HippoError
 from hippo.files import decode
 from hippo.home import Home
@@ -24,6 +25,7 @@ class NoteFile:
     written: str  # decoded, with its own line ends
     mark: bytes
     encoding: str
+    exists: bool = True
 
     @cached_property
     def text(self) -> str:
@@ -75,21 +77,33 @@ def read_note(workspace: Workspace, path: str) -> NoteFile:
         raise HippoError(f"{file}: {error.strerror if isinstance(error, OSError) else error}") from None
 
 
+def read_or_begin(workspace: Workspace, path: str) -> NoteFile:
+    """The note, or an empty one that a change will create."""
+    if os.path.lexists(workspace.root / path):
+        return read_note(workspace, path)
+    return NoteFile(path, b"", "", b"", "utf-8", exists=False)
+
+
 def may_edit(workspace: Workspace, path: str) -> bool:
     """Whether a file really lies in a notes folder, links followed, or is one of the workspace's own named notes."""
-    root = workspace.root
-    real = Path(os.path.realpath(root / path))
-    if path in (*AGENT_NOTES, os.path.normpath(workspace.entry_note)) and real.is_relative_to(os.path.realpath(root)):
-        return real.suffix.lower() in (".md", ".mdc")
-    folders = (root / Path(name.replace("\\", "/")).expanduser() for name in workspace.notes_dir)
-    return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
+    if not workspace.allows(path):
+        return False
+    real = workspace.resolve(path)
+    if real.suffix.lower() not in MARKDOWN:
+        return False
+    named = (name.lower() for name in (*AGENT_NOTES, os.path.normpath(workspace.entry_note)))
+    if path.lower() in named and real.is_relative_to(os.path.realpath(workspace.root)):
+        return True
+    return any(real.is_relative_to(os.path.realpath(workspace.path_of(name))) for name in workspace.notes_dir)
 
 
 def notes_to_check(home: Home, workspace: Workspace) -> list[NoteFile]:
     """Served notes and the agents' own files, each once however many links lead to it."""
-    with open_library(home, workspace) as library:
+    with open_library(home, workspace, personal=False) as library:
+        workspace = library.workspace  # with the user's consent
         paths = [note.path for note in library.notes if note.servable]
-    paths += [name for name in AGENT_NOTES if (workspace.root / name).is_file()]
+    for name in AGENT_NOTES:  # in any case, as they are on macOS
+        paths += [file.relative_to(workspace.root).as_posix() for file in _alike(workspace.root / name)]
     notes: dict[str, NoteFile] = {}
     for path in sorted(paths, key=lambda path: (workspace.root / path).is_symlink()):
         if may_edit(workspace, path) and (real := os.path.realpath(workspace.root / path)) not in notes:
@@ -98,3 +112,9 @@ def notes_to_check(home: Home, workspace: Workspace) -> list[NoteFile]:
             except HippoError as error:
                 home.warn(f"{error} (this note is left out)")
     return sorted(notes.values(), key=lambda note: note.path)
+
+
+def _alike(file: Path) -> list[Path]:
+    return sorted(
+        other for other in file.parent.glob("*") if other.name.lower() == file.name.lower() and other.is_file()
+    )

@@ -1,197 +1,224 @@
-"""Writing a change so that a kill loses nothing, and taking it back.
+"""Writing changes so that a kill loses nothing, and taking them back.
 
-The snapshot and the receipt are written before the note, so no change exists without them.
+The snapshots and the receipt are written before any note, so no change exists without them.
 """
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.asking.replies import Proposal, Refusal
-from hippo.dream.checking.edits import Edit
+from hippo.boundary import MARKDOWN
 from hippo.dream.claims import digest
+from hippo.dream.editing.anchors import Place, locate, places_of
+from hippo.dream.editing.changes import Change, Refusal
 from hippo.dream.editing.note_files import NoteFile, may_edit, plain_lines, read_note
-from hippo.dream.state import damaged, lock_file, read_record, write_record
+from hippo.dream.state import VERSION, save
 from hippo.errors import HippoError
-from hippo.files import locked, write_atomic
-from hippo.settings import Warn, Workspace
+from hippo.files import write_atomic
+from hippo.home import Home
+from hippo.settings import Workspace
+from hippo.state import Damaged, read_state
 from hippo.times import iso
 
 WRITING, APPLIED, REVERTED = "writing", "applied", "reverted"
-BUSY = "a dream or a revert is already running in this workspace; try again when it has ended"
-
-
-@dataclass
-class Receipt:
-    id: str
-    time: str
-    note: str
-    status: str
-    old: str  # the claim before and after, for people to read
-    new: str
-    evidence: list[dict[str, str]]
-    report: str
-    # What revert needs. The new words are known only by hashes, so that `hippo forget` can erase them.
-    removed: str
-    added_length: int
-    anchors: list[dict[str, Any]]  # the new words with less and less text around them
-    before: str  # a hash of the whole note
-    marks: list[str] = field(default_factory=list)
-
-    def summary(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("id", "time", "note", "status", "old", "new", "evidence")}
-
-
-def _save(workspace: Workspace, receipt: Receipt) -> None:
-    write_record(workspace.private_folder("receipts") / f"{receipt.id}.json", asdict(receipt))
-
-
-def _snapshot_file(workspace: Workspace, receipt: Receipt) -> Path:
-    return workspace.private_folder("snapshots") / f"{receipt.id}.snapshot"
-
-
-def _discard(workspace: Workspace, receipt: Receipt) -> None:
-    _snapshot_file(workspace, receipt).unlink(missing_ok=True)
-    (workspace.state / "receipts" / f"{receipt.id}.json").unlink(missing_ok=True)
-
-
-def load_receipts(workspace: Workspace, warn: Warn) -> list[Receipt]:
-    """The oldest first."""
-    receipts = []
-    for path in sorted((workspace.state / "receipts").glob("*.json")):
-        try:
-            receipts.append(Receipt(**read_record(path)))
-        except (HippoError, TypeError) as error:
-            warn(str(error if isinstance(error, HippoError) else damaged(path)))
-    return sorted(receipts, key=lambda receipt: receipt.time)
-
-
-def settle(workspace: Workspace, warn: Warn) -> list[Receipt]:
-    """The receipts, once those that a kill interrupted have been told from their notes. The caller holds the lock."""
-    receipts = []
-    for receipt in load_receipts(workspace, warn):
-        if receipt.status == WRITING:
-            for draft in Path(os.path.realpath(workspace.root / receipt.note)).parent.glob(".*.hippo-tmp"):
-                draft.unlink(missing_ok=True)
-            with suppress(HippoError):
-                if digest(read_note(workspace, receipt.note).text) == receipt.before:
-                    _discard(workspace, receipt)
-                    continue
-            receipt.status = APPLIED
-            _save(workspace, receipt)
-        receipts.append(receipt)
-    return receipts
-
-
-def apply(workspace: Workspace, edit: Edit, proposal: Proposal, now: int, report: str) -> Receipt:
-    note = edit.before
-    receipt = Receipt(
-        id=os.urandom(4).hex(),
-        time=iso(now),
-        note=note.path,
-        status=WRITING,
-        old=edit.old_claim,
-        new=edit.new_claim,
-        evidence=proposal.summary()["evidence"],
-        report=report,
-        removed=note.written_between(edit.start, edit.end),
-        added_length=len(edit.added),
-        anchors=_anchors(edit),
-        before=digest(note.text),
-        marks=sorted(edit.marks),
-    )
-    _save(workspace, receipt)
-    try:
-        write_atomic(_snapshot_file(workspace, receipt), note.data)
-        _replace(workspace, note, edit.after)
-    except Refusal:
-        _discard(workspace, receipt)
-        raise
-    receipt.status = APPLIED
-    _save(workspace, receipt)
-    return receipt
 
 
 class NoteChanged(Refusal):
     """Someone else wrote the note after it was read."""
 
 
-def _replace(workspace: Workspace, before: NoteFile, after: NoteFile) -> None:
-    file = workspace.root / before.path
-    try:
-        if not may_edit(workspace, before.path):
-            raise Refusal("the note lies outside the notes folder")
-        if not file.stat().st_mode & 0o222:
-            raise Refusal("the note is read-only")
-        if file.read_bytes() != before.data:
-            raise NoteChanged("someone else changed the note meanwhile")
-        write_atomic(file, after.data)
-    except OSError as error:
-        raise Refusal(f"the note could not be written: {error.strerror}") from None
+@dataclass
+class Written:
+    """What revert needs to know of one note."""
+
+    note: str
+    before: str  # a hash of the whole note
+    places: list[Place] = field(default_factory=list)
+    created: bool = False
 
 
-def _padded(text: str) -> str:
-    """With a line break at each end, so that words at the edge have something around them too."""
-    return f"\n{text}\n"
+@dataclass
+class Receipt:
+    id: str
+    time: str
+    note: str  # the first of `files`
+    status: str
+    old: str  # the claim before and after, for people to read
+    new: str
+    evidence: list[dict[str, str]]
+    report: str
+    files: list[Written] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)  # hashes that tell the same change when it comes again
+
+    def summary(self) -> dict[str, Any]:
+        shown = {key: getattr(self, key) for key in ("id", "time", "note", "status", "old", "new", "evidence")}
+        return {**shown, "notes": [file.note for file in self.files]}
 
 
-def _anchors(edit: Edit) -> list[dict[str, Any]]:
-    text = _padded(edit.after.text)
-    start, end = edit.start + 1, edit.end + edit.growth + 1
-    claim = (edit.claim[0], edit.claim[1] + edit.growth + 2)
-    anchors = []
-    for first, last in ((0, len(text)), (start - 80, end + 80), claim, (start - 24, end + 2), (start - 2, end + 24)):
-        first = max(first, 0)
-        around = text[first:last]
-        if text.find(around) == text.rfind(around):
-            anchors.append({"lead": start - first, "length": len(around), "hash": digest(around)})
-    return anchors
+def read_receipt(path: Path) -> Receipt:
+    receipt = read_state(path, Receipt, VERSION)
+    if receipt is None or not receipt.id.isalnum():
+        raise Damaged(path, "it has no id")
+    if not receipt.files:  # version 1 has one note and one place, whose keys stand among the receipt's own
+        file, place = read_state(path, Written, VERSION), read_state(path, Place, VERSION)
+        receipt.files = [Written(file.note, file.before, [place])] if file and place else []
+    return receipt
 
 
-def _locate(receipt: Receipt, note: NoteFile) -> int | None:
-    """Where the receipt's new words stand now, if that is beyond doubt."""
-    text = _padded(note.text)
-    for at, anchor in enumerate(receipt.anchors):
-        length = anchor["length"]
-        places = range(len(text) - length + 1) if at else [0]  # the first anchor is the whole note
-        found = [place for place in places if digest(text[place : place + length]) == anchor["hash"]]
-        if found:
-            return int(found[0] + anchor["lead"] - 1) if len(found) == 1 else None
-    return None
+class Receipts:
+    """A workspace's receipts. Whoever settles, writes or reverts holds `sole_writer`."""
 
+    def __init__(self, home: Home, workspace: Workspace) -> None:
+        self._home = home
+        self._workspace = workspace
 
-def revert(workspace: Workspace, name: str, warn: Warn) -> Receipt:
-    """Undo one change, named by its receipt's id, the start of it, or its file. Later edits stay."""
-    with locked(lock_file(workspace), wait=False) as held:
-        if not held:
-            raise HippoError(BUSY)
+    def load(self) -> list[Receipt]:
+        """The oldest first."""
+        receipts = []
+        for path in self._workspace.private_files("receipts", "*.json"):
+            try:
+                receipts.append(read_receipt(path))
+            except HippoError as error:
+                self._home.warn(str(error))
+        return sorted(receipts, key=lambda receipt: receipt.time)
+
+    def settle(self) -> list[Receipt]:
+        """The receipts, once the notes have shown whether those that a kill interrupted took effect."""
+        receipts = []
+        for receipt in self.load():
+            if receipt.status == WRITING:
+                self._remove_drafts(receipt)
+                if all(map(self._is_as_before, receipt.files)):
+                    self._discard(receipt)
+                    continue
+                receipt.status = APPLIED
+                self._save(receipt)
+            receipts.append(receipt)
+        return receipts
+
+    def write(
+        self,
+        changes: Sequence[Change],
+        *,
+        old: str,
+        new: str,
+        evidence: list[dict[str, str]],
+        marks: Iterable[str],
+        now: int,
+        report: str = "",
+    ) -> Receipt:
+        """Make the changes, at most one a note, under one receipt. A Refusal means that none was made."""
+        for change in changes:
+            self._check_writable(change.before)
+        files = [
+            Written(change.before.path, digest(change.before.text), places_of(change), not change.before.exists)
+            for change in changes
+        ]
+        name = os.urandom(4).hex()
+        receipt = Receipt(name, iso(now), files[0].note, WRITING, old, new, evidence, report, files, sorted(marks))
+        self._save(receipt)
+        self._workspace.private_folder("snapshots")
+        for change, snapshot in zip(changes, self._snapshots(receipt), strict=True):
+            write_atomic(snapshot, change.before.data)
+        try:
+            self._replace_all([(change.before, change.after) for change in changes])
+        except Refusal:
+            self.settle()
+            raise
+        receipt.status = APPLIED
+        self._save(receipt)
+        return receipt
+
+    def revert(self, name: str) -> Receipt:
+        """Undo one receipt, named by its id, the start of it, or its file. Later edits stay."""
         wanted = Path(name).name.removesuffix(".json").lower()
-        named = [receipt for receipt in load_receipts(workspace, warn) if wanted and receipt.id.startswith(wanted)]
+        named = [receipt for receipt in self.load() if wanted and receipt.id.startswith(wanted)]
         if len(named) != 1:
             what = f"{len(named)} receipts start" if named else "no receipt starts"
             raise HippoError(f"{what} with {name!r}; `hippo revert` alone lists them")
-        receipt = named[0]
-        note = read_note(workspace, receipt.note)
-        if digest(note.text) != receipt.before:
-            _undo(workspace, receipt, note)
-        elif receipt.status == REVERTED:
+        (receipt,) = named
+        if receipt.status == REVERTED:
             raise HippoError(f"{receipt.id} is already reverted")
+        files = zip(receipt.files, self._snapshots(receipt), strict=True)
+        self._replace_all([self._undone(file, snapshot) for file, snapshot in files if not self._is_as_before(file)])
         receipt.status = REVERTED
-        _save(workspace, receipt)
+        self._save(receipt)
         return receipt
 
+    def _undone(self, file: Written, snapshot: Path) -> tuple[NoteFile, NoteFile]:
+        """A note as it is, and with the old words back."""
+        note = restored = read_note(self._workspace, file.note)
+        try:
+            self._check_writable(note)
+            found = sorted(((locate(place, note), place) for place in file.places), key=lambda pair: -pair[0])
+            for start, place in found:
+                removed = place.removed if "\r" in note.written else plain_lines(place.removed)
+                restored = restored.spliced(start, start + place.added_length, removed)
+        except (Refusal, UnicodeEncodeError) as error:
+            kept = f" (the note as it was is in {snapshot})" if snapshot.exists() and not file.created else ""
+            raise HippoError(f"{file.note}: {error}, so nothing was reverted; edit it by hand{kept}") from None
+        restored.exists = not file.created or bool(restored.text.strip())
+        return note, restored
 
-def _undo(workspace: Workspace, receipt: Receipt, note: NoteFile) -> None:
-    if receipt.status == REVERTED:
-        raise HippoError(f"{receipt.id} is already reverted")
-    snapshot = _snapshot_file(workspace, receipt)
-    by_hand = "edit it by hand" + f" (the note as it was is in {snapshot})" * snapshot.exists()
-    if (start := _locate(receipt, note)) is None:
-        raise HippoError(f"{receipt.note}: the changed text has been edited since, so nothing was reverted; {by_hand}")
-    removed = receipt.removed if "\r" in note.written else plain_lines(receipt.removed)
-    try:
-        _replace(workspace, note, note.spliced(start, start + receipt.added_length, removed))
-    except (Refusal, UnicodeEncodeError) as error:
-        raise HippoError(f"{receipt.note}: {error}, so nothing was reverted; {by_hand}") from None
+    def _is_as_before(self, file: Written) -> bool:
+        if file.created:
+            return not (self._workspace.root / file.note).exists()
+        with suppress(HippoError):
+            return digest(read_note(self._workspace, file.note).text) == file.before
+        return False
+
+    def _may_edit(self, path: str) -> bool:
+        """A personal note is named by its absolute path."""
+        personal = Path(os.path.normpath(path)).is_relative_to(self._home.personal_notes) and path.endswith(MARKDOWN)
+        return personal or may_edit(self._workspace, path)
+
+    def _check_writable(self, note: NoteFile) -> None:
+        file = self._workspace.root / note.path
+        if not self._may_edit(note.path):
+            raise Refusal("the note lies outside the notes folder")
+        if os.path.lexists(file) != note.exists or (note.exists and file.read_bytes() != note.data):
+            raise NoteChanged("someone else changed the note meanwhile")
+        if note.exists and not file.stat().st_mode & 0o222:
+            raise Refusal("the note is read-only")
+
+    def _replace_all(self, pairs: list[tuple[NoteFile, NoteFile]]) -> None:
+        """Each pair is a note as it is and as it should be. If one cannot be written, the others are put back."""
+        for done, (before, after) in enumerate(pairs):
+            try:
+                self._replace(before, after)
+            except Refusal:
+                for earlier, written in pairs[:done]:
+                    self._replace(written, earlier)
+                raise
+
+    def _replace(self, before: NoteFile, after: NoteFile) -> None:
+        file = self._workspace.root / before.path
+        try:
+            self._check_writable(before)
+            if after.exists:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomic(file, after.data, 0o666)
+            else:
+                file.unlink()
+        except OSError as error:
+            raise Refusal(f"the note could not be written: {error.strerror}") from None
+
+    def _remove_drafts(self, receipt: Receipt) -> None:
+        for file in receipt.files:
+            if self._may_edit(file.note):
+                for draft in Path(os.path.realpath(self._workspace.root / file.note)).parent.glob(".*.hippo-tmp"):
+                    draft.unlink(missing_ok=True)
+
+    def _snapshots(self, receipt: Receipt) -> list[Path]:
+        names = [receipt.id, *(f"{receipt.id}-{number}" for number in range(2, len(receipt.files) + 1))]
+        return [self._workspace.private("snapshots", f"{name}.snapshot") for name in names]
+
+    def _save(self, receipt: Receipt) -> None:
+        save(self._workspace, "receipts", f"{receipt.id}.json", receipt)
+
+    def _discard(self, receipt: Receipt) -> None:
+        for path in (*self._snapshots(receipt), self._workspace.private("receipts", f"{receipt.id}.json")):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,189 @@
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo import times
+from hippo.cli import environment
+from hippo.cli.terminal import counted, say, say_diff, say_json, styled, tell, warn
+from hippo.errors import HippoError
+from hippo.text.words import one_line
+
+if TYPE_CHECKING:
+    from hippo.dream.review.desk import Preview
+    from hippo.dream.review.items import Choice
+    from hippo.home import Home
+    from hippo.settings import Workspace
+
+app = typer.Typer(rich_markup_mode=None)
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="An item's id, or its start.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@app.callback(invoke_without_command=True)
+def review(
+    context: typer.Context,
+    only_list: Annotated[bool, typer.Option("--list", help="Only list, as outside a terminal.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Accept, edit or reject the changes that wait for a person.
+
+    On a terminal it goes through them one at a time, each with its diff and evidence. Elsewhere it lists them.
+
+    \b
+    Examples:
+      hippo review
+      hippo review accept 3fa9c1d2
+      hippo review reject 3fa9c1d2 77be
+    """
+    from hippo.dream.review.desk import Desk
+
+    if context.invoked_subcommand:
+        return
+    home, workspace = _place()
+    desk = Desk(home, workspace)
+    items = desk.queue.pending()
+    if as_json:
+        say_json({"pending": [desk.preview(item).summary() for item in items]})
+    elif not items:
+        say("Nothing waits for review.")
+    elif only_list or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        for item in items:
+            _show(desk.preview(item))
+        say(f"{counted(len(items), 'item')} to decide: `hippo review accept ID...` or `hippo review reject ID...`")
+    else:
+        for number, item in enumerate(items, 1):
+            preview = desk.preview(item)
+            _show(preview)
+            if not _decide(home, workspace, preview, f"{number} of {len(items)}"):
+                break
+
+
+@app.command()
+def accept(
+    ids: Ids,
+    text: Annotated[str | None, typer.Option(help="Your own wording, in place of the proposed new text.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make the changes. Each gets a receipt for `hippo revert`.
+
+    \b
+    Examples:
+      hippo review accept 3fa9c1d2 77be
+      hippo review accept 3fa9c1d2 --text 'Run `make check` first.'
+    """
+    from hippo.dream.review.items import Choice
+
+    if text is not None and len(ids) > 1:
+        raise HippoError("--text is the wording of one item; name only that one")
+    _accept(*_place(), ids, Choice(text), as_json=as_json)
+
+
+@app.command()
+def reject(ids: Ids, as_json: Json = False) -> None:
+    """Drop the items. They are not proposed again.
+
+    \b
+    Examples:
+      hippo review reject 3fa9c1d2 77be
+    """
+    _reject(*_place(), ids, as_json=as_json)
+
+
+def _place() -> "tuple[Home, Workspace]":
+    workspace = environment.require_workspace(warn)
+    return environment.load_home(warn, download=False), workspace
+
+
+def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choice", *, as_json: bool = False) -> None:
+    """An item that no longer fits its note stays, and does not hold up the others."""
+    from hippo.dream.review.desk import Desk
+    from hippo.dream.state import sole_writer
+
+    desk, accepted, problems = Desk(home, workspace), [], []
+    with sole_writer(workspace):
+        for item in desk.queue.named(ids):
+            try:
+                receipt = desk.accept(item, times.now(), choice)
+            except HippoError as error:
+                problems.append(f"{item.id} was not accepted: {error}")
+                continue
+            accepted.append({"id": item.id, "receipt": receipt.id, "note": receipt.note})
+            if not as_json:
+                say(f"Accepted {item.id} into {receipt.note}. Undo: hippo revert {receipt.id}")
+    if as_json:
+        say_json({"accepted": accepted})
+    if problems:
+        raise HippoError("; ".join(problems))
+
+
+def _reject(home: "Home", workspace: "Workspace", ids: list[str], *, as_json: bool = False) -> None:
+    from hippo.dream.review.items import Queue
+    from hippo.dream.state import sole_writer
+
+    queue = Queue(home, workspace)
+    with sole_writer(workspace):
+        items = queue.named(ids)
+        for item in items:
+            queue.reject(item)
+    if as_json:
+        say_json({"rejected": [item.id for item in items]})
+    else:
+        say(f"Rejected {', '.join(item.id for item in items)}.")
+
+
+def _show(preview: "Preview") -> None:
+    item = preview.item
+    print(styled(f"{item.id}  {item.kind}  {one_line(item.text, 300)}", "bold"))
+    if preview.problem:
+        say(f"It cannot be accepted: {preview.problem}")
+    else:
+        say_diff(preview.diff)
+    if item.reason:
+        say(f"Why: {one_line(item.reason, 400)}")
+    for cited in item.evidence:
+        source = " ".join(value for key, value in cited.items() if key != "quote")
+        say(f"Evidence: {one_line(source, 200)}: {one_line(cited.get('quote', ''), 300)}")
+    say()
+
+
+def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str) -> bool:
+    """Whether to go on to the next item."""
+    from hippo.dream.review.items import Choice
+
+    ids = [preview.item.id]
+    while True:
+        print(f"[{place}] (a)ccept, (e)dit, (r)eject, (s)kip or (q)uit? ", end="", flush=True)
+        line = sys.stdin.readline()
+        answer = line.strip().lower()[:1] if line else "q"
+        try:
+            if answer == "a":
+                _accept(home, workspace, ids, Choice())
+            elif answer == "e":
+                _accept(home, workspace, ids, Choice(_edited(preview.wording)))
+            elif answer == "r":
+                _reject(home, workspace, ids)
+            elif answer not in ("s", "q"):
+                continue
+        except HippoError as error:
+            tell(str(error))
+            continue
+        say()
+        return answer != "q"
+
+
+def _edited(text: str) -> str:
+    import shlex
+    import subprocess
+    import tempfile
+    from pathlib import Path
+
+    from hippo.files import read_text
+
+    with tempfile.TemporaryDirectory(prefix="hippo-review-") as folder:
+        file = Path(folder, "wording.md")
+        file.write_text(text, encoding="utf-8", errors="replace")
+        # As git does, since the variable may hold arguments too.
+        if subprocess.run(f"{environment.editor()} {shlex.quote(str(file))}", shell=True).returncode:
+            raise HippoError("the editor failed, so nothing was changed; check $VISUAL or $EDITOR")
+        return read_text(file)
