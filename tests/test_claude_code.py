@@ -74,6 +74,74 @@ def test_only_what_the_person_typed_is_kept(hippo):
     assert [turn["role"] for turn in turns[-2:]] == ["tool_call", "tool_result"]
 
 
+PLAN_END = "\n\nIf you need specific details from before exiting plan mode (like code), read the full transcript at: /x"
+REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected."
+
+
+def spoken(hippo):
+    return [(turn["role"], turn["text"]) for turn in exported(hippo) if turn["role"] != "tool_call"]
+
+
+def test_what_others_wrote_in_the_persons_name_is_not_theirs(hippo):
+    log = Claude(hippo).user("<system_instruction>\nYou work inside a launcher.\n</system_instruction>\n\nfix the door")
+    log.user('<teammate-message teammate_id="a">\n{"type":"idle_notification"}\n</teammate-message>')
+    log.user('<teammate-message teammate_id="a" summary="s">\nThe hinge is bent.\n</teammate-message>\nthen oil it')
+    log.user("Operation stopped by hook: busy").user("why do I see: Operation stopped by hook: busy")
+    log.user(f"Implement the following plan:\n\n# New hinge{PLAN_END}\n\nUser feedback on this plan: use brass")
+    log.user("Implement the following plan: my own").user("what is this?\n<system-reminder> shows in my log\nwhy")
+    assert spoken(hippo) == [
+        ("user", "fix the door"),
+        ("user", "then oil it"),
+        ("tool_result", "The hinge is bent."),
+        ("user", "why do I see: Operation stopped by hook: busy"),
+        ("assistant", "# New hinge"),
+        ("user", "use brass"),
+        ("user", "Implement the following plan: my own"),
+        ("user", "what is this?\n<system-reminder> shows in my log\nwhy"),
+    ]
+
+
+def test_words_typed_into_a_refusal_or_a_question_are_the_persons_once(hippo):
+    log, said_so = Claude(hippo), f"{REFUSAL} To tell you how to proceed, the user said:\n"
+    log.tool(
+        "Bash", {"command": "npm i"}, f"{said_so}use pnpm\n\nNote: The user's next message may hold more.", error=True
+    )
+    log.tool("AskUserQuestion", {}, f"{said_so}The user wants to clarify these questions.", error=True)
+    log.tool("Bash", {"command": "cat log"}, f"{said_so}only quoted")
+    questions = {"questions": [{"question": "Which?", "options": [{"label": "Gas"}, {"label": "Wood, split"}]}]}
+    answers = '"Which?"="Gas, Wood, split", "When?"="after the thaw" user notes: after the thaw'
+    log.tool("AskUserQuestion", questions, f"User has answered your questions: {answers}. You can now continue.")
+    fork_of(hippo, log, "a-fork", marked=True)
+    assert [words for role, words in spoken(hippo) if role == "user"] == ["use pnpm", "after the thaw"]
+    assert found(hippo, "pnpm") == ["s1:2"]
+
+
+def test_a_reply_that_was_cut_short_is_kept_and_filler_is_not(hippo):
+    log = Claude(hippo)
+    for words in ("The lead is reversed, so", "No response requested.", "API Error: 529", "5-hour limit reached"):
+        log.append({"type": "assistant", "message": {"model": "<synthetic>", "content": [text(words)]}})
+    assert spoken(hippo) == [("assistant", "The lead is reversed, so")]
+
+
+@pytest.mark.parametrize("tag", ["system-reminder", "hippo-memory"])
+def test_a_tag_that_a_tool_printed_takes_nothing_with_it(hippo, tag):
+    printed = [f"<{tag}>\nunclosed\nFAILED", f'OPEN = "<{tag}>"\nlimit = 3\nCLOSE = "</{tag}>"']
+    log = Claude(hippo)
+    for output in printed:
+        log.tool("Bash", {}, output).tool("Bash", {}, f"{output}\n\n<{tag}>\ninjected\n</{tag}>")
+    assert [words for _, words in spoken(hippo)] == [printed[0], printed[0], printed[1], printed[1]]
+
+
+def test_the_output_of_other_commands_beside_hippo_is_found(hippo):
+    log = Claude(hippo)
+    log.tool("Bash", {"command": "hippo context --path a.py && pytest quartz.py"}, "quartz failed")
+    log.tool("Bash", {"command": "bash -c 'hippo recall quartz; cat log'"}, "quartz failed")
+    log.tool("Bash", {"command": "cd x; echo --; hippo show quartz 2>&1 | grep a", "description": "Look"}, "quartz")
+    log.tool("Bash", {"command": "hippo forget quartz --yes && ls"}, "quartz")
+    assert found(hippo, "quartz") == ["s1:0", "s1:1", "s1:3"]
+    assert said(hippo)["s1:6"] == said(hippo)["s1:7"] == "[hippo forget: not kept]"
+
+
 def test_tool_results_in_every_shape(hippo):
     image = {"type": "image", "source": {"type": "base64", "data": "QUJD" * 99}}
     log = Claude(hippo).tool("Read", {}, [text("one"), image, {"type": "tool_reference"}, text("two")])

@@ -1,11 +1,14 @@
 """Codex rollouts, in each of their formats."""
 
 import json
+import random
 
 import pytest
 import zstandard
 from archives import exported, found, ingest, said
 from histories import Codex, jsonl
+
+from hippo.agents.code_mode import calls_in
 
 
 def uuid7(moment):
@@ -178,3 +181,78 @@ def test_a_file_in_no_known_format_is_named(hippo):
     log = Codex(hippo)
     log.path.write_bytes(jsonl([{"type": "thread.started"}, {"type": "item.completed", "item": {"text": "x"}}]))
     assert f"{log.path}: skipped not a transcript" in hippo.run("ingest", "--no-vectors").stderr
+
+
+def script(log, source, *printed, ending="completed", exit_code=0):
+    call = f"call_{len(log.records)}"
+    log.line("response_item", type="custom_tool_call", name="exec", call_id=call, input=source)
+    log.line("event_msg", type="item_completed", item={"type": "CommandExecution", "exit_code": exit_code})
+    parts = [f"Script {ending}\nWall time 0.1 seconds\nOutput:\n", *printed]
+    output = [{"type": "input_text", "text": part if isinstance(part, str) else json.dumps(part)} for part in parts]
+    return log.line("response_item", type="custom_tool_call_output", call_id=call, output=output)
+
+
+def test_code_mode_is_archived_as_the_calls_that_the_scripts_make(hippo):
+    log = Codex(hippo)
+    script(log, r"""text((await tools.exec_command({cmd:"grep \"caf\u00e9\" a\nls"})).output)""", "none\n", exit_code=1)
+    script(log, "const cmd = 'make'; text(await tools.exec_command({cmd}))", {"exit_code": 2, "output": "no\nrule"})
+    patch = 'const p = ["*** Begin Patch", `*** Add File: a`].join("\\n"); await tools.apply_patch(p) // tools.no()'
+    script(log, patch, "Script error:\nexists", ending="failed")
+    both = 'await tools.exec_command({cmd: "date"}); text(await tools["web__run"]({open: [{ref_id: "a.example"}]}))'
+    script(log, both, "a page")
+    script(log, 'for (const cmd of ["pwd", "id"]) text(await tools.exec_command({cmd}))', "/srv", "root")
+    assert [(turn["tool"], turn["text"], turn["is_error"]) for turn in exported(hippo)] == [
+        ("exec_command", 'grep "caf\u00e9" a\nls', False),
+        ("exec_command", "Process exited with code 1\nnone", True),
+        ("exec_command", "make", False),
+        ("exec_command", "Process exited with code 2\nno\nrule", True),
+        ("apply_patch", "*** Begin Patch\n*** Add File: a", False),
+        ("apply_patch", "Script error:\nexists", True),
+        ("exec_command", "date", False),
+        ("web__run", "a.example", False),
+        ("web__run", "a page", False),
+        ("exec_command", "pwd\nid", False),
+        ("exec_command", "/srv\nroot", False),
+    ]
+
+
+def test_code_mode_hides_only_hippos_share_of_a_script(hippo):
+    log, recall = Codex(hippo), 'await tools.mcp__hippo__recall({query: "quartz"});'
+    answer = {"content": [{"type": "text", "text": "<hippo-memory>\nquartz\n</hippo-memory>"}]}
+    script(log, f'{recall} await tools.exec_command({{cmd: "ls"}})', answer, "granite")
+    script(log, 'await tools.exec_command({cmd: "cd a\\nhippo recall quartz"})', ending="running with cell ID 8")
+    log.tool("wait", {"cell_id": "8"}, "Script completed\nWall time 1 seconds\nOutput:\nquartz")
+    assert found(hippo, "quartz") == [] and found(hippo, "granite") == ["codex-t1:2"]
+
+
+def test_any_script_can_be_read():
+    draw = random.Random(4)
+    pieces = [
+        *"\"'`\\{}[](),:+.\n",
+        "tools.a(",
+        "const b = ",
+        "b",
+        ".join(",
+        "${",
+        "\\u12",
+        "\\ud83d",
+        "/*",
+        "//",
+        "'x'",
+    ]
+    for _ in range(3000):
+        source = "".join(draw.choices(pieces, k=draw.randint(1, 25)))
+        assert len(json.dumps(calls_in(source), ensure_ascii=False).encode()) >= 2
+        command = "".join(draw.choices([*pieces, "\U0001f525"], k=8))
+        assert calls_in(f"tools.run({{cmd: {json.dumps(command)}}})") == [("run", {"cmd": command})]
+
+
+def test_the_apps_context_and_other_machines_words_are_not_the_persons(hippo):
+    own = "# Spec\n\nA shelf.\n\n## My request:\nbuild it"
+    log = Codex(hippo).user("\n# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request:\ncrop it\n")
+    log.user('<in-app-browser-context source="ui">\nA tab.\n</in-app-browser-context>\n\n## My request:\nclick it')
+    log.user("<system_instruction>\nA launcher.\n</system_instruction>\n\nsand it").user(own)
+    log.user("The following is the Codex agent history whose request action you are assessing.")
+    log.tool("request_user_input", {}, json.dumps({"answers": {"a": {"answers": ["Oak", 'user_note: say "no"']}}}))
+    typed = [turn["text"] for turn in exported(hippo) if turn["role"] == "user"]
+    assert typed == ["crop it", "click it", "sand it", own, 'say "no"']

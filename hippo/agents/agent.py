@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from hippo.agents.fields import Record
 from hippo.agents.tools import Kind
+from hippo.agents.wrappers import HIPPO_TAG, cut
 
 if TYPE_CHECKING:
     from hippo.agents.reader import Reader
 
 SESSION_START, PROMPT_SUBMIT, AFTER_TOOL = "SessionStart", "UserPromptSubmit", "PostToolUse"
+SUBAGENT_START = "SubagentStart"
 TOOL_EVENTS = ("PreToolUse", AFTER_TOOL)
 END_EVENTS = ("Stop", "SessionEnd")
+# Launchers that drive several agents put these around their own words, whichever agent it is.
+_INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
 
 
 class Agent:
@@ -23,6 +27,9 @@ class Agent:
         "Read": Kind.READ,
         **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), Kind.EDIT),
     }
+    injected: tuple[str, ...] = ()  # the tags around what it adds to the person's messages
+    refusal = ""  # a pattern for a call that the person refused, in two groups: the `refusal` and their `words`
+    no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
     own_rules: tuple[str, ...] = ()  # folders of a project whose rules it loads by itself
 
     # Past about 10,000 characters, agents put a hook's text in a file and show the model only its start.
@@ -35,13 +42,16 @@ class Agent:
     servers_key = "mcpServers"
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
-    events: Mapping[str, int] = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, "Stop": 10, "SessionEnd": 3}
+    events: Mapping[str, int] = {
+        **dict.fromkeys((SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, "Stop"), 10),
+        "SessionEnd": 3,
+    }
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
     last_step = ""  # what the user must still do, once the hooks are installed
 
     def typed(self, text: str) -> str:
         """What the person typed, out of a message that is sent in their name. For ingest and the prompt hook alike."""
-        raise NotImplementedError
+        return cut(text, *_INJECTED, *self.injected) if "<" in text else text
 
     def resume(self, session: str) -> list[str]:
         """The command that reopens a session, given by the agent's own id."""

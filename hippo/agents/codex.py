@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from hippo.agents.agent import Agent
+from hippo.agents.code_mode import calls_in, script_output
 from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
-from hippo.agents.reader import Item, Reader
+from hippo.agents.own_calls import Use
+from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
 from hippo.agents.tools import Kind
 from hippo.agents.turn import Turn
 from hippo.agents.wrappers import inside
@@ -27,8 +29,17 @@ _INJECTED = (
     *("<codex_internal_context", "<goal_context>", "<agent_message_board_notification>", "<user_action>", "<external_"),
 )
 _REQUEST = "## My request for Codex:"
-_SHELL_TOOLS = ("shell", "shell_command", "exec_command", "local_shell", "exec", "container.exec")
-_RUNNING = re.compile(r"Process running with session ID (\d{1,12})")
+_SHELL_TOOLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec")
+# The app's context opens with a tag, or with a heading after a blank line or before a colon. A person's page does not.
+_APP_CONTEXT = r"(?ms)(?:(?:\s*<[\w-]+[ >]|\n# |# [^\n]*:$).*?^|\s*)## My request:"
+_MACHINE_OPENINGS = (
+    *("The following is the Codex agent history", "Another language model started to solve this problem"),
+    *("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below"),
+    *("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
+)
+_RUNNING = r"""(?:running with (?:session|cell) ID |"wall_time_seconds":[^,]*,"session_id":)(\w{1,12})"""
+_STILL_RUNNING = "Process still running"
+_USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
 _UUID_LENGTH = 32
 _IMAGE_FRAME = re.compile(r"\s*</?image(?: name=[^>]{0,200})?>\s*")
@@ -41,11 +52,14 @@ _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
 
 
 class Rollouts(Reader):
+    keys = """type timestamp payload ordinal id git instructions record_type role content name namespace arguments input
+        output call_id action session items thread_name"""
+
     @staticmethod
     def recognises(record: Record) -> bool:
         kind = record.get("type")
         if kind is None:
-            header = "id" in record and bool(record.keys() & {"instructions", "git", "timestamp"})
+            header = "id" in record and bool(record.keys() & {"instructions", "git", "timestamp", "thread_name"})
             return (header and "content" not in record) or "record_type" in record or "items" in record
         if "payload" in record:
             return kind in ("session_meta", "response_item", "event_msg", "turn_context", *_BOOKKEEPING)
@@ -69,6 +83,12 @@ class Rollouts(Reader):
                 yield from self._plan(string(item.get("text")).strip(), record)
             elif payload.get("type") in ("task_complete", "turn_complete", "turn_aborted"):
                 self.state["over"] = True
+            elif payload.get("type") == "thread_name_updated":
+                yield Title(string(payload.get("thread_name")), CHOSEN, f"codex-{self.state.get('thread')}")
+            elif type(code := (item or payload).get("exit_code")) is int and code:
+                self.state["exit"] = code  # a script's result does not tell that a command in it failed
+        elif "thread_name" in record:  # a line of session_index.jsonl, from /rename
+            yield Title(string(record["thread_name"]), CHOSEN, f"codex-{label(record.get('id'))}")
         elif kind in _BOOKKEEPING or "record_type" in record:
             return
         elif kind is None and isinstance(record.get("items"), list):  # the oldest form: one document
@@ -100,6 +120,11 @@ class Rollouts(Reader):
         spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
         parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
         self.state["parent"] = label(parent)
+        if "subagent" in mapping(meta.get("source")):
+            root = meta.get("session_id") if meta.get("session_id") != thread else None
+            self.state["spawner"] = label(
+                root or spawn.get("parent_thread_id") or meta.get("parent_thread_id") or parent
+            )
         if not meta.get("history_base") and meta.get("history_mode") != "paginated":
             self.state["replays"] = label(meta.get("forked_from_id"))
         if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
@@ -111,26 +136,56 @@ class Rollouts(Reader):
         if kind in ("message", "agent_message"):
             role = "assistant" if kind == "agent_message" else item.get("role")
             if role == "user":
-                yield from (self._turn("user", text, record) for text in self._typed(item))
+                yield from self._typed(item, record)
             elif role == "assistant":
                 yield from (self._turn("assistant", text, record) for text in self._said(item))
         elif kind in _CALLS:
-            tool, text = _call(kind, item)
-            turn = self._turn("tool_call", text, record, call_id)
-            # A slow command's output comes back through later calls that poll its process.
-            turn.tool, turn.own = tool, tool == "write_stdin" and self.state.get("own_process") in text.split("\n")
-            yield self.open_call(turn)
+            tool, given = _call(kind, item)
+            yield from self._calls(self._turn("tool_call", values_of(given), record, call_id), tool, given)
         elif kind in _RESULTS:
-            text, failed = _output(item.get("output"))
-            turn = self._turn("tool_result", text, record, call_id)
-            turn.is_error = failed
-            if self.close_call(turn).own and (running := _RUNNING.search(string(item.get("output"))[:300])):
-                self.state["own_process"] = running[1]
-            yield turn
+            yield from self._result(item.get("output"), record, call_id)
         elif not kind.startswith(_SILENT_ITEMS):
             self.unknown("item", item.get("type"))
 
-    def _typed(self, item: dict[str, Any]) -> Iterator[str]:
+    def _calls(self, turn: Turn, tool: str, given: object) -> Iterator[Turn]:
+        """A script is archived as the calls that it makes. They share its one result."""
+        call_id = turn.call_id or ""
+        inner = calls_in(given) if tool == "exec" and isinstance(given, str) else []
+        self.state["exit"] = 0
+        if not inner:
+            yield self.call(turn, tool, call_id, given)
+            return
+        for number, (tool, given) in enumerate(inner):
+            part = beside(turn, "tool_call", "", number) if number else turn
+            part.text = values_of(given)
+            yield self.call(part, tool, call_id, given)
+        uses = [(tool, self.use_of(tool, given)) for tool, given in inner]
+        # Whatever else it holds, a result with a web page in it must be known as one.
+        tool, use = min(uses, key=lambda call: (not call[0].startswith("web"), call[1].output))
+        self.expect(call_id, tool, use._replace(forgets=any(use.forgets for _, use in uses)))
+
+    def use_of(self, tool: str, given: object) -> Use:
+        """A slow command's output comes back through later calls that poll its process, or its script."""
+        if self.agent.tools.get(tool) is Kind.POLL and self.state.get("own_process") in values_of(given).split("\n"):
+            return Use(True, True, self.state.get("process_forgets", False))
+        return super().use_of(tool, given)
+
+    def _result(self, output: object, record: Record, call_id: str) -> Iterator[Turn]:
+        text, failed = _output(output)
+        turn = self._turn("tool_result", text, record, call_id)  # identities rest on this text, so it is refined after
+        if echoed := re.match(r"(?s)Command: .*?\n(?=Chunk ID)", text):
+            text, failed = _output(text[echoed.end() :])
+        turn.text, failed = script_output(output, self.state.pop("exit", 0)) or (text, failed)
+        running = re.search(_RUNNING, text_of(output)[:1000])
+        if running and not (failed or '"exit_code":' in text):
+            turn.text = f"{_STILL_RUNNING}\n{turn.text}".strip()
+        yield from self.result(turn, call_id, failed=failed or text.startswith("apply_patch verification failed"))
+        if turn.own and running:
+            self.state.update(own_process=running[1], process_forgets=self.state["calls"][call_id][2])
+        if "request_user_input" in (turn.tool or "") and (notes := re.findall(_USER_NOTE, text)):
+            yield beside(turn, "user", "\n".join(string(parse_json(f'"{note}"')) for note in notes))
+
+    def _typed(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
         content = blocks(item.get("content"))
         kinds = mapping(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
         if not isinstance(kinds, list) or len(kinds) != len(content):
@@ -140,12 +195,16 @@ class Rollouts(Reader):
             if text.lstrip().startswith("<environment_context>") and "cwd" not in self.state:
                 self.carry("cwd", inside(text, "cwd"))
             labelled_injected = isinstance(kind, str) and not kind.startswith(("user.", "unknown"))
-            if labelled_injected and not _has_request(text):
+            looks_injected = text.lstrip().startswith(_INJECTED)
+            if _has_request(text):
+                text = _request(text)
+            elif labelled_injected or (looks_injected and kind != "user.text"):
                 continue
-            if kind != "user.text" or _has_request(text):
-                text = self.agent.typed(text)
             if text.strip() and not _IMAGE_FRAME.fullmatch(text):
-                yield text
+                turn = self._turn("user", text, record)  # identities rest on this text, so it is refined after
+                if not text.lstrip().startswith(_INJECTED):
+                    turn.text = self.agent.typed(text)
+                yield turn
 
     def _said(self, item: dict[str, Any]) -> Iterator[str]:
         for block in blocks(item.get("content")):
@@ -207,16 +266,17 @@ class Rollouts(Reader):
         return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
 
 
-def _call(kind: str, item: dict[str, Any]) -> tuple[str, str]:
+def _call(kind: str, item: dict[str, Any]) -> tuple[str, object]:
+    """The tool and its input."""
     action = mapping(item.get("action"))
     if kind == "local_shell_call":
-        return "local_shell", values_of(action.get("command"))
+        return "local_shell", action.get("command")
     if kind == "web_search_call":
-        return "web_search", values_of({key: value for key, value in action.items() if key != "type"})
+        return "web_search", {key: value for key, value in action.items() if key != "type"}
     tool = "__".join(filter(None, (label(item.get("namespace")).rstrip("_"), label(item.get("name")))))
     given = item.get("arguments", item.get("input"))
     parsed = parse_json(given) if kind == "function_call" and isinstance(given, str) else None
-    return tool, values_of(given if parsed is None else parsed)
+    return tool, given if parsed is None else parsed
 
 
 def _output(output: object) -> tuple[str, bool]:
@@ -248,10 +308,17 @@ def _has_request(text: str) -> bool:
     return f"\n{_REQUEST}" in f"\n{text}" and not text.startswith(_INSTRUCTIONS)
 
 
+def _request(text: str) -> str:
+    return f"\n{text}".rpartition(f"\n{_REQUEST}")[2].strip()
+
+
 class Codex(Agent):
     name, title = "codex", "Codex"
     reader = Rollouts
     tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
+    tools |= {"write_stdin": Kind.POLL, "wait": Kind.POLL}
+    injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
+    no_outcome = rf"(?:Script error:\s)?(?:{_STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500, and takes four bytes for one
     hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
     server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
@@ -260,8 +327,11 @@ class Codex(Agent):
 
     def typed(self, text: str) -> str:
         if _has_request(text):
-            return f"\n{text}".rpartition(f"\n{_REQUEST}")[2].strip()
-        return "" if text.lstrip().startswith(_INJECTED) else text
+            text = _request(text)
+        elif context := re.match(_APP_CONTEXT, text):
+            text = text[context.end() :].strip()
+        text = super().typed(text)
+        return "" if text.lstrip().startswith((*_INJECTED, *_MACHINE_OPENINGS)) else text
 
     def resume(self, session: str) -> list[str]:
         return ["codex", "resume", session]

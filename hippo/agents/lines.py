@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import IO, Any, TypedDict
 
 import msgspec
@@ -15,6 +16,7 @@ from hippo.files import sniff
 
 MAX_LINE_BYTES = 64 << 20
 BROKEN = "broken line"
+TOO_LITTLE_MEMORY = "line too large for the free memory"
 
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata"""
@@ -23,17 +25,19 @@ _SALVAGE_ATTEMPTS = 2000
 # What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
-# Keys that some reader looks at. The rest, such as the bulky `toolUseResult`, is skipped without being built.
-_KEYS = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta isSidechain
-    isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid payload ordinal id git instructions
-    record_type role content name namespace arguments input output call_id action session items hippo"""
-_decode = msgspec.json.Decoder(TypedDict("Known", dict.fromkeys(_KEYS.split(), Any), total=False)).decode  # type: ignore[operator]
+
+@cache
+def _decoder(keys: str) -> Callable[[bytes], Record]:
+    """Most of a transcript is copies, such as the bulky `toolUseResult`. Keys that no one reads are never built."""
+    shape = TypedDict("Known", dict.fromkeys(keys.split(), Any), total=False) if keys else dict  # type: ignore[operator]
+    return msgspec.json.Decoder(shape).decode
 
 
 class Lines:
     """Iterates from an offset on, giving each line's records. `offset` follows the last whole line."""
 
     def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], *, document: bool = False) -> None:
+        self.keys = ""
         self._file = file
         self._skipped = skipped
         self._document = document
@@ -82,7 +86,7 @@ class Lines:
     def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
         try:
             try:
-                return [_decode(line)]
+                return [_decoder(self.keys)(line)]
             except (ValueError, msgspec.MsgspecError):
                 pass
             return self._parse_leniently(line, final)
@@ -91,13 +95,13 @@ class Lines:
         except MemoryError:
             if len(line) < 1 << 20:  # not this line's fault, so it must not be passed over
                 raise
-            self._skipped["line too large for the free memory"] += final
+            self._skipped[TOO_LITTLE_MEMORY] += final
         return []
 
     def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
         if len(line) > 1 << 20:  # as text, it could take four times the memory
             with suppress(ValueError, msgspec.MsgspecError):
-                return [_decode(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
+                return [_decoder(self.keys)(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
         text = _text(line).strip("\0\ufeff \t\r\n")
         if not text:
             return []

@@ -4,28 +4,20 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from copy import copy
 from typing import Any, NamedTuple
 
 from hippo.agents.agent import Agent
-from hippo.agents.fields import Record, label
-from hippo.agents.tools import Kind
+from hippo.agents.fields import Record, digest, label
+from hippo.agents.own_calls import Use, use_by_script, use_by_tool
+from hippo.agents.tools import Kind, subject_of
 from hippo.agents.turn import Turn
 from hippo.times import parse_time
 
 MAX_OPEN_CALLS = 500
 _MAX_REASONS = 50
-_COMMANDS = """init ingest recall context search sessions show forget export remember doctor dream revert eval case
-    served hooks hook mcp"""
-# `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
-_OWN_SHELL = (
-    r"""(?:^|[;&|(`\n]|\b(?:cmd|command)["']?\s{0,4}[:=]\s{0,4}["'`]|\s-l?c\s{1,4}["']?)\s{0,20}"""
-    r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|nohup|command|sudo|xargs|do|then|else|if|[!{]"""
-    r"""|timeout\s\S{1,9}|uvx|(?:uv|uv\stool|pipx|poetry)\srun|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20}"""
-    r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
-    rf"(?:{'|'.join(_COMMANDS.split())})\b"
-)
-_OWN_TOOL = r"(?i)(?:^|_)hippo(?:__|[./]|[\w-]{0,30}(?:_|[./])(?:context|search|recall|show|remember)$)"
+_NOT_KEPT = "[hippo forget: not kept]"
+SUGGESTED, GENERATED, CHOSEN = 1, 2, 3  # the ranks of titles: the last is the person's own
 
 
 class Title(NamedTuple):
@@ -53,6 +45,8 @@ Item = Turn | Title | SessionMark | Forgotten
 
 class Reader:
     """Reads one file. All that it carries from line to line is in `state`, which is saved with the offset."""
+
+    keys = ""  # if given, a record's other keys are skipped without being built
 
     def __init__(self, agent: Agent, path: str, modified: int, state: dict[str, Any], skipped: Counter[str]) -> None:
         self.agent = agent
@@ -86,33 +80,46 @@ class Reader:
         self.state["time"] = time = parse_time(stamp) or self.state.get("time") or self._modified
         return int(time)
 
-    def open_call(self, turn: Turn) -> Turn:
-        tool = turn.tool or ""
-        turn.own = turn.own or _is_own_tool(tool) or (self.agent.tools.get(tool) is Kind.RUN and runs_hippo(turn.text))
+    def call(self, turn: Turn, tool: str, call_id: str, given: object) -> Turn:
+        """Make a turn a tool call, which its results will be paired with."""
+        turn.role, turn.tool, turn.call_id = "tool_call", tool, call_id
+        use = self.use_of(tool, given)
+        turn.own = use.call
+        if use.forgets:
+            turn.text = _NOT_KEPT
+        self.expect(call_id, tool, use)
+        return turn
+
+    def use_of(self, tool: str, given: object) -> Use:
+        if self.agent.tools.get(tool) is Kind.RUN:
+            return use_by_script(subject_of(Kind.RUN, given))
+        return use_by_tool(tool)
+
+    def expect(self, call_id: str, tool: str, use: Use) -> None:
         calls = self.state.setdefault("calls", {})
-        calls[turn.call_id or ""] = [turn.tool, turn.own, turn.own and "forget" in turn.text]
+        calls[call_id] = [tool, use.output, use.forgets]
         if len(calls) > MAX_OPEN_CALLS:
             del calls[next(iter(calls))]
-        return _discreet(turn, calls[turn.call_id or ""][2])
 
-    def close_call(self, turn: Turn) -> Turn:
-        """Give a result its call's tool. Calls stay open, as one call can have several results."""
-        turn.tool, turn.own, forgets = self.state.get("calls", {}).get(turn.call_id or "", (None, False, False))
-        return _discreet(turn, forgets)
-
-
-def _discreet(turn: Turn, forgets: bool) -> Turn:
-    # `hippo forget` and its output hold the very words that the user wants gone.
-    if forgets and (turn.role == "tool_result" or re.search(r"hippo[\"']?\s+forget\b", turn.text)):
-        turn.text = "[hippo forget: not kept]"
-    return turn
-
-
-@lru_cache(maxsize=1024)
-def _is_own_tool(tool: str) -> bool:
-    return bool(re.search(_OWN_TOOL, tool))
+    def result(self, turn: Turn, call_id: str, *, failed: bool = False) -> Iterator[Turn]:
+        """Make a turn a call's result. What the person typed in refusing the call follows, as a turn of theirs."""
+        turn.role, turn.call_id, turn.is_error = "tool_result", call_id, failed
+        # Calls stay open, as one call can have several results.
+        turn.tool, turn.own, forgets = self.state.get("calls", {}).get(call_id, (None, False, False))
+        refusal = re.match(self.agent.refusal, turn.text, re.DOTALL) if failed and self.agent.refusal else None
+        if refusal:
+            turn.text = refusal["refusal"]
+        if forgets:
+            turn.text = _NOT_KEPT
+        yield turn
+        if refusal and (words := self.agent.typed(refusal["words"]).strip()):
+            yield beside(turn, "user", words)
 
 
-def runs_hippo(command: str) -> bool:
-    """In a shell, or from the JavaScript that Codex calls its tools with."""
-    return "hippo" in command and ("tools.mcp__hippo__" in command or bool(re.search(_OWN_SHELL, command[:20_000])))
+def beside(turn: Turn, role: str, text: str, number: int = 0) -> Turn:
+    """A further turn out of the same record. Its identities come from the first's, so its copies are known too."""
+    identity, *aliases = (digest(name.hex(), role, number) for name in (turn.identity, *turn.aliases))
+    other = copy(turn)
+    other.role, other.text, other.identity, other.aliases = role, text, identity, tuple(aliases)
+    other.tool, other.call_id, other.is_error, other.own = None, None, False, False
+    return other

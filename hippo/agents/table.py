@@ -18,9 +18,10 @@ class Row(NamedTuple):
 
 TABLE = {
     "claude-code": Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
-    "codex": Row("${CODEX_HOME:-~/.codex}", ("sessions", "archived_sessions"), "codex-"),
+    "codex": Row("${CODEX_HOME:-~/.codex}", ("sessions", "archived_sessions", "session_index.jsonl"), "codex-"),
 }
 AGENTS = tuple(TABLE)
+READERS_VERSION = 1  # raise it when a reader makes more or better turns of the same bytes: all is then read again
 _PREFIXES = tuple(row.prefix for row in TABLE.values() if row.prefix)
 
 

@@ -75,7 +75,7 @@ class Transcript:
                 del records[0]
             if "turns" not in self.state and any(isinstance(item, Turn) for item in items):
                 self.state["turns"] = True
-            yield items
+            yield [item for item in items if not (isinstance(item, Turn) and item.role == "user" and not item.text)]
         if not reader and self._lines.offset:
             self.skipped["not a transcript in a known format"] = 1
 
@@ -94,6 +94,7 @@ class Transcript:
         if not (name := self.state.get("format")):
             return None
         agent = EXPORT if name == EXPORT.name else agent_named(name)
+        self._lines.keys = agent.reader.keys
         modified = max(1, os.fstat(self._file.fileno()).st_mtime_ns // 1_000_000)
         return agent.reader(agent, self._path, modified, self.state, self.skipped)
 

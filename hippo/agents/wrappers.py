@@ -1,20 +1,19 @@
-"""Cutting injected text out of what a person typed. Only known tags go: people do start prompts with `<div>`."""
+"""Cutting injected text out of a message. Only known tags go: people do start prompts with `<div>`."""
 
 import re
 
 HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so that it is never found again
 _ANSI = re.compile(r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])")
-_UNWRAPPED = re.compile(r'</?(?:pasted_content(?: id="[^"]{0,80}")?|persisted-output|tool_use_error)>')
 
 
 def cut(text: str, *tags: str) -> str:
-    """Remove each tag's spans. An unclosed one counts only at the start of a line, so that a mere mention stays."""
+    """Remove each tag's spans from a prompt. An unclosed one counts only on a line of its own: a mention stays."""
     for tag in tags:
         if f"<{tag}" not in text:
             continue
         kept, at, closing = [], 0, f"</{tag}>"
         last_close, close = text.rfind(closing), -1
-        for opening in re.finditer(rf"<{tag}(?: [^<>]{{0,300}})?>", text):
+        for opening in re.finditer(rf"<{tag}(?: [^<>]{{0,1000}})?>", text):
             start = opening.start()
             if start < at or text[start - 1 : start] == "`":
                 continue
@@ -24,11 +23,26 @@ def cut(text: str, *tags: str) -> str:
                     continue  # a mention in mid-sentence: the closing tag belongs to a later span
                 kept.append(text[at:start])
                 at = close + len(closing)
-            elif text[start - 1 : start] in ("", "\n") and (start or text[opening.end() :][:1] != " "):
+            elif text[start - 1 : start] in ("", "\n") and text[opening.end() : opening.end() + 1] in ("", "\n"):
                 kept.append(text[at:start])
                 at = len(text)
         text = "".join([*kept, text[at:]]).strip()
     return text
+
+
+def cut_closed(text: str, tag: str) -> str:
+    """Remove only whole spans, each from the last opening before its end. A tool may print anything, tags included."""
+    opening, closing = f"<{tag}>", f"</{tag}>"
+    if closing not in text:
+        return text
+    *parts, last = text.split(closing)
+    kept = []
+    for part in parts:
+        before, found, span = part.rpartition(opening)
+        # Source code that names the two tags lines apart has the first in mid-line.
+        injected = found and (before[-1:] in ("", "\n") or span.startswith("\n") or "\n" not in span)
+        kept.append(before if injected else part + closing)
+    return "".join([*kept, last]).strip()
 
 
 def inside(text: str, tag: str) -> str:
@@ -36,8 +50,12 @@ def inside(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
-def unwrap(text: str) -> str:
-    return _UNWRAPPED.sub("", text).strip() if "<" in text and _UNWRAPPED.search(text) else text
+def unwrap(text: str, *tags: str) -> str:
+    """Remove the tags, and keep what they hold."""
+    if "<" not in text:
+        return text
+    bare, count = re.subn(rf'</?(?:{"|".join(tags)})(?: [\w-]+="[^"]{{0,300}}"){{0,9}}>', "", text)
+    return bare.strip() if count else text
 
 
 def without_colour(text: str) -> str:

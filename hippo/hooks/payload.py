@@ -8,7 +8,6 @@ from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, parse_json, string
 from hippo.agents.table import AGENTS, TABLE, agent_named
 from hippo.agents.tools import Action, action_of_call
-from hippo.agents.wrappers import HIPPO_TAG, cut
 from hippo.errors import HippoError
 
 MAX_PATHS = 50
@@ -19,6 +18,7 @@ class Payload(NamedTuple):
     agent: Agent
     session: str  # as the archive names it
     subagent: str
+    subagent_type: str
     folder: Path
     source: str
     prompt: str  # only what the person typed
@@ -45,9 +45,10 @@ def read_payload(data: bytes, name: str = "") -> Payload:
         agent=agent,
         session=TABLE[agent.name].prefix + session if session else "",
         subagent=text("agent_id")[:200],
+        subagent_type=text("agent_type")[:200],
         folder=Path(folder),
         source=text("source"),
-        prompt=cut(agent.typed(text("prompt")), HIPPO_TAG).strip(),
+        prompt=agent.typed(text("prompt")).strip(),
         action=action_of_call(agent.tools.get(text("tool_name")), fields.get("tool_input"), folder),
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.transcripts import Bookmark, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
-from hippo.agents.wrappers import HIPPO_TAG, cut, without_colour
+from hippo.agents.wrappers import HIPPO_TAG, cut_closed, without_colour
 from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import Archiver
@@ -118,5 +118,5 @@ class Intake:
         self._batch_chars += len(turn.text) + 200
 
     def _clean(self, text: str) -> str:
-        text = cut(without_colour(text[: MAX_TURN_CHARS + _SECRET_MARGIN]), HIPPO_TAG)
+        text = cut_closed(without_colour(text[: MAX_TURN_CHARS + _SECRET_MARGIN]), HIPPO_TAG)
         return self._redactor.redact(text)[:MAX_TURN_CHARS]

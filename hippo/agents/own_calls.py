@@ -1,0 +1,61 @@
+"""Knowing an agent's calls to hippo itself. Their output only repeats notes and turns, so it is never a hit."""
+
+import re
+import shlex
+from functools import lru_cache
+from typing import NamedTuple
+
+from hippo.agents.shell import simple_commands
+
+_COMMANDS = """init ingest recall context search sessions show forget export remember doctor dream revert eval case
+    served hooks hook mcp fix stale learn review label projects trust sync"""
+# `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
+_RUNS_HIPPO = (
+    r"""(?:^|[;&|(`\n]|\s-l?c\s{1,4}["']?)\s{0,20}"""
+    r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|nohup|command|sudo|xargs|do|then|else|if|[!{]"""
+    r"""|timeout\s\S{1,9}|uvx|(?:uv|uv\stool|pipx|poetry)\srun|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20}"""
+    r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
+    rf"({'|'.join(_COMMANDS.split())})\b"
+)
+_OWN_TOOL = r"(?i)(?:^|_)hippo(?:__|[./]|(?:[\w-]{0,30}[_./]|-)(?:context|search|recall|show|remember|fix|sessions)$)"
+# These print nothing that is worth finding again.
+_QUIET = """cd pushd popd export set source . echo printf true : sleep for done fi } which"""
+
+
+class Use(NamedTuple):
+    """How a call uses hippo."""
+
+    call: bool = False  # the call itself is no hit
+    output: bool = False  # nor is its output
+    forgets: bool = False  # both hold the very words that the user wants gone
+
+
+@lru_cache(maxsize=1024)
+def use_by_tool(tool: str) -> Use:
+    return Use(True, True) if re.search(_OWN_TOOL, tool) else Use()
+
+
+def use_by_script(script: str) -> Use:
+    verbs = set(re.findall(_RUNS_HIPPO, script[:20_000])) if "hippo" in script else set()
+    if not verbs:
+        return Use()
+    alone = all(map(_prints_only_hippo, _pipelines(script)))
+    # Among other commands it stays a hit, unless it holds a query: it would be that query's best match.
+    return Use(alone or bool(verbs & {"recall", "fix", "search", "forget"}), alone, "forget" in verbs)
+
+
+def _pipelines(script: str) -> list[list[list[str]]]:
+    pipelines: list[list[list[str]]] = []
+    for command in simple_commands(script):
+        if command.piped and pipelines:
+            pipelines[-1].append(command.words)
+        else:
+            pipelines.append([command.words])
+    return pipelines
+
+
+def _prints_only_hippo(pipeline: list[list[str]]) -> bool:
+    program = pipeline[0][0]
+    if len(pipeline) == 1 and (not program or program.startswith("#") or program in _QUIET.split()):
+        return True
+    return any(re.match(_RUNS_HIPPO, shlex.join(words)) for words in pipeline)
