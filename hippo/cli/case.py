@@ -37,7 +37,8 @@ def command(
     from hippo.context.block import relative_path
     from hippo.context.session_records import find_record
     from hippo.eval.append import append_case, as_lines, checked
-    from hippo.eval.cases import DEFAULT_FILE
+    from hippo.eval.cases import DEFAULT_FILE, Project
+    from hippo.eval.checks import Checks
     from hippo.eval.run import homeless
     from hippo.models.local import Models
     from hippo.notes.library import open_library
@@ -59,7 +60,7 @@ def command(
         entry["paths"] = paths
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
     with open_library(home, workspace, cached=False) as library:
-        entry = checked({**entry, "expect": [*expect, *(more_expected or [])]}, library)
+        entry = checked({**entry, "expect": [*expect, *(more_expected or [])]}, Project(library, Checks(warn)))
     if not file:
         workspace.resolve(DEFAULT_FILE)
     target = file or Path(os.path.relpath(workspace.root / DEFAULT_FILE, here))

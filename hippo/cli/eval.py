@@ -1,7 +1,6 @@
 import os
 import signal
 import sys
-import time
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +11,11 @@ from hippo.cli import environment
 from hippo.cli.options import Json
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
-from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Workspace, load_config
+from hippo.settings import Config, Workspace, load_config
+from hippo.times import now
 
 if TYPE_CHECKING:
+    from hippo.eval.own_history import Window
     from hippo.eval.recording import Dreamer
     from hippo.models.local import Models
 
@@ -26,6 +27,10 @@ def command(
     arguments: Annotated[
         list[str] | None, typer.Argument(metavar="[SET]", help="A set's folder.", show_default=False)
     ] = None,
+    here: Annotated[bool, typer.Option("--here", help="Measure this workspace on its own history.")] = False,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
+    prompts: Annotated[int | None, typer.Option(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
     file: Annotated[Path | None, typer.Option(metavar="CASES", help="A cases file for this workspace.")] = None,
     minimum: Annotated[
         list[str] | None, typer.Option("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
@@ -47,8 +52,9 @@ def command(
     replay: Annotated[Path | None, typer.Option(metavar="FILE", help="Dream with recorded replies.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure hippo on a set, or on your own notes.
+    """Measure hippo on your own project, or on a set.
 
+    --here replays this project's prompts through the hooks, and runs its cases. It changes nothing.
     With no argument: this workspace's eval/selection.yaml if there is one, else the shipped set.
 
     A metric for --min is a suite and one of its figures, such as context.found or recall.hit@5.
@@ -56,6 +62,7 @@ def command(
 
     \b
     Examples:
+      hippo eval --here
       hippo eval fixtures/eval --min context.found=0.85
       hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
       hippo eval --with-model --record replies.json
@@ -66,7 +73,7 @@ def command(
     from hippo.eval.exports import write_junit, write_trec
     from hippo.eval.floors import is_floor, parse_floors
     from hippo.eval.markdown import render
-    from hippo.eval.run import evaluate_cases, evaluate_set
+    from hippo.eval.run import evaluate_project, evaluate_set
     from hippo.eval.suites.suite import Run
 
     _unwind_on_signals()
@@ -74,18 +81,21 @@ def command(
     more = [a for a in arguments or [] if is_floor(a) or (minimum and "=" in a and not Path(a).exists())]
     floors = parse_floors([*(minimum or []), *more])
     folders = [Path(a) for a in arguments or [] if a not in more]
-    folder, file = _subject(folders, file, dreams=bool(with_model or pack or replay))
+    folder, file = _subject(folders, file, here=here, dreams=bool(with_model or pack or replay))
+    window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
     dreamer = _dreamer(with_model, repeat, record, replay)
-    models = _models(encoder, encoding, words=words, strict=strict)
-    old = read_baseline(baseline, "cases" if file else "set") if baseline else None
+    home = environment.load_home(_warn_once) if here else None
+    models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
+    old = read_baseline(baseline, "here" if here else "cases" if file else "set") if baseline else None
     try:
         with progress_line() as progress:
-            run = Run(models, _warn_once, progress, int(time.time() * 1000), floors, budget, pack, dreamer)
-            if file:
-                workspace = workspace_of(file)
-                report = evaluate_cases(run, file, workspace._replace(token_encoding="") if encoding else workspace)
+            run = Run(models, _warn_once, progress, now(), floors, budget, pack, dreamer, bool(encoder))
+            if here or file:
+                workspace = workspace_of(file) if file else environment.require_workspace(_warn_once)
+                workspace = workspace._replace(token_encoding="") if encoding else workspace
+                report = evaluate_project(run, workspace, file, home and home._replace(models=models), window)
             else:
                 report = evaluate_set(run, folder)
     except Invalid as invalid:
@@ -121,22 +131,37 @@ def workspace_of(file: Path) -> Workspace:
     raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")
 
 
-def _subject(folders: list[Path], file: Path | None, *, dreams: bool) -> tuple[Path | None, Path | None]:
+def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool) -> tuple[Path | None, Path | None]:
     """The set's folder or the cases file. Neither means the shipped set."""
     from hippo.eval.cases import DEFAULT_FILE
 
     if len(folders) + bool(file) > 1:
         given = " and ".join(str(path) for path in (*folders, file) if path)
         raise HippoError(f"eval takes one set or one cases file, not {given}; run them one at a time")
-    if file and dreams:
-        raise HippoError("cases call no model: dreaming is measured on a set, so drop --file")
+    if here and folders:
+        raise HippoError(f"--here measures this workspace, and {folders[0]} would be a set; drop one")
+    if file and dreams and not here:
+        raise HippoError("these cases call no model; add --here to dream on a copy of this workspace, or drop --file")
     if folders:
         return folders[0].parent if folders[0].name == "set.toml" else folders[0], None
-    workspace = None if file or dreams else environment.workspace_at(environment.current_folder(), _warn_once)
+    workspace = (
+        None if file or (dreams and not here) else environment.workspace_at(environment.current_folder(), _warn_once)
+    )
     if workspace and (workspace.root / DEFAULT_FILE).exists():
         workspace.resolve(DEFAULT_FILE)
         file = workspace.root / DEFAULT_FILE
     return None, file
+
+
+def _window(here: bool, since: str | None, until: str | None, prompts: int | None) -> "Window":
+    from hippo.eval.own_history import Window
+    from hippo.history import read_filters
+
+    filters = read_filters(now(), since=since, until=until)
+    window = Window(filters.since, filters.until, prompts)
+    if window != Window() and not here:
+        raise HippoError("--since, --until and --prompts choose the prompts to replay; add --here")
+    return window
 
 
 def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: Path | None) -> "Dreamer | None":
@@ -154,11 +179,11 @@ def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: 
     return None
 
 
-def _models(encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> "Models":
+def _models(config: Config, encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> "Models":
     from hippo.models.local import Models
 
-    encoding = encoding or ("estimate" if words else DEFAULT_ENCODING)
-    names = "" if words else encoder or DEFAULT_ENCODER, "" if encoding == "estimate" else encoding
+    encoding = encoding or ("estimate" if words else config.token_encoding)
+    names = "" if words else encoder or config.encoder, "" if encoding == "estimate" else encoding
     return Models(environment.downloads(retry=strict), _warn_once, *names, strict=strict, retry_encoder=True)
 
 

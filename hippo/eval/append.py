@@ -8,24 +8,27 @@ from typing import Any
 import yaml
 
 from hippo.errors import HippoError
-from hippo.eval.cases import case_entries, read_case
+from hippo.eval.cases import Entry, Project, case_entries
 from hippo.eval.checks import Checks
+from hippo.eval.shown import Target
 from hippo.files import decode, fingerprint, read_text, write_atomic
-from hippo.notes.library import Library
 
-Entry = dict[str, Any]
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*( [A-Za-z0-9_./-]+)*")
 _COMMENTS_AT_END = re.compile(r"(?m)(?:^(?:#.*|\r?)\n)*\Z")
 
 
-def checked(entry: Entry, library: Library) -> Entry:
-    """The entry as eval will accept it, with its rules named by id."""
-    checks = Checks(library.warn)
-    expected = read_case(entry, "the case was not added", library, checks).expected
-    if checks.reasons:
-        raise HippoError(checks.reasons[0])
-    shared = [note.id for note in library.notes]
-    return {**entry, "expect": [note.id if shared.count(note.id) == 1 else note.path for note in expected]}
+def checked(entry: Entry, project: Project) -> Entry:
+    """The entry as eval will accept it, with its rules named by id and its sections by path."""
+    case = project.read_case("the case was not added", entry)
+    if project.checks.reasons or case is None:
+        raise HippoError(project.checks.reasons[0])
+    ids = [note.id for note in project.library.notes]
+
+    def name(target: Target) -> str:
+        return target.note.id if not target.heading and ids.count(target.note.id) == 1 else str(target)
+
+    named = {"expect": list(map(name, case.expected)), "acceptable": list(map(name, case.acceptable))}
+    return {key: named.get(key, value) for key, value in entry.items()}
 
 
 def append_case(file: Path, entry: Entry) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 
 from hippo.errors import HippoError
-from hippo.eval.results import FORMAT, About, Report, Result, Shares, ratio
+from hippo.eval.results import FORMAT, About, Report, Result, Shares, Table, figure, ratio
 from hippo.files import read_text
 
 RESAMPLES = 2000
 SEED = 0
 _MAX_BYTES = 256 << 20
+_NEITHER_GOOD_NOR_BAD = ("replay.fired", "replay.quiet", "replay.tokens")
 _CONDITIONS = {
     "hash": "the hashes differ",
     "encoder": "the encoder differs",
@@ -52,7 +53,7 @@ def read_baseline(path: Path, kind: str) -> Baseline:
     except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
         raise HippoError(f"{path} is not an eval report; write one with `hippo eval --json > FILE`") from None
     if baseline.about.kind != kind:
-        raise HippoError(f"{path} measures other things: a set's report and a cases file's cannot be compared")
+        raise HippoError(f"{path} measures other things: reports of a set, a cases file and --here cannot be compared")
     return baseline
 
 
@@ -61,10 +62,62 @@ def compare(report: Report, old: Baseline) -> dict[str, Any]:
     differences = [
         f"{what}: {then[key]} then, {now[key]} now" for key, what in _CONDITIONS.items() if then[key] != now[key]
     ]
+    if report.about.hashes and then["hash"] != now["hash"]:
+        differences[:1] = [
+            f"the {what} differ" for what in now["hashes"] if then["hashes"].get(what) != now["hashes"][what]
+        ]
     suites = {
         suite.name: _compare(suite, old.suites[suite.name].cases) for suite in report.suites if suite.name in old.suites
     }
     return {"started": old.about.started, "differences": differences, "suites": suites}
+
+
+def remarks_on(baseline: dict[str, Any]) -> list[str]:
+    """What makes the two runs less alike."""
+    unpaired = [
+        f"{name}: {suite['paired']} cases paired, {suite['added']} added, {suite['removed']} removed"
+        for name, suite in baseline["suites"].items()
+        if name != "all" and (suite["added"] or suite["removed"])
+    ]
+    started = f"The baseline started at {baseline['started']}. Only cases that both runs hold are compared."
+    return [started, *baseline["differences"], *unpaired]
+
+
+def tables_of(baseline: dict[str, Any]) -> list[Table]:
+    """A comparison as people read it: what moved, and then, folded away, what did not."""
+    suites = baseline["suites"]
+    changes = {f"{name}.{metric}": change for name in suites for metric, change in suites[name]["metrics"].items()}
+    moved = [_change_row(name, change) for name, change in changes.items() if change["change"]]
+    same = [[name, figure(change["new"])] for name, change in changes.items() if not change["change"]]
+    cases = [(name, case) for name, suite in suites.items() if name != "all" for case in suite["cases"]]
+    cases.sort(key=lambda pair: not pair[1]["flipped"])
+    rows = [[name, case["question"], case["old"], case["new"], _flip(case)] for name, case in cases]
+    flipped = sum(case["flipped"] for _, case in cases)
+    metrics = ["Metric", "Then", "Now", "Change", "95% interval", "Verdict"]
+    return [
+        Table(metrics, moved, "" if moved else "No metric moved."),
+        Table(
+            ["Suite", "Question", "Then", "Now", "Flipped"],
+            rows,
+            "" if flipped else "No case flipped.",
+            most=flipped + 10,
+        ),
+        Table(["Metric", "Then and now"], same, folded=f"No change in {len(same)} of {len(changes)} metrics.", most=0),
+    ]
+
+
+def _flip(case: dict[str, Any]) -> str:
+    if not case["flipped"]:
+        return ""
+    return "now passes" if case["passed"] else "now fails"
+
+
+def _change_row(name: str, change: dict[str, Any]) -> list[str]:
+    up, down = ("more", "less") if name in _NEITHER_GOOD_NOR_BAD else ("better", "worse")
+    verdict = up if change["change"] > 0 else down
+    interval = "{:+.3f} to {:+.3f}".format(*change["interval"])
+    figures = [figure(change["old"]), figure(change["new"]), f"{change['change']:+.3f}"]
+    return [name, *figures, interval, "within noise" if change["within_noise"] else verdict]
 
 
 def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:

@@ -1,29 +1,130 @@
-"""A team's cases file, read and checked against its notes."""
+"""A project's cases file, read and checked against its notes and its history."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hippo.agents.turn import Turn
 from hippo.context.audience import Audience
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
+from hippo.eval.conversations import Prompt, is_typed
+from hippo.eval.shown import Target
+from hippo.history import History
 from hippo.notes.frontmatter import load_yaml
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.places import same_name
 
 DEFAULT_FILE = Path("eval", "selection.yaml")
-_KEYS = ("name", "repo", "paths", "task", "expect")
+MODEL_LABELLED = "model-labelled"
+ANY_CASE = ("name", "origin")  # keys
+Entry = dict[str, Any]
+_PLAIN_KEYS = ("name", "repo", "paths", "task", "expect")
+_LATER_KEYS = ("turn", "acceptable", "origin")
 _NULLS = ("null", "Null", "NULL", "~")
+_ADDRESS = re.compile(r"(.+):([0-9]{1,17})")
 
 
 class Case(NamedTuple):
+    """What some files, a prompt, or both should be served."""
+
     name: str
     repo: str
     paths: list[str] | None  # None is no session at all; [] is a session with no files
     task: str
-    expected: list[Note]
+    expected: list[Target]
+    acceptable: list[Target]
+    turn: Turn | None
+    plain: bool  # it only expects whole notes, so it is scored as a ranking
+
+    @property
+    def prompt(self) -> str:
+        return self.task or (self.turn.text if self.turn else "")
+
+
+@dataclass
+class Project:
+    """What the suites of a workspace read their cases from."""
+
+    library: Library
+    checks: Checks
+    history: History | None = None  # only with `--here`, as are the prompts
+    prompts: list[Prompt] = field(default_factory=list)  # all that were typed in the project
+    replayed: list[Prompt] = field(default_factory=list)  # those in the window
+    entries: list[tuple[str, Entry]] = field(default_factory=list)  # each with its place, for messages
+    cases: list[Case] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # addresses of prompts that are not to be had
+
+    def read(self, text: str, file: Path, other_kinds: Sequence[str]) -> None:
+        """A case with a key among `other_kinds` is left for the suite that takes it through `having`."""
+        entries = case_entries(text, file, self.checks)
+        for number, entry in enumerate(entries, 1):
+            where = f"{file}: case {number}"
+            if not isinstance(entry, dict):
+                self.checks.refuse(where, "a case must have keys: paths or task, and expect")
+                continue
+            if isinstance(name := entry.get("name"), str) and name:
+                where = f"{where} ({quoted(name)})"
+            entry = {key: value for key, value in entry.items() if value not in _NULLS}
+            self.entries.append((where, entry))
+            is_other = "expect" not in entry and entry.keys() & other_kinds
+            if not is_other and (case := self.read_case(where, entry)):
+                self.cases.append(case)
+
+    def having(self, key: str) -> Iterator[tuple[str, Entry]]:
+        return ((where, entry) for where, entry in self.entries if key in entry and "expect" not in entry)
+
+    def read_case(self, where: str, entry: Entry) -> Case | None:
+        """None where its prompt is not in the history."""
+        checks, before = self.checks, len(self.checks.reasons)
+        checks.keys(where, [key for key in entry if key not in _LATER_KEYS], _PLAIN_KEYS)
+        name, repo, task, address = (
+            checks.text(where, entry, key, blank=True).strip() for key in ("name", "repo", "task", "turn")
+        )
+        paths = checks.texts(where, entry, "paths")
+        in_session = "paths" in entry and not (entry["paths"] == "" and task)
+        wanted, allowed = checks.texts(where, entry, "expect"), checks.texts(where, entry, "acceptable")
+        if len(checks.reasons) == before:
+            if not (in_session or task or address):
+                checks.refuse(where, "it needs paths or a task, or a turn; `paths: []` is a session with no files")
+            if not wanted and entry.get("expect") != [] and not allowed:
+                checks.refuse(where, "expect must name at least one rule; `expect: []` expects silence")
+        try:
+            self.library.check_repo(repo)
+        except HippoError as error:
+            checks.refuse(where, str(error))
+        expected, acceptable = (self._targets(where, names, Audience(repo)) for names in (wanted, allowed))
+        turn = self._turn(where, address) if address else None
+        if address and not (turn or task):
+            self.left_out.append(address)
+            return None
+        plain = bool(wanted) and not (address or allowed or any(target.heading for target in expected))
+        return Case(name, repo, paths if in_session else None, task, expected, acceptable, turn, plain)
+
+    def _targets(self, where: str, names: list[str], audience: Audience) -> list[Target]:
+        targets = []
+        for written in names:
+            try:
+                target = find_target(written.strip(), self.library.notes, audience)
+            except HippoError as error:
+                self.checks.refuse(where, str(error))
+                continue
+            if target not in targets:
+                targets.append(target)
+        return targets
+
+    def _turn(self, where: str, address: str) -> Turn | None:
+        if not (parts := _ADDRESS.fullmatch(address)):
+            self.checks.refuse(where, f"the turn {quoted(address)} is no address; write SESSION:ORDINAL")
+            return None
+        turn = self.history.turn(parts[1], int(parts[2])) if self.history else None
+        if turn and not is_typed(turn):
+            self.checks.refuse(where, f"the turn {address} is not a typed prompt; `hippo show {address}` shows it")
+        return turn
 
 
 def case_entries(text: str, file: Path, checks: Checks) -> list[Any]:
@@ -42,53 +143,20 @@ def case_entries(text: str, file: Path, checks: Checks) -> list[Any]:
     return top
 
 
-def read_cases(text: str, file: Path, library: Library, checks: Checks) -> list[Case]:
-    entries = case_entries(text, file, checks)
-    if not entries and not checks.reasons:
-        raise HippoError(f"{file} holds no cases; add one with `hippo case`")
-    cases = []
-    for number, entry in enumerate(entries, 1):
-        where = f"{file}: case {number}"
-        if isinstance(entry, dict):
-            named = isinstance(name := entry.get("name"), str) and name
-            cases.append(read_case(entry, f"{where} ({quoted(named)})" if named else where, library, checks))
-        else:
-            checks.refuse(where, "a case must have keys: paths or task, and expect")
-    checks.finish(str(file))
-    return cases
+def find_target(written: str, notes: Sequence[Note], audience: Audience) -> Target:
+    """`NOTE` or `NOTE#HEADING`. Either part may hold a `#` of its own."""
+    cuts = [len(written), *(at for at, character in enumerate(written) if character == "#")]
+    for cut in cuts:
+        if note := _find_note(written[:cut].strip(), notes, audience):
+            if not note.servable:
+                raise HippoError(f"the rule {note.id!r} is never served, as its status is {note.status}")
+            heading = written[cut + 1 :].strip()
+            return _find_section(note, heading) if heading else Target(note)
+    hint = suggest(written.partition("#")[0], [name for note in notes for name in (note.id, note.path)])
+    raise HippoError(f"unknown rule {quoted(written)}{hint or '; `hippo search --json` shows ids'}")
 
 
-def read_case(entry: dict[str, Any], where: str, library: Library, checks: Checks) -> Case:
-    before = len(checks.reasons)
-    entry = {key: value for key, value in entry.items() if value not in _NULLS}
-    checks.keys(where, entry, _KEYS)
-    name, repo, task = (checks.text(where, entry, key, blank=True).strip() for key in ("name", "repo", "task"))
-    paths = checks.texts(where, entry, "paths")
-    in_session = "paths" in entry and not (entry["paths"] == "" and task)
-    wanted = checks.texts(where, entry, "expect")
-    if len(checks.reasons) == before:
-        if not in_session and not task:
-            checks.refuse(where, "it needs paths or a task; `paths: []` is a session with no files")
-        if not wanted:
-            checks.refuse(where, "expect must name at least one rule")
-    try:
-        library.check_repo(repo)
-    except HippoError as error:
-        checks.refuse(where, str(error))
-    expected = []
-    for written in wanted:
-        note = _find(written.strip(), library.notes, Audience(repo))
-        if note is None:
-            hint = suggest(written, [note.id for note in library.notes]) or "; `hippo search --json` shows ids"
-            checks.refuse(where, f"unknown rule {quoted(written)}{hint}")
-        elif not note.servable:
-            checks.refuse(where, f"the rule {note.id!r} is never served, as its status is {note.status}")
-        elif note not in expected:
-            expected.append(note)
-    return Case(name, repo, paths if in_session else None, task, expected)
-
-
-def _find(written: str, notes: Sequence[Note], audience: Audience) -> Note | None:
+def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note | None:
     """By id, else by path, else by either in another letter case. Of namesakes, the one that the case can get."""
     path = os.path.normpath(written.replace("\\", "/"))
     found = (
@@ -97,3 +165,19 @@ def _find(written: str, notes: Sequence[Note], audience: Audience) -> Note | Non
         or [note for note in notes if same_name(path) in (same_name(note.id), same_name(note.path))]
     )
     return min(found, key=lambda note: (bool(audience.bar(note)), not note.servable), default=None)
+
+
+def _find_section(note: Note, written: str) -> Target:
+    """By its heading, else by the heading's letters alone, as a link's anchor has them. `A > B` is B under A."""
+    found = [section for section in note.sections if section.heading == written]
+    for wanted in ([written], written.split(" > ")):
+        names = [_letters(name) for name in wanted]
+        found = found or [s for s in note.sections if [_letters(name) for name in s.path[-len(names) :]] == names]
+    if not found:
+        hint = suggest(written, [section.heading for section in note.sections])
+        raise HippoError(f"{note.path} has no section {quoted(written)}{hint or '; name another, or the note alone'}")
+    return Target(note, written if " > " in written else found[0].heading, found)
+
+
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalnum, same_name(heading)))

@@ -28,7 +28,7 @@ class Checks:
     def refuse(self, where: object, reason: str) -> None:
         self.reasons.append(f"{where}: {reason}")
 
-    def keys(self, where: str, table: Mapping[str, Any], known: Collection[str], needed: Collection[str] = ()) -> None:
+    def keys(self, where: str, table: Collection[str], known: Collection[str], needed: Collection[str] = ()) -> None:
         """A key near a known one is a slip that would change the result. Any other is someone's own remark."""
         hints = ""
         for key in table:
@@ -59,6 +59,10 @@ class Checks:
             return items
         self.refuse(where, f'{key} must be a list of strings, such as ["a", "b"]')
         return []
+
+    def kind(self, where: str, table: Mapping[str, Any]) -> str:
+        """A case's free label."""
+        return " ".join(self.text(where, table, "kind", blank=True).split()).lower() or "unlabelled"
 
     def finish(self, what: str) -> None:
         if reasons := list(dict.fromkeys(self.reasons)):

@@ -17,13 +17,17 @@ def write_junit(report: Report, path: Path) -> None:
     for suite in report.surfaces:
         parent = SubElement(top, "testsuite", name=suite.name)
         properties = SubElement(parent, "properties")
-        for name, value in vars(report.about).items():
-            SubElement(properties, "property", name=name, value=str(value))
+        for name, value in (vars(report.about) | report.about.hashes).items():
+            if name != "hashes":
+                SubElement(properties, "property", name=name, value=str(value))
         if suite.status != "ran":
             _test(parent, suite.name, "error" if suite.status == "failed" else "skipped", suite.text)
             continue
         if suite.unfinished:
             _test(parent, suite.name, "error", suite.unfinished)
+        if not suite.graded:
+            _test(parent, suite.line, "", "")
+            continue
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
             _test(
@@ -50,7 +54,7 @@ def _test(parent: Element, name: str, verdict: str, message: str) -> None:
 def write_trec(report: Report, folder: Path) -> None:
     """Scores only restate the ranks, since trec_eval sorts by score and would break ties its own way."""
     qrels, run = [], []
-    for suite in report.surfaces:
+    for suite in (suite for suite in report.surfaces if suite.graded):
         for number, case in enumerate(suite.cases, 1):
             topic = f"{suite.name}-{number}"
             qrels += [f"{topic} 0 {_field(item)} 1\n" for item in case.expected]

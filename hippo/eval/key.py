@@ -15,8 +15,6 @@ from hippo.files import read_text, read_toml
 from hippo.history import History
 from hippo.text.phrases import Phrase, unquote
 
-UNLABELLED = "unlabelled"
-
 
 class Citation(NamedTuple):
     session: str
@@ -64,9 +62,6 @@ class Key:
             return
         for number, table in enumerate(value, 1):
             yield f"{self.file}: {name} {number}", table
-
-    def kind(self, where: str, table: dict[str, Any]) -> str:
-        return flat(self.checks.text(where, table, "kind", blank=True)).lower() or UNLABELLED
 
     def citations(self, where: str, table: dict[str, Any], key: str) -> list[Citation]:
         value, found = table.get(key, []), []

@@ -29,9 +29,10 @@ class Outcome:
     hits: Sequence[str] = ()  # the ranking, best first
     misses: Sequence[Miss] = ()
     extra: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)  # long texts by their titles, for the page alone
 
     def summary(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "extra"}
+        fields = {name: value for name, value in vars(self).items() if name not in ("extra", "details")}
         return {"question": self.question, **self.extra, **fields, "misses": [miss._asdict() for miss in self.misses]}
 
 
@@ -52,8 +53,31 @@ def figure(value: float | None) -> str:
 
 class Table(NamedTuple):
     head: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[Sequence[object]]  # a cell may be a list, one item a line
     remark: str = ""
+    title: str = ""
+    most: int | None = None  # rows that are shown at first; the rest are folded away
+    folded: str = ""  # what the fold says, if not how many rows it holds
+
+    def split(self) -> tuple[Sequence[Sequence[object]], Sequence[Sequence[object]], str]:
+        """The rows that are shown, those that are folded away, and the fold's words."""
+        most = len(self.rows) if self.most is None else self.most
+        return self.rows[:most], self.rows[most:], self.folded or f"{len(self.rows) - most:,} more"
+
+
+class Point(NamedTuple):
+    floor: float
+    x: float
+    y: float
+
+
+class Curve(NamedTuple):
+    """Two shares, each from 0 to 1, as the hook's floor moves."""
+
+    x_name: str
+    y_name: str
+    points: list[Point]
+    today: Point
 
 
 @dataclass
@@ -66,6 +90,9 @@ class Result:
     status: str = "ran"  # or skipped, or failed
     text: str = ""  # its figures, or why there are none
     remarks: list[str] = field(default_factory=list)  # lines that follow the summary
+    figures: dict[str, str] = field(default_factory=dict)  # the few that lead the page, by their captions
+    graded: bool = True  # false where there is no key, so that a case neither passes nor fails
+    curve: Curve | None = None
     tables: list[Table] = field(default_factory=list)
     appendix: str = ""
     unfinished: str = ""  # why its figures, though real, are those of a job left half done
@@ -102,7 +129,7 @@ class Result:
 class About:
     """What was measured, and with what."""
 
-    kind: str  # set or cases
+    kind: str  # set, cases or here
     name: str
     hash: str
     hippo: str
@@ -112,6 +139,21 @@ class About:
     token_counter: str
     budget: int
     started: str
+    hashes: dict[str, str] = field(default_factory=dict)  # of the notes, the cases and the prompts, for `here`
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What a report opens with."""
+        return {
+            **{f"{name} hash": value for name, value in (self.hashes or {self.kind: self.hash}).items()},
+            "hippo version": self.hippo,
+            "core pack hash": self.pack,
+            "model": self.model,
+            "encoder": self.encoder,
+            "token counter": self.token_counter,
+            "budget": f"{self.budget} tokens",
+            "started": self.started,
+        }
 
 
 @dataclass

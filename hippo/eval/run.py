@@ -1,26 +1,30 @@
-"""One run of eval, on a set or on a cases file."""
+"""One run of eval, on a set or on a workspace."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from hippo import __version__
+from hippo.context.prepare import prepare_notes
 from hippo.dream.asking.pack import pack_hash
 from hippo.errors import HippoError
-from hippo.eval.cases import read_cases
+from hippo.eval.cases import Project
 from hippo.eval.checks import Checks
 from hippo.eval.floors import check_floors, check_names
 from hippo.eval.key import read_key
+from hippo.eval.own_history import Window, no_history, own_history
 from hippo.eval.results import About, Report, Result
-from hippo.eval.sandbox import Sandbox, open_sandbox
+from hippo.eval.sandbox import Sandbox, project_sandbox, set_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
 from hippo.eval.suites import selection
 from hippo.eval.suites.suite import Run, Suite
-from hippo.eval.suites.table import SET_SUITES
+from hippo.eval.suites.table import PROJECT_SUITES, SET_SUITES
 from hippo.files import read_text
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.settings import DEFAULT_BUDGET, Config, Warn, Workspace
+from hippo.text.words import counted
 from hippo.times import iso
 
 
@@ -30,7 +34,7 @@ def evaluate_set(run: Run, folder: Path | None) -> Report:
     results = [Result(name, suite.metrics) for name, suite in suites.items()]
     budget = DEFAULT_BUDGET if run.budget is None else run.budget
     config = run.dreamer.limits.config if run.dreamer else Config()
-    with open_sandbox(key, config, run.models, run.progress) as sandbox:
+    with set_sandbox(key, config, run.models, run.progress) as sandbox:
         check_names(run.floors, results)
         about = _about(run, "set", folder.resolve().name if folder else "the shipped set", key.files.hash(), budget)
         sandbox.history.encode(progress=run.progress)
@@ -57,16 +61,69 @@ def _attempt(suite: Suite, result: Result, sandbox: Sandbox, run: Run) -> None:
         result.status, result.text, result.cases = "failed", str(error), []
 
 
-def evaluate_cases(run: Run, file: Path, workspace: Workspace) -> Report:
-    check_names(run.floors, [Result(name, selection.METRICS) for name in selection.SURFACES])
-    text = read_text(file)
-    budget = workspace.budget_tokens if run.budget is None else run.budget
-    with open_library(homeless(run.models, run.warn), workspace, cached=False) as library:
-        cases = read_cases(text, file, library, Checks(run.warn))
-        digest = short_hash([(*case[:-1], sorted(note.id for note in case.expected)) for case in cases])
-        about = _about(run, "cases", file.name, digest, budget)
-        measured, problems = selection.run_selection(library, cases, budget, run.progress)
-    return Report(about, measured, problems, check_floors(run.floors, measured))
+def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Home | None, window: Window) -> Report:
+    """A workspace's cases. With the user's `home`, also its own history: what `--here` measures."""
+    text = read_text(file) if file else ""
+    if run.budget is not None:
+        workspace = workspace._replace(budget_tokens=run.budget)
+    source = home or homeless(run.models, run.warn)
+    if home and not home.archive.exists():
+        raise no_history(workspace)
+    with open_library(source, workspace, cached=bool(home)) as library, project_sandbox(source, workspace) as sandbox:
+        project = own_history(library, sandbox.history, window) if home else Project(library, Checks(run.warn))
+        if file:
+            project.read(text, file, [key for _, keys in PROJECT_SUITES.values() for key in keys])
+        suites = {name: read(project) for name, (read, _) in PROJECT_SUITES.items()}
+        project.checks.finish(str(file))
+        if file and not (home or project.entries):
+            raise HippoError(f"{file} holds no cases; add one with `hippo case`")
+        results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
+        plain = [case for case in project.cases if case.plain]
+        check_names(run.floors, [*results, *(Result(name, selection.METRICS) for name in selection.SURFACES if plain)])
+        about = _about_project(run, project, file)
+        if home:
+            prepare_notes(library, progress=run.progress)
+        if home and run.encoder_changed:
+            sandbox.history.encode(progress=run.progress)
+        for result in results:
+            if suites[result.name].needs_history and not home:
+                result.status, result.text = "skipped", "needs --here"
+            else:
+                _attempt(suites[result.name], result, sandbox, run)
+        problems = _left_out(project, run)
+        if plain:
+            rankings, wrong = selection.run_selection(library, plain, workspace.budget_tokens, run.progress)
+            results, problems = results + rankings, problems + wrong
+    return Report(about, results, problems, check_floors(run.floors, results))
+
+
+def _about_project(run: Run, project: Project, file: Path | None) -> About:
+    library, budget = project.library, project.library.workspace.budget_tokens
+    plain = [(*case[:4], sorted(target.note.id for target in case.expected)) for case in project.cases if case.plain]
+    cases = short_hash(plain if len(plain) == len(project.entries) else [entry for _, entry in project.entries])
+    if project.history is None and file:
+        return _about(run, "cases", file.name, cases, budget)
+    hashes = {
+        "notes": short_hash([(note.path, note.digest, note.scope, note.status) for note in library.notes]),
+        "cases": cases if project.entries else "none",
+        "prompts": short_hash([(prompt.turn.address, prompt.text) for prompt in project.replayed]),
+    }
+    return replace(_about(run, "here", library.workspace.root.name, short_hash(hashes), budget), hashes=hashes)
+
+
+def _left_out(project: Project, run: Run) -> list[str]:
+    """Cases may point into a teammate's archive. Where most do, the figures say too little to pass."""
+    if not project.left_out:
+        return []
+    count = f"left out {counted(len(project.left_out), 'case')} of {len(project.entries):,}"
+    if project.history is None:
+        run.warn(f"{count}, for pointing at archived prompts; add --here to run all")
+        return []
+    why = f"{count}, as the archive has no such prompt ({project.left_out[0]}); run `hippo ingest`, or correct the turn"
+    if len(project.left_out) * 2 > len(project.entries):
+        return [why]
+    run.warn(why)
+    return []
 
 
 def homeless(models: Models, warn: Warn) -> Home:

@@ -1,4 +1,4 @@
-"""A copy of a set with a home and a workspace of its own, made by the real init and ingest."""
+"""Where eval works, so that nothing of the user's changes: a copy of a set, or of the user's home."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hippo.eval.key import Key
 from hippo.history import History, open_history
+from hippo.history.copying import copy_home
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
@@ -49,7 +50,7 @@ def _temporary_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def open_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
+def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
     """The set with its words ingested. Raises `Invalid` if any check of the key found a fault."""
     checks = key.checks
     with _temporary_folder() as folder:
@@ -75,6 +76,17 @@ def open_sandbox(key: Key, config: Config, models: Models, progress: Progress) -
                 check(history)
             checks.finish(f"the set {key.files.root}")
             yield Sandbox(home, workspace, history)
+
+
+@contextmanager
+def project_sandbox(home: Home, workspace: Workspace) -> Iterator[Sandbox]:
+    """A workspace, which is only read, with a copy of the home's history as it was last ingested."""
+    with _temporary_folder() as folder:
+        copy = home._replace(path=folder / "home", config=home.config._replace(transcript_roots=()))
+        if home.archive.exists():
+            copy_home(home, copy)
+        with open_history(copy, fresh=False) as history:
+            yield Sandbox(copy, workspace, history)
 
 
 def _subfolder(root: Path, name: str) -> str:

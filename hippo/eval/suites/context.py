@@ -29,6 +29,7 @@ class ContextSuite(Suite):
         with open_library(sandbox.home, sandbox.workspace) as library:
             result.cases = [_ask(library, task, run.budget) for task in run.each("Context", self.cases)]
         result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
+        result.figures = {name: result.count(name) for name in self.metrics}
 
 
 def _read_task(key: Key, where: str, table: dict[str, Any]) -> Task:
@@ -53,7 +54,9 @@ def _ask(library: Library, task: Task, budget: int | None) -> Outcome:
     result = f"found {found}/{len(task.expected)}" if task.expected else "quiet" if passed else "not quiet"
     if unexpected:
         result += f"; unexpected: {', '.join(unexpected)}"
-    return Outcome(task.text, passed, result, shares, task.expected, listed, misses, {"tokens": block.tokens})
+    why = "\n".join(f"{ranked.note.path}: score {ranked.score:.2f}, {ranked.why}" for ranked in block.served)
+    extra, details = {"tokens": block.tokens}, {"Why": why, "Served": block.text}
+    return Outcome(task.text, passed, result, shares, task.expected, listed, misses, extra, details)
 
 
 def why_missed(name: str, path: str, ranking: Sequence[Ranked]) -> Miss:

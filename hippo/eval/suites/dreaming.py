@@ -159,7 +159,7 @@ def _read_error(key: Key, where: str, table: dict[str, Any]) -> PlantedError:
         checks.refuse(where, "fixed must list at least one correct wording")
     fixed, evidence = checks.texts(where, table, "fixed"), key.citations(where, table, "evidence")
     key.after_ingest.append(partial(cited_turns, where, evidence, checks))
-    return PlantedError(note, key.kind(where, table), stale, fixed, evidence)
+    return PlantedError(note, checks.kind(where, table), stale, fixed, evidence)
 
 
 def _read_claim(key: Key, where: str, table: dict[str, Any]) -> Claim:

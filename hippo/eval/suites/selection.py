@@ -54,8 +54,9 @@ def run_selection(
 
 def _score(case: Case, surface: str, asked: str, ranking: list[Ranked], names: dict[Note, str]) -> Outcome:
     served, omitted = ([names[r.note] for r in ranking if r.fate == fate] for fate in (SERVED, OVER_BUDGET))
-    hits, expected = served + omitted, [names[note] for note in case.expected]
-    misses = [why_missed(names[note], note.path, ranking) for note in case.expected if names[note] not in served]
+    notes = [target.note for target in case.expected]
+    hits, expected = served + omitted, [names[note] for note in notes]
+    misses = [why_missed(names[note], note.path, ranking) for note in notes if names[note] not in served]
     got, rank = len(expected) - len(misses), metrics.first_rank(hits, expected)
     shares: Shares = {name: (value, 1) for name, value in metrics.measure(hits, expected).items()}
     shares["served"] = (got, len(expected))

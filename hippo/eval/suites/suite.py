@@ -29,6 +29,7 @@ class Run:
     budget: int | None = None
     pack: Path | None = None
     dreamer: Dreamer | None = None
+    encoder_changed: bool = False  # from the one that the user's history was encoded with
 
     def each(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
         """The items, with progress shown."""
@@ -38,10 +39,11 @@ class Run:
 
 
 class Suite(ABC):
-    """It reads its own cases from the key when it is made, and tells the key's checks what is wrong with them."""
+    """It is made from a set's key or a project's cases, whose checks it tells what is wrong with its own part."""
 
     cases: Sequence[object]  # with none, the suite is skipped
     metrics: Sequence[str]
+    needs_history = False  # in a workspace, it then runs only with `--here`
 
     @abstractmethod
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:

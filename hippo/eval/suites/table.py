@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 
+from hippo.eval.cases import Project
 from hippo.eval.key import Key
-from hippo.eval.suites import context, dreaming, recall
+from hippo.eval.suites import context, dreaming, prompt_cases, recall, replay
 from hippo.eval.suites.suite import Suite
 
 # By the name of its table in set.toml, which is also its name in reports and floors.
 SET_SUITES: dict[str, Callable[[Key], Suite]] = {
     "context": context.ContextSuite,
-    "recall": recall.RecallSuite,
+    "recall": recall.of_set,
     "dreaming": dreaming.DreamingSuite,
+}
+
+# The suites of a workspace, each with the keys that mark a case of the cases file as its own.
+PROJECT_SUITES: dict[str, tuple[Callable[[Project], Suite], tuple[str, ...]]] = {
+    "replay": (replay.ReplaySuite, ()),
+    "context": (prompt_cases.PromptSuite, ()),
+    "recall": (recall.of_project, ("query",)),
 }

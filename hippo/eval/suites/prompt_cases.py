@@ -1,0 +1,128 @@
+"""A project's cases for the hooks: the sections that a prompt or a file should get, or silence."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hippo.agents.table import AGENTS
+from hippo.agents.tools import Action
+from hippo.context.ranked import NEVER_FOUND, SERVED
+from hippo.eval.cases import Case, Project
+from hippo.eval.hook_session import HookSession, Served
+from hippo.eval.results import Curve, Miss, Outcome, Point, Result, Shares, ratio
+from hippo.eval.sandbox import Sandbox
+from hippo.eval.shown import Shown, Target
+from hippo.eval.suites.context import why_missed
+from hippo.eval.suites.suite import Run, Suite
+from hippo.text.words import one_line
+
+_PROMPT_CHARS = 120
+
+
+class _Asked(NamedTuple):
+    case: Case
+    events: list[Served]
+
+    @property
+    def notes(self) -> list[Shown]:
+        return [shown for event in self.events for shown in event.notes]
+
+
+class PromptSuite(Suite):
+    metrics = ("found", "precision", "quiet")
+    cases: list[Case]
+
+    def __init__(self, project: Project) -> None:
+        # A plain task is a search too, and a CI job with no history holds it to that alone.
+        self.cases = [case for case in project.cases if not case.plain or (case.task and project.prompts)]
+        self._library = project.library
+
+    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        asked = [self._ask(case, sandbox, run.started) for case in run.each("Prompt cases", self.cases)]
+        result.cases = [_outcome(each) for each in asked]
+        result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
+        result.figures = {name: result.count(name) for name in self.metrics}
+        result.curve = _curve(asked, result)
+
+    def _ask(self, case: Case, sandbox: Sandbox, now: int) -> _Asked:
+        """Alone: with a blank record, under the name of its own conversation, which keeps that one hidden."""
+        library, turn = self._library, case.turn
+        if case.repo:
+            library = replace(library, workspace=library.workspace._replace(repo=case.repo))
+        hook = HookSession(sandbox.home, library, turn.session if turn else "case", turn.agent if turn else AGENTS[0])
+        events = []
+        if case.paths:
+            files = tuple(os.path.join(library.workspace.checkout, path) for path in case.paths)
+            events.append(hook.call(Action(edited=files), now))
+        if case.prompt:
+            events.append(hook.prompt(case.prompt, turn.time if turn else now))
+        return _Asked(case, events or [hook.start(now)])
+
+
+def _shows(notes: Sequence[Shown], targets: Sequence[Target]) -> bool:
+    return any(target.is_in(shown) for target in targets for shown in notes)
+
+
+def _shares(case: Case, notes: Sequence[Shown]) -> Shares:
+    wanted = [*case.expected, *case.acceptable]
+    shares: Shares = {"precision": (sum(_shows([shown], wanted) for shown in notes), len(notes))}
+    if case.expected:
+        shares["found"] = (int(_shows(notes, case.expected)), 1)
+    if not wanted:
+        shares["quiet"] = (int(not notes), 1)
+    return shares
+
+
+def _outcome(asked: _Asked) -> Outcome:
+    case, notes = asked.case, asked.notes
+    unexpected = [str(shown) for shown in notes if not _shows([shown], [*case.expected, *case.acceptable])]
+    if case.expected:
+        passed = _shows(notes, case.expected)
+        result = "found" if passed else "not found"
+    else:
+        passed = not unexpected
+        result = "not quiet" if unexpected else "acceptable" if notes else "quiet"
+    if unexpected:
+        result += f"; unexpected: {'; '.join(unexpected)}"
+    misses = [] if passed else [_why_missed(target, asked) for target in case.expected]
+    asks = one_line(case.prompt, _PROMPT_CHARS) or ", ".join(case.paths or ["no files"])
+    extra = {
+        "name": case.name,
+        "turn": case.turn.address if case.turn else None,
+        "tokens": sum(event.tokens for event in asked.events),
+        "served": [item for event in asked.events for item in event.summary()],
+    }
+    details = {
+        f"Prompt ({case.turn.address})" if case.turn else "Prompt": case.prompt,
+        "Acceptable": "\n".join(map(str, case.acceptable)),
+        "Why": "\n".join(line for event in asked.events for line in event.explanation()),
+        "Served": "\n".join(event.answer.text for event in asked.events),
+    }
+    question = f"{case.name}: {asks}" if case.name else asks
+    expected, hits = list(map(str, case.expected)), list(map(str, notes))
+    return Outcome(question, passed, result, _shares(case, notes), expected, hits, misses, extra, details)
+
+
+def _why_missed(target: Target, asked: _Asked) -> Miss:
+    if other := next((shown for shown in asked.notes if shown.note is target.note), None):
+        return Miss(str(target), "another section was served", ", ".join(other.headings))
+    ranking = [ranked for ranked in asked.events[-1].answer.ranking if ranked.fate != SERVED]
+    if not asked.events[-1].answer.ranking:
+        return Miss(str(target), NEVER_FOUND, "the hook weighed no note")
+    own = [ranked for ranked in ranking if ranked.note is target.note and ranked.section in target.sections]
+    return why_missed(str(target), target.note.path, own or ranking)
+
+
+def _curve(asked: list[_Asked], result: Result) -> Curve | None:
+    def at(floor: float) -> Point | None:
+        shares = [_shares(case, [shown for e in events for shown in e.notes_at(floor)]) for case, events in asked]
+        found, precision = ratio(shares, "found"), ratio(shares, "precision")
+        return None if found is None or precision is None else Point(floor, found, precision)
+
+    points = list(filter(None, (at(step / 100) for step in range(101))))
+    if not points:
+        return None
+    found, precision = result.metrics["found"], result.metrics["precision"]
+    today = Point(asked[0].events[-1].answer.floor, found or 0, precision or 0)
+    return Curve("found", "precision", points, today)

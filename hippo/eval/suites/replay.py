@@ -1,0 +1,193 @@
+"""Replay: the project's own prompts through the hooks, in order, with no answer key."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from hippo.agents.turn import SUBAGENT
+from hippo.eval.cases import Project
+from hippo.eval.conversations import Prompt, action_here, add_calls, by_conversation
+from hippo.eval.hook_session import HookSession, Served
+from hippo.eval.results import Curve, Outcome, Point, Result, Shares, Table
+from hippo.eval.sandbox import Sandbox
+from hippo.eval.shown import label
+from hippo.eval.suites.suite import Run, Suite
+from hippo.notes.note import Note
+from hippo.text.words import counted, one_line
+
+_LISTED = 10  # rows of a table
+_EXAMPLES = 3  # prompts beside a section
+_PROMPT_CHARS = 90
+
+
+@dataclass
+class _Step:
+    """A prompt, and what followed up to the next one."""
+
+    prompt: Prompt
+    served: Served
+    other_events: list[Served] = field(default_factory=list)  # the session's start, and files
+    opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
+
+
+class ReplaySuite(Suite):
+    metrics = ("fired", "quiet", "tokens", "offered")
+    cases: list[Prompt]
+
+    def __init__(self, project: Project) -> None:
+        self.cases = project.replayed
+        self._prompts = project.prompts
+        self._library = project.library
+        root = self._library.workspace.root
+        self._docs = {os.path.normpath(root / note.path): note.path for note in self._library.notes}
+        checkout = self._library.workspace.checkout
+        self._docs |= {os.path.normpath(checkout / note.path): note.path for note in self._library.notes}
+
+    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        conversations = by_conversation(self.cases)
+        whole = {found[0].turn.session: found for found in by_conversation(self._prompts)}
+        steps: list[_Step] = []
+        for conversation in conversations:
+            run.progress("Replaying prompts", len(steps), len(self.cases))
+            add_calls(sandbox.history, whole[conversation[0].turn.session])
+            steps += self._replay(conversation, sandbox)
+        result.graded = False
+        result.cases = [_outcome(step) for step in steps]
+        _add_totals(result, steps, len(conversations))
+        _add_most_served(result, steps)
+        _add_opened(result, steps)
+        self._add_never_served(result, steps)
+        result.curve = _curve([step.served for step in steps])
+
+    def _replay(self, conversation: list[Prompt], sandbox: Sandbox) -> list[_Step]:
+        first = conversation[0].turn
+        hook = HookSession(sandbox.home, self._library, first.session, first.agent)
+        events = [hook.start(first.time)]
+        offered, opened, steps = _paths(events[0]), set[str](), []
+        for prompt in conversation:
+            step = _Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
+            offered |= _paths(step.served)
+            for call in prompt.calls:
+                action = action_here(call, self._library.workspace)
+                if not action.files:
+                    continue
+                for doc in (self._docs[path] for path in action.read if path in self._docs):
+                    if doc not in opened:
+                        step.opened[doc] = doc in offered
+                        opened.add(doc)
+                events.append(hook.call(action, call.time, call.session.partition(SUBAGENT)[2]))
+                offered |= _paths(events[-1])
+            steps.append(step)
+            events = []
+        return steps
+
+    def _add_never_served(self, result: Result, steps: list[_Step]) -> None:
+        served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
+        notes = [note for note in self._library.notes if note.servable]
+        never = [note for note in notes if note.path not in served]
+        result.extra["never_served"] = [note.path for note in never]
+        rows = [[note.path, note.title] for note in never]
+        title = f"Never served: {len(never):,} of {counted(len(notes), 'note')}"
+        result.tables.append(Table(["Note", "Title"], rows, title=title, most=5 * _LISTED))
+
+
+def _paths(served: Served) -> set[str]:
+    return {shown.note.path for shown in served.notes}
+
+
+def _outcome(step: _Step) -> Outcome:
+    served, turn = step.served, step.prompt.turn
+    fired = bool(served.notes)
+    shares: Shares = {
+        "fired": (int(fired), 1),
+        "quiet": (int(not fired), 1),
+        "tokens": (served.tokens, 1),
+        "offered": (sum(step.opened.values()), len(step.opened)),
+    }
+    opened = [f"{doc} ({'offered' if offered else 'not offered'})" for doc, offered in step.opened.items()]
+    hits = [str(shown) for shown in served.notes]
+    return Outcome(
+        f"{one_line(step.prompt.text, _PROMPT_CHARS)} ({turn.session[:8]}:{turn.ordinal})",
+        passed=True,
+        result=f"served {'; '.join(hits)}" if fired else "silent",
+        shares=shares,
+        hits=hits,
+        extra={"turn": turn.address, "tokens": served.tokens, "served": served.summary(), "opened": step.opened},
+        details={
+            f"Prompt ({turn.address})": step.prompt.text,
+            "Why": "\n".join(served.explanation()),
+            "Served": served.answer.text,
+            "The agent then opened": "\n".join(opened),
+        },
+    )
+
+
+def _add_totals(result: Result, steps: list[_Step], conversations: int) -> None:
+    fired, tokens = sum(bool(step.served.notes) for step in steps), sum(step.served.tokens for step in steps)
+    other_tokens = sum(event.tokens for step in steps for event in step.other_events)
+    result.extra |= {
+        "prompts": len(steps),
+        "conversations": conversations,
+        "fired": fired,
+        "tokens": tokens,
+        "tokens_per_prompt": round(tokens / len(steps), 1),
+        "tokens_per_conversation": round(tokens / conversations, 1),
+        "tokens_at_starts_and_files": other_tokens,
+    }
+    result.figures = {
+        f"of {counted(len(steps), 'prompt')} get notes": f"{fired / len(steps):.0%}",
+        "tokens a prompt": f"{tokens / len(steps):,.0f}",
+        "tokens a conversation": f"{tokens / conversations:,.0f}",
+        "docs that the agent opened had been offered": result.count("offered"),
+    }
+    result.text = (
+        f"notes added to {fired} of {counted(len(steps), 'prompt')} ({fired / len(steps):.0%}) "
+        f"in {counted(conversations, 'conversation')}; {tokens / len(steps):,.0f} tokens a prompt, "
+        f"{tokens / conversations:,.0f} a conversation; opened docs offered {result.count('offered')}"
+    )
+    if other_tokens:
+        more = other_tokens / conversations
+        result.remarks.append(f"Session starts and touched files add {more:,.0f} more tokens a conversation.")
+
+
+def _add_most_served(result: Result, steps: list[_Step]) -> None:
+    drawn_by: dict[tuple[Note, str], list[Prompt]] = defaultdict(list)
+    for step in steps:
+        for shown in step.served.notes:
+            for heading in dict.fromkeys(shown.headings or [""]):
+                drawn_by[shown.note, heading].append(step.prompt)
+    listed, rows = [], []
+    for (note, heading), prompts in sorted(drawn_by.items(), key=lambda item: -len(item[1])):
+        examples = list(dict.fromkeys(one_line(prompt.text, _PROMPT_CHARS) for prompt in prompts))[:_EXAMPLES]
+        listed.append({"note": note.path, "section": heading, "times": len(prompts), "prompts": examples})
+        rows.append([label(note, heading), len(prompts), examples])
+    result.extra["most_served"] = listed
+    result.tables.append(
+        Table(
+            ["Section", "Times", "Drawn by"], rows, "" if rows else "Nothing was served.", "Served most", most=_LISTED
+        )
+    )
+
+
+def _add_opened(result: Result, steps: list[_Step]) -> None:
+    offers: dict[str, list[bool]] = defaultdict(list)
+    for step in steps:
+        for doc, offered in step.opened.items():
+            offers[doc].append(offered)
+    rows = [[doc, len(each), sum(each)] for doc, each in sorted(offers.items(), key=lambda item: -len(item[1]))]
+    result.extra["opened"] = [dict(zip(("note", "conversations", "offered"), row, strict=True)) for row in rows]
+    head = ["Doc", "Conversations that opened it", "Offered before that"]
+    result.tables.append(
+        Table(head, rows, "" if rows else "It opened none of the notes.", "Opened by the agent", most=_LISTED)
+    )
+
+
+def _curve(prompts: list[Served]) -> Curve:
+    scores = [best.score for served in prompts if (best := served.best)]
+    floor = prompts[0].answer.floor
+
+    def at(floor: float) -> Point:
+        return Point(floor, floor, sum(score >= floor for score in scores) / len(prompts))
+
+    today = Point(floor, floor, sum(bool(served.notes) for served in prompts) / len(prompts))
+    return Curve("floor", "prompts that get notes", [at(step / 100) for step in range(101)], today)

@@ -1,0 +1,158 @@
+"""hippo on real projects: each figure for each project, through `hippo eval --here`.
+
+    python tests/bench/real.py PROJECT... [--keys DIR]... [--suite NAME]... [-- OPTIONS FOR EVAL]
+
+A project is a folder with a checkout, `repo`, and an agent's folder, `claude`. For one called NAME, the keys are
+NAME-context.jsonl (also NAME-MORE-context.jsonl), NAME-recall.jsonl and NAME-unanswerable.jsonl; for one called
+NAME-stale, the key is NAME-stale.json. docs/eval-real.md has the rest.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import real_keys
+from real_keys import KEYS, LaidOut
+
+from hippo.eval.run import homeless
+from hippo.models.local import Models
+from hippo.notes.library import open_library
+from hippo.settings import load_workspace
+from hippo.times import parse_time
+
+SUITES = ("replay", "context", "recall", "dreaming")
+HISTORIES = {
+    "others": "each prompt's own conversation is hidden",
+    "unkeyed": "every keyed conversation is out of the archive",
+    "none": "there is no history",
+}
+WORK = Path(__file__).resolve().parents[2] / "build" / "real"
+
+
+class Bench:
+    """One project, with a home that is kept between runs."""
+
+    def __init__(self, folder, options):
+        self.project = LaidOut(folder)
+        self.name = self.project.folder.name
+        self.work = options.work.resolve() / self.name
+        self.options = options
+        self.ingested = set()
+
+    def keys(self, *patterns):
+        """Of namesakes, the one in the earliest folder."""
+        found = {}
+        for folder in [*self.options.keys, KEYS]:
+            for pattern in patterns:
+                for key in sorted(folder.glob(pattern)):
+                    found.setdefault(key.name, key)
+        return list(found.values())
+
+    def hippo(self, home, *arguments):
+        folders = {"HOME": "user", "HIPPO_HOME": home, "CLAUDE_CONFIG_DIR": "no-agent", "CODEX_HOME": "no-agent"}
+        cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+        variables = {key: str(self.work / name) for key, name in folders.items()}
+        variables = os.environ | variables | {"XDG_CACHE_HOME": cache}
+        command = [sys.executable, "-m", "hippo", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.project.repo, env=variables, stdout=subprocess.PIPE, text=True)
+        if done.returncode and not done.stdout:
+            sys.exit(f"{self.name}: hippo {arguments[0]} failed")
+        return done.stdout
+
+    def home(self, name="home", without=()):
+        """The name of a home that holds the project's conversations."""
+        (self.work / name).mkdir(parents=True, exist_ok=True)
+        if not (config := self.work / name / "config.toml").exists():
+            config.write_text("transcript_roots = []\n")
+        files = [path for session, path in self.project.transcripts.items() if session not in without]
+        if files and name not in self.ingested:
+            self.hippo(name, "ingest", *files)
+            self.ingested.add(name)
+        return name
+
+    def evaluate(self, label, home, cases, *arguments):
+        """The report is kept in the work folder, as JSON and as a page."""
+        file, report = self.work / f"{label}.cases.json", self.work / f"{label}.json"
+        file.write_text(json.dumps({"cases": cases}, indent=1, ensure_ascii=False))
+        started = time.monotonic()
+        report.write_text(self.hippo(home, "eval", "--json", "--file", file, *arguments, *self.options.for_eval))
+        return json.loads(report.read_text()), time.monotonic() - started
+
+    def replay(self):
+        if self.project.transcripts:
+            yield self.name, *self.evaluate("replay", self.home(), [], "--here")
+
+    def context(self):
+        with open_library(homeless(Models(None, print, "", ""), print), self.workspace, cached=False) as library:
+            notes = {note.path for note in library.notes if note.servable}
+        for key in self.keys(f"{self.name}-context.jsonl", f"{self.name}-*-context.jsonl"):
+            label, rows = key.name.removesuffix("-context.jsonl"), real_keys.read_lines(key)
+            keyed, history = {row.get("session") for row in rows}, self.options.history
+            if history == "unkeyed" and keyed.issuperset(self.project.transcripts):
+                history = "none"
+            home = self.home(f"home-{label}", keyed) if history == "unkeyed" else "home"
+            addresses = self.addresses() if history == "others" else {}
+            cases = real_keys.context_cases(self.project, key, notes, addresses)
+            arguments = () if history == "none" else ("--here", "--prompts", 0)
+            written = " (model-written prompts)" if "prompt" in rows[0] else ""
+            yield label + written, *self.evaluate(f"context-{label}-{history}", home, cases, *arguments)
+
+    def recall(self):
+        keys = self.keys(f"{self.name}-recall.jsonl", f"{self.name}-unanswerable.jsonl")
+        if cases := [case for key in keys for case in real_keys.recall_cases(self.project, key)]:
+            yield self.name, *self.evaluate("recall", self.home(), cases, "--here", "--prompts", 0)
+
+    def dreaming(self):
+        for key in self.keys(f"{self.name}.json"):
+            cases = real_keys.stale_cases(self.project, key)
+            yield self.name, *self.evaluate("dreaming", self.home(), cases, "--here", "--prompts", 0)
+
+    @property
+    def workspace(self):
+        return load_workspace(self.project.repo, print)
+
+    def addresses(self):
+        """The archived prompts by their time, which a keyed record shares with its turn."""
+        turns = map(json.loads, self.hippo(self.home(), "export").split("\n")[:-1])
+        prompts = (turn for turn in turns if turn.get("role") == "user" and "-agent-" not in turn["session"])
+        return {parse_time(turn["time"]): f"{turn['session']}:{turn['ordinal']}" for turn in prompts}
+
+
+def figures(suite, report):
+    result = report[suite]
+    if suite == "replay" or result["status"] != "ran":
+        return result["summary"].removeprefix(f"{suite}: ")
+    shown = []
+    for name, value in result["metrics"].items():
+        part, whole = result["totals"][name]
+        if "." not in name and value is not None:
+            shown.append(f"{name} {value:.2f}" if name == "mrr" else f"{name} {value:.2f} ({part:.0f}/{whole:.0f})")
+    return ", ".join(shown)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("projects", nargs="+", type=Path, metavar="PROJECT")
+    parser.add_argument("--keys", action="append", default=[], type=Path, help="a folder of keys besides our own")
+    parser.add_argument("--suite", action="append", choices=SUITES, help="by default, all")
+    parser.add_argument("--history", choices=HISTORIES, default="others", help="what the context suite may learn from")
+    parser.add_argument("--work", type=Path, default=WORK, help="where homes, cases and reports are kept")
+    ours = sys.argv[1 : sys.argv.index("--")] if "--" in sys.argv else sys.argv[1:]
+    options = parser.parse_args(ours)
+    options.for_eval = sys.argv[len(ours) + 2 :]
+    print(f"All keys are model-labelled. For the context suite, {HISTORIES[options.history]}.")
+    for folder in options.projects:
+        bench = Bench(folder, options)
+        bench.work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for suite in options.suite or SUITES:
+            for label, report, seconds in getattr(bench, suite)():
+                print(f"{label}: {suite}: {figures(suite, report)} [{seconds:.0f} s]", flush=True)
+    print(f"Reports: {options.work}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,164 @@
+"""Answer keys for real projects, turned into hippo's cases.
+
+A key may quote its project, or point into it. Only keys that point are committed, so that no text of those
+repositories is. `python tests/bench/real_keys.py PROJECT KEY...` writes such a copy of each key to tests/bench/keys.
+
+| In place of | A pointer |
+|---|---|
+| a section's `heading` | `line`, from 1, of that heading in the file `path` |
+| words of a file | `{file, line, offset, length, digest}`: characters from that offset in the line |
+| words of a conversation | `{session, uuid, offset, length, digest}`: the same in that record's text |
+"""
+
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from hippo.files import read_text
+from hippo.notes import frontmatter
+from hippo.text.markdown import sections
+from hippo.times import parse_time
+
+KEYS = Path(__file__).with_name("keys")
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines() if line.strip()]
+
+
+class LaidOut:
+    """A folder that holds a checkout, `repo`, and its agent's folder, `claude`."""
+
+    def __init__(self, folder):
+        self.folder = folder.resolve()
+        self.repo = self.folder / "repo"
+        self.transcripts = {path.stem: path for path in sorted(self.folder.glob("claude/projects/*/*.jsonl"))}
+        self.messages, self.headings = cache(self._messages), cache(self._headings)
+
+    def _messages(self, session):
+        """The time and the text of what was said, by record."""
+        found = {}
+        for line in self.transcripts[session].read_bytes().split(b"\n"):
+            try:
+                record = json.loads(line)
+                content = (record.get("message") or {}).get("content") or record["attachment"]["prompt"]
+            except (ValueError, KeyError):
+                continue
+            if not isinstance(content, str):
+                content = "\n".join(block["text"] for block in content if block.get("type") == "text")
+            if content and "uuid" in record:
+                found.setdefault(record["uuid"], (parse_time(record["timestamp"]), content))
+        return found
+
+    def _headings(self, path):
+        """By line."""
+        text = read_text(self.repo / path)
+        start = frontmatter.split(text)[1]
+        return {text.count("\n", 0, start + part.start) + 1: part.heading for part in sections(text[start:])}
+
+    def heading(self, section):
+        return section["heading"] if "heading" in section else self.headings(section["path"])[section["line"]]
+
+    def words(self, value):
+        if isinstance(value, str):
+            return value
+        if "uuid" in value:
+            text = self.messages(value["session"])[value["uuid"]][1]
+        else:
+            text = read_text(self.repo / value["file"]).split("\n", value["line"] - 1)[-1]
+        words = text[value["offset"] :][: value["length"]]
+        if digest(words) != value["digest"]:
+            sys.exit(f"{self.folder} does not hold what the key points at: {value}; lay it out again")
+        return words
+
+    def section_pointer(self, section):
+        lines = [line for line, heading in self.headings(section["path"]).items() if heading == section["heading"]]
+        return {"path": section["path"], "line": lines[0]}
+
+    def file_pointer(self, file, words):
+        text = read_text(self.repo / file)
+        before = text[: text.index(words)]
+        place = {"file": file, "line": before.count("\n") + 1, "offset": len(before.rpartition("\n")[2])}
+        return {**place, "length": len(words), "digest": digest(words)}
+
+    def code_pointer(self, words):
+        """Words that no file holds are the key's own, and stay as they are."""
+        found = subprocess.run(["git", "grep", "-lzIF", "-e", words], cwd=self.repo, capture_output=True, text=True)
+        for file in found.stdout.split("\0")[:-1]:
+            if "\n" not in words and words in read_text(self.repo / file):
+                return self.file_pointer(file, words)
+        return words
+
+    def message_pointer(self, session, words):
+        for name in (session, *self.transcripts):
+            for uuid, (_, text) in self.messages(name).items():
+                if words in text:
+                    place = {"session": name, "uuid": uuid, "offset": text.index(words)}
+                    return {**place, "length": len(words), "digest": digest(words)}
+        sys.exit(f"no conversation of {self.folder} holds the words {words!r}")
+
+
+def context_cases(project, key, notes, addresses):
+    """Sections of files that are not among the `notes` are ignored. `addresses` gives archived prompts by time."""
+    cases = []
+    for row in read_lines(key):
+        if "prompt" in row:
+            case = {"task": row["prompt"]}
+        else:
+            # The prompt as it was sent, wrappers and all. Its address keeps its conversation hidden.
+            time, text = project.messages(row["session"])[row["uuid"]]
+            case = {"name": row["uuid"][:8], "task": text} | ({"turn": addresses[time]} if time in addresses else {})
+        for ours, theirs in (("expect", "needed"), ("acceptable", "acceptable")):
+            case[ours] = [f"{s['path']}#{project.heading(s)}" for s in row[theirs] if s["path"] in notes]
+        cases.append(case)
+    return cases
+
+
+def recall_cases(project, key):
+    return [
+        {"query": row["query"], "kind": row.get("kind", ""), "answer": [*map(project.words, row.get("marks", []))]}
+        for row in read_lines(key)
+    ]
+
+
+def stale_cases(project, key):
+    key = json.loads(key.read_text())
+    cases = [
+        {"note": row["note"], "fact": row["fact"], "kind": row["kind"], "stale": project.words(row["stale"])}
+        | {"fixed": [*map(project.words, row["fixed"])]}
+        for row in key["stale"]
+    ]
+    return cases + [{"note": row["note"], "keep": project.words(row["text"])} for row in key["keep"]]
+
+
+def with_pointers(project, key):
+    """The text of a key that quotes nothing."""
+    if key.suffix == ".json":
+        whole = json.loads(key.read_text())
+        for row in whole["stale"]:
+            row["stale"] = project.file_pointer(row["note"], row["stale"])
+            row["fixed"] = [project.code_pointer(words) for words in row["fixed"]]
+        for row in whole["keep"]:
+            row["text"] = project.file_pointer(row["note"], row["text"])
+        return re.sub(r'(?=\{"note": )', "\n", json.dumps(whole)).replace(" \n", "\n") + "\n"
+    rows = read_lines(key)
+    for row in rows:
+        for name in row.keys() & {"needed", "acceptable"}:
+            row[name] = [project.section_pointer(section) for section in row[name]]
+        if "marks" in row:
+            row["marks"] = [project.message_pointer(row["session"], words) for words in row["marks"]]
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+if __name__ == "__main__":
+    laid_out = LaidOut(Path(sys.argv[1]))
+    for quoting in map(Path, sys.argv[2:]):
+        (KEYS / quoting.name).write_text(with_pointers(laid_out, quoting))
