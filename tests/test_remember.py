@@ -1,7 +1,13 @@
 """`hippo remember` adds one note, inside the notes folder, unless it is known already."""
 
+from types import SimpleNamespace
+
 import pytest
-from agent_events import make_workspace
+from agent_events import Session, make_workspace
+
+from hippo.notes.agreement import compare
+from hippo.notes.note import parse_note
+from hippo.text.words import keywords
 
 
 @pytest.fixture
@@ -111,3 +117,65 @@ def test_an_agents_own_folder_is_the_last_choice(hippo):
 def test_no_text_or_no_workspace_is_one_line(hippo):
     assert "nothing to remember" in hippo.run("remember", "  ", code=1).stderr
     assert "hippo init" in hippo.run("remember", "A fact.", cwd=hippo.scratch, code=1).stderr
+
+
+CONTRADICTIONS = [
+    ("Deploy on Fridays.", "Never deploy on Fridays."),
+    ("Always squash commits before merging.", "Don't squash commits before merging."),
+    ("Never edit a migration that has shipped.", "You may edit a migration that has shipped."),
+    ("The cache is safe to delete.", "The cache is unsafe to delete."),
+    ("Staging is rebuilt every night.", "Staging is no longer rebuilt every night."),
+    ("Use tabs, not spaces.", "Use spaces, not tabs."),
+    ("Use pnpm instead of npm.", "Use npm instead of pnpm."),
+    ("The glaze firing holds for 20 minutes.", "The glaze firing holds for 35 minutes."),
+    ("The glaze firing holds for 20 minutes.", "The glaze firing holds for 20 hours."),
+    ("Retry an upload three times.", "Retry an upload five times."),
+    ("Keep two replicas of the queue.", "Keep one replica of the queue."),
+    ("Use Python 3.11.", "Use Python 3.12."),
+    ("Port 8080.", "Port 9090."),
+    ("The top shelf takes 12 kg, the lower 20 kg.", "The top shelf takes 20 kg, the lower 12 kg."),
+    ("Enable the linter in CI.", "Disable the linter in CI."),
+    ("Run the linter before committing.", "Run the linter after committing."),
+    ("Ask first. Backups run at 02:00. They go to the cellar.", "Backups run at 03:00."),
+]
+AGREEMENTS = [
+    ("Never edit a migration that has shipped.", "Do not edit a migration that has shipped."),
+    ("Never edit a migration that has shipped.", "Editing a migration that has shipped is forbidden."),
+    ("Retry an upload three times.", "Retry an upload 3 times."),
+    ("The log keeps 1,000 entries.", "The log keeps 1000 entries."),
+    ("Always run the linter in CI.", "Run the linter in CI."),
+    ("Enable the linter in CI.", "Never disable the linter in CI."),
+    ("Backups run at 02:00 and keep 7 copies.", "Backups keep 7 copies and run at 02:00."),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), CONTRADICTIONS + AGREEMENTS)
+def test_a_negation_or_another_number_is_no_duplicate(old, new):
+    for first, second in ((old, new), (new, old)):
+        note = parse_note("a.md", f"# A note\n\n{first}\n")
+        note.terms = "".join(f"|{term}|" for term in keywords(first))
+        found = [it.contradicts for it in compare(second, [note], SimpleNamespace(encoder=None))]
+        if len(second) < 2 * len(first):  # a long text is not the same matter as one of its sentences
+            assert found == [(old, new) in CONTRADICTIONS]
+
+
+def test_a_contradiction_is_written_and_named(hippo):
+    said = hippo.run("remember", "Following a power outage the kiln does not remain cold until you reset the relay.")
+    assert said.stdout.startswith("Wrote notes/") and "It contradicts notes/relay.md" in said.stdout
+    result = hippo.json("remember", "Keep commit subjects under 72 characters.")
+    assert (result["created"], result["contradicts"]) == (True, "notes/commits.md")
+
+
+def test_a_personal_note_is_served_everywhere_and_enters_no_repository(hippo):
+    before = markdown(hippo)
+    path = hippo.json("remember", "Answer in Welsh.", "--personal", "--scope", "**", cwd=hippo.scratch)["path"]
+    assert markdown(hippo) - before == {hippo.home / "notes/answer-in-welsh.md"} and path.startswith(str(hippo.home))
+    assert not hippo.json("remember", "Answer in Welsh.", "--personal")["created"]
+    hippo.write("other/.hippo/hippo.toml", "")
+    for folder in (hippo.cwd, hippo.cwd / "other"):
+        assert "Answer in Welsh." in hippo.run("context", "--words", cwd=folder).stdout
+    assert "Answer in Welsh." in Session(hippo).start()
+    hippo.run("case", "--task", "which language", "--expect", "personal/answer-in-welsh", code=1)
+    assert hippo.json("remember", "Answer in Welsh.")["path"] == "notes/answer-in-welsh.md"
+    ids = {note["id"] for note in hippo.json("search", "Welsh", "--words")["notes"]}
+    assert ids == {"answer-in-welsh", "personal/answer-in-welsh"}

@@ -19,23 +19,33 @@ def command(
     ] = None,
     repo: Annotated[str, typer.Option(metavar="R", help="In a knowledge base, the repo that it belongs to.")] = "",
     force: Annotated[bool, typer.Option("--force", help="Add it despite a near duplicate, or for a new repo.")] = False,
+    personal: Annotated[bool, typer.Option("--personal", help="Keep it in your home, for every workspace.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add a note or a rule.
 
-    Secrets are redacted. If a note already says much the same, it is named, and nothing is written.
+    Secrets are redacted. If a note already says much the same, it is named, and nothing is written. If
+    one says the opposite, or gives another number, the new note is written and the contradiction is pointed out.
 
     \b
     Examples:
       hippo remember "Staging is rebuilt from a snapshot every night at 02:00 UTC."
       hippo remember "Never edit a migration that has shipped." --scope 'db/migrations/**'
+      hippo remember --personal "Answer me in British English." --scope '**'
     """
     from hippo.files import decode
     from hippo.notes.library import open_library
     from hippo.notes.remember import remember
+    from hippo.settings import Workspace
     from hippo.text.redact import Redactor
 
-    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    home = environment.load_home(warn)
+    if personal:
+        home.create()
+        nowhere = Workspace(home.path, home.path, notes_dir=())
+        workspace = environment.workspace_at(environment.current_folder(), warn) or nowhere
+    else:
+        workspace = environment.require_workspace(warn)
     if text == "-":
         try:
             text = decode(sys.stdin.buffer.read())[0]
@@ -43,12 +53,14 @@ def command(
             raise HippoError(f"stdin: {error}") from None
     redact, now = Redactor(home.config.redact).redact, int(time.time() * 1000)
     with open_library(home, workspace) as library:
-        result = remember(library, text, redact, now, title=title, scope=scope or [], repo=repo, force=force)
+        result = remember(
+            library, text, redact, now, title=title, scope=scope or [], repo=repo, force=force, personal=personal
+        )
     if result.created and result.redacted:
         warn("a secret in it was redacted")
     if as_json:
         say_json(result.summary())
     elif result.created:
-        say(f"Wrote {result.path}")
+        say(f"Wrote {result.path}\n{result.contradiction}".rstrip())
     else:
         say(f"Not added: {result.path} ({result.title}) already says much the same. Edit it, or pass --force.")

@@ -83,7 +83,8 @@ class Tools:
             result = remember(library, text, redact, now(), title=title, scope=scope, repo=repo, force=force)
         if not result.created:
             return f"Not added: {result.path} already says much the same. Edit that note, or set `force`."
-        return f"Wrote {result.path} (a secret in it was redacted)" if result.redacted else f"Wrote {result.path}"
+        wrote = f"Wrote {result.path} (a secret in it was redacted)" if result.redacted else f"Wrote {result.path}"
+        return f"{wrote}\n{result.contradiction}".rstrip()
 
     def _home(self) -> Home:
         """Settings are read for each call, so that a new redact pattern counts at once. The models stay loaded."""

@@ -36,6 +36,7 @@ class Library:
     cache: NoteCache
     models: Models
     warn: Warn
+    personal_folder: Path
 
     def file(self, note: Note) -> Path:
         return self.workspace.root / note.path
@@ -91,9 +92,10 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True, perso
         models.use_encoding(encoding)
     if models.encoding_name:
         check_encoding(models.encoding_name)
-    library = Library(workspace, [], None, [], [], NoteCache(home.note_cache if cached else None), models, home.warn)
+    cache = NoteCache(home.note_cache if cached else None)
+    library = Library(workspace, [], None, [], [], cache, models, home.warn, home.personal_notes)
     try:
-        _fill(library, home.personal_notes)
+        _fill(library)
         if not personal:  # loaded all the same, or the cache would drop them
             library.notes = [note for note in library.notes if not note.personal]
         for problem in library.problems:
@@ -104,8 +106,8 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True, perso
         library.cache.close()
 
 
-def _fill(library: Library, personal: Path) -> None:
-    found = survey(library.workspace, library.warn)
+def _fill(library: Library) -> None:
+    found, personal = survey(library.workspace, library.warn), library.personal_folder
     library.problems += found.problems
     if found.outside:
         library.problems.append(_skipped(library.workspace, list(found.outside)))

@@ -5,23 +5,23 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from hippo.errors import HippoError
+from hippo.notes.agreement import compare
 from hippo.notes.library import Library
-from hippo.notes.note import Note
 from hippo.notes.places import AGENT_FILES, same_name
 from hippo.notes.scope import split_globs
+from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Workspace
-from hippo.text.words import fold, keywords, printable, well_formed
+from hippo.text.words import fold, one_line, printable, well_formed
 from hippo.times import iso
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70
-SAME_WORDS, SAME_MEANING = 0.8, 0.86  # shared keywords (Dice's coefficient), and the sentences' cosine
-_COMPARED_BY_MEANING = 24
+_AGENT_FOLDERS = {".claude", ".cursor", ".github"}
 _CLAUDE_RULES = ".claude/rules"
 
 
@@ -31,6 +31,15 @@ class Remembered:
     title: str
     created: bool
     redacted: bool
+    contradicts: str = ""  # the path of a note that says otherwise
+    contradicted_text: str = ""
+
+    @property
+    def contradiction(self) -> str:
+        """The sentence that tells of it, if there is one."""
+        if not self.contradicts:
+            return ""
+        return f'It contradicts {self.contradicts}, which says "{self.contradicted_text}". Correct or retire one.'
 
     def summary(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -46,6 +55,7 @@ def remember(
     scope: Sequence[str] = (),
     repo: str = "",
     force: bool = False,
+    personal: bool = False,
 ) -> Remembered:
     if len(text) + len(title) > MAX_TEXT_CHARS:
         raise HippoError(
@@ -58,19 +68,37 @@ def remember(
         title, text = heading[1], text[heading.end() :]
     if not text:
         raise HippoError("there is nothing to remember; give the note's text")
+    likenesses = []
     if not force:
         library.check_repo(repo)
-        if twin := _near_duplicate(library, text, repo or library.workspace.repo):
-            return Remembered(twin.path, twin.title, False, safe != given)
+        repos = ("", (repo or library.workspace.repo).lower())
+        served = [note for note in library.notes if note.servable and note.repo.lower() in repos]
+        likenesses = compare(text, served, library.models)
+    # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
+    if twin := next((it.note for it in likenesses if not it.contradicts and it.note.personal == personal), None):
+        return Remembered(twin.path, twin.title, False, safe != given)
     title = " ".join(title.split()) or _title_of(text)
-    folder = _folder(library.workspace)
-    inside = os.path.relpath(folder, library.workspace.root)
-    globs = [glob.removeprefix(f"{library.workspace.checkout}/") for item in scope for glob in split_globs(item)]
+    path = write_note(library, title, text, now, scope=scope, repo=_clean(repo), personal=personal)
+    if other := next((it for it in likenesses if it.contradicts), None):
+        return Remembered(path, title, True, safe != given, other.note.path, one_line(other.passage, 200))
+    return Remembered(path, title, True, safe != given)
+
+
+def write_note(
+    library: Library, title: str, text: str, now: int, *, scope: Sequence[str] = (), repo: str = "", personal: bool
+) -> str:
+    """Write a new note, and return its path as the library will give it. The text must be redacted already."""
+    workspace = library.workspace
+    folder = library.personal_folder if personal else _folder(workspace)
+    inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
+    globs = [glob.removeprefix(f"{workspace.checkout}/") for item in scope for glob in split_globs(item)]
     # Claude Code reads its own folder by itself, and knows a scope only by this name.
-    keys = {"paths" if inside.startswith(_CLAUDE_RULES) else "scope": globs, "repo": _clean(repo)}
+    keys = {"paths" if inside.startswith(_CLAUDE_RULES) else "scope": globs, "repo": repo}
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
-    file = _create(folder, title, library, f"---\n{head}updated: {iso(now)[:10]}\n---\n# {title}\n\n{text}\n")
-    return Remembered(os.path.relpath(file, library.workspace.root), title, True, safe != given)
+    folder.mkdir(mode=0o700 if personal else 0o777, parents=True, exist_ok=True)
+    others = [note.path for note in library.notes if note.personal == personal]
+    file = _create(folder, title, others, f"---\n{head}updated: {iso(now)[:10]}\n---\n# {title}\n\n{text}\n")
+    return os.path.normpath(os.path.join(inside, file.name))
 
 
 def _clean(text: str) -> str:
@@ -87,20 +115,20 @@ def _title_of(text: str) -> str:
 def _folder(workspace: Workspace) -> Path:
     """The first notes folder, and an agent's own rules folder only if there is no other."""
     if not workspace.notes_dir:
-        raise HippoError(f"{workspace.state / 'hippo.toml'}: notes_dir is empty; name a folder for notes")
-    names = [os.path.normpath(name.replace("\\", "/")) for name in workspace.notes_dir]
-    name = min(names, key=lambda name: name.startswith((".claude/", ".cursor/", ".github/")))
-    return workspace.root / Path(name).expanduser()
+        raise HippoError(f"{workspace.root / WORKSPACE_FILE}: notes_dir is empty; name a folder for notes")
+    folders = [workspace.path_of(name) for name in workspace.notes_dir]
+    folder = min(folders, key=lambda it: (not workspace.allows(it), not _AGENT_FOLDERS.isdisjoint(it.parts[-2:-1])))
+    workspace.resolve(folder)
+    return folder
 
 
-def _create(folder: Path, title: str, library: Library, content: str) -> Path:
+def _create(folder: Path, title: str, others: list[str], content: str) -> Path:
     """The name has only letters, digits and hyphens, so no title leads out of the folder or onto another file."""
     stem = "-".join(re.findall(r"[^\W_]+", fold(title).lower())[:8])[:60].strip("-") or "note"
-    taken = {same_name(os.path.basename(path)) for path in (*AGENT_FILES, *(note.path for note in library.notes))}
-    folder.mkdir(parents=True, exist_ok=True)
-    numbers = count(1)
+    taken = {same_name(os.path.basename(path)) for path in (*AGENT_FILES, *others)}
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
     while True:
-        file = folder / f"{stem}{f'-{number}' if (number := next(numbers)) > 1 else ''}.md"
+        file = folder / f"{next(names)}.md"
         if same_name(file.name) in taken:
             continue
         try:
@@ -108,37 +136,7 @@ def _create(folder: Path, title: str, library: Library, content: str) -> Path:
                 new.write(content)
         except FileExistsError:
             continue
-        except OSError:
+        except OSError as error:
             file.unlink(missing_ok=True)  # half a note would be served
-            raise
+            raise HippoError(f"{file}: {error.strerror}") from None
         return file
-
-
-def _near_duplicate(library: Library, text: str, repo: str) -> Note | None:
-    """The served note that has a passage with nearly the same words, or the same meaning."""
-    terms, plain = set(keywords(text)), " ".join(text.casefold().split())
-    alike: list[tuple[float, str, Note]] = []
-    for note in library.notes:
-        if not note.servable or note.repo.lower() not in ("", repo.lower()):
-            continue
-        if plain == " ".join(note.content.casefold().split()):
-            return note
-        if any(f"|{term}|" in note.terms for term in terms):
-            for passage in _passages(note):
-                theirs = set(keywords(passage))
-                alike.append((2 * len(terms & theirs) / (len(terms) + len(theirs)), passage, note))
-    alike = sorted(alike, key=lambda found: -found[0])[:_COMPARED_BY_MEANING]
-    if alike and alike[0][0] >= SAME_WORDS:
-        return alike[0][2]
-    if not alike or (encoder := library.models.encoder) is None:
-        return None
-    ours, *others = encoder.encode_all([text, *(passage for _, passage, _ in alike)])
-    cosines = [float(ours.sentence @ other.sentence) for other in others]
-    return alike[cosines.index(max(cosines))][2] if max(cosines) >= SAME_MEANING else None
-
-
-def _passages(note: Note) -> list[str]:
-    """The whole text, each paragraph, and each sentence or list item."""
-    blocks = [text for section in note.sections for text in note.paragraphs_of(section)]
-    sentences = [part for text in blocks for part in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n\s*[-*] ", text)]
-    return list(dict.fromkeys([note.content, *blocks, *sentences]))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from hippo.agents.turn import Turn
 from hippo.dream.asking.replies import Citation, Proposal
 from hippo.dream.checking.edits import Edit, plan_edit
-from hippo.dream.checking.values import identifiers, loosely, mentions, names, numbers, readings, stated
 from hippo.dream.claims import sentences
 from hippo.dream.editing.changes import Refusal
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.turns import Excerpt, Turns
+from hippo.text.values import identifiers, loosely, mentions, names, numbers, readings, stated
 from hippo.text.words import keywords, one_line
 
 MAX_CITATIONS = 12

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from hippo.dream.checking.values import loosely, numbers, stated
 from hippo.dream.claims import claim_spans, digest
 from hippo.dream.editing.changes import Change, Refusal, Splice
 from hippo.dream.editing.note_files import NoteFile, plain_lines
 from hippo.text.markdown import Block, Span, blocks
+from hippo.text.values import loosely, numbers, stated
 
 MAX_EDIT_CHARS = 400  # taken out, and put in
 MAX_QUOTED_CHARS = 2000  # of `old` and `new`, with the unchanged words that they repeat

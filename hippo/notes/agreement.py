@@ -1,0 +1,137 @@
+"""Whether a note already says what a new text says, or says the opposite.
+
+Word counts and encoders both take "never deploy on Fridays" for "deploy on Fridays", and 20 minutes for 35. So they
+only find the passage on the same matter, and its negations, numbers and opposites are then compared.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hippo.models.local import Models
+from hippo.notes.note import Note
+from hippo.text.values import numbers
+from hippo.text.words import keywords
+
+SAME_WORDS, SAME_MEANING = 0.8, 0.86  # shared keywords (Dice's coefficient), and the sentences' cosine
+_COMPARED_BY_MEANING = 24
+_NEGATION = re.compile(
+    r"\b(?:not|no(?: longer)?|never|none|nor|nobody|nothing|cannot|without|\w+n['’]t|(?:do|does|ca|wo|is|should|must)nt"
+    r"|avoid\w*|forbid\w*|prohibit\w*|disallow\w*|banned|instead of|rather than)\b"
+    r"|\b(?:un|non-)(?=[a-z]{4})(?!der|til|i|less)"
+)
+_CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|[\n()—]|\b(?:but|because|unless|until)\b")
+_EMPHASIS = re.compile(r"\b(?:always|ever|must|may|allowed|anymore)\b")
+_FIGURE = re.compile(r"\b(?:one|once)\b|\btwice\b")
+# Words of which only one can hold at a time. `/` joins spellings of one.
+_CHOICES = [
+    [{word + plural for word in choice.split("/") for plural in ("", "s")} for choice in line.split()]
+    for line in """enable/enabled/on/true disable/disabled/off/false
+    before after
+    required/mandatory optional
+    allow/allowed deny/denied/denies
+    include/included exclude/excluded
+    min/minimum/least max/maximum/most
+    am pm
+    ms/millisecond sec/second min/minute hour day week month year
+    kb/kib mb/mib gb/gib tb/tib
+    hourly daily/nightly weekly monthly yearly
+    monday tuesday wednesday thursday friday saturday sunday
+    """.strip().splitlines()
+]
+_CHOSEN = {word for choices in _CHOICES for choice in choices for word in choice} - {"on"}
+
+
+class Likeness(NamedTuple):
+    note: Note
+    passage: str
+    contradicts: bool
+
+
+def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
+    """The notes that say what the text says, or its opposite, the closest first."""
+    ours = _bare(text)
+    terms, plain = set(keywords(ours)), _plain(text)
+    alike: list[tuple[float, str, Note]] = []
+    for note in notes:
+        if plain == _plain(note.content):
+            return [Likeness(note, note.content, False)]
+        if any(f"|{term}|" in note.terms for term in terms):
+            for passage in _passages(note):
+                theirs = set(keywords(_bare(passage)))
+                alike.append((2 * len(terms & theirs) / (len(terms) + len(theirs)), passage, note))
+    alike = sorted(alike, key=lambda found: -found[0])[:_COMPARED_BY_MEANING]
+    close = [found for found in alike if found[0] >= SAME_WORDS]
+    if alike and not close and (encoder := models.encoder):
+        new, *old = encoder.encode_all([ours, *(_bare(passage) for _, passage, _ in alike)])
+        scored = [(float(new.sentence @ it.sentence), *found[1:]) for it, found in zip(old, alike, strict=True)]
+        close = sorted((found for found in scored if found[0] >= SAME_MEANING), key=lambda found: -found[0])
+    nearest = {note: passage for _, passage, note in reversed(close)}
+    likenesses = []
+    for note in dict.fromkeys(note for _, _, note in close):
+        contradicts = _contradicts(text.casefold(), nearest[note].casefold())
+        if contradicts or numbers(text).keys() <= numbers(nearest[note]).keys():
+            likenesses.append(Likeness(note, nearest[note], contradicts))
+    return likenesses
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _passages(note: Note) -> list[str]:
+    """Each sentence or list item, each paragraph, and the whole text."""
+    blocks = [text for section in note.sections for text in note.paragraphs_of(section)]
+    sentences = [part for text in blocks for part in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n\s*[-*] ", text)]
+    return list(dict.fromkeys([*sentences, *blocks, note.content]))
+
+
+def _bare(text: str) -> str:
+    """What a text is about, without the words that a contradiction would change."""
+
+    def neutral(word: re.Match[str]) -> str:
+        return "some" if word[0] in _CHOSEN or numbers(word[0]) else word[0]
+
+    text = _EMPHASIS.sub("", _NEGATION.sub("", _FIGURE.sub("0", text.casefold())))
+    return re.sub(r"\d+(?:[.,:]\d+)*|[a-z]+", neutral, text)
+
+
+def _contradicts(new: str, old: str) -> bool:
+    if _other_figure(new, old):
+        return True
+    shared = keywords(new).keys() & keywords(old).keys()
+    ours, theirs = _denied(new, shared), _denied(old, shared)
+    denies = any(
+        denial.isdisjoint(set().union(*others)) for own, others in ((ours, theirs), (theirs, ours)) for denial in own
+    )
+    return denies != _other_choice(new, old)  # "never disable it" agrees with "enable it"
+
+
+def _other_figure(new: str, old: str) -> bool:
+    ours, theirs = (
+        list(numbers(_FIGURE.sub(lambda word: "2" if word[0] == "twice" else "1", text))) for text in (new, old)
+    )
+    if set(ours) == set(theirs):
+        return ours != theirs and list(keywords(_bare(new))) == list(keywords(_bare(old)))
+    return bool(set(ours) - set(theirs) and set(theirs) - set(ours))
+
+
+def _other_choice(new: str, old: str) -> bool:
+    ours, theirs = (set(re.findall("[a-z]+", text)) for text in (new, old))
+    for choices in _CHOICES:
+        picked = [
+            {at for at, choice in enumerate(choices) if choice & words} for words in (ours - theirs, theirs - ours)
+        ]
+        if all(picked) and picked[0] != picked[1]:
+            return True
+    return False
+
+
+def _denied(text: str, shared: set[str]) -> list[set[str]]:
+    """For each clause with a negation, the shared words that it denies: those after it, else those before."""
+    denials = []
+    for clause in _CLAUSE_END.split(text):
+        before, *after = _NEGATION.split(clause)
+        if len(after) % 2:
+            denials.append(shared & keywords(" ".join(after)).keys() or shared & keywords(before).keys())
+    return list(filter(None, denials))
