@@ -2,7 +2,9 @@ import random
 import re
 
 import pytest
+from agent_events import Session
 
+from hippo.notes.note import parse_note
 from hippo.notes.scope import specificity
 
 
@@ -32,6 +34,20 @@ def served(hippo, *args, **options):
         ("./db/migrations/", ["db/migrations/1/up.sql"], ["db/migrations.py"]),
         ("app/[id]/page.tsx", ["app/[id]/page.tsx"], ["app/new/page.tsx"]),
         ("v[0-9]/?.go", ["v2/a.go"], ["vx/a.go", "v2/ab.go"]),
+        (r"app/\[slug\]/**", ["app/[slug]/page.tsx"], ["app/s/page.tsx"]),
+        (r"app/\(shop\)/\{a,b\}/*.ts", ["app/(shop)/{a,b}/x.ts"], ["app/(shop)/a/x.ts"]),
+        ("app/(shop)/[[...all]]/*.tsx", ["app/(shop)/[[...all]]/page.tsx"], ["app/(shop)/x/page.tsx"]),
+        ("pages/[id].*", ["pages/[id].tsx"], ["pages/new.tsx"]),
+        ("photos [2024/**", ["photos [2024/a.png"], ["photos/a.png"]),
+        (r"app\[id]\*.tsx", ["app/[id]/page.tsx"], ["app/page.tsx"]),
+        ("src/**.py", ["src/a.py", "src/x/a.py"], ["a.py"]),
+        ("*.{ts, tsx}", ["a.ts", "x/a.tsx"], ["a.js"]),
+        ("*.{ts}", ["a.ts"], ["a.tsx"]),
+        ("{{name}}/*.py", ["{{name}}/a.py"], ["other/a.py"]),
+        ("v{1..3}/*", ["v2/a"], ["v4/a"]),
+        ("[^_]*.py", ["a.py"], ["_a.py"]),
+        ("src/*.@(ts|js)?(x)", ["src/a.ts", "src/a.jsx"], ["src/a.py"]),
+        ("src/**/!(*.test).ts", ["src/x/a.ts"], ["src/x/a.test.ts"]),
         ("**", [".github/workflows/ci.yml", "a"], []),
     ],
 )
@@ -133,3 +149,108 @@ def test_a_task_and_paths_both_count(hippo, rule):
     hippo.write("notes/Cooling.md", "# Cooling\n\nGlaze cracks when the kiln cools too fast.\n")
     result = hippo.json("context", "--task", "why does the glaze crack", "--path", "kiln/run.py")
     assert [note["id"] for note in result["notes"]] == ["Cooling", "folder"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "description: Use when: editing\npaths:\n  - \"*.ts\"\n  - src/** # the rest\n  - '!*.d.ts'",
+        "paths:\n\t- *.ts\n\t- src/**\n\t- !*.d.ts",
+        "paths:\n- '*.ts'\n- src/**\n- !*.d.ts",
+        "paths:\n  -*.ts\n  -src/**\n  -!*.d.ts",
+        "paths:\n  * *.ts\n  * src/**\n  * !*.d.ts",
+        'paths:\n  - "*.ts, src/**"\n  - "!*.d.ts"',
+        "  Globs: *.ts, src/**, !*.d.ts\n  alwaysApply: false # for Cursor",
+        "globs:*.ts;src/**;!*.d.ts",
+        'globs: "*.ts", "src/**", "!*.d.ts"',
+        "description: @see `this`\nApply-To: [\n  *.ts,\n  src/**, !*.d.ts\n]",
+        "applyTo: “*.ts,src/**,!*.d.ts”",
+    ],
+)
+def test_frontmatter_that_is_not_quite_yaml(head):
+    note = parse_note("a.md", f"---\n{head}\n---\nText")
+    assert (note.scope, note.problem) == (["*.ts", "src/**", "!*.d.ts"], "")
+
+
+@pytest.mark.parametrize(
+    ("text", "servable"),
+    [
+        ("---\nstatus: Superseded by [ADR 7](7.md)\n---\n", False),
+        ("---\nstatus: superseded by: ADR-7\n---\n", False),
+        ("---\nstatus: [retired]\n---\n", False),
+        ("---\nstatus: rejected (too slow)\n---\n", False),
+        ("---\nsuperseded-by: ADR-7\n---\n", False),
+        ("# Orders\n\n## Status\n\nSuperseded by ADR-7\n", False),
+        ("# Orders\n\n* **Status:** superseded by ADR-7\n", False),
+        ("---\nstatus: accepted, supersedes ADR-2\nsuperseded_by:\n---\n", True),
+        ("# Orders\n\n## Status\n\nAccepted. Supersedes ADR-2\n", True),
+    ],
+)
+def test_a_superseded_decision_is_never_served(text, servable):
+    assert parse_note("a.md", text).servable == servable
+
+
+def test_an_alias_finds_a_note_and_is_a_name_to_link_to(hippo, rule):
+    hippo.write("notes/1.md", "---\naliases:\n  - CO2\n---\n# Gas sensor\n")
+    hippo.write("notes/2.md", "# Air\n\nSee [[CO2]].\n")
+    assert {note["id"] for note in hippo.json("search", "CO2", "--words")["notes"]} == {"1", "2"}
+    assert "leads nowhere" not in hippo.run("doctor", code=None).stdout
+
+
+def test_claude_codes_rule_without_paths_is_always_on_for_other_agents(hippo):
+    hippo.write(".claude/rules/style.md", "Prefer early returns.\n")
+    hippo.run("init")
+    assert "early returns" in Session(hippo, "codex").start()
+    assert "early returns" not in Session(hippo, session="s2").start()
+
+
+def test_a_packages_rules_keep_to_its_files(hippo):
+    hippo.write("web/.cursor/rules/always.mdc", "---\nalwaysApply: true\n---\nOne.\n")
+    hippo.write("web/.cursor/rules/type.mdc", "---\nglobs: *.ts\n---\nTwo.\n")
+    hippo.write("web/.cursor/rules/inner.mdc", "---\nglobs: src/**\n---\nThree.\n")
+    hippo.write("web/.cursor/rules/rooted.mdc", "---\nglobs: web/src/**\n---\nFour.\n")
+    hippo.write("apps/api/.claude/rules/api.md", "Five.\n")
+    hippo.write("node_modules/x/.cursor/rules/theirs.mdc", "---\nalwaysApply: true\n---\nSix.\n")
+    hippo.run("init")
+    assert sorted(served(hippo, "--path", "web/src/x/a.ts")) == ["always", "inner", "rooted", "type"]
+    assert served(hippo, "--path", "apps/api/a.ts") == ["api"]
+    assert served(hippo, "--path", "src/a.ts", "node_modules/x/a.ts") == served(hippo) == []
+    assert Session(hippo).read("apps/api/a.ts") == ""
+
+
+@pytest.mark.parametrize("folders", ['".claude/rules", ".cursor/rules", ".github/instructions"', '".cursor/rules"'])
+def test_a_rule_kept_for_several_agents_comes_once_and_not_to_one_that_loads_it(hippo, folders):
+    source = hippo.write(".claude/rules/types.md", "---\npaths: ['**/*.ts']\n---\nNever widen a type.\n")
+    copy = "---\napplyTo: '**/*.ts'\n---\n<!-- Generated. -->\n\nNever widen\na type.\n"
+    hippo.write(".github/instructions/strict.instructions.md", copy)
+    hippo.write(".cursor/rules/other.mdc", "---\nglobs: *.ts\n---\nName things well.\n")
+    (hippo.cwd / ".cursor/rules/types.mdc").symlink_to(source)
+    hippo.write(".hippo/hippo.toml", f"notes_dir = [{folders}]")
+    assert hippo.run("context", "--words", "--path", "a.ts").stdout.count("Never widen") == 1
+    told = Session(hippo).read("a.ts")
+    assert "Name things well" in told and "Never widen" not in told
+
+
+def test_a_file_in_a_worktree_inside_the_checkout_has_the_same_rules(hippo, rule):
+    rule("kiln", "kiln/*.py")
+    hippo.write(".git/worktrees/b/commondir", "../..\n")
+    hippo.write("trees/b/.git", "gitdir: ../../.git/worktrees/b\n")
+    for worktree in (".claude/worktrees/a", "trees/b"):
+        assert served(hippo, "--path", hippo.write(f"{worktree}/kiln/glaze.py", "")) == ["kiln"]
+
+
+def test_no_bad_rule_silences_the_others(hippo, rule):
+    rule("good", "src/**", "Keep functions short.")
+    scopes = [
+        "{" + "," * 60_000,
+        "{a,b}" * 190,
+        "{" * 30_000,
+        "[z-a]\\",
+        "*a" * 400,
+        "\\ud800",
+        "{a,b}{c,d}" * 4 + "," * 9,
+    ]
+    for number, scope in enumerate([*scopes, ",".join(f"{{a,b,c,d}}{{a,b,c,d}}{{a,b,c,d}}{n}" for n in range(1500))]):
+        rule(f"bad{number}", scope)
+    hippo.write("notes/wide.md", "---\n" + " " * 60_000 + "\n" + "a " * 30_000 + "\n---\n")
+    assert "Keep functions short." in Session(hippo).read("src/" + "a" * 60)

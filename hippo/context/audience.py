@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.notes.rule_folders import is_loaded_from
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,10 @@ class Audience:
             return f"it belongs to the repo {note.repo}"
         if note.teams and self.teams is not None and not {*map(str.lower, note.teams)} & {*map(str.lower, self.teams)}:
             return f"it is only for the teams {', '.join(note.teams)}"
-        if note.path.startswith(self.own_rules):
+        if any(is_loaded_from(self.own_rules, path) for path in (note.path, *note.copies)):
             return "the agent loads it by itself"
+        if note.copy_of:
+            return f"it is a copy of {note.copy_of}"
         return ""
 
     def divide(self, library: Library) -> tuple[list[Note], list[Ranked]]:

@@ -1,6 +1,7 @@
 """The context block and note search: what `hippo context`, `hippo search`, the hooks, MCP and eval all call."""
 
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from hippo.context.rules import rank_for_paths
 from hippo.context.tasks import rank_for_task
 from hippo.notes.library import Library
 from hippo.notes.scope import is_standing
+from hippo.projects import main_checkout, nearest, project_of
 from hippo.settings import Workspace
 from hippo.text.words import one_line, printable, well_formed
 
@@ -67,8 +69,16 @@ def relative_path(path: str, workspace: Workspace, folder: Path) -> str:
     for candidate in (whole, os.path.realpath(whole)):
         for root in (workspace.checkout, workspace.root):
             if candidate.startswith(f"{root}/"):
-                return unicodedata.normalize("NFC", os.path.relpath(candidate, root))
+                return unicodedata.normalize("NFC", _as_in_its_worktree(os.path.relpath(candidate, root), root))
     return whole
+
+
+def _as_in_its_worktree(path: str, root: Path) -> str:
+    """A worktree inside the checkout holds the same files, and the same rules are about them."""
+    checkout = nearest(str(root / path), ".git") or ""
+    if checkout.startswith(f"{root}/") and main_checkout(checkout) == project_of(str(root)):
+        return os.path.relpath(root / path, checkout)
+    return re.sub(r"^\.claude/worktrees/[^/]+/", "", path)
 
 
 def build_context(library: Library, request: Request) -> Block:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 4  # raise it when parsing, chunking or these tables change
+LAYOUT = 5  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, PRIMARY KEY (root, path));
 CREATE TABLE IF NOT EXISTS sentences (digest, encoder, vectors, PRIMARY KEY (digest, encoder));

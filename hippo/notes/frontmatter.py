@@ -1,19 +1,22 @@
 """YAML as people write it, in frontmatter and in cases files."""
 
 import re
+from contextlib import suppress
+from textwrap import dedent
 from typing import Any
+
+from hippo.notes.scope import split_globs
 
 MAX_ALIASES = 100
 MAX_DEPTH = 50
 MAX_NODES = 200_000
 MAX_FRONTMATTER_CHARS = 64_000
 _FRONTMATTER = re.compile(r"\s{0,8}?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
-_KEY_LINE = re.compile(r"""^["']?[\w -]+["']?[ \t]*:""", re.MULTILINE)
-# Cursor writes `globs: *.ts,*.tsx`, and people write `- **/*.py`. To YAML those are aliases.
-_BARE_GLOB = re.compile(
-    r"^([ \t]*(?:-|\w+:)[ \t]+)((?:\*[*./_{]|\*$|![*\w./]*[*/]|\{[^:\n]*\}\S).*?)[ \t]*$", re.MULTILINE
-)
-_BARE_GLOB_IN_LIST = re.compile(r"([\[,][ \t]*)((?:[^\s,\[\]{}\"']|\{[^{}\s]*\})++)(?=[ \t]*[,\]])")
+_KEY_LINE = re.compile(r"""^["']?(\w[\w -]{0,80})["']?[ \t]{0,8}:""", re.MULTILINE)
+_ITEM = re.compile(r"^[ \t]*+(?:-[ \t]*+|\* )(.*)", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|[ \t])#(?:[ \t].*|$)", re.MULTILINE)
+# Valid YAML that means something else: `!src/**` is a tag with no value, and `-src/**` is no item of a list.
+_MISREAD = re.compile(r"[-:,\[][ \t]{1,8}![\w*./]|\n[ \t]{0,8}-[^\s-]")
 
 
 class OverLimit(ValueError):
@@ -23,36 +26,56 @@ class OverLimit(ValueError):
 def split(text: str) -> tuple[str, int]:
     """The frontmatter, and the offset where the body starts. Text between two rules is no frontmatter."""
     found = _FRONTMATTER.match(text)
-    if found and (_KEY_LINE.search(found[1]) or not found[1].strip()):
+    if found and (_KEY_LINE.search(dedent(found[1][:MAX_FRONTMATTER_CHARS])) or not found[1].strip()):
         return found[1], found.end()
     return "", 0
 
 
-def parse(frontmatter: str) -> dict[str, Any]:
-    """Its keys in lower case. Raises ValueError with the cause."""
-    if len(frontmatter) > MAX_FRONTMATTER_CHARS:
-        raise ValueError(f"it is longer than {MAX_FRONTMATTER_CHARS:,} characters")
-    frontmatter = frontmatter.replace("\xa0", " ")  # as in text copied from a web page
+def parse(frontmatter: str) -> tuple[dict[str, Any], str]:
+    """Its keys in lower case, and what is wrong with it, if anything.
+
+    Cursor writes `globs: *.ts` and people write `description: Use when: ...`, and neither is YAML. Such frontmatter is
+    read key by key, so that a slip in one key neither loses a rule's scope nor brings a retired rule back.
+    """
+    text = dedent(frontmatter[:MAX_FRONTMATTER_CHARS].replace("\xa0", " "))  # as in text copied from a web page
+    problem = ""
     try:
-        value = load_yaml(frontmatter, first_line=2)
-    except OverLimit:
-        raise
+        if len(frontmatter) > MAX_FRONTMATTER_CHARS:
+            raise OverLimit(f"it is longer than {MAX_FRONTMATTER_CHARS:,} characters")
+        keys = load_yaml(text, first_line=2)
     except ValueError as error:
-        try:
-            value = load_yaml(_quote_globs(frontmatter))
-        except ValueError:
-            raise error from None
-    if value is not None and not isinstance(value, dict):
-        raise ValueError("it is not a list of `key: value` lines")
-    return {str(key).strip().lower().replace("-", "_"): item for key, item in (value or {}).items()}
+        keys = None
+        if isinstance(error, OverLimit) or _is_unclosed(text):
+            problem = f"its frontmatter is not valid YAML: {error}"
+    if not isinstance(keys, dict) or _MISREAD.search(text):
+        _, *parts = _KEY_LINE.split(text)
+        keys = {key: _lenient(value) for key, value in zip(parts[::2], parts[1::2], strict=True)}
+    return {str(key).strip().lower().replace("-", "_"): value for key, value in keys.items()}, problem
 
 
-def _quote_globs(frontmatter: str) -> str:
-    def quoted(found: re.Match[str]) -> str:
-        return found[1] + "'" + found[2].replace("'", "''") + "'"
+def _is_unclosed(text: str) -> bool:
+    """Whether a list or a quotation never ends, which leaves its meaning in doubt."""
+    values = (value.strip() for value in _KEY_LINE.split(text)[2::2])
+    return any(
+        (value[:1] == "[" and "]" not in value) or (value[:1] == '"' and '"' not in value[1:]) for value in values
+    )
 
-    lines = _BARE_GLOB.sub(quoted, frontmatter).split("\n")
-    return "\n".join(_BARE_GLOB_IN_LIST.sub(quoted, line) if re.match(r"\w+:\s*\[", line) else line for line in lines)
+
+def _lenient(value: str) -> Any:
+    """What follows one key: YAML if it is, else `- ` lines, a list in brackets, or plain text."""
+    if not _MISREAD.search(f":{value}"):
+        with suppress(ValueError):
+            return load_yaml(f"key: {value}")["key"]
+    first, _, rest = _COMMENT.sub("", value).partition("\n")
+    if not first.strip() and (items := _ITEM.findall(rest)):
+        return [_unquoted(item) for item in items]
+    text = f"{first}\n{rest}".strip()
+    is_list = text.startswith("[") and (text.endswith("]") or "]" not in text)
+    return split_globs(text[1:].removesuffix("]")) if is_list else _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
+    return text.strip().strip("\"'")
 
 
 def load_yaml(text: str, first_line: int = 1) -> Any:

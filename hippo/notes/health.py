@@ -35,7 +35,7 @@ def ailments(library: Library, now: int) -> list[Ailment]:
 
 
 def _dangling_links(library: Library, notes: list[Note]) -> Iterator[Ailment]:
-    names = {same_name(name) for note in library.notes for name in (note.id, note.title)}
+    names = {same_name(name) for note in library.notes for name in (note.id, note.title, *note.aliases)}
     for note in library.notes:
         parts = same_name(note.path).split("/")
         tails = ["/".join(parts[at:]) for at in range(len(parts))]

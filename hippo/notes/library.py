@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -17,13 +18,15 @@ from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import NoteCache
 from hippo.notes.consent import with_consent
+from hippo.notes.copies import join_copies
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.places import Place, note_files, survey, token_encoding
+from hippo.notes.places import Place, note_files, survey, token_encoding, unserved_rules
 from hippo.settings import Warn, Workspace
 from hippo.text.markdown import Section
 from hippo.text.words import keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @dataclass
@@ -115,7 +118,13 @@ def _fill(library: Library) -> None:
     if own and personal.is_relative_to(library.workspace.root):
         for file in own:
             found.places.pop(os.path.relpath(file, library.workspace.root), None)
-    library.notes = _load(library, [*sorted(found.places), *sorted(own)])
+    unserved = unserved_rules(library.workspace, found)
+    loaded = _load(library, [*sorted(found.places), *sorted(own), *sorted(unserved)], quiet=unserved)
+    library.notes = [note for note in loaded if note.path not in unserved]
+    for note in library.notes:
+        if not (note.repo or note.personal):
+            note.repo = found.places[note.path].repo
+    join_copies(loaded, unserved)
     for note in library.notes:
         if note.personal:  # named apart, so that a project's ids are the same on every machine
             note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
@@ -132,7 +141,7 @@ def _skipped(workspace: Workspace, targets: list[str]) -> str:
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
-def _load(library: Library, paths: list[str]) -> list[Note]:
+def _load(library: Library, paths: list[str], quiet: set[str]) -> list[Note]:
     root = well_formed(str(library.workspace.root))
     known = {row[0]: row[1:] for row in library.cache.read("SELECT path, stamp, note FROM notes WHERE root = ?", root)}
     notes, parsed = [], []
@@ -149,9 +158,10 @@ def _load(library: Library, paths: list[str]) -> list[Note]:
                 parsed.append((root, path, stamp, note.digest, json.dumps(vars(note))))
         except (HippoError, OSError) as error:
             cause = f"{file}: {error.strerror}" if isinstance(error, OSError) else error
-            library.problems.append(f"{cause} (this note is left out)")
+            if path not in quiet:
+                library.problems.append(f"{cause} (this note is left out)")
             continue
-        if note.problem:
+        if note.problem and path not in quiet:
             library.problems.append(f"{file}: {note.problem}")
         notes.append(note)
     if parsed or known:
@@ -187,15 +197,13 @@ def _described(note: Note) -> Note:
     text = "\n".join([note.title, stem, *labels(note), note.body])
     counts = Counter(stems(text))
     terms = "".join(f"|{term}|" * min(counts[term] or 1, 4) for term in keywords(text))
-    return replace(note, terms=terms, digest=digest_of(text))
+    wording = " ".join(_COMMENT.sub("", note.body).split())  # generators add a comment to their copies
+    return replace(note, terms=terms, digest=digest_of(text), wording=wording and digest_of(wording))
 
 
 def _name(library: Library, places: dict[str, Place]) -> None:
     """A note's id is its own, else the shortest of these that no other has: stem, path in its folder, whole path."""
-    for note in library.notes:
-        if not (note.repo or note.personal):
-            note.repo = places[note.path].repo
-    given = Counter(note.id for note in library.notes if note.id)
+    given = Counter(note.id for note in library.notes if note.id and not note.copy_of)
     for note in library.notes:
         if given[note.id] > 1:
             library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")

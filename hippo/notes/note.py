@@ -6,11 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hippo.notes import frontmatter
-from hippo.notes.scope import split_globs
+from hippo.notes.rule_folders import as_its_agent_means
+from hippo.notes.scope import split_globs, within_limits
 from hippo.text.markdown import Section, sections
+from hippo.text.words import well_formed
 
 MAX_NOTE_BYTES = 2 << 20
 NEVER_SERVED = ("candidate", "rejected", "disputed", "retired", "superseded")
+_SCOPE_KEYS = ("scope", "paths", "globs", "applyto", "apply_to")
+# Decision records give their status near the top, on a line or under a heading of its own.
+_SUPERSEDED = re.compile(r"^[#*_ -]{0,8}status[*_:\s]{1,12}super[sc]eded\b", re.IGNORECASE | re.MULTILINE)
+_STATUS_WITHIN = 600
 
 
 @dataclass(eq=False)
@@ -25,12 +31,16 @@ class Note:
     status: str = ""
     teams: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     score: float = 0
     review_after: str = ""
     problem: str = ""  # what is wrong with its frontmatter
     terms: str = ""  # its keywords, each between bars, the frequent ones repeated
     digest: str = ""  # of all that its vectors depend on
+    wording: str = ""  # a digest of its text alone, which copies of one rule share
+    copies: list[str] = field(default_factory=list)  # the paths of the same rule, kept for other agents
+    copy_of: str = ""  # the path of the note that is served in its place
 
     @property
     def servable(self) -> bool:
@@ -70,31 +80,39 @@ class Note:
 def parse_note(path: str, text: str) -> Note:
     head, body_start = frontmatter.split(text)
     note = Note(path, "", text[body_start:], sections(text[body_start:]))
-    try:
-        keys = frontmatter.parse(head) if head.strip() else {}
-    except ValueError as error:
-        note.problem = f"its frontmatter is not valid YAML: {error}"
-        # Plain lines still count, so that a slip elsewhere does not bring a retired rule back.
-        keys = {key.lower(): value.strip("\"'[] ") for key, value in re.findall(r"(?m)^(\w+):[ \t]*(.*)$", head[:9999])}
+    keys, note.problem = frontmatter.parse(head) if head.strip() else ({}, "")
     heading = next((section.heading for section in note.sections if section.level == 1), "")
     note.title = " ".join((_text(keys, "title") or heading or os.path.splitext(os.path.basename(path))[0]).split())
     note.id, note.repo, note.review_after = _text(keys, "id"), _text(keys, "repo"), _text(keys, "review_after")
-    note.scope = [glob for key in ("scope", "paths", "globs", "applyto") for glob in _list(keys, key)]
-    if _text(keys, "alwaysapply").lower() == "true":  # Cursor's way to say `**`
-        note.scope.append("**")
-    note.status = _text(keys, "status").lower()
-    if _text(keys, "kind").lower() == "decision" and _text(keys, "adopted").lower() in ("false", "no", "off"):
-        note.status = "not adopted"
+    note.status = _status(keys, note.body)
     note.teams, note.sources = _list(keys, "teams"), _list(keys, "sources")
-    note.tags = _list(keys, "tags") + _list(keys, "description")
+    note.aliases = _list(keys, "aliases") + _list(keys, "alias")
+    note.tags = _list(keys, "tags") + _list(keys, "description") + note.aliases
+    globs = [glob for key in _SCOPE_KEYS for item in _list(keys, key) for glob in split_globs(item)]
+    if any(_text(keys, key).lower() in ("true", "yes") for key in ("alwaysapply", "always_apply")):
+        globs.append("**")  # Cursor's way to say it
+    globs = list(dict.fromkeys(as_its_agent_means(path, globs)))
+    note.scope = within_limits(globs)
+    if len(note.scope) < len(globs):
+        note.problem = "its scope has too many globs, or too long a one, and only some count; shorten it"
     if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?", score := _text(keys, "score")):
         note.score = float(score.replace(",", "."))
     return note
 
 
+def _status(keys: dict[str, Any], body: str) -> str:
+    if _text(keys, "kind").lower() == "decision" and _text(keys, "adopted").lower() in ("false", "no", "off"):
+        return "not adopted"
+    status = " ".join(_list(keys, "status")).lower().replace("superceded", "superseded")
+    if _list(keys, "superseded_by") or (not status and _SUPERSEDED.search(body[:_STATUS_WITHIN])):
+        return "superseded"
+    first_word = re.search("[a-z]+", status)
+    return first_word[0] if first_word and first_word[0] in (*NEVER_SERVED, "pending") else status
+
+
 def _text(keys: dict[str, Any], key: str) -> str:
     value = keys.get(key)
-    return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""
+    return well_formed(value).strip() if isinstance(value, str) and value not in ("null", "~") else ""
 
 
 def _list(keys: dict[str, Any], key: str) -> list[str]:
@@ -102,4 +120,4 @@ def _list(keys: dict[str, Any], key: str) -> list[str]:
     if not isinstance(value, list):
         return split_globs(_text(keys, key))
     items = (item.get("path") if isinstance(item, dict) else item for item in value)
-    return [item.strip() for item in items if isinstance(item, str) and item.strip()]
+    return [well_formed(item).strip() for item in items if isinstance(item, str) and item.strip()]

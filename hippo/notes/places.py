@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hippo.boundary import MARKDOWN, Outside
 from hippo.errors import HippoError
+from hippo.notes.rule_folders import RULE_FOLDERS
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
 
@@ -51,6 +52,14 @@ def survey(workspace: Workspace, warn: Warn) -> Survey:
     if workspace.token_encoding.startswith(_FOLDER_MARKS):
         found.admits(workspace, workspace.path_of(workspace.token_encoding))
     return found
+
+
+def unserved_rules(workspace: Workspace, found: Survey) -> set[str]:
+    """The agents' own rules that are in no notes folder. They are read only to learn what an agent has already."""
+    folders = (workspace.root / name for name in RULE_FOLDERS if name not in workspace.notes_dir)
+    present = (folder for folder in folders if os.path.isdir(folder) and workspace.allows(folder))
+    files = (file for folder in present for file in note_files(folder, workspace.allows))
+    return {os.path.relpath(file, workspace.root) for file in files} - found.places.keys()
 
 
 def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from hippo.errors import HippoError
 from hippo.notes.agreement import compare
 from hippo.notes.library import Library
 from hippo.notes.places import AGENT_FILES, same_name
+from hippo.notes.rule_folders import rule_home
 from hippo.notes.scope import split_globs
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Workspace
@@ -21,7 +22,6 @@ from hippo.times import iso
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70
-_AGENT_FOLDERS = {".claude", ".cursor", ".github"}
 _CLAUDE_RULES = ".claude/rules"
 
 
@@ -72,7 +72,7 @@ def remember(
     if not force:
         library.check_repo(repo)
         repos = ("", (repo or library.workspace.repo).lower())
-        served = [note for note in library.notes if note.servable and note.repo.lower() in repos]
+        served = [note for note in library.notes if note.servable and not note.copy_of and note.repo.lower() in repos]
         likenesses = compare(text, served, library.models)
     # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
     if twin := next((it.note for it in likenesses if not it.contradicts and it.note.personal == personal), None):
@@ -93,7 +93,7 @@ def write_note(
     inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
     globs = [glob.removeprefix(f"{workspace.checkout}/") for item in scope for glob in split_globs(item)]
     # Claude Code reads its own folder by itself, and knows a scope only by this name.
-    keys = {"paths" if inside.startswith(_CLAUDE_RULES) else "scope": globs, "repo": repo}
+    keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, "repo": repo}
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
     folder.mkdir(mode=0o700 if personal else 0o777, parents=True, exist_ok=True)
     others = [note.path for note in library.notes if note.personal == personal]
@@ -117,7 +117,7 @@ def _folder(workspace: Workspace) -> Path:
     if not workspace.notes_dir:
         raise HippoError(f"{workspace.root / WORKSPACE_FILE}: notes_dir is empty; name a folder for notes")
     folders = [workspace.path_of(name) for name in workspace.notes_dir]
-    folder = min(folders, key=lambda it: (not workspace.allows(it), not _AGENT_FOLDERS.isdisjoint(it.parts[-2:-1])))
+    folder = min(folders, key=lambda it: (not workspace.allows(it), rule_home(f"{it}/") is not None))
     workspace.resolve(folder)
     return folder
 

@@ -10,10 +10,11 @@ from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.notes.places import DEFAULT_ENTRY, Survey, note_files
+from hippo.notes.rule_folders import RULE_FOLDERS, nested_rule_folders
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
 
-_USUAL_FOLDERS = ("notes", "docs", "doc", "rules", ".claude/rules", ".cursor/rules", ".github/instructions")
+_USUAL_FOLDERS = ("notes", "docs", "doc", "rules", *RULE_FOLDERS)
 _ENTRY_TEXT = """# Start here
 
 Project notes live in this folder. `hippo search QUERY` finds one, and `hippo recall QUERY` searches past sessions.
@@ -83,7 +84,7 @@ def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
 
 def _folders_with_notes(workspace: Workspace) -> list[str]:
     present = {name.lower(): name for name in sorted(os.listdir(workspace.root))}
-    names = (present.get(name, name) for name in _USUAL_FOLDERS)
+    names = [*(present.get(name, name) for name in _USUAL_FOLDERS), *nested_rule_folders(workspace.root)]
     return [name for name in names if _holds_notes(workspace, name)]
 
 
