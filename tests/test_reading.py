@@ -36,7 +36,9 @@ def test_show_gives_neighbours_pages_and_whole_turns(hippo):
 
     assert ordinals("ab:1") == [0, 1, 2, 3, 4]
     assert ordinals("ABC", "--page", 2) == list(range(20, 40))
-    assert ordinals("abc", "--last") == list(range(40, 46))
+    assert ordinals("abc", "--page", 3) == list(range(40, 46))
+    assert ordinals("abc", "--last") == list(range(26, 46))
+    assert hippo.json("show", "abc", "--last")["page"] == 3
     assert "Page 1 of 3; next: hippo show abc123 --page 2" in hippo.run("show", "abc").stdout
     cut = hippo.run("show", "abc:45").stdout
     assert "the end" not in cut and "hippo show abc123:45 --full" in cut and "\n> abc123:45" in cut

@@ -2,8 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hippo.agents.table import agent_named, bare_id
 from hippo.agents.turn import Turn, parent_of
@@ -20,8 +19,7 @@ SPOKEN_CHARS = 1500
 TOOL_CHARS = 500
 
 
-@dataclass
-class Reading:
+class Reading(NamedTuple):
     session: Session
     turns: list[Turn]
     resume: str
@@ -31,16 +29,14 @@ class Reading:
 
     def summary(self) -> dict[str, Any]:
         """The JSON form, in which every text is whole."""
-        turns = [{**turn.summary(), "is_error": turn.is_error, "text": turn.text} for turn in self.turns]
+        turns = [whole_turn(turn) for turn in self.turns]
         where = {"ordinal": self.focus, "page": self.page, "pages": self.pages}
         return {**session_summary(self.session, self.resume), **where, "turns": turns}
 
     def as_text(self, *, whole: bool = False, styled: Styled = unstyled) -> str:
         """For a person or an agent to read. Long turns are cut, unless `whole`."""
         session = self.session
-        place = f"{session.project} ({session.branch})" if session.branch else session.project
-        about = [session.id, session.agent, place, f"turns: {session.turns:,}"]
-        lines = [styled(one_line(session.title), "bold"), styled(one_line("  ".join(filter(None, about)), 400), "dim")]
+        lines = heading(session, styled)
         for turn in self.turns:
             asked = turn.ordinal == self.focus
             who = turn.speaker
@@ -74,19 +70,19 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
     ordinals = archive.ordinals(session.id)
     reading = Reading(session, [], resume_command(archive, session), pages=-(-len(ordinals) // PAGE_TURNS))
     if numbered:
-        reading.focus = int(numbered[2])
-        if reading.focus not in ordinals:
-            cause = "it was forgotten" if reading.focus < ordinals[-1] else f"its last is {ordinals[-1]}"
-            raise HippoError(f"{session.id} has no turn {reading.focus}: {cause}")
-        at, around = ordinals.index(reading.focus), max(around, 0)
-        chosen = ordinals[max(at - around, 0) : at + around + 1]
+        focus = int(numbered[2])
+        if focus not in ordinals:
+            cause = "it was forgotten" if focus < max(ordinals) else f"its last is {max(ordinals)}"
+            raise HippoError(f"{session.id} has no turn {focus}: {cause}")
+        at, around = ordinals.index(focus), max(around, 0)
+        reading, chosen = reading._replace(focus=focus), ordinals[max(at - around, 0) : at + around + 1]
+    elif page == LAST_PAGE:
+        reading, chosen = reading._replace(page=reading.pages), ordinals[-PAGE_TURNS:]
+    elif 1 <= page <= reading.pages:
+        reading, chosen = reading._replace(page=page), ordinals[(page - 1) * PAGE_TURNS :][:PAGE_TURNS]
     else:
-        reading.page = reading.pages if page == LAST_PAGE else page
-        if not 1 <= reading.page <= reading.pages:
-            raise HippoError(f"{session.id} has no page {page}: its last is {reading.pages}")
-        chosen = ordinals[(reading.page - 1) * PAGE_TURNS :][:PAGE_TURNS]
-    reading.turns = archive.between(session.id, chosen[0], chosen[-1])
-    return reading
+        raise HippoError(f"{session.id} has no page {page}: its last is {reading.pages}")
+    return reading._replace(turns=archive.between(session.id, chosen[0], chosen[-1]))
 
 
 def resume_command(archive: Archive, session: Session) -> str:
@@ -97,6 +93,16 @@ def resume_command(archive: Archive, session: Session) -> str:
         session = archive.find_session(parent)
     # Some agents find a session only from the folder that it started in.
     return f"cd {shlex.quote(session.cwd)} && {command}" if session.cwd else command
+
+
+def heading(session: Session, styled: Styled) -> list[str]:
+    place = f"{session.project} ({session.branch})" if session.branch else session.project
+    about = [session.id, session.agent, place, f"turns: {session.turns:,}"]
+    return [styled(one_line(session.title), "bold"), styled(one_line("  ".join(filter(None, about)), 400), "dim")]
+
+
+def whole_turn(turn: Turn) -> dict[str, Any]:
+    return {**turn.summary(), "is_error": turn.is_error, "text": turn.text}
 
 
 def session_summary(session: Session, resume: str) -> dict[str, Any]:

@@ -146,14 +146,22 @@ class Archive:
         used = [(sql, value) for sql, value in clauses if value is not None]
         return " AND ".join(sql for sql, _ in used) or "1", [value for _, value in used]
 
-    def sessions(self, filters: Filters, limit: int = -1, *, subagents: bool = True) -> list[Session]:
+    def sessions(
+        self, filters: Filters, limit: int = -1, *, subagents: bool = True, among: Iterable[str] | None = None
+    ) -> list[Session]:
         """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
         where, values = self.condition(filters)
+        if among is not None:
+            where, values = f"{where} AND s.name {IN_LIST}", [*values, json.dumps(list(among))]
         sql = f"""SELECT s.name, t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
             GROUP BY t.session ORDER BY max(t.time) DESC, s.name"""
         rows = dict(self.db.execute(sql, values).fetchall())
         listed = [row for name, row in rows.items() if subagents or rows.get(parent_of(name), row) == row]
         return [self._session(row) for row in (listed if limit < 0 else listed[:limit])]
+
+    def sessions_on(self, branch: str) -> list[str]:
+        turns = "SELECT session FROM turns WHERE place IN (SELECT id FROM places WHERE branch = ?)"
+        return self.column(f"SELECT name FROM sessions WHERE id IN ({turns})", branch)
 
     def sessions_named(self, prefix: str) -> list[tuple[int, str]]:
         """The rows and ids of the sessions that start so and hold a turn. An exact match comes first."""
