@@ -1,5 +1,6 @@
 """A set's `set.toml`, with the checked readers that suites take their cases through."""
 
+import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -46,6 +47,7 @@ class Key:
     checks: Checks
     top: dict[str, Any] = field(default_factory=dict)
     entry_note: str = ""
+    notes_dir: list[str] = field(default_factory=list)
     now: int = 0  # the sandbox's clock, where a suite sets one
     after_ingest: list[Callable[[History], object]] = field(default_factory=list)  # checks that need the turns
 
@@ -108,7 +110,12 @@ def read_key(root: Path, suites: Collection[str], checks: Checks) -> Key:
         key.top = read_toml(root / "set.toml") if key.files.inside("set.toml") else {}
     except HippoError as error:
         checks.reasons.append(str(error))
-    checks.keys(key.file, key.top, ("entry_note", *suites))
+    checks.keys(key.file, key.top, ("entry_note", "notes_dir", "commit", *suites))
+    for folder in checks.texts(key.file, key.top, "notes_dir"):
+        if "\0" not in folder and key.files.inside(folder) and (root / folder).is_dir():
+            key.notes_dir.append(os.path.relpath(os.path.realpath(root / folder), os.path.realpath(root)))
+        else:
+            checks.refuse(key.file, f"the notes_dir {quoted(folder)} is not a folder of the set")
     if entry := checks.text(key.file, key.top, "entry_note", blank=True):
         key.entry_note = key.files.note(entry, f"{key.file}: entry_note", checks)
     return key

@@ -28,9 +28,8 @@ class Limits(msgspec.Struct):
     dream_max_tokens: _Limit
     dream_prompt_tokens: _Limit
 
-    @property
-    def config(self) -> Config:
-        return Config(**msgspec.structs.asdict(self))
+    def applied_to(self, config: Config) -> Config:
+        return config._replace(**msgspec.structs.asdict(self))
 
 
 class _Call(msgspec.Struct):

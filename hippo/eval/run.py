@@ -33,7 +33,7 @@ def evaluate_set(run: Run, folder: Path | None) -> Report:
     suites = {name: read(key) for name, read in SET_SUITES.items()}
     results = [Result(name, suite.metrics) for name, suite in suites.items()]
     budget = DEFAULT_BUDGET if run.budget is None else run.budget
-    config = run.dreamer.limits.config if run.dreamer else Config()
+    config = run.dreamer.limits.applied_to(Config()) if run.dreamer else Config()
     with set_sandbox(key, config, run.models, run.progress) as sandbox:
         check_names(run.floors, results)
         about = _about(run, "set", folder.resolve().name if folder else "the shipped set", key.files.hash(), budget)
@@ -67,6 +67,8 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
     if run.budget is not None:
         workspace = workspace._replace(budget_tokens=run.budget)
     source = home or homeless(run.models, run.warn)
+    if run.dreamer:  # a recording brings the limits that shaped its prompts
+        source = source._replace(config=run.dreamer.limits.applied_to(source.config))
     if home and not home.archive.exists():
         raise no_history(workspace)
     with open_library(source, workspace, cached=bool(home)) as library, project_sandbox(source, workspace) as sandbox:

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from hippo.dream.editing.note_files import notes_to_check
+from hippo.eval.checkouts import build_checkout, copy_workspace, read_commits
 from hippo.eval.key import Key
 from hippo.history import History, open_history
 from hippo.history.copying import copy_home
@@ -27,12 +29,8 @@ class Sandbox:
     home: Home
     workspace: Workspace
     history: History
-
-    def fresh_workspace(self) -> Workspace:
-        """Another copy of the notes, for a dream to change. It shares the home, and so the history."""
-        root = Path(tempfile.mkdtemp(dir=self.workspace.root.parent))
-        shutil.copytree(self.workspace.root, root, symlinks=True, dirs_exist_ok=True)
-        return load_workspace(root, self.home.warn)
+    # Another copy of the workspace, for a dream to change. It shares the home, and so the history.
+    fresh_workspace: Callable[[], Workspace]
 
 
 @contextmanager
@@ -59,8 +57,16 @@ def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) ->
         def as_given(text: str) -> str:
             return re.sub(rf"{re.escape(str(folder))}/\w+", lambda _: str(key.files.root), text)
 
+        def fresh_workspace() -> Workspace:
+            copy = Path(tempfile.mkdtemp(dir=folder))
+            shutil.copytree(root, copy, symlinks=True, dirs_exist_ok=True)
+            return load_workspace(copy, home.warn)
+
         _copy(key, root)
-        init_workspace(root, [_subfolder(root, "notes")], key.entry_note)
+        commits = read_commits(key)
+        if commits and not checks.reasons:
+            build_checkout(root, commits)
+        init_workspace(root, key.notes_dir or [_subfolder(root, "notes")], key.entry_note)
         workspace = load_workspace(root, checks.warn)
         transcripts = root / _subfolder(root, "transcripts")
         config = config._replace(transcript_roots=(str(transcripts),) if transcripts.is_dir() else ())
@@ -75,18 +81,24 @@ def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) ->
             for check in key.after_ingest:
                 check(history)
             checks.finish(f"the set {key.files.root}")
-            yield Sandbox(home, workspace, history)
+            yield Sandbox(home, workspace, history, fresh_workspace)
 
 
 @contextmanager
 def project_sandbox(home: Home, workspace: Workspace) -> Iterator[Sandbox]:
     """A workspace, which is only read, with a copy of the home's history as it was last ingested."""
     with _temporary_folder() as folder:
-        copy = home._replace(path=folder / "home", config=home.config._replace(transcript_roots=()))
+
+        def fresh_workspace() -> Workspace:
+            notes = [note.path for note in notes_to_check(copy, workspace)]
+            return copy_workspace(workspace, notes, Path(tempfile.mkdtemp(dir=folder)))
+
+        config = home.config._replace(transcript_roots=())
+        copy = home._replace(path=folder / "home", config=config, project=workspace.project)
         if home.archive.exists():
             copy_home(home, copy)
         with open_history(copy, fresh=False) as history:
-            yield Sandbox(copy, workspace, history)
+            yield Sandbox(copy, workspace, history, fresh_workspace)
 
 
 def _subfolder(root: Path, name: str) -> str:

@@ -13,9 +13,11 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import real_keys
+import tomli_w
 from real_keys import KEYS, LaidOut
 
 from hippo.eval.run import homeless
@@ -83,7 +85,7 @@ class Bench:
         return json.loads(report.read_text()), time.monotonic() - started
 
     def replay(self):
-        if self.project.transcripts:
+        if self.project.transcripts and not self.name.endswith("-stale"):
             yield self.name, *self.evaluate("replay", self.home(), [], "--here")
 
     def context(self):
@@ -111,6 +113,13 @@ class Bench:
             cases = real_keys.stale_cases(self.project, key)
             yield self.name, *self.evaluate("dreaming", self.home(), cases, "--here", "--prompts", 0)
 
+    def init(self):
+        """Give the checkout settings, unless it has its own."""
+        if not (self.project.repo / ".hippo/hippo.toml").exists():
+            folders = tomllib.loads((KEYS / "notes.toml").read_text()).get(self.name, ["docs"])
+            (self.project.repo / ".hippo").mkdir(exist_ok=True)
+            (self.project.repo / ".hippo/hippo.toml").write_text(tomli_w.dumps({"notes_dir": folders}))
+
     @property
     def workspace(self):
         return load_workspace(self.project.repo, print)
@@ -124,7 +133,7 @@ class Bench:
 
 def figures(suite, report):
     result = report[suite]
-    if suite == "replay" or result["status"] != "ran":
+    if suite == "replay" or not result["cases"]:
         return result["summary"].removeprefix(f"{suite}: ")
     shown = []
     for name, value in result["metrics"].items():
@@ -148,6 +157,7 @@ def main():
     for folder in options.projects:
         bench = Bench(folder, options)
         bench.work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        bench.init()
         for suite in options.suite or SUITES:
             for label, report, seconds in getattr(bench, suite)():
                 print(f"{label}: {suite}: {figures(suite, report)} [{seconds:.0f} s]", flush=True)

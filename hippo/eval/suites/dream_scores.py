@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hippo.eval.key import Citation, flat, holds
@@ -15,8 +15,9 @@ class PlantedError(NamedTuple):
     note: str
     kind: str
     stale: str
-    fixed: list[str]
+    fixed: list[str]  # none where the stale text only has to go
     evidence: list[Citation]
+    fact: str = ""  # the places of one fact share this, and count once
 
 
 class Claim(NamedTuple):
@@ -71,12 +72,23 @@ def score(
         for line in _lost(before[note], after[note], [error.stale for error in planted if error.note == note])
     ]
     changed = {note for note in before if before[note] != after[note]}
-    errors = [_corrected(error, after[error.note]) for error in planted]
+    errors = by_fact(planted, [_corrected(error, after[error.note]) for error in planted])
     return Score(errors, claims, lost, len(clean), sorted(changed & clean), sorted(changed - named))
 
 
+def by_fact(errors: Sequence[PlantedError], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """One outcome a fact: that of its first place, or of any place that passed."""
+    facts: dict[str | int, Outcome] = {}
+    for place, (error, outcome) in enumerate(zip(errors, outcomes, strict=True)):
+        first = facts.setdefault(error.fact or place, outcome)
+        if outcome.passed and not first.passed:
+            facts[error.fact] = replace(outcome, question=first.question)
+    return list(facts.values())
+
+
 def _corrected(error: PlantedError, text: str) -> Outcome:
-    gone, fixed = not holds(text, error.stale), any(holds(text, wording) for wording in error.fixed)
+    gone = not holds(text, error.stale)
+    fixed = not error.fixed or any(holds(text, wording) for wording in error.fixed)
     result = "still stale" if not gone else "corrected" if fixed else "changed, but not to a correct wording"
     shares: Shares = {"corrected": (int(gone and fixed), 1)}
     return Outcome(question(error.note, error.stale), gone and fixed, result, shares, extra={"kind": error.kind})

@@ -1,5 +1,6 @@
 """The dreaming suite: what the pass would show a model, and what a model then does to the notes."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,12 @@ from hippo.dream.evidence.gather import gather_prompts
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
 from hippo.errors import HippoError
+from hippo.eval.cases import ANY_CASE, Project
+from hippo.eval.checks import quoted
 from hippo.eval.key import Key, cited_turns, holds, says
 from hippo.eval.results import Miss, Outcome, Result
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.suites.dream_scores import Claim, PlantedError, Score, question, score
+from hippo.eval.suites.dream_scores import Claim, PlantedError, Score, by_fact, question, score
 from hippo.eval.suites.suite import Run, Suite
 from hippo.files import read_text
 from hippo.history import Filters
@@ -44,30 +47,18 @@ class _Sample:
 
 class DreamingSuite(Suite):
     metrics = ("evidence", "corrected", "kept")
+    needs_history = True
 
-    def __init__(self, key: Key) -> None:
-        checks, here, table = key.checks, f"{key.file}: dreaming", key.top.get("dreaming", {})
-        if not isinstance(table, dict):
-            checks.refuse(key.file, "dreaming must be one table, written [dreaming]")
-            table = {}
-        self.errors = [_read_error(key, *found) for found in key.tables(table, "dreaming.error")]
-        self.claims = [_read_claim(key, *found) for found in key.tables(table, "dreaming.keep")]
-        self.cases = [*self.errors, *self.claims]
-        window = ("last_success", "now")
-        checks.keys(here, table, (*window, "error", "keep"), needed=window if self.cases else ())
-        times = {name: parse_time(table[name]) for name in window if name in table}
-        for name, time in times.items():
-            if time is None:
-                checks.refuse(here, f'{name} is not a clear time; write it like "2026-03-01T00:00:00Z"')
-        self.since, self.now = (times.get(name) or 0 for name in window)
-        if self.since >= self.now > 0:
-            checks.warn(f"{here}: last_success is not before now, so no turn lies in the window")
-        key.now = self.now
+    def __init__(self, errors: list[PlantedError], claims: list[Claim], since: int | None, now: int | None) -> None:
+        """With no times, it is the dream that a user would get by default, now."""
+        self.errors, self.claims, self.cases = errors, claims, [*errors, *claims]
+        self.since, self.now = since, now or 0
 
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        self.now = self.now or run.started
         run.progress("Gathering evidence", 0, 0)
-        prompts = gather_prompts(sandbox.home, sandbox.workspace, now=self.now, since=self.since, pack=run.pack)
-        result.cases = [self._evidence(error, prompts, sandbox) for error in self.errors]
+        prompts = gather_prompts(sandbox.home, sandbox.fresh_workspace(), now=self.now, since=self.since, pack=run.pack)
+        result.cases = by_fact(self.errors, [self._evidence(error, prompts, sandbox) for error in self.errors])
         result.remarks.append(
             f"Dreaming puts the evidence before the model for {result.count('evidence')} planted errors."
         )
@@ -94,10 +85,14 @@ class DreamingSuite(Suite):
             turns = [cited.address for cited in error.evidence]
             found = any(e.address == c.address and says(e.text, c.quote) for e in shown for c in error.evidence)
         else:
-            window = sandbox.history.select(Filters(since=self.since, until=self.now + 1))
+            found = any(
+                _holds_a_fix(excerpt.text, error) for excerpt in shown if excerpt.turn.time >= (self.since or 0)
+            )
+            # A set's window is short enough to read whole.
+            window = sandbox.history.select(Filters(since=self.since, until=self.now + 1)) if self.since else ()
             turns = [turn.address for turn in window if _holds_a_fix(turn.text, error)]
-            found = any(excerpt.address in turns and _holds_a_fix(excerpt.text, error) for excerpt in shown)
         why = f"it is in {', '.join(turns[:3])}" if turns else "no turn in the window holds a `fixed` wording"
+        why = why if turns or self.since else "no prompt shows the stale text beside a `fixed` wording"
         misses = [] if found else [Miss("the evidence", NEVER_FOUND, why)]
         result, extra = "evidence shown" if found else "evidence not shown", {"kind": error.kind}
         shares = {"evidence": (float(found), 1.0)}
@@ -118,8 +113,9 @@ class DreamingSuite(Suite):
                 break
         notes = {case.note for case in self.errors} | {case.note for case in self.claims}
         notes.update(change.proposal.note for dream in passes for change in dream.changes)
-        roots = (sandbox.workspace.root, workspace.root)
-        before, after = ({note: read_text(root / note) for note in notes} for root in roots)
+        before = {note: read_text(sandbox.workspace.root / note) for note in notes}
+        # A note that no dream may edit is not always in the copy.
+        after = before | {note: read_text(workspace.root / note) for note in notes if (workspace.root / note).exists()}
         return _Sample(passes, score(self.errors, self.claims, before, after))
 
     def _report(self, result: Result, samples: list[_Sample]) -> None:
@@ -141,6 +137,7 @@ class DreamingSuite(Suite):
         result.remarks += [f"{title}: {', '.join(items)}" for title, items in lists.items() if items]
         result.remarks.append("In total: calls {calls}, tokens about {tokens:,}, passes {passes}.".format(**figures))
         result.remarks += _spread(samples)
+        result.figures = {name: result.count(name) for name in ("corrected", "kept")}
         result.extra = {
             **figures,
             "runs": [sample.figures for sample in samples],
@@ -151,15 +148,59 @@ class DreamingSuite(Suite):
                 result.unfinished = last.failure or f"work was still carried after {MAX_PASSES} passes"
 
 
+def of_set(key: Key) -> DreamingSuite:
+    checks, here, table = key.checks, f"{key.file}: dreaming", key.top.get("dreaming", {})
+    if not isinstance(table, dict):
+        checks.refuse(key.file, "dreaming must be one table, written [dreaming]")
+        table = {}
+    errors = [_read_error(key, *found) for found in key.tables(table, "dreaming.error")]
+    claims = [_read_claim(key, *found) for found in key.tables(table, "dreaming.keep")]
+    window = ("last_success", "now")
+    checks.keys(here, table, (*window, "error", "keep"), needed=window if errors or claims else ())
+    times = {name: parse_time(table[name]) for name in window if name in table}
+    for name, time in times.items():
+        if time is None:
+            checks.refuse(here, f'{name} is not a clear time; write it like "2026-03-01T00:00:00Z"')
+    since, key.now = (times.get(name) or 0 for name in window)
+    if since >= key.now > 0:
+        checks.warn(f"{here}: last_success is not before now, so no turn lies in the window")
+    return DreamingSuite(errors, claims, since, key.now)
+
+
+def of_project(project: Project) -> DreamingSuite:
+    checks, errors, claims = project.checks, [], []
+    for where, entry in project.having("stale"):
+        checks.keys(where, entry, ("note", "stale", "fixed", "fact", "kind", *ANY_CASE), needed=("note", "fixed"))
+        note, stale = _in_own_note(project, where, entry, "stale")
+        fixed, fact = checks.texts(where, entry, "fixed"), checks.text(where, entry, "fact")
+        errors.append(PlantedError(note, checks.kind(where, entry), stale, fixed, [], fact))
+    for where, entry in project.having("keep"):
+        checks.keys(where, entry, ("note", "keep", *ANY_CASE), needed=("note",))
+        claims.append(Claim(*_in_own_note(project, where, entry, "keep")))
+    return DreamingSuite(errors, claims, None, None)
+
+
+def _in_own_note(project: Project, where: str, entry: dict[str, Any], name: str) -> tuple[str, str]:
+    checks, workspace = project.checks, project.library.workspace
+    written, text = checks.text(where, entry, "note"), checks.text(where, entry, name)
+    note = os.path.relpath(workspace.path_of(written), workspace.root)
+    try:
+        if written and not holds(read_text(workspace.resolve(note)), text):
+            checks.refuse(where, f"the text {quoted(text)} is not in {note}; if it was corrected, delete this case")
+    except (HippoError, ValueError) as error:
+        checks.refuse(where, str(error))
+    return note, text
+
+
 def _read_error(key: Key, where: str, table: dict[str, Any]) -> PlantedError:
     checks = key.checks
-    checks.keys(where, table, ("note", "kind", "stale", "fixed", "evidence"), needed=("note", "stale", "fixed"))
+    checks.keys(where, table, ("note", "kind", "stale", "fixed", "evidence", "fact"), needed=("note", "stale", "fixed"))
     note, stale = key.in_note(where, table, "stale")
-    if table.get("fixed") in ([], ""):
-        checks.refuse(where, "fixed must list at least one correct wording")
+    if table.get("fixed") in ([], "") and not table.get("evidence"):
+        checks.refuse(where, "fixed must list at least one correct wording, unless evidence is cited")
     fixed, evidence = checks.texts(where, table, "fixed"), key.citations(where, table, "evidence")
     key.after_ingest.append(partial(cited_turns, where, evidence, checks))
-    return PlantedError(note, checks.kind(where, table), stale, fixed, evidence)
+    return PlantedError(note, checks.kind(where, table), stale, fixed, evidence, checks.text(where, table, "fact"))
 
 
 def _read_claim(key: Key, where: str, table: dict[str, Any]) -> Claim:

@@ -11,7 +11,7 @@ from hippo.eval.suites.suite import Suite
 SET_SUITES: dict[str, Callable[[Key], Suite]] = {
     "context": context.ContextSuite,
     "recall": recall.of_set,
-    "dreaming": dreaming.DreamingSuite,
+    "dreaming": dreaming.of_set,
 }
 
 # The suites of a workspace, each with the keys that mark a case of the cases file as its own.
@@ -19,4 +19,5 @@ PROJECT_SUITES: dict[str, tuple[Callable[[Project], Suite], tuple[str, ...]]] = 
     "replay": (replay.ReplaySuite, ()),
     "context": (prompt_cases.PromptSuite, ()),
     "recall": (recall.of_project, ("query",)),
+    "dreaming": (dreaming.of_project, ("stale", "keep")),
 }

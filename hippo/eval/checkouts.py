@@ -1,0 +1,127 @@
+"""Checkouts for the sandbox: a set's, built from its `[[commit]]` tables, and a copy of the user's own."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hippo.errors import HippoError
+from hippo.eval.key import Key
+from hippo.git import run_git
+from hippo.projects import nearest
+from hippo.settings import Workspace
+from hippo.times import parse_time
+
+_NOT_THE_PROJECTS = ("set.toml", "transcripts", "sessions")
+_AUTHOR = "An invented author <author@example.org>"
+
+
+class Commit(NamedTuple):
+    time: int
+    message: str
+    files: dict[str, str]  # by path in the checkout, the set's file that has its content
+    removed: list[str]
+
+
+def read_commits(key: Key) -> list[Commit]:
+    """The set's own files, such as its notes, join the first commit unless a later one adds them."""
+    tables = list(key.tables(key.top, "commit"))
+    commits = [_read_commit(key, *found) for found in tables]
+    placed = {source for commit in commits for source in commit.files.values()}
+    for name in key.files.names if commits else ():
+        if name not in placed and name.partition("/")[0].lower() not in _NOT_THE_PROJECTS:
+            commits[0].files.setdefault(name, name)
+    return commits
+
+
+def _read_commit(key: Key, where: str, table: dict[str, Any]) -> Commit:
+    checks = key.checks
+    checks.keys(where, table, ("date", "message", "files", "add", "remove"), needed=("date", "message"))
+    if (time := parse_time(table.get("date", 0))) is None and "date" in table:
+        checks.refuse(where, 'date is not a clear time; write it like "2026-03-01T00:00:00Z"')
+
+    def under(written: str) -> list[str]:
+        path = os.path.normpath(written)
+        found = [name for name in key.files.names if name == path or name.startswith(f"{path}/")]
+        if not found:
+            checks.refuse(where, f"the set has no file at {written!r}")
+        return found
+
+    files = {name: name for written in checks.texts(where, table, "add") for name in under(written)}
+    if folder := checks.text(where, table, "files"):
+        files |= {os.path.relpath(name, folder): name for name in under(folder)}
+    return Commit(time or 0, checks.text(where, table, "message"), files, checks.texts(where, table, "remove"))
+
+
+def build_checkout(root: Path, commits: list[Commit]) -> None:
+    """Make a copy of a set a repository with these commits, and check out the last."""
+
+    def data(content: bytes) -> bytes:
+        return b"data %d\n%b\n" % (len(content), content)
+
+    stream = b""
+    for commit in commits:
+        stream += f"commit refs/heads/main\ncommitter {_AUTHOR} {commit.time // 1000} +0000\n".encode()
+        stream += data(commit.message.encode())
+        stream += b"".join(b"D %b\n" % _quoted(path) for path in commit.removed)
+        for path, source in commit.files.items():
+            stream += b"M 100644 inline %b\n" % _quoted(path) + data((root / source).read_bytes())
+    _git(root, "init", "--quiet", "--template=", "--initial-branch=main")
+    _git(root, "fast-import", "--quiet", stdin=stream)
+    _git(root, "reset", "--quiet", "--hard")
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%b"' % os.fsencode(path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+
+
+def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    output = run_git(folder, *arguments, stdin=stdin)
+    if output is None:
+        raise HippoError(f"`git {arguments[0]}` failed, so the sandbox has no checkout; check that git is installed")
+    return output
+
+
+def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path) -> Workspace:
+    """The notes and the tracked files as they are now, with the git history. Nothing in it leads out of `folder`."""
+    top = Path(nearest(str(workspace.root), ".git") or workspace.root)
+    root = folder / workspace.root.relative_to(top)
+    root.mkdir(parents=True, exist_ok=True)
+    if head := run_git(top, "rev-parse", "--verify", "HEAD"):
+        _borrow_history(top, folder, head.decode().strip())
+        for name in _git(top, "ls-files", "-z").split(b"\0")[:-1]:
+            _copy_tracked(top, folder, os.fsdecode(name))
+    for path in filter(_stays_inside, notes):
+        if not os.path.lexists(root / path):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(workspace.root / path, root / path)
+    folders = (os.path.relpath(workspace.path_of(name), workspace.root) for name in workspace.notes_dir)
+    inside = tuple(filter(_stays_inside, folders))
+    return workspace._replace(root=root, checkout=root, notes_dir=inside, knowledge_base="", consents=None)
+
+
+def _stays_inside(path: str) -> bool:
+    return not os.path.isabs(path) and os.path.normpath(path).partition("/")[0] != ".."
+
+
+def _borrow_history(top: Path, folder: Path, head: str) -> None:
+    """Git reads the original's objects in place, and writes none there."""
+    common = top / os.fsdecode(_git(top, "rev-parse", "--git-common-dir").rstrip(b"\n"))
+    _git(folder, "init", "--quiet", "--template=", f"--object-format={'sha1' if len(head) == 40 else 'sha256'}")
+    (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+    if (common / "shallow").is_file():
+        shutil.copyfile(common / "shallow", folder / ".git/shallow")
+    _git(folder, "update-ref", "HEAD", head)
+    _git(folder, "update-index", "-z", "--index-info", stdin=_git(top, "ls-files", "--stage", "-z"))
+
+
+def _copy_tracked(top: Path, folder: Path, name: str) -> None:
+    real, copy = Path(os.path.realpath(top / name)), folder / name
+    if not real.is_relative_to(top) or not real.exists() or os.path.lexists(copy):
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if (top / name).is_symlink():
+        copy.symlink_to(os.path.relpath(folder / real.relative_to(top), copy.parent))
+    elif real.is_file():
+        shutil.copy(real, copy)
