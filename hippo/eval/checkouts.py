@@ -13,7 +13,7 @@ from hippo.projects import nearest
 from hippo.settings import Workspace
 from hippo.times import parse_time
 
-_NOT_THE_PROJECTS = ("set.toml", "transcripts", "sessions")
+_NOT_THE_PROJECTS = ("set.toml", "transcripts", "sessions", "eval")  # `eval` holds answers too
 _AUTHOR = "An invented author <author@example.org>"
 
 
@@ -83,8 +83,11 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     return output
 
 
-def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path) -> Workspace:
-    """The notes and the tracked files as they are now, with the git history. Nothing in it leads out of `folder`."""
+def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path, answers: Path | None) -> Workspace:
+    """The notes and the tracked files as they are now, with the git history. Nothing in it leads out of `folder`.
+
+    The file of `answers` is left out: a dream would take it for evidence.
+    """
     top = Path(nearest(str(workspace.root), ".git") or workspace.root)
     root = folder / workspace.root.relative_to(top)
     root.mkdir(parents=True, exist_ok=True)
@@ -92,6 +95,8 @@ def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path) -> 
         _borrow_history(top, folder, head.decode().strip())
         for name in _git(top, "ls-files", "-z").split(b"\0")[:-1]:
             _copy_tracked(top, folder, os.fsdecode(name))
+        if answers and answers.resolve().is_relative_to(top):
+            _git(folder, "rm", "--quiet", "--force", "--ignore-unmatch", "--", str(answers.resolve().relative_to(top)))
     for path in filter(_stays_inside, notes):
         if not os.path.lexists(root / path):
             (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -71,7 +71,10 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
         source = source._replace(config=run.dreamer.limits.applied_to(source.config))
     if home and not home.archive.exists():
         raise no_history(workspace)
-    with open_library(source, workspace, cached=bool(home)) as library, project_sandbox(source, workspace) as sandbox:
+    with (
+        open_library(source, workspace, cached=bool(home)) as library,
+        project_sandbox(source, workspace, file) as sandbox,
+    ):
         project = own_history(library, sandbox.history, window) if home else Project(library, Checks(run.warn))
         if file:
             project.read(text, file, [key for _, keys in PROJECT_SUITES.values() for key in keys])

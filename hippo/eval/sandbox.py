@@ -85,13 +85,13 @@ def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) ->
 
 
 @contextmanager
-def project_sandbox(home: Home, workspace: Workspace) -> Iterator[Sandbox]:
+def project_sandbox(home: Home, workspace: Workspace, cases: Path | None) -> Iterator[Sandbox]:
     """A workspace, which is only read, with a copy of the home's history as it was last ingested."""
     with _temporary_folder() as folder:
 
         def fresh_workspace() -> Workspace:
             notes = [note.path for note in notes_to_check(copy, workspace)]
-            return copy_workspace(workspace, notes, Path(tempfile.mkdtemp(dir=folder)))
+            return copy_workspace(workspace, notes, Path(tempfile.mkdtemp(dir=folder)), cases)
 
         config = home.config._replace(transcript_roots=())
         copy = home._replace(path=folder / "home", config=config, project=workspace.project)
