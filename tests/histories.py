@@ -34,14 +34,16 @@ class Log:
 class Claude(Log):
     """Each method appends to the file at once, and returns the log."""
 
-    def __init__(self, hippo, session="s1", *, cwd=None, start="2026-03-01T09:00:00", name=None):
+    def __init__(self, hippo, session="s1", *, cwd=None, start="2026-03-01T09:00:00", name=None, **fields):
         super().__init__(hippo.claude / "projects" / "-srv-app" / (name or f"{session}.jsonl"), start)
         self.session = session
+        self.fields = fields  # of every record
         self.cwd = str(cwd or hippo.cwd)
 
     def record(self, kind, content, **fields):
         name = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.path.name} {self.session} {len(self.records)}"))
         envelope = {"type": kind, "uuid": name, "sessionId": self.session, "timestamp": self.stamp(), "cwd": self.cwd}
+        fields = self.fields | fields
         return self.append({**envelope, "gitBranch": "main", "message": {"role": kind, "content": content}, **fields})
 
     def user(self, content, **fields):
@@ -54,6 +56,15 @@ class Claude(Log):
         call = f"toolu_{len(self.records)}"
         self.record("assistant", [{"type": "tool_use", "id": call, "name": name, "input": given}])
         return self.user([{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": error}])
+
+    def run(self, command, output, *, error=False):
+        return self.tool(
+            "Bash", {"command": command, "description": f"Run step {len(self.records)}"}, output, error=error
+        )
+
+    def edit(self, path, *, new="new", output="The file has been updated.", error=False):
+        given = {"replace_all": False, "file_path": str(path), "old_string": "old", "new_string": new}
+        return self.tool("Edit", given, output, error=error)
 
 
 class Codex(Log):

@@ -33,14 +33,16 @@ def talk(hippo, conversation, *, cwd=None, mode="auto", **env):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_it_offers_five_tools_with_the_commands_arguments(hippo, mode):
+def test_it_offers_its_tools_with_the_commands_arguments(hippo, mode):
     async def conversation(call, client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {name: list(tool.input_schema["properties"]) for name, tool in tools.items()} == {
             "context": ["task", "paths", "repo", "budget"],
             "search": ["query", "repo"],
             "recall": ["query", "limit", "all_projects", "agent", "role", "since", "until", "session"],
-            "show": ["address", "around", "page"],
+            "show": ["address", "around", "page", "last", "digest"],
+            "sessions": ["since", "until", "file", "branch", "commit", "agent", "limit", "all_projects"],
+            "fix": ["error", "limit", "all_projects"],
             "remember": ["text", "title", "scope", "repo", "force"],
         }
         assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["remember"]
@@ -86,6 +88,23 @@ def test_recall_keeps_to_the_project_and_leads_to_show(hippo):
         assert "fitted the thermocouple [redacted:custom]" in await call("recall", query="thermocouple")
         together = await asyncio.gather(*(call("recall", query="stuck open") for _ in range(4)))
         assert len(set(together)) == 1 and "s1:1" in together[0]
+
+    talk(hippo, conversation)
+
+
+def test_sessions_digests_and_fixes_are_those_of_the_command_line(hippo):
+    error = "error: the relay is stuck"
+    log = Claude(hippo, "here").user("mend it").run("make", error, error=True).edit(hippo.cwd / "relay.c")
+    log.run("make", "ok").run("git commit -am Mend", "[main 1a2b3c4] Mend")
+    Claude(hippo, "far", cwd="/srv/far").run("make", "error: the kiln is cold", error=True)
+
+    async def conversation(call, client):
+        listed = await call("sessions", file="relay.c", commit="1a2b", branch="main", since="2026-03-01")
+        assert hippo.run("sessions", "--file", "relay.c", "--commit", "1a2b").stdout in listed and "edited" in listed
+        assert hippo.run("show", "here", "--digest").stdout in await call("show", address="here", digest=True)
+        assert hippo.run("fix", error).stdout in (fixed := await call("fix", error=error)) and "relay.c" in fixed
+        assert "No earlier failure" in await call("fix", error="the kiln is cold")
+        assert "far:1" in await call("fix", error="the kiln is cold", all_projects=True)
 
     talk(hippo, conversation)
 

@@ -30,11 +30,12 @@ COMMANDS = (
     "case",
     "sessions",
     "show",
+    "fix",
     "export",
     "forget",
 )
 # Plain calls of these skip typer, so their modules declare their options with `cli/options.py` alone.
-QUICK = ("recall", "search", "context", "ingest")
+QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Past conversations. `History` is the one door to them; the archive and its indexes are private to this package."""
 
-from hippo.history.filters import FILTER_HELP, Filters, read_filters
+from hippo.history.filters import FILTER_HELP, Filters, Work, read_filters
 from hippo.history.history import History, open_history
 from hippo.history.ingest.sources import find_sources
 from hippo.history.recall.hit import Hit
@@ -16,6 +16,7 @@ __all__ = [
     "Hit",
     "Selection",
     "Session",
+    "Work",
     "find_sources",
     "open_history",
     "hit_text",

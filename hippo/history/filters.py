@@ -15,6 +15,9 @@ FILTER_HELP = {
     "since": "A date or time (UTC), or an age: 12h, 3d, 2w.",
     "until": "Like since. A date includes its whole day.",
     "session": "The start of a session's id.",
+    "file": "Read or edited this file, or one in this folder, in any worktree.",
+    "branch": "Worked on this branch.",
+    "commit": "Made this commit: its hash, or words of its subject.",
 }
 _UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY}
 
@@ -27,6 +30,15 @@ class Filters(NamedTuple):
     until: int | None = None  # exclusive
     session: str | None = None  # the start of an id, so a session's subagents come with it
     after_id: int | None = None  # only turns archived later than this one
+
+
+class Work(NamedTuple):
+    """What a session must have done, at any time in its course."""
+
+    file: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    folder: str = ""  # where a relative `file` starts
 
 
 def read_filters(now: int, **typed: str | None) -> Filters:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
-from hippo.history.filters import Filters
+from hippo.history.filters import Filters, Work
 from hippo.history.ingest.words import Ingested, read_new_turns
 from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
@@ -29,11 +29,15 @@ if TYPE_CHECKING:
     from hippo.history.status import Backlog
     from hippo.history.store.vector_search import VectorSearch
     from hippo.history.store.word_search import WordSearch
+    from hippo.history.work.digest import Digest
+    from hippo.history.work.fixes import Fix
+    from hippo.history.work.listing import Listed
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
 CATCH_UP_BYTES = 8 << 20
 _NO_FILTERS = Filters()
+Found = TypeVar("Found")
 
 
 @contextmanager
@@ -107,11 +111,9 @@ class History:
         if not text or not self.last_id:
             return []
         meaning = (lambda: None) if words else (lambda: self._meaning)
-        try:
-            return find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
-        except IndexFault:
-            self._rebuild_words(damaged=True)
-            return find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
+        return self._searching(
+            lambda: find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
+        )
 
     @cached_property
     def words(self) -> WordSearch:
@@ -152,14 +154,28 @@ class History:
     def session(self, prefix: str) -> Session:
         return self._archive.find_session(prefix)
 
-    def sessions(self, filters: Filters, limit: int = -1, *, subagents: bool = True) -> list[Session]:
-        """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
-        return self._archive.sessions(filters, limit, subagents=subagents)
+    def sessions(self, filters: Filters, work: Work, limit: int = -1, *, subagents: bool = True) -> list[Listed]:
+        """Sessions that hold a matching turn and did that work, the latest first."""
+        from hippo.history.work.listing import list_sessions
 
-    def resume_command(self, session: Session) -> str:
-        from hippo.history.reading import resume_command
+        return self._searching(
+            lambda: list_sessions(filters, work, limit, subagents, self._archive, lambda: self.words)
+        )
 
-        return resume_command(self._archive, session)
+    def digest(self, address: str) -> Digest:
+        from hippo.history.work.digest import digest_of
+
+        return digest_of(self._archive, self.read(address, around=0, page=1).session)
+
+    def fixes(self, error: str, *, limit: int, filters: Filters = _NO_FILTERS) -> list[Fix]:
+        """Earlier failures like an error, the best first."""
+        from hippo.history.work.fixes import find_fixes
+
+        if not error.strip():
+            raise HippoError("no error was given; quote it, or pipe it in: `make test 2>&1 | hippo fix`")
+        if not self.last_id:
+            return []
+        return self._searching(lambda: find_fixes(well_formed(error), limit, filters, self._archive, self.words))
 
     def last_ordinals(self) -> dict[str, int]:
         """By session."""
@@ -231,6 +247,14 @@ class History:
                 f"{meaning.waiting:,} turns are found by their words alone until `hippo ingest` encodes them"
             )
         return meaning
+
+    def _searching(self, search: Callable[[], Found]) -> Found:
+        """Once more with a new word index, if the one there is proves damaged."""
+        try:
+            return search()
+        except IndexFault:
+            self._rebuild_words(damaged=True)
+            return search()
 
     def _drop_searches(self) -> None:
         """An open search sees the indexes as they were when it was opened."""

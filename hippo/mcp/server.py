@@ -13,18 +13,19 @@ from hippo import __version__
 from hippo.agents.table import AGENTS
 from hippo.agents.turn import ROLES
 from hippo.errors import HippoError
-from hippo.history import FILTER_HELP, read_filters
-from hippo.history.reading import AROUND
+from hippo.history import FILTER_HELP, Work, read_filters
+from hippo.history.reading import AROUND, LAST_PAGE
 from hippo.hooks.install import SERVER
 from hippo.hooks.quoting import wrap
-from hippo.mcp.tools import MAX_AROUND, MAX_HITS, Tools
+from hippo.mcp.tools import MAX_AROUND, MAX_FIXES, MAX_HITS, Tools
 from hippo.text.words import one_line
 from hippo.times import now
 
 INSTRUCTIONS = (
     "hippo is this project's memory. `context` and `search` find its notes and rules. `recall` searches past Claude "
     "Code and Codex sessions for earlier decisions, errors and fixes, and `show` reads around a hit. `remember` saves "
-    "a lasting fact as a note."
+    "a lasting fact as a note. `sessions` lists sessions by day, file, branch or commit, and `fix` shows what got past "
+    "an error before."
 )
 Repo = Annotated[str | None, Field(description="In a knowledge base for several repos, the one whose rules count.")]
 Agent = Annotated[Literal[*AGENTS] | None, Field(description=FILTER_HELP["agent"])]  # type: ignore[valid-type]
@@ -32,6 +33,7 @@ Role = Annotated[Literal[*ROLES] | None, Field(description=FILTER_HELP["role"])]
 Since = Annotated[str | None, Field(description=FILTER_HELP["since"])]
 Until = Annotated[str | None, Field(description=FILTER_HELP["until"])]
 Session = Annotated[str | None, Field(description=FILTER_HELP["session"])]
+AllProjects = Annotated[bool, Field(description="Search other projects' sessions too.")]
 
 
 def build_server(tools: Tools) -> MCPServer:
@@ -69,7 +71,7 @@ def build_server(tools: Tools) -> MCPServer:
     def recall(
         query: Annotated[str, Field(description="Exact words, such as an error message, or what it was about.")],
         limit: Annotated[int, Field(ge=1, description=f"How many hits; at most {MAX_HITS}.")] = 10,
-        all_projects: Annotated[bool, Field(description="Search other projects' sessions too.")] = False,
+        all_projects: AllProjects = False,
         agent: Agent = None,
         role: Role = None,
         since: Since = None,
@@ -89,9 +91,41 @@ def build_server(tools: Tools) -> MCPServer:
         address: Annotated[str, Field(description="SESSION:ORDINAL for a turn, or SESSION for a page of turns.")],
         around: Annotated[int, Field(ge=0, description=f"Turns on each side; at most {MAX_AROUND}.")] = AROUND,
         page: Annotated[int, Field(description="Which page of a session; -1 is the last.")] = 1,
+        last: Annotated[bool, Field(description="The session's last turns.")] = False,
+        digest: Annotated[bool, Field(description="The whole session in brief: where it left off.")] = False,
     ) -> str:
-        """Read a turn of a past session with its neighbours."""
-        return answer(lambda: tools.show(address, around, page))
+        """Read a turn of a past session with its neighbours, or a digest of the session."""
+        if digest:
+            return answer(lambda: tools.digest(address))
+        return answer(lambda: tools.show(address, around, LAST_PAGE if last else page))
+
+    @reads
+    def sessions(
+        since: Since = None,
+        until: Until = None,
+        file: Annotated[str | None, Field(description=FILTER_HELP["file"])] = None,
+        branch: Annotated[str | None, Field(description=FILTER_HELP["branch"])] = None,
+        commit: Annotated[str | None, Field(description=FILTER_HELP["commit"])] = None,
+        agent: Agent = None,
+        limit: Annotated[int, Field(ge=1, description=f"How many sessions; at most {MAX_HITS}.")] = 10,
+        all_projects: AllProjects = False,
+    ) -> str:
+        """List this project's past sessions, the latest first: of some days, or behind a file, branch or commit."""
+
+        def work() -> str:
+            filters = read_filters(now(), agent=agent, since=since, until=until)
+            return tools.sessions(Work(file, branch, commit), limit, all_projects, filters)
+
+        return answer(work)
+
+    @reads
+    def fix(
+        error: Annotated[str, Field(description="The error, or a failed command's whole output.")],
+        limit: Annotated[int, Field(ge=1, description=f"How many earlier failures; at most {MAX_FIXES}.")] = 3,
+        all_projects: AllProjects = False,
+    ) -> str:
+        """Find earlier failures like an error, with the edits and commands that got past them."""
+        return answer(lambda: tools.fix(error, limit, all_projects))
 
     @server.tool(annotations=adds, structured_output=False)
     def remember(

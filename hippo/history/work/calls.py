@@ -1,0 +1,157 @@
+"""A tool call together with how it turned out, and what makes a later call a repeat of it."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from hippo.agents.shell import simple_commands
+from hippo.agents.tools import Action, action_of, has_outcome
+from hippo.agents.turn import Turn
+from hippo.history.store import tool_turns
+from hippo.history.store.archive import Archive
+
+Step = tuple[str, ...]  # the words of one simple command
+
+_ONLY_LOOKS = frozenset(
+    """[ awk cat cd cut diff do done echo else export fi file find for grep head if jq less ls nl printf pwd rg sed set
+    sleep sort stat tail tee test then tr tree true uniq wc which""".split()  # noqa: SIM905
+)
+_GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
+_EVERYWHERE = (".", "./...")
+_LAUNCHERS = re.compile(r"(?:time|timeout|env|nice|sudo|\d+[smh]?|\w+=.*)")
+_VERBOSITY = re.compile(r"-[vq]+|--verbose|--quiet|--no-colou?r|[12]")  # the digits are what is left of 2>&1
+# In `make | tail`, `make || true` and `make; ls`, the exit code is not that of make.
+_HIDES_EXIT_CODE = re.compile(r"[|;]")
+_FAILURE = re.compile(
+    r"""^(?:\[\S+\]\ )?(?:(?:---\ )?FAIL(?:ED)?\b|(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?[:\ ]|\w+Error:|npm\ ERR!
+    |CONFLICT\ |\S+\.\w+:\d+:\d+:\ (?!warning|note)|\S+\ error\ TS\d|.{0,40}command\ not\ found
+    |[\s=]*(?:Tests:|Found)?\s*[1-9]\d*\ (?:fail|error))""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+class Call:
+    def __init__(self, archive: Archive, turn: Turn) -> None:
+        self._archive = archive
+        self.turn = turn
+
+    @cached_property
+    def action(self) -> Action:
+        return action_of(self.turn)
+
+    @cached_property
+    def _answer(self) -> Turn | None:
+        """A slow command ends in the last call that polls it."""
+        last = self.turn
+        if self.action.command:
+            for later in tool_turns.calls_from(self._archive, last.session, last.ordinal + 1):
+                if not action_of(later).polls:
+                    break
+                last = later
+        return tool_turns.result_of(self._archive, last)
+
+    @cached_property
+    def result(self) -> Turn | None:
+        """None if the call was refused or never ended."""
+        return self._answer if self._answer and has_outcome(self._answer) else None
+
+    @cached_property
+    def failed(self) -> bool:
+        if self.result is None:
+            return False
+        hidden = self.work and _HIDES_EXIT_CODE.search(self.action.command)
+        return self.result.is_error or bool(hidden and _FAILURE.search(self.result.text))
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result is not None and not self.failed
+
+    @property
+    def reached_its_files(self) -> bool:
+        """Unless it was refused or failed. A script that fails has often done its edits by then."""
+        if self._answer is None:
+            return True
+        return self.result is not None and (not self.result.is_error or len(self.steps) > 1)
+
+    @property
+    def edited(self) -> tuple[str, ...]:
+        return self.action.edited if self.action.edited and self.reached_its_files else ()
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [step for command in simple_commands(self.action.command) if (step := _plain(command.words))]
+
+    @cached_property
+    def work(self) -> list[Step]:
+        """The steps that do more than look around."""
+        return [step for step in self.steps if not _only_looks(step)]
+
+    @cached_property
+    def folders(self) -> list[Step]:
+        return [step for step in self.steps if step[0] == "cd"]
+
+
+class Failure:
+    """A failed call, which is told of the later ones until one of them gets past it."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self._waiting = set(_to_blame(call))
+
+    def is_repeated_by(self, later: Call) -> bool:
+        if not self.call.action.command:
+            return (later.turn.tool, later.action.files) == (self.call.turn.tool, self.call.action.files)
+        if self.call.folders and later.folders and self.call.folders[-1] != later.folders[-1]:
+            return False
+        return bool(self._run_by(later))
+
+    def is_ended_by(self, later: Call) -> bool:
+        if not (self.is_repeated_by(later) and later.succeeded):
+            return False
+        self._waiting -= self._run_by(later)
+        return not self._waiting
+
+    def _run_by(self, later: Call) -> set[Step]:
+        # Looking for the program's name spares most calls the parsing.
+        named = (step for step in self._waiting if step[0] in later.turn.text)
+        return {step for step in named if any(_covers(other, step) for other in later.steps)}
+
+
+def calls_in(archive: Archive, session: str, first: int = 0) -> Iterator[Call]:
+    return (Call(archive, turn) for turn in tool_turns.calls_from(archive, session, first))
+
+
+def call_behind(archive: Archive, result: Turn) -> Call | None:
+    """The call that gave a result. For a poll, that is the command that it waited for."""
+    turn = tool_turns.call_of(archive, result)
+    if turn and action_of(turn).polls:
+        turn = next((earlier for earlier in tool_turns.calls_before(archive, turn) if action_of(earlier).command), None)
+    return Call(archive, turn) if turn else None
+
+
+def _to_blame(call: Call) -> list[Step]:
+    """Of `fmt && lint && test`, the last that the output names: those after it never ran. If it names none, all."""
+    output = call.result.text if call.result else ""
+    named = [step for step in call.work if step[-1] in output]
+    return named[-1:] or call.work or [step for step in call.steps if step[0] != "cd"] or call.steps
+
+
+def _covers(later: Step, step: Step) -> bool:
+    """Whether it is the same command, or one that runs all the tests of which `step` ran some."""
+    general = tuple(word for word in later if word not in _EVERYWHERE)
+    return later == step or (bool(general) and general[-1].endswith("test") and step[: len(general)] == general)
+
+
+def _plain(words: list[str]) -> Step:
+    """A command without what makes no difference to whether it is the same one."""
+    while words and _LAUNCHERS.fullmatch(words[0]):
+        words = words[1:]
+    if not words or not words[0]:
+        return ()
+    step = (os.path.basename(words[0]), *(word for word in words[1:] if not _VERBOSITY.fullmatch(word)))
+    return step[:2] if step[:2] in (("git", "add"), ("git", "commit")) else step
+
+
+def _only_looks(step: Step) -> bool:
+    return step[0] in _ONLY_LOOKS or (step[0] == "git" and any(word in _GIT_LOOKS for word in step[1:4]))

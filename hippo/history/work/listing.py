@@ -1,0 +1,67 @@
+"""Choosing sessions by what was done in them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hippo.agents.turn import parent_of
+from hippo.history.filters import Filters, Work
+from hippo.history.reading import resume_command, session_summary
+from hippo.history.store.archive import Archive, Session
+from hippo.text.words import well_formed
+
+if TYPE_CHECKING:
+    from hippo.history.store.word_search import WordSearch
+    from hippo.history.work.commits import Commit
+    from hippo.history.work.files import Touch
+
+
+class Listed(NamedTuple):
+    session: Session
+    resume: str
+    touches: list["Touch"]  # of the file that was asked about, the latest first
+    commits: list["Commit"]  # likewise
+
+    @property
+    def edits(self) -> list["Touch"]:
+        return [touch for touch in self.touches if touch.edited]
+
+    def summary(self) -> dict[str, Any]:
+        summary = session_summary(self.session, self.resume)
+        if self.touches:
+            edits, turn = len(self.edits), (self.edits or self.touches)[0].turn
+            where = {"session": turn.session, "ordinal": turn.ordinal}
+            summary["file"] = {"edits": edits, "reads": len(self.touches) - edits, **where}
+        if self.commits:
+            summary["commit"] = self.commits[0].summary()
+        return summary
+
+
+def list_sessions(
+    filters: Filters, work: Work, limit: int, subagents: bool, archive: Archive, words: Callable[[], "WordSearch"]
+) -> list[Listed]:
+    def owner(session: str) -> str:
+        parent = parent_of(session)
+        return session if subagents or parent == session or not archive.ordinals(parent) else parent
+
+    touches: dict[str, list[Touch]] = {}
+    commits: dict[str, list[Commit]] = {}
+    required: list[set[str]] = []
+    if work.branch is not None:
+        required.append({owner(session) for session in archive.sessions_on(well_formed(work.branch))})
+    if work.file is not None:
+        from hippo.history.work.files import find_touches
+
+        for touch in find_touches(well_formed(work.file), work.folder, archive, words()):
+            touches.setdefault(owner(touch.turn.session), []).append(touch)
+        required.append(set(touches))
+    if work.commit is not None:
+        from hippo.history.work.commits import find_commits
+
+        for commit in find_commits(well_formed(work.commit), archive, words()):
+            commits.setdefault(owner(commit.turn.session), []).append(commit)
+        required.append(set(commits))
+    among = set.intersection(*required) if required else None
+    return [
+        Listed(session, resume_command(archive, session), touches.get(session.id, []), commits.get(session.id, []))
+        for session in archive.sessions(filters, limit, subagents=subagents, among=among)
+    ]
