@@ -31,6 +31,9 @@ def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(cache / "hippo" / "tiktoken"))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    for variable in ("ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"):
+        if os.environ.get(variable, "").startswith("socks://"):  # GNOME's spelling, which they refuse
+            os.environ[variable] = os.environ[variable].replace("socks", "socks5", 1)
     offline = os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on")
     return Downloads(cache / "hippo", hub, allowed, offline, retry)
 

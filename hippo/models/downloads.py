@@ -1,5 +1,6 @@
 """Model files in the user's cache: downloaded once, and not asked for again soon after a failure."""
 
+import os
 import time
 import zlib
 from collections.abc import Callable
@@ -27,7 +28,7 @@ class Downloads(NamedTuple):
         failure = self.folder / f"failed-{zlib.crc32(f'{self.hub} {what}'.encode(errors='replace')):08x}"
         with suppress(OSError):
             if not (retry or self.retry) and 0 <= time.time() - failure.stat().st_mtime < RETRY_AFTER_SECONDS:
-                raise HippoError(failure.read_text())
+                raise HippoError(failure.read_text(errors="replace"))
         try:
             result = fetch()
         except Exception as error:  # each client library has its own family of network errors
@@ -42,15 +43,15 @@ class Downloads(NamedTuple):
 
     def locate(self, source: str, *choices: str, retry: bool = False) -> Path:
         """The first of some files that a folder or a hub repository holds."""
-        folder = Path(source).expanduser()
-        local = source.startswith(("/", ".", "~")) or folder.is_dir()
+        folder = Path(os.path.expanduser(source))
+        local = source.startswith(("/", ".", "~")) or os.path.isdir(folder)
         if not local:
             # The cache's layout is read directly, because importing its client costs more than a search.
             repository = self.hub / f"models--{source.replace('/', '--')}"
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
         for name in choices:
-            if (folder / name).is_file():
+            if os.path.isfile(folder / name):
                 return folder / name
         if local:
             raise HippoError(f"{folder} holds no {choices[0]}")
