@@ -26,7 +26,7 @@ Entry = dict[str, Any]
 _PLAIN_KEYS = ("name", "repo", "paths", "task", "expect")
 _LATER_KEYS = ("turn", "acceptable", "origin")
 _NULLS = ("null", "Null", "NULL", "~")
-_ADDRESS = re.compile(r"(.+):([0-9]{1,17})")
+ADDRESS = re.compile(r"(.+):([0-9]{1,17})")
 
 
 class Case(NamedTuple):
@@ -98,7 +98,7 @@ class Project:
         except HippoError as error:
             checks.refuse(where, str(error))
         expected, acceptable = (self._targets(where, names, Audience(repo)) for names in (wanted, allowed))
-        turn = self._turn(where, address) if address else None
+        turn = self._turn(where, address, placed_only=bool(task)) if address else None
         if address and not (turn or task):
             self.left_out.append(address)
             return None
@@ -117,12 +117,13 @@ class Project:
                 targets.append(target)
         return targets
 
-    def _turn(self, where: str, address: str) -> Turn | None:
-        if not (parts := _ADDRESS.fullmatch(address)):
+    def _turn(self, where: str, address: str, *, placed_only: bool) -> Turn | None:
+        """Beside a task, a turn only says which conversation to hide."""
+        if not (parts := ADDRESS.fullmatch(address)):
             self.checks.refuse(where, f"the turn {quoted(address)} is no address; write SESSION:ORDINAL")
             return None
         turn = self.history.turn(parts[1], int(parts[2])) if self.history else None
-        if turn and not is_typed(turn):
+        if turn and not (placed_only or is_typed(turn)):
             self.checks.refuse(where, f"the turn {address} is not a typed prompt; `hippo show {address}` shows it")
         return turn
 

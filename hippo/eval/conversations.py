@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from hippo.agents.tools import Action, action_of
 from hippo.agents.turn import SUBAGENT, Turn, parent_of
@@ -15,9 +14,11 @@ from hippo.settings import Workspace
 @dataclass
 class Prompt:
     turn: Turn
-    text: str  # with the turns that were sent in the same message
-    opens: bool  # it is the first of its conversation
     calls: list[Turn] = field(default_factory=list)  # up to the next prompt, a subagent's too; see `add_calls`
+
+    @property
+    def text(self) -> str:
+        return self.turn.text
 
 
 def is_typed(turn: Turn) -> bool:
@@ -26,18 +27,15 @@ def is_typed(turn: Turn) -> bool:
 
 
 def typed_prompts(history: History, project: str) -> list[Prompt]:
-    """Conversation by conversation, each in order."""
+    """Those that a prompt hook would have been given, in the order of archiving."""
     turns = filter(is_typed, history.select(Filters(project=project, role="user")))
-    prompts: list[Prompt] = []
-    for _, conversation in groupby(sorted(turns, key=lambda t: (t.session, t.ordinal)), lambda turn: turn.session):
-        before = None
-        for turn in conversation:
-            if before and (turn.time, turn.ordinal) == (before.time, before.ordinal + 1):
-                prompts[-1].text += f"\n{turn.text}"
-            else:
-                prompts.append(Prompt(turn, turn.text, opens=before is None))
-            before = turn
-    return prompts
+    return [Prompt(turn) for turn in turns if not _answers_a_call(history, turn)]
+
+
+def _answers_a_call(history: History, turn: Turn) -> bool:
+    """Words typed into a refusal or a question arrive inside the tool's result, and no hook sees them."""
+    before = history.turn(turn.session, turn.ordinal - 1)
+    return bool(before and before.role == "tool_result" and before.time == turn.time and turn.text in before.text)
 
 
 def by_conversation(prompts: list[Prompt]) -> list[list[Prompt]]:

@@ -125,10 +125,14 @@ class Bench:
         return load_workspace(self.project.repo, print)
 
     def addresses(self):
-        """The archived prompts by their time, which a keyed record shares with its turn."""
+        """Archived turns by their time, which a keyed record shares with its turn, and one for each session."""
         turns = map(json.loads, self.hippo(self.home(), "export").split("\n")[:-1])
-        prompts = (turn for turn in turns if turn.get("role") == "user" and "-agent-" not in turn["session"])
-        return {parse_time(turn["time"]): f"{turn['session']}:{turn['ordinal']}" for turn in prompts}
+        found = {}
+        for turn in turns:
+            if "ordinal" in turn and "-agent-" not in turn["session"]:
+                for name in (parse_time(turn["time"]), turn["session"]):
+                    found.setdefault(name, f"{turn['session']}:{turn['ordinal']}")
+        return found
 
 
 def figures(suite, report):

@@ -107,7 +107,7 @@ class LaidOut:
 
 
 def context_cases(project, key, notes, addresses):
-    """Sections of files that are not among the `notes` are ignored. `addresses` gives archived prompts by time."""
+    """Sections of files that are not among the `notes` are ignored. `addresses` is `Bench.addresses`."""
     cases = []
     for row in read_lines(key):
         if "prompt" in row:
@@ -115,7 +115,9 @@ def context_cases(project, key, notes, addresses):
         else:
             # The prompt as it was sent, wrappers and all. Its address keeps its conversation hidden.
             time, text = project.messages(row["session"])[row["uuid"]]
-            case = {"name": row["uuid"][:8], "task": text} | ({"turn": addresses[time]} if time in addresses else {})
+            case = {"name": row["uuid"][:8], "task": text}
+            if address := addresses.get(time) or addresses.get(row["session"]):
+                case["turn"] = address
         for ours, theirs in (("expect", "needed"), ("acceptable", "acceptable")):
             case[ours] = [f"{s['path']}#{project.heading(s)}" for s in row[theirs] if s["path"] in notes]
         cases.append(case)
