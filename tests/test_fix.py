@@ -26,15 +26,23 @@ def outcomes(hippo, error):
 def test_it_shows_the_edits_and_commands_up_to_the_same_commands_success(hippo):
     log = Claude(hippo).user("run it").run("python tides.py", MISSING, error=True).assistant("PyYAML is missing.")
     log.tool("Read", {"file_path": "/srv/app/requirements.txt"}, "flask").edit("/srv/app/no.txt", error=True)
-    log.edit(hippo.cwd / "requirements.txt", new="pyyaml==6").run("pip install -r requirements.txt", "done")
+    log.edit(hippo.cwd / "requirements.txt", new="old\npyyaml==6").run("pip install -r requirements.txt", "done")
     log.run("timeout 60 python tides.py 2>&1 | tail -3", "high water").run("make later", "")
     again = TRACEBACK.format(folder="/home/b/other", line=71, name="yaml")
     (fix,) = fixes(hippo, again)
     assert (fix["session"], fix["ordinal"], fix["succeeded"]) == ("s1", 2, True)
     assert fix["steps"] == [hippo.json("show", f"s1:{at}", "--around", 0)["turns"][0] for at in (8, 10, 12)]
-    assert fixes(hippo, input=again) == fixes(hippo, "No", "module", "named", "yaml") == [fix]
+    coloured = again.replace("ModuleNotFoundError", "\x1b[1;35mModuleNotFoundError\x1b[0m").replace("\n", "\r\n")
+    assert fixes(hippo, input=coloured) == fixes(hippo, "No", "module", "named", "yaml") == [fix]
     text = hippo.run("fix", again).stdout
-    for part in ("s1:2", "$ python tides.py", "PyYAML is missing", "edit requirements.txt", "pyyaml==6", "pip install"):
+    for part in (
+        "s1:2",
+        "$ python tides.py",
+        "PyYAML is missing",
+        "edit requirements.txt",
+        "+ pyyaml==6",
+        "pip install",
+    ):
         assert part in text
     assert fixes(hippo, TRACEBACK.format(folder="/srv/app", line=3, name="numpy")) == []
 
@@ -46,6 +54,7 @@ def test_it_shows_the_edits_and_commands_up_to_the_same_commands_success(hippo):
         ("make lint && make test", "Exit code 2\nerror: no rule", True),
         ("make lint && make test | tail", "1 failed, 3 passed", False),
         ("make lint && make test", "Command running in background with ID: b1", False),
+        ("make lint && make test --dry-run", "ok", False),
         ("cd ../other && make lint && make test", "ok", False),
     ],
 )
@@ -54,6 +63,13 @@ def test_it_says_when_the_command_never_succeeded(hippo, command, output, error)
     (fix,) = fixes(hippo, MISSING)
     assert (fix["succeeded"], fix["steps"]) == (False, [])
     assert "never succeeded" in hippo.run("fix", MISSING).stdout
+
+
+def test_a_flag_more_is_the_same_command_but_another_argument_is_not(hippo):
+    log = Claude(hippo).run("npm install", "npm ERR! unable to resolve dependency tree", error=True)
+    log.run("npm install left-pad", "added 1").run("npm install --legacy-peer-deps", "added 90")
+    (fix,) = fixes(hippo, "unable to resolve dependency tree")
+    assert [step["ordinal"] for step in fix["steps"]] == [2, 4]
 
 
 def test_a_failure_that_was_got_past_comes_first_and_its_repeats_are_one(hippo):

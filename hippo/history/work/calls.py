@@ -18,15 +18,19 @@ _ONLY_LOOKS = frozenset(
     sleep sort stat tail tee test then tr tree true uniq wc which""".split()  # noqa: SIM905
 )
 _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
+_COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
 _LAUNCHERS = re.compile(r"(?:time|timeout|env|nice|sudo|\d+[smh]?|\w+=.*)")
-_VERBOSITY = re.compile(r"-[vq]+|--verbose|--quiet|--no-colou?r|[12]")  # the digits are what is left of 2>&1
+# Options that change only what is printed, or how patiently. The digits are what is left of 2>&1.
+_COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
+# With one of these, a command does less than it did without.
+_LESS = re.compile(r"-h|--(?:help|version|dry-run|abort|list|co|collect-only|no-run)|.*=.*")
 # In `make | tail`, `make || true` and `make; ls`, the exit code is not that of make.
 _HIDES_EXIT_CODE = re.compile(r"[|;]")
 _FAILURE = re.compile(
     r"""^(?:\[\S+\]\ )?(?:(?:---\ )?FAIL(?:ED)?\b|(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?[:\ ]|\w+Error:|npm\ ERR!
     |CONFLICT\ |\S+\.\w+:\d+:\d+:\ (?!warning|note)|\S+\ error\ TS\d|.{0,40}command\ not\ found
-    |[\s=]*(?:Tests:|Found)?\s*[1-9]\d*\ (?:fail|error))""",
+    |[\ =]{0,80}(?:Tests:|Found)?\ {0,9}[1-9]\d*\ (?:fail|error))""",
     re.VERBOSE | re.MULTILINE,
 )
 
@@ -39,6 +43,11 @@ class Call:
     @cached_property
     def action(self) -> Action:
         return action_of(self.turn)
+
+    @property
+    def command(self) -> str:
+        """Without comment lines. Empty if the call runs none."""
+        return _COMMENT.sub("", self.action.command)
 
     @cached_property
     def _answer(self) -> Turn | None:
@@ -80,7 +89,7 @@ class Call:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return [step for command in simple_commands(self.action.command) if (step := _plain(command.words))]
+        return [step for command in simple_commands(self.command) if (step := _plain(command.words))]
 
     @cached_property
     def work(self) -> list[Step]:
@@ -138,9 +147,18 @@ def _to_blame(call: Call) -> list[Step]:
 
 
 def _covers(later: Step, step: Step) -> bool:
-    """Whether it is the same command, or one that runs all the tests of which `step` ran some."""
+    """Whether it is the same command, perhaps with a flag more, or runs all the tests of which `step` ran some."""
     general = tuple(word for word in later if word not in _EVERYWHERE)
-    return later == step or (bool(general) and general[-1].endswith("test") and step[: len(general)] == general)
+    if general and general[-1].endswith("test") and step[: len(general)] == general:
+        return True
+    kept = [word for word in later if word in step or not word.startswith("-") or _LESS.fullmatch(word)]
+    return len(kept) == len(step) and all(map(_is_same_word, kept, step))
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    """A path is written differently from another folder."""
+    short, long = sorted((one.removeprefix("./"), other.removeprefix("./")), key=len)
+    return short == long or ("." in short and long.endswith(f"/{short}"))
 
 
 def _plain(words: list[str]) -> Step:
@@ -149,7 +167,7 @@ def _plain(words: list[str]) -> Step:
         words = words[1:]
     if not words or not words[0]:
         return ()
-    step = (os.path.basename(words[0]), *(word for word in words[1:] if not _VERBOSITY.fullmatch(word)))
+    step = (os.path.basename(words[0]), *(word for word in words[1:] if not _COSMETIC.fullmatch(word)))
     return step[:2] if step[:2] in (("git", "add"), ("git", "commit")) else step
 
 

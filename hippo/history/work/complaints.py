@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from hippo.agents.wrappers import without_colour
 from hippo.text.words import tokens
 
 Wording = tuple[str, ...]
@@ -67,7 +68,7 @@ def wording(line: str) -> Wording:
 
 def complaints(output: str) -> dict[Wording, str]:
     """The most telling kind of line that the output has, each line once, by its wording."""
-    lines = output.splitlines()
+    lines = without_colour(output).splitlines()
     if len(lines) > 2 * _READ_LINES:
         lines = lines[:_READ_LINES] + lines[-_READ_LINES:]
     lines = list(dict.fromkeys(map(_bare, lines)))

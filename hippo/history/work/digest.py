@@ -87,7 +87,7 @@ def _still_failing(calls: list[Call]) -> list[Failing]:
         elif call.failed and call.work:
             failures = [failure for failure in failures if not failure.is_repeated_by(call)] + [Failure(call)]
     return [
-        Failing(call.action.command, next(iter(complaints(call.result.text).values()), ""), call.result)
+        Failing(call.command, next(iter(complaints(call.result.text).values()), ""), call.result)
         for call in (failure.call for failure in failures)
         if call.result
     ]

@@ -43,7 +43,7 @@ class Fix(NamedTuple):
         turns = [whole_turn(call.turn) for call in self.calls]
         return {
             **self.match.failure.summary(),
-            "command": self.match.call.action.command,
+            "command": self.match.call.command,
             "error": self.match.line,
             "succeeded": self.succeeded,
             "steps": turns if self.succeeded else [],

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import shlex
+import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -30,8 +29,11 @@ _FILE_LINES = 4
 _COMMITS = 3
 _FAILING = 2
 _REPLY_LINES = 4
-_STEPS = 8
+_SHORT_PROMPT = 25
+_STEPS = 6
 _CHANGED_LINES = 3
+_EDIT_LINES = 400
+_MARKUP = re.compile(r"\*\*|```\w*|^#+ ", re.MULTILINE)
 
 
 def tell_sessions(sessions: Sequence[Listed], styled: Styled = unstyled) -> str:
@@ -57,9 +59,9 @@ def tell_digest(digest: Digest, styled: Styled = unstyled) -> str:
     session = digest.session
     commits = [one_line(f"{commit.hash[:10]} {commit.subject}", _BODY) for commit in digest.commits]
     parts = {
-        "Asked": _ends([_numbered(turn, turn.text) for turn in digest.asked], _PROMPTS),
+        "Asked": _asked(digest.asked),
         "Changed": _files(list(digest.files)) or ["no files"],
-        "Commits": _ends(commits, _COMMITS),
+        "Commits": _latest(commits, _COMMITS),
         "Failing": _failing(digest),
         "Ended": _ending(digest),
     }
@@ -85,16 +87,18 @@ def _fix(fix: Fix, styled: Styled) -> Iterator[str]:
     if not fix.succeeded:
         yield styled(f"    It never succeeded in that session.{' What came next:' if fix.calls else ''}", "yellow")
     elif len(fix.calls) == 1:
-        yield styled("    It succeeded with no edit or command in between:", "green")
+        yield styled("    It succeeded on the next try:", "green")
     else:
         yield styled("    It succeeded after:", "green")
-    steps = [call for call in fix.calls[:-1] if call.edited or call.work] + fix.calls[-1:]
-    for at, call in enumerate(steps):
-        if at < _STEPS - 1 or at == len(steps) - 1:
-            yield from _step(call, fix, styled)
-        elif at == _STEPS - 1:
-            more = f"… {len(steps) - _STEPS} more, from `hippo show {shlex.quote(call.turn.address)}`"
-            yield styled(f"{'':12}{more}", "dim")
+    steps = [call for call in fix.calls[:-1] if call.edited or call.work]
+    # Where not all fit, edits to the file that the error names come first.
+    ranked = sorted(steps, key=lambda call: not any(os.path.basename(path) in fix.match.line for path in call.edited))
+    for call in (call for call in steps if call in ranked[:_STEPS]):
+        yield from _step(call, fix, styled)
+    if len(steps) > _STEPS:
+        yield styled(f"{'':12}… and {len(steps) - _STEPS} more, which `show` has", "dim")
+    for call in fix.calls[-1:]:
+        yield from _step(call, fix, styled)
 
 
 def _step(call: Call, fix: Fix, styled: Styled) -> Iterator[str]:
@@ -112,18 +116,33 @@ def _step(call: Call, fix: Fix, styled: Styled) -> Iterator[str]:
 def _doing(call: Call, names: dict[str, str]) -> str:
     files = ", ".join(names[path] for path in call.action.edited or call.action.read)
     if call.action.command and not (call.action.edited and "\n" in call.action.command):
-        return one_line(f"$ {call.action.command}", WIDTH - 12)
+        return one_line(f"$ {call.command}", WIDTH - 12)
     verb = "edit" if call.action.edited else call.turn.tool
     return one_line(f"{verb} {files or call.turn.text}", WIDTH - 12)
 
 
 def _changed_lines(call: Call) -> list[str]:
-    """An edit's text is the old lines and then the new, with nothing between. What it kept stands there twice."""
-    counts = Counter(line.strip() for line in call.turn.text.splitlines())
     names = tuple(os.path.basename(path) for path in call.edited)
-    changed = [line for line, count in counts.items() if count == 1 and not line.endswith(names)]
-    telling = [line for line in changed if line not in ("", "true", "false") and not line.startswith(("***", "@@"))]
-    return telling if len(telling) <= _CHANGED_LINES else ["…", *telling[1 - _CHANGED_LINES :]]
+    lines = [line.strip() for line in call.turn.text.splitlines()[:_EDIT_LINES]]
+    lines = [line for line in lines if line not in ("", "true", "false") and not line.endswith(names)]
+    if call.turn.text.startswith("***"):
+        changed = [line for line in lines if line.startswith(("+", "-"))]
+    else:
+        changed = _difference(lines)
+    changed = [line for line in changed if any(map(str.isalnum, line))]
+    return changed if len(changed) <= _CHANGED_LINES else [*changed[:_CHANGED_LINES], "…"]
+
+
+def _difference(lines: list[str]) -> list[str]:
+    """An edit's text is the old lines and then the new, with no mark between. The lines that it kept show where."""
+    cuts = [at for at in range(1, len(lines)) if lines[at] == lines[0] or lines[at - 1] == lines[-1]]
+    cut = max(cuts, key=lambda at: len(set(lines[:at]) & set(lines[at:])), default=0)
+    old, new = lines[:cut], lines[cut:]
+    if not cut or 2 * len(set(old) & set(new)) < min(len(old), len(new)):
+        return [line for line in lines if lines.count(line) == 1]
+    added = [f"+ {line}" for line in new if line not in old]
+    removed = [f"- {line}" for line in old if line not in new]
+    return removed[: max(1, _CHANGED_LINES - len(added))] + added
 
 
 def _short(turn: Turn, session: str) -> str:
@@ -134,11 +153,18 @@ def _numbered(turn: Turn, text: str) -> str:
     return one_line(f":{turn.ordinal} {text}", _BODY)
 
 
-def _ends(lines: list[str], most: int) -> list[str]:
-    """The first and the last few."""
-    if len(lines) <= most + 1:
-        return lines
-    return [lines[0], f"… {len(lines) - most} more", *lines[1 - most :]]
+def _asked(prompts: list[Turn]) -> list[str]:
+    """The first and the last few. Where not all fit, a "yes" or "go on" gives way to a prompt that says more."""
+    if len(prompts) <= _PROMPTS + 1:
+        return [_numbered(turn, turn.text) for turn in prompts]
+    first, *between, last = prompts
+    telling = [turn for turn in between if len(turn.text) >= _SHORT_PROMPT] or between
+    lines = [_numbered(turn, turn.text) for turn in (first, *telling[2 - _PROMPTS :], last)]
+    return [lines[0], f"… {len(prompts) - len(lines)} more", *lines[1:]]
+
+
+def _latest(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most + 1 else [f"… {len(lines) - most} earlier", *lines[-most:]]
 
 
 def _files(paths: list[str]) -> list[str]:
@@ -169,8 +195,8 @@ def _failing(digest: Digest) -> list[str]:
 def _ending(digest: Digest) -> list[str]:
     lines = []
     if digest.reply:
-        text = one_line(f":{digest.reply.ordinal} {digest.reply.text}", _BODY * _REPLY_LINES * 2)
-        lines = textwrap.wrap(text, _BODY, max_lines=_REPLY_LINES, placeholder=" …")
+        text = one_line(f":{digest.reply.ordinal} {_MARKUP.sub('', digest.reply.text)}", _BODY * _REPLY_LINES * 2)
+        lines = textwrap.wrap(text, _BODY, max_lines=_REPLY_LINES, placeholder=" …", break_on_hyphens=False)
     last = digest.last
     if last.role == "user":
         lines.append(_numbered(last, "The last prompt got no reply."))
