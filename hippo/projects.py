@@ -3,6 +3,7 @@
 import fnmatch
 import glob
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -47,6 +48,17 @@ def project_of(folder: str) -> str:
     if checkout := nearest(folder, ".git"):
         return main_checkout(checkout)
     return nearest(folder, WORKSPACE_FILE) or folder
+
+
+def remote_name(url: str) -> str:
+    """`host/path`, the same however the remote is reached, and without credentials. Empty for a local path."""
+    if url.startswith(("/", ".", "~", "file:")) or not re.match(r"[^/]{2,}:", url):
+        return ""
+    scheme, _, rest = url.partition("://")
+    address = re.split(r"[?#\s]", (rest or scheme).rpartition("@")[2])[0].lower()
+    address = re.sub(r"^([^/:]*):\d*/", r"\1/", address) if rest else address.replace(":", "/", 1)
+    name = re.sub(r"/+", "/", address).strip("/").removesuffix(".git")
+    return name if "/" in name else ""
 
 
 def is_excluded(patterns: Iterable[str], cwd: str, project: str) -> bool:

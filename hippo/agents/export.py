@@ -54,6 +54,9 @@ class Exports(Reader):
             own=fields["own"] is True,
             project=string(fields["project"]),
             ordinal=_count(fields["ordinal"]),
+            position=_position(fields.get("position", fields["ordinal"])),
+            parent=label(fields.get("parent")),
+            repository=string(fields.get("repository")),
             aliases=tuple(aliases),
         )
 
@@ -66,6 +69,12 @@ def _count(value: object) -> int:
     if type(value) is not int or not 0 <= value < 1 << 40:
         raise ValueError
     return value
+
+
+def _position(value: Any) -> float:
+    if not abs(value) < 1 << 40:
+        raise ValueError
+    return float(value)
 
 
 class Export(Agent):

@@ -34,6 +34,9 @@ class Turn:
         project: str = "",
         ordinal: int = -1,
         id: int = 0,  # the order of archiving, on this machine only
+        position: float = -1,  # its place in the conversation: the ordinal, unless it was found late
+        parent: str = "",  # the session that started this one, for a subagent or a review
+        repository: str = "",  # the remotes and first commits of its project
         aliases: tuple[bytes, ...] = (),  # other identities that copies may carry
         maybe_from: str = "",  # a session that this may be an unmarked copy from
     ) -> None:
@@ -41,7 +44,8 @@ class Turn:
         self.identity, self.aliases, self.maybe_from = identity, aliases, maybe_from
         self.cwd, self.branch, self.project = cwd, branch, project
         self.tool, self.call_id, self.is_error, self.own = tool, call_id, is_error, own
-        self.ordinal, self.id = ordinal, id
+        self.ordinal, self.id, self.position = ordinal, id, position
+        self.parent, self.repository = parent, repository
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Turn) and vars(self) == vars(other)

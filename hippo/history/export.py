@@ -24,7 +24,8 @@ def export_lines(archive: Archive) -> Iterator[str]:
             place = {"cwd": turn.cwd, "branch": turn.branch}
             call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
             names = [turn.identity.hex(), *aliases.get(turn.id, [])]
-            yield _line("turn", **turn.summary(), **place, **call, identities=names, text=turn.text)
+            more = {"position": turn.position, "parent": turn.parent, "repository": turn.repository}
+            yield _line("turn", **turn.summary(), **place, **call, **more, identities=names, text=turn.text)
         titled = {"title": title, "title_rank": rank}
         yield _line("session", session=name, agent=agent, next_ordinal=next_ordinal, forgotten=bool(gone), **titled)
     db.rollback()

@@ -104,13 +104,14 @@ def forget(home: Home, archive: Archive, plan: Plan) -> Plan:
         plan = plan_forgetting(archive, plan.target)
     if plan.titles:
         write_atomic(home.unswept, b"")
-        _delete(archive.db, plan)
+        _delete(archive, plan)
     if home.unswept.exists():
         _sweep(home, archive)
     return plan
 
 
-def _delete(db: sqlite3.Connection, plan: Plan) -> None:
+def _delete(archive: Archive, plan: Plan) -> None:
+    db = archive.db
     ids, sessions = json.dumps(list(plan.turns)), json.dumps(list(plan.titles))
     db.execute("PRAGMA secure_delete = ON")
     with db:
@@ -125,7 +126,7 @@ def _delete(db: sqlite3.Connection, plan: Plan) -> None:
             db.execute(f"UPDATE sessions SET forgotten = 1 WHERE name {IN_LIST} AND {emptied}", (sessions,))
         db.execute("DELETE FROM places WHERE id NOT IN (SELECT place FROM turns)")
         _clear_sources(db, plan.titles)
-        db.execute("UPDATE archive SET forgettings = forgettings + 1")
+        archive.turns_have_gone()
 
 
 def _clear_sources(db: sqlite3.Connection, sessions: Iterable[str]) -> None:

@@ -45,13 +45,14 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
     """With `fresh`, turns written since the last ingest are archived first, at a bounded cost."""
     home.create()
     try:
-        with open_archive(home.archive) as archive:
+        with open_archive(home.archive, home.config.exclude) as archive:
             history = History(home, archive)
             if fresh:
                 history.catch_up()
             yield history
     except IndexFault as fault:
-        raise HippoError(f"{home.words}: {fault}; check the disk, then run `hippo ingest --full`") from fault
+        step = "run `hippo ingest --full`" if fault.is_damage else "check the disk's free space, and run it again"
+        raise HippoError(f"{home.words}: {fault}; {step}") from fault
 
 
 class History:
@@ -213,6 +214,10 @@ class History:
         """Turn ids mean something only in the archive with this id."""
         return self._archive.id
 
+    def mark(self, turn_id: int) -> str:
+        """Store this with a turn id. The id is a place in this history only while its mark stays the same."""
+        return self._archive.mark(turn_id)
+
     @property
     def last_id(self) -> int:
         """The id of the latest turn ever archived; 0 if there has been none."""
@@ -252,7 +257,9 @@ class History:
         """Once more with a new word index, if the one there is proves damaged."""
         try:
             return search()
-        except IndexFault:
+        except IndexFault as fault:
+            if not fault.is_damage:
+                raise
             self._rebuild_words(damaged=True)
             return search()
 

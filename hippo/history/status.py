@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from hippo.history.ingest.sources import Source, changed, skipped_by_file
+from hippo.history.ingest.sources import Source, skipped_by_file, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import indexed_through
@@ -26,4 +26,4 @@ def backlog(home: Home, archive: Archive, sources: list[Source]) -> Backlog:
         state = load_state(home.vectors, archive, home.models.encoder_id)
         sql = "SELECT count(*) FROM turns WHERE spoken AND id > ?"
         waiting = archive.value(sql, state.complete_through if state else 0)
-    return Backlog(len(changed(sources, archive)), words_behind, waiting, skipped_by_file(archive))
+    return Backlog(len(to_read(sources, archive)), words_behind, waiting, skipped_by_file(archive))

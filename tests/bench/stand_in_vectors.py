@@ -14,7 +14,7 @@ with open_archive(home.archive) as archive:
     keys = [key_of(turn.id, start) for turn in archive.select("t.spoken") for start, _ in spans(turn.text, prose=True)]
     drawn = np.random.default_rng(1).standard_normal((len(keys), home.models.encoder.width), np.float32)
     state = blank_state(archive, home.models.encoder_id)
-    vectors.start_afresh(home.vectors, state)
+    vectors.start_afresh(home.vectors, state, archive)
     state.complete_through = archive.last_id
-    vectors.append(home.vectors, state, vectors.make_rows(keys, drawn))
+    vectors.append(home.vectors, state, archive, vectors.make_rows(keys, drawn))
 print(len(keys))

@@ -7,15 +7,19 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
+from hippo.agents.export import EXPORT
+from hippo.agents.lines import TOO_LITTLE_MEMORY
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
+from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import Bookmark, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
 from hippo.agents.wrappers import HIPPO_TAG, cut_closed, without_colour
+from hippo.history.ingest.rereading import Rereading
 from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
-from hippo.history.store.archiver import Archiver
+from hippo.history.store.archiver import FORGOTTEN, Archiver
 from hippo.home import Home
-from hippo.projects import is_excluded, project_of
+from hippo.projects import is_excluded
 from hippo.text.redact import Redactor
 
 BATCH_CHARS = 4_000_000
@@ -36,18 +40,28 @@ class Intake:
         self._batch_chars = 0
         self._titles: list[Title] = []
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
-        self._project_of = cache(project_of)
+        self._rereading = Rereading(archive, self._archiver, self._clean)
+        self._folder_of = cache(archive.places.folder_of)
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
         status = os.stat(source.path)
-        with open_transcript(source.path, None if afresh else self._bookmark(source)) as transcript:
+        saved = self._bookmark(source.path)
+        # A file that changed without growing was rewritten.
+        from_start = afresh or source.outdated or not source.grew
+        with open_transcript(source.path, None if from_start else saved) as transcript:
+            state = transcript.state
+            if saved and (afresh or source.outdated):
+                state["again"] = True
+                self._rereading.next_file()
+                if not afresh and self._home.config.exclude:
+                    # A worktree that is gone no longer shows that it belonged to an excluded project.
+                    state["excluded before"] = saved.state.get("excluded", []) + saved.state.get("excluded before", [])
             self._archiver.begin()
             size = status.st_size
             for items in transcript:
-                for item in items:
-                    self._take(item, transcript.state)
+                self._take(items, state)
                 if max_bytes is not None and transcript.done > max_bytes and transcript.can_pause:
                     size = -1
                     break
@@ -56,6 +70,8 @@ class Intake:
                     self.commit()
                     self._archiver.begin()
                     yield min(transcript.done, source.unread)
+            else:
+                state.pop("again", None)
             self._save(source.path, transcript.bookmark(), size, status.st_mtime_ns)
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
@@ -63,7 +79,6 @@ class Intake:
     def commit(self) -> None:
         self._archiver.commit()
         batch, self._batch, self._batch_chars = self._batch, [], 0
-        self.added += len(batch)
         self._committed(batch)
 
     def finish(self) -> None:
@@ -75,45 +90,68 @@ class Intake:
     def _set_title(self, title: Title) -> bool:
         return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
 
-    def _bookmark(self, source: Source) -> Bookmark | None:
-        """Where reading stopped. A file that changed without growing was rewritten, so it has none."""
-        sql = "SELECT offset, digest, state, skipped FROM sources WHERE path = ? AND size != ?"
-        row = self._db.execute(sql, (os.fsencode(source.path), source.size)).fetchone()
+    def _bookmark(self, path: str) -> Bookmark | None:
+        sql = "SELECT offset, digest, state, skipped FROM sources WHERE path = ?"
+        row = self._db.execute(sql, (os.fsencode(path),)).fetchone()
         return Bookmark(row[0], row[1], json.loads(row[2]), Counter(json.loads(row[3]))) if row else None
 
     def _save(self, path: str, bookmark: Bookmark, size: int, mtime: int) -> None:
-        self._early_titles += [title for title in self._titles if not self._set_title(title) and title.leaf]
+        self._early_titles += [title for title in self._titles if not self._set_title(title)]
         self._titles.clear()
         offset, digest, state, skipped = bookmark
-        row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped))
-        self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
+        readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
+        row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
+        self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def _take(self, item: Item, state: dict[str, Any]) -> None:
-        if isinstance(item, Turn):
-            self._take_turn(item)
-        elif isinstance(item, Forgotten):
-            self._archiver.add_aliases(item.identities, None)
-        elif isinstance(item, SessionMark):
-            self._archiver.restore_session(item.session, item.agent, item.next_ordinal, forgotten=item.forgotten)
-        elif item.session not in state.get("excluded", ()):
-            self._titles.append(item)
-        if isinstance(item, Turn) and self._is_excluded(item.cwd, item.project):
-            state["excluded"] = sorted({*state.get("excluded", ()), item.session})
+    def _take(self, items: list[Item], state: dict[str, Any]) -> None:
+        """The items of one record."""
+        turns = [item for item in items if isinstance(item, Turn) and self._admits(item, state)]
+        again = "again" in state and state.get("format") != EXPORT.name
+        # A better reader may cut a new turn out of a record whose words were forgotten.
+        forgotten = again and any(self._archiver.find(turn) == FORGOTTEN for turn in turns)
+        for turn in turns:
+            found = self._archiver.find(turn)
+            if found is None and not forgotten:
+                self._add(turn, again=again)
+            elif found and again and (corrected := self._rereading.met(turn, found)):
+                self._to_index(corrected)
+        for item in items:
+            if isinstance(item, Forgotten):
+                self._archiver.add_aliases(item.identities, None)
+            elif isinstance(item, SessionMark):
+                self._archiver.restore_session(item.session, item.agent, item.next_ordinal, forgotten=item.forgotten)
+            elif isinstance(item, Title) and item.session not in state.get("excluded", ()):
+                self._titles.append(item)
 
-    def _take_turn(self, turn: Turn) -> None:
-        turn.project = self._home.project or turn.project or self._project_of(turn.cwd)
-        if self._is_excluded(turn.cwd, turn.project):
-            self.excluded += 1
-            return
-        if not self._archiver.is_new(turn):
-            return
-        said, turn.text = turn.text, self._clean(turn.text)
-        if said and not turn.text and turn.role == "user":
-            return  # nothing but hippo's own injected text
+    def _admits(self, turn: Turn, state: dict[str, Any]) -> bool:
+        """File a turn under its project, and say whether `exclude` lets it in."""
+        if self._home.project:
+            turn.project, turn.repository = self._home.project, ""
+        elif not turn.project:
+            folder = self._folder_of(turn.cwd)
+            turn.project, turn.repository = folder.path, folder.repository or turn.repository
+        still_excluded = turn.session in state.get("excluded before", ()) and not os.path.isdir(turn.cwd)
+        if not (still_excluded or self._is_excluded(turn.cwd, turn.project)):
+            return True
+        self.excluded += 1
+        state["excluded"] = sorted({*state.get("excluded", ()), turn.session})
+        return False
+
+    def _add(self, turn: Turn, *, again: bool) -> None:
+        turn.text = self._clean(turn.text)
+        if turn.role == "user" and not turn.text and turn.ordinal < 0:
+            return  # nothing in it was the person's
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
             self._archiver.add_aliases((turn.identity, *turn.aliases), original.id)
             return
         self._archiver.add(turn)
+        self.added += 1
+        self._to_index(turn)
+        if again:
+            self._rereading.added(turn)
+
+    def _to_index(self, turn: Turn) -> None:
         self._batch.append(turn)
         self._batch_chars += len(turn.text) + 200
 

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from hippo.agents.table import READERS_VERSION
+from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.settings import Warn
 
@@ -20,6 +22,9 @@ class Source(NamedTuple):
     size: int
     mtime: int
     offset: int = 0  # how far it has been read
+    changed: bool = True
+    grew: bool = True  # or at least changed its size
+    outdated: bool = False  # an older reader read it
 
     @property
     def unread(self) -> int:
@@ -74,14 +79,26 @@ def _walk(top: str, visited: set[str], warn: Warn) -> Iterator[str]:
             warn(f"{folder}: {error.strerror}; its transcripts were not read")
 
 
-def changed(sources: Iterable[Source], archive: Archive) -> list[Source]:
-    known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset FROM sources")}
+def to_read(sources: Iterable[Source], archive: Archive) -> list[Source]:
+    """Those that have changed, and those that a better reader should go through again."""
+    known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset, readers FROM sources")}
     result = []
     for source in sources:
-        size, mtime, offset = known.get(os.fsencode(source.path), (0, source.mtime, 0))
-        if (size, mtime) != (source.size, source.mtime):
-            result.append(source._replace(offset=offset))
+        size, mtime, offset, readers = known.get(os.fsencode(source.path), (0, source.mtime, 0, READERS_VERSION))
+        changed = (size, mtime) != (source.size, source.mtime)
+        if readers < READERS_VERSION:
+            result.append(source._replace(changed=changed, outdated=True))
+        elif changed:
+            result.append(source._replace(offset=offset, grew=size != source.size))
     return result
+
+
+def outdated_elsewhere(sources: Iterable[Source], archive: Archive) -> list[Source]:
+    """Files outside the roots that `hippo ingest PATH` once had an older reader read, and that are as they were."""
+    rows = archive.db.execute("SELECT path, size, mtime FROM sources WHERE readers < ?", (READERS_VERSION,))
+    found = {source.path for source in sources}
+    others = [Source(os.fsdecode(path), size, mtime) for path, size, mtime in rows if os.fsdecode(path) not in found]
+    return [source for source in others if fingerprint(source.path) == [source.size, source.mtime]]
 
 
 def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:

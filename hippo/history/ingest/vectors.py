@@ -32,7 +32,7 @@ def _fill(home: Home, archive: Archive, state: VectorState | None, deadline: flo
 
     if state is None:
         state = blank_state(archive, home.models.encoder_id)
-        vectors.start_afresh(home.vectors, state)
+        vectors.start_afresh(home.vectors, state, archive)
     if state.forgettings != archive.forgettings:
         vectors.prune(home.vectors, state, archive)
     last, made = archive.last_id, 0
@@ -44,10 +44,10 @@ def _fill(home: Home, archive: Archive, state: VectorState | None, deadline: flo
             return made
         rows = encode_turns(archive, encoder, missing[at : at + TURNS_A_STEP])
         if len(rows):
-            vectors.append(home.vectors, state, rows)
+            vectors.append(home.vectors, state, archive, rows)
         made += len(rows)
     state.complete_through = last
-    state.save(home.vectors)
+    state.save(home.vectors, archive)
     return made
 
 

@@ -8,7 +8,7 @@ from typing import IO
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
-from hippo.history.ingest.sources import Source, changed, find_sources
+from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, update_index
@@ -48,8 +48,13 @@ def read_new_turns(
         finish_forgetting(home, archive)
     sources = find_sources(roots or home.config.transcript_roots, home.warn)
     result = Ingested(files=len(sources))
-    pending = sources if full else changed(sources, archive)
-    if not (full or pending or indexed_through(home.words, archive) != archive.last_id):
+    if not roots and max_bytes is None:
+        sources += outdated_elsewhere(sources, archive)
+    pending = sources if full else to_read(sources, archive)
+    archive.places.identify()
+    if not (
+        full or pending or indexed_through(home.words, archive) != archive.last_id or _may_tidy(archive, max_bytes)
+    ):
         return result
     try:
         if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
@@ -58,14 +63,23 @@ def read_new_turns(
         else:
             with indexing(home.words, archive, progress, afresh=full) as indexer:
                 _read(home, archive, indexer.add_and_commit, pending, result, full, max_bytes, progress)
+        if _may_tidy(archive, max_bytes):
+            archive.turns_have_gone()
+            update_index(home.words, archive, progress)
     except IndexFault as fault:
-        discard(home.words)
+        if fault.is_damage:
+            discard(home.words)
         raise HippoError(
             f"{home.words}: the word index could not be written ({fault}); the archive is whole: "
             "check the disk's free space, and run `hippo ingest` again"
         ) from None
     mark_verified(archive)
     return result
+
+
+def _may_tidy(archive: Archive, max_bytes: int | None) -> bool:
+    """Searches pass over a corrected turn's earlier wording. Only an ingest with no bound has the time to drop it."""
+    return max_bytes is None and bool(archive.value("SELECT corrected FROM archive"))
 
 
 @contextmanager
@@ -98,7 +112,9 @@ def _read(
     intake = Intake(home, archive, index)
     done, total = 0, sum(source.unread for source in pending)
     if max_bytes is not None and total > max_bytes:
-        pending = _affordable(pending, max_bytes)
+        changed = [source for source in pending if source.changed]
+        pending = _affordable(changed or pending, max_bytes)  # new turns come before better readings of old ones
+        total = sum(source.unread for source in changed)
     for source in originals_first(pending):
         left = None if max_bytes is None else max_bytes - done
         if left is not None and left <= 0 < done:
@@ -115,7 +131,7 @@ def _read(
         progress("Reading", done, total)
     intake.finish()
     result.turns, result.excluded, result.skipped = intake.added, intake.excluded, intake.skipped
-    result.unread_bytes = total - done
+    result.unread_bytes = max(total - done, 0)
 
 
 def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:

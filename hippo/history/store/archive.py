@@ -16,11 +16,15 @@ from hippo.errors import HippoError
 from hippo.history.filters import Filters
 from hippo.history.store import migrations
 from hippo.history.store.passages import OFFSET_BITS
-from hippo.projects import project_of
+from hippo.history.store.places import Places
+from hippo.history.store.repositories import Repositories
 
 _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p.branch, t.tool, t.call_id,
-    t.is_error, t.own, p.project, t.ordinal, t.id FROM turns t CROSS JOIN texts x ON x.turn = t.id
-    CROSS JOIN sessions s ON s.id = t.session CROSS JOIN places p ON p.id = t.place"""
+    t.is_error, t.own, p.project, t.ordinal, t.id, t.position, s.parent, p.repository
+    FROM turns t CROSS JOIN texts x ON x.turn = t.id CROSS JOIN sessions s ON s.id = t.session
+    CROSS JOIN places p ON p.id = t.place"""
+REPOSITORIES = "repositories.json"
+CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 _STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
@@ -39,9 +43,10 @@ class Session(NamedTuple):
 
 
 class Archive:
-    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
+    def __init__(self, db: sqlite3.Connection, path: Path, exclude: tuple[str, ...]) -> None:
         self.db = db
         self.path = path
+        self.places = Places(db, Repositories(path.with_name(REPOSITORIES)), exclude)
 
     def value(self, sql: str, *values: object) -> Any:
         row = self.db.execute(sql, values).fetchone()
@@ -73,6 +78,15 @@ class Archive:
     def id(self) -> str:
         return str(self.value("SELECT id FROM archive"))
 
+    def mark(self, turn_id: int) -> str:
+        """The same for as long as the ids up to this one mean the same turns. Empty for an id not yet used."""
+        sql = "SELECT mark FROM batches WHERE last_turn >= ? ORDER BY last_turn"
+        return str(self.value(sql, min(turn_id, 1 << 62)) or "") if turn_id >= 0 else ""
+
+    def turns_have_gone(self) -> None:
+        """Tell the indexes. The step is random, so that a restored backup does not reach the same count again."""
+        self.db.execute("UPDATE archive SET corrected = 0, forgettings = forgettings + 1 + (random() & 0xFFFFFF)")
+
     @property
     def forgettings(self) -> int:
         return int(self.value("SELECT forgettings FROM archive"))
@@ -93,13 +107,9 @@ class Archive:
     def after(self, turn_id: int) -> Iterator[Turn]:
         return self.select("t.id > ? ORDER BY t.id", turn_id)
 
-    def between(self, session: str, first: int, last: int) -> list[Turn]:
-        """A session's turns with ordinals from `first` to `last`, both included."""
-        where = f"{IN_SESSION} AND t.ordinal BETWEEN ? AND ? ORDER BY t.ordinal"
-        return list(self.select(where, session, min(max(first, 0), 1 << 62), min(last, 1 << 62)))
-
     def ordinals(self, session: str) -> list[int]:
-        return self.column(f"SELECT ordinal FROM turns t WHERE {IN_SESSION} ORDER BY ordinal", session)
+        """In the order of the conversation."""
+        return self.column(f"SELECT ordinal FROM turns t WHERE {IN_SESSION} ORDER BY position, ordinal", session)
 
     def last_ordinals(self) -> dict[str, int]:
         sql = "SELECT s.name, max(t.ordinal) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
@@ -109,7 +119,7 @@ class Archive:
         return set(self.column("SELECT cwd FROM places UNION SELECT project FROM places"))
 
     def turn(self, session: str, ordinal: int) -> Turn | None:
-        return next(iter(self.between(session, ordinal, ordinal)), None)
+        return next(self.select(f"{IN_SESSION} AND t.ordinal = ?", session, min(ordinal, 1 << 62)), None)
 
     def newest_first(self, keys: list[int]) -> list[int]:
         """Passage keys in the order that breaks ties: newer turn, then address, then place in the turn."""
@@ -118,14 +128,7 @@ class Archive:
         return self.column(sql, json.dumps(keys))
 
     def places_of(self, project: str) -> list[int]:
-        """A project's working folders. Those archived before it was a repository or workspace count too."""
-        rows = self.db.execute("SELECT id, project FROM places").fetchall()
-        inside = project.rstrip("/") + "/"
-        return [
-            place
-            for place, name in rows
-            if name == project or (name.startswith(inside) and project_of(name) == project)
-        ]
+        return [place.id for place in self.places.of(project)]
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
@@ -184,7 +187,7 @@ class Archive:
     def _session(self, row: int) -> Session:
         name, agent, title = self.db.execute("SELECT name, agent, title FROM sessions WHERE id = ?", (row,)).fetchone()
         span = self.db.execute("SELECT min(time), max(time), count(*) FROM turns WHERE session = ?", (row,)).fetchone()
-        opening = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, ordinal LIMIT 1)"
+        opening = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, position LIMIT 1)"
         first = next(self.select(f"t.id = {opening}", row))
         return Session(name, agent, title or first.text[:200], first.project, first.cwd, first.branch, *span)
 
@@ -204,9 +207,11 @@ class Archive:
 
 
 @contextmanager
-def open_archive(path: Path) -> Iterator[Archive]:
+def open_archive(path: Path, exclude: tuple[str, ...] = ()) -> Iterator[Archive]:
     """Open the archive, creating or migrating it as needed. SQLite's errors inside the block become one line."""
     # Never opened here if it exists: closing any descriptor drops the locks that SQLite holds in this process.
+    if not path.exists():
+        path.with_name(CHECKED).unlink(missing_ok=True)  # of an archive that was moved aside
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600))
     db = None
@@ -222,7 +227,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
             db = sqlite3.connect(path, timeout=60, isolation_level=None)
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             _prepare(db, path)
-        yield Archive(db, path)
+        yield Archive(db, path, exclude)
     except sqlite3.DatabaseError as error:
         raise _explain(error, path) from error
     finally:
@@ -231,6 +236,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:
+    was_in_use = path.with_name(CHECKED).exists()
     version, owner, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
@@ -238,6 +244,8 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         raise HippoError(f"{path} is from a newer hippo (schema {version}) and was left untouched; upgrade hippo")
     if tables and (owner != migrations.APPLICATION_ID or version < 1):
         raise sqlite3.DatabaseError("it is not a hippo archive")
+    if was_in_use and not tables:
+        raise sqlite3.DatabaseError("it has been emptied")
     db.execute("PRAGMA synchronous = FULL")
     if version == 0:
         _use_write_ahead_log(db)

@@ -1,6 +1,7 @@
 """Adding to the archive: each turn once, at an address that never changes. The caller holds the ingest lock."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -8,27 +9,30 @@ from functools import cached_property
 
 from hippo.agents.turn import Turn, parent_of
 from hippo.files import fingerprint, write_atomic
-from hippo.history.store.archive import IN_SESSION, Archive
+from hippo.history.store.archive import CHECKED, IN_LIST, IN_SESSION, Archive
 
 COMPRESS_FROM = 1000
 _MAX_REMEMBERED = 600_000
+FORGOTTEN = 0  # stands for the id of a turn that was forgotten
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
 
 
 class _Session:
-    def __init__(self, row: int, next_ordinal: int) -> None:
-        self.row, self.next_ordinal = row, next_ordinal
+    def __init__(self, row: int, next_ordinal: int, parent: str) -> None:
+        self.row, self.next_ordinal, self.parent = row, next_ordinal, parent
 
 
 class Archiver:
     def __init__(self, archive: Archive) -> None:
+        self.machine: str | None = None  # the one whose turns are being synced in
         self._archive = archive
         self._db = archive.db
         self._sessions: dict[str, _Session] = {}
         self._grown: dict[str, _Session] = {}
-        self._places: dict[tuple[str, str, str], int] = {}
+        self._places: dict[tuple[str, str, str, str], int] = {}
         self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
-        self._last_id = archive.last_id
+        self._last_id = self._marked_id = archive.last_id
+        self._replaced: dict[int, int] = {}
         self._waiting: list[Turn] = []
         # Identities that the database need not be asked about: those waiting, or all while it began empty.
         self._added: dict[bytes, int | None] = {}
@@ -47,21 +51,34 @@ class Archiver:
         grown = [(session.next_ordinal, session.row) for session in self._grown.values()]
         self._db.executemany("UPDATE sessions SET next_ordinal = ? WHERE id = ?", grown)
         self._grown.clear()
+        if self._last_id > self._marked_id:
+            self._db.execute("INSERT INTO batches VALUES (?, ?)", (self._last_id, os.urandom(8).hex()))
+            self._marked_id = self._last_id
+        if self._replaced:
+            sql = f"SELECT identity, turn FROM aliases WHERE turn {IN_LIST}"
+            rows = self._db.execute(sql, (json.dumps(list(self._replaced)),))
+            moved = [(self._replaced[turn_id], identity) for identity, turn_id in rows]
+            self._db.executemany("UPDATE aliases SET turn = ? WHERE identity = ?", moved)
+            self._db.execute("UPDATE archive SET corrected = 1")
+            self._replaced.clear()
         self._db.commit()
 
-    def is_new(self, turn: Turn) -> bool:
-        """False for a copy of a turn that is stored or forgotten. The copy's other identities are learnt."""
+    def find(self, turn: Turn) -> int | None:
+        """The id of the turn that this is a copy of, or `FORGOTTEN`; None if it is new. Its identities are learnt."""
         identities = (turn.identity, *turn.aliases)
         sql = "SELECT id FROM turns WHERE identity = ?1 UNION ALL SELECT turn FROM aliases WHERE identity = ?1"
         for identity in identities:
             known = [self._added[identity]] if identity in self._added else None
             if known or (not self._knows_all and (known := self._db.execute(sql, (identity,)).fetchone())):
                 self.add_aliases([other for other in identities if other != identity], known[0])
-                return False
-        if self._forgotten and not self._forgotten.isdisjoint((turn.session, parent_of(turn.session), turn.maybe_from)):
+                return known[0] or FORGOTTEN
+        family = (turn.session, turn.parent, parent_of(turn.session), turn.maybe_from)
+        if self._forgotten and not self._forgotten.isdisjoint(family):
             self.add_aliases(identities, None)  # or a later fork would bring it in under its own name
-            return False
-        return True
+            if turn.parent and turn.session not in self._forgotten:  # its own subagents name only it
+                self.restore_session(turn.session, turn.agent, 0, forgotten=True)
+            return FORGOTTEN
+        return None
 
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
@@ -74,14 +91,41 @@ class Archiver:
         """Store a new turn, and fill in its id and ordinal. An exported turn keeps its ordinal where that is free."""
         session = self._session(turn.session, turn.agent)
         if turn.ordinal < 0 or (turn.ordinal < session.next_ordinal and self._is_taken(session, turn.ordinal)):
-            turn.ordinal = session.next_ordinal
+            turn.ordinal = turn.position = session.next_ordinal
         session.next_ordinal = max(session.next_ordinal, turn.ordinal + 1)
         self._grown[turn.session] = session
+        if not session.parent:
+            self.note_parent(turn)
         self._last_id += 1
         turn.id = self._added[turn.identity] = self._last_id
         self._waiting.append(turn)
         if turn.aliases:
             self.add_aliases(turn.aliases, turn.id)
+
+    def replace(self, turn: Turn) -> None:
+        """Store a corrected turn at its address. Its new id makes the indexes take it up."""
+        old_id = turn.id
+        self._db.execute("PRAGMA secure_delete = ON")
+        self._db.execute("DELETE FROM texts WHERE turn = ?", (old_id,))
+        self._db.execute("DELETE FROM turns WHERE id = ?", (old_id,))
+        self.add(turn)
+        self._replaced[old_id] = turn.id
+
+    def move_before(self, turns: list[Turn], following: Turn) -> None:
+        """Put turns that were found late in their place in the conversation."""
+        self._write()
+        sql = f"SELECT max(position) FROM turns t WHERE {IN_SESSION} AND position < ?"
+        before = self._archive.value(sql, following.session, following.position)
+        step = (1 if before is None else following.position - before) / (len(turns) + 1)
+        rows = [(following.position - step * back, turn.id) for back, turn in enumerate(reversed(turns), 1)]
+        self._db.executemany("UPDATE turns SET position = ? WHERE id = ?", rows)
+
+    def note_parent(self, turn: Turn) -> None:
+        parent = turn.parent or parent_of(turn.session)
+        session = self._sessions.get(turn.session) or self._find_session(turn.session)
+        if session and parent not in (session.parent, turn.session):
+            session.parent = parent
+            self._db.execute("UPDATE sessions SET parent = ? WHERE id = ?", (parent, session.row))
 
     def add_aliases(self, identities: Iterable[bytes], turn_id: int | None) -> None:
         for identity in identities:
@@ -93,10 +137,10 @@ class Archiver:
         turns, self._waiting = self._waiting, []
         rows = [
             (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
-            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text))
+            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position, self.machine)
             for t in turns
         ]
-        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
         bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in turns]
         self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
         if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
@@ -124,7 +168,7 @@ class Archiver:
         return bool(self._archive.value("SELECT 1 FROM turns WHERE session = ? AND ordinal = ?", session.row, ordinal))
 
     def _find_session(self, name: str) -> _Session | None:
-        row = self._db.execute("SELECT id, next_ordinal FROM sessions WHERE name = ?", (name,)).fetchone()
+        row = self._db.execute("SELECT id, next_ordinal, parent FROM sessions WHERE name = ?", (name,)).fetchone()
         return self._sessions.setdefault(name, _Session(*row)) if row else None
 
     def _session(self, name: str, agent: str) -> _Session:
@@ -134,11 +178,9 @@ class Archiver:
         return self._session(name, agent)
 
     def _place(self, turn: Turn) -> int:
-        place = (turn.cwd, turn.branch, turn.project)
+        place = (turn.cwd, turn.branch, turn.project, turn.repository)
         if place not in self._places:
-            self._db.execute("INSERT OR IGNORE INTO places VALUES (NULL, ?, ?, ?)", place)
-            sql = "SELECT id FROM places WHERE cwd = ? AND branch = ? AND project = ?"
-            self._places[place] = self._archive.value(sql, *place)
+            self._places[place] = self._archive.places.add(*place)
         return self._places[place]
 
     @cached_property
@@ -150,8 +192,8 @@ class Archiver:
 
 def verify(archive: Archive) -> None:
     """Refuse to write into a damaged archive. The whole file is checked only if it is not as hippo left it."""
-    with suppress(OSError, ValueError):
-        if json.loads(archive.path.with_suffix(".checked").read_bytes()) == fingerprint(archive.path):
+    with suppress(OSError, ValueError, RecursionError):
+        if json.loads(archive.path.with_name(CHECKED).read_bytes()) == fingerprint(archive.path):
             return
     if damage := archive.damage():
         raise sqlite3.DatabaseError(damage)
@@ -161,4 +203,4 @@ def verify(archive: Archive) -> None:
 def mark_verified(archive: Archive) -> None:
     archive.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     with suppress(OSError):
-        write_atomic(archive.path.with_suffix(".checked"), json.dumps(fingerprint(archive.path)).encode())
+        write_atomic(archive.path.with_name(CHECKED), json.dumps(fingerprint(archive.path)).encode())

@@ -38,7 +38,48 @@ def _m001_turns(db: sqlite3.Connection) -> None:
     db.execute("INSERT INTO archive VALUES (?, 0)", (os.urandom(8).hex(),))
 
 
-STEPS: Sequence[Step] = (_m001_turns,)
+def _m002_rereading(db: sqlite3.Connection) -> None:
+    for statement in (
+        # A turn that a later reader finds gets the next free ordinal, and a position between its neighbours'.
+        "ALTER TABLE turns ADD COLUMN position NUMERIC NOT NULL DEFAULT 0",
+        "UPDATE turns SET position = ordinal",
+        "CREATE INDEX turns_in_order ON turns (session, position)",
+        "DROP INDEX spoken_turns",
+        "CREATE INDEX spoken_turns ON turns (session, position, place, role, time) WHERE spoken",
+        "ALTER TABLE sources ADD COLUMN readers INTEGER NOT NULL DEFAULT 0",
+        # Set while the indexes still hold the earlier wording of some corrected turn.
+        "ALTER TABLE archive ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT ''",
+        "UPDATE sessions SET parent = substr(name, 1, instr(name, '-agent-') - 1) WHERE instr(name, '-agent-')",
+    ):
+        db.execute(statement)
+
+
+def _m003_marks(db: sqlite3.Connection) -> None:
+    # A restored backup uses turn ids again. Each batch's random mark tells the two uses apart.
+    db.execute("CREATE TABLE batches (last_turn INTEGER PRIMARY KEY, mark TEXT NOT NULL)")
+    db.execute("INSERT INTO batches SELECT coalesce((SELECT seq FROM sqlite_sequence), 0), id FROM archive")
+
+
+def _m004_repositories_and_sync(db: sqlite3.Connection) -> None:
+    for statement in (
+        # One path can hold different repositories, over time or on two machines.
+        """CREATE TABLE new_places (id INTEGER PRIMARY KEY, cwd TEXT NOT NULL, branch TEXT NOT NULL,
+            project TEXT NOT NULL, repository TEXT NOT NULL)""",
+        "INSERT INTO new_places SELECT *, '' FROM places",
+        "DROP TABLE places",
+        "ALTER TABLE new_places RENAME TO places",
+        "CREATE INDEX places_by_cwd ON places (cwd)",
+        """CREATE TABLE adoptions (project TEXT NOT NULL, repository TEXT NOT NULL,
+            by_project TEXT NOT NULL, by_repository TEXT NOT NULL, PRIMARY KEY (project, repository))""",
+        "ALTER TABLE turns ADD COLUMN machine TEXT",  # the one that it was synced from
+        # Each file of a sync folder, as it was when it was last read or written.
+        "CREATE TABLE synced (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, contents TEXT NOT NULL)",
+    ):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (_m001_turns, _m002_rereading, _m003_marks, _m004_repositories_and_sync)
 
 
 def version(db: sqlite3.Connection) -> int:

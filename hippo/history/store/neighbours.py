@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hippo.history.store.archive import IN_LIST, Archive
 
 AROUND = 6  # spoken turns on each side
-_REACH = 30  # ordinals: further off, a turn is no neighbour
+_REACH = 30  # positions: further off, a turn is no neighbour
 _LONGEST_QUESTION = 5000
 
 
@@ -23,25 +23,25 @@ class Place(NamedTuple):
 
 
 def places(archive: Archive, turn_ids: Iterable[int]) -> dict[int, Place]:
-    sql = f"SELECT id, session, ordinal, time, length, spoken FROM turns WHERE id {IN_LIST}"
+    sql = f"SELECT id, session, position, time, length, spoken FROM turns WHERE id {IN_LIST}"
     rows = archive.db.execute(sql, (json.dumps(list(turn_ids)),)).fetchall()
-    spans: list[list[int]] = []
-    for session, ordinal in sorted(row[1:3] for row in rows):
-        if spans and spans[-1][0] == session and spans[-1][2] >= ordinal - _REACH:
-            spans[-1][2] = ordinal + _REACH
+    spans: list[list[float]] = []
+    for session, position in sorted(row[1:3] for row in rows):
+        if spans and spans[-1][0] == session and spans[-1][2] >= position - _REACH:
+            spans[-1][2] = position + _REACH
         else:
-            spans.append([session, ordinal - _REACH, ordinal + _REACH])
-    ordinals, ids = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
-    sql = "SELECT ordinal, id FROM turns WHERE spoken AND session = ? AND ordinal BETWEEN ? AND ? ORDER BY ordinal"
+            spans.append([session, position - _REACH, position + _REACH])
+    positions, ids = defaultdict[float, list[float]](list), defaultdict[float, list[int]](list)
+    sql = "SELECT position, id FROM turns WHERE spoken AND session = ? AND position BETWEEN ? AND ? ORDER BY position"
     for span in spans:
-        for ordinal, turn_id in archive.db.execute(sql, span):
-            ordinals[span[0]].append(ordinal)
+        for position, turn_id in archive.db.execute(sql, span):
+            positions[span[0]].append(position)
             ids[span[0]].append(turn_id)
     found = {}
-    for turn_id, session, ordinal, time, length, spoken in rows:
-        said = ordinals[session]
-        before = ids[session][bisect_left(said, ordinal - _REACH) : bisect_left(said, ordinal)]
-        after = ids[session][bisect_right(said, ordinal) : bisect_right(said, ordinal + _REACH)]
+    for turn_id, session, position, time, length, spoken in rows:
+        said = positions[session]
+        before = ids[session][bisect_left(said, position - _REACH) : bisect_left(said, position)]
+        after = ids[session][bisect_right(said, position) : bisect_right(said, position + _REACH)]
         found[turn_id] = Place(session, time, length, bool(spoken), before[::-1][:AROUND], after[:AROUND])
     return found
 

@@ -23,10 +23,10 @@ class Selection:
     def count(self) -> int:
         return int(self._archive.value(f"SELECT count(*) FROM turns t WHERE {self._where}", *self._values))
 
-    def between(self, session: str, first: int, last: int, *, spoken: bool = False, role: str = "") -> list[Turn]:
-        """Those of a session with ordinals from `first` to `last`, both included: all, the spoken, or one role's."""
-        where = f"""{IN_SESSION} AND t.ordinal BETWEEN ? AND ? AND t.spoken >= ? AND ? IN ('', t.role)
-            AND {self._where} ORDER BY t.ordinal"""
+    def between(self, session: str, first: float, last: float, *, spoken: bool = False, role: str = "") -> list[Turn]:
+        """Those of a session with positions from `first` to `last`, both included: all, the spoken, or one role's."""
+        where = f"""{IN_SESSION} AND t.position BETWEEN ? AND ? AND t.spoken >= ? AND ? IN ('', t.role)
+            AND {self._where} ORDER BY t.position"""
         return list(self._archive.select(where, session, first, last, spoken, role, *self._values))
 
     def among(self, ids: Iterable[int]) -> list[int]:

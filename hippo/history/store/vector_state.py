@@ -1,12 +1,12 @@
 """What the vector file holds, told without loading numpy or the encoder."""
 
-import json
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hippo.files import fingerprint, write_atomic
+from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
+from hippo.history.store.index_state import read_state, write_state
 
 LAYOUT = 1  # raise it when passages or rows change
 ROWS = "rows.bin"
@@ -23,10 +23,12 @@ class VectorState:
     seen: list[int] | None = None  # the file as hippo left it
     newest: int = 0  # no turn with a higher id has a vector
     complete_through: int = 0  # every spoken turn up to this id has one
+    mark: str = ""  # the archive's, for the highest of those ids
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, archive: Archive) -> None:
+        self.mark = archive.mark(max(self.newest, self.complete_through))
         self.seen = fingerprint(folder / ROWS)
-        write_atomic(folder / _STATE, json.dumps(asdict(self)).encode())
+        write_state(folder / _STATE, asdict(self))
 
     def is_current(self, archive: Archive) -> bool:
         return self.complete_through == archive.last_id and self.forgettings == archive.forgettings
@@ -39,9 +41,12 @@ def blank_state(archive: Archive, encoder_id: str) -> VectorState:
 def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> VectorState | None:
     """None if the vectors are missing, damaged, or from another archive or encoder. No `encoder_id` takes any."""
     try:
-        state = VectorState(**json.loads((folder / _STATE).read_bytes()))
+        state = VectorState(**read_state(folder / _STATE))
         wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)
-        if state.origin != wanted.origin or max(state.newest, state.complete_through) > archive.last_id:
+        counts = (state.forgettings, state.width, state.size, state.newest, state.complete_through)
+        if state.origin != wanted.origin or not all(type(count) is int and count >= 0 for count in counts):
+            return None
+        if (state.mark or archive.id) != archive.mark(max(state.newest, state.complete_through)):
             return None
         if state.seen == fingerprint(folder / ROWS) or _checksum(folder / ROWS, state.size) == state.checksum:
             return state

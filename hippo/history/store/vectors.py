@@ -39,14 +39,14 @@ def turn_ids(rows: NDArray[Any]) -> NDArray[np.int64]:
     return np.asarray(rows["key"] >> OFFSET_BITS)
 
 
-def start_afresh(folder: Path, state: VectorState) -> None:
+def start_afresh(folder: Path, state: VectorState, archive: Archive) -> None:
     discard(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
     write_atomic(folder / ROWS, b"")
-    state.save(folder)
+    state.save(folder, archive)
 
 
-def append(folder: Path, state: VectorState, rows: NDArray[Any]) -> None:
+def append(folder: Path, state: VectorState, archive: Archive, rows: NDArray[Any]) -> None:
     """Rows count only once the state names them. The caller holds the vectors lock, here and in `prune`."""
     data = rows.tobytes()
     with (folder / ROWS).open("r+b") as file:
@@ -59,7 +59,7 @@ def append(folder: Path, state: VectorState, rows: NDArray[Any]) -> None:
     state.size += len(data)
     state.checksum = zlib.crc32(data, state.checksum)
     state.newest = max(state.newest, int(turn_ids(rows).max()))
-    state.save(folder)
+    state.save(folder, archive)
 
 
 def prune(folder: Path, state: VectorState, archive: Archive) -> None:
@@ -68,6 +68,8 @@ def prune(folder: Path, state: VectorState, archive: Archive) -> None:
     rows = map_rows(folder, state)
     kept = [row[0] for row in archive.db.execute("SELECT id FROM turns WHERE spoken")]
     data = rows[np.isin(turn_ids(rows), kept)].tobytes()
+    if len(missing := np.setdiff1d(kept, turn_ids(rows))):  # a restored backup brings forgotten turns back
+        state.complete_through = min(state.complete_through, int(missing[0]) - 1)
     write_atomic(folder / ROWS, data)
     state.size, state.checksum = len(data), zlib.crc32(data)
-    state.save(folder)
+    state.save(folder, archive)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.turn import ROLES, Turn
-from hippo.files import fingerprint, write_atomic
+from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
+from hippo.history.store.index_state import read_state, write_state
 from hippo.history.store.passages import key_of, turn_of
 from hippo.progress import Progress, no_progress
 from hippo.text.spans import spans
@@ -31,15 +33,21 @@ _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
 class IndexFault(Exception):
     """Tantivy could not read or write the index."""
 
+    @property
+    def is_damage(self) -> bool:
+        """Not so for a full disk, a lack of memory or of permission, or another writer. Error 2 is a missing file."""
+        return not re.search(r"(os error |Os \{ code: )(?!2\b)|LockBusy|spawn", str(self))
+
 
 @contextmanager
 def faults() -> Iterator[None]:
+    """Around calls into Tantivy, and no more: any other ValueError says nothing about the index."""
     try:
         yield
     except BaseException as error:
         # Tantivy raises ValueError, or panics, which pyo3 does not derive from Exception.
-        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
-            raise IndexFault(" ".join(str(error).split())[:200]) from error
+        if type(error) is ValueError or type(error).__name__ == "PanicException":
+            raise IndexFault(" ".join(str(error).split())[:400]) from error
         raise
 
 
@@ -58,16 +66,20 @@ def _committed(folder: Path) -> tuple[int, dict[str, list[int] | None]]:
 def indexed_through(folder: Path, archive: Archive) -> int | None:
     """The id of the last turn that the index holds, or None if it is missing, damaged or of another archive."""
     try:
-        state = json.loads((folder / _STATE).read_bytes())
+        state = read_state(folder / _STATE)
         stamp, files = _committed(folder)
         # A segment's files never change, so one that did is damaged.
         intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
-        if not intact or state["origin"] != _origin(archive):
+        if (
+            not intact
+            or state["origin"] != _origin(archive)
+            or state.get("mark", archive.id) != archive.mark(state["through"])
+        ):
             return None
         # The stamps differ after a kill between a commit and its record.
         through = int(state["through"]) if state["stamp"] == stamp else _last_turn(folder)
         return through if through <= archive.last_id else None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, IndexFault):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, IndexFault):
         return None
 
 
@@ -158,7 +170,9 @@ class Indexer:
         self.through = 0 if afresh else through or 0
         try:
             self._open(create=through is None)
-        except IndexFault:
+        except IndexFault as fault:
+            if not fault.is_damage:
+                raise
             self.through = 0
             self._open(create=True)
         if afresh:
@@ -236,4 +250,4 @@ class Indexer:
         stamp, files = _committed(self._folder)
         present = {name: found for name, found in files.items() if found}  # a merge may just have removed some
         state = {"origin": _origin(self._archive), "through": self.through, "stamp": stamp, "files": present}
-        write_atomic(self._folder / _STATE, json.dumps(state).encode())
+        write_state(self._folder / _STATE, {**state, "mark": self._archive.mark(self.through)})

@@ -1,0 +1,99 @@
+"""The folders that turns ran in, and which of them are one project."""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hippo.history.store.repositories import Repositories, combined, is_same, may_be_same
+from hippo.projects import is_excluded, project_of
+
+
+class Folder(NamedTuple):
+    """A project's root, with the repository that it held when a turn was archived."""
+
+    path: str
+    repository: str
+
+
+class Place(NamedTuple):
+    id: int
+    cwd: str
+    branch: str
+    folder: Folder
+    adopter: Folder | None
+
+
+class Places:
+    def __init__(self, db: sqlite3.Connection, repositories: Repositories, exclude: tuple[str, ...]) -> None:
+        self.repositories = repositories
+        self._db = db
+        self._exclude = exclude
+
+    def all(self) -> list[Place]:
+        rows = self._db.execute("""SELECT id, cwd, branch, project, repository, by_project, by_repository
+            FROM places LEFT JOIN adoptions USING (project, repository)""")
+        return [Place(*row[:3], Folder(*row[3:5]), Folder(*row[5:]) if row[5] else None) for row in rows]  # type: ignore[call-arg]
+
+    def of(self, project: str) -> list[Place]:
+        """Those at this path, and those of its clones, its earlier paths and the folders that it adopted."""
+        places, repository = self.all(), self.repositories.of(project)
+        folders = {folder for place in places for folder in (place.folder, place.adopter) if folder}
+        here = {
+            folder for folder in folders if _lies_at(folder, project) and may_be_same(repository, folder.repository)
+        }
+        if repository:  # it also goes by the remotes that it had before
+            repository = combined(repository, *(folder.repository for folder in here))
+        same = here | {folder for folder in folders if is_same(repository, folder.repository)}
+        return [
+            place
+            for place in places
+            if place.folder in here or ((place.adopter or place.folder) in same and not self.is_excluded(place))
+        ]
+
+    def is_excluded(self, place: Place) -> bool:
+        """Its turns were archived before the pattern was written. No other folder's project takes them in."""
+        return is_excluded(self._exclude, place.cwd, place.folder.path)
+
+    def folder_of(self, cwd: str) -> Folder:
+        """A working folder that is gone stays in the project that it was last seen in."""
+        sql = "SELECT project, repository FROM places WHERE cwd = ? ORDER BY id DESC"
+        if not os.path.isdir(cwd) and (row := self._db.execute(sql, (cwd,)).fetchone()):
+            return Folder(*row)
+        project = project_of(cwd)
+        return Folder(project, self.repositories.of(project))
+
+    def add(self, cwd: str, branch: str, project: str, repository: str) -> int:
+        values = (cwd, branch, project, repository)
+        sql = "SELECT id FROM places WHERE cwd = ? AND branch = ? AND project = ? AND repository = ?"
+        if row := self._db.execute(sql, values).fetchone():
+            return int(row[0])
+        return self._db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
+
+    def identify(self) -> None:
+        """Note each checkout's remotes and first commits while it is there, so that it is known after a move."""
+        for folder in {place.folder for place in self.all() if not place.adopter}:
+            now = self.repositories.of(folder.path)
+            if not now and os.path.isdir(folder.path):  # a repository may have been started above it since
+                now = self.repositories.of(project_of(folder.path))
+            known = combined(folder.repository, now)
+            if known != folder.repository and may_be_same(folder.repository, now):
+                self._db.execute(
+                    "UPDATE places SET repository = ? WHERE project = ? AND repository = ?", (known, *folder)
+                )
+
+    def adopt(self, folders: Iterable[Folder], adopter: Folder | None) -> None:
+        """With no adopter, the folders stand alone again."""
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            for folder in folders:
+                self._db.execute("DELETE FROM adoptions WHERE project = ? AND repository = ?", folder)
+                if adopter:
+                    self._db.execute("INSERT INTO adoptions VALUES (?, ?, ?, ?)", (*folder, *adopter))
+
+
+def _lies_at(folder: Folder, project: str) -> bool:
+    """A folder below counts if it was archived before the project was a repository or a workspace."""
+    if folder.path.startswith(project.rstrip("/") + "/"):
+        return project_of(folder.path) == project
+    return folder.path == project
