@@ -52,6 +52,11 @@ class Home(NamedTuple):
         """Exists from before `forget` deletes turns until their bytes are gone too."""
         return self.path / "forget.pending"
 
+    @property
+    def machine_name(self) -> Path:
+        """Holds the name of this machine's part of a sync folder."""
+        return self.path / "machine"
+
     def create(self) -> None:
         """Make the folder, private to its owner."""
         try:

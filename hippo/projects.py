@@ -50,6 +50,10 @@ def project_of(folder: str) -> str:
     return nearest(folder, WORKSPACE_FILE) or folder
 
 
+def is_within(path: str, folder: str) -> bool:
+    return bool(path) and f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
 def remote_name(url: str) -> str:
     """`host/path`, the same however the remote is reached, and without credentials. Empty for a local path."""
     if url.startswith(("/", ".", "~", "file:")) or not re.match(r"[^/]{2,}:", url):

@@ -14,6 +14,7 @@ from hippo.context.session_records import MAX_EVENTS, Event, Record, drop_old_re
 from hippo.files import locked
 from hippo.hooks.log import MAX_LOG_BYTES, log_error
 from hippo.settings import Workspace
+from hippo.text.forgotten import Forgotten
 from hippo.times import DAY
 
 
@@ -211,7 +212,7 @@ def test_scrubbing_removes_a_sessions_or_a_phrases_bytes(hippo):
     for name, prompt in (("s1", "rename Project  Heron today"), ("s1", RELAY_PROMPT), ("s2", "about the otter")):
         Session(hippo, "claude-code", name, "--deadline=0").prompt(prompt)
     Session(hippo, "claude-code", "s3", "--deadline=0").prompt("x" * 1988 + " project heron")  # cut inside the phrase
-    assert scrub_records(Workspace(hippo.cwd, hippo.cwd), {"s2"}, "project heron") == 3
+    scrub_records(Workspace(hippo.cwd, hippo.cwd), Forgotten("project heron", sessions=frozenset({"s2"})), print)
     left = b"".join(path.read_bytes() for path in (hippo.cwd / ".hippo/sessions").iterdir()).lower()
     assert b"project" not in left and b"otter" not in left and RELAY_PROMPT.encode() in left
 

@@ -6,7 +6,7 @@ import re
 from histories import ROOT
 
 LAYERS = [
-    *("cli", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
+    *("cli", "forget", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
     *("home", "search", "models", "text"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]

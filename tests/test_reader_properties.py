@@ -102,7 +102,7 @@ def test_any_field_of_any_type_costs_at_most_its_own_record(hippo, monkeypatch, 
         log = agent(hippo, f"f{number}")
         marker = log.user(f"survivor {number}").records[-2 if agent is Codex else -1]
         if kind == "export":
-            fields = {"text": f"survivor {number}", "identities": [f"{number:032x}"]}
+            fields = {"session": "kept", "text": f"survivor {number}", "identities": [f"{number:032x}"]}
             marker = {**records[1], "hippo": {**records[1]["hippo"], **fields}}
         damaged = [mutated(record, rng) for record in records[kind == "export" :]]
         log.path.write_bytes(jsonl([*damaged, marker]))

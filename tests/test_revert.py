@@ -89,12 +89,13 @@ def test_a_kill_leaves_the_note_whole_and_revertible(studio, step):
 
 @pytest.mark.parametrize(("addresses", "phrase"), [({"s1:0"}, None), (set(), "FOR 35  minutes")])
 def test_forgotten_turns_leave_every_workspace_and_revert_still_works(studio, addresses, phrase):
-    from hippo.cli.environment import load_home
-    from hippo.dream.scrub import scrub
+    from hippo.dream.scrub import scrub_dreams
+    from hippo.settings import Workspace
+    from hippo.text.forgotten import Forgotten
 
     receipt = studio.corrected()
     assert b"for 35 minutes" in studio.kept_bytes()
-    scrub(load_home(print), None, addresses, phrase)
+    scrub_dreams(Workspace(studio.hippo.cwd, studio.hippo.cwd), Forgotten(phrase or "", frozenset(addresses)), print)
     assert b"35 minutes" not in studio.kept_bytes() and b"MY-REASON" not in studio.kept_bytes()
     studio.hippo.run("revert", receipt)
     assert studio.note.read_text() == NOTE

@@ -13,6 +13,7 @@ from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
 from hippo.agents.tools import Kind
 from hippo.agents.turn import Turn
 from hippo.agents.wrappers import inside
+from hippo.projects import remote_name
 from hippo.times import parse_time
 
 _BOOKKEEPING = (
@@ -117,6 +118,7 @@ class Rollouts(Reader):
         self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
         self.carry("cwd", meta.get("cwd"))
         self.carry("branch", mapping(meta.get("git")).get("branch"))
+        self.carry("remote", remote_name(string(mapping(meta.get("git")).get("repository_url"))))
         spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
         parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
         self.state["parent"] = label(parent)
@@ -240,6 +242,9 @@ class Rollouts(Reader):
             state["chain"] = names[-1].hex()
         turn = Turn(f"codex-{self._author(task)}", self.agent.name, role, text, time, names[0], call_id=call_id or None)
         turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
+        turn.repository = state.get("remote", "")
+        if state.get("spawner") and turn.session == f"codex-{thread}":
+            turn.parent = f"codex-{state['spawner']}"
         if record.get("timestamp"):
             if state.get("moment") != time:
                 state.update(moment=time, in_moment={})

@@ -75,7 +75,7 @@ class Transcript:
                 del records[0]
             if "turns" not in self.state and any(isinstance(item, Turn) for item in items):
                 self.state["turns"] = True
-            yield [item for item in items if not (isinstance(item, Turn) and item.role == "user" and not item.text)]
+            yield items
         if not reader and self._lines.offset:
             self.skipped["not a transcript in a known format"] = 1
 

@@ -3,7 +3,6 @@
 import re
 
 HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so that it is never found again
-_ANSI = re.compile(r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])")
 
 
 def cut(text: str, *tags: str) -> str:
@@ -56,8 +55,3 @@ def unwrap(text: str, *tags: str) -> str:
         return text
     bare, count = re.subn(rf'</?(?:{"|".join(tags)})(?: [\w-]+="[^"]{{0,300}}"){{0,9}}>', "", text)
     return bare.strip() if count else text
-
-
-def without_colour(text: str) -> str:
-    """Colour codes would glue themselves to words, and could split a secret."""
-    return _ANSI.sub("", text) if "\x1b" in text else text

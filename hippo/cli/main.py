@@ -33,6 +33,8 @@ COMMANDS = (
     "fix",
     "export",
     "forget",
+    "projects",
+    "sync",
 )
 # Plain calls of these skip typer, so their modules declare their options with `cli/options.py` alone.
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")

@@ -5,16 +5,19 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hippo.agents.table import spellings
+from hippo.agents.turn import SUBAGENT
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
-from hippo.settings import Workspace
-from hippo.text.words import fold
+from hippo.settings import Warn, Workspace
 from hippo.times import DAY, iso
+
+if TYPE_CHECKING:
+    from hippo.text.forgotten import Forgotten
 
 VERSION = 1
 START, PROMPT, FILES = "start", "prompt", "files"
@@ -134,43 +137,34 @@ def find_record(workspace: Workspace, prefix: str = "") -> Record:
     return found[0]
 
 
-def scrub_records(workspace: Workspace, sessions: set[str], phrase: str | None) -> int:
-    """Delete some sessions' records, and every prompt and path that holds a phrase. Returns the files changed."""
-    changed = 0
+def scrub_records(workspace: Workspace, gone: "Forgotten", warn: Warn) -> None:
+    """Delete the records of forgotten sessions, and every event that holds the phrase."""
     if not workspace.private_files(_FOLDER):
-        return 0
+        return
     with locked(workspace.private(_FOLDER, ".lock")):
         for draft in workspace.private_files(_FOLDER, ".*.hippo-tmp"):  # left by a killed hook
             draft.unlink()
         for path in _files(workspace):
-            record = _read(path)
-            if record is None or record.id in sessions:  # what cannot be read cannot be cleared either
+            record = None if gone.everything else _read(path)
+            if record is None or record.id in gone.sessions:  # what cannot be read cannot be cleared either
                 path.unlink()
-                changed += 1
-            elif _scrub(record, sessions, _loosely(phrase or "")):
-                _write(path, record)
-                changed += 1
-    return changed
+            elif (cleared := _without(record, gone)) != record:
+                _write(path, cleared)
 
 
-def _scrub(record: Record, sessions: set[str], phrase: str) -> bool:
-    def holds(text: str) -> bool:
-        loose = _loosely(text.removesuffix(_CUT))
-        cut_in_two = text.endswith(_CUT) and any(loose.endswith(phrase[:end]) for end in range(8, len(phrase)))
-        return bool(phrase) and (phrase in loose or cut_in_two)
-
-    before = record.summary()
-    record.task = "" if holds(record.task) else record.task
-    record.events = [
+def _without(record: Record, gone: "Forgotten") -> Record:
+    events = [
         event
         for event in record.events
-        if f"{record.id}-agent-{event.subagent}" not in sessions and not any(map(holds, [event.prompt, *event.paths]))
+        if f"{record.id}{SUBAGENT}{event.subagent}" not in gone.sessions and not gone.is_in(asdict(event))
     ]
-    return record.summary() != before
-
-
-def _loosely(text: str) -> str:
-    return " ".join(fold(text).casefold().split())
+    return replace(
+        record,
+        task="" if gone.holds(record.task) else record.task,
+        events=events,
+        notes_touched=[note for note in record.notes_touched if not gone.holds(note)],
+        in_context={who: [note for note in notes if not gone.holds(note)] for who, notes in record.in_context.items()},
+    )
 
 
 def _files(workspace: Workspace) -> list[Path]:

@@ -1,35 +1,92 @@
-"""Writing the archive as JSONL, for backups and second machines."""
+"""Writing the archive as JSONL, for backups and other machines, and one conversation as Markdown, for a person."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from hippo.agents.export import VERSION
-from hippo.history.store.archive import Archive
+from hippo.agents.turn import Turn
+from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
+from hippo.text.words import one_line, printable
+from hippo.times import minute
+
+_IDENTITIES_A_LINE = 1000
 
 
-def export_lines(archive: Archive) -> Iterator[str]:
-    """The whole archive as one snapshot, in an order that does not depend on how it was ingested."""
-    db = archive.db
-    db.execute("BEGIN")
-    yield _line("export", version=VERSION)
-    aliases: dict[int | None, list[str]] = {}
-    for identity, turn_id in db.execute("SELECT identity, turn FROM aliases ORDER BY identity"):
-        aliases.setdefault(turn_id, []).append(identity.hex())
-    forgotten = aliases.get(None, [])
-    for at in range(0, len(forgotten), 1000):
-        yield _line("forgotten", identities=forgotten[at : at + 1000])
-    sql = "SELECT id, name, agent, next_ordinal, title, title_rank, forgotten FROM sessions ORDER BY name"
-    for row, name, agent, next_ordinal, title, rank, gone in db.execute(sql).fetchall():
-        for turn in archive.select("t.session = ? ORDER BY t.ordinal", row):
-            place = {"cwd": turn.cwd, "branch": turn.branch}
-            call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
-            names = [turn.identity.hex(), *aliases.get(turn.id, [])]
-            more = {"position": turn.position, "parent": turn.parent, "repository": turn.repository}
-            yield _line("turn", **turn.summary(), **place, **call, **more, identities=names, text=turn.text)
-        titled = {"title": title, "title_rank": rank}
-        yield _line("session", session=name, agent=agent, next_ordinal=next_ordinal, forgotten=bool(gone), **titled)
-    db.rollback()
+def export_lines(archive: Archive, sessions: Sequence[str] | None = None) -> Iterator[str]:
+    """One snapshot, in an order that does not depend on how it was ingested: some sessions, or the whole archive."""
+    archive.db.execute("BEGIN")
+    yield export_line("export", version=VERSION)
+    if sessions is None:
+        yield from forgotten_lines(archive)
+        sessions = archive.column("SELECT name FROM sessions")
+    for row in archive.column(f"SELECT id FROM sessions WHERE name {IN_LIST} ORDER BY name", json.dumps(sessions)):
+        yield from turn_lines(archive, "t.session = ?", row)
+        yield session_line(archive, row)
+    archive.db.rollback()
 
 
-def _line(kind: str, **fields: object) -> str:
+def forgotten_lines(archive: Archive) -> Iterator[str]:
+    identities = archive.column("SELECT lower(hex(identity)) FROM aliases WHERE turn IS NULL ORDER BY identity")
+    for at in range(0, len(identities), _IDENTITIES_A_LINE):
+        yield export_line("forgotten", identities=identities[at : at + _IDENTITIES_A_LINE])
+
+
+def turn_lines(archive: Archive, where: str, *values: object) -> Iterator[str]:
+    for turn in archive.select(f"{where} ORDER BY t.ordinal", *values):
+        aliases = archive.column("SELECT lower(hex(identity)) FROM aliases WHERE turn = ? ORDER BY identity", turn.id)
+        place = {"cwd": turn.cwd, "branch": turn.branch, "repository": turn.repository}
+        call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
+        order = {"position": turn.position, "parent": turn.parent}
+        identities = [turn.identity.hex(), *aliases]
+        yield export_line("turn", **turn.summary(), **place, **call, **order, identities=identities, text=turn.text)
+
+
+def session_line(archive: Archive, row: int, *, marker: bool = False) -> str:
+    """A marker leaves out the count of ordinals, so that it does not change as the session goes on."""
+    sql = "SELECT name, agent, next_ordinal, title, title_rank, forgotten FROM sessions WHERE id = ?"
+    name, agent, next_ordinal, title, rank, forgotten = archive.db.execute(sql, (row,)).fetchone()
+    state = {"next_ordinal": 0 if marker else next_ordinal, "forgotten": bool(forgotten)}
+    return export_line("session", session=name, agent=agent, **state, title=title, title_rank=rank)
+
+
+def export_line(kind: str, **fields: object) -> str:
     return json.dumps({"type": f"hippo-{kind}", "hippo": fields}) + "\n"
+
+
+def markdown_lines(archive: Archive, prefix: str) -> Iterator[str]:
+    """Every turn's text is quoted or fenced, so that none can pass for a heading or swallow what follows it."""
+    session = archive.find_session(prefix)
+    about = [session.id, session.agent, session.project, session.branch]
+    yield f"# {_as_text(one_line(session.title))}\n\n"
+    yield f"{_as_text(one_line(', '.join(filter(None, about)), 1000))}, "
+    yield f"{minute(session.started)} to {minute(session.ended)} UTC\n"
+    for turn in archive.select(f"{IN_SESSION} ORDER BY t.position", session.id):
+        yield _spoken(turn) if turn.role in ("user", "assistant") else _folded(turn)
+
+
+def _spoken(turn: Turn) -> str:
+    lines, in_code = [], False
+    for line in printable(turn.text).strip("\n").split("\n"):
+        in_code ^= line.lstrip().startswith("```")
+        # Outside code, a viewer would take `<word>` for HTML and hide it.
+        lines.append(line if in_code else re.sub(r"(`[^`]*`)|<", lambda found: found[1] or "&lt;", line))
+    quoted = "\n".join(f"> {line}".rstrip() for line in lines)
+    return f"\n## {turn.role.capitalize()}, {minute(turn.time)} (turn {turn.ordinal})\n\n{quoted}\n"
+
+
+def _folded(turn: Turn) -> str:
+    kind = "Call" if turn.role == "tool_call" else "Error" if turn.is_error else "Result"
+    summary = _as_html(f"{kind}: {one_line(turn.tool or 'tool')} (turn {turn.ordinal})")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", turn.text))])
+    return (
+        f"\n<details><summary>{summary}</summary>\n\n{fence}\n{printable(turn.text).rstrip()}\n{fence}\n\n</details>\n"
+    )
+
+
+def _as_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>&]", r"\\\g<0>", text)
+
+
+def _as_html(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;")

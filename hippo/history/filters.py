@@ -31,6 +31,10 @@ class Filters(NamedTuple):
     session: str | None = None  # the start of an id, so a session's subagents come with it
     after_id: int | None = None  # only turns archived later than this one
 
+    @property
+    def narrows_sessions(self) -> bool:
+        return bool(self.agent or self.session or self.role == "user")
+
 
 class Work(NamedTuple):
     """What a session must have done, at any time in its course."""

@@ -1,23 +1,18 @@
-"""Removing turns for good. What stays of each is its identity, a hash, which keeps it from being ingested again."""
+"""Working out what a `forget` removes, so that it can be shown before anything goes."""
 
 import json
 import os
-import sqlite3
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hippo.agents.table import bare_id, spellings
-from hippo.agents.turn import parent_of
+from hippo.agents.table import spellings
 from hippo.errors import HippoError
-from hippo.files import locked, write_atomic
 from hippo.history.store.archive import IN_LIST, Archive
-from hippo.history.store.archiver import NO_TITLE, mark_verified
-from hippo.history.store.vector_state import load_state
-from hippo.history.store.word_index import IndexFault, discard, update_index
-from hippo.home import Home
-from hippo.projects import main_checkout
+from hippo.history.store.archiver import NO_TITLE, title_identity
+from hippo.history.store.places import Place
+from hippo.projects import is_within, main_checkout, project_of
+from hippo.text.forgotten import OPENING_CHARS, Forgotten, loosely
 
 
 @dataclass(frozen=True)
@@ -27,14 +22,36 @@ class Target:
     session: str | None = None  # an id or its start; its subagents go with it
     folder: str | None = None
     phrase: str | None = None
+    recorded: Mapping[str, str] = field(default_factory=dict)  # agents, by the sessions that only hooks may know
+
+
+@dataclass
+class Markers:
+    """What other machines have forgotten, in none of its words."""
+
+    identities: set[bytes] = field(default_factory=set)
+    closed: dict[str, str] = field(default_factory=dict)  # agents, by session
+    untitled: set[str] = field(default_factory=set)
 
 
 @dataclass
 class Plan:
-    target: Target
+    target: Target | Markers
     as_of: tuple[int, int]
     turns: dict[int, tuple[str, int]] = field(default_factory=dict)  # by id: session and ordinal
     titles: set[str] = field(default_factory=set)  # the sessions that lose theirs
+    closed: dict[str, str] = field(default_factory=dict)  # agents, by the sessions that may never have a turn again
+    branches: list[int] = field(default_factory=list)  # the places whose branch is named with the phrase
+    folders: Counter[str] = field(default_factory=Counter)  # how many turns each project's folder loses
+    openings: set[str] = field(default_factory=set)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.turns or self.titles or self.closed or self.branches)
+
+    @property
+    def phrase(self) -> str:
+        return self.target.phrase or "" if isinstance(self.target, Target) else ""
 
     @property
     def addresses(self) -> list[str]:
@@ -45,130 +62,138 @@ class Plan:
         """How many turns each loses."""
         return Counter(sorted(session for session, _ in self.turns.values()))
 
-
-def plan_forgetting(archive: Archive, target: Target) -> Plan:
-    plan = Plan(target, (archive.last_id, archive.forgettings))
-    conditions, values = ["1"], []
-    if target.session is not None:
-        conditions.append(f"s.name {IN_LIST}")
-        values.append(json.dumps(_family(archive, target.session)))
-    if target.folder is not None:
-        conditions.append(f"t.place {IN_LIST}")
-        values.append(json.dumps(_places_in(archive, target.folder)))
-    where = " AND ".join(conditions)
-    joined = f"FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}"
-    if target.phrase is None:
-        plan.turns = {row[0]: row[1:] for row in archive.db.execute(f"SELECT t.id, s.name, t.ordinal {joined}", values)}
-    else:
-        phrase = _loosely(target.phrase)
-        if not phrase:
-            raise HippoError("the phrase is empty; give the words to forget")
-        turns = archive.select(where, *values)
-        plan.turns = {turn.id: (turn.session, turn.ordinal) for turn in turns if phrase in _loosely(turn.text)}
-        titles = archive.db.execute(f"SELECT DISTINCT s.name, s.title {joined} AND s.title NOT NULL", values)
-        plan.titles = {name for name, title in titles if phrase in _loosely(title)}
-    plan.titles.update(plan.sessions)  # a title retells its session, perhaps in other words
-    return plan
-
-
-def _loosely(text: str) -> str:
-    return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().split())
-
-
-def _family(archive: Archive, prefix: str) -> list[str]:
-    sessions = dict(archive.db.execute("SELECT name, forgotten FROM sessions"))
-    gone = [name for name, forgotten in sessions.items() if forgotten and name.startswith(spellings(prefix))]
-    # Asking twice is no error, and must never land on another session that starts the same way.
-    if prefix and gone:
-        named = [name for _, name in archive.sessions_named(prefix)]
-        if prefix in gone or not named:
+    @property
+    def joined_folders(self) -> list[str]:
+        """Those that lose turns although they lie outside the folder that was named."""
+        if not isinstance(self.target, Target) or (folder := self.target.folder) is None:
             return []
-        if prefix not in named:
-            raise HippoError(f"{prefix!r} starts both {named[0]} and a forgotten session; give more of the id")
-    chosen = archive.find_session(prefix).id
-    return [name for name in sessions if chosen in (name, parent_of(name))]
+        return sorted(path for path in self.folders if not is_within(path, os.path.realpath(folder)))
+
+    def forgotten(self) -> Forgotten:
+        """For the other stores. Without a phrase they cannot tell one prompt from another, so whole sessions go."""
+        sessions = [] if self.phrase else [*self.sessions, *self.closed]
+        return Forgotten(self.phrase, frozenset(self.addresses), frozenset(sessions), frozenset(self.openings))
+
+    def covers(self, root: str) -> bool:
+        """Whether all that was done in a workspace is to go."""
+        target = self.target
+        if not isinstance(target, Target) or target.folder is None or target.session or target.phrase:
+            return False
+        folder = os.path.realpath(target.folder)
+        return is_within(root, folder) or project_of(root) == main_checkout(folder)
 
 
-def _places_in(archive: Archive, folder: str) -> list[int]:
-    """All that was done in or below a folder, and for a repository's root or worktree, in the whole repository."""
-    real = os.path.realpath(folder)
-    inside = (folder.rstrip("/") + "/", real.rstrip("/") + "/")
-    rows = archive.db.execute("SELECT id, cwd, project FROM places").fetchall()
-    places = [place for place, *names in rows if any(f"{name}/".startswith(inside) for name in names if name)]
-    return places + archive.places_of(main_checkout(real))
-
-
-def forget(home: Home, archive: Archive, plan: Plan) -> Plan:
-    """The caller holds both locks."""
-    if plan.as_of != (archive.last_id, archive.forgettings):
-        plan = plan_forgetting(archive, plan.target)
-    if plan.titles:
-        write_atomic(home.unswept, b"")
-        _delete(archive, plan)
-    if home.unswept.exists():
-        _sweep(home, archive)
+def plan_forgetting(archive: Archive, target: Target | Markers) -> Plan:
+    plan = Plan(target, (archive.last_id, archive.forgettings))
+    if isinstance(target, Markers):
+        _plan_markers(archive, target, plan)
+    else:
+        _plan_target(archive, target, plan)
+    plan.titles.update(plan.sessions)  # a title retells its session, perhaps in other words
+    named = _titles(archive)
+    lost = {named[session] for session in plan.titles & named.keys()}
+    plan.titles.update(session for session, title in named.items() if title in lost)  # a fork copies its title
+    sql = f"SELECT project, count(*) FROM turns t JOIN places p ON p.id = t.place WHERE t.id {IN_LIST} GROUP BY project"
+    plan.folders.update(dict(archive.db.execute(sql, (json.dumps(list(plan.turns)),))))
     return plan
 
 
-def _delete(archive: Archive, plan: Plan) -> None:
-    db = archive.db
-    ids, sessions = json.dumps(list(plan.turns)), json.dumps(list(plan.titles))
-    db.execute("PRAGMA secure_delete = ON")
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        db.execute(f"UPDATE aliases SET turn = NULL WHERE turn {IN_LIST}", (ids,))
-        db.execute(f"INSERT OR REPLACE INTO aliases SELECT identity, NULL FROM turns WHERE id {IN_LIST}", (ids,))
-        db.execute(f"DELETE FROM texts WHERE turn {IN_LIST}", (ids,))
-        db.execute(f"DELETE FROM turns WHERE id {IN_LIST}", (ids,))
-        db.execute(f"UPDATE sessions SET title = NULL, title_rank = {NO_TITLE} WHERE name {IN_LIST}", (sessions,))
-        if plan.target.phrase is None:
-            emptied = "NOT EXISTS (SELECT 1 FROM turns WHERE session = sessions.id)"
-            db.execute(f"UPDATE sessions SET forgotten = 1 WHERE name {IN_LIST} AND {emptied}", (sessions,))
-        db.execute("DELETE FROM places WHERE id NOT IN (SELECT place FROM turns)")
-        _clear_sources(db, plan.titles)
-        archive.turns_have_gone()
-
-
-def _clear_sources(db: sqlite3.Connection, sessions: Iterable[str]) -> None:
-    """A reader's state holds folders, branches and tools. Without it, a file that grows is read from its start."""
-    ids = {bare_id(parent_of(session)) for session in sessions}
-    for path, saved in db.execute("SELECT path, state FROM sources WHERE offset").fetchall():
-        state = json.loads(saved)
-        if not ids.isdisjoint([state.get("session"), state.get("thread"), *state.get("copied_from", [])]):
-            db.execute("UPDATE sources SET offset = 0, digest = 0, state = '{}' WHERE path = ?", (path,))
-
-
-def _sweep(home: Home, archive: Archive) -> None:
-    """Remove the bytes of deleted turns. Every step can be run twice."""
-    discard(home.words)
-    _prune_vectors(home, archive)
-    archive.db.execute("VACUUM")
-    if archive.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-        raise HippoError(
-            f"{archive.path}: another process is reading it, so the bytes of forgotten turns remain; "
-            "run `hippo ingest` when it has finished"
+def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
+    where, values = "1", []
+    places = archive.places.all() if target.folder is None else _places_in(archive, target.folder)
+    if target.session is not None:
+        family = archive.with_subagents(_named(archive, target.session, target.recorded))
+        where += f" AND s.name {IN_LIST}"
+        values.append(json.dumps(sorted(family)))
+        if target.folder is None and target.phrase is None:
+            _close(archive, plan, family, target.recorded)
+    if target.folder is not None:
+        where += f" AND t.place {IN_LIST}"
+        values.append(json.dumps([place.id for place in places]))
+    if target.phrase is not None:
+        _plan_phrase(archive, target.phrase, where, values, places, plan)
+    elif target.folder is not None:
+        _take_turns(archive, plan, where, *values)
+        sizes = dict(
+            archive.db.execute("SELECT name, (SELECT count(*) FROM turns WHERE session = s.id) FROM sessions s")
         )
-    mark_verified(archive)
-    home.unswept.unlink()
-    try:
-        update_index(home.words, archive)
-    except IndexFault:
-        discard(home.words)  # the next ingest builds it, or says why it cannot
+        _close(archive, plan, [session for session, count in plan.sessions.items() if count == sizes[session]], {})
 
 
-def _prune_vectors(home: Home, archive: Archive) -> None:
-    if state := load_state(home.vectors, archive, None):
-        from hippo.history.store.vectors import prune
+def _plan_phrase(archive: Archive, phrase: str, where: str, values: list[str], places: list[Place], plan: Plan) -> None:
+    if not (wanted := loosely(phrase)):
+        raise HippoError("the phrase is empty; give the words to forget")
+    holds = Forgotten(phrase).holds
+    for turn in archive.select(where, *values):
+        if wanted in (text := loosely(turn.text)):
+            plan.turns[turn.id] = turn.session, turn.ordinal
+            if turn.role == "user" and len(text) > OPENING_CHARS:
+                plan.openings.add(text[:OPENING_CHARS])
+    joined = f"FROM sessions s LEFT JOIN turns t ON s.id = t.session WHERE {where}"
+    titles = archive.db.execute(f"SELECT DISTINCT s.name, s.title {joined} AND s.title NOT NULL", values)
+    plan.titles = {name for name, title in titles if holds(title)}
+    used = set(archive.column(f"SELECT DISTINCT t.place {joined}", *values))
+    plan.branches = [place.id for place in places if place.id in used and holds(place.branch)]
 
-        for draft in home.vectors.glob(".*.hippo-tmp"):  # left by a kill
-            draft.unlink()
-        prune(home.vectors, state, archive)
-    else:
-        discard(home.vectors)
+
+def _plan_markers(archive: Archive, markers: Markers, plan: Plan) -> None:
+    sql = "SELECT id FROM turns WHERE identity = ?1 UNION SELECT turn FROM aliases WHERE identity = ?1 AND turn"
+    ids = [turn_id for identity in markers.identities for turn_id in archive.column(sql, identity)]
+    _take_turns(archive, plan, f"t.id {IN_LIST}", json.dumps(ids))
+    _close(archive, plan, markers.closed, markers.closed)
+    plan.titles = {
+        session for session, title in _titles(archive).items() if title_identity(title) in markers.identities
+    }
+    plan.titles |= markers.untitled.intersection(
+        archive.column("SELECT name FROM sessions WHERE title_rank < ?", NO_TITLE)
+    )
 
 
-def finish_forgetting(home: Home, archive: Archive) -> None:
-    """After a `forget` that was killed. The caller holds the ingest lock."""
-    with locked(home.vectors_lock, wait=False) as held:
-        if held:  # else it is left to a later ingest, as encoding can take minutes
-            _sweep(home, archive)
+def _take_turns(archive: Archive, plan: Plan, where: str, *values: object) -> None:
+    sql = f"SELECT t.id, s.name, t.ordinal FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}"
+    plan.turns |= {row[0]: row[1:] for row in archive.db.execute(sql, values)}
+
+
+def _close(archive: Archive, plan: Plan, sessions: Iterable[str], agents: Mapping[str, str]) -> None:
+    """These go whole, with their subagents and reviews, wherever those ran."""
+    family = archive.with_subagents(sessions)
+    _take_turns(archive, plan, f"s.name {IN_LIST}", json.dumps(sorted(family)))
+    agents = {**agents, **dict(archive.db.execute("SELECT name, agent FROM sessions"))}
+    already = set(archive.column("SELECT name FROM sessions WHERE forgotten"))
+    plan.closed |= {session: agents[session] for session in family - already}
+
+
+def _titles(archive: Archive) -> dict[str, str]:
+    return dict(archive.db.execute("SELECT name, title FROM sessions WHERE title NOT NULL"))
+
+
+def _named(archive: Archive, prefix: str, recorded: Mapping[str, str]) -> list[str]:
+    """The session that a prefix names, which may have been forgotten before, or never archived."""
+    named = [name for _, name in archive.sessions_named(prefix)]
+    gone = [
+        name
+        for name in archive.column("SELECT name FROM sessions WHERE forgotten")
+        if name.startswith(spellings(prefix))
+    ]
+    if prefix in named:
+        return [prefix]
+    # Asking twice is no error, and must never land on another session that starts the same way.
+    if prefix in gone or prefix in recorded:
+        return [prefix]
+    if gone and named:
+        raise HippoError(f"{prefix!r} starts both {named[0]} and a forgotten session; give more of the id")
+    unarchived = [name for name in recorded if name.startswith(spellings(prefix))]
+    if not (gone or named) and len(unarchived) == 1:
+        return unarchived
+    return gone or [archive.find_session(prefix).id]
+
+
+def _places_in(archive: Archive, folder: str) -> list[Place]:
+    """All that was done in or below a folder, and for a repository's root or worktree, in its whole project."""
+    real = os.path.realpath(folder)
+    inside = [
+        place
+        for place in archive.places.all()
+        if any(is_within(path, top) for path in (place.cwd, place.folder.path) for top in (folder, real))
+    ]
+    return inside + archive.places.of(main_checkout(real))

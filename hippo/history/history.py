@@ -21,14 +21,21 @@ from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, well_formed
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from pathlib import Path
+
     from hippo.history.forgetting import Plan, Target
     from hippo.history.ingest.sources import Source
+    from hippo.history.projects.adoption import Orphan
+    from hippo.history.projects.listing import Project
     from hippo.history.reading import Reading
     from hippo.history.recall.hit import Hit
     from hippo.history.recall.stored_vectors import Meaning
     from hippo.history.status import Backlog
+    from hippo.history.store.places import Folder
     from hippo.history.store.vector_search import VectorSearch
     from hippo.history.store.word_search import WordSearch
+    from hippo.history.sync.run import Synced
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
     from hippo.history.work.listing import Listed
@@ -188,11 +195,16 @@ class History:
 
     # Taking turns out
 
-    def export(self) -> Iterator[str]:
-        """Lines of JSON, which an ingest reads back with the same addresses."""
+    def export(self, sessions: Sequence[str] | None = None) -> Iterator[str]:
+        """Lines of JSON, which an ingest reads back with the same addresses. Subagents come with their sessions."""
         from hippo.history.export import export_lines
 
-        return export_lines(self._archive)
+        return export_lines(self._archive, sessions and sorted(self._archive.with_subagents(sessions)))
+
+    def markdown(self, session: str) -> Iterator[str]:
+        from hippo.history.export import markdown_lines
+
+        return markdown_lines(self._archive, session)
 
     def plan_forgetting(self, target: Target) -> Plan:
         from hippo.history.forgetting import plan_forgetting
@@ -201,11 +213,47 @@ class History:
 
     def forget(self, plan: Plan) -> Plan:
         """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
-        from hippo.history.forgetting import forget
+        from hippo.history.store.erasing import erase
 
         self._drop_searches()
         with locked(self.home.vectors_lock), locked(self.home.ingest_lock):
-            return forget(self.home, self._archive, plan)
+            return erase(self.home, self._archive, plan)
+
+    def sync(self, folder: Path, forget: Callable[[Plan], Plan], now: int, progress: Progress = no_progress) -> Synced:
+        """Exchange turns and personal notes through a folder. `forget` is given what other machines have forgotten."""
+        from hippo.history.sync.run import sync
+
+        self._drop_searches()
+        return sync(self.home, self._archive, folder, forget, now, progress)
+
+    # Projects
+
+    def projects(self) -> list[Project]:
+        from hippo.history.projects.listing import list_projects
+
+        return list_projects(self._archive)
+
+    def orphans(self, project: str, named: Sequence[str] = ()) -> list[Orphan]:
+        """The folders that are gone and show themselves to be this project's, or those named, with the evidence."""
+        from hippo.history.projects.adoption import find_orphans
+
+        return find_orphans(self._archive, project, named)
+
+    def adoption_hint(self, project: str) -> str:
+        """A sentence that says what there is to adopt, or nothing."""
+        from hippo.history.projects.adoption import adoption_hint
+
+        return adoption_hint(self._archive, project)
+
+    def adopted_by(self, project: str, named: Sequence[str] = ()) -> list[Folder]:
+        from hippo.history.projects.adoption import adopted_by
+
+        return adopted_by(self._archive, project, named)
+
+    def adopt(self, folders: Iterable[Folder], project: str | None) -> None:
+        """With no project, the folders stand alone again."""
+        with locked(self.home.ingest_lock):
+            self._archive.places.adopt(folders, project)
 
     # How it stands
 
@@ -230,6 +278,10 @@ class History:
     @property
     def turn_count(self) -> int:
         return self._archive.turn_count
+
+    @property
+    def has_synced(self) -> bool:
+        return self.home.machine_name.exists()
 
     def damage(self) -> str | None:
         """What is wrong with the archive's file, if anything."""

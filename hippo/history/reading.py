@@ -82,7 +82,7 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
         reading, chosen = reading._replace(page=page), ordinals[(page - 1) * PAGE_TURNS :][:PAGE_TURNS]
     else:
         raise HippoError(f"{session.id} has no page {page}: its last is {reading.pages}")
-    return reading._replace(turns=[turn for ordinal in chosen if (turn := archive.turn(session.id, ordinal))])
+    return reading._replace(turns=archive.turns_at(session.id, chosen))
 
 
 def resume_command(archive: Archive, session: Session) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from hippo.errors import HippoError
 from hippo.text import credentials, passwords
 from hippo.text.credentials import Span, compiled
+from hippo.text.words import without_colour
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -32,6 +33,7 @@ class Redactor:
         self._patterns = [_user_pattern(pattern) for pattern in patterns]
 
     def redact(self, text: str) -> str:
+        text = without_colour(text)
         # A mark can lay bare a neighbour that was glued to the secret, so changed text is read again.
         for _ in range(_PASSES):
             spans = _secrets(text)

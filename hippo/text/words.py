@@ -15,6 +15,7 @@ Styled = Callable[[str, str], str]  # a text and the name of a style, such as "d
 # Thai, kana, Han and Hangul: spaces do not end their words, so each character is indexed alone.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _FOREIGN = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
+_ANSI = r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])"
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Each byte as `A` for a capital, `a` for a small letter or digit, else a space.
 _SHAPES = bytes(
@@ -60,6 +61,11 @@ def _fold_run(run: str) -> str:
 def fold(text: str) -> str:
     """Text without accents or width variants, and with unspaced scripts spaced out."""
     return text if text.isascii() else _FOREIGN.sub(lambda run: _fold_run(run[0]), text)
+
+
+def without_colour(text: str) -> str:
+    """Colour codes would glue themselves to words, and could split a secret."""
+    return re.sub(_ANSI, "", text) if "\x1b" in text else text
 
 
 def camel_parts(text: str) -> str:

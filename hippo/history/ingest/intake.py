@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -11,13 +11,14 @@ from hippo.agents.export import EXPORT
 from hippo.agents.lines import TOO_LITTLE_MEMORY
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
-from hippo.agents.transcripts import Bookmark, open_transcript
+from hippo.agents.transcripts import Bookmark, Transcript, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
-from hippo.agents.wrappers import HIPPO_TAG, cut_closed, without_colour
+from hippo.agents.wrappers import HIPPO_TAG, cut_closed
 from hippo.history.ingest.rereading import Rereading
 from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
-from hippo.history.store.archiver import FORGOTTEN, Archiver
+from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
+from hippo.history.store.repositories import is_same
 from hippo.home import Home
 from hippo.projects import is_excluded
 from hippo.text.redact import Redactor
@@ -42,6 +43,7 @@ class Intake:
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._rereading = Rereading(archive, self._archiver, self._clean)
         self._folder_of = cache(archive.places.folder_of)
+        self._excluded_repositories: list[str] = []
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
@@ -66,26 +68,44 @@ class Intake:
                     size = -1
                     break
                 if self._batch_chars >= BATCH_CHARS:
-                    self._save(source.path, transcript.bookmark(), -1, 0)
+                    self._save(source.path, transcript, -1, 0)
                     self.commit()
                     self._archiver.begin()
                     yield min(transcript.done, source.unread)
             else:
                 state.pop("again", None)
-            self._save(source.path, transcript.bookmark(), size, status.st_mtime_ns)
+            self._save(source.path, transcript, size, status.st_mtime_ns)
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
+
+    def receive(self, path: str, sender: str | None, excluded: list[str], *, corrects: bool) -> None:
+        """Archive the turns of a file in a sync folder. A sender can correct the turns that it sent before."""
+        self._archiver.machine, self._excluded_repositories = sender, excluded
+        with open_transcript(path) as transcript:
+            self._archiver.begin()
+            transcript.state["corrects"] = corrects and sender is not None
+            for items in transcript:
+                self._take(items, transcript.state)
+            self._set_titles(transcript.state)
+        if self._batch_chars >= BATCH_CHARS:
+            self.commit()
 
     def commit(self) -> None:
         self._archiver.commit()
         batch, self._batch, self._batch_chars = self._batch, [], 0
         self._committed(batch)
 
-    def finish(self) -> None:
+    def finish(self, untitled: Iterable[str] = ()) -> None:
         self._archiver.begin()
+        self._set_titles({"untitled": untitled})
         for title in self._early_titles:
             self._set_title(title)
         self.commit()
+
+    def _set_titles(self, state: dict[str, Any]) -> None:
+        self._titles += [Title("", NO_TITLE, session) for session in state.get("untitled", ())]
+        self._early_titles += [title for title in self._titles if not self._set_title(title)]
+        self._titles.clear()
 
     def _set_title(self, title: Title) -> bool:
         return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
@@ -95,10 +115,9 @@ class Intake:
         row = self._db.execute(sql, (os.fsencode(path),)).fetchone()
         return Bookmark(row[0], row[1], json.loads(row[2]), Counter(json.loads(row[3]))) if row else None
 
-    def _save(self, path: str, bookmark: Bookmark, size: int, mtime: int) -> None:
-        self._early_titles += [title for title in self._titles if not self._set_title(title)]
-        self._titles.clear()
-        offset, digest, state, skipped = bookmark
+    def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
+        self._set_titles(transcript.state)
+        offset, digest, state, skipped = transcript.bookmark()
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
         row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
@@ -114,8 +133,10 @@ class Intake:
             found = self._archiver.find(turn)
             if found is None and not forgotten:
                 self._add(turn, again=again)
-            elif found and again and (corrected := self._rereading.met(turn, found)):
-                self._to_index(corrected)
+            elif not found:  # a fork copies the title along with the turns that it retells
+                state["untitled"] = sorted({*state.get("untitled", ()), turn.session})
+            elif again or (state.get("corrects") and self._archiver.has_from_sender(found)):
+                self._correct(turn, found)
         for item in items:
             if isinstance(item, Forgotten):
                 self._archiver.add_aliases(item.identities, None)
@@ -132,7 +153,8 @@ class Intake:
             folder = self._folder_of(turn.cwd)
             turn.project, turn.repository = folder.path, folder.repository or turn.repository
         still_excluded = turn.session in state.get("excluded before", ()) and not os.path.isdir(turn.cwd)
-        if not (still_excluded or self._is_excluded(turn.cwd, turn.project)):
+        elsewhere = any(is_same(turn.repository, excluded) for excluded in self._excluded_repositories)
+        if not (still_excluded or elsewhere or self._is_excluded(turn.cwd, turn.project)):
             return True
         self.excluded += 1
         state["excluded"] = sorted({*state.get("excluded", ()), turn.session})
@@ -151,10 +173,14 @@ class Intake:
         if again:
             self._rereading.added(turn)
 
+    def _correct(self, turn: Turn, turn_id: int) -> None:
+        if corrected := self._rereading.met(turn, turn_id):
+            self._to_index(corrected)
+
     def _to_index(self, turn: Turn) -> None:
         self._batch.append(turn)
         self._batch_chars += len(turn.text) + 200
 
     def _clean(self, text: str) -> str:
-        text = cut_closed(without_colour(text[: MAX_TURN_CHARS + _SECRET_MARGIN]), HIPPO_TAG)
+        text = cut_closed(text[: MAX_TURN_CHARS + _SECRET_MARGIN], HIPPO_TAG)
         return self._redactor.redact(text)[:MAX_TURN_CHARS]

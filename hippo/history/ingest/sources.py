@@ -13,7 +13,7 @@ from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.settings import Warn
 
-_NOT_TRANSCRIPTS = ("history.jsonl", "session_index.jsonl")
+_NOT_TRANSCRIPTS = ("history.jsonl",)
 _SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
 
 

@@ -43,9 +43,9 @@ def read_new_turns(
     """With nothing new, nothing is written."""
     verify(archive)
     if home.unswept.exists():
-        from hippo.history.forgetting import finish_forgetting
+        from hippo.history.store.erasing import finish_erasing
 
-        finish_forgetting(home, archive)
+        finish_erasing(home, archive)
     sources = find_sources(roots or home.config.transcript_roots, home.warn)
     result = Ingested(files=len(sources))
     if not roots and max_bytes is None:

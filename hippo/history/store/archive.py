@@ -107,6 +107,14 @@ class Archive:
     def after(self, turn_id: int) -> Iterator[Turn]:
         return self.select("t.id > ? ORDER BY t.id", turn_id)
 
+    def between(self, session: str, first: int, last: int) -> list[Turn]:
+        return self.turns_at(session, list(range(first, last + 1)))
+
+    def turns_at(self, session: str, ordinals: list[int]) -> list[Turn]:
+        """In the order of the conversation."""
+        where = f"{IN_SESSION} AND t.ordinal {IN_LIST} ORDER BY +t.position, t.ordinal"
+        return list(self.select(where, session, json.dumps(ordinals)))
+
     def ordinals(self, session: str) -> list[int]:
         """In the order of the conversation."""
         return self.column(f"SELECT ordinal FROM turns t WHERE {IN_SESSION} ORDER BY position, ordinal", session)
@@ -132,6 +140,8 @@ class Archive:
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
+        if filters.role == "user":  # a subagent's prompts are its parent's words, not the person's
+            sql += " AND parent = ''"
         return self.column(sql, json.dumps(spellings(filters.session or "")), filters.agent)
 
     def condition(self, filters: Filters) -> tuple[str, list[object]]:
@@ -144,7 +154,7 @@ class Archive:
         ]
         if filters.project is not None:
             clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project))))
-        if filters.agent or filters.session:
+        if filters.narrows_sessions:
             clauses.append((f"t.session {IN_LIST}", json.dumps(self.sessions_of(filters))))
         used = [(sql, value) for sql, value in clauses if value is not None]
         return " AND ".join(sql for sql, _ in used) or "1", [value for _, value in used]
@@ -159,12 +169,24 @@ class Archive:
         sql = f"""SELECT s.name, t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
             GROUP BY t.session ORDER BY max(t.time) DESC, s.name"""
         rows = dict(self.db.execute(sql, values).fetchall())
-        listed = [row for name, row in rows.items() if subagents or rows.get(parent_of(name), row) == row]
+        parents = self.parents()
+        listed = [row for name, row in rows.items() if subagents or parents.get(name) not in rows]
         return [self._session(row) for row in (listed if limit < 0 else listed[:limit])]
 
     def sessions_on(self, branch: str) -> list[str]:
         turns = "SELECT session FROM turns WHERE place IN (SELECT id FROM places WHERE branch = ?)"
         return self.column(f"SELECT name FROM sessions WHERE id IN ({turns})", branch)
+
+    def with_subagents(self, sessions: Iterable[str]) -> set[str]:
+        parents = self.db.execute("SELECT name, parent FROM sessions").fetchall()
+        family = set(sessions)
+        while more := {name for name, parent in parents if parent in family or parent_of(name) in family} - family:
+            family |= more
+        return family
+
+    def parents(self) -> dict[str, str]:
+        """By subagent or review, the session that started it."""
+        return dict(self.db.execute("SELECT name, parent FROM sessions WHERE parent != ''"))
 
     def sessions_named(self, prefix: str) -> list[tuple[int, str]]:
         """The rows and ids of the sessions that start so and hold a turn. An exact match comes first."""

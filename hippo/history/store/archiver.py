@@ -1,5 +1,6 @@
 """Adding to the archive: each turn once, at an address that never changes. The caller holds the ingest lock."""
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -9,12 +10,17 @@ from functools import cached_property
 
 from hippo.agents.turn import Turn, parent_of
 from hippo.files import fingerprint, write_atomic
-from hippo.history.store.archive import CHECKED, IN_LIST, IN_SESSION, Archive
+from hippo.history.store.archive import CHECKED, IN_SESSION, Archive
 
 COMPRESS_FROM = 1000
 _MAX_REMEMBERED = 600_000
 FORGOTTEN = 0  # stands for the id of a turn that was forgotten
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
+
+
+def title_identity(title: str) -> bytes:
+    """A forgotten title is kept out as a turn is, by a hash: a fork copies it under another session's name."""
+    return hashlib.blake2b(f"title {title}".encode(errors="replace"), digest_size=16).digest()
 
 
 class _Session:
@@ -33,7 +39,7 @@ class Archiver:
         self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
         self._last_id = self._marked_id = archive.last_id
         self._replaced: dict[int, int] = {}
-        self._waiting: list[Turn] = []
+        self._waiting: list[tuple[Turn, str | None]] = []
         # Identities that the database need not be asked about: those waiting, or all while it began empty.
         self._added: dict[bytes, int | None] = {}
         self._knows_all = not (self._last_id or archive.value("SELECT 1 FROM aliases"))
@@ -55,10 +61,8 @@ class Archiver:
             self._db.execute("INSERT INTO batches VALUES (?, ?)", (self._last_id, os.urandom(8).hex()))
             self._marked_id = self._last_id
         if self._replaced:
-            sql = f"SELECT identity, turn FROM aliases WHERE turn {IN_LIST}"
-            rows = self._db.execute(sql, (json.dumps(list(self._replaced)),))
-            moved = [(self._replaced[turn_id], identity) for identity, turn_id in rows]
-            self._db.executemany("UPDATE aliases SET turn = ? WHERE identity = ?", moved)
+            moved = [(new_id, old_id) for old_id, new_id in self._replaced.items()]
+            self._db.executemany("UPDATE aliases SET turn = ? WHERE turn = ?", moved)
             self._db.execute("UPDATE archive SET corrected = 1")
             self._replaced.clear()
         self._db.commit()
@@ -80,6 +84,9 @@ class Archiver:
             return FORGOTTEN
         return None
 
+    def has_from_sender(self, turn_id: int) -> bool:
+        return bool(self._archive.value("SELECT 1 FROM turns WHERE id = ? AND machine = ?", turn_id, self.machine))
+
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
         self._write()
@@ -98,7 +105,7 @@ class Archiver:
             self.note_parent(turn)
         self._last_id += 1
         turn.id = self._added[turn.identity] = self._last_id
-        self._waiting.append(turn)
+        self._waiting.append((turn, self.machine))
         if turn.aliases:
             self.add_aliases(turn.aliases, turn.id)
 
@@ -134,14 +141,16 @@ class Archiver:
 
     def _write(self) -> None:
         """Many rows at a go cost a third of what they do one by one between other work."""
-        turns, self._waiting = self._waiting, []
+        waiting, self._waiting = self._waiting, []
         rows = [
             (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
-            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position, self.machine)
-            for t in turns
+            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position, machine)
+            for t, machine in waiting
         ]
         self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
-        bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in turns]
+        bodies = [
+            (t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t, _ in waiting
+        ]
         self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
         if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
             self._knows_all = False
@@ -151,6 +160,8 @@ class Archiver:
         """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
         if leaf:
             self._write()
+        if title and self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", title_identity(title)):
+            title, rank = None, NO_TITLE
         sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
             AND (name = ?3 OR id = (SELECT session FROM turns WHERE identity = ?4))"""
         return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)

@@ -46,6 +46,7 @@ def _m002_rereading(db: sqlite3.Connection) -> None:
         "CREATE INDEX turns_in_order ON turns (session, position)",
         "DROP INDEX spoken_turns",
         "CREATE INDEX spoken_turns ON turns (session, position, place, role, time) WHERE spoken",
+        "CREATE INDEX aliases_of_turn ON aliases (turn)",
         "ALTER TABLE sources ADD COLUMN readers INTEGER NOT NULL DEFAULT 0",
         # Set while the indexes still hold the earlier wording of some corrected turn.
         "ALTER TABLE archive ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0",

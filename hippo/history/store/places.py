@@ -55,6 +55,12 @@ class Places:
         """Its turns were archived before the pattern was written. No other folder's project takes them in."""
         return is_excluded(self._exclude, place.cwd, place.folder.path)
 
+    def excludes(self, project: str) -> bool:
+        return is_excluded(self._exclude, project, project)
+
+    def is_there(self, folder: Folder) -> bool:
+        return os.path.isdir(folder.path) and may_be_same(folder.repository, self.repositories.of(folder.path))
+
     def folder_of(self, cwd: str) -> Folder:
         """A working folder that is gone stays in the project that it was last seen in."""
         sql = "SELECT project, repository FROM places WHERE cwd = ? ORDER BY id DESC"
@@ -82,8 +88,8 @@ class Places:
                     "UPDATE places SET repository = ? WHERE project = ? AND repository = ?", (known, *folder)
                 )
 
-    def adopt(self, folders: Iterable[Folder], adopter: Folder | None) -> None:
-        """With no adopter, the folders stand alone again."""
+    def adopt(self, folders: Iterable[Folder], project: str | None) -> None:
+        adopter = project and Folder(project, self.repositories.of(project))
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             for folder in folders:

@@ -81,7 +81,7 @@ class WordSearch:
         queries = []
         if filters.project is not None:
             queries.append(self._among("place", self._archive.places_of(filters.project)))
-        if filters.agent or filters.session:
+        if filters.narrows_sessions:
             queries.append(self._among("session", self._archive.sessions_of(filters)))
         if filters.role:
             queries.append(self.by_roles(filters.role))

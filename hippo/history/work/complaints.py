@@ -4,8 +4,7 @@ import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from hippo.agents.wrappers import without_colour
-from hippo.text.words import tokens
+from hippo.text.words import tokens, without_colour
 
 Wording = tuple[str, ...]
 

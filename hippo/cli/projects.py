@@ -1,0 +1,130 @@
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hippo.cli import environment
+from hippo.cli.terminal import confirm, progress_line, say, say_json, styled, tell, warn
+from hippo.projects import project_of
+from hippo.text.words import counted, one_line
+from hippo.times import minute
+
+if TYPE_CHECKING:
+    from hippo.history.projects.adoption import Orphan
+    from hippo.history.projects.listing import Usage
+
+app = typer.Typer(rich_markup_mode=None)
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+_PATH_CHARS = 1000
+
+
+@app.callback(invoke_without_command=True)
+def projects(context: typer.Context, as_json: Json = False) -> None:
+    """List projects with their folders, the latest first.
+
+    A project is a repository: its clones, worktrees and earlier paths count as one.
+
+    \b
+    Examples:
+      hippo projects
+      hippo projects adopt
+    """
+    if context.invoked_subcommand:
+        return
+    from hippo.history import open_history
+
+    with open_history(environment.load_home(warn, download=False)) as history:
+        found = history.projects()
+    if as_json:
+        say_json({"projects": [project.summary() for project in found]})
+        return
+    for project in found:
+        about = "  ".join([*project.remotes, _counts(project.total), minute(project.total.ended)])
+        print(styled(_path(project.total.path), "cyan"), styled(about, "dim"), sep="  ")
+        if list(project.folders) != [project.total.path] or not os.path.isdir(project.total.path):
+            for path, usage in project.folders.items():
+                state = "adopted" if usage.adopted else "" if os.path.isdir(path) else "not on this machine"
+                print(f"    {_path(path)}", styled(f"{_counts(usage)}  {state}".rstrip(), "dim"), sep="  ")
+    if not found:
+        tell("No history is archived yet: `hippo doctor` says where hippo looks.")
+
+
+@app.command()
+def adopt(
+    folders: Annotated[
+        list[str] | None, typer.Argument(metavar="[DIR]...", help="Only these folders, whatever the evidence.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the folders and the evidence.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Let adopted folders stand alone again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Join folders that are gone to this checkout's project.
+
+    Finds the old worktrees and clones whose turns name this repository's remotes, commits, branches and files. Shows
+    that evidence, and asks.
+
+    \b
+    Examples:
+      hippo projects adopt
+      hippo projects adopt --yes ~/old/api
+      hippo projects adopt --undo ~/old/api
+    """
+    from hippo.history import open_history
+
+    project = project_of(str(environment.current_folder()))
+    named = [os.path.realpath(os.path.expanduser(folder)) for folder in folders or []]
+    with open_history(environment.load_home(warn, download=False), fresh=False) as history:
+        if undo:
+            adopted = history.adopted_by(project, named)
+            if not dry_run:
+                history.adopt(adopted, None)
+            _report_undone([folder.path for folder in adopted], dry_run=dry_run, as_json=as_json)
+            return
+        with progress_line() as progress:
+            history.ingest(progress=progress)
+        orphans = history.orphans(project, named)
+        asks = bool(orphans) and not (yes or dry_run)
+        if asks or not as_json:
+            (tell if as_json else say)(_preview(orphans, project))
+        if asks:
+            confirm("Adopt them?", "nothing was adopted")
+        if not dry_run:
+            history.adopt([orphan.folder for orphan in orphans], project)
+    if as_json:
+        listed = [orphan.summary() for orphan in orphans]
+        say_json({"project": project, "adopted": bool(orphans) and not dry_run, "folders": listed})
+    elif orphans and dry_run:
+        say("Nothing was adopted: this is a dry run.")
+    elif orphans:
+        say(f"Adopted {counted(len(orphans), 'folder')}. `hippo projects adopt --undo` reverses that.")
+
+
+def _preview(orphans: list["Orphan"], project: str) -> str:
+    if not orphans:
+        return (
+            f"Nothing to adopt into {_path(project)}. `hippo projects` lists the folders; name one to adopt it anyway."
+        )
+    sessions = {session for orphan in orphans for session in orphan.usage.sessions}
+    lines = [f"To join to {_path(project)}: {counted(len(sessions), 'session')} in {counted(len(orphans), 'folder')}"]
+    for orphan in orphans:
+        lines += [f"  {_path(orphan.folder.path)}  {_counts(orphan.usage)}", f"      {one_line(orphan.evidence, 300)}"]
+    return "\n".join(lines)
+
+
+def _report_undone(paths: list[str], *, dry_run: bool, as_json: bool) -> None:
+    if as_json:
+        say_json({"undone": bool(paths) and not dry_run, "folders": [{"path": path} for path in paths]})
+        return
+    for path in paths:
+        say(f"{_path(path)} {'would stand' if dry_run else 'stands'} alone again.")
+    if not paths:
+        say("This project has adopted no such folder.")
+
+
+def _counts(usage: "Usage") -> str:
+    return f"{counted(len(usage.sessions), 'session')}, {counted(usage.turns, 'turn')}"
+
+
+def _path(path: str) -> str:
+    return one_line(path, _PATH_CHARS) or "(no folder)"

@@ -1,0 +1,81 @@
+"""Every store of users' words outside the history. A new one joins by adding a row to one of the two tables."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hippo.context.session_records import list_records, scrub_records
+from hippo.dream.scrub import scrub_dreams
+from hippo.errors import HippoError
+from hippo.history import History
+from hippo.history.forgetting import Plan
+from hippo.home import Home
+from hippo.known_workspaces import known_roots
+from hippo.projects import WORKSPACE_FILE, nearest
+from hippo.settings import Warn, Workspace
+from hippo.text.forgotten import Forgotten
+
+# Each clears one workspace. It may raise HippoError or OSError: the other stores are cleared all the same.
+WORKSPACE_STORES: tuple[Callable[[Workspace, Forgotten, Warn], None], ...] = (
+    scrub_records,
+    scrub_dreams,
+)
+# Patterns of files in the home that are derived or only informative, and so are simply deleted.
+CACHES = (
+    "notes.cache*",
+    "hooks.log",
+    "repositories.json",
+    ".*.hippo-tmp",  # left by a kill
+)
+
+
+def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
+    """Returns what was done. `here` is the current folder, whose workspace the home may not know."""
+    workspaces = known_workspaces(history, here)
+    # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
+    list(_clear(history.home, workspaces, plan))
+    plan = history.forget(plan)
+    if problems := list(_clear(history.home, workspaces, plan)):
+        raise HippoError(f"the turns are gone, but a file may still quote them: {problems[0]}")
+    return plan
+
+
+def known_workspaces(history: History, here: Path | None) -> list[Workspace]:
+    """The current one, each that a hook or a command has written in, and each that an archived session ran in."""
+    folders = {*history.folders(), str(here or "")}
+    try:
+        folders.update(known_roots(history.home.path))
+    except HippoError as error:
+        history.home.warn(f"some workspaces may not be cleared: {error}")
+    roots = {nearest(folder, WORKSPACE_FILE) for folder in folders if os.path.isabs(folder)}
+    # Broken settings must not shield a workspace, so they are not read.
+    return [Workspace(Path(root), Path(root)) for root in sorted({os.path.realpath(root) for root in roots if root})]
+
+
+def recorded_sessions(workspaces: list[Workspace]) -> dict[str, str]:
+    """Each session's agent, by id. A hook records a session even if its transcript is never archived."""
+    sessions: dict[str, str] = {}
+    for workspace in workspaces:
+        with suppress(HippoError, OSError):
+            sessions |= {record.id: record.tool for record in list_records(workspace)}
+    return sessions
+
+
+def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exception]:
+    """Yields what went wrong."""
+    gone = plan.forgotten()
+    for workspace in workspaces:
+        gone_here = replace(gone, everything=plan.covers(str(workspace.root)))
+        for scrub in WORKSPACE_STORES:
+            try:
+                scrub(workspace, gone_here, home.warn)
+            except (HippoError, OSError) as error:
+                yield error
+    for path in (path for pattern in CACHES for path in home.path.glob(pattern)):
+        try:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        except OSError as error:
+            yield error

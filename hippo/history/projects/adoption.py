@@ -1,0 +1,111 @@
+"""Finding the folders that a checkout may adopt. Adopting changes no turn, so it can be undone."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from hippo.agents.turn import Turn
+from hippo.errors import HippoError
+from hippo.history.projects.evidence import Checkout, Evidence, runs_git_here, weigh
+from hippo.history.projects.listing import Usage, usage_by_place
+from hippo.history.store.archive import IN_LIST, Archive
+from hippo.history.store.places import Folder, Place
+from hippo.history.store.tool_turns import result_of
+from hippo.projects import is_within
+from hippo.text.words import counted
+
+CALLS_WEIGHED = 400  # of a folder
+CALLS_FOR_A_HINT = 60
+
+
+class Orphan(NamedTuple):
+    folder: Folder
+    usage: Usage
+    evidence: str
+
+    def summary(self) -> dict[str, Any]:
+        return {"path": self.folder.path, **self.usage.counts(), "evidence": self.evidence}
+
+
+def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), calls: int = CALLS_WEIGHED) -> list[Orphan]:
+    """The folders that are gone, and whose turns show this repository; or those named, whatever their turns show."""
+    places, used = archive.places, usage_by_place(archive)
+    if places.excludes(project):
+        raise HippoError(f"{project} is kept out by `exclude` in config.toml, so it adopts nothing")
+    own = {place.id for place in places.of(project)}
+    others = [place for place in places.all() if place.id in used and place.id not in own]
+    excluded = {place.folder for place in others if places.is_excluded(place)}
+    if named:
+        others = _named(others, named, excluded, [place for place in places.all() if place.id in own])
+    else:
+        # One whose repository is known, and is another, has already said whose it is.
+        others = [place for place in others if not (place.adopter or place.folder.repository)]
+        others = [place for place in others if os.path.isabs(place.cwd) and not os.path.isdir(place.folder.path)]
+    folders = defaultdict[Folder, list[Place]](list)
+    for place in others:
+        if place.folder not in excluded:
+            folders[place.folder].append(place)
+    checkout = Checkout(project, places.repositories.of(project))
+    found = {folder: _evidence(archive, folder, folders[folder], checkout, calls) for folder in sorted(folders)}
+    roots = [evidence.root for evidence in found.values() if evidence.is_enough and evidence.files]
+    orphans = []
+    for folder, evidence in found.items():
+        text = evidence.as_text()
+        if not (named or evidence.is_enough):
+            # A short visit to a subfolder shows little by itself.
+            root = next((root for root in roots if _is_part(folder.path, root, checkout)), None)
+            if root is None or evidence.doubt:
+                continue
+            text = f"a folder of this repository, in {root}"
+        usage = Usage(folder.path)
+        for place in folders[folder]:
+            usage.add(used[place.id])
+        orphans.append(Orphan(folder, usage, text))
+    return orphans
+
+
+def adoption_hint(archive: Archive, project: str) -> str:
+    orphans = [] if archive.places.excludes(project) else find_orphans(archive, project, calls=CALLS_FOR_A_HINT)
+    sessions = {session for orphan in orphans for session in orphan.usage.sessions}
+    return f"folders that are gone hold {counted(len(sessions), 'session')} of this repository" if sessions else ""
+
+
+def adopted_by(archive: Archive, project: str, named: Sequence[str]) -> list[Folder]:
+    adopted = {place.folder for place in archive.places.of(project) if place.adopter}
+    return sorted(folder for folder in adopted if not named or any(is_within(folder.path, top) for top in named))
+
+
+def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own: list[Place]) -> list[Place]:
+    chosen = []
+    for top in named:
+        inside = [place for place in others if is_within(place.folder.path, top)]
+        if inside and excluded.issuperset(place.folder for place in inside):
+            raise HippoError(f"{top} is kept out by `exclude` in config.toml, so it cannot be adopted")
+        if not (inside or any(is_within(place.cwd, top) for place in own)):
+            raise HippoError(f"no project's folder is {top} or lies below it; `hippo projects` lists them")
+        chosen += inside
+    return list(dict.fromkeys(chosen))
+
+
+def _evidence(archive: Archive, folder: Folder, places: list[Place], checkout: Checkout, count: int) -> Evidence:
+    calls = _sample(archive, places, count)
+    with_output = ((call, _output(archive, call) if runs_git_here(call, folder.path) else "") for call in calls)
+    return weigh(folder.path, {place.branch for place in places}, with_output, checkout)
+
+
+def _sample(archive: Archive, places: list[Place], count: int) -> Iterator[Turn]:
+    """Identities are hashes, so their order is as good as random, and the same each time."""
+    calls = f"SELECT id FROM turns WHERE place {IN_LIST} AND role = 'tool_call' AND NOT own ORDER BY identity LIMIT ?"
+    return archive.select(f"t.id IN ({calls})", json.dumps([place.id for place in places]), count)
+
+
+def _output(archive: Archive, call: Turn) -> str:
+    result = result_of(archive, call)
+    return result.text[:20_000] if result else ""
+
+
+def _is_part(path: str, root: str, checkout: Checkout) -> bool:
+    inner = path.removeprefix(root).strip("/")
+    return is_within(path, root) and (not inner or any(file.startswith(f"{inner}/") for file in checkout.files))
