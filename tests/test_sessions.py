@@ -1,8 +1,10 @@
 """`sessions` with its filters, and `show --digest`."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
-from histories import Claude, Codex
+from histories import ROOT, Claude, Codex
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
@@ -129,3 +131,30 @@ def test_a_digest_of_a_long_session_fits_one_screen(hippo):
     lines = hippo.run("show", "abc", "--digest").stdout.splitlines()
     assert len(lines) <= 30 and max(map(len, lines[2:-1])) <= 100 and "\x1b" not in "".join(lines)
     assert "got no reply" in lines[-3] and any("request 0" in line for line in lines[3:])
+
+
+def test_an_archive_of_the_first_release_answers_without_its_transcripts(hippo):
+    calls = [
+        ("Bash", "make\nBuild it\n120000", "Exit code 2\nrelay.c:4:1: error: unknown type name 'coil'", True),
+        ("Edit", f"false\n{hippo.cwd}/relay.c\ncoil\nint", "The file has been updated.", False),
+        ("Bash", "make && git commit -am Mend\nBuild and commit", "[main 1a2b3c4] Mend", False),
+    ]
+    turns = [
+        (role, tool, f"call{at}", failed and role == "tool_result", text)
+        for at, (tool, given, output, failed) in enumerate(calls)
+        for role, text in (("tool_call", given), ("tool_result", output))
+    ]
+    hippo.home.mkdir()
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db, db:
+        db.executescript(
+            (ROOT / "tests/released/f00d349/archive.sql").read_text().replace("@ROOT@", str(hippo.scratch))
+        )
+        for ordinal, (role, tool, call, failed, text) in enumerate(turns, 4):
+            row = (ordinal, bytes([ordinal]), role, 1772355605000 + ordinal, tool, call, failed, len(text))
+            added = db.execute("INSERT INTO turns VALUES (NULL, 1, ?, ?, ?, ?, 1, ?, ?, ?, 0, 0, ?)", row)
+            db.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, text))
+    assert list(listed(hippo, "--file", "relay.c", "--commit", "1a2b3c4", "--branch", "main")) == ["s0"]
+    digest = hippo.json("show", "s0", "--digest")
+    assert (digest["files"], digest["failing"]) == ([{"path": "relay.c", "edits": 1}], [])
+    (fix,) = hippo.json("fix", "src/other.c:90:2: error: unknown type name 'coil'")["fixes"]
+    assert (fix["ordinal"], [step["ordinal"] for step in fix["steps"]]) == (5, [6, 8])

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 _READERS = ("cat", "sed", "head", "tail", "nl", "less", "more", "bat", "awk", "grep", "rg", "tee")
@@ -21,12 +22,18 @@ class Command(NamedTuple):
 
 def simple_commands(script: str) -> Iterator[Command]:
     """In order, without their leading assignments, and with those inside `sh -c` in its place."""
-    for command in _split(script[:_MAX_SCRIPT_CHARS]):
+    for command in _commands(script[:_MAX_SCRIPT_CHARS]):
         program, *arguments = command.words
         if os.path.basename(program) in _SHELLS and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[0]):
             yield from simple_commands(arguments[1] if len(arguments) == 2 else shlex.join(arguments[1:]))
             command = command._replace(words=[""])
         yield command
+
+
+@lru_cache(maxsize=1024)
+def _commands(script: str) -> list[Command]:
+    """Splitting is slow, and a session runs the same scripts again and again."""
+    return list(_split(script))
 
 
 def _split(script: str) -> Iterator[Command]:

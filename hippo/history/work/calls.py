@@ -122,8 +122,9 @@ class Failure:
         return not self._waiting
 
     def _run_by(self, later: Call) -> set[Step]:
-        # Looking for the program's name spares most calls the parsing.
-        named = (step for step in self._waiting if step[0] in later.turn.text)
+        # Looking for the program's name, and for git's subcommand, spares most calls the parsing.
+        text = later.turn.text
+        named = (step for step in self._waiting if all(word in text for word in step[: 2 if step[0] == "git" else 1]))
         return {step for step in named if any(_covers(other, step) for other in later.steps)}
 
 
