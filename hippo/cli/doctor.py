@@ -57,15 +57,17 @@ def _findings(model: bool) -> "Iterator[Finding]":
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
     from hippo.hooks.install import agent_files
     from hippo.models.command import command_asker
+    from hippo.projects import project_of
     from hippo.settings import find_workspace
 
     now, warnings = int(time.time() * 1000), list[str]()
-    home = workspace = None
+    home = workspace = project = None
     try:
         home = environment.load_home(warnings.append, retry=True)
     except HippoError as error:
         yield from_error("settings", FAULT, error, "correct that file; most checks wait for it")
     try:
+        project = project_of(str(environment.current_folder()))
         if not (workspace := find_workspace(environment.current_folder(), warnings.append)):
             yield Finding("settings", ADVICE, "this folder is in no workspace", "run `hippo init` in a project")
     except HippoError as error:
@@ -79,7 +81,7 @@ def _findings(model: bool) -> "Iterator[Finding]":
             ("settings", checks.check_settings(home)),
             ("encoder", checks.check_encoder(home)),
             ("tokens", checks.check_counter(home, workspace)),
-            ("index", checks.check_history(home, environment.default_roots())),
+            ("index", checks.check_history(home, environment.default_roots(), project)),
             ("hooks", hooks),
             ("hooks", checks.check_hook_log(home, now)),
             *([("notes", checks.check_notes(home, workspace, now))] if workspace else []),

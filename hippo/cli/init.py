@@ -1,10 +1,12 @@
 import os
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from hippo.cli import environment
 from hippo.cli.terminal import counted, say, warn
+from hippo.errors import HippoError
 
 
 def command(
@@ -24,6 +26,7 @@ def command(
       hippo init
       hippo init --notes-dir handbook --entry-note handbook/index.md
     """
+    from hippo.history import open_history
     from hippo.notes.consent import give_consent
     from hippo.notes.library import open_library
     from hippo.notes.setup import init_config, init_workspace, named_targets
@@ -45,4 +48,9 @@ def command(
         give_consent(home.path, workspace, targets)
     with open_library(home, workspace, cached=False, personal=False) as library:
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
+    if home.archive.exists():
+        # `hippo doctor` explains an archive that cannot be read.
+        with suppress(HippoError), open_history(home, fresh=False) as history:
+            if hint := history.adoption_hint(workspace.project):
+                say(f"In the archive, {hint}: `hippo projects adopt` joins them to it.")
     say("Next: `hippo ingest`, then `hippo hooks install --agent claude-code` (or codex).")

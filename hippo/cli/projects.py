@@ -39,12 +39,13 @@ def projects(context: typer.Context, as_json: Json = False) -> None:
         say_json({"projects": [project.summary() for project in found]})
         return
     for project in found:
-        about = "  ".join([*project.remotes, _counts(project.total), minute(project.total.ended)])
+        about = "  ".join([*project.remotes, minute(project.total.ended), _counts(project.total)])
+        if list(project.folders) == [project.total.path]:
+            print(styled(_path(project.total.path), "cyan"), styled(about + _state(project.total), "dim"), sep="  ")
+            continue
         print(styled(_path(project.total.path), "cyan"), styled(about, "dim"), sep="  ")
-        if list(project.folders) != [project.total.path] or not os.path.isdir(project.total.path):
-            for path, usage in project.folders.items():
-                state = "adopted" if usage.adopted else "" if os.path.isdir(path) else "not on this machine"
-                print(f"    {_path(path)}", styled(f"{_counts(usage)}  {state}".rstrip(), "dim"), sep="  ")
+        for path, usage in project.folders.items():
+            print(f"    {_path(path)}", styled(_counts(usage) + _state(usage), "dim"), sep="  ")
     if not found:
         tell("No history is archived yet: `hippo doctor` says where hippo looks.")
 
@@ -124,6 +125,12 @@ def _report_undone(paths: list[str], *, dry_run: bool, as_json: bool) -> None:
 
 def _counts(usage: "Usage") -> str:
     return f"{counted(len(usage.sessions), 'session')}, {counted(usage.turns, 'turn')}"
+
+
+def _state(usage: "Usage") -> str:
+    if usage.adopted:
+        return "  (adopted)"
+    return "" if os.path.isdir(usage.path) else "  (not on this machine)"
 
 
 def _path(path: str) -> str:

@@ -50,7 +50,7 @@ def check_settings(home: Home) -> Iterator[Finding]:
         yield Finding("settings", OK, str(path) if path.exists() else f"the defaults, as there is no {path}")
 
 
-def check_history(home: Home, default_roots: tuple[str, ...]) -> Iterator[Finding]:
+def check_history(home: Home, default_roots: tuple[str, ...], project: str | None) -> Iterator[Finding]:
     roots = home.config.transcript_roots
     for root in roots:
         pattern = os.path.expanduser(root)
@@ -76,6 +76,8 @@ def check_history(home: Home, default_roots: tuple[str, ...]) -> Iterator[Findin
             return
         backlog = history.backlog(sources)
         yield from _check_indexes(backlog, history.turn_count)
+        if project and (hint := history.adoption_hint(project)):
+            yield Finding("history", ADVICE, hint, "run `hippo projects adopt`")
     if skipped := backlog.skipped:
         totals = ", ".join(f"{why} ({n:,})" for why, n in sum(skipped.values(), Counter[str]()).most_common(8))
         worst = max(skipped, key=lambda path: skipped[path].total())

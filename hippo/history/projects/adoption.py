@@ -12,6 +12,7 @@ from hippo.history.projects.evidence import Checkout, Evidence, runs_git_here, w
 from hippo.history.projects.listing import Usage, usage_by_place
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.places import Folder, Place
+from hippo.history.store.repositories import first_commits_of
 from hippo.history.store.tool_turns import result_of
 from hippo.projects import is_within
 from hippo.text.words import counted
@@ -40,8 +41,8 @@ def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), call
     if named:
         others = _named(others, named, excluded, [place for place in places.all() if place.id in own])
     else:
-        # One whose repository is known, and is another, has already said whose it is.
-        others = [place for place in others if not (place.adopter or place.folder.repository)]
+        # A folder whose first commit is known has already said whose it is.
+        others = [place for place in others if not (place.adopter or first_commits_of(place.folder.repository))]
         others = [place for place in others if os.path.isabs(place.cwd) and not os.path.isdir(place.folder.path)]
     folders = defaultdict[Folder, list[Place]](list)
     for place in others:
@@ -56,7 +57,7 @@ def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), call
         if not (named or evidence.is_enough):
             # A short visit to a subfolder shows little by itself.
             root = next((root for root in roots if _is_part(folder.path, root, checkout)), None)
-            if root is None or evidence.doubt:
+            if root is None or (evidence.doubt and (root == folder.path or not evidence.files)):
                 continue
             text = f"a folder of this repository, in {root}"
         usage = Usage(folder.path)
@@ -92,7 +93,7 @@ def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own
 def _evidence(archive: Archive, folder: Folder, places: list[Place], checkout: Checkout, count: int) -> Evidence:
     calls = _sample(archive, places, count)
     with_output = ((call, _output(archive, call) if runs_git_here(call, folder.path) else "") for call in calls)
-    return weigh(folder.path, {place.branch for place in places}, with_output, checkout)
+    return weigh(folder, {place.branch for place in places}, with_output, checkout)
 
 
 def _sample(archive: Archive, places: list[Place], count: int) -> Iterator[Turn]:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
 from hippo.git import run_git
+from hippo.history.store.places import Folder
 from hippo.history.store.repositories import remotes_of
 from hippo.projects import remote_name
 from hippo.text.words import counted
@@ -96,15 +97,15 @@ class Evidence:
         return f"{found}; but {self.doubt}" if self.doubt else found
 
 
-def weigh(folder: str, branches: set[str], calls: Iterable[tuple[Turn, str]], checkout: Checkout) -> Evidence:
+def weigh(folder: Folder, branches: set[str], calls: Iterable[tuple[Turn, str]], checkout: Checkout) -> Evidence:
     """`calls` come with what they printed, if they ran git."""
-    files, hashes, remotes = defaultdict[str, set[str]](set), set[str](), set[str]()
+    files, hashes, remotes = defaultdict[str, set[str]](set), set[str](), remotes_of(folder.repository)
     for call, output in calls:
         files[call.session].update(action_of(call).files)
         hashes.update(_COMMIT.findall(output))
         remotes.update(filter(None, map(remote_name, _REMOTE.findall(output))))
     paths = set[str]().union(*files.values())
-    roots = [folder, *map(str, PurePosixPath(folder).parents[:-1])]
+    roots = [folder.path, *map(str, PurePosixPath(folder.path).parents[:-1])]
     root = max(roots, key=lambda root: len(_below(root, paths) & checkout.files))
     named, commits = _below(root, paths), checkout.commits_among(hashes)
     evidence = Evidence(root, remotes & checkout.remotes, commits, branches & checkout.branches)
