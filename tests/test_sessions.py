@@ -73,6 +73,14 @@ def test_a_file_is_known_across_worktrees_and_edits_are_told_from_reads(hippo):
     assert touched(hippo, "src/tide.py") == expected
 
 
+def test_a_worktree_that_went_before_it_was_read_counts_unless_the_name_is_a_bare_one(hippo):
+    (hippo.cwd / ".git").mkdir()
+    Claude(hippo, "main").edit(hippo.write("src/tide.py", "")).edit(hippo.write("README.md", ""))
+    Claude(hippo, "lost", cwd="/srv/trees/a/src").edit("/srv/trees/a/src/tide.py").edit("/srv/trees/a/README.md")
+    assert set(touched(hippo, "src/tide.py")) == {"main", "lost"}
+    assert set(touched(hippo, "src/tide.py", "--here")) == set(touched(hippo, "README.md")) == {"main"}
+
+
 def test_a_file_of_a_project_that_is_not_on_this_machine(hippo):
     Claude(hippo, "far", cwd="/srv/app").edit("/srv/app/src/größe [1].py")
     for path in ("src/größe [1].py", "/srv/app/src/größe [1].py", "/srv/app/src"):

@@ -107,9 +107,6 @@ class Archive:
     def after(self, turn_id: int) -> Iterator[Turn]:
         return self.select("t.id > ? ORDER BY t.id", turn_id)
 
-    def between(self, session: str, first: int, last: int) -> list[Turn]:
-        return self.turns_at(session, list(range(first, last + 1)))
-
     def turns_at(self, session: str, ordinals: list[int]) -> list[Turn]:
         """In the order of the conversation."""
         where = f"{IN_SESSION} AND t.ordinal {IN_LIST} ORDER BY +t.position, t.ordinal"

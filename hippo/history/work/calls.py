@@ -1,5 +1,6 @@
 """A tool call together with how it turned out, and what makes a later call a repeat of it."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -54,7 +55,7 @@ class Call:
         """A slow command ends in the last call that polls it."""
         last = self.turn
         if self.action.command:
-            for later in tool_turns.calls_from(self._archive, last.session, last.ordinal + 1):
+            for later in tool_turns.calls_after(self._archive, last.session, last.position):
                 if not action_of(later).polls:
                     break
                 last = later
@@ -128,8 +129,8 @@ class Failure:
         return {step for step in named if any(_covers(other, step) for other in later.steps)}
 
 
-def calls_in(archive: Archive, session: str, first: int = 0) -> Iterator[Call]:
-    return (Call(archive, turn) for turn in tool_turns.calls_from(archive, session, first))
+def calls_in(archive: Archive, session: str, after: float = -math.inf) -> Iterator[Call]:
+    return (Call(archive, turn) for turn in tool_turns.calls_after(archive, session, after))
 
 
 def call_behind(archive: Archive, result: Turn) -> Call | None:

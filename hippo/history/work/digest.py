@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from hippo.agents.table import agent_named
-from hippo.agents.turn import Turn, parent_of
+from hippo.agents.turn import Turn
 from hippo.history.reading import resume_command, session_summary, whole_turn
 from hippo.history.store import tool_turns
 from hippo.history.store.archive import Archive, Session
@@ -47,7 +47,7 @@ class Digest(NamedTuple):
 
 def digest_of(archive: Archive, session: Session) -> Digest:
     """The work of its subagents counts as the session's own."""
-    family = [name for _, name in archive.sessions_named(session.id) if session.id in (name, parent_of(name))]
+    family = sorted(archive.with_subagents([session.id]))
     calls = sorted((call for name in family for call in calls_in(archive, name)), key=lambda call: call.turn.time)
     checkouts = Checkouts(archive)
     files = Counter(checkouts.name(path, call.turn) for call in calls for path in call.edited)
@@ -55,7 +55,6 @@ def digest_of(archive: Archive, session: Session) -> Digest:
     for turn in asked:
         turn.text = agent_named(turn.agent).typed(turn.text)  # older archives hold launchers' wrappers too
     replies = tool_turns.said_in(archive, session.id, "assistant")
-    end = archive.ordinals(session.id)[-1]
     return Digest(
         session,
         resume_command(archive, session),
@@ -64,7 +63,7 @@ def digest_of(archive: Archive, session: Session) -> Digest:
         _commits(calls),
         _still_failing(calls),
         replies[-1] if replies else None,
-        archive.between(session.id, end, end)[0],
+        archive.turns_at(session.id, archive.ordinals(session.id)[-1:])[0],
     )
 
 

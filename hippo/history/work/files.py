@@ -12,7 +12,7 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.passages import turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call
-from hippo.projects import nearest, project_of
+from hippo.projects import is_within, nearest, project_of
 from hippo.text.words import tokens
 
 _MAX_PASSAGES = 200_000
@@ -44,7 +44,7 @@ class Checkouts:
         return self._tops[folder]
 
     def _find_top(self, folder: str) -> str:
-        holders = (each for each in self._folders if each and f"{folder}/".startswith(f"{each}/"))
+        holders = (each for each in self._folders if each and is_within(folder, each))
         gone = [each for each in holders if not os.path.isdir(each)]
         if gone:
             return min(gone, key=len)
@@ -60,25 +60,36 @@ class WantedFile:
         self.last_name = os.path.basename(self._path)
         real = os.path.realpath(self._path)
         self._project = project_of(real)
-        top = self._checkouts.top_of(real) or self._project
-        self._name = os.path.relpath(real, top)
+        self._name = os.path.relpath(real, self._checkouts.top_of(real) or self._project)
         # A path that leads nowhere from here, such as a bare name, is taken as the end of one.
         self.ending = "" if os.path.isabs(given) or os.path.exists(real) else os.path.normpath(given)
-        self.is_in_known_project = bool(archive.places_of(self._project))
+        self._roots = {place.folder.path for place in archive.places.of(self._project)}
+        self._is_anywhere = not self._roots
+        if "/" in self._name and os.path.isdir(self._project):
+            self._roots |= _lost_folders(archive)
 
     def is_at(self, path: str, turn: Turn) -> bool:
-        if _is_within(path, self._path):
-            return True
-        named = any(_is_within(name, self._name) for name in self._checkouts.names(path, turn))
-        return named and self._is_same_project(path, turn)
+        return is_within(path, self._path) or (self._has_its_name(path, turn) and self._is_in_project(path, turn))
 
     def ends(self, path: str, turn: Turn) -> bool:
-        named = f"/{path}".endswith(f"/{self.ending}")
-        return named and (not self.is_in_known_project or self._is_same_project(path, turn))
+        return f"/{path}".endswith(f"/{self.ending}") and (self._is_anywhere or self._is_in_project(path, turn))
 
-    def _is_same_project(self, path: str, turn: Turn) -> bool:
+    def _has_its_name(self, path: str, turn: Turn) -> bool:
+        if any(is_within(name, self._name) for name in self._checkouts.names(path, turn)):
+            return True
+        # No turn may have run at the top of a worktree that is gone.
+        top = path.removesuffix(f"/{self._name}")
+        return top != path and is_within(self._checkouts.top_of(turn.cwd), top) and not os.path.isdir(top)
+
+    def _is_in_project(self, path: str, turn: Turn) -> bool:
         top = self._checkouts.top_of(os.path.dirname(path))
-        return self._project == (project_of(top) if os.path.isdir(top) else turn.project)
+        return (project_of(top) if os.path.isdir(top) else turn.project) in self._roots
+
+
+def _lost_folders(archive: Archive) -> set[str]:
+    """Those that went before hippo could see whose worktrees they were."""
+    unknown = {place.folder.path for place in archive.places.all() if not (place.folder.repository or place.adopter)}
+    return {folder for folder in unknown if folder and not os.path.isdir(folder)}
 
 
 def find_touches(given: str, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
@@ -105,7 +116,3 @@ def _touches(calls: list[Call], is_wanted: Callable[[str, Turn], bool]) -> Itera
         paths = [path for path in call.action.files if is_wanted(path, call.turn)]
         if paths and call.reached_its_files:
             yield Touch(call.turn, any(path in call.edited for path in paths))
-
-
-def _is_within(path: str, place: str) -> bool:
-    return f"{path}/".startswith(f"{place}/")

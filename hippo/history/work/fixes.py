@@ -66,7 +66,7 @@ def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words
         # A command that fails several times on its way to one success is told of once, from its first failure.
         story = (match.failure.session, fix.calls[-1].turn.ordinal if fix.succeeded else tuple(match.call.steps))
         told = fixes.setdefault(story, fix).match
-        if match.share == told.share and match.failure.ordinal < told.failure.ordinal:
+        if match.share == told.share and match.failure.position < told.failure.position:
             fixes[story] = fix
     return sorted(fixes.values(), key=lambda fix: (-fix.match.share, not fix.succeeded))[:limit]
 
@@ -119,9 +119,8 @@ def _overlap(line: str, other: str) -> float:
 
 
 def _follow(match: Match, archive: Archive, checkouts: Checkouts) -> Fix:
-    session, ordinal = match.failure.session, match.failure.ordinal
-    succeeded, calls = _way_past(Failure(match.call), calls_in(archive, session, ordinal))
-    reply = archive.turn(session, ordinal + 1)
+    succeeded, calls = _way_past(Failure(match.call), calls_in(archive, match.failure.session, match.failure.position))
+    reply = tool_turns.turn_after(archive, match.failure)
     names = {path: checkouts.name(path, call.turn) for call in (match.call, *calls) for path in call.action.files}
     return Fix(match, succeeded, calls, reply.text if reply and reply.role == "assistant" else "", names)
 

@@ -1,9 +1,9 @@
 """Choosing sessions by what was done in them."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hippo.agents.turn import parent_of
 from hippo.history.filters import Filters, Work
 from hippo.history.reading import resume_command, session_summary
 from hippo.history.store.archive import Archive, Session
@@ -39,9 +39,12 @@ class Listed(NamedTuple):
 def list_sessions(
     filters: Filters, work: Work, limit: int, subagents: bool, archive: Archive, words: Callable[[], "WordSearch"]
 ) -> list[Listed]:
+    parents = {} if subagents else archive.parents()
+
+    @cache
     def owner(session: str) -> str:
-        parent = parent_of(session)
-        return session if subagents or parent == session or not archive.ordinals(parent) else parent
+        parent = parents.get(session)
+        return parent if parent and archive.ordinals(parent) else session
 
     touches: dict[str, list[Touch]] = {}
     commits: dict[str, list[Commit]] = {}
