@@ -5,15 +5,16 @@ import pytest
 import secret_samples
 
 from hippo.errors import HippoError
-from hippo.text import credentials, passwords
+from hippo.text import credentials, passwords, secret_places
 from hippo.text.redact import Redactor, find_credential
+from hippo.text.words import without_colour
 
 redact = Redactor().redact
-CUES = [*credentials.CHECKS, *passwords.CHECKS]
+CUES = [*credentials.CHECKS, *passwords.CHECKS, *secret_places.CHECKS]
 HEADER, FOOTER = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
 
 
-@pytest.mark.parametrize("row", [*passwords.SHAPES, *passwords.PLACES], ids=lambda row: row.name)
+@pytest.mark.parametrize("row", [*passwords.SHAPES, *secret_places.PLACES], ids=lambda row: row.name)
 def test_each_shape_catches_its_examples(row):
     assert row.examples
     for example in row.examples:
@@ -34,7 +35,7 @@ def test_only_the_secret_is_replaced():
         if sample.group != "private key":
             result = redact(sample.text)
             kind = result.partition("[redacted:")[2].partition("]")[0]
-            assert result == sample.text.replace(sample.secrets[0], f"[redacted:{kind}]")
+            assert result == without_colour(sample.text).replace(sample.secrets[0], f"[redacted:{kind}]")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -42,6 +43,10 @@ def test_hashes_placeholders_and_code_are_left_alone(seed):
     for sample in secret_samples.harmless(seed):
         assert redact(sample.text) == sample.text
         assert find_credential(sample.text) is None
+
+
+def test_no_cue_serves_two_tables():
+    assert len(CUES) == len(set(CUES))
 
 
 def test_a_key_is_named_for_its_provider_even_in_an_assignment():
@@ -97,6 +102,7 @@ def test_redacting_twice_changes_nothing_on_shuffled_fragments():
     [
         "password" + "1" * 31 + "x=otter77 ",
         *["sk-", "-eyJ", "eyJaaaaaaaaaaaa.", "password=", "token='", "token=a(", "password    ", "://a:", "://a:@"],
+        *["secret a ", "password: \n", "cookie: a=b; ", " login a ", "echo a ", "jwt.sign(", "auth(a,", "@tcp("],
         *[
             "Bearer ",
             "Authorization: a",

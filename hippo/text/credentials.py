@@ -59,6 +59,20 @@ _PROVIDERS = (
     ("vault-token", "hvs. hvb.", r"hv[sb]\.[\w-]{24,}"),
     ("tailscale-key", "tskey-", r"tskey-[A-Za-z0-9-]{24,}"),
     ("age-key", "age-secret-key-1", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
+    ("onepassword-token", "ops_eyj", r"ops_eyJ[\w+/=-]{40,}"),
+    ("doppler-token", "dp.pt. dp.st. dp.sa. dp.ct.", r"dp\.[a-z]{2}\.(?:[\w-]{2,35}\.)?[A-Za-z0-9]{40,}"),
+    ("postman-key", "pmak-", r"PMAK-[0-9a-f]{24}-[0-9a-f]{30,}"),
+    ("terraform-token", ".atlasv1.", r"\.atlasv1\.([\w=-]{50,})"),
+    ("pulumi-token", "pul-", r"pul-[0-9a-f]{40,}"),
+    ("planetscale-token", "pscale_", r"pscale_[a-z]{2,5}_[\w=.-]{30,}"),
+    ("netlify-token", "nfp_", r"nfp_[A-Za-z0-9]{30,}"),
+    ("fly-token", "fm2_ fo1_", r"f(?:m2|o1)_[\w+/=-]{40,}"),
+    ("figma-token", "figd_", r"figd_[\w-]{30,}"),
+    ("langsmith-key", "lsv2_", r"lsv2_[a-z]{2}_\w{32,}"),
+    ("newrelic-key", "nrak-", r"NRAK-[A-Z0-9]{27}"),
+    ("square-token", "sq0atp- sq0csp-", r"sq0[a-z]{3}-[\w-]{22,}"),
+    ("rubygems-key", "rubygems_", r"rubygems_[0-9a-f]{48}"),
+    ("azure-secret", "8q~", r"(?<=[\w.~-]{3})8Q~([\w.~-]{31,})"),
     ("jwt", "eyj", r"eyJ[\w-]{10,512}+={0,2}\.{1,2}[\w-]{6,}(?:={0,2}\.[\w-]+){0,3}"),
 )
 
@@ -70,7 +84,7 @@ _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{16,}={0,2}"
 
 
 def _provider_key(kind: str, shape: str, text: str, start: int, _end: int) -> Span | None:
-    glued = start > 0 and text[start - 1].isascii() and text[start - 1].isalnum() and text[start] not in "/:"
+    glued = start > 0 and text[start - 1].isascii() and text[start - 1].isalnum() and text[start] not in "/:.8"
     if glued and not compiled(_AFTER_ESCAPE).match(text, start):
         return None
     match = compiled(shape).match(text, start)

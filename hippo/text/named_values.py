@@ -8,17 +8,21 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 
 from hippo.text.credentials import compiled
-from hippo.text.secret_values import is_random, stands_in
+from hippo.text.secret_values import is_jumbled, is_random, stands_in
 
 QUOTE = r"""\\{0,3}["'`]"""
 _BARE = r"""[^\s"'`\\]"""
 _ASSIGNMENT = (
     r"(?P<suffix>[\w-]{0,32}+)(?:"
     rf"(?:{QUOTE}\]?|\*\*| \[None\])?[ \t]{{0,40}}+"
-    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?])?=>?(?![=~])|:(?!:)(?:\*\*(?= ))?)"
-    r"|(?P<listed>[\"']?,?\s{1,40}+(?:\d{1,6}[\t→] {0,40}+)?\"?value\"?[:=]|[\"'],)"
-    r"|(?P<tag>>)|(?P<spaced> (?:is:? |was |to )?))[ \t]{0,40}+"
-    rf"(?:[bru]?(?P<quote>{QUOTE})|(?={_BARE}))"
+    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?])?=>?(?![=~])|:(?![:\r\n-]| [|>]-?\s)(?:\*\*(?= ))?)"
+    # A setter, a table's cell, a fallback in code or in a shell, a form's field, or the next line.
+    r"|(?P<handed>\((?=[\"'])|[`*]{0,2} {0,40}+\| |[\"']?[)\]]? (?:\|\||\?\?|or) (?=[\"'])|:-|[\"']\)?\.(?:fill|type)\("
+    r"|:(?: [|>]-?)?\r?\n(?=[ \t]*+[^\s:]++(?:\s|\Z)))"
+    r"|(?P<listed>[\"']?(?:,| \{)?\s{0,40}+(?:\d{1,6}[\t→] {0,40}+)?\"?(?:value|ParameterValue|default)\"? {0,9}[:=]"
+    r"|[\"'],)"
+    r"|(?P<tag>\"?>)|(?P<spaced>[`*]{0,2} (?:is:? (?:now )?|was |to |as )?))[ \t]{0,40}+"
+    rf"(?:[\"']?\$\{{\w{{1,64}}+:?-)?(?:(?:[bruN]|\[\]byte\(|\*\*)?(?P<quote>{QUOTE})|(?={_BARE}))"
 )
 _CODE = r"[(\[{&*@!-]*[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*(?:!?[(\[]|<[A-Za-z]+[>,|\[]|<[A-Za-z]+\Z)|[(\[{]"
 _VARIABLE = (
@@ -32,7 +36,7 @@ _JUDGED = 256
 class Named(NamedTuple):
     name: str
     suffix: str  # of the name, after its telling word, in lower case
-    form: str  # tag, listed, said, beside, quoted, setting, line or bare
+    form: str  # tag, handed, listed, said, beside, quoted, setting, line or bare
     value: str
     start: int
     quote: str
@@ -56,7 +60,7 @@ def read_named(text: str, cue: int, word_end: int) -> Named | None:
         return None
     after = text[start + len(value) : start + len(value) + 4]
     # In `input("Password: ")` the quote closes a string; it opens none.
-    closes = value[0] in " ),;+]}" and not is_random(value)
+    closes = value[0] in " ),;+]}" and not (is_random(value) or is_jumbled(value))
     if quote and (closes or (len(whole) < _JUDGED and after and not after.startswith(quote))):
         return None
     exported = name.isupper() and text[start - 1] == "=" and after[:1] != ","
@@ -69,7 +73,8 @@ def span_of(text: str, found: Named) -> tuple[int, int] | None:
     value = found.value
     if stands_in(value):
         return None
-    if not found.quote and (compiled(_CODE).match(value) or (not found.exported and compiled(_VARIABLE).match(value))):
+    is_code = compiled(_CODE).match(value) or (not found.exported and compiled(_VARIABLE).match(value))
+    if is_code and not found.quote and not (found.form in ("setting", "line") and is_jumbled(value)):
         return None
     if len(value) > _JUDGED - 8:
         value = _value(text, found.start, found.quote, found.stops, "*+")
@@ -78,9 +83,11 @@ def span_of(text: str, found: Named) -> tuple[int, int] | None:
 
 def _form(match: re.Match[str], name: str, before: str, after: str) -> str:
     if match["tag"]:
-        return "tag" if before.endswith("<") and after.startswith("</") else "beside"
+        return "tag" if before.endswith(("<", '="')) and after.startswith("</") else "beside"
+    if match["handed"]:
+        return "handed"
     if match["listed"]:
-        return "listed" if name.isupper() or "value" in match["listed"] else "beside"
+        return "listed" if name.isupper() or len(match["listed"]) > 2 else "beside"
     if match["spaced"] and not name.startswith("--"):
         return "said" if match["quote"] or "_" in name or match["spaced"].strip() else "beside"
     if match["quote"]:

@@ -9,15 +9,15 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
-from hippo.text import credentials, passwords
+from hippo.text import credentials, passwords, secret_places
 from hippo.text.credentials import Span, compiled
 from hippo.text.words import without_colour
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
 
-_CUES = [*credentials.CHECKS, *passwords.CHECKS]
-_CHECKS = [*credentials.CHECKS.values(), *passwords.CHECKS.values()]
+_CUES = [*credentials.CHECKS, *passwords.CHECKS, *secret_places.CHECKS]
+_CHECKS = [*credentials.CHECKS.values(), *passwords.CHECKS.values(), *secret_places.CHECKS.values()]
 _BY_SHAPE = len(credentials.CHECKS)
 _MARK = r"\[redacted:[a-z-]{1,24}\]"
 _VAGUE_KINDS = ("password", "secret", "token", "authorization", "custom")

@@ -17,6 +17,12 @@ _NAME = (
     r"[A-Z]+\d?(?:_[A-Z]+\d?)+\Z"
     r"|(?i:(?!my.secret.pass|super|top|very)(?:[a-z]+[_.-])*(?:password|passwd|secret|token|key)s?(?:[_.-][a-z]+)*\Z)"
 )
+_WORD_PARTS = r"[A-Z]?[a-z]{3,}|(?<![^_])[A-Z]{3,}(?![^_])|[_./-]"
+_BY_POLICY = r"(?=.*\d)(?=.*[a-z]{3})[A-Z](?=.*[!@#$%^&*])[\w!@#$%^&*-]{7,40}\Z"  # a capital, a digit and a mark
+_PROGRAMS_OWN = (
+    r"(?:toolu|msg|call|req|resp|run|pk|price|cus|sha\d+)[_:-]|[0-9a-f]{8}-[0-9a-f]{4}-|0x|.*://|\d{4}-\d\d-\d\d"
+    r"|[A-Z\d]+(?:_[A-Z\d]+){2}|[a-z_\d]+\.[A-Z]\w*[a-z]{2}\Z|.*\.[a-z]{1,4}(?::\d+)*\Z|.*[(\[{<\\]"
+)
 _WORDS = frozenset(
     "none null nil undefined true false yes on off str string text bytes int bool boolean any unknown number object "  # noqa: SIM905
     "optional required hidden empty unset missing invalid incorrect wrong failed denied default value varchar "
@@ -27,15 +33,38 @@ _WORDS = frozenset(
 
 def is_random(value: str) -> bool:
     """Long, and changing between capitals, small letters and digits far more often than a name does."""
-    if len(value) < 16 or not compiled(r"[\w+/=.~:|-]+\Z").match(value):
+    if len(value) < 16 or not compiled(r"[\w+/=.~:|%-]+\Z").match(value):
         return False
-    in_words = sum(map(len, compiled(r"[A-Z]?[a-z]{3,}|(?<![^_])[A-Z]{3,}(?![^_])|[_./-]").findall(value)))
-    return in_words < 0.7 * len(value) and len(compiled(r"[a-z]+|[A-Z]+|\d+").findall(value)) * 4 >= len(value)
+    return _share_in_words(value) < 0.7 and len(compiled(r"[a-z]+|[A-Z]+|\d+").findall(value)) * 4 >= len(value)
+
+
+def is_jumbled(value: str) -> bool:
+    """As a password manager makes them, marks and all: too few of its letters fall into words to be a name."""
+    if len(value) < 8 or " " in value:
+        return False
+    in_words = sum(map(len, compiled(rf"{_WORD_PARTS}|\d{{3,}}").findall(value)))
+    return in_words < 0.7 * len(value) and len(compiled(r"[a-z\d][A-Z]|[A-Z]\d|[A-Z]{2}[a-z]").findall(value)) >= 2
 
 
 def is_mixed(value: str) -> bool:
-    """Letters with digits or marks, as people choose passwords."""
-    return len(value) >= 6 and bool(compiled(r"[A-Za-z]").search(value) and compiled(r"[\d!@#$%^]").search(value))
+    """Letters with digits or marks, as people choose passwords, or else jumbled."""
+    chosen = len(value) >= 6 and compiled(r"[A-Za-z]").search(value) and compiled(r"[\d!@#$%^]").search(value)
+    return bool(chosen) or is_jumbled(value)
+
+
+def is_unmistakable(value: str) -> bool:
+    """Random enough to be a secret merely for standing near a telling word. Paths and programs' ids are not."""
+    if compiled(_PROGRAMS_OWN).match(value):
+        return False
+    if compiled(_BY_POLICY).match(value):
+        return True
+    return (len(value) >= 20 and is_random(value)) or (
+        len(value) >= 10 and is_jumbled(value) and _share_in_words(value) < 0.45
+    )
+
+
+def _share_in_words(value: str) -> float:
+    return sum(map(len, compiled(_WORD_PARTS).findall(value))) / len(value)
 
 
 def is_opaque(value: str) -> bool:
@@ -51,7 +80,9 @@ def stands_in(value: str) -> bool:
     """Whether this only points at a secret: a placeholder, a path, a setting's name."""
     if value.lower() in _WORDS or compiled(_PLACEHOLDER).match(value):
         return True
-    return bool(compiled(_PATH).match(value) or compiled(_NAME).match(value)) and not is_random(value)
+    return bool(compiled(_PATH).match(value) or compiled(_NAME).match(value)) and not (
+        is_random(value) or is_jumbled(value)
+    )
 
 
 def is_login(value: str) -> bool:

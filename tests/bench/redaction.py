@@ -1,6 +1,9 @@
-"""Misses and false alarms of redaction, on an invented set and on the running Python's standard library."""
+"""Misses and false alarms of redaction, on invented sets and on the running Python's standard library."""
 
 import argparse
+import json
+import random
+import string
 import sys
 import sysconfig
 import time
@@ -13,21 +16,62 @@ import secret_samples
 
 from hippo.text.redact import Redactor
 
+ALPHABETS = {
+    "alnum": secret_samples.ALNUM,
+    "base64": secret_samples.BASE64,
+    "base64url": secret_samples.URLSAFE,
+    "hex": secret_samples.HEX,
+    "upper": secret_samples.UPPER,
+    "lower": string.ascii_lowercase + string.digits,
+    "digits": string.digits,
+    "password": secret_samples.ALNUM + "!%*-_^",
+}
+
+
+def is_stored(secret, result):
+    """Half a secret left behind counts too."""
+    half = max(8, len(secret) // 2)
+    return secret[:half] in result or secret[-half:] in result
+
+
+def written_blind(redact, name, seeds, show):
+    """A model wrote each of these sets without sight of the rules. A value is literal parts and [alphabet, length]s."""
+    shapes = json.loads(Path(__file__).with_name(f"secrets-{name}.json").read_text())
+    stored = Counter()
+    for seed in seeds:
+        rng = random.Random(seed)
+        for shape in shapes["secrets"]:
+            drawn = [
+                p if isinstance(p, str) else secret_samples.chars(rng, ALPHABETS[p[0]], p[1]) for p in shape["value"]
+            ]
+            result = redact(shape["template"].replace("{secret}", "".join(drawn)))
+            random_parts = [text for text, part in zip(drawn, shape["value"], strict=True) if text != part]
+            if is_stored(max(random_parts or drawn, key=len), result):
+                stored[shape["name"]] += 1
+                if show and stored[shape["name"]] == 1:
+                    print(f"stored, {shape['name']}: {result[:200]!r}", file=sys.stderr)
+    altered = [sample["text"] for sample in shapes["harmless"] if redact(sample["text"]) != sample["text"]]
+    for text in altered if show else ():
+        print(f"altered: {text[:200]!r}", file=sys.stderr)
+    share = stored.total() / len(seeds) / len(shapes["secrets"])
+    counts = f"{share:.1%} | {len(stored)} of {len(shapes['secrets'])} | {len(altered)} of {len(shapes['harmless'])}"
+    print(f"| {name} | {counts} |")
+
 
 def invented(redact, seeds, show):
     totals, faults = Counter(), Counter()
     for seed in seeds:
         for sample in secret_samples.secrets(seed) + secret_samples.harmless(seed):
-            row = (sample.group, "missed" if sample.secrets else "false alarms")
+            row = (sample.group, "stored" if sample.secrets else "false alarms")
             result = redact(sample.text)
-            # Half a secret left behind is a miss too.
-            halves = [half for s in sample.secrets for half in (s[: max(8, len(s) // 2)], s[-max(8, len(s) // 2) :])]
-            wrong = any(half in result for half in halves) if sample.secrets else result != sample.text
+            wrong = (
+                any(is_stored(secret, result) for secret in sample.secrets) if sample.secrets else result != sample.text
+            )
             totals[row] += 1
             faults[row] += wrong
             if wrong and show:
                 print(f"{row[1]}: {result[:200]!r}", file=sys.stderr)
-    print("| Invented set | Samples | Faults |\n|---|---|---|")
+    print("\n| Invented set | Samples | Faults |\n|---|---|---|")
     for row, total in totals.items():
         print(f"| {row[0]} | {total:,} | {faults[row]:,} {row[1]} ({faults[row] / total:.2%}) |")
 
@@ -65,7 +109,11 @@ def main():
     parser.add_argument("--show", action="store_true", help="print each fault and each changed line to stderr")
     args = parser.parse_args()
     redact = Redactor().redact
-    invented(redact, range(args.seed, args.seed + args.rounds), args.show)
+    seeds = range(args.seed, args.seed + args.rounds)
+    print("| Blind set | Secrets stored | Shapes with any stored | Harmless texts altered |\n|---|---|---|---|")
+    written_blind(redact, "a", seeds, args.show)
+    written_blind(redact, "b", seeds, show=False)  # held out: no rule is written from its faults
+    invented(redact, seeds, args.show)
     standard_library(redact, args.show)
 
 
