@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from hippo.errors import HippoError
 
 MARKDOWN = (".md", ".mdc")
+_LINKED = "leads through a link in .hippo, which is never followed; remove the link"
 
 
 class Outside(HippoError):
     """A path that is not followed. `target` is where it leads, if the user's consent could open it."""
 
-    def __init__(self, path: Path, target: str = "") -> None:
+    def __init__(self, message: str, target: str = "") -> None:
+        super().__init__(message)
         self.target = target
-        if target:
-            super().__init__(f"{path} leads out of the workspace, to {target}; if you set that up, run `hippo trust`")
-        else:
-            super().__init__(f"{path} leads through a link in .hippo, which is never followed; remove the link")
 
 
 def resolve(path: Path, roots: Iterable[Path], trusted: Iterable[str]) -> Path:
@@ -25,15 +24,15 @@ def resolve(path: Path, roots: Iterable[Path], trusted: Iterable[str]) -> Path:
 
     Trust in a folder covers its subfolders and its Markdown, so a link added later reaches no other file in it.
     """
-    real = Path(os.path.realpath(path))
+    real = _real(path)
     if any(real.is_relative_to(os.path.realpath(root)) for root in roots):
         return real
     if any(Path(os.path.normpath(path)).is_relative_to(root / ".hippo") for root in roots):
-        raise Outside(path)
+        raise Outside(f"{path} {_LINKED}")
     is_note = real.suffix.lower() in MARKDOWN or not os.path.isfile(real)
     if any(str(real) == target or (is_note and real.is_relative_to(target)) for target in trusted):
         return real
-    raise Outside(path, str(real))
+    raise Outside(f"{path} leads out of the workspace, to {real}; if you set that up, run `hippo trust`", str(real))
 
 
 def private_path(root: Path, *names: str) -> Path:
@@ -46,5 +45,19 @@ def private_path(root: Path, *names: str) -> Path:
             raise HippoError(f"{path}: {name!r} is no name for a file here")
         path /= name
         if os.path.islink(path):
-            raise Outside(path)
+            raise Outside(f"{path} {_LINKED}")
     return path
+
+
+def _real(path: Path) -> Path:
+    """The path need not exist. A lax `realpath` alone gives up at a loop or a very long name, and hides the rest."""
+    try:
+        real = os.path.realpath(path)
+        for checked in (path, real):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                os.path.realpath(checked, strict=True)
+    except (OSError, ValueError) as error:
+        raise Outside(f"{path}: {error.strerror if isinstance(error, OSError) else error}") from None
+    if os.path.realpath(real) != real:
+        raise Outside(f"{path}: its links go round in a circle")
+    return Path(real)

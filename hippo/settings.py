@@ -15,6 +15,7 @@ Warn = Callable[[str], None]
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENCODING = "o200k_base"
 DEFAULT_BUDGET = 2000
+_LARGEST = 10**15
 DEFAULT_MODEL_COMMAND = (
     *("claude", "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
     *("--system-prompt", "{system_prompt}", "--output-format", "json"),
@@ -49,11 +50,6 @@ class Workspace(NamedTuple):
     consents: Mapping[str, list[str]] | None = None  # no setting: see `notes.consent.with_consent`
 
     @property
-    def state(self) -> Path:
-        """Where receipts, reports and session records go."""
-        return self.root / ".hippo"
-
-    @property
     def project(self) -> str:
         return project_of(str(self.root))
 
@@ -77,7 +73,7 @@ class Workspace(NamedTuple):
     def allows(self, path: str | Path) -> bool:
         try:
             self.resolve(path)
-        except (Outside, ValueError):
+        except Outside:
             return False
         return True
 
@@ -153,15 +149,19 @@ def _read(path: Path, defaults: dict[str, Any], warn: Warn) -> dict[str, Any]:
         if isinstance(defaults[key], tuple):
             if isinstance(value, str) and "command" not in key:
                 value = [value]
-            valid = isinstance(value, list) and all(isinstance(item, str) and "\0" not in item for item in value)
+            valid = isinstance(value, list) and all(map(_is_text, value))
             wanted = 'a list of strings, such as ["a", "b"]'
         elif isinstance(defaults[key], int):
             if isinstance(value, str) and value.isdecimal() and len(value) < 19:
                 value = int(value)
-            valid, wanted = type(value) is int and value > 0, "a whole number above 0"
+            valid, wanted = type(value) is int and 0 < value < _LARGEST, "a whole number above 0, of at most 15 digits"
         else:
-            valid, wanted = isinstance(value, str) and "\0" not in value, "a string"
+            valid, wanted = _is_text(value), "a string"
         if not valid:
             raise HippoError(f"{path}: {written} must be {wanted}")
         values[key] = tuple(value) if isinstance(value, list) else value
     return values
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value

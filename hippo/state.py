@@ -31,15 +31,18 @@ class Damaged(HippoError):
         super().__init__(f"{path} is damaged ({cause}); restore it, or move it aside")
 
 
-def read_state(path: Path, shape: type[T], version: int = 1) -> T | None:
-    """The file as a dataclass, or None if there is none. Unknown keys are left out, and absent ones take defaults."""
+def read_state(path: Path, shape: type[T], version: int = 1, *, faults: list[str] | None = None) -> T | None:
+    """The file as a dataclass, or None if there is none. Unknown keys are left out, and absent ones take defaults.
+
+    Given a list of `faults`, a field of the wrong type is noted there and left out too.
+    """
     if not path.exists():
         return None
     try:
         data = json.loads(read_bytes(path, MAX_STATE_BYTES))
         if isinstance(data, dict) and _checked(data.get("version", version), int, "version") > version:
             raise HippoError(f"{path} is from a newer hippo and was left untouched; upgrade hippo")
-        return cast(T, _checked(data, shape, "it"))
+        return cast(T, _checked(data, shape, "it", faults))
     except (ValueError, RecursionError) as error:
         raise Damaged(path, str(error)) from None
 
@@ -49,7 +52,7 @@ def write_state(path: Path, value: Any, version: int = 1) -> None:
     write_atomic(path, json.dumps({"version": version, **asdict(value)}, indent=1).encode() + b"\n")
 
 
-def _checked(value: Any, shape: Any, name: str) -> Any:
+def _checked(value: Any, shape: Any, name: str, faults: list[str] | None = None) -> Any:
     """Raises ValueError, naming the field."""
     if shape is Any or (type(value) is shape and (shape is not int or abs(value) < _LARGEST)):
         return value
@@ -57,21 +60,31 @@ def _checked(value: Any, shape: Any, name: str) -> Any:
         return float(value)
     origin, parts = get_origin(shape), get_args(shape)
     if origin is UnionType:  # only `X | None`
-        return None if value is None else _checked(value, parts[0], name)
+        return None if value is None else _checked(value, parts[0], name, faults)
     if origin in (list, tuple):  # only `tuple[X, ...]`
-        return origin(_checked(item, parts[0], f"an item of {name}") for item in _checked(value, list, name))
+        return origin(_checked(item, parts[0], f"an item of {name}", faults) for item in _checked(value, list, name))
     if origin is dict:
         return {
-            key: _checked(item, parts[1], f"a value of {name}") for key, item in _checked(value, dict, name).items()
+            key: _checked(item, parts[1], f"a value of {name}", faults)
+            for key, item in _checked(value, dict, name).items()
         }
     if shape in _NAMES:
         raise ValueError(f"{name} should be {_NAMES[shape]}")
+    return _record(value, shape, name, faults)
+
+
+def _record(value: Any, shape: type, name: str, faults: list[str] | None) -> Any:
     fields = _fields(shape)
     if not is_dataclass(shape):  # a named tuple is saved as a list
         value = dict(zip(fields, _checked(value, list, name), strict=False))
-    given = {
-        key: _checked(item, fields[key], key) for key, item in _checked(value, dict, name).items() if key in fields
-    }
+    given = {}
+    for key in sorted(fields.keys() & _checked(value, dict, name)):
+        try:
+            given[key] = _checked(value[key], fields[key], key, faults)
+        except ValueError as error:
+            if faults is None:
+                raise
+            faults.append(str(error))
     try:
         return shape(**given)
     except TypeError:

@@ -28,13 +28,13 @@ def command(
 
     workspace = environment.require_workspace(warn)
     if not list_all:
-        record = find_record(workspace, session)
+        record = find_record(workspace, session, warn)
         if as_json:
             say_json(record.summary())
         else:
             _print_record(record)
         return
-    records = list_records(workspace)
+    records = list_records(workspace, warn)
     if as_json:
         say_json({"sessions": [record.summary() for record in records]})
     elif not records:

@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from hippo.agents.turn import SUBAGENT
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
 from hippo.settings import Warn, Workspace
+from hippo.state import Damaged, read_state
 from hippo.times import DAY, iso
 
 if TYPE_CHECKING:
@@ -84,6 +85,10 @@ def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
 
 
+def _quietly(problem: str) -> None:
+    """`hippo served` is where a damaged record is reported."""
+
+
 def load_record(workspace: Workspace, session: str) -> Record:
     """A session's record, or a blank one. A damaged record only costs some notes being served again."""
     return _read(workspace.private(_FOLDER, _file_name(session))) or Record(session)
@@ -112,18 +117,20 @@ def drop_old_records(workspace: Workspace, now: int) -> None:
             path.unlink()
 
 
-def list_records(workspace: Workspace) -> list[Record]:
+def list_records(workspace: Workspace, warn: Warn = _quietly) -> list[Record]:
     """The latest first."""
     records = []
     for path in _files(workspace):
-        with suppress(HippoError):
-            records.append(_read(path))
+        try:
+            records.append(_read(path, warn))
+        except HippoError as error:
+            warn(str(error))
     return sorted(filter(None, records), key=lambda record: (record.ended, record.id), reverse=True)
 
 
-def find_record(workspace: Workspace, prefix: str = "") -> Record:
+def find_record(workspace: Workspace, prefix: str, warn: Warn) -> Record:
     """The one session that an id or its start names. With neither, the latest."""
-    records = list_records(workspace)
+    records = list_records(workspace, warn)
     if not records:
         raise HippoError(f"{workspace.private(_FOLDER)}: no session is recorded yet; `hippo doctor` checks the hooks")
     found = [record for record in records if record.id == prefix] or [
@@ -145,10 +152,11 @@ def scrub_records(workspace: Workspace, gone: "Forgotten", warn: Warn) -> None:
         for draft in workspace.private_files(_FOLDER, ".*.hippo-tmp"):  # left by a killed hook
             draft.unlink()
         for path in _files(workspace):
-            record = None if gone.everything else _read(path)
+            faults: list[str] = []
+            record = None if gone.everything else _read(path, faults.append)
             if record is None or record.id in gone.sessions:  # what cannot be read cannot be cleared either
                 path.unlink()
-            elif (cleared := _without(record, gone)) != record:
+            elif (cleared := _without(record, gone)) != record or faults:
                 _write(path, cleared)
 
 
@@ -177,21 +185,17 @@ def _file_name(session: str) -> str:
     return f"{tame}.json" if tame == session != "" else f"{tame}_{zlib.crc32(ascii(session).encode()):08x}.json"
 
 
-def _read(path: Path) -> Record | None:
+def _read(path: Path, warn: Warn = _quietly) -> Record | None:
+    """As much of a record as can be read."""
+    faults: list[str] = []
     try:
-        data = json.loads(path.read_bytes())
-        if data.get("version", VERSION) > VERSION:
-            raise HippoError(f"{path} is from a newer hippo and was left untouched; upgrade hippo")
-        record = Record(**_known(data, Record("")))
-        record.events = [Event(**_known(event, Event())) for event in data.get("events", [])]
-        return record
-    except (FileNotFoundError, ValueError, TypeError, AttributeError, RecursionError):
+        record = read_state(path, Record, VERSION, faults=faults)
+    except Damaged as error:
+        warn(str(error))
         return None
-
-
-def _known(data: dict[str, Any], blank: Record | Event) -> dict[str, Any]:
-    """The values whose key and type a record has."""
-    return {key: data[key] for key, default in vars(blank).items() if type(data.get(key)) is type(default)}
+    if faults:
+        warn(f"{path}: {faults[0]}, and was left out")
+    return record
 
 
 def _write(path: Path, record: Record) -> None:
