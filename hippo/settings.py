@@ -98,6 +98,13 @@ class Workspace(NamedTuple):
             write_atomic(ignore, b"*\n")
         return folder
 
+    def private_lock(self, folder: str, name: str) -> Path:
+        """A file to lock. A link in its place is removed, or it could keep `hippo forget` out of the folder."""
+        path = self.private_folder(folder) / name
+        if path.is_symlink():
+            path.unlink(missing_ok=True)
+        return path
+
 
 def load_config(path: Path, default_roots: tuple[str, ...], warn: Warn) -> Config:
     values = _read(path, Config._field_defaults, warn) if path.exists() else {}

@@ -97,11 +97,10 @@ def load_record(workspace: Workspace, session: str) -> Record:
 @contextmanager
 def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
     """Hooks run in parallel, so reading, changing and writing happen under one lock."""
-    folder = workspace.private_folder(_FOLDER)
-    with locked(workspace.private(_FOLDER, ".lock")):
+    with locked(workspace.private_lock(_FOLDER, ".lock")):
         record = load_record(workspace, session)
         yield record
-        _write(folder / _file_name(session), record)
+        _write(workspace.private(_FOLDER, _file_name(session)), record)
 
 
 def mark_ended(workspace: Workspace, session: str, now: int) -> None:
@@ -148,7 +147,7 @@ def scrub_records(workspace: Workspace, gone: "Forgotten", warn: Warn) -> None:
     """Delete the records of forgotten sessions, and every event that holds the phrase."""
     if not workspace.private_files(_FOLDER):
         return
-    with locked(workspace.private(_FOLDER, ".lock")):
+    with locked(workspace.private_lock(_FOLDER, ".lock")):
         for draft in workspace.private_files(_FOLDER, ".*.hippo-tmp"):  # left by a killed hook
             draft.unlink()
         for path in _files(workspace):
