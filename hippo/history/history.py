@@ -14,6 +14,7 @@ from hippo.history.filters import Filters, Work
 from hippo.history.ingest.words import Ingested, read_new_turns
 from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
+from hippo.history.store.word_files import is_damaged
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
@@ -58,14 +59,14 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
                 history.catch_up()
             yield history
     except IndexFault as fault:
-        step = "run `hippo ingest --full`" if fault.is_damage else "check the disk's free space, and run it again"
-        raise HippoError(f"{home.words}: {fault}; {step}") from fault
+        raise HippoError(f"{home.words}: {fault}; check the disk's free space, then run `hippo ingest`") from fault
 
 
 class History:
     def __init__(self, home: Home, archive: Archive) -> None:
         self.home = home
         self._archive = archive
+        self._ingest_failed = False
 
     # Taking turns in
 
@@ -99,6 +100,7 @@ class History:
             result = self.ingest(wait=False, max_bytes=CATCH_UP_BYTES)
         except (HippoError, OSError) as error:
             self.home.warn(f"the newest turns could not be read: {error}")
+            self._ingest_failed = True
             return
         if result.busy:
             self.home.warn("an ingest is running, so the turns that it is reading may be missing")
@@ -130,6 +132,8 @@ class History:
 
         if indexed_through(self.home.words, self._archive) is None:
             self._rebuild_words(damaged=False)
+        if self._ingest_failed and self.last_id and not self.last_searchable_id:
+            raise HippoError(f"{self.home.words} is still empty, so nothing can be searched; run `hippo ingest`")
         return WordSearch(self.home.words, self._archive)
 
     def vectors(self, filters: Filters) -> VectorSearch:
@@ -309,8 +313,8 @@ class History:
         """Once more with a new word index, if the one there is proves damaged."""
         try:
             return search()
-        except IndexFault as fault:
-            if not fault.is_damage:
+        except IndexFault:
+            if not is_damaged(self.home.words):
                 raise
             self._rebuild_words(damaged=True)
             return search()

@@ -11,6 +11,7 @@ from hippo.errors import HippoError
 from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
+from hippo.history.store.word_files import is_damaged
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, update_index
 from hippo.home import Home
 from hippo.progress import Progress
@@ -67,7 +68,7 @@ def read_new_turns(
             archive.turns_have_gone()
             update_index(home.words, archive, progress)
     except IndexFault as fault:
-        if fault.is_damage:
+        if is_damaged(home.words):
             discard(home.words)
         raise HippoError(
             f"{home.words}: the word index could not be written ({fault}); the archive is whole: "

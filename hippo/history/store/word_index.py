@@ -1,8 +1,5 @@
 """The Tantivy index of passages. It is derived: whatever is wrong with it, the cure is to build it again."""
 
-import json
-import os
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.turn import ROLES, Turn
-from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.history.store.index_state import read_state, write_state
 from hippo.history.store.passages import key_of, turn_of
+from hippo.history.store.word_files import STATE, committed, is_damaged, meta_checksum
 from hippo.progress import Progress, no_progress
 from hippo.text.spans import spans
 from hippo.text.words import analyzer, camel_parts, fold
@@ -26,17 +23,10 @@ OVERLAP = 100  # characters of the next passage indexed with each, so that a phr
 COMMIT_SECONDS = 10
 _BATCH_CHARS = 500_000
 _HEAP_BYTES = 32_000_000  # a larger one leaves more to write out at the end, while the other cores idle
-_STATE = "hippo.json"
-_SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
 
 
 class IndexFault(Exception):
     """Tantivy could not read or write the index."""
-
-    @property
-    def is_damage(self) -> bool:
-        """Not so for a full disk, a lack of memory or of permission, or another writer. Error 2 is a missing file."""
-        return not re.search(r"(os error |Os \{ code: )(?!2\b)|LockBusy|spawn", str(self))
 
 
 @contextmanager
@@ -55,19 +45,11 @@ def _origin(archive: Archive) -> list[object]:
     return [LAYOUT, archive.id, archive.forgettings]
 
 
-def _committed(folder: Path) -> tuple[int, dict[str, list[int] | None]]:
-    """The last commit's stamp, and the files that it is made of."""
-    meta = json.loads((folder / "meta.json").read_bytes())
-    segments = [segment["segment_id"].replace("-", "") for segment in meta["segments"]]
-    names = [f"{segment}.{kind}" for segment in segments for kind in _SEGMENT_FILES]
-    return meta["opstamp"], {name: fingerprint(os.path.join(folder, name)) for name in names}
-
-
 def indexed_through(folder: Path, archive: Archive) -> int | None:
     """The id of the last turn that the index holds, or None if it is missing, damaged or of another archive."""
     try:
-        state = read_state(folder / _STATE)
-        stamp, files = _committed(folder)
+        state = read_state(folder / STATE)
+        stamp, files = committed(folder)
         # A segment's files never change, so one that did is damaged.
         intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
         if (
@@ -104,7 +86,7 @@ def discard(folder: Path) -> None:
     import shutil
 
     # The state goes first, so that a half-deleted index is never trusted.
-    (folder / _STATE if folder.is_dir() else folder).unlink(missing_ok=True)
+    (folder / STATE if folder.is_dir() else folder).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -170,8 +152,8 @@ class Indexer:
         self.through = 0 if afresh else through or 0
         try:
             self._open(create=through is None)
-        except IndexFault as fault:
-            if not fault.is_damage:
+        except IndexFault:
+            if through is None or not is_damaged(folder):
                 raise
             self.through = 0
             self._open(create=True)
@@ -247,7 +229,10 @@ class Indexer:
         self._writer = None
 
     def _record(self) -> None:
-        stamp, files = _committed(self._folder)
+        stamp, files = committed(self._folder)
         present = {name: found for name, found in files.items() if found}  # a merge may just have removed some
         state = {"origin": _origin(self._archive), "through": self.through, "stamp": stamp, "files": present}
-        write_state(self._folder / _STATE, {**state, "mark": self._archive.mark(self.through)})
+        write_state(
+            self._folder / STATE,
+            state | {"mark": self._archive.mark(self.through), "meta": meta_checksum(self._folder)},
+        )
