@@ -1,11 +1,14 @@
 """`hippo export`, and reading it back."""
 
+import json
+import re
 import resource
 import stat
 
 import zstandard
 from archives import found, ingest, limited, said
 from histories import Claude, Codex, jsonl
+from markdown_it import MarkdownIt
 
 
 def test_a_second_machine_gets_the_same_archive_and_addresses(hippo):
@@ -48,3 +51,32 @@ def test_an_export_from_a_newer_hippo_is_not_guessed_at(hippo):
     newer = hippo.write("newer.jsonl", hippo.run("export").stdout.replace('"version": 1', '"version": 2'))
     report = ingest(hippo, newer, env={"HIPPO_HOME": hippo.scratch / "second"})
     assert (report["turns"], report["skipped"]) == (0, {"line of an export from a newer hippo": 3})
+
+
+def test_the_filters_of_sessions_choose_whole_sessions_with_their_subagents(hippo):
+    Claude(hippo, "old", start="2026-01-01T09:00:00", gitBranch="fix").user("dropped").user("in January")
+    Claude(hippo, "old", name="agent-a.jsonl").user("a part", isSidechain=True)
+    Claude(hippo, "older", cwd="/srv/other", start="2025-01-01T09:00:00").edit("/srv/other/kiln.py")
+    Codex(hippo).user("in March")
+    hippo.run("forget", "--phrase", "dropped", "--yes")
+
+    def sessions(*filters):
+        records = [json.loads(line) for line in hippo.run("export", *filters).stdout.splitlines()]
+        assert "hippo-forgotten" not in {record["type"] for record in records}
+        return sorted({record["hippo"]["session"] for record in records if record["type"] == "hippo-turn"})
+
+    assert sessions("--branch", "fix") == sessions("--session", "old") == ["old", "old-agent-a"]
+    assert sessions("--until", "2025-06-01") == sessions("--file", "/srv/other/kiln.py") == ["older"]
+    assert sessions("--here", "--agent", "codex", "--since", "2026-02-01") == ["codex-t1"]
+    assert sessions("--branch", "none") == []
+
+
+def test_a_conversation_as_markdown_keeps_its_text_as_text(hippo):
+    log = Claude(hippo).user("# Why is Vec<u8> slow?\n```\nleft open").assistant("Use `Box<[u8]>`.")
+    log.run("cat notes.md", "```\n</details>\n## Not a heading\x07")
+    assert "--session" in hippo.run("export", "--markdown", code=1).stderr
+    hippo.run("export", "--session", "s1", "--markdown", "talk.md")
+    page = MarkdownIt().render((hippo.cwd / "talk.md").read_text())
+    assert re.findall(r"<h2>(\w+)", page) == ["User", "Assistant"]
+    assert "Vec&lt;u8&gt; slow" in page and "<code>Box&lt;[u8]&gt;</code>" in page
+    assert page.count("</details>") == 2 and "\x07" not in page

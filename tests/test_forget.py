@@ -6,7 +6,9 @@ import pty
 import shutil
 
 import pytest
+from agent_events import Session, make_workspace
 from archives import found, holders, ingest, killed_at, said, snapshot
+from dreams import SAID, Studio, fix
 from histories import Claude, Codex
 
 from hippo.context.session_records import Event, editing_record
@@ -116,3 +118,68 @@ def test_a_killed_forget_did_nothing_or_is_finished_by_the_next_ingest(hippo):
         assert outcomes[-1] == before or (outcomes[-1] == after and holders(hippo.home, WORD) == []), step
     assert before in outcomes and after in outcomes
     assert found(hippo, "keep this") == ["s1:0"]
+
+
+def test_a_phrase_planted_through_every_writer_leaves_no_byte(hippo):
+    phrase, shared = f"{WORD} Mérger", hippo.scratch / "shared"
+    studio = Studio(hippo)
+    log = studio.session(gitBranch=f"{WORD} mérger").user(f"{SAID} So says the {phrase}.")
+    log.assistant(f"The \x1b[1m{WORD}\x1b[0m\n me\u0301rger").run(f"echo {phrase}", "filler " * 200 + phrase)
+    log.user("an innocent turn on that branch")
+    for title in (f"Earlier {phrase}", "A later title"):
+        log.append({"type": "ai-title", "sessionId": "s1", "aiTitle": title})
+        ingest(hippo)
+    hooks = Session(hippo, "claude-code", "never-archived", "--deadline=0")
+    hooks.prompt(f"the \x1b[31m{WORD}\x1b[0m mérger")
+    hooks.read(f"docs/{phrase}.md")
+    hippo.run("remember", f"The {phrase} closes in May.", "--title", phrase)
+    hippo.run("context", "--task", f"when does the {phrase} close")
+    hippo.run("recall", phrase)
+    next(path for path in hippo.cwd.glob("notes/*") if path != studio.note).unlink()
+    proposal = {**fix(quote=f"holds for 35 minutes. So says the {phrase}"), "reason": phrase}
+    studio.script(proposal, review=[{"verdict": "confirm", "notes": phrase}])
+    studio.dream("--dry-run")
+    assert holders(hippo.cwd / ".hippo" / "review", WORD)
+    hippo.run("review", "accept", *(item["id"] for item in studio.pending()))
+    hippo.run("sync", shared)
+    places = (hippo.home, hippo.cwd, shared, hippo.scratch / "tmp")
+    planted = {path.partition("/")[0] for path in holders(hippo.home, WORD) + holders(hippo.cwd / ".hippo", WORD)}
+    assert planted >= {"archive.sqlite", "sessions", "receipts", "reports"}
+    hippo.run("forget", "--phrase", phrase.upper(), "--yes", cwd=hippo.scratch)
+    hippo.run("sync", shared)
+    assert [holders(place, WORD) for place in places] == [[]] * len(places)
+    assert list(said(hippo).values()) == ["an innocent turn on that branch"]
+
+
+def test_a_title_does_not_come_back_through_a_fork(hippo):
+    def fork(log, name):
+        return Claude(hippo, name).append(*({**record, "sessionId": name} for record in log.records)).user("go on")
+
+    told = Claude(hippo, "told").user(WORD).append({"type": "ai-title", "sessionId": "told", "aiTitle": "Paraphrased"})
+    titled = Claude(hippo, "titled").user("plain").append({"type": "ai-title", "sessionId": "titled", "aiTitle": WORD})
+    fork(told, "before")
+    hippo.run("forget", "--phrase", WORD, "--yes")
+    fork(told, "after")
+    fork(titled, "after-too")
+    assert {each["title"] for each in hippo.json("sessions")["sessions"]} == {"go on", "plain"}
+    assert holders(hippo.home, WORD) == holders(hippo.home, "paraphrased") == []
+
+
+def test_codex_subagents_and_reviews_go_with_their_session(hippo):
+    def child(name, parent, **options):
+        return Codex(hippo, name, source={"subagent": {"thread_spawn": {"parent_thread_id": parent}}}, **options)
+
+    Codex(hippo, "main").user("the task")
+    child("helper", "main", cwd="/srv/elsewhere").user(WORD)
+    child("review", "helper").user(f"It said {WORD}")
+    assert hippo.json("forget", "--session", "main", "--yes")["turns"] == 3
+    child("later", "review").user(WORD)
+    assert said(hippo) == {} and holders(hippo.home, WORD) == []
+
+
+@pytest.mark.parametrize("target", [("--project", "."), ("--session", "unarch")])
+def test_a_record_goes_although_its_transcript_was_never_archived(hippo, target):
+    Session(make_workspace(hippo), "claude-code", "unarchived", "--deadline=0").prompt(f"about {WORD}")
+    assert holders(hippo.cwd, WORD)
+    hippo.run("forget", *target, "--yes")
+    assert holders(hippo.cwd, WORD) == []
