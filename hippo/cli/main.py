@@ -17,6 +17,7 @@ COMMANDS = (
     "recall",
     "context",
     "search",
+    "stale",
     "dream",
     "review",
     "revert",

@@ -97,9 +97,9 @@ def may_edit(workspace: Workspace, path: str) -> bool:
     return any(real.is_relative_to(os.path.realpath(workspace.path_of(name))) for name in workspace.notes_dir)
 
 
-def notes_to_check(home: Home, workspace: Workspace) -> list[NoteFile]:
+def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> list[NoteFile]:
     """Served notes and the agents' own files, each once however many links lead to it."""
-    with open_library(home, workspace, personal=False) as library:
+    with open_library(home, workspace, cached=cached, personal=False) as library:
         workspace = library.workspace  # with the user's consent
         paths = [note.path for note in library.notes if note.servable]
     for name in AGENT_NOTES:  # in any case, as they are on macOS
