@@ -65,6 +65,12 @@ def test_it_says_when_the_command_never_succeeded(hippo, command, output, error)
     assert "never succeeded" in hippo.run("fix", MISSING).stdout
 
 
+def test_of_a_chain_only_the_part_that_failed_must_succeed(hippo):
+    log = Claude(hippo).run("make fmt && make lint && make test", "tests/a.py:1:1: bad name\nlint failed", error=True)
+    log.run("make test", "ok").run("make lint", "ok")
+    assert [step["ordinal"] for step in fixes(hippo, "b.py:7:2: bad name")[0]["steps"]] == [2, 4]
+
+
 def test_a_flag_more_is_the_same_command_but_another_argument_is_not(hippo):
     log = Claude(hippo).run("npm install", "npm ERR! unable to resolve dependency tree", error=True)
     log.run("npm install left-pad", "added 1").run("npm install --legacy-peer-deps", "added 90")
@@ -74,7 +80,7 @@ def test_a_flag_more_is_the_same_command_but_another_argument_is_not(hippo):
 
 def test_a_failure_that_was_got_past_comes_first_and_its_repeats_are_one(hippo):
     old = Claude(hippo, "old").run("pytest tests/t.py", MISSING, error=True).run("pip install yml", "ok")
-    old.run("pytest tests/t.py", MISSING, error=True).run("pip install pyyaml", "ok").run("pytest -q", "3 passed")
+    old.run("pytest tests/t.py", MISSING, error=True).run("pip install pyyaml", "ok").run("python -m pytest -q", "ok")
     Claude(hippo, "now", start="2026-04-01T09:00:00").run("pytest tests/t.py", MISSING, error=True)
     assert outcomes(hippo, MISSING) == [("old", 1, True), ("now", 1, False)]
     assert len(fixes(hippo, MISSING, "--limit", 1)) == 1

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from hippo.agents.shell import simple_commands
 from hippo.agents.tools import Action, action_of, has_outcome
@@ -21,7 +22,8 @@ _ONLY_LOOKS = frozenset(
 _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
-_LAUNCHERS = re.compile(r"(?:time|timeout|env|nice|sudo|\d+[smh]?|\w+=.*)")
+_LAUNCHERS = re.compile(r"time|timeout|env|nice|sudo|npx|\d+[smh]?|\w+=.*")
+_RUNNERS = re.compile(r"(?:uv|poetry|pipenv) run|bundle exec|\S*python[\d.]* -m")
 # Options that change only what is printed, or how patiently. The digits are what is left of 2>&1.
 _COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
 # With one of these, a command does less than it did without.
@@ -53,13 +55,12 @@ class Call:
     @cached_property
     def _answer(self) -> Turn | None:
         """A slow command ends in the last call that polls it."""
-        last = self.turn
-        if self.action.command:
-            for later in tool_turns.calls_after(self._archive, last.session, last.position):
-                if not action_of(later).polls:
-                    break
-                last = later
-        return tool_turns.result_of(self._archive, last)
+        answer = tool_turns.result_of(self._archive, self.turn)
+        if not self.action.command or (answer and answer.is_error):
+            return answer
+        later = tool_turns.calls_after(self._archive, self.turn.session, self.turn.position)
+        polls = list(takewhile(lambda turn: action_of(turn).polls, later))
+        return tool_turns.result_of(self._archive, polls[-1]) if polls else answer
 
     @cached_property
     def result(self) -> Turn | None:
@@ -70,8 +71,9 @@ class Call:
     def failed(self) -> bool:
         if self.result is None:
             return False
-        hidden = self.work and _HIDES_EXIT_CODE.search(self.action.command)
-        return self.result.is_error or bool(hidden and _FAILURE.search(self.result.text))
+        if self.result.is_error:
+            return True
+        return bool(_HIDES_EXIT_CODE.search(self.action.command) and looks_failed(self.result) and self.work)
 
     @property
     def succeeded(self) -> bool:
@@ -129,6 +131,10 @@ class Failure:
         return {step for step in named if any(_covers(other, step) for other in later.steps)}
 
 
+def looks_failed(result: Turn) -> bool:
+    return result.is_error or bool(_FAILURE.search(result.text))
+
+
 def calls_in(archive: Archive, session: str, after: float = -math.inf) -> Iterator[Call]:
     return (Call(archive, turn) for turn in tool_turns.calls_after(archive, session, after))
 
@@ -144,7 +150,7 @@ def call_behind(archive: Archive, result: Turn) -> Call | None:
 def _to_blame(call: Call) -> list[Step]:
     """Of `fmt && lint && test`, the last that the output names: those after it never ran. If it names none, all."""
     output = call.result.text if call.result else ""
-    named = [step for step in call.work if step[-1] in output]
+    named = [step for step in call.work if re.search(rf"(?<!\w){re.escape(step[-1])}(?!\w)", output)]
     return named[-1:] or call.work or [step for step in call.steps if step[0] != "cd"] or call.steps
 
 
@@ -167,6 +173,8 @@ def _plain(words: list[str]) -> Step:
     """A command without what makes no difference to whether it is the same one."""
     while words and _LAUNCHERS.fullmatch(words[0]):
         words = words[1:]
+    while _RUNNERS.fullmatch(" ".join(words[:2])):
+        words = words[2:]
     if not words or not words[0]:
         return ()
     step = (os.path.basename(words[0]), *(word for word in words[1:] if not _COSMETIC.fullmatch(word)))

@@ -13,7 +13,7 @@ from hippo.history.store import tool_turns
 from hippo.history.store.archive import Archive
 from hippo.history.store.passages import turn_of
 from hippo.history.store.word_search import WordSearch
-from hippo.history.work.calls import Call, Failure, call_behind, calls_in
+from hippo.history.work.calls import Call, Failure, call_behind, calls_in, looks_failed
 from hippo.history.work.complaints import Wording, complaints, likeness, stands_alone, wording
 from hippo.history.work.files import Checkouts
 from hippo.text.words import tokens
@@ -91,7 +91,7 @@ def _candidates(
 def _failures(ids: list[int], archive: Archive) -> Iterator[tuple[Call, Turn]]:
     for turn_id in ids:
         result = archive.turns([turn_id])[turn_id]
-        if (call := call_behind(archive, result)) and call.failed:
+        if looks_failed(result) and (call := call_behind(archive, result)) and call.failed:
             yield call, result
 
 
