@@ -8,14 +8,23 @@ from hippo.cli import environment
 from hippo.cli.options import Repo
 from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
+from hippo.settings import Workspace
 
 if TYPE_CHECKING:
     from hippo.context.session_records import Event, Record
 
 
 def command(
-    expect: Annotated[list[str], typer.Option(metavar="ID", help="A rule that should be served. Takes several.")],
-    more_expected: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[ADDRESS]", help="An archived prompt, as SESSION:ORDINAL.")
+    ] = None,
+    expect: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A rule, or NOTE#HEADING, to be served. Takes several.")
+    ] = None,
+    acceptable: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="One that would do no harm. Repeatable.")
+    ] = None,
+    nothing: Annotated[bool, typer.Option("--nothing", help="No note is needed.")] = False,
     task: Annotated[str | None, typer.Option(metavar="T", help="What was asked.")] = None,
     path: Annotated[list[str] | None, typer.Option(metavar="P", help="A file being touched. Repeatable.")] = None,
     repo: Repo = None,
@@ -26,10 +35,13 @@ def command(
 ) -> None:
     """Add a case that went wrong to your cases file.
 
-    With neither a task nor a path, the case is a session with no files.
+    An address keeps the prompt's words out of the file.
+    With no address, task or path, the case is a session with no files.
 
     \b
     Examples:
+      hippo case 3f2a:14 --expect "docs/uploads.md#Size limits"
+      hippo case 3f2a:20 --nothing
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """
@@ -37,13 +49,19 @@ def command(
     from hippo.context.block import relative_path
     from hippo.context.session_records import find_record
     from hippo.eval.append import append_case, as_lines, checked
-    from hippo.eval.cases import DEFAULT_FILE, Project
+    from hippo.eval.cases import ADDRESS, Project
     from hippo.eval.checks import Checks
     from hippo.eval.run import homeless
     from hippo.models.local import Models
     from hippo.notes.library import open_library
     from hippo.text.words import well_formed
 
+    addresses = [word for word in arguments or [] if ADDRESS.fullmatch(word) and "#" not in word]
+    expected = [*(expect or []), *(word for word in arguments or [] if word not in addresses)]
+    if not (expect or nothing or acceptable) or (nothing and expected):
+        raise typer.BadParameter("give either what should be served, or --nothing", param_hint="--expect")
+    if len(addresses) + (session is not None) > 1:
+        raise HippoError("a case is one prompt; give one address, or --session")
     workspace, here = workspace_of(file) if file else environment.require_workspace(warn), environment.current_folder()
     base = here if here.is_relative_to(workspace.checkout) else workspace.checkout
     paths = [relative_path(written, workspace, base) for written in path or []]
@@ -56,16 +74,39 @@ def command(
         raise HippoError("--event needs --session; `hippo served --list` lists the sessions")
     texts = {"name": name, "repo": workspace.repo if repo is None else repo, "task": task or ""}
     entry: dict[str, object] = {key: well_formed(text).strip() for key, text in texts.items() if text.strip()}
-    if paths or "task" not in entry:
+    if addresses:
+        entry["turn"] = _prompt_at(addresses[0])
+    if paths or not entry.keys() & {"task", "turn"}:
         entry["paths"] = paths
+    entry |= {"expect": expected, "acceptable": acceptable} if acceptable else {"expect": expected}
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
     with open_library(home, workspace, cached=False) as library:
-        entry = checked({**entry, "expect": [*expect, *(more_expected or [])]}, Project(library, Checks(warn)))
-    if not file:
-        workspace.resolve(DEFAULT_FILE)
-    target = file or Path(os.path.relpath(workspace.root / DEFAULT_FILE, here))
+        entry = checked(entry, Project(library, Checks(warn)))
+    target = cases_file(workspace, file)
     say(f"Added to {target}:" if append_case(target, entry) else f"{target} has this case already:")
     say("\n".join(as_lines(entry)))
+
+
+def cases_file(workspace: Workspace, file: Path | None) -> Path:
+    """The file to add to, as the user would name it from here."""
+    from hippo.eval.cases import DEFAULT_FILE
+
+    if file:
+        return file
+    workspace.resolve(DEFAULT_FILE)
+    return Path(os.path.relpath(workspace.root / DEFAULT_FILE, environment.current_folder()))
+
+
+def _prompt_at(address: str) -> str:
+    """The whole address of a typed prompt. The start of its session's id is enough."""
+    from hippo.eval.conversations import is_typed
+    from hippo.history import open_history
+
+    with open_history(environment.load_home(warn, download=False)) as history:
+        (turn,) = history.read(address, around=0, page=1).turns
+    if not is_typed(turn):
+        raise HippoError(f"{turn.address} is not a prompt that you typed; `hippo recall --role user` finds those")
+    return turn.address
 
 
 def _event(record: "Record", number: int | None) -> "Event":

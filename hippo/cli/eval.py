@@ -1,6 +1,8 @@
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,6 +45,7 @@ def command(
     ] = None,
     words: Annotated[bool, typer.Option("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page to explore.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     trec: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
     with_model: Annotated[bool, typer.Option("--with-model", help="Also dream, with your model_command.")] = False,
@@ -62,21 +65,21 @@ def command(
 
     \b
     Examples:
-      hippo eval --here
+      hippo eval --here --html report.html
       hippo eval fixtures/eval --min context.found=0.85
       hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
       hippo eval --with-model --record replies.json
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
     from hippo.eval.baseline import compare, read_baseline
-    from hippo.eval.checks import Invalid
     from hippo.eval.exports import write_junit, write_trec
     from hippo.eval.floors import is_floor, parse_floors
     from hippo.eval.markdown import render
+    from hippo.eval.page import write_page
     from hippo.eval.run import evaluate_project, evaluate_set
     from hippo.eval.suites.suite import Run
 
-    _unwind_on_signals()
+    unwind_on_signals()
     # After --min, a mistyped floor is still a floor, not a set that is missing.
     more = [a for a in arguments or [] if is_floor(a) or (minimum and "=" in a and not Path(a).exists())]
     floors = parse_floors([*(minimum or []), *more])
@@ -89,19 +92,14 @@ def command(
     home = environment.load_home(_warn_once) if here else None
     models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
     old = read_baseline(baseline, "here" if here else "cases" if file else "set") if baseline else None
-    try:
-        with progress_line() as progress:
-            run = Run(models, _warn_once, progress, now(), floors, budget, pack, dreamer, bool(encoder))
-            if here or file:
-                workspace = workspace_of(file) if file else environment.require_workspace(_warn_once)
-                workspace = workspace._replace(token_encoding="") if encoding else workspace
-                report = evaluate_project(run, workspace, file, home and home._replace(models=models), window)
-            else:
-                report = evaluate_set(run, folder)
-    except Invalid as invalid:
-        for reason in invalid.reasons:
-            fail(reason)
-        raise
+    with reasons_shown(), progress_line() as progress:
+        run = Run(models, _warn_once, progress, now(), floors, budget, pack, dreamer, bool(encoder))
+        if here or file:
+            workspace = workspace_of(file) if file else environment.require_workspace(_warn_once)
+            workspace = workspace._replace(token_encoding="") if encoding else workspace
+            report = evaluate_project(run, workspace, file, home and home._replace(models=models), window)
+        else:
+            report = evaluate_set(run, folder)
     if old:
         report.baseline = compare(report, old)
     try:
@@ -113,6 +111,8 @@ def command(
     except BrokenPipeError:
         # `hippo eval --min ... | head` must not hide a missed floor.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if html:
+        write_page(report, html)
     if junit:
         write_junit(report, junit)
     if trec:
@@ -121,6 +121,18 @@ def command(
         fail(failure)
     if report.failures:
         raise typer.Exit(1)
+
+
+@contextmanager
+def reasons_shown() -> Iterator[None]:
+    from hippo.eval.checks import Invalid
+
+    try:
+        yield
+    except Invalid as invalid:
+        for reason in invalid.reasons:
+            fail(reason)
+        raise
 
 
 def workspace_of(file: Path) -> Workspace:
@@ -187,7 +199,7 @@ def _models(config: Config, encoder: str | None, encoding: str | None, *, words:
     return Models(environment.downloads(retry=strict), _warn_once, *names, strict=strict, retry_encoder=True)
 
 
-def _unwind_on_signals() -> None:
+def unwind_on_signals() -> None:
     """Turn a signal into an exception, so that the sandbox is removed. A second one must not cut that short."""
 
     def stop(number: int, frame: object) -> None:

@@ -29,6 +29,7 @@ COMMANDS = (
     "mcp",
     "eval",
     "case",
+    "label",
     "sessions",
     "show",
     "fix",

@@ -20,7 +20,7 @@ _COMMENTS_AT_END = re.compile(r"(?m)(?:^(?:#.*|\r?)\n)*\Z")
 def checked(entry: Entry, project: Project) -> Entry:
     """The entry as eval will accept it, with its rules named by id and its sections by path."""
     case = project.read_case("the case was not added", entry)
-    if project.checks.reasons or case is None:
+    if project.checks.reasons:
         raise HippoError(project.checks.reasons[0])
     ids = [note.id for note in project.library.notes]
 

@@ -72,14 +72,24 @@ class Project:
             entry = {key: value for key, value in entry.items() if value not in _NULLS}
             self.entries.append((where, entry))
             is_other = "expect" not in entry and entry.keys() & other_kinds
-            if not is_other and (case := self.read_case(where, entry)):
+            if is_other:
+                continue
+            case = self.read_case(where, entry)
+            if entry.get("turn") and not case.prompt:
+                self.left_out.append(entry["turn"])
+            else:
                 self.cases.append(case)
+
+    def finish(self, file: Path | None) -> None:
+        """Raises if any case is wrong. A single fault needs no summing up."""
+        if self.history and len(self.checks.reasons) == 1:
+            raise HippoError(self.checks.reasons[0])
+        self.checks.finish(str(file))
 
     def having(self, key: str) -> Iterator[tuple[str, Entry]]:
         return ((where, entry) for where, entry in self.entries if key in entry and "expect" not in entry)
 
-    def read_case(self, where: str, entry: Entry) -> Case | None:
-        """None where its prompt is not in the history."""
+    def read_case(self, where: str, entry: Entry) -> Case:
         checks, before = self.checks, len(self.checks.reasons)
         checks.keys(where, [key for key in entry if key not in _LATER_KEYS], _PLAIN_KEYS)
         name, repo, task, address = (
@@ -99,9 +109,6 @@ class Project:
             checks.refuse(where, str(error))
         expected, acceptable = (self._targets(where, names, Audience(repo)) for names in (wanted, allowed))
         turn = self._turn(where, address, placed_only=bool(task)) if address else None
-        if address and not (turn or task):
-            self.left_out.append(address)
-            return None
         plain = bool(wanted) and not (address or allowed or any(target.heading for target in expected))
         return Case(name, repo, paths if in_session else None, task, expected, acceptable, turn, plain)
 

@@ -18,7 +18,7 @@ def write_junit(report: Report, path: Path) -> None:
         parent = SubElement(top, "testsuite", name=suite.name)
         properties = SubElement(parent, "properties")
         for name, value in (vars(report.about) | report.about.hashes).items():
-            if name != "hashes":
+            if name != "hashes" and value != "":
                 SubElement(properties, "property", name=name, value=str(value))
         if suite.status != "ran":
             _test(parent, suite.name, "error" if suite.status == "failed" else "skipped", suite.text)

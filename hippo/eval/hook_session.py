@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START
 from hippo.agents.tools import Action
-from hippo.context.ranked import BELOW_FLOOR, SERVED, Ranked
-from hippo.context.session_records import Record
-from hippo.eval.shown import Shown, shown_in
+from hippo.context.ranked import SERVED, Ranked
+from hippo.context.session_records import PROMPT, Record
+from hippo.eval.curves import deciding
+from hippo.eval.shown import Shown, label, shown_in
 from hippo.home import Home
 from hippo.hooks.answer import Answer, choose, remember
 from hippo.hooks.payload import Payload, read_payload
@@ -23,15 +25,15 @@ class Served:
     notes: list[Shown]
     tokens: int
 
-    @property
+    @cached_property
     def best(self) -> Ranked | None:
-        """What decides whether the hook speaks: the best of what it served, or would have but for the floor."""
-        open_to_it = [ranked for ranked in self.answer.ranking if ranked.fate in (SERVED, BELOW_FLOOR)]
-        return max(open_to_it, key=lambda ranked: ranked.score, default=None)
+        return deciding(self.answer.ranking)
 
     def notes_at(self, floor: float) -> list[Shown]:
         """What another floor would have let through. Where the hook was silent, that is its best section alone."""
         best = self.best
+        if self.answer.event.kind != PROMPT:  # only a prompt has a floor
+            return self.notes
         if best is None or best.score < floor:
             return []
         return self.notes or [Shown(best.note, [best.section or best.note.sections[0]])]
@@ -47,9 +49,10 @@ class Served:
     def explanation(self) -> list[str]:
         """Why it spoke, or why it did not."""
         if self.notes:
-            return [f"{item['note']}: score {item['score']}, {item['why']}" for item in self.summary()]
+            return [f"{item['note']}: score {item['score'] or 0:.2f}, {item['why']}" for item in self.summary()]
         if best := self.best:
-            return [f"The nearest was {self.notes_at(0)[0]}: score {best.score:.2f}, {best.why}"]
+            nearest = label(best.note, best.section.heading if best.section else "")
+            return [f"The nearest was {nearest}: score {best.score:.2f}, {best.why}"]
         return ["No note was open to it." if self.answer.ranking else "It needs no note, so none was weighed."]
 
 

@@ -140,12 +140,14 @@ class About:
     budget: int
     started: str
     hashes: dict[str, str] = field(default_factory=dict)  # of the notes, the cases and the prompts, for `here`
+    labels: str = ""  # how many of the cases a model wrote
 
     @property
     def facts(self) -> dict[str, str]:
         """What a report opens with."""
         return {
             **{f"{name} hash": value for name, value in (self.hashes or {self.kind: self.hash}).items()},
+            **({"labels": self.labels} if self.labels else {}),
             "hippo version": self.hippo,
             "core pack hash": self.pack,
             "model": self.model,

@@ -1,7 +1,7 @@
 """Answer keys for real projects, turned into hippo's cases.
 
 A key may quote its project, or point into it. Only keys that point are committed, so that no text of those
-repositories is. `python tests/bench/real_keys.py PROJECT KEY...` writes such a copy of each key to tests/bench/keys.
+repositories is. `python tests/bench/real_keys.py PROJECT FOLDER KEY...` writes such a copy of each key.
 
 | In place of | A pointer |
 |---|---|
@@ -161,6 +161,8 @@ def with_pointers(project, key):
 
 
 if __name__ == "__main__":
-    laid_out = LaidOut(Path(sys.argv[1]))
-    for quoting in map(Path, sys.argv[2:]):
-        (KEYS / quoting.name).write_text(with_pointers(laid_out, quoting))
+    source, target, *keys = map(Path, sys.argv[1:])
+    laid_out = LaidOut(source)
+    target.mkdir(exist_ok=True)
+    for quoting in keys:
+        (target / quoting.name).write_text(with_pointers(laid_out, quoting))

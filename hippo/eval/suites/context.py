@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hippo.context.block import Request, build_context
+from hippo.context.block import Block, Request, build_context
 from hippo.context.ranked import NEVER_FOUND, TOO_LOW, Ranked
+from hippo.context.tasks import LEAST_CHANCE
+from hippo.eval.curves import deciding, overlap, trade_off
 from hippo.eval.key import Key
-from hippo.eval.results import Miss, Outcome, Result, Shares
+from hippo.eval.results import Curve, Miss, Outcome, Result, Shares
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.suites.suite import Run, Suite
-from hippo.notes.library import Library, open_library
+from hippo.notes.library import open_library
 
 
 class Task(NamedTuple):
@@ -27,7 +29,10 @@ class ContextSuite(Suite):
 
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
         with open_library(sandbox.home, sandbox.workspace) as library:
-            result.cases = [_ask(library, task, run.budget) for task in run.each("Context", self.cases)]
+            tasks = run.each("Context", self.cases)
+            asked = [(task, build_context(library, Request(task.text, budget=run.budget))) for task in tasks]
+        result.cases = [_outcome(task, block) for task, block in asked]
+        result.curve = _curve(asked)
         result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
         result.figures = {name: result.count(name) for name in self.metrics}
 
@@ -40,17 +45,24 @@ def _read_task(key: Key, where: str, table: dict[str, Any]) -> Task:
     return Task(key.checks.text(where, table, "task"), list(dict.fromkeys(notes)))
 
 
-def _ask(library: Library, task: Task, budget: int | None) -> Outcome:
-    block = build_context(library, Request(task.text, budget=budget))
+def _curve(asked: list[tuple[Task, Block]]) -> Curve | None:
+    """Where nothing was served, a lower floor is taken to serve the best note alone."""
+    offers = [(task, best, block.served or [best]) for task, block in asked if (best := deciding(block.ranking))]
+    never = [overlap([], task.expected) for task, block in asked if not deciding(block.ranking)]
+
+    def shares_at(floor: float) -> list[Shares]:
+        listed = ((task, offer if best.score >= floor else []) for task, best, offer in offers)
+        return never + [overlap([ranked.note.path for ranked in offer], task.expected) for task, offer in listed]
+
+    return trade_off(shares_at, [best.score for _, best, _ in offers], LEAST_CHANCE)
+
+
+def _outcome(task: Task, block: Block) -> Outcome:
     listed = [ranked.note.path for ranked in block.served]
     misses = [why_missed(path, path, block.ranking) for path in task.expected if path not in listed]
     found, unexpected = len(task.expected) - len(misses), [path for path in listed if path not in task.expected]
     passed = not misses if task.expected else not listed
-    shares: Shares = {
-        "found": (found, len(task.expected)),
-        "precision": (found, len(listed)),
-        "complete" if task.expected else "quiet": (int(passed), 1),
-    }
+    shares = overlap(listed, task.expected) | {"complete" if task.expected else "quiet": (int(passed), 1)}
     result = f"found {found}/{len(task.expected)}" if task.expected else "quiet" if passed else "not quiet"
     if unexpected:
         result += f"; unexpected: {', '.join(unexpected)}"

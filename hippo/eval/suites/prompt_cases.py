@@ -9,8 +9,9 @@ from hippo.agents.table import AGENTS
 from hippo.agents.tools import Action
 from hippo.context.ranked import NEVER_FOUND, SERVED
 from hippo.eval.cases import Case, Project
+from hippo.eval.curves import trade_off
 from hippo.eval.hook_session import HookSession, Served
-from hippo.eval.results import Curve, Miss, Outcome, Point, Result, Shares, ratio
+from hippo.eval.results import Curve, Miss, Outcome, Result, Shares
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.shown import Shown, Target
 from hippo.eval.suites.context import why_missed
@@ -18,6 +19,11 @@ from hippo.eval.suites.suite import Run, Suite
 from hippo.text.words import one_line
 
 _PROMPT_CHARS = 120
+_CAPTIONS = {
+    "found": "found: cases that got a section they need",
+    "precision": "precision: served notes that were wanted",
+    "quiet": "quiet: cases that want nothing, and got it",
+}
 
 
 class _Asked(NamedTuple):
@@ -42,8 +48,8 @@ class PromptSuite(Suite):
         asked = [self._ask(case, sandbox, run.started) for case in run.each("Prompt cases", self.cases)]
         result.cases = [_outcome(each) for each in asked]
         result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
-        result.figures = {name: result.count(name) for name in self.metrics}
-        result.curve = _curve(asked, result)
+        result.figures = {caption: result.count(name) for name, caption in _CAPTIONS.items()}
+        result.curve = _curve(asked)
 
     def _ask(self, case: Case, sandbox: Sandbox, now: int) -> _Asked:
         """Alone: with a blank record, under the name of its own conversation, which keeps that one hidden."""
@@ -114,15 +120,9 @@ def _why_missed(target: Target, asked: _Asked) -> Miss:
     return why_missed(str(target), target.note.path, own or ranking)
 
 
-def _curve(asked: list[_Asked], result: Result) -> Curve | None:
-    def at(floor: float) -> Point | None:
-        shares = [_shares(case, [shown for e in events for shown in e.notes_at(floor)]) for case, events in asked]
-        found, precision = ratio(shares, "found"), ratio(shares, "precision")
-        return None if found is None or precision is None else Point(floor, found, precision)
+def _curve(asked: list[_Asked]) -> Curve | None:
+    def shares_at(floor: float) -> list[Shares]:
+        return [_shares(case, [shown for event in events for shown in event.notes_at(floor)]) for case, events in asked]
 
-    points = list(filter(None, (at(step / 100) for step in range(101))))
-    if not points:
-        return None
-    found, precision = result.metrics["found"], result.metrics["precision"]
-    today = Point(asked[0].events[-1].answer.floor, found or 0, precision or 0)
-    return Curve("found", "precision", points, today)
+    scores = [event.best.score for each in asked for event in each.events if event.best]
+    return trade_off(shares_at, scores, asked[0].events[-1].answer.floor)

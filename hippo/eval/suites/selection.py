@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, relative_path, search_notes
 from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
 from hippo.eval import metrics
 from hippo.eval.cases import Case
-from hippo.eval.results import Outcome, Result, Shares, Table, figure
+from hippo.eval.curves import overlap, trade_off
+from hippo.eval.results import Curve, Outcome, Result, Shares, Table, figure
 from hippo.eval.suites.context import why_missed
 from hippo.notes.library import Library
 from hippo.notes.note import Note
@@ -46,8 +48,11 @@ def run_selection(
         at_cutoffs = [[name, *(figure(values[f"{name}@{k}"]) for k in metrics.CUTOFFS)] for name in metrics.AT_CUTOFF]
         others = ", ".join(f"{name} {figure(value)}" for name, value in values.items() if "@" not in name)
         suite.tables.append(Table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], at_cutoffs, others))
-        if not suite.cases:
-            suite.status, suite.text = "skipped", "no cases"
+        if suite.cases:
+            suite.figures = {name: figure(values[name]) for name in _HEADLINE} | {"served": suite.count("served")}
+            suite.curve = None if suite is pooled else _curve(suite.cases)
+        else:
+            suite.status, suite.text, suite.tables = "skipped", "no cases", []
     wrong = f"{unreached} of {len(cases)} cases reach no expected rule at all; check their repo, paths and expect"
     return suites, [wrong] if unreached * 2 > len(cases) else []
 
@@ -64,5 +69,18 @@ def _score(case: Case, surface: str, asked: str, ranking: list[Ranked], names: d
     if case.repo:
         question += f" (repo {case.repo})"
     result = f"{f'rank {rank}' if rank else 'not ranked'}, served {got}/{len(expected)}"
-    extra = {"name": case.name, "surface": surface, "repo": case.repo, "rank": rank, "served": got}
-    return Outcome(question, not misses, result, shares, expected, hits, misses, extra)
+    extra: dict[str, Any] = {"name": case.name, "surface": surface, "repo": case.repo, "rank": rank, "served": got}
+    scores = {names[ranked.note]: ranked.score for ranked in reversed(ranking) if ranked.fate == SERVED}
+    why = "\n".join(f"{names[r.note]}: score {r.score:.2f}, {r.why}" for r in ranking if r.fate == SERVED)
+    extra["scores"] = [round(scores[name], 4) for name in served]
+    return Outcome(question, not misses, result, shares, expected, hits, misses, extra, {"Served, and why": why})
+
+
+def _curve(cases: list[Outcome]) -> Curve | None:
+    """These rankings are cut by a count or a budget, and not by a floor: today's is 0."""
+    scored = [(case.expected, list(zip(case.hits, case.extra["scores"], strict=False))) for case in cases]
+
+    def shares_at(floor: float) -> list[Shares]:
+        return [overlap([name for name, score in hits if score >= floor], expected) for expected, hits in scored]
+
+    return trade_off(shares_at, [score for _, hits in scored for _, score in hits], 0)

@@ -21,3 +21,4 @@ PROJECT_SUITES: dict[str, tuple[Callable[[Project], Suite], tuple[str, ...]]] = 
     "recall": (recall.of_project, ("query",)),
     "dreaming": (dreaming.of_project, ("stale", "keep")),
 }
+MARKING_KEYS = [key for _, keys in PROJECT_SUITES.values() for key in keys]

@@ -1,0 +1,96 @@
+"""What the model is shown: exchanges drawn by a seed, and every section of the notes."""
+
+import json
+import random
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+from hippo.agents.turn import Turn
+from hippo.dream.asking.calls import count_tokens
+from hippo.eval.cases import Project
+from hippo.eval.conversations import Prompt, by_conversation
+from hippo.eval.shown import label
+from hippo.history import Filters, History
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
+from hippo.text.redact import Redactor
+
+_PROMPT_CHARS, _REPLY_CHARS = 700, 600
+_SECTION_CHARS = (2000, 1000, 500, 250, 120)  # the first at which all the notes fit one call, else the last
+
+
+class Exchange(NamedTuple):
+    prompt: Turn
+    reply: str  # the agent's last words before the next prompt
+
+    def as_shown(self, number: int) -> dict[str, Any]:
+        return {"id": number, "prompt": _cut(self.prompt.text, _PROMPT_CHARS), "reply": _cut(self.reply, _REPLY_CHARS)}
+
+
+class Part(NamedTuple):
+    """A section, as the model is shown it."""
+
+    note: Note
+    section: Section
+    text: str
+
+    def as_shown(self, number: int) -> dict[str, Any]:
+        return {"id": number, "note": self.note.path, "heading": " > ".join(self.section.path), "text": self.text}
+
+    @property
+    def name(self) -> str:
+        """As a case names it: with the heading above, where its own is not the only one."""
+        namesakes = sum(other.heading == self.section.heading for other in self.note.sections)
+        return label(self.note, self.section.heading if namesakes == 1 else " > ".join(self.section.path[-2:]))
+
+
+Item = TypeVar("Item", Exchange, Part)
+
+
+def draw_exchanges(project: Project, history: History, count: int, seed: int) -> list[Exchange]:
+    """Prompts that have a case already are passed over, so that a second run adds new ones."""
+    turns = sorted((prompt.turn for prompt in project.prompts), key=lambda turn: (turn.session, turn.ordinal))
+    random.Random(seed).shuffle(turns)
+    taken, ends = [entry.get("turn") for _, entry in project.entries], _ends(project.prompts)
+    sample = [turn for turn in turns if turn.address not in taken][:count]
+    return [Exchange(turn, _reply(history, turn, ends.get(turn.address))) for turn in sample]
+
+
+def cut_notes(notes: Sequence[Note], redactor: Redactor, tokens: int) -> list[list[Part]]:
+    """Every section with text, in groups of about that many tokens."""
+    texts = [(note, section, redactor.redact(note.text_of(section))) for note in notes for section in note.sections]
+    for size in _SECTION_CHARS:
+        groups = grouped([Part(note, section, text[:size]) for note, section, text in texts if text], tokens)
+        if len(groups) == 1:
+            break
+    return groups
+
+
+def _ends(prompts: list[Prompt]) -> dict[str, int]:
+    """By a prompt's address, the ordinal of the next."""
+    pairs = (pair for conversation in by_conversation(prompts) for pair in pairwise(conversation))
+    return {prompt.turn.address: following.turn.ordinal for prompt, following in pairs}
+
+
+def _reply(history: History, prompt: Turn, end: int | None) -> str:
+    replies = history.select(Filters()).between(prompt.session, prompt.ordinal, end or 1 << 62, role="assistant")
+    return replies[-1].text if replies else ""
+
+
+def grouped(items: Sequence[Item], tokens: int) -> list[list[Item]]:
+    groups: list[list[Item]] = [[]]
+    spent = 0
+    for item in items:
+        cost = count_tokens(json.dumps(item.as_shown(0), ensure_ascii=False))
+        if groups[-1] and spent + cost > tokens:
+            groups.append([])
+            spent = 0
+        groups[-1].append(item)
+        spent += cost
+    return groups
+
+
+def _cut(text: str, size: int) -> str:
+    """Around a paste, the request comes first or last."""
+    return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"
