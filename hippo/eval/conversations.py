@@ -23,7 +23,7 @@ class Prompt:
 
 def is_typed(turn: Turn) -> bool:
     """A subagent's user is another agent."""
-    return turn.role == "user" and not turn.tool and SUBAGENT not in turn.session
+    return turn.role == "user" and not turn.parent and SUBAGENT not in turn.session
 
 
 def typed_prompts(history: History, project: str) -> list[Prompt]:
@@ -34,14 +34,14 @@ def typed_prompts(history: History, project: str) -> list[Prompt]:
 
 def _answers_a_call(history: History, turn: Turn) -> bool:
     """Words typed into a refusal or a question arrive inside the tool's result, and no hook sees them."""
-    before = history.turn(turn.session, turn.ordinal - 1)
-    return bool(before and before.role == "tool_result" and before.time == turn.time and turn.text in before.text)
+    near = history.select(Filters()).between(turn.session, turn.position - 1, turn.position, role="tool_result")
+    return any(result.time == turn.time and turn.text in result.text for result in near)
 
 
 def by_conversation(prompts: list[Prompt]) -> list[list[Prompt]]:
     """The oldest conversation first."""
     conversations = defaultdict(list)
-    for prompt in sorted(prompts, key=lambda prompt: prompt.turn.ordinal):
+    for prompt in sorted(prompts, key=lambda prompt: prompt.turn.position):
         conversations[prompt.turn.session].append(prompt)
     return sorted(conversations.values(), key=lambda found: (found[0].turn.time, found[0].turn.session))
 
@@ -49,9 +49,10 @@ def by_conversation(prompts: list[Prompt]) -> list[list[Prompt]]:
 def add_calls(history: History, conversation: list[Prompt]) -> None:
     """Give each of a conversation's prompts the tool calls that followed it."""
     session = conversation[0].turn.session
-    for call in history.select(Filters(session=session, role="tool_call")):
+    calls = history.select(Filters(session=session, role="tool_call"))
+    for call in sorted(calls, key=lambda call: (call.time, call.position)):
         if call.session == session:
-            earlier = [prompt for prompt in conversation if prompt.turn.ordinal < call.ordinal]
+            earlier = [prompt for prompt in conversation if prompt.turn.position < call.position]
         elif parent_of(call.session) == session:
             earlier = [prompt for prompt in conversation if prompt.turn.time <= call.time]
         else:
@@ -61,14 +62,15 @@ def add_calls(history: History, conversation: list[Prompt]) -> None:
 
 
 def action_here(call: Turn, workspace: Workspace) -> Action:
-    """What a call did, as if in this checkout: it may have run in another worktree of the project."""
+    """What a call did, as if in this checkout: it may have run in another worktree or clone of the project."""
     action = action_of(call)
     if not action.files:
         return action
-    theirs, ours = (nearest(folder, ".git") for folder in (call.cwd, str(workspace.checkout)))
+    ours = nearest(str(workspace.checkout), ".git") or str(workspace.checkout)
+    theirs = nearest(call.cwd, ".git") if os.path.isdir(call.cwd) else call.cwd  # a folder that is gone was a top
 
     def moved(path: str) -> str:
-        if theirs and ours and path.startswith(f"{theirs}/"):
+        if theirs and not path.startswith(f"{ours}/") and path.startswith(f"{theirs}/"):
             return os.path.join(ours, os.path.relpath(path, theirs))
         return path
 

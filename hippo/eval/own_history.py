@@ -40,5 +40,5 @@ def own_history(library: Library, history: History, window: Window) -> Project:
     within = [p for p in prompts if p.turn.time >= (since or 0) and (until is None or p.turn.time < until)]
     if not within:
         raise HippoError("no prompt was typed here in that window; widen --since or --until")
-    within.sort(key=lambda prompt: (prompt.turn.time, prompt.turn.session, prompt.turn.ordinal), reverse=True)
+    within.sort(key=lambda prompt: (prompt.turn.time, prompt.turn.session, prompt.turn.position), reverse=True)
     return Project(library, Checks(library.warn), history, prompts, within[:latest])

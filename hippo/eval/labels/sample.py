@@ -1,6 +1,7 @@
 """What the model is shown: exchanges drawn by a seed, and every section of the notes."""
 
 import json
+import math
 import random
 from collections.abc import Sequence
 from itertools import pairwise
@@ -54,7 +55,7 @@ def draw_exchanges(project: Project, history: History, count: int, seed: int) ->
     random.Random(seed).shuffle(turns)
     taken, ends = [entry.get("turn") for _, entry in project.entries], _ends(project.prompts)
     sample = [turn for turn in turns if turn.address not in taken][:count]
-    return [Exchange(turn, _reply(history, turn, ends.get(turn.address))) for turn in sample]
+    return [Exchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
 
 
 def cut_notes(notes: Sequence[Note], redactor: Redactor, tokens: int) -> list[list[Part]]:
@@ -67,14 +68,14 @@ def cut_notes(notes: Sequence[Note], redactor: Redactor, tokens: int) -> list[li
     return groups
 
 
-def _ends(prompts: list[Prompt]) -> dict[str, int]:
-    """By a prompt's address, the ordinal of the next."""
+def _ends(prompts: list[Prompt]) -> dict[str, float]:
+    """By a prompt's address, the position of the next."""
     pairs = (pair for conversation in by_conversation(prompts) for pair in pairwise(conversation))
-    return {prompt.turn.address: following.turn.ordinal for prompt, following in pairs}
+    return {prompt.turn.address: following.turn.position for prompt, following in pairs}
 
 
-def _reply(history: History, prompt: Turn, end: int | None) -> str:
-    replies = history.select(Filters()).between(prompt.session, prompt.ordinal, end or 1 << 62, role="assistant")
+def _reply(history: History, prompt: Turn, end: float) -> str:
+    replies = history.select(Filters()).between(prompt.session, prompt.position, end, role="assistant")
     return replies[-1].text if replies else ""
 
 
