@@ -55,6 +55,12 @@ def exported(hippo, **options):
     return [record["hippo"] for record in records if record["type"] == "hippo-turn"]
 
 
+def conversation(hippo):
+    """Each turn in order, after its role, or after "failed"."""
+    turns = sorted(exported(hippo), key=lambda turn: (turn["session"], turn["position"]))
+    return [f"{'failed' if turn['is_error'] else turn['role']}: {turn['text']}" for turn in turns]
+
+
 def said(hippo, **options):
     """Each turn's text, by address."""
     return {f"{turn['session']}:{turn['ordinal']}": turn["text"] for turn in exported(hippo, **options)}

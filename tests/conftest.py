@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from hippo.agents.places import folder_variables
 from hippo.errors import HippoError
 from hippo.models.downloads import Downloads
 from hippo.settings import DEFAULT_ENCODING
@@ -93,6 +94,8 @@ def shared_cache(tmp_path_factory):
 def scratch(tmp_path, monkeypatch, shared_cache):
     (tmp_path / "user").mkdir()
     (tmp_path / "tmp").mkdir()
+    for variable in folder_variables():
+        monkeypatch.delenv(variable, raising=False)
     folders = {"HOME": "user", "HIPPO_HOME": "hippo-home", "CLAUDE_CONFIG_DIR": "claude", "CODEX_HOME": "codex"}
     for variable, name in {**folders, "TMPDIR": "tmp"}.items():
         monkeypatch.setenv(variable, str(tmp_path / name))

@@ -13,8 +13,17 @@ def jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
+def put(path, content):
+    """Write bytes, text, or anything else as JSON."""
+    if not isinstance(content, bytes):
+        content = (content if isinstance(content, str) else json.dumps(content)).encode()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
 class Log:
-    def __init__(self, path, start):
+    def __init__(self, path, start="2026-03-01T09:00:00"):
         self.path = path
         self.time = datetime.fromisoformat(start).replace(tzinfo=UTC)
         self.records = []

@@ -1,6 +1,7 @@
-"""Run a command beside a stand-in for the Responses API: `scripted_api.py PORT ITEMS LOG COMMAND...`.
+"""Run a command beside a stand-in for a model's API: `scripted_api.py PORT STEPS LOG COMMAND...`.
 
-Each request is appended to LOG, and answered with the next of the JSON list ITEMS.
+It speaks OpenAI's Responses and Chat Completions, and Gemini's API. Each request that offers tools is appended to LOG,
+and answered with the next of the JSON list STEPS: a text to say, or `[tool, arguments]` to call.
 """
 
 import json
@@ -10,23 +11,63 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def serve(port, items, log):
+def responses(step, call_id):
+    if isinstance(step, str):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+    elif isinstance(step[1], str):
+        item = {"type": "custom_tool_call", "call_id": call_id, "name": step[0], "input": step[1]}
+    else:
+        namespace, _, name = step[0].rpartition(".")
+        item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(step[1])}
+        if namespace:
+            item["namespace"] = namespace
+    return [
+        {"type": "response.created", "response": {"id": call_id}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": call_id}},
+    ]
+
+
+def chat(step, call_id):
+    if isinstance(step, str):
+        delta, reason = {"content": step}, "stop"
+    else:
+        function = {"name": step[0], "arguments": json.dumps(step[1])}
+        delta = {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}
+        reason = "tool_calls"
+    chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    return [
+        {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
+def gemini(step, call_id):
+    part = {"text": step} if isinstance(step, str) else {"functionCall": {"name": step[0], "args": step[1]}}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+def serve(port, steps, log):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            with open(log, "a") as file:
-                print(json.dumps(request), file=file)
-            response = {"id": f"response-{len(items)}"}
-            events = [
-                {"type": "response.created", "response": response},
-                {"type": "response.output_item.done", "item": items.pop(0)},
-                {"type": "response.completed", "response": response},
-            ]
+            api = responses if "input" in request else chat if "messages" in request else gemini
+            step = "A title"  # what a request without tools asks for
+            if api is responses or request.get("tools"):
+                step = steps.pop(0)
+                with open(log, "a") as file:
+                    print(json.dumps(request), file=file)
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            for event in events:
-                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            for event in api(step, f"call_{len(steps)}"):
+                self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+            if api is chat:
+                self.wfile.write(b"data: [DONE]\n\n")
+
+        def log_message(self, *arguments):
+            pass
 
     server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -67,14 +67,14 @@ def test_a_download_goes_through_a_socks_proxy(hippo, scheme):
     assert any(b" /kiln/encoder/" in request for request in asked)
 
 
-@pytest.mark.skipif(not CODEX, reason="opt-in: see test_codex_live.py")
+@pytest.mark.skipif(not CODEX, reason="opt-in: see test_live.py")
 def test_the_codex_recipe_starts_none_of_the_users_servers(hippo):
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     recipe = tomllib.loads(re.search(r'model_command = \["codex".*?\]\n', docs, re.DOTALL)[0])["model_command"]
     provider = 'model_providers.s={name="s", base_url="http://127.0.0.1:8731/v1", wire_api="responses"}'
     hippo.codex.mkdir()
     (hippo.codex / "config.toml").write_text(f'[mcp_servers.mine]\ncommand = "touch"\nargs = ["{hippo.cwd}/started"]\n')
-    reply = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Fired."}]}]
+    reply = ["Fired."]
 
     def starts_a_server(arguments):
         command = [

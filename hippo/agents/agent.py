@@ -30,22 +30,30 @@ class Agent:
     injected: tuple[str, ...] = ()  # the tags around what it adds to the person's messages
     refusal = ""  # a pattern for a call that the person refused, in two groups: the `refusal` and their `words`
     no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
+    instructions: tuple[str, ...] = ("AGENTS.md",)  # the files of a project that it loads by itself
+    imports = False  # whether `@path` in those, or in a prompt, pulls a file in
     own_rules: tuple[str, ...] = ()  # folders of a project whose rules it loads by itself
 
     # Past about 10,000 characters, agents put a hook's text in a file and show the model only its start.
     max_size = 9_500
     max_tokens: int | None = None
 
-    # Settings files, as `table.locate` takes them.
+    # Settings files, as `places.locate` takes them.
     hooks_file: str
     servers_file: str
-    servers_key = "mcpServers"
+    other_servers_file = ""  # used in its place where it exists
+    plugin = ""  # where it has no command hooks: the file in `plugins/` that is installed as `hooks_file`
+    allows_comments = False  # in its JSON
+    hooks_frame: Mapping[str, Any] = {}  # what a file of hooks must hold besides them
+    servers_key, variables_key = "mcpServers", "env"
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
     events: Mapping[str, int] = {
         **dict.fromkeys((SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, "Stop"), 10),
         "SessionEnd": 3,
     }
+    event_names: Mapping[str, str] = {}  # its own, where they differ
+    runs_hooks_of = ""  # another agent whose installed hooks it runs too
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
     last_step = ""  # what the user must still do, once the hooks are installed
 
@@ -61,19 +69,32 @@ class Agent:
         """Whether a hook's input shows that it comes from this agent."""
         return False
 
+    def translate(self, payload: Record) -> Record:
+        """A hook's input in the default dialect."""
+        sent = payload.get("hook_event_name")
+        event = next((event for event, name in self.event_names.items() if name == sent), sent)
+        return {**payload, "hook_event_name": event}
+
     def size(self, text: str) -> int:
         """A text's length as the agent counts it against `max_size`."""
         return len(text.encode("utf-16-le")) // 2
 
     def reply(self, event: str, text: str) -> Record:
         """What a hook prints to add text to the conversation."""
-        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+        return {"hookSpecificOutput": {"hookEventName": self.event_names.get(event, event), "additionalContext": text}}
 
     def hook_entry(self, event: str, command: str) -> Record:
         handlers = [{"type": "command", "command": command, "timeout": self.events[event]}]
         if event == AFTER_TOOL:
             return {"matcher": self.watched_tools, "hooks": handlers}
         return {"hooks": handlers}
+
+    def servers_table(self, settings: Record) -> tuple[str, ...]:
+        """The keys that lead to its MCP servers."""
+        return (self.servers_key,)
+
+    def server_command(self, argv: list[str]) -> Record:
+        return {"command": argv[0], "args": argv[1:]}
 
     def switched_off(self, settings: Record) -> str:
         """The setting that stops all hooks, if one of the agent's settings files has it."""

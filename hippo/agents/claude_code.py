@@ -251,6 +251,8 @@ class ClaudeCode(Agent):
     no_outcome = (
         r"The user doesn't want to|Permission (?:for|to) |Sibling tool call|\[Request interrupted|Command running in"
     )
+    instructions = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    imports = True
     own_rules = (".claude/rules/",)
     hooks_file, servers_file = "settings.json", "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
     server_defaults = {"type": "stdio"}

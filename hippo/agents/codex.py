@@ -343,6 +343,8 @@ class Codex(Agent):
 
     def sent(self, payload: Record) -> bool:
         transcript, model = payload.get("transcript_path", ""), string(payload.get("model"))
+        if "conversation_id" in payload:  # Cursor too names a model, and may name no transcript
+            return False
         if transcript is None or os.path.basename(string(transcript)).startswith("rollout-"):
             return True
         tool = string(payload.get("tool_name"))

@@ -4,9 +4,12 @@ import hashlib
 import json
 import re
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from hippo.agents.turn import MAX_TURN_CHARS
+from hippo.errors import HippoError
+from hippo.files import read_bytes
 
 Record = dict[str, Any]
 
@@ -97,3 +100,18 @@ def parse_json(text: str) -> Any:
         return mended(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         return None
+
+
+def as_record(value: object) -> Record:
+    """An object in JSON, given as text or bytes. Anything else gives an empty one."""
+    if isinstance(value, bytes):
+        value = value.decode("utf-8-sig", "replace")
+    return mapping(parse_json(value)) if isinstance(value, str) else {}
+
+
+def read_json(path: Path) -> Record:
+    """An agent's small file beside a transcript, or nothing where it is missing or broken."""
+    try:
+        return as_record(read_bytes(path))
+    except HippoError:
+        return {}

@@ -19,8 +19,9 @@ BROKEN = "broken line"
 TOO_LITTLE_MEMORY = "line too large for the free memory"
 
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
-    forkedFrom gitBranch isMeta userType version metadata"""
+    forkedFrom gitBranch isMeta userType version metadata id"""
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
+_INDENTED = rb'\{\r?\n\s+"'  # one JSON document, whatever the file is called
 _SALVAGE_ATTEMPTS = 2000
 # What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -36,16 +37,17 @@ def _decoder(keys: str) -> Callable[[bytes], Record]:
 class Lines:
     """Iterates from an offset on, giving each line's records. `offset` follows the last whole line."""
 
-    def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], *, document: bool = False) -> None:
+    def __init__(self, file: IO[bytes], offset: int, skipped: Counter[str], suffix: str) -> None:
         self.keys = ""
         self._file = file
         self._skipped = skipped
-        self._document = document
         file.seek(0)
-        head = file.read(4)
-        self._packed = head == ZSTD_MAGIC
-        mark, encoding = sniff(head)
-        self.resumable = not (self._packed or document) and encoding == "utf-8"
+        head = file.read(32)
+        self._packed = head.startswith(ZSTD_MAGIC)
+        mark, encoding = sniff(head[:4])
+        self._plain = suffix == ".txt" and not head.lstrip(mark).startswith(b"{")
+        self._document = suffix == ".json" or bool(re.match(_INDENTED, head[len(mark) :]))
+        self.resumable = not (self._packed or self._document or self._plain) and encoding == "utf-8"
         self.offset = max(offset, len(mark)) if self.resumable else 0
 
     def __iter__(self) -> Iterator[list[Record]]:
@@ -54,7 +56,9 @@ class Lines:
             yield from self._read(self._file)
             return
         stream = as_utf8(self._file, self._skipped)
-        if self._document:
+        if self._plain:
+            yield [{"plain_text": stream.read(MAX_LINE_BYTES).decode()}]
+        elif self._document:
             yield self._parse(stream.read(MAX_LINE_BYTES))
         else:
             yield from self._read(stream)
@@ -139,6 +143,10 @@ def _salvage(text: str) -> list[Record]:
             at = start.end()
             continue
         stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{", "\0")
-        if stands_alone and "type" in value and value.keys() & {"sessionId", "uuid", "payload", "leafUuid"}:
+        if (
+            stands_alone
+            and "type" in value
+            and value.keys() & {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}
+        ):
             records.append(mended(value))
     return records

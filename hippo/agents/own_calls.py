@@ -17,7 +17,9 @@ _RUNS_HIPPO = (
     r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
     rf"({'|'.join(_COMMANDS.split())})\b"
 )
-_OWN_TOOL = r"(?i)(?:^|_)hippo(?:__|[./]|(?:[\w-]{0,30}[_./]|-)(?:context|search|recall|show|remember|fix|sessions)$)"
+_OWN_TOOL = (
+    r"(?i)(?:^|[_-])hippo(?:__|[./]|(?:[\w-]{0,30}[_./]|-)(?:context|search|recall|show|remember|fix|sessions)$)"
+)
 # These print nothing that is worth finding again.
 _QUIET = """cd pushd popd export set source . echo printf true : sleep for done fi } which"""
 

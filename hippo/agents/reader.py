@@ -3,9 +3,9 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, digest, label
@@ -13,6 +13,9 @@ from hippo.agents.own_calls import Use, use_by_script, use_by_tool
 from hippo.agents.tools import Kind, subject_of
 from hippo.agents.turn import Turn
 from hippo.times import parse_time
+
+if TYPE_CHECKING:
+    from hippo.agents.database import Database
 
 MAX_OPEN_CALLS = 500
 _MAX_REASONS = 50
@@ -43,13 +46,25 @@ class Forgotten(NamedTuple):
 Item = Turn | Title | SessionMark | Forgotten
 
 
+class Changed(NamedTuple):
+    """A session of a database."""
+
+    name: str  # holds none of its words
+    mark: object  # None while the session is still being written
+    items: list[Item]
+
+
 class Reader:
     """Reads one file. All that it carries from line to line is in `state`, which is saved with the offset."""
 
     keys = ""  # if given, a record's other keys are skipped without being built
+    appends = True  # False where a file that has changed must be read from its start
+    tables: tuple[str, ...] = ()  # of the agent's database: those that it is known by, and that may be read
 
     def __init__(self, agent: Agent, path: str, modified: int, state: dict[str, Any], skipped: Counter[str]) -> None:
         self.agent = agent
+        self.path = path
+        self.known_folders: Callable[[], Iterable[str]] = tuple  # for agents that do not record a session's
         self.filename = label(os.path.basename(path))
         self.state = state
         self.skipped = skipped
@@ -60,6 +75,14 @@ class Reader:
         raise NotImplementedError
 
     def read(self, record: Record) -> Iterator[Item]:
+        raise NotImplementedError
+
+    def ended(self) -> Iterator[Item]:
+        """What is kept outside the file's records."""
+        return iter(())
+
+    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[Changed]:
+        """Each session whose mark is no longer the one in `marks`."""
         raise NotImplementedError
 
     def unknown(self, what: str, kind: object) -> None:

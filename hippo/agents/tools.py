@@ -16,7 +16,10 @@ from hippo.agents.turn import Turn
 Kind = Enum("Kind", "RUN POLL READ EDIT PATCH")  # a poll fetches more output of a command that is still running
 
 _COMMAND_KEYS = ("command", "cmd", "input", "patch", "patchText")
-_PATH_KEYS = ("file_path", "notebook_path", "path", "filePath", "absolute_path", "target_file")
+_PATH_KEYS = (
+    *("file_path", "notebook_path", "path", "filePath"),
+    *("absolute_path", "target_file", "targetFile", "relativeWorkspacePath"),
+)
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 # What stands beside a command in a call's input: a description, a time limit, a flag.
 _BESIDE_COMMAND = r"[A-Z][a-z-]+ .*|\d+|true|false"

@@ -3,11 +3,12 @@
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
+from hippo.agents.agent import Agent
 from hippo.agents.export import EXPORT
 from hippo.agents.fields import Record, label
 from hippo.agents.lines import Lines
@@ -15,6 +16,10 @@ from hippo.agents.reader import Item, Reader
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.turn import Turn
 
+Folders = Callable[[], Iterable[str]]
+
+_SQLITE = b"SQLite format 3\0"
+_UNKNOWN = "not a transcript in a known format"
 _SAMPLE = 4096
 _MAX_UNCLAIMED = 1000
 
@@ -29,74 +34,116 @@ class Bookmark(NamedTuple):
 
 
 @contextmanager
-def open_transcript(path: str, bookmark: Bookmark | None = None) -> Iterator["Transcript"]:
+def open_transcript(path: str, bookmark: Bookmark | None = None, folders: Folders = tuple) -> Iterator["Transcript"]:
+    """`folders` gives those that hippo knows of, for agents that keep only a hash or a slug of a session's own."""
+    start = Bookmark(0, 0, {}, Counter())
     with open(path, "rb", buffering=1 << 20) as file:
+        if os.pread(file.fileno(), len(_SQLITE), 0) == _SQLITE:
+            yield _Rows(path, file, bookmark or start, folders)
         # A file that was rewritten is read again, and the turns that were read before are known as copies.
-        if not (bookmark and bookmark.offset and _digest(file, bookmark.offset) == bookmark.digest):
-            bookmark = Bookmark(0, 0, {}, Counter())
-        yield Transcript(path, file, bookmark)
+        elif bookmark and bookmark.offset and _digest(file, bookmark.offset) == bookmark.digest:
+            yield _Records(path, file, bookmark, folders)
+        else:
+            yield _Records(path, file, start, folders)
 
 
 class Transcript:
-    """Yields the items of each line in turn. A bookmark can be taken between any two."""
+    """Yields items, a few at a time. A bookmark can be taken between any two lots."""
 
-    def __init__(self, path: str, file: IO[bytes], start: Bookmark) -> None:
+    def __init__(self, path: str, file: IO[bytes], start: Bookmark, folders: Folders) -> None:
         self.state, self.skipped = start.state, start.skipped.copy()
-        self._path, self._file, self._start = path, file, start
-        self._lines = Lines(file, start.offset, self.skipped, document=path.lower().endswith(".json"))
-        self._unclaimed: list[str] = []
-
-    @property
-    def done(self) -> int:
-        """The bytes read since the start."""
-        return self._lines.offset - self._start.offset
-
-    @property
-    def can_pause(self) -> bool:
-        # Titles can come before their session exists, so a file is read from its start until it has a turn.
-        return self._lines.resumable and "turns" in self.state
+        self.done = 0  # about how many bytes have been read since the start
+        self.can_pause = False  # whether a later reading would go on from a bookmark taken now
+        self._path, self._file, self._start, self._folders = path, file, start, folders
 
     @property
     def newly_skipped(self) -> Counter[str]:
         return self.skipped - self._start.skipped
 
     def bookmark(self) -> Bookmark:
-        if not self.can_pause:
-            return Bookmark(0, 0, {}, +self.skipped)
-        return Bookmark(self._lines.offset, _digest(self._file, self._lines.offset), self.state, +self.skipped)
+        raise NotImplementedError
 
     def __iter__(self) -> Iterator[list[Item]]:
-        reader = self._reader()
-        for records in self._lines:
+        raise NotImplementedError
+
+    def _reader_for(self, agent: Agent, state: dict[str, Any]) -> Reader:
+        modified = max(1, os.fstat(self._file.fileno()).st_mtime_ns // 1_000_000)
+        reader = agent.reader(agent, self._path, modified, state, self.skipped)
+        reader.known_folders = self._folders
+        return reader
+
+
+class _Records(Transcript):
+    """A file of JSON. Its bookmark is a byte offset, with a checksum of what came before."""
+
+    _offset = 0
+
+    def bookmark(self) -> Bookmark:
+        if not self.can_pause:
+            return Bookmark(0, 0, {}, +self.skipped)
+        return Bookmark(self._offset, _digest(self._file, self._offset), self.state, +self.skipped)
+
+    def __iter__(self) -> Iterator[list[Item]]:
+        lines = Lines(self._file, self._start.offset, self.skipped, os.path.splitext(self._path)[1].lower())
+        reader, unclaimed = self._reader(lines), list[object]()
+        self._offset, self.can_pause = self._start.offset, bool(self._start.offset)
+        for records in lines:
             items: list[Item] = []
             while records:  # emptied on the way, so that a huge record is let go before the next is read
-                if reader := reader or self._recognise(records[0]):
+                if reader := reader or self._recognise(records[0], lines, unclaimed):
                     items += reader.read(records[0])
                 del records[0]
-            if "turns" not in self.state and any(isinstance(item, Turn) for item in items):
-                self.state["turns"] = True
+            self._offset, self.done = lines.offset, lines.offset - self._start.offset
+            # Titles can come before their session exists, so a file is read from its start until it has a turn.
+            if not self.can_pause and reader and reader.appends and lines.resumable:
+                self.can_pause = any(isinstance(item, Turn) for item in items)
             yield items
-        if not reader and self._lines.offset:
-            self.skipped["not a transcript in a known format"] = 1
+        if reader:
+            yield list(reader.ended())
+        elif lines.offset:
+            self.skipped[_UNKNOWN] = 1
 
-    def _recognise(self, record: Record) -> Reader | None:
+    def _recognise(self, record: Record, lines: Lines, unclaimed: list[object]) -> Reader | None:
         """Files open with bookkeeping, some of it unknown, so the first record that is known decides."""
         agents = chain([EXPORT], map(agent_named, AGENTS))
         self.state["format"] = next((agent.name for agent in agents if agent.reader.recognises(record)), None)
-        if reader := self._reader():
-            for kind in self._unclaimed:
+        if reader := self._reader(lines):
+            for kind in unclaimed:
                 reader.unknown("record", kind)
-        elif "type" in record and len(self._unclaimed) < _MAX_UNCLAIMED:
-            self._unclaimed.append(label(record["type"]))
+        elif "type" in record and len(unclaimed) < _MAX_UNCLAIMED:
+            unclaimed.append(label(record["type"]))
         return reader
 
-    def _reader(self) -> Reader | None:
+    def _reader(self, lines: Lines) -> Reader | None:
         if not (name := self.state.get("format")):
             return None
         agent = EXPORT if name == EXPORT.name else agent_named(name)
-        self._lines.keys = agent.reader.keys
-        modified = max(1, os.fstat(self._file.fileno()).st_mtime_ns // 1_000_000)
-        return agent.reader(agent, self._path, modified, self.state, self.skipped)
+        lines.keys = agent.reader.keys
+        return self._reader_for(agent, self.state)
+
+
+class _Rows(Transcript):
+    """An agent's database. Its bookmark has a mark for each session, which changes when the session does."""
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(1, 0, self.state, +self.skipped)
+
+    def __iter__(self) -> Iterator[list[Item]]:
+        from hippo.agents.database import open_database
+
+        self.can_pause = True
+        with open_database(self._path) as database:
+            agent = next((each for each in map(agent_named, AGENTS) if database.tables & {*each.reader.tables}), None)
+            if not agent:
+                self.skipped[_UNKNOWN] = 1
+                return
+            database.allow(agent.reader.tables)
+            marks = self.state.setdefault("marks", {})
+            for name, mark, items in self._reader_for(agent, {}).read_database(database, marks):
+                yield from ([item] for item in items)
+                marks[name] = mark
+                self.done += sum(len(item.text) for item in items if isinstance(item, Turn))
+                yield []
 
 
 def _digest(file: IO[bytes], offset: int) -> int:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from hippo.agents import table
+from hippo.agents import places
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.models.downloads import Downloads
@@ -20,7 +20,7 @@ def home_path() -> Path:
 
 
 def default_roots() -> tuple[str, ...]:
-    return table.default_roots(os.environ)
+    return places.default_roots(os.environ)
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
@@ -41,7 +41,9 @@ def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
 def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home:
     """With `retry`, a download is tried again although it failed lately."""
     path = home_path()
-    config = load_config(path / "config.toml", default_roots(), warn)
+    defaults = default_roots()
+    config = load_config(path / "config.toml", defaults, warn)
+    config = config._replace(transcript_roots=places.with_newer_agents(config.transcript_roots, defaults))
     models = Models(downloads(allowed=download, retry=retry), warn, config.encoder, config.token_encoding)
     return Home(path, config, models, warn)
 

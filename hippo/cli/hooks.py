@@ -96,5 +96,6 @@ def _change(files: "AgentFiles", launcher: "Launcher | None", settled: str, dry_
         return False
     for change in plan(files, launcher):  # afresh, because a running agent rewrites its own files
         backup = change.apply()
-        say(f"Wrote {change.file.path} (backup: {backup})" if backup else f"Wrote {change.file.path}")
+        done = f"{'Removed' if change.after is None else 'Wrote'} {change.file.path}"
+        say(f"{done} (backup: {backup})" if backup else done)
     return True

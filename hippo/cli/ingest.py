@@ -2,6 +2,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
+from hippo.agents.places import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import counted, progress_line, say, say_json, warn
@@ -62,7 +63,8 @@ def command(
         say_json({**files, **made, "excluded": result.excluded, "skipped": dict(skipped)})
         return
     if not result.files:
-        warn(f"no transcripts found in {', '.join(map(str, paths or home.config.transcript_roots))}")
+        roots = tuple(map(str, paths or home.config.transcript_roots))
+        warn(f"no transcripts found in {listed(roots, environment.default_roots())}")
     parts = [f"Read {result.files_read:,} of {counted(result.files, 'file')}: {counted(result.turns, 'new turn')}"]
     parts += [counted(count, noun) for noun, count in (("new vector", vectors), ("note", notes)) if count]
     if result.excluded:

@@ -8,7 +8,7 @@ from hippo.cli.terminal import warn
 def command() -> None:
     """Serve context, search, recall, show and remember to an agent, over stdio.
 
-    `hippo hooks install` registers it with Claude Code or Codex. Any other MCP client can start it in a project.
+    `hippo hooks install` registers it with an agent. Any other MCP client can start it in a project.
 
     \b
     Example, in a client's settings:
@@ -17,5 +17,7 @@ def command() -> None:
     from hippo.mcp.server import build_server
     from hippo.mcp.tools import Tools
 
-    folder = Path(os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or environment.current_folder()))
+    # Claude Code and Cursor name the project, which need not be the folder that they start a server in.
+    named = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0]
+    folder = Path(os.path.abspath(named or environment.current_folder()))
     build_server(Tools(environment.load_home, folder, warn)).run()

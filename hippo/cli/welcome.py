@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from hippo.agents.places import listed
 from hippo.agents.table import AGENTS
 from hippo.cli import environment
 from hippo.cli.terminal import counted, say, styled, warn
@@ -21,7 +22,7 @@ def welcome() -> None:
         size = sum(source.size for source in sources) / 1e6
         say(f"History    {counted(len(sources), 'transcript')} ({size:,.1f} MB) in {root}")
     if not found:
-        say(f"History    none found in {', '.join(roots)}")
+        say(f"History    none found in {listed(roots, environment.default_roots())}")
     turns = 0
     if home.archive.exists():
         with open_history(home, fresh=False) as history:
@@ -35,7 +36,7 @@ def welcome() -> None:
             if installed(files).events:
                 connected.append(agent)
     say(f"Hooks      {', '.join(connected) or 'not installed'}")
-    in_use = [agent for agent, files in settings.items() if files.hooks.parent.is_dir()] or [AGENTS[0]]
+    in_use = [agent for agent, files in settings.items() if files.folder.is_dir()] or [AGENTS[0]]
     steps = {"hippo ingest": "archive and index that history"} if found and not turns else {}
     if found or turns:
         steps["hippo recall QUERY"] = "find where something was said or done"

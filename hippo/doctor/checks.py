@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hippo.agents.places import listed
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
@@ -53,8 +54,7 @@ def check_settings(home: Home) -> Iterator[Finding]:
 def check_history(home: Home, default_roots: tuple[str, ...], project: str | None) -> Iterator[Finding]:
     roots = home.config.transcript_roots
     for root in roots:
-        pattern = os.path.expanduser(root)
-        if root not in default_roots and not (os.path.exists(pattern) or glob.glob(pattern, recursive=True)):
+        if root not in default_roots and not _is_there(root):
             yield Finding("history", ADVICE, f"{root} is not there", "correct transcript_roots in config.toml")
     unreadable: list[str] = []
     sources = find_sources(roots, unreadable.append)
@@ -64,7 +64,7 @@ def check_history(home: Home, default_roots: tuple[str, ...], project: str | Non
         yield Finding("history", OK, f"transcript files: {len(sources):,}, in {', '.join(filter(_is_there, roots))}")
     else:
         fix = "if they are elsewhere, add the folder to transcript_roots in config.toml"
-        yield Finding("history", ADVICE, f"no transcripts in {', '.join(roots)}", fix)
+        yield Finding("history", ADVICE, f"no transcripts in {listed(roots, default_roots)}", fix)
     if not home.archive.exists():
         if sources:
             yield Finding("index", ADVICE, "nothing is archived yet", _INGEST)
@@ -88,7 +88,8 @@ def check_history(home: Home, default_roots: tuple[str, ...], project: str | Non
 
 
 def _is_there(root: str) -> bool:
-    return glob.has_magic(root) or os.path.exists(os.path.expanduser(root))
+    pattern = os.path.expanduser(root)
+    return os.path.exists(pattern) or any(glob.iglob(pattern, recursive=True, include_hidden=True))
 
 
 def _check_indexes(backlog: Backlog, turns: int) -> Iterator[Finding]:
@@ -127,10 +128,10 @@ def check_counter(home: Home, workspace: Workspace | None) -> Iterator[Finding]:
 
 
 def check_hooks(agents: list[AgentFiles]) -> Iterator[Finding]:
-    present = [files for files in agents if files.hooks.parent.is_dir()]
+    present = [files for files in agents if files.folder.is_dir() or any(map(_is_there, files.history))]
     if not present:
-        fix = "run `hippo hooks install --agent claude-code` (or codex)"
-        yield Finding("hooks", ADVICE, "neither Claude Code nor Codex is set up here", fix)
+        fix = f"run `hippo hooks install --agent NAME`, with one of {', '.join(files.agent.name for files in agents)}"
+        yield Finding("hooks", ADVICE, "no agent is set up here", fix)
     for files in present:
         try:
             yield _check_agent(files)

@@ -4,13 +4,16 @@ import copy
 import os
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hippo.agents.agent import Agent
-from hippo.agents.table import agent_named, folder_variables, locate
+from hippo.agents.fields import mapping, string
+from hippo.agents.places import folder_variables, history_of, locate
+from hippo.agents.table import agent_named
+from hippo.hooks.plugin_files import plugin_change, read_plugin
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
 
 SERVER = "hippo"
@@ -23,14 +26,19 @@ CARRIED = (
 @dataclass(frozen=True)
 class AgentFiles:
     agent: Agent
+    folder: Path
+    history: list[str]  # where its transcripts lie by default
     hooks: Path
     servers: Path
 
 
 def agent_files(name: str, variables: Mapping[str, str]) -> AgentFiles:
     agent = agent_named(name)
-    hooks, servers = (Path(locate(name, place, variables)) for place in (agent.hooks_file, agent.servers_file))
-    return AgentFiles(agent, hooks, servers)
+    places = (".", agent.hooks_file, agent.servers_file)
+    folder, hooks, servers = (Path(locate(name, place, variables)) for place in places)
+    if agent.other_servers_file and (folder / agent.other_servers_file).exists():
+        servers = folder / agent.other_servers_file
+    return AgentFiles(agent, folder, history_of(name, variables), hooks, servers)
 
 
 @dataclass(frozen=True)
@@ -51,39 +59,58 @@ class Installed:
 
 def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
     """What installing would change, or with no launcher, uninstalling. Both files are read before either is written."""
-    changes = []
-    hooks, servers = read_settings(files.hooks), read_settings(files.servers)
-    if (values := _with_hooks(hooks, _groups(files.agent, launcher) if launcher else {})) != hooks.values:
-        changes.append(json_change(hooks, values))
-    if (values := _with_server(servers, files, launcher)) != servers.values:
-        if files.servers.suffix == ".toml":
-            changes.append(toml_change(servers, values, files.agent.servers_key, SERVER))
-        else:
-            changes.append(json_change(servers, values))
-    return changes
+    agent, (hooks, servers) = files.agent, _read(files)
+    command = _hook_command(agent, launcher) if launcher else ""
+    values = _with_server(servers, agent, launcher)
+    if agent.plugin:
+        changes = [plugin_change(hooks, agent, command), _change(servers, values, agent)]
+    elif files.hooks == files.servers:
+        changes = [_change(servers, _with_hooks(replace(hooks, values=values), agent, command), agent)]
+    else:
+        changes = [_change(hooks, _with_hooks(hooks, agent, command), agent), _change(servers, values, agent)]
+    return [change for change in changes if change]
 
 
 def installed(files: AgentFiles) -> Installed:
-    hooks, servers = read_settings(files.hooks), read_settings(files.servers)
-    found = {
-        event: [program for group in groups for handler in _handlers(group) if (program := _hook_program(handler))]
-        for event, groups in _table(hooks, "hooks").items()
-        if isinstance(groups, list)
-    }
-    server = _server_program(_table(servers, files.agent.servers_key).get(SERVER))
-    switches = [f"{key} in {file.path}" for file in (hooks, servers) if (key := files.agent.switched_off(file.values))]
+    agent, (hooks, servers) = files.agent, _read(files)
+    found = {}
+    for event in agent.events:
+        groups = [hooks.values] if agent.plugin else _table(hooks, "hooks").get(agent.event_names.get(event, event))
+        handlers = [handler for group in groups for handler in _handlers(group)] if isinstance(groups, list) else []
+        found[event] = {program for handler in handlers if (program := _hook_program(handler))}
+    server = _server_program(_table(servers, *agent.servers_table(servers.values)).get(SERVER))
+    switches = {f"{key} in {file.path}" for file in (hooks, servers) if (key := agent.switched_off(file.values))}
     programs = {program for programs in (*found.values(), [server]) for program in programs if program}
-    return Installed([event for event in found if found[event]], bool(server), programs, " and ".join(switches))
+    return Installed([event for event in found if found[event]], bool(server), programs, " and ".join(sorted(switches)))
 
 
-def _groups(agent: Agent, launcher: Launcher) -> dict[str, Settings]:
+def _read(files: AgentFiles) -> tuple[SettingsFile, SettingsFile]:
+    comments = files.agent.allows_comments
+    hooks = read_plugin(files.hooks) if files.agent.plugin else read_settings(files.hooks, comments=comments)
+    return hooks, read_settings(files.servers, comments=comments)
+
+
+def _change(file: SettingsFile, values: Settings, agent: Agent) -> Change | None:
+    if values == file.values:
+        return None
+    if file.path.stem == SERVER and values == agent.hooks_frame:  # hippo's own file, with nothing left in it
+        return Change(file, file.text, None)
+    if file.path.suffix == ".toml":
+        return toml_change(file, values, agent.servers_key, SERVER)
+    return json_change(file, values)
+
+
+def _hook_command(agent: Agent, launcher: Launcher) -> str:
     words = [*launcher.argv, "hook", "--agent", agent.name]
     if launcher.variables:
         words = ["env", *(f"{name}={value}" for name, value in launcher.variables.items()), *words]
-    return {event: agent.hook_entry(event, shlex.join(words)) for event in agent.events}
+    return shlex.join(words)
 
 
-def _with_hooks(file: SettingsFile, wanted: dict[str, Settings]) -> Settings:
+def _with_hooks(file: SettingsFile, agent: Agent, command: str) -> Settings:
+    wanted = {
+        agent.event_names.get(event, event): agent.hook_entry(event, command) for event in agent.events if command
+    }
     before = _table(file, "hooks")
     events = dict(before)
     for event in {**before, **wanted}:
@@ -105,50 +132,55 @@ def _with_hooks(file: SettingsFile, wanted: dict[str, Settings]) -> Settings:
         events[event] = kept
         if groups and not events[event]:
             del events[event]
-    return _replaced(file.values, "hooks", before, events)
+    return file.values if events == before else {**agent.hooks_frame, **_replaced(file.values, ["hooks"], events)}
 
 
-def _with_server(file: SettingsFile, files: AgentFiles, launcher: Launcher | None) -> Settings:
-    before = _table(file, files.agent.servers_key)
+def _with_server(file: SettingsFile, agent: Agent, launcher: Launcher | None) -> Settings:
+    keys = agent.servers_table(file.values)
+    before = _table(file, *keys)
     servers, ours = copy.deepcopy(before), _server_program(before.get(SERVER))
     if launcher and SERVER in before and not ours:
         raise file.refuse(f"another MCP server is named {SERVER}")
     if launcher:
-        entry = servers.setdefault(SERVER, dict(files.agent.server_defaults))
-        entry.update(command=launcher.argv[0], args=[*launcher.argv[1:], "mcp"])
-        variables = entry.pop("env", None)
-        added = {k: v for k, v in variables.items() if k not in CARRIED} if isinstance(variables, dict) else {}
+        entry = servers.setdefault(SERVER, dict(agent.server_defaults))
+        entry.update(agent.server_command([*launcher.argv, "mcp"]))
+        variables = mapping(entry.pop(agent.variables_key, None))
+        added = {name: value for name, value in variables.items() if name not in CARRIED}
         if added or launcher.variables:
-            entry["env"] = {**added, **launcher.variables}
+            entry[agent.variables_key] = {**added, **launcher.variables}
     elif ours:
         del servers[SERVER]
-    return _replaced(file.values, files.agent.servers_key, before, servers)
+    return file.values if servers == before else _replaced(file.values, keys, servers)
 
 
-def _replaced(values: Settings, key: str, before: Settings, after: Settings) -> Settings:
+def _replaced(values: Settings, keys: Sequence[str], table: Settings) -> Settings:
     """A table that only hippo's entries filled goes with them."""
-    if after == before:
-        return values
-    return {name: value for name, value in {**values, key: after}.items() if name != key or after}
+    key, *deeper = keys
+    if deeper:
+        table = _replaced(values[key], deeper, table)
+    return {name: value for name, value in {**values, key: table}.items() if name != key or table}
 
 
-def _table(file: SettingsFile, key: str) -> Settings:
-    table = file.values.get(key)
-    if table is not None and not isinstance(table, dict):
-        raise file.refuse(f"its {key} is not a table of settings")
-    return table or {}
+def _table(file: SettingsFile, *keys: str) -> Settings:
+    table = file.values
+    for key in keys:
+        if not isinstance(table.get(key), dict | None):
+            raise file.refuse(f"its {key} is not a table of settings")
+        table = table.get(key) or {}
+    return table
 
 
 def _handlers(group: Any) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
+    """Some agents put an event's handlers in groups, and some list them bare."""
+    handlers = mapping(group).get("hooks", [group])
     return handlers if isinstance(handlers, list) else []
 
 
 def _hook_program(handler: Any) -> str:
     """The program of a handler that runs `hippo hook` and nothing else. A user's longer script is not hippo's."""
     try:
-        words = shlex.split(command) if isinstance(command := handler.get("command"), str) else []
-    except (AttributeError, ValueError):
+        words = shlex.split(string(mapping(handler).get("command") or mapping(handler).get("bash")))
+    except ValueError:
         return ""
     while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
         del words[0]
@@ -156,8 +188,9 @@ def _hook_program(handler: Any) -> str:
 
 
 def _server_program(entry: Any) -> str:
-    arguments = entry.get("args") if isinstance(entry, dict) else None
-    return _program([*map(str, [entry.get("command"), *arguments])], "mcp") if isinstance(arguments, list) else ""
+    command, arguments = mapping(entry).get("command"), mapping(entry).get("args")
+    argv = [command, *arguments] if isinstance(arguments, list) else command
+    return _program(list(map(str, argv)), "mcp") if isinstance(argv, list) else ""
 
 
 def _program(words: list[str], verb: str) -> str:

@@ -34,7 +34,8 @@ def read_payload(data: bytes, name: str = "") -> Payload:
     fields = parse_json(data.decode("utf-8-sig", "replace"))
     if not isinstance(fields, dict):
         raise HippoError("a hook's input was not a JSON object")
-    agent = agent_named(name) if name else _sender(fields)
+    agent = _sender(fields, name)
+    fields = agent.translate(fields)
 
     def text(key: str) -> str:
         return string(fields.get(key)).replace("\0", "")
@@ -53,5 +54,10 @@ def read_payload(data: bytes, name: str = "") -> Payload:
     )
 
 
-def _sender(fields: Record) -> Agent:
-    return next((agent for agent in map(agent_named, AGENTS) if agent.sent(fields)), agent_named(AGENTS[0]))
+def _sender(fields: Record, name: str) -> Agent:
+    """An agent that runs another's hooks is answered in its own dialect, and in its own session's name."""
+    named = agent_named(name or AGENTS[0])
+    if named.sent(fields):
+        return named
+    others = (agent for agent in map(agent_named, AGENTS) if not name or agent.runs_hooks_of == name)
+    return next((agent for agent in others if agent.sent(fields)), named)

@@ -14,6 +14,7 @@ from typing import Any
 
 from hippo.errors import HippoError
 from hippo.files import decode, write_atomic
+from hippo.hooks import jsonc
 
 Settings = dict[str, Any]
 
@@ -33,25 +34,28 @@ class SettingsFile:
 class Change:
     file: SettingsFile
     before: str  # laid out like `after`, so that a diff shows only what changes
-    after: str
+    after: str | None  # None to remove the file
 
     def diff(self) -> list[str]:
         """Without the lines around a change, which are the user's and may hold keys."""
-        lines = difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), n=0, lineterm="")
+        lines = difflib.unified_diff(self.before.splitlines(), (self.after or "").splitlines(), n=0, lineterm="")
         return [line for line in list(lines)[2:] if not line.startswith("@@")]
 
     def apply(self) -> Path | None:
         """Returns the backup, where there was a file to keep."""
         path, data = self.file.path, self.file.data
+        backup = None if data is None else _back_up(path, data)
+        if self.after is None:
+            path.unlink()
+            return backup
         old, mark, encoding = decode(data or b"")
         text = self.after.replace("\n", "\r\n") if "\r\n" in old else self.after
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        backup = None if data is None else _back_up(path, data)
         write_atomic(path, mark + text.encode(encoding, "backslashreplace"))
         return backup
 
 
-def read_settings(path: Path) -> SettingsFile:
+def read_settings(path: Path, *, comments: bool = False) -> SettingsFile:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise ValueError("it is not a regular file")
@@ -60,7 +64,9 @@ def read_settings(path: Path) -> SettingsFile:
         if path.suffix == ".toml":
             values = tomllib.loads(text)
         else:
-            values = json.loads(text.strip() or "{}", object_pairs_hook=_without_repeats)
+            values = json.loads(
+                (jsonc.as_json(text) if comments else text).strip() or "{}", object_pairs_hook=_without_repeats
+            )
         if not isinstance(values, dict):
             raise ValueError("it is not a JSON object")
     except FileNotFoundError:
@@ -71,6 +77,11 @@ def read_settings(path: Path) -> SettingsFile:
 
 
 def json_change(file: SettingsFile, values: Settings) -> Change:
+    if jsonc.as_json(file.text) != file.text:
+        text = jsonc.edited(file.text, values)
+        if json.loads(jsonc.as_json(text)) != values:
+            raise file.refuse("it is laid out in a way that hippo cannot edit safely")
+        return Change(file, file.text, text)
     indent = re.search(r'\n([ \t]+)"', file.text)
     escaped = file.text.isascii() and "\\u" in file.text
     ending = "\n" if not file.text.strip() or file.text.endswith("\n") else ""

@@ -4,11 +4,13 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 from hippo.agents.export import EXPORT
 from hippo.agents.lines import TOO_LITTLE_MEMORY
+from hippo.agents.places import is_database, last_changed
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import Bookmark, Transcript, open_transcript
@@ -20,6 +22,7 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
 from hippo.history.store.repositories import is_same
 from hippo.home import Home
+from hippo.known_workspaces import known_roots
 from hippo.projects import is_excluded
 from hippo.text.redact import Redactor
 
@@ -49,15 +52,16 @@ class Intake:
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
         status = os.stat(source.path)
-        saved = self._bookmark(source.path)
-        # A file that changed without growing was rewritten.
-        from_start = afresh or source.outdated or not source.grew
-        with open_transcript(source.path, None if from_start else saved) as transcript:
+        changed_at, saved = last_changed(source.path, status), self._bookmark(source.path)
+        # A file that changed without growing was rewritten. A database's rows change in place.
+        in_place = is_database(source.path)
+        from_start = afresh or source.outdated or not (source.grew or in_place)
+        with open_transcript(source.path, None if from_start else saved, self._known_folders) as transcript:
             state = transcript.state
-            if saved and (afresh or source.outdated):
+            if in_place or (saved and (afresh or source.outdated)):
                 state["again"] = True
                 self._rereading.next_file()
-                if not afresh and self._home.config.exclude:
+                if saved and source.outdated and not afresh and self._home.config.exclude:
                     # A worktree that is gone no longer shows that it belonged to an excluded project.
                     state["excluded before"] = saved.state.get("excluded", []) + saved.state.get("excluded before", [])
             self._archiver.begin()
@@ -74,7 +78,7 @@ class Intake:
                     yield min(transcript.done, source.unread)
             else:
                 state.pop("again", None)
-            self._save(source.path, transcript, size, status.st_mtime_ns)
+            self._save(source.path, transcript, size, changed_at)
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
 
@@ -109,6 +113,15 @@ class Intake:
 
     def _set_title(self, title: Title) -> bool:
         return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
+
+    def _known_folders(self) -> Iterator[str]:
+        """The excluded ones too, so that a session that ran in one is known for it."""
+        yield from (os.path.expanduser(pattern) for pattern in self._home.config.exclude)
+        yield from known_roots(self._home.path)
+        yield from {turn.cwd for turn in self._batch}
+        yield from (cwd for (cwd,) in self._db.execute("SELECT DISTINCT cwd FROM places").fetchall())
+        with suppress(OSError):
+            yield os.getcwd()
 
     def _bookmark(self, path: str) -> Bookmark | None:
         sql = "SELECT offset, digest, state, skipped FROM sources WHERE path = ?"

@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from hippo.agents.places import is_database
 from hippo.agents.transcripts import open_transcript
 from hippo.agents.turn import Turn, parent_of
 from hippo.history.ingest.sources import Source
 
-_EXPORT, _UNDER_WAY, _NEW = range(3)
+_EXPORT, _UNDER_WAY, _NEW, _HOMELESS = range(4)
 _COMPARED_TURNS = 100_000
 
 
@@ -32,11 +33,13 @@ def originals_first(sources: list[Source]) -> list[Source]:
     openings: dict[Source, _Opening] = {}
     for source in sources:
         state: dict[str, Any] = {}
-        first = None if source.offset else next(_turns(source, state), None)
+        first = None if source.offset or is_database(source.path) else next(_turns(source, state), None)
         if state.get("format") == "hippo":
             groups[_EXPORT, -source.mtime, b""].append(source)  # the latest knows the most about what was forgotten
         elif first is None:
             groups[_UNDER_WAY, source.unread, b""].append(source)
+        elif "cwd" in state and not first.cwd:
+            groups[_HOMELESS, first.time, b""].append(source)  # the others may name its folder
         else:
             fork = state.get("begun", 0) > first.time + 60_000 or bool(state.get("parent") or state.get("copied_from"))
             is_subagent = parent_of(first.session) != first.session

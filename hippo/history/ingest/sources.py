@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from hippo.agents.places import is_database, is_transcript, last_changed
 from hippo.agents.table import READERS_VERSION
 from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.settings import Warn
 
-_NOT_TRANSCRIPTS = ("history.jsonl",)
+_NEWS_IN_DATABASE = 1 << 20  # a guess: its size says nothing of how much is new
 _SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
 
 
@@ -28,14 +29,9 @@ class Source(NamedTuple):
 
     @property
     def unread(self) -> int:
+        if self.offset and is_database(self.path):
+            return min(self.size, _NEWS_IN_DATABASE)
         return self.size - self.offset if self.size > self.offset else self.size
-
-
-def is_transcript_name(name: str) -> bool:
-    name = name.lower()
-    if name.endswith((".jsonl", ".jsonl.zst", ".ndjson")):
-        return name not in _NOT_TRANSCRIPTS
-    return ".jsonl.superseded-" in name or (name.startswith("rollout-") and name.endswith(".json"))
 
 
 def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
@@ -45,7 +41,7 @@ def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
         pattern = os.path.expanduser(root)
         for match in [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True, include_hidden=True):
             top = os.path.realpath(match)
-            if not (os.path.isdir(top) or match == pattern or is_transcript_name(os.path.basename(top))):
+            if not (os.path.isdir(top) or match == pattern or is_transcript(top)):
                 continue
             for path in _walk(top, visited, warn) if os.path.isdir(top) else [top]:
                 try:
@@ -53,7 +49,7 @@ def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
                 except OSError:  # deleted since it was listed, or a dangling link
                     continue
                 if stat.S_ISREG(status.st_mode):
-                    found[path] = Source(path, status.st_size, status.st_mtime_ns)
+                    found[path] = Source(path, status.st_size, last_changed(path, status))
     # Codex unpacks a rollout to resume it, so the plain one is the newer.
     return [source for path, source in found.items() if not (path.endswith(".zst") and path[:-4] in found)]
 
@@ -69,7 +65,7 @@ def _walk(top: str, visited: set[str], warn: Warn) -> Iterator[str]:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if not entry.is_dir():
-                        if is_transcript_name(entry.name):
+                        if is_transcript(entry.path):
                             yield entry.path
                     elif entry.name not in _SKIPPED_FOLDERS:
                         folders.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)

@@ -1,0 +1,184 @@
+"""GitHub Copilot CLI: a log of events a session, with its subagents inline. Before 0.0.342, one JSON document."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, Agent
+from hippo.agents.conversation import Conversation
+from hippo.agents.fields import Record, blocks, flag, label, mapping, mended, parse_json, string, text_of
+from hippo.agents.reader import CHOSEN, GENERATED, Item
+from hippo.agents.tools import Kind
+from hippo.errors import HippoError
+from hippo.files import read_text
+from hippo.projects import remote_name
+
+_FAMILIES = "session system hook permission subagent assistant tool user skill abort model command external_tool"
+_UUID_LENGTH = 32
+_HOOK_TEXT = r'(?s)\n*Tool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:.*'
+_EXIT = r"\s*<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
+# Its own events come with no name. Each is told by a field, and the first that fits counts.
+_EVENT_FIELDS = {
+    "toolResult": AFTER_TOOL,
+    "toolName": AFTER_TOOL,
+    "transformedPrompt": "",
+    "prompt": PROMPT_SUBMIT,
+    "stopReason": "Stop",
+    "reason": "SessionEnd",
+    "agentName": SUBAGENT_START,
+    "source": SESSION_START,
+    "transcriptPath": "Stop",
+}
+
+
+class Events(Conversation):
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        kind = string(record.get("type"))
+        return "chatMessages" in record or ("data" in record and kind.startswith(("session.", "user.", "assistant.")))
+
+    def read(self, record: Record) -> Iterator[Item]:
+        if "chatMessages" in record:
+            yield from self._document(record)
+            return
+        kind, data = string(record.get("type")), mapping(record.get("data"))
+        self.time(record.get("timestamp"))
+        self.state["subagent"] = label(record.get("agentId"))
+        if kind == "session.start":
+            self.carry("session", label(data.get("sessionId")))
+        elif "session" not in self.state and self.filename == "events.jsonl":
+            self.state["session"] = label(Path(self.path).parent.name)
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            self._place(mapping(data.get("context")) or data)
+        elif kind.partition(".")[0] not in _FAMILIES.split():
+            self.unknown("record", record.get("type"))
+        else:
+            event = label(record.get("id")) or f"{record.get('timestamp')} {data}"
+            yield from self._event(kind, data, event if len(event) >= _UUID_LENGTH else (self.session, event))
+
+    def _place(self, context: Record) -> None:
+        self.carry("cwd", context.get("cwd") or self.state.get("cwd") or self._workspace().get("cwd"))
+        self.carry("branch", context.get("branch"))
+        if repository := string(context.get("repository")):
+            host = string(context.get("repositoryHost")) or "github.com"
+            self.carry("repository", remote_name(f"https://{host}/{repository}"))
+
+    def _event(self, kind: str, data: Record, key: object) -> Iterator[Item]:
+        call_id = label(data.get("toolCallId"))
+        if kind == "user.message":
+            source = string(data.get("source"))
+            # Whoever writes to a subagent is its user.
+            others = source.startswith("skill-") or (source.startswith("agent-") and not self.state["subagent"])
+            if not (others or source == "system" or flag(data.get("isAutopilotContinuation"))):
+                yield from self.said("user", text_of(data.get("content")), key)
+        elif kind == "assistant.message":
+            yield from self.said("assistant", text_of(data.get("content")), key)
+            for number, call in enumerate(blocks(data.get("toolRequests") or [])):
+                yield self.called(
+                    call.get("name"), call.get("toolCallId"), _given(call.get("arguments")), (key, number)
+                )
+        elif kind == "session.task_complete":
+            yield from self.said("assistant", text_of(data.get("summary")), key)
+        elif kind in ("tool.user_requested", "tool.execution_start") and call_id not in self.state.get("calls", ()):
+            yield self.called(data.get("toolName"), call_id, _given(data.get("arguments")), key)
+        elif kind == "tool.execution_complete":
+            result, error = data.get("result"), data.get("error")
+            text = text_of(mapping(result).get("content", result) or mapping(error).get("message", error))
+            text = re.sub(_HOOK_TEXT, "", text)
+            ended = re.search(_EXIT, text[-200:])
+            failed = data.get("success") is False or bool(ended and ended[1] != "0")
+            yield from self.returned(
+                call_id, text if failed or not ended else text[: -len(ended[0])], key, failed=failed
+            )
+
+    def _document(self, record: Record) -> Iterator[Item]:
+        self.carry("session", label(record.get("sessionId")))
+        self.carry("cwd", record.get("cwd"))
+        self.time(record.get("startTime"))
+        for message in blocks(record["chatMessages"]):
+            role, text = message.get("role"), text_of(message.get("content"))
+            if role in ("user", "assistant"):
+                yield from self.said(role, text, (self.session, self.nth(role, text)))
+            elif role == "tool":
+                yield from self.returned(message.get("tool_call_id"), text, (self.session, message.get("tool_call_id")))
+            for call in blocks(message.get("tool_calls") or []):
+                function, key = mapping(call.get("function")), (self.session, call.get("id"))
+                yield self.called(function.get("name"), call.get("id"), _given(function.get("arguments")), key)
+
+    def ended(self) -> Iterator[Item]:
+        self.state["subagent"], workspace = "", self._workspace()
+        name = self.agent.typed(string(workspace.get("name") or workspace.get("summary")))
+        yield from self.titled(name, CHOSEN if flag(workspace.get("user_named")) else GENERATED)
+
+    def _workspace(self) -> Record:
+        import yaml
+
+        with suppress(HippoError, yaml.YAMLError, RecursionError):
+            loaded = yaml.load(read_text(Path(self.path).with_name("workspace.yaml")), yaml.BaseLoader)
+            return {key: mended(value) for key, value in mapping(loaded).items() if isinstance(value, str)}
+        return {}
+
+
+def _given(arguments: object) -> object:
+    """A call's input, which may have been left as a string of JSON."""
+    parsed = parse_json(arguments) if isinstance(arguments, str) else None
+    return parsed if isinstance(parsed, dict) else arguments
+
+
+class Copilot(Agent):
+    name, title = "copilot", "Copilot CLI"
+    reader = Events
+    tools = {**Agent.tools, "view": Kind.READ, "create": Kind.EDIT, "edit": Kind.EDIT, "apply_patch": Kind.PATCH}
+    tools |= {"bash": Kind.RUN, "powershell": Kind.RUN, "local_shell": Kind.RUN, "read_bash": Kind.POLL}
+    injected = ("skill-context", "current_datetime", "reminder", "system_notification")
+    refusal = r"(?P<refusal>The user rejected .{0,200}?)\s*User feedback:(?P<words>.*)"
+    no_outcome = r"The user rejected|Permission denied and|(?s:.*)<command .{0,60} still running"
+    instructions = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
+    own_rules = (".github/instructions/",)
+    hooks_file, servers_file = "hooks/hippo.json", "mcp-config.json"
+    hooks_frame = {"version": 1, "hooks": {}}
+    server_defaults = {"type": "local", "tools": ["*"]}
+    event_names = {
+        SESSION_START: "sessionStart",
+        SUBAGENT_START: "subagentStart",
+        PROMPT_SUBMIT: "userPromptSubmitted",
+        AFTER_TOOL: "postToolUse",
+        "Stop": "agentStop",
+        "SessionEnd": "sessionEnd",
+    }
+    runs_hooks_of = "claude-code"
+
+    def typed(self, text: str) -> str:
+        return "" if text.lstrip().startswith("<skill-context") else super().typed(text)
+
+    def resume(self, session: str) -> list[str]:
+        return ["copilot", f"--resume={session}"]
+
+    def sent(self, payload: Record) -> bool:
+        """To Claude Code's hooks it sends that agent's fields, with a time and without that agent's transcript."""
+        own_transcript = string(payload.get("transcript_path") or "events.jsonl").endswith("events.jsonl")
+        return "sessionId" in payload or ("timestamp" in payload and own_transcript)
+
+    def translate(self, payload: Record) -> Record:
+        own = {
+            "hook_event_name": next((event for field, event in _EVENT_FIELDS.items() if field in payload), ""),
+            "session_id": payload.get("sessionId"),
+            "agent_id": payload.get("agentId"),
+            "agent_type": payload.get("agentType"),
+            "tool_name": payload.get("toolName"),
+            "tool_input": _given(payload.get("toolArgs")),
+        }
+        fields = super().translate(own | payload)
+        # A subagent's events give its own id as the session's.
+        fields["session_id"] = payload.get("parentAgentId") or payload.get("parent_agent_id") or fields["session_id"]
+        return fields
+
+    def reply(self, event: str, text: str) -> Record:
+        return {"additionalContext": text}
+
+    def hook_entry(self, event: str, command: str) -> Record:
+        return {"type": "command", "bash": command, "timeoutSec": self.events[event]}
+
+
+AGENT = Copilot()

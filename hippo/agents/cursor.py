@@ -1,0 +1,261 @@
+"""Cursor: a transcript a chat, with no ids, times or tool results, and the editor's database, which has them.
+
+A chat can be in both, and a transcript can be rewritten, so a turn is known by its chat, its text and its repeats.
+"""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
+from hippo.agents.conversation import UNKNOWN_PARENT, Conversation
+from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
+from hippo.agents.folders import folder_named, folders_on_the_way, paths_in, slug_of
+from hippo.agents.reader import GENERATED, Changed, Item
+from hippo.agents.tools import Kind, subject_of
+from hippo.agents.turn import Turn
+from hippo.times import parse_time
+
+if TYPE_CHECKING:
+    from hippo.agents.database import Database
+
+_MACHINE_OPENINGS = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
+_TIMESTAMP = r"<timestamp>(?:\w+day, )?([^<(]{8,40})(?:\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\))?\s*</timestamp>"
+_PLAIN_BLOCK = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n  .*)*)"
+_QUERY_KEYS = ("pattern", "query", "glob_pattern", "globPattern", "url", "search_term", "searchTerm")
+_PERSON = 1  # the type of a bubble
+_ENDED = ("completed", "error", "cancelled")
+
+
+class Chats(Conversation):
+    appends = False
+    tables = ("cursorDiskKV", "composerHeaders")
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        if "plain_text" in record:
+            return bool(re.match(r"\s*(?:user|assistant):", string(record["plain_text"])))
+        return record.get("type") == "turn_ended" or (
+            record.get("role") in ("user", "assistant") and "message" in record
+        )
+
+    def read(self, record: Record) -> Iterator[Item]:
+        if "session" not in self.state:
+            self._begin_transcript(Path(self.path))
+        if "plain_text" in record:
+            _, *parts = re.split(r"(?m)^(user|assistant):[ \t\r]*$", string(record["plain_text"]))
+            for role, text in zip(parts[::2], parts[1::2], strict=True):
+                yield from self._message(role, list(_plain_blocks(text)) if role == "assistant" else blocks(text))
+        elif record.get("role") in ("user", "assistant"):
+            message = record.get("message")
+            yield from self._message(record["role"], blocks(mapping(message).get("content", message)))
+        elif record.get("type") not in ("turn_ended", "error"):
+            self.unknown("record", record.get("type"))
+
+    def _begin(self, chat: str, parent: str, folder: str) -> None:
+        self.state.update(chat=chat, session=parent or chat, subagent=chat if parent else "", cwd=folder)
+        self.state.update(repeats={}, calls={})
+
+    def _begin_transcript(self, path: Path) -> None:
+        slug = next((slug_of(each.parent.name) for each in path.parents if each.name == "agent-transcripts"), "")
+        candidates = chain(self.known_folders(), paths_in(self.path), folders_on_the_way(slug))
+        parent = path.parent.parent.name if path.parent.name == "subagents" else ""
+        self._begin(label(path.stem), label(parent), folder_named(slug, slug_of, candidates) if slug else "")
+
+    def _message(self, role: str, content: list[Record]) -> Iterator[Turn]:
+        if role == "user":
+            self.time(_tagged_time(text_of(content)))
+            yield from self._said(role, text_of(content))
+            return
+        for block in content:
+            if block.get("type") == "tool_use":
+                yield self._called(label(block.get("name")), "", block.get("input"))
+            elif block.get("type", "text") == "text":
+                yield from self._said(role, text_of(block.get("text")))
+
+    def _said(self, role: str, text: str) -> Iterator[Turn]:
+        # Hidden reasoning leaves this mark.
+        text = self.agent.typed(text) if role == "user" else re.sub(r"(?:\[REDACTED\]\s*)+\Z", "", text)
+        if text.strip():
+            yield self.turn(role, text.strip(), self.nth(self.state["chat"], role, *text.split()))
+
+    def _called(self, tool: str, call_id: object, given: object) -> Turn:
+        """The two stores name tools and their inputs differently, and agree only on the command, file or query."""
+        fields, kind = mapping(given), self.agent.tools.get(tool)
+        if tool == "CallMcpTool":
+            tool = f"mcp_{label(fields.get('server'))}_{label(fields.get('toolName'))}"
+        if kind in (Kind.READ, Kind.EDIT):
+            subject = os.path.basename(subject_of(kind, given))
+        else:
+            subject = subject_of(kind, given) or values_of([fields.get(key) for key in _QUERY_KEYS])
+        return self.called(tool, call_id, given, self.nth(self.state["chat"], kind, subject or values_of(given)))
+
+    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[Changed]:
+        if "cursorDiskKV" not in database.tables:
+            return
+        changed = []
+        for key, value in _range(database, "composerData", "key, CAST(value AS BLOB)"):
+            if value and marks.get(name := digest(key).hex()[:16]) != (mark := zlib.crc32(value)):
+                changed.append((key, name, mark))
+        headers = _headers(database) if changed else {}
+        for key, name, mark in changed:
+            chat_id = key.partition(":")[2]
+            for (value,) in list(database.rows("SELECT value FROM cursorDiskKV WHERE key = ?", key)):
+                chat = {**headers.get(chat_id, {}), **as_record(value)}
+                items = list(self._chat(chat_id, chat, _bubbles(database, chat_id, chat)))
+                yield Changed(name, None if self.state["unfinished"] else mark, items)
+
+    def _chat(self, chat_id: str, chat: Record, bubbles: list[Record]) -> Iterator[Item]:
+        parent = label(mapping(chat.get("subagentInfo")).get("parentComposerId"))
+        folders = [mapping(mapping(chat.get("workspaceIdentifier")).get("uri")).get("fsPath")]
+        folders += [bubble.get("workspaceProjectDir") for bubble in bubbles]
+        folder = next(filter(None, map(string, folders)), "") or self._older_folders.get(chat_id, "")
+        self._begin(label(chat_id), parent or (UNKNOWN_PARENT if chat.get("isSubagent") else ""), folder)
+        # Bubbles change in place while a reply streams, and may be written after the list that names them.
+        streaming = chat.get("status") == "generating" or bool(chat.get("generatingBubbleIds"))
+        self.state.update(time=parse_time(chat.get("createdAt")), unfinished=streaming or not all(bubbles))
+        for bubble in bubbles:
+            self.time(bubble.get("createdAt") or bubble.get("timestamp"))
+            text = text_of(bubble.get("text") or bubble.get("rawText"))
+            if bubble.get("type") == _PERSON:
+                turns = list(self._said("user", "" if bubble.get("isSimulatedMsg") else text))
+            elif streaming and bubble is bubbles[-1]:
+                break
+            else:
+                turns = [*self._said("assistant", text), *self._tool(mapping(bubble.get("toolFormerData")))]
+            for turn in turns:
+                if bubble.get("bubbleId"):  # by this it is known again after a change
+                    turn.identity, turn.aliases = digest(chat_id, bubble["bubbleId"], turn.role), (turn.identity,)
+                yield turn
+        yield from self.titled(chat.get("name"), GENERATED)
+
+    def _tool(self, call: Record) -> Iterator[Turn]:
+        if not call.get("name"):
+            return
+        given = as_record(call.get("rawArgs")) or as_record(call.get("params")) or call.get("params")
+        turn = self._called(label(call["name"]), call.get("toolCallId"), given)
+        yield turn
+        if call.get("status", "completed") not in _ENDED:
+            self.state["unfinished"] = True
+        elif result := call.get("result") or call.get("error"):
+            fields = mapping(result) or as_record(result)
+            text = text_of(fields.get("output") or fields.get("contents")) or values_of(fields or result)
+            failed = call.get("status") == "error" or bool(fields.get("exitCode") or fields.get("exitCodeV2"))
+            yield from self.returned(turn.call_id, text, turn.identity.hex(), failed=failed)
+
+    @cached_property
+    def _older_folders(self) -> dict[str, str]:
+        """Before 3.14, each workspace listed its chats in a database of its own, which holds no token."""
+        from hippo.agents.database import open_database
+
+        folders: dict[str, str] = {}
+        for workspace in Path(self.path).parent.parent.glob("workspaceStorage/*/workspace.json"):
+            folder = _path_of(string(read_json(workspace).get("folder")))
+            with suppress(OSError), open_database(str(workspace.with_name("state.vscdb"))) as database:
+                database.allow(["ItemTable"])
+                for (value,) in database.rows("SELECT value FROM ItemTable WHERE key = 'composer.composerData'"):
+                    chats = blocks(as_record(value).get("allComposers"))
+                    folders |= {label(chat.get("composerId")): folder for chat in chats}
+        return folders
+
+
+def _range(database: "Database", prefix: str, columns: str) -> Iterator[Any]:
+    """By the index, as the table reaches gigabytes. A semicolon is the character after a colon."""
+    return database.rows(f"SELECT {columns} FROM cursorDiskKV WHERE key > ? AND key < ?", f"{prefix}:", f"{prefix};")
+
+
+def _headers(database: "Database") -> dict[str, Record]:
+    rows = database.rows("SELECT * FROM composerHeaders") if "composerHeaders" in database.tables else ()
+    headers = [{**row, **as_record(row.get("value"))} for row in map(dict, rows)]
+    return {label(header.get("composerId") or header.get("key")): header for header in headers}
+
+
+def _bubbles(database: "Database", chat_id: str, chat: Record) -> list[Record]:
+    if not (order := chat.get("fullConversationHeadersOnly")):
+        return blocks(chat.get("conversation") or [])
+    stored = {key.rpartition(":")[2]: value for key, value in _range(database, f"bubbleId:{chat_id}", "key, value")}
+    names = [label(header.get("bubbleId")) for header in blocks(order)]
+    return [{"bubbleId": name, **as_record(stored[name])} if stored.get(name) else {} for name in names]
+
+
+def _path_of(uri: str) -> str:
+    from urllib.parse import unquote
+
+    return unquote(re.sub(r"^[\w+.-]+://[^/]*", "", uri))
+
+
+def _tagged_time(text: str) -> int | None:
+    if not (tag := re.search(_TIMESTAMP, text)) or not (local := parse_time(tag[1].strip())):
+        return None
+    offset = (int(tag[3] or 0) * 60 + int(tag[4] or 0)) * 60_000
+    return local + offset if tag[2] == "-" else local - offset
+
+
+def _plain_blocks(text: str) -> Iterator[Record]:
+    """A reply in the oldest form, where a call is a marked line with its input indented below."""
+    at = 0
+    for marked in re.finditer(_PLAIN_BLOCK, text):
+        yield {"text": text[at : marked.start()]}
+        if marked[1] == "Tool call":
+            given = dict(line.strip().partition(": ")[::2] for line in marked[3].split("\n") if line)
+            yield {"type": "tool_use", "name": marked[2].strip(), "input": given}
+        at = marked.end()
+    yield {"text": text[at:]}
+
+
+class Cursor(Agent):
+    name, title = "cursor", "Cursor"
+    reader = Chats
+    tools = {**Agent.tools, **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), Kind.RUN)}
+    tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), Kind.READ)
+    tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), Kind.EDIT)
+    tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), Kind.PATCH)
+    injected = ("timestamp", "user_info", "attached_files", "git_status", "rules", "system_notification")
+    own_rules = (".cursor/rules/",)
+    hooks_file, servers_file = "hooks.json", "mcp.json"
+    hooks_frame = {"version": 1, "hooks": {}}
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, "Stop": 10, "SessionEnd": 10}
+    event_names = {
+        SESSION_START: "sessionStart",
+        PROMPT_SUBMIT: "beforeSubmitPrompt",
+        AFTER_TOOL: "postToolUse",
+        "Stop": "stop",
+        "SessionEnd": "sessionEnd",
+    }
+    runs_hooks_of = "claude-code"
+
+    def typed(self, text: str) -> str:
+        context, tag, query = text.partition("<user_query>")
+        if tag and "<system_notification>" in context:
+            return ""
+        text = super().typed(query.rpartition("</user_query>")[0] or query if tag else text).strip()
+        return "" if text.startswith(_MACHINE_OPENINGS) else text
+
+    def resume(self, session: str) -> list[str]:
+        return ["cursor-agent", "--resume", session]
+
+    def sent(self, payload: Record) -> bool:
+        return "cursor_version" in payload or "workspace_roots" in payload
+
+    def translate(self, payload: Record) -> Record:
+        roots = payload.get("workspace_roots")
+        folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else "")
+        session = payload.get("conversation_id") or payload.get("session_id")
+        return super().translate({**payload, "cwd": folder, "session_id": session})
+
+    def reply(self, event: str, text: str) -> Record:
+        if event == PROMPT_SUBMIT:
+            return {"continue": True, "additional_context": text}
+        return {"additional_context": text}
+
+    def hook_entry(self, event: str, command: str) -> Record:
+        return {"command": command, "timeout": self.events[event]}
+
+
+AGENT = Cursor()

@@ -1,0 +1,146 @@
+"""Gemini CLI: a session is one JSON document, or since 0.39 a log in which a message stands again at each change.
+
+Its control lines edit what the model will see, and can drop real prompts, so they are not obeyed.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
+from hippo.agents.conversation import UNKNOWN_PARENT, Conversation
+from hippo.agents.fields import Record, blocks, label, mapping, read_json, string, text_of, values_of
+from hippo.agents.folders import folder_named, paths_in
+from hippo.agents.reader import GENERATED, Item
+from hippo.agents.tools import Kind
+from hippo.agents.wrappers import cut_closed, unwrap
+
+_MACHINE_OPENINGS = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
+_REFERENCED_FILES = r"(?s)--- Content from referenced files ---.*?(?:--- End of content ---(?!.*--- End of content)|\Z)"
+_OWN_COMMAND = r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```\s*This produced .*?```\n(.*?)\n?```"
+_SHELL_HEAD = r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)?Output: "
+_SHELL_TAIL = r"(?m)^(?:(?:Error|Signal|Background PIDs|Exit Code): (?:\(none\)|0)|Process Group PGID: .*)$\n?"
+_RECENT_RESULTS = 100
+
+
+class Chats(Conversation):
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        if "type" in record:
+            return record["type"] in ("user", "gemini") and {"id", "content"} <= record.keys()
+        return "sessionId" in record and bool(record.keys() & {"projectHash", "messages", "kind"})
+
+    def read(self, record: Record) -> Iterator[Item]:
+        if "type" in record:
+            yield from self._message(record)
+        elif "sessionId" in record:
+            self._begin(record)
+            for message in blocks(record.get("messages") or []):
+                yield from self._message(message)
+            yield from self.titled(record.get("summary"), GENERATED)
+        elif "$set" in record:
+            yield from self.titled(mapping(record["$set"]).get("summary"), GENERATED)
+        elif not any(key.startswith("$") for key in record):
+            self.unknown("record", None)
+
+    def _begin(self, header: Record) -> None:
+        self.state.update(session=label(header["sessionId"]), subagent="", cwd=self._folder(header))
+        if header.get("kind") == "subagent":
+            parent = Path(self.path).parent.name
+            self.state.update(session=UNKNOWN_PARENT if parent == "chats" else label(parent), subagent=self.own_id)
+        self.time(header.get("startTime"))
+
+    def _folder(self, header: Record) -> str:
+        """No record holds it. It is named beside the chats, or else known only by its hash."""
+        named: Record = {}
+        if project := next((folder.parent for folder in Path(self.path).parents if folder.name == "chats"), None):
+            with suppress(OSError):
+                if root := (project / ".project_root").read_text("utf-8-sig", "replace").strip():
+                    return root
+            named = mapping(read_json(project.parent.parent / "projects.json").get("projects"))
+            if root := next((path for path, name in named.items() if name == project.name), ""):
+                return root
+        wanted = string(header.get("projectHash")) or (project.name if project else "")
+        return folder_named(wanted, _hashed, chain(named, self.known_folders(), paths_in(self.path)))
+
+    def _message(self, message: Record) -> Iterator[Item]:
+        kind, parts = message.get("type"), blocks(message.get("content"))
+        self.time(message.get("timestamp"))
+        text = "".join(text_of(part.get("text")) for part in parts if not part.get("thought"))
+        key = (self.session, label(message.get("id")) or (message.get("timestamp"), text))  # ids repeat across sessions
+        if kind == "user":
+            if command := re.match(_OWN_COMMAND, text):
+                yield from self.ran("run_shell_command", command[1], command[2], key)
+            yield from self.said("user", text_of(message.get("displayContent") or "") or text, key)
+            yield from self._results(parts)
+        elif kind == "gemini":
+            yield from self.said("assistant", text, key)
+            calls = blocks(
+                message.get("toolCalls") or [part["functionCall"] for part in parts if "functionCall" in part]
+            )
+            for number, call in enumerate(calls):
+                call_id = label(call.get("id")) or label(f"{message.get('id')} {number}")
+                yield self.called(call.get("name"), call_id, call.get("args"), (self.session, call_id))
+                yield from self._results(
+                    blocks(call.get("result")), call_id, call.get("status") in ("error", "cancelled")
+                )
+        elif kind not in ("info", "warning", "error"):
+            self.unknown("record", kind)
+
+    def _results(self, parts: list[Record], call_id: str = "", failed: bool = False) -> Iterator[Item]:
+        """A result stands in its call, and again in the next message. The first knows more."""
+        for part in parts:
+            answer = mapping(part.get("functionResponse"))
+            name, answered = call_id or label(answer.get("id")), self.state.get("answered", [])
+            if answer and name and name not in answered:
+                self.state["answered"] = [*answered, name][-_RECENT_RESULTS:]
+                response = mapping(answer.get("response"))
+                text = unwrap(cut_closed(values_of(response), "hook_context"), "untrusted_context")
+                if re.match(_SHELL_HEAD, text):
+                    text = re.sub(_SHELL_TAIL, "", re.sub(_SHELL_HEAD, "", text)).strip()
+                    failed = failed or bool(re.search(r"(?m)^Exit Code: -?[1-9]", text))
+                yield from self.returned(name, text, (self.session, name), failed=failed or bool(response.get("error")))
+
+
+def _hashed(path: str) -> str:
+    return hashlib.sha256(path.encode(errors="replace")).hexdigest()
+
+
+class GeminiCli(Agent):
+    name, title = "gemini-cli", "Gemini CLI"
+    reader = Chats
+    tools = {"run_shell_command": Kind.RUN, "read_file": Kind.READ, "write_file": Kind.EDIT, "replace": Kind.EDIT}
+    injected = ("hook_context", "system_note")
+    no_outcome = r"\[Operation Cancelled\]|Command (?:was cancelled|moved to background|is running in background)"
+    instructions = ("GEMINI.md",)
+    imports = True
+    hooks_file = servers_file = "settings.json"
+    allows_comments = True
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, "Stop": 10, "SessionEnd": 10}
+    event_names = {PROMPT_SUBMIT: "BeforeAgent", AFTER_TOOL: "AfterTool", "Stop": "AfterAgent"}
+    watched_tools = "|".join(tools)
+
+    def typed(self, text: str) -> str:
+        text = super().typed(re.sub(_REFERENCED_FILES, "", text))
+        return "" if text.lstrip().startswith(_MACHINE_OPENINGS) else text
+
+    def resume(self, session: str) -> list[str]:
+        return ["gemini", "--resume", session]
+
+    def sent(self, payload: Record) -> bool:
+        own_event = payload.get("hook_event_name") in self.event_names.values()
+        return own_event or "/chats/" in string(payload.get("transcript_path"))
+
+    def hook_entry(self, event: str, command: str) -> Record:
+        entry = super().hook_entry(event, command)
+        entry["hooks"][0]["timeout"] *= 1000  # it counts in milliseconds
+        return entry
+
+    def switched_off(self, settings: Record) -> str:
+        return "hooksConfig.enabled" if mapping(settings.get("hooksConfig")).get("enabled") is False else ""
+
+
+AGENT = GeminiCli()

@@ -1,0 +1,83 @@
+"""pi: one JSONL file a session, with abandoned branches kept. It is connected by an extension."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from hippo.agents.agent import Agent
+from hippo.agents.conversation import Conversation
+from hippo.agents.fields import Record, blocks, digest, flag, label, mapping, string, text_of
+from hippo.agents.reader import CHOSEN, Item
+from hippo.agents.tools import Kind
+from hippo.agents.turn import Turn
+
+_SILENT_ROLES = ("custom", "hookMessage", "system", "branchSummary", "compactionSummary")
+
+
+class Sessions(Conversation):
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        if record.get("type") == "session":
+            return "id" in record
+        return record.get("type") == "message" and "role" in mapping(record.get("message"))
+
+    def read(self, record: Record) -> Iterator[Item]:
+        kind = record.get("type")
+        if kind == "session":
+            source = PurePath(string(record.get("parentSession") or record.get("branchedFrom")))
+            self.state.update(session=label(record.get("id")), parent=label(source.stem.rpartition("_")[2]))
+            self.carry("cwd", record.get("cwd"))
+            self.time(record.get("timestamp"))
+        elif kind == "session_info":
+            yield from self.titled(record.get("name"), CHOSEN)
+        elif kind == "message":
+            message = mapping(record.get("message"))
+            time = self.time(record.get("timestamp") or message.get("timestamp"))
+            if self.state.get("moment") != time:
+                self.state.update(moment=time, repeats={})
+            for number, turn in enumerate(self._turns(message)):
+                self._name(turn, label(record.get("id")), number)
+                yield turn
+
+    def _name(self, turn: Turn, entry: str, number: int) -> None:
+        """A fork keeps an entry's short id and its time. An old file has no ids, and gains some when it is opened."""
+        origin = self.own_id if entry else self.state.get("parent") or self.own_id
+        turn.identity = digest("pi", origin, turn.time, self.nth(turn.role, turn.text))
+        if entry:
+            turn.aliases = (digest("pi", entry, turn.time, number, turn.text),)
+
+    def _turns(self, message: Record) -> Iterator[Turn]:
+        role, content = message.get("role"), message.get("content") or []
+        if role == "user":
+            yield from self.said(role, text_of(content), "")
+        elif role == "assistant":
+            for block in blocks(content):
+                if block.get("type") == "toolCall":
+                    yield self.called(block.get("name"), block.get("id"), block.get("arguments"), "")
+                elif block.get("type") == "text":
+                    yield from self.said(role, text_of(block.get("text")), "")
+        elif role == "toolResult":
+            yield from self.returned(
+                message.get("toolCallId"), text_of(content), "", failed=flag(message.get("isError"))
+            )
+        elif role == "bashExecution":
+            command, output = string(message.get("command")), text_of(message.get("output"))
+            yield from self.ran("bash", command, output, "", failed=bool(message.get("exitCode")))
+        elif role not in _SILENT_ROLES:
+            self.unknown("message", role)
+
+
+class Pi(Agent):
+    name = title = "pi"
+    reader = Sessions
+    tools = {"bash": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
+    injected = ("skill", "file")
+    no_outcome = r"(?:Command|Operation) aborted"
+    plugin = "pi.ts"
+    hooks_file, servers_file = "extensions/hippo.ts", "mcp.json"
+    server_defaults = {"exposure": "direct"}  # or the tools could be reached only from scripts
+
+    def resume(self, session: str) -> list[str]:
+        return ["pi", "--session", session]
+
+
+AGENT = Pi()

@@ -1,0 +1,215 @@
+"""The whole loop in the real agents, with a scripted model. Opt-in, and Linux only: docs/agents.md says how.
+
+No agent needs an account. Each runs with an empty environment, in a network namespace that has only loopback.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from agent_events import RELAY_PROMPT, eventually, hook_log, make_workspace
+from archives import exported
+from histories import Claude, put
+
+from hippo.files import locked
+
+PORT = "8731"
+API = f"http://127.0.0.1:{PORT}"
+EARLIER = "the spare relay is in the blue drawer"
+ANSWER = "Reset done, and the pyrometer reads normally again."
+QUERY = {"query": "spare relay"}
+NOTES = ("fires pottery kilns", "red lever", "migration that has shipped")
+
+
+class Live(NamedTuple):
+    agent: str
+    variable: str  # names its program
+    arguments: list[str]  # the prompt follows
+    calls: list[list]  # one that reads db/001.sql, one that fails, and one to hippo's `recall`
+    files: dict[str, object] = {}  # in the home
+    environment: dict[str, str] = {}
+
+
+def codex(model, calls):
+    provider = f'name = "scripted"\nbase_url = "{API}/v1"\nwire_api = "responses"\n'
+    config = f'model = "{model}"\nmodel_provider = "scripted"\n\n[model_providers.scripted]\n{provider}'
+    # Trust is bypassed for this scratch home only. Users grant it in /hooks.
+    arguments = ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"]
+    # A scripted model would be done before any server had started, unless Codex is told to wait.
+    arguments += ["-c", "mcp_servers.hippo.required=true"]
+    return Live("codex", "HIPPO_TEST_CODEX", arguments, calls, {".codex/config.toml": config})
+
+
+def script(call):
+    return ["exec", f"text(await tools.{call})"]
+
+
+def opencode(variable, arguments, calls):
+    options = {"baseURL": f"{API}/v1", "apiKey": "dummy"}
+    provider = {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}}
+    config = {"model": "mock/m", "share": "disabled", "enabled_providers": ["mock"], "provider": provider}
+    environment = {
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "npm_config_offline": "true",
+    }
+    return Live("opencode", variable, arguments, calls, {".config/opencode/opencode.json": config}, environment)
+
+
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
+PI_PROVIDER = {"baseUrl": f"{API}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}
+FAILS = {"command": "ls nowhere", "description": "List a folder"}
+RUNS = {
+    "codex": codex(
+        "scripted",
+        [
+            ["exec_command", {"cmd": "cat db/001.sql"}],
+            ["exec_command", {"cmd": "ls nowhere"}],
+            ["mcp__hippo.recall", QUERY],
+        ],
+    ),
+    "codex in code mode": codex(
+        "gpt-5.6-luna",
+        [
+            script(r'apply_patch("*** Begin Patch\n*** Update File: db/001.sql\n@@\n+-- kiln\n*** End Patch")'),
+            script('exec_command({cmd: "ls nowhere"}).then((result) => result.output)'),
+            script(f"mcp__hippo__recall({json.dumps(QUERY)})"),
+        ],
+    ),
+    "gemini-cli": Live(
+        "gemini-cli",
+        "HIPPO_TEST_GEMINI",
+        ["-m", "gemini-2.5-flash", "--yolo", "-p"],
+        [["read_file", {"file_path": "db/001.sql"}], ["run_shell_command", FAILS], ["mcp_hippo_recall", QUERY]],
+        {".gemini/settings.json": f"// A comment, as Gemini CLI allows.\n{json.dumps(GEMINI_SETTINGS, indent=2)}"},
+        {"GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true", "GOOGLE_GEMINI_BASE_URL": API},
+    ),
+    "opencode 1": opencode(
+        "HIPPO_TEST_OPENCODE_1",
+        ["run"],
+        [["read", {"filePath": "db/001.sql"}], ["bash", FAILS], ["hippo_recall", QUERY]],
+    ),
+    "opencode 2": opencode(
+        "HIPPO_TEST_OPENCODE_2",
+        ["run", "--standalone", "--auto"],
+        [
+            ["read", {"path": "db/001.sql"}],
+            ["shell", FAILS],
+            ["execute", {"code": f"return await tools.hippo.recall({json.dumps(QUERY)})"}],
+        ],
+    ),
+    "copilot": Live(
+        "copilot",
+        "HIPPO_TEST_COPILOT",
+        ["--allow-all", "-p"],
+        [["bash", {"command": "cat db/001.sql", "description": "Read it"}], ["bash", FAILS], ["hippo-recall", QUERY]],
+        environment={
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_MODEL": "m",
+            "COPILOT_PROVIDER_BASE_URL": f"{API}/v1",
+            "COPILOT_ALLOW_ALL": "true",  # trusts the folder, so that its hooks run
+        },
+    ),
+    "pi": Live(
+        "pi",
+        "HIPPO_TEST_PI",
+        ["--provider", "mock", "--model", "m", "-p"],
+        [["read", {"path": "db/001.sql"}], ["bash", {"command": "ls nowhere"}], ["mcp__hippo__recall", QUERY]],
+        {".pi/agent/models.json": {"providers": {"mock": PI_PROVIDER}}},
+        {"PI_OFFLINE": "1"},
+    ),
+}
+
+
+def set_up(hippo, monkeypatch, live):
+    if not os.environ.get(live.variable):
+        pytest.skip(f"set {live.variable} to the agent's program")
+    monkeypatch.delenv("CODEX_HOME")
+    make_workspace(hippo).configure(token_encoding="", encoder="")
+    for name, content in live.files.items():
+        put(Path.home() / name, content)
+
+
+def run(hippo, live, steps):
+    """The requests that the model got."""
+    log, program = hippo.scratch / "requests.jsonl", os.environ[live.variable]
+    path = os.pathsep.join([str(Path(shutil.which("node") or program).parent), os.defpath, "/usr/sbin", "/sbin"])
+    # No HIPPO_HOME: the installed hooks and server must bring their own.
+    variables = {"PATH": path, "HOME": Path.home(), **live.environment}
+    bare = ["env", "-i", *(f"{name}={value}" for name, value in variables.items())]
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    model = [sys.executable, Path(__file__).with_name("scripted_api.py"), PORT, json.dumps(steps), log]
+    command = [*bare, *isolated, *model, program, *live.arguments, RELAY_PROMPT]
+    result = subprocess.run(
+        command, stdin=subprocess.DEVNULL, cwd=hippo.cwd, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0 and ANSWER in result.stdout, result.stdout + result.stderr
+    return log.read_text().splitlines()
+
+
+def answer_is_archived(hippo):
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
+        found = db.execute("SELECT 1 FROM texts WHERE body = ?", (ANSWER,)).fetchone()
+    if not found:
+        return False
+    with locked(hippo.home / "upkeep.lock", wait=False) as free:
+        return free
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_whole_loop(hippo, monkeypatch, name):
+    live = RUNS[name]
+    set_up(hippo, monkeypatch, live)
+    Claude(hippo).assistant(EARLIER)
+    hippo.run("ingest")
+    hippo.run("hooks", "install", "--agent", live.agent)
+
+    first, second, _, last = run(hippo, live, [*live.calls, ANSWER])
+    assert [first.count(note) for note in NOTES] == [1, 1, 0] and [second.count(note) for note in NOTES] == [1, 1, 1]
+    assert EARLIER not in second and EARLIER in last and [last.count(note) for note in NOTES] == [1, 1, 1]
+
+    eventually(lambda: answer_is_archived(hippo), 60)  # by the hook's own ingest
+    (hit,) = hippo.hits(ANSWER, "--words", "--agent", live.agent)
+    assert (
+        hit["role"] == "assistant" and hit["session"] == hippo.json("served")["id"] and hit["project"] == str(hippo.cwd)
+    )
+    assert [hit["session"] for hit in hippo.hits("spare relay", "--words") if "spare" in hit["text"]] == ["s1"]
+    turns = [turn for turn in exported(hippo) if turn["agent"] == live.agent]
+    assert [turn["text"] for turn in turns if turn["role"] == "user"] == [RELAY_PROMPT]
+    assert [turn["is_error"] for turn in turns if turn["role"] == "tool_result"] == [False, True, False]
+    assert not [note for note in (*NOTES, "hippo-memory") if note in json.dumps(turns)]
+    assert len(hippo.json("sessions", "--file", "db/001.sql")["sessions"]) == 1
+    assert hippo.json("ingest", "--full")["skipped"] == {} and hook_log(hippo) == ""
+
+
+def test_copilot_gets_each_note_once_from_its_own_hooks_and_claude_codes(hippo, monkeypatch):
+    live = RUNS["copilot"]
+    set_up(hippo, monkeypatch, live)
+    hippo.run("hooks", "install", "--agent", "claude-code")
+    put(hippo.cwd / ".claude/settings.json", (hippo.claude / "settings.json").read_bytes())
+    assert [run(hippo, live, [live.calls[0], ANSWER])[-1].count(note) for note in NOTES] == [1, 1, 1]
+    hippo.run("hooks", "install", "--agent", "copilot")
+    assert [run(hippo, live, [live.calls[0], ANSWER])[-1].count(note) for note in NOTES] == [1, 1, 1]
+
+
+def test_a_codex_subagent_is_served_and_listed_as_one(hippo, monkeypatch):
+    live = RUNS["codex in code mode"]
+    set_up(hippo, monkeypatch, live)
+    hippo.run("hooks", "install", "--agent", "codex")
+    spawn = 'const { agent_id } = await tools.multi_agent_v1__spawn_agent({message: "count the shelves"})'
+    wait = "text(await tools.multi_agent_v1__wait_agent({targets: [agent_id]}))"
+    _, in_subagent, _ = run(hippo, live, [["exec", f"{spawn}; {wait}"], "Three.", ANSWER])
+    assert "count the shelves" in in_subagent and RELAY_PROMPT not in in_subagent and "hippo-memory" in in_subagent
+    assert [len(hippo.json("sessions", *flags)["sessions"]) for flags in ([], ["--subagents"])] == [1, 2]

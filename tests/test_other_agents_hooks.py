@@ -1,0 +1,173 @@
+"""Connecting Gemini CLI, OpenCode, Cursor, Copilot CLI and pi, and answering each in its own dialect."""
+
+import json
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from agent_events import RELAY_PROMPT, hook_log, make_workspace
+from histories import Log, put
+
+from hippo.hooks import jsonc
+
+# Each agent's file of hooks, and its file of servers with their key.
+FILES = {
+    "gemini-cli": (".gemini/settings.json", ".gemini/settings.json", "mcpServers"),
+    "opencode": (".config/opencode/plugins/hippo.js", ".config/opencode/opencode.json", "mcp"),
+    "cursor": (".cursor/hooks.json", ".cursor/mcp.json", "mcpServers"),
+    "copilot": (".copilot/hooks/hippo.json", ".copilot/mcp-config.json", "mcpServers"),
+    "pi": (".pi/agent/extensions/hippo.ts", ".pi/agent/mcp.json", "mcpServers"),
+}
+
+
+def hooks(hippo, verb, agent, **options):
+    return hippo.run("hooks", verb, "--agent", agent, **options)
+
+
+def findings(hippo):
+    return [finding["message"] for finding in hippo.json("doctor")["findings"] if finding["check"] == "hooks"]
+
+
+def send(hippo, agent, **payload):
+    printed = hippo.run("hook", "--agent", agent, input=json.dumps(payload), cwd=hippo.scratch).stdout
+    assert hook_log(hippo) == ""
+    return json.loads(printed or "{}")
+
+
+@pytest.fixture(autouse=True)
+def by_words(hippo):
+    hippo.configure(encoder="", token_encoding="")
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_installing_twice_and_uninstalling_leave_the_users_own(hippo, agent):
+    hooks_file, servers_file, key = FILES[agent]
+    servers = put(Path.home() / servers_file, json.dumps({key: {"docs": {"command": "docs"}}, "theme": "é"}, indent=4))
+    before = servers.read_bytes()
+    assert findings(hippo) == [f"{agent}: not installed"]
+    hooks(hippo, "install", agent)
+    assert f"hook --agent {agent}" in (Path.home() / hooks_file).read_text()
+    assert [*json.loads(servers.read_text())[key]] == ["docs", "hippo"]
+    assert "already installed" in hooks(hippo, "install", agent).stdout and findings(hippo) == [f"{agent}: installed"]
+    hooks(hippo, "uninstall", agent)
+    left = Path.home() / hooks_file
+    assert servers.read_bytes() == before and not ("hippo" in left.name and left.exists())
+    assert findings(hippo) == [f"{agent}: not installed"]
+
+
+def test_doctor_tells_of_entries_from_before_subagents_were_served(hippo):
+    hooks(hippo, "install", "claude-code")
+    settings = json.loads((hippo.claude / "settings.json").read_text())
+    del settings["hooks"]["SubagentStart"]
+    put(hippo.claude / "settings.json", settings)
+    assert findings(hippo) == ["claude-code: installed without SubagentStart"]
+
+
+def test_comments_stay_and_a_plugin_of_the_users_is_never_replaced(hippo):
+    text = '{\n  // mine\n  "mcp": {\n    "servers": {\n      "a": {"url": "http://a"}, /* kept */\n    },\n  },\n}\n'
+    config = put(Path.home() / ".config/opencode/opencode.jsonc", text)
+    theirs = put(config.parent / "plugins/hippo.js", "export default {}")
+    assert "not the plugin that hippo writes" in hooks(hippo, "install", "opencode", code=1).stderr
+    hooks(hippo, "uninstall", "opencode")
+    assert config.read_text() == text and theirs.read_text() == "export default {}"
+    theirs.unlink()
+    hooks(hippo, "install", "opencode")
+    assert json.loads(jsonc.as_json(config.read_text()))["mcp"]["servers"]["hippo"]["command"][-1] == "mcp"
+    hooks(hippo, "uninstall", "opencode")
+    assert config.read_text() == text
+
+
+def test_any_edit_of_json_with_comments_gives_the_values_and_keeps_the_outer_comments():
+    draw = random.Random(7)
+
+    def value(depth):
+        if depth > 2 or draw.random() < 0.3:
+            return draw.choice([1, None, "a // b", '"},]', "/*"])
+        items = {key: value(depth + 1) for key in draw.sample("abcd", draw.randint(0, 3))}
+        return items if draw.random() < 0.6 else list(items.values())
+
+    def gap():
+        return draw.choice(["", " ", "\n  ", ' // "c, }\n', "/* ] */"])
+
+    def written(item):
+        if not isinstance(item, dict | list):
+            return json.dumps(item)
+        members = (
+            [f'"{key}"{gap()}:{written(item[key])}' for key in item] if isinstance(item, dict) else map(written, item)
+        )
+        body = ",".join(gap() + member + gap() for member in members) + (draw.choice(["", ","]) if item else "") + gap()
+        return f"{{{body}}}" if isinstance(item, dict) else f"[{body}]"
+
+    for _ in range(2000):
+        old, new = ({key: value(0) for key in draw.sample("abc", draw.randint(0, 3))} for _ in "12")
+        edited = jsonc.edited(f"// top\n{{/* inner */{written(old)[1:]}// end", new)
+        assert json.loads(jsonc.as_json(edited)) == new
+        assert edited.startswith("// top\n{/* inner */") and edited.endswith("// end")
+
+
+def test_gemini_cli(hippo):
+    common = {"session_id": "S", "cwd": str(make_workspace(hippo).cwd)}
+    pasted = f"<hook_context>invoices are numbered per customer</hook_context>\n\n{RELAY_PROMPT}"
+    output = send(hippo, "gemini-cli", **common, hook_event_name="BeforeAgent", prompt=pasted)["hookSpecificOutput"]
+    assert output["hookEventName"] == "BeforeAgent" and "red lever" in output["additionalContext"]
+    assert hippo.json("served")["task"] == RELAY_PROMPT
+    read = {"hook_event_name": "AfterTool", "tool_name": "read_file", "tool_input": {"file_path": "db/001.sql"}}
+    assert "has shipped" in send(hippo, "gemini-cli", **common, **read)["hookSpecificOutput"]["additionalContext"]
+    hooks(hippo, "install", "gemini-cli")
+    (group,) = json.loads((Path.home() / FILES["gemini-cli"][0]).read_text())["hooks"]["BeforeAgent"]
+    assert group["hooks"][0]["timeout"] == 10_000
+
+
+def test_cursor_gets_each_note_once_though_it_runs_claude_codes_hooks_too(hippo):
+    common = {"conversation_id": "S", "workspace_roots": [str(make_workspace(hippo).cwd)], "cursor_version": "3"}
+    prompt = {**common, "hook_event_name": "beforeSubmitPrompt", "prompt": RELAY_PROMPT}
+    output = send(hippo, "claude-code", **prompt)
+    assert output["continue"] is True and "red lever" in output["additional_context"]
+    assert send(hippo, "cursor", **prompt) == {}
+    edit = {"hook_event_name": "postToolUse", "tool_name": "StrReplace", "tool_input": {"file_path": "db/001.sql"}}
+    assert "has shipped" in send(hippo, "cursor", **common, **edit)["additional_context"]
+    assert hippo.json("served")["tool"] == "cursor"
+
+
+def test_copilot_gets_each_note_once_though_it_runs_claude_codes_hooks_too(hippo):
+    common = {"cwd": str(make_workspace(hippo).cwd), "timestamp": 1}
+    as_claude = {**common, "session_id": "S", "hook_event_name": "UserPromptSubmit", "prompt": RELAY_PROMPT}
+    assert "red lever" in send(hippo, "claude-code", **as_claude)["additionalContext"]
+    assert send(hippo, "copilot", **common, sessionId="S", prompt=RELAY_PROMPT) == {}
+    assert (
+        "pottery"
+        in send(hippo, "copilot", **common, sessionId="S", source="new", initialPrompt="x")["additionalContext"]
+    )
+    view = {"toolName": "view", "toolArgs": json.dumps({"path": "db/001.sql"})}
+    assert "has shipped" in send(hippo, "copilot", **common, sessionId="S", **view)["additionalContext"]
+    subagent = {"sessionId": "A", "agentId": "A", "parentAgentId": "S"}
+    assert "has shipped" in send(hippo, "copilot", **common, **subagent, **view)["additionalContext"]
+    assert hippo.json("served")["id"] == "S"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_pis_extension_serves_again_after_a_compaction(hippo):
+    hooks(make_workspace(hippo), "install", "pi")
+    driver = f"""{(Path.home() / FILES["pi"][0]).read_text().replace("export default function", "function extend")}
+        const on = {{}}, ctx = {{ cwd: process.cwd(), sessionManager: {{ getSessionId: () => "S" }} }}
+        extend({{ on: (event, handler) => (on[event] = handler) }})
+        const prompt = async () => (await on.before_agent_start({{ prompt: "{RELAY_PROMPT}" }}, ctx))?.message.content
+        console.log(JSON.stringify([await prompt(), await prompt(), on.session_compact({{}}, ctx), await prompt()]))"""
+    ran = subprocess.run(["node", "--input-type=module"], input=driver, cwd=hippo.cwd, capture_output=True, text=True)
+    first, second, _, third = json.loads(ran.stdout)
+    assert "pottery" in first and "red lever" in first and second is None and third == first
+
+
+def test_settings_from_before_these_agents_find_them_unless_the_roots_were_chosen(hippo):
+    moved = hippo.scratch / "pi [home]"
+    Log(moved / "sessions" / "s.jsonl").append({"type": "session", "id": "S"})
+    first = [str(hippo.claude / "projects"), str(hippo.codex / "sessions"), str(hippo.codex / "archived_sessions")]
+    for roots, files in (
+        (first[:1], 0),
+        ([*first, "/added"], 1),
+        ([*first, str(hippo.codex / "session_index.jsonl")], 0),
+    ):
+        hippo.configure(transcript_roots=roots)
+        assert hippo.json("ingest", "--no-vectors", env={"PI_CODING_AGENT_DIR": moved})["files"] == files
