@@ -15,7 +15,10 @@ Record = dict[str, Any]
 
 MAX_DEPTH = 200
 _READ_CHARS = 2 * MAX_TURN_CHARS  # a huge text is cut before any step copies it, with room for wrappers that go
-_SECRET_KEY = r"(?i)passw|passphrase|pwd|secret|token|(?:api|access|private).?key|authorization"
+_FIELD_NAMES = ("name", "Name", "key", "Key", "label", "element", "selector", "field")
+_SECRET_KEY = (
+    r"(?i)passw\w*|passphrase|pwd|(?<![a-z])(?:pass|pw)$|secret|token|(?:api|access|private).?key|authorization"
+)
 
 
 def digest(*parts: object) -> bytes:
@@ -60,6 +63,17 @@ def _names_secret(key: str) -> bool:
     return bool(re.search(_SECRET_KEY, key))
 
 
+def _with_its_name(key: str, value: object, others: Record) -> object:
+    """Redaction knows a password only by its name, so such a value keeps it. A form's field is named beside it."""
+    if not (value and isinstance(value, str)):
+        return value
+    if key.lower() in ("value", "text"):
+        labels = (label(others.get(name)) for name in _FIELD_NAMES)
+        if word := re.search(_SECRET_KEY, " ".join(labels).strip()):
+            return f'{word[0]}: "{value}"'
+    return f'{key}: "{value}"' if _names_secret(key) else value
+
+
 def values_of(value: object) -> str:
     """A tool call's text: its input's values, one a line. An argument list reads as a command line."""
     lines, stack = [], [value]
@@ -67,11 +81,7 @@ def values_of(value: object) -> str:
         item = stack.pop()
         if isinstance(item, dict):
             if item.get("type") != "base64":
-                # Redaction knows a password only by its name, so such a value keeps it.
-                stack += [
-                    f'{key}: "{value}"' if _names_secret(key) and value and isinstance(value, str) else value
-                    for key, value in reversed(item.items())
-                ]
+                stack += [_with_its_name(key, value, item) for key, value in reversed(item.items())]
         elif isinstance(item, list):
             stack.extend([" ".join(item)] if all(isinstance(word, str) for word in item) else reversed(item))
         elif isinstance(item, bool):
