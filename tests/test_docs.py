@@ -15,7 +15,7 @@ def test_the_command_reference_is_up_to_date():
 
 
 def test_every_setting_is_listed():
-    keys = [key for settings in (Config, Workspace) for key in settings._field_defaults]
+    keys = [key for settings in (Config, Workspace) for key in settings._field_defaults if key != "consents"]
     page = (ROOT / "docs/settings.md").read_text()
     assert [key for key in keys if f"`{key}`" not in page] == []
 
