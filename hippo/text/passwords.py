@@ -16,7 +16,8 @@ _KEY_OWNERS = ("api", "access", "secret", "private", "auth", "account", "signing
 _TELLING = {
     "token": ("token", *(f"{owner}{joint}key" for owner in _KEY_OWNERS for joint in ("", "_", "-", " "))),
     "password": (
-        *("password", "passwd", "passphrase", "passcode", "passwort"),
+        *("password", "passwd", "passphrase", "passcode", "mnemonic"),
+        *("passwort", "kennwort", "mot de passe", "contrase?a", "wachtwoord"),  # `?` is any letter outside ASCII
         *("requirepass", "masterauth", "storepass", "storepassword"),
     ),
     "secret": ("secret", "psk=", "secretkey", "secret_key", "secret-key"),

@@ -83,7 +83,11 @@ PLACES = (
           follows=r"\w:([^\s:\"'`]{3,128}+)\Z"),
     Place("database address", "password", (":5432:", ":thin:"),
           r"(?::5432:[\w*-]++:[\w-]++:|:thin:\w++/)([^\s@]{4,256}+)", ("db:5432:shop:app:«otter»",)),
-    Place("signed URL", "token", ("sig=", "signature="), r"(?i)sig(?:nature)?=([\w%+/=-]{20,1024}+)",
+    # Redaction reads changed text again, and by then the key's id is a mark.
+    Place("secret beside an AWS key's id", "secret", ("aws-key]",),
+          r"""aws-key\][\s"',:/|]{1,12}+([A-Za-z0-9+/]{40})(?![\w+/])""",
+          ("app,[redacted:aws-key],«q7Zk2Vx9Lm4Rt8Wb3Yc6Np1Hq7Zk2Vx9Lm4Rt8Wb»",), is_random),
+    Place("signed URL", "token", ("sig=", "signature=", "code="), r"\w++=([\w%+/=-]{20,1024}+)",
           ("https://example.com/a?sv=2&sig=«q7Zk2Vx9Lm4Rt8Wb3Yc6%3D»",), is_random, follows=r"[?&;-]\Z"),
     Place("cookie", "token", ("cookie: ", "--cookie ", 'cookie": "'),
           r"""[^ ]++ ["']?(?:[^\s=;]{1,64}+=[^\s;"']{0,19}+; ?){0,20}+[^\s=;]{1,64}+=([^\s;"']{20,4096}+)""",
