@@ -39,7 +39,7 @@ class Remembered:
         """The sentence that tells of it, if there is one."""
         if not self.contradicts:
             return ""
-        return f'It contradicts {self.contradicts}, which says "{self.contradicted_text}". Correct or retire one.'
+        return f"It contradicts {self.contradicts}; correct or retire one of them. That says: {self.contradicted_text}"
 
     def summary(self) -> dict[str, Any]:
         return dict(vars(self))
