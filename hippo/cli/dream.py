@@ -1,58 +1,109 @@
 import os
 import signal
-import time
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from hippo import times
 from hippo.cli import environment
-from hippo.cli.options import Json
-from hippo.cli.terminal import counted, progress_line, say, say_diff, say_json, warn
-from hippo.errors import HippoError
+from hippo.cli.options import Json, Option
+from hippo.cli.terminal import progress_line, say, say_diff, say_json, warn
+from hippo.errors import HippoError, suggest
+from hippo.text.words import counted, one_line
+
+if TYPE_CHECKING:
+    from hippo.dream.plan import Scope
+    from hippo.dream.report import Dream
+    from hippo.home import Home
+    from hippo.settings import Workspace
 
 
 def command(
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Write no note. What is found waits in `hippo review`.")
-    ] = False,
+    since: Annotated[str | None, Option(metavar="WHEN", help="Pass over the turns before a date or an age.")] = None,
+    note: Annotated[list[str] | None, Option(metavar="PATH", help="Only this note or folder. Repeatable.")] = None,
+    plan: Annotated[bool, Option("--plan", help="Print the sections, calls and tokens, and call no model.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Write no note. What is found waits in `hippo review`.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Correct notes that recent sessions show to be stale.
+    """Correct notes that the code, its git history or past sessions show to be stale.
 
-    Notes and the turns that bear on them go to the model_command of config.toml. Code checks each proposal, a second
-    call reviews it, and each change gets a receipt for `hippo revert`.
+    Each section goes to the model_command of config.toml, with the code and turns that bear on it. hippo checks each
+    proposal, a second call reviews it, and each change gets a receipt for `hippo revert`. Removals and rewrites wait
+    in `hippo review`.
 
     \b
     Examples:
-      hippo dream --dry-run
+      hippo dream --plan
+      hippo dream --note CLAUDE.md --since 2w --dry-run
       hippo dream
     """
+    from hippo.dream.plan import plan_dream
     from hippo.dream.run import run_dream
     from hippo.models.command import command_asker
 
     workspace = environment.require_workspace(warn)
     ask_environment = dict(os.environ)
     home = environment.load_home(warn)
+    scope = _scope(home, workspace, since, note or [])
+    if plan:
+        with progress_line() as progress:
+            planned = plan_dream(home, workspace, scope, progress=progress).summary(home.config)
+        (say_json if as_json else _say_plan)(planned)
+        return
     # The model runs in a session of its own, so it would outlive a signal that hippo did not catch.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     with progress_line() as progress:
-        ask, now = command_asker(home.config, ask_environment), int(time.time() * 1000)
-        dream = run_dream(home, workspace, now=now, ask=ask, dry_run=dry_run, progress=progress)
+        ask = command_asker(home.config, ask_environment)
+        dream = run_dream(home, workspace, scope, ask=ask, dry_run=dry_run, progress=progress)
     if as_json:
         say_json(dream.summary())
     else:
-        for change in dream.changes:
-            say_diff(change.diff)
-            say(f"Evidence: {', '.join(dict.fromkeys(cited.turn for cited in change.proposal.evidence))}")
-            say(f"Undo: hippo revert {change.receipt}\n" if change.receipt else "")
-        if dream.calls or dream.outcomes:
-            say(f"{counted(dream.notes, 'note')} against {counted(dream.turns, 'new turn')}: {dream.tally}.")
-        elif not dream.failure:
-            say(f"Nothing to check: {counted(dream.turns, 'new turn')}, and no evidence on any note.")
-        if dream.carried and not (dream.failure or dry_run):
-            say("Run `hippo dream` again for what is carried.")
-        say(f"Report: {os.path.relpath(dream.file or '.')}")
+        _say_dream(dream)
     if dream.failure:
         raise HippoError(dream.failure)
+
+
+def _scope(home: "Home", workspace: "Workspace", since: str | None, named: list[str]) -> "Scope":
+    from hippo.context.block import relative_path
+    from hippo.dream.editing.note_files import notes_to_check
+    from hippo.dream.plan import Scope
+    from hippo.history.filters import read_filters
+
+    now, wanted = times.now(), []
+    notes = notes_to_check(home, workspace) if named else []
+    known = {note.path: (workspace.root / note.path).resolve() for note in notes}
+    for name in named:
+        place = Path(workspace.root, relative_path(name, workspace, environment.current_folder())).resolve()
+        inside = [path for path, file in known.items() if file.is_relative_to(place)]
+        if not inside:
+            raise HippoError(f"--note {name} is no note that dream covers{suggest(name, known)}; see notes_dir")
+        wanted += inside
+    return Scope(now, read_filters(now, since=since).since or 0, frozenset(wanted))
+
+
+def _say_plan(plan: dict[str, Any]) -> None:
+    for section in plan["sections"]:
+        say(f"{section['note']}:{section['line']}  {one_line(section['heading'], 60)}  ({one_line(section['why'])})")
+    cost = f"{counted(plan['calls'], 'call')} and about {plan['tokens']:,} tokens"
+    say(f"{counted(len(plan['sections']), 'section')} in {cost}, and then one small call for each proposal.")
+    if plan["carried"]:
+        say(f"The caps in config.toml leave {counted(plan['carried'], 'claim')} for a later run.")
+
+
+def _say_dream(dream: "Dream") -> None:
+    for change in dream.changes:
+        say_diff(change.diff)
+        say(f"Evidence: {', '.join(dict.fromkeys(cited.source for cited in change.proposal.evidence))}")
+        say(f"Undo: hippo revert {change.receipt}\n" if change.receipt else "")
+    turns = counted(dream.turns, "new turn")
+    if dream.calls or dream.outcomes:
+        evidence = f"the code and {turns}" if dream.files_shown else turns
+        say(f"{counted(dream.notes, 'note')} against {evidence}: {dream.tally}.")
+    elif not dream.failure:
+        say(f"Nothing to check: {turns}, and no new evidence on any note.")
+    if waiting := sum(bool(outcome.item) for outcome in dream.outcomes):
+        say(f"Run `hippo review` to decide on {counted(waiting, 'change')}.")
+    if dream.carried and not dream.failure:
+        say("Run `hippo dream` again for what is carried.")
+    say(f"Report: {os.path.relpath(dream.file or '.')}")

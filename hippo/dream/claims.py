@@ -17,6 +17,8 @@ class Claim:
     topic: str  # the note's title and the heading above, which say what the claim is about
     text: str
     block: Block
+    start: int = 0
+    part: str = ""  # the key of the part of the note that holds it
 
     @property
     def key(self) -> str:
@@ -51,4 +53,4 @@ def claims_of(path: str, title: str, text: str, body_start: int) -> Iterator[Cla
         for start, end in claim_spans(text, block):
             words = " ".join(text[start:end].split())
             if any(map(str.isalpha, words)) and (block.kind != "heading" or re.search(r"[\d`]", words)):
-                yield Claim(path, topic, words, block)
+                yield Claim(path, topic, words, block, start)

@@ -7,26 +7,33 @@ from typing import Any
 from hippo.dream.asking.calls import Spending
 from hippo.dream.asking.prompts import Prompt, fenced
 from hippo.dream.asking.replies import Proposal
-from hippo.dream.scrub import QUOTING_HEADING
+from hippo.dream.editing.changes import Change
 from hippo.text.words import one_line, printable
 from hippo.times import iso
 
-REFUSED, REJECTED, WAITING, CONFIRMED, APPLIED = "refused", "rejected", "waiting", "confirmed", "applied"
+REFUSED, REJECTED, APPLIED = "refused", "rejected", "applied"
+WAITING = "waiting"  # for its review, in the next run
+CONFIRMED = "confirmed"  # in a dry run
+PENDING = "pending"  # a person's to make
+MERGED = "merged"  # into a rename
 
 
 @dataclass
 class Outcome:
-    """What became of a proposal. Only a dry run leaves one `confirmed`."""
+    """What became of a proposal."""
 
     proposal: Proposal
     status: str = WAITING
     why: str = ""  # the check that failed, or the reviewer's notes
+    kind: str = ""
+    notes: list[str] = field(default_factory=list)  # all that it changes
     diff: str = ""
     receipt: str = ""
+    item: str = ""  # its id in `hippo review`
 
     def summary(self) -> dict[str, Any]:
         result = {"status": self.status, "why": self.why, "diff": self.diff, "receipt": self.receipt or None}
-        return {**self.proposal.summary(), **result}
+        return {**self.proposal.summary(), **result, "kind": self.kind or None, "item": self.item or None}
 
 
 @dataclass
@@ -41,8 +48,10 @@ class Dream(Spending):
     claims_with_evidence: int = 0
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
+    files_shown: set[str] = field(default_factory=set)
     carried: int = 0  # claims and proposals that the next run takes up
     outcomes: list[Outcome] = field(default_factory=list)
+    made: list[Change] = field(default_factory=list)
     failure: str = ""
     unreachable: bool = False  # the failure was that the model's command gave no reply
     file: Path | None = None  # where the report was written
@@ -54,6 +63,7 @@ class Dream(Spending):
     def saw(self, prompt: Prompt) -> None:
         self.notes_shown.update(prompt.notes)
         self.turns_shown.update(excerpt.address for excerpt in prompt.excerpts)
+        self.files_shown.update(snippet.path for snippet in prompt.code if snippet.path)
 
     def count(self, status: str) -> int:
         return sum(outcome.status == status for outcome in self.outcomes)
@@ -61,6 +71,8 @@ class Dream(Spending):
     @property
     def tally(self) -> str:
         changed = f"{'would change' if self.dry_run else 'changed'} {len(self.changes)}"
+        if pending := self.count(PENDING):
+            changed += f", left for review {pending}"
         fates = f"proposed {len(self.outcomes)}, refused {self.count(REFUSED)}, rejected {self.count(REJECTED)}"
         return f"{fates}, {changed}, carried {self.carried}; calls {self.calls}, tokens about {self.tokens:,}"
 
@@ -74,30 +86,44 @@ class Dream(Spending):
             **{name: getattr(self, name) for name in counts},
             "proposals": [outcome.summary() for outcome in self.outcomes],
             "changes": [outcome.summary() for outcome in self.changes],
+            "pending": [outcome.summary() for outcome in self.outcomes if outcome.status == PENDING],
             "report": str(self.file) if self.file else None,
         }
 
     @property
     def report(self) -> str:
-        lines = [f"# Dream of {iso(self.now)}{' (dry run)' * self.dry_run}", ""]
+        lines = [f"# Dream of {iso(self.now)}{' (dry run)' if self.dry_run else ''}", ""]
         if self.failure:
             lines += [f"**Failed:** {_inline(self.failure, 1000)}", ""]
-        lines += [
-            f"- Window: {self.turns:,} new turns{f' since {iso(self.since)}' if self.since else ''}",
-            f"- Inputs: {self.notes:,} notes with {self.claims:,} claims, {self.claims_with_evidence:,} with evidence",
-            f"- Shown to the model: {len(self.notes_shown):,} notes and {len(self.turns_shown):,} turns",
-            f"- Result: {self.tally}",
-            f"- Malformed replies: {self.malformed}",
-            f"- Pack: {self.pack or 'not loaded'} (report format 1)",
-            QUOTING_HEADING,
-        ]
-        for number, outcome in enumerate(self.outcomes, 1):
-            lines += [*_described(number, outcome), ""]
-        lines += ["None.", ""] * (not self.outcomes)
-        lines += ["## Inputs", "", f"Notes: {', '.join(map(_inline, sorted(self.notes_shown))) or 'none'}", ""]
-        addresses = sorted(self.turns_shown, key=lambda name: (name.rpartition(":")[0], len(name), name))
-        lines += [f"Turns: {', '.join(_inline(address, 300) for address in addresses) or 'none'}", ""]
+        lines += [f"Result: {self.tally}", ""]
+        lines += _section("Would change" if self.dry_run else "Changed", [*map(_in_brief, self.changes)])
+        if pending := [_in_brief(outcome) for outcome in self.outcomes if outcome.status == PENDING]:
+            lines += _section("Left for `hippo review`", pending)
+        described = (_described(number, outcome) for number, outcome in enumerate(self.outcomes, 1))
+        lines += _section("Proposals", ["\n\n".join(described)] if self.outcomes else [])
+        lines += _section("Inputs", self._inputs())
         return printable("\n".join(lines))
+
+    def _inputs(self) -> list[str]:
+        addresses = sorted(self.turns_shown, key=lambda name: (name.rpartition(":")[0], len(name), name))
+        shown = {"Notes": sorted(self.notes_shown), "Files": sorted(self.files_shown), "Turns": addresses}
+        return [
+            f"- Window: {self.turns:,} new turns{f' since {iso(self.since)}' if self.since else ''}",
+            f"- Covered: {self.notes:,} notes with {self.claims:,} claims, {self.claims_with_evidence:,} with evidence",
+            f"- Malformed replies: {self.malformed}",
+            f"- Pack: {self.pack or 'not loaded'} (report format 2)",
+            *(f"- {kind} shown: {', '.join(map(_inline, names)) or 'none'}" for kind, names in shown.items()),
+        ]
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return [f"## {title}", "", *(lines or ["None."]), ""]
+
+
+def _in_brief(outcome: Outcome) -> str:
+    proposal = outcome.proposal
+    words = f"{_inline(proposal.old, 120)} → {_inline(proposal.new, 120)}"
+    return f"- {', '.join(map(_inline, outcome.notes))}: {words} {outcome.receipt or outcome.item}".rstrip()
 
 
 def _inline(text: str, limit: int = 400) -> str:
@@ -106,15 +132,17 @@ def _inline(text: str, limit: int = 400) -> str:
     return f"`{line}`" if line else "(empty)"
 
 
-def _described(number: int, outcome: Outcome) -> list[str]:
+def _described(number: int, outcome: Outcome) -> str:
     proposal = outcome.proposal
     lines = [f"### {number}. {_inline(proposal.note)}: {outcome.status}", ""]
     lines += [f"- Old: {_inline(proposal.old)}", f"- New: {_inline(proposal.new)}"]
-    lines += [f"- Evidence: {_inline(cited.turn)} {_inline(cited.quote)}" for cited in proposal.evidence[:12]]
+    lines += [f"- Evidence: {_inline(cited.source)} {_inline(cited.quote)}" for cited in proposal.evidence[:12]]
     lines += [f"- Reason: {_inline(proposal.reason)}"]
-    if outcome.status != WAITING:
+    if outcome.status not in (WAITING, MERGED):
         label = {REFUSED: "Refusal:", REJECTED: "Verdict: reject,"}.get(outcome.status, "Verdict: confirm,")
         lines += [f"- {label} {_inline(outcome.why)}"]
     if outcome.receipt:
         lines += [f"- Receipt: {outcome.receipt} (undo with `hippo revert {outcome.receipt}`)"]
-    return lines + (["", fenced(outcome.diff, "diff")] if outcome.diff else [])
+    if outcome.diff:
+        lines += ["", fenced(outcome.diff, "diff")]
+    return "\n".join(lines)

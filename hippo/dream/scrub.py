@@ -14,7 +14,7 @@ from hippo.settings import Warn, Workspace
 from hippo.state import Damaged, write_state
 from hippo.text.forgotten import Forgotten
 
-QUOTING_HEADING = "\n## Proposals\n"  # a report quotes turns only from here on
+QUOTING_HEADING = "\n## "  # a report quotes turns only from its first such heading on
 FORGOTTEN = "[forgotten]"
 
 
@@ -75,9 +75,8 @@ def _item(path: Path, gone: Forgotten) -> None:
     item = read_item(path)
     if gone.is_in([item.evidence, item.text, item.details]):
         path.unlink()
-    elif item.reason and (
-        gone.addresses or gone.holds(item.reason)
-    ):  # a model's reason may retell any turn that it saw
+    elif item.reason and (gone.addresses or gone.holds(item.reason)):
+        # A model's reason may retell any turn that it saw.
         write_state(path, replace(item, reason=""), VERSION)
 
 
@@ -94,7 +93,7 @@ def _report(path: Path, gone: Forgotten) -> None:
         path.unlink()
     elif heading and (gone.holds(text) or gone.holds(text.replace("\\", "")) or _cites(text, gone)):
         # A model's reasons may retell any turn that it saw, so all of them go.
-        write_atomic(path, f"{head}{heading}\nRemoved by `hippo forget`. The receipts remain.\n".encode())
+        write_atomic(path, f"{head}{heading}Forgotten\n\nRemoved by `hippo forget`. The receipts remain.\n".encode())
 
 
 def _state(path: Path, gone: Forgotten) -> None:

@@ -23,12 +23,11 @@ class Start(NamedTuple):
 
 @dataclass
 class State:
-    archive: str = ""  # the archive whose turn ids these are
+    archive: str = ""  # the history's mark of that turn, without which its id means nothing
     through: int = 0  # the last turn that a successful run has seen
     last_success: int | None = None
-    first_since: int | None = None  # where the first window opened, so that failing does not move it
     failure: str = ""
-    behind: dict[str, Start] = field(default_factory=dict)  # carried claims, each with the window it still awaits
+    behind: dict[str, Start] = field(default_factory=dict)  # carried claims and parts, with the windows they await
     waiting: list[dict[str, Any]] = field(default_factory=list)  # checked proposals that await their review
 
 

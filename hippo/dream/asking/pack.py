@@ -9,7 +9,15 @@ from hippo.files import read_text
 from hippo.settings import Workspace
 
 BUILT_IN = Path(__file__).parents[1] / "core"
-FILES = ("propose.md", "propose-reply.md", "review.md", "review-reply.md", "retry.md")
+FILES = (
+    "propose.md",
+    "propose-reply.md",
+    "review.md",
+    "review-reply.md",
+    "retry.md",
+    "propose-code.md",
+    "review-code.md",
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class Pack:
     review: str
     review_reply: str
     retry: str
+    propose_code: str  # these two follow the instructions where there is a checkout
+    review_code: str
 
     @property
     def hash(self) -> str:

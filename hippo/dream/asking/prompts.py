@@ -1,27 +1,31 @@
-"""The text of the two questions. It depends on notes, turns and the pack alone, so that replays match."""
+"""The text of the two questions. It depends on notes, code, turns and the pack alone, so that replays match."""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
+from itertools import groupby
 
 from hippo.dream.asking.calls import Question, count_tokens
 from hippo.dream.asking.pack import Pack
-from hippo.dream.claims import Claim
 from hippo.dream.editing.note_files import NoteFile
+from hippo.dream.evidence.gather import Case
+from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns, merged
+from hippo.dream.parts import Part
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso
 
-WHOLE_NOTE_SHARE = 3  # a note that takes more than this part of a prompt is shown in parts
+WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a prompt is shown in parts
 
 
 @dataclass(frozen=True)
 class Prompt(Question):
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
-    claims: tuple[Claim, ...] = ()  # those that the evidence was gathered for
+    code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
+    cases: tuple[Case, ...] = ()
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -31,65 +35,106 @@ def fenced(text: str, language: str = "") -> str:
 
 
 class Prompter:
-    def __init__(self, pack: Pack, turns: Turns, redact: Callable[[str], str], limit: int) -> None:
+    def __init__(self, pack: Pack, turns: Turns, redact: Callable[[str], str], limit: int, *, by_part: bool) -> None:
         self.limit = limit
+        self.by_part = by_part
         self._pack = pack
-        self._redact = lru_cache(1000)(redact)
         self._turns = turns
-        self._turn_parts: dict[tuple[int, int, int], str] = {}
+        self._redact = cache(redact)
+        self._redacted_lines = cache(lambda text: set(self._redact(text).split("\n")))
+        self.turn = cache(self._turn)
 
-    def proposing(self, notes: dict[str, NoteFile], claims: list[Claim], excerpts: Iterable[Excerpt]) -> Prompt:
-        paths = tuple(sorted({claim.note for claim in claims}))
-        shown = merged(excerpts)
-        parts = ["# Notes"]
-        parts += [self._note(notes[path], [claim.block for claim in claims if claim.note == path]) for path in paths]
-        parts += ["# Turns", *map(self._turn, shown), self._pack.propose_reply]
-        system = f"{self._pack.propose}\n\n{self._pack.propose_reply}"
-        return Prompt(system, "\n\n".join(parts) + "\n", paths, tuple(shown), tuple(claims))
+    def proposing(self, notes: dict[str, NoteFile], cases: list[Case]) -> Prompt:
+        paths = tuple(sorted({case.part.note for case in cases}))
+        pieces, code = ["# Notes"], list[Snippet]()
+        if self.by_part:
+            for case in sorted(cases, key=lambda case: (case.part.note, case.part.start)):
+                new = [snippet for snippet in case.code if snippet not in code]
+                pieces += [self.part(notes[case.part.note], case.part), *_code(new)]
+                code += new
+        else:
+            for path in paths:
+                blocks = [claim.block for case in cases for claim in case.claims if claim.note == path]
+                pieces.append(self.note(notes[path], blocks))
+        shown = merged(excerpt for case in cases for excerpt in case.excerpts)
+        pack = self._pack
+        pieces += ["# Turns", *map(self.turn, shown), pack.propose_reply]
+        rules = [pack.propose, pack.propose_code] if self.by_part else [pack.propose]
+        system = "\n\n".join([*rules, pack.propose_reply])
+        return Prompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(cases))
 
-    def reviewing(
-        self, note: NoteFile, block: Block, old: str, new: str, cited: list[str], excerpts: Iterable[Excerpt]
-    ) -> Prompt:
-        shown = merged(excerpts)
-        parts = ["# The note", self._note(note, [block]), "# The change"]
-        parts += [f"Old text:\n{fenced(self._redact(old))}", f"New text:\n{fenced(self._redact(new))}"]
-        parts += [f"Cited for it: {', '.join(cited)}", "# Turns", *map(self._turn, shown), self._pack.review_reply]
-        system = f"{self._pack.review}\n\n{self._pack.review_reply}"
-        return Prompt(system, "\n\n".join(parts) + "\n", (note.path,), tuple(shown))
+    def reviewing(self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]) -> Prompt:
+        """`note` and `change` are ready to show."""
+        pack, shown = self._pack, merged(turns)
+        pieces = ["# The note", note, "# The change", *change]
+        if code:
+            pieces += ["# Code", *_code(code)]
+        pieces += ["# Turns", *map(self.turn, shown), pack.review_reply]
+        rules = [pack.review, pack.review_code] if self.by_part else [pack.review]
+        system = "\n\n".join([*rules, pack.review_reply])
+        return Prompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
 
-    def size_of(self, notes: dict[str, NoteFile], claims: list[Claim], excerpts: Iterable[Excerpt]) -> int:
-        """A proposer's prompt in tokens, summed over its parts, which are counted only once."""
-        prompt = self.proposing(notes, claims, excerpts)
-        return count_tokens(prompt.system) + sum(count_tokens(part) + 2 for part in prompt.user.split("\n\n"))
+    def quoted(self, label: str, text: str) -> str:
+        return f"{label}:\n{fenced(self._redact(text))}"
 
-    def _note(self, note: NoteFile, blocks: list[Block]) -> str:
+    def part(self, note: NoteFile, part: Part) -> str:
+        above = [heading for heading in part.headings if heading not in part.text]
+        under = f"A section under {one_line(self._redact(' > '.join(above)), 200)!r}\n" if above else ""
+        return f"{under}Note: {note.path}\n{fenced(self._span(note, part.start, part.end).strip(chr(10)))}"
+
+    def is_short(self, note: NoteFile) -> bool:
+        return count_tokens(self._redact(note.text)) <= self.limit // WHOLE_NOTE_SHARE
+
+    def note(self, note: NoteFile, blocks: Iterable[Block]) -> str:
+        if self.is_short(note):
+            return f"Note: {note.path}\n{fenced(self._redact(note.text))}"
+        shown = [self.block(note, block) for block in sorted(set(blocks), key=lambda block: block.start)]
+        return "\n".join([f"Note: {note.path}", "It is long, so only parts are shown.", *shown])
+
+    def block(self, note: NoteFile, block: Block) -> str:
+        under = f"Under the heading {one_line(self._redact(block.heading))!r}:\n" if block.heading else ""
+        return under + fenced(self._span(note, block.start, block.end))
+
+    def _span(self, note: NoteFile, start: int, end: int) -> str:
         # The whole note is redacted first, as a part of it may begin in the middle of a secret.
-        text = self._redact(note.text)
-        if count_tokens(text) <= self.limit // WHOLE_NOTE_SHARE:
-            return f"Note: {note.path}\n{fenced(text)}"
-        lines, own_lines = text.split("\n"), set(text.split("\n"))
-        parts = []
-        for block in sorted(set(blocks), key=lambda block: block.start):
-            written = note.text[block.start : block.end].split("\n")
-            kept = [line if line in own_lines else _redacted_line(line, lines) for line in written]
-            under = f"Under the heading {one_line(self._redact(block.heading))!r}:\n" if block.heading else ""
-            parts.append(under + fenced("\n".join(kept)))
-        return "\n".join([f"Note: {note.path}", "It is long, so only parts are shown.", *parts])
+        clean = self._redacted_lines(note.text)
+        lines = note.text[start:end].split("\n")
+        return "\n".join(line if line in clean or not line else _closest(line, clean) for line in lines)
 
     def _turn(self, excerpt: Excerpt) -> str:
         turn, start, end = excerpt
-        if (key := (turn.id, start, end)) not in self._turn_parts:
-            facts = [turn.role.replace("_", " ") + (f" of {one_line(turn.tool, 60)}" if turn.tool else "")]
-            facts += ["fetched from the web"] * self._turns.is_fetched(turn)
-            facts += [iso(turn.time)[:10]] + ["a part"] * (end - start < len(turn.text))
-            label = f"Turn {one_line(turn.address, 300)} ({', '.join(facts)})"
-            self._turn_parts[key] = f"{label}\n{fenced(self._redact(excerpt.text))}"
-        return self._turn_parts[key]
+        facts = [turn.role.replace("_", " ") + (f" of {one_line(turn.tool, 60)}" if turn.tool else "")]
+        if self._turns.is_fetched(turn):
+            facts.append("fetched from the web")
+        facts.append(iso(turn.time)[:10])
+        if end - start < len(turn.text):
+            facts.append("a part")
+        return f"Turn {one_line(turn.address, 300)} ({', '.join(facts)})\n{fenced(self._redact(excerpt.text))}"
 
 
-def _redacted_line(line: str, redacted: list[str]) -> str:
+def _code(snippets: Iterable[Snippet]) -> list[str]:
+    """One fence for each file, folder and hunk, and one for what searching found."""
+    pieces = []
+    ordered = sorted(set(snippets), key=lambda snippet: (bool(snippet.path), snippet[:2], snippet.line, snippet))
+    for label, group in groupby(ordered, _label):
+        lines, last = [], -1
+        for snippet in group:
+            if snippet.kind == FILE and snippet.line != last + 1:
+                lines.append(f"[line {snippet.line}" + (f", in {snippet.about}]" if snippet.about else "]"))
+            lines.append(snippet.text)
+            last = snippet.last
+        pieces.append(f"{label}\n{fenced(chr(10).join(lines))}")
+    return pieces
+
+
+def _label(snippet: Snippet) -> str:
+    commit = f", in {snippet.about}" if snippet.kind == HISTORY else ""
+    return f"{snippet.kind} {one_line(snippet.path, 300)}{commit}".strip()
+
+
+def _closest(line: str, redacted: set[str]) -> str:
     """The redacted note's own version of a line that held a secret."""
     from rapidfuzz import fuzz, process
 
-    closest = process.extractOne(line, redacted, scorer=fuzz.ratio, score_cutoff=50)
+    closest = process.extractOne(line, sorted(redacted), scorer=fuzz.ratio, score_cutoff=50)
     return closest[0] if closest else ""

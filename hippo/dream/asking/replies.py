@@ -11,13 +11,26 @@ class Citation(NamedTuple):
     turn: str
     quote: str
 
+    @property
+    def source(self) -> str:
+        return self.turn
+
+
+class FileCitation(NamedTuple):
+    file: str
+    quote: str
+
+    @property
+    def source(self) -> str:
+        return self.file
+
 
 @dataclass(frozen=True)
 class Proposal:
     note: str = ""
     old: str = ""
     new: str = ""
-    evidence: tuple[Citation, ...] = ()
+    evidence: tuple[Citation | FileCitation, ...] = ()
     reason: str = ""
     flaw: str = ""  # what is wrong with its shape
 
@@ -36,14 +49,18 @@ def _text(fields: object, key: str) -> str:
     return well_formed(value) if isinstance(value, str) else ""
 
 
+def _citation(fields: object) -> Citation | FileCitation:
+    if file := _text(fields, "file").strip(" `").removeprefix("File "):
+        return FileCitation(file, _text(fields, "quote"))
+    return Citation(_text(fields, "turn").strip(" []`").removeprefix("Turn "), _text(fields, "quote"))
+
+
 def read_proposal(fields: object) -> Proposal:
     if not isinstance(fields, dict):
         return Proposal(flaw="it is not a JSON object")
     listed = fields.get("evidence")
     cited = listed if isinstance(listed, list) else [listed] if isinstance(listed, dict) else []
-    evidence = (
-        Citation(_text(item, "turn").strip(" []`").removeprefix("Turn "), _text(item, "quote")) for item in cited
-    )
+    evidence = map(_citation, cited)
     missing = [key for key in ("note", "old", "new") if not isinstance(fields.get(key), str)]
     note, old, new, reason = (_text(fields, key) for key in ("note", "old", "new", "reason"))
     flaw = f"`{missing[0]}` is missing, or is not text" if missing else ""

@@ -5,85 +5,100 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hippo.agents.turn import Turn
-from hippo.dream.asking.replies import Citation, Proposal
-from hippo.dream.checking.edits import Edit, plan_edit
-from hippo.dream.claims import sentences
+from hippo.dream.asking.replies import Citation, FileCitation, Proposal
+from hippo.dream.checking import wording
+from hippo.dream.checking.citations import QuotedCode, quoted_code, quoted_turn
+from hippo.dream.checking.edits import Edit
 from hippo.dream.editing.changes import Refusal
-from hippo.dream.editing.note_files import NoteFile
+from hippo.dream.evidence.gather import Gatherer
+from hippo.dream.evidence.snippets import Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns
-from hippo.text.values import identifiers, loosely, mentions, names, numbers, readings, stated
-from hippo.text.words import keywords, one_line
+from hippo.text.values import identifiers, mentions, names, numbers, readings
+from hippo.text.words import one_line
 
 MAX_CITATIONS = 12
-_CLAUSE_BREAK = re.compile(r"[;|]\s|,\s|\s(?:and|but|because|unless|except|while|so|[—–-])\s|\(")
+CORRECTION, RENAME, REMOVAL, REWRITE = "correction", "rename", "removal", "rewrite"
+_LINE_NUMBER = re.compile(r"(?<=\w):L?\d+\b")
 
 
 @dataclass(frozen=True)
 class Checked:
     edit: Edit
-    cited: list[Excerpt]  # where each quote stands in its turn
+    kind: str  # a removal or a rewrite is a person's to make
+    turns: list[Excerpt]  # where each quote stands in its turn
+    code: list[Snippet]  # each quote in its context
+    gone: list[Snippet]  # what shows that names which the edit takes out are gone
 
 
-def check(
-    proposal: Proposal, note: NoteFile, turns: Turns, citable: Callable[[Turn], bool], redact: Callable[[str], str]
-) -> Checked:
+def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> Checked:
     """Raises a Refusal that says which check failed."""
-    edit = plan_edit(note, proposal.old, proposal.new)
-    if not proposal.evidence:
+    gone = gatherer.code.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
+    if not proposal.evidence and not (gone and edit.only_removes):
         raise Refusal("it cites no evidence")
     if len(proposal.evidence) > MAX_CITATIONS:
         raise Refusal(f"it cites more than {MAX_CITATIONS} quotes")
-    cited = [_quoted(citation, turns, citable) for citation in proposal.evidence]
-    _check_values(edit, _trusted(cited, turns))
-    _check_nothing_dropped(edit, " ".join(excerpt.text for excerpt in cited))
-    if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in redact(edit.new_claim)):
+    turns = [quoted_turn(each, gatherer.turns, citable) for each in proposal.evidence if isinstance(each, Citation)]
+    code = [quoted_code(each, gatherer.code) for each in proposal.evidence if isinstance(each, FileCitation)]
+    current = [quoted for quoted in code if quoted.whole]
+    said = _trusted(turns, gatherer.turns, alone=not current)
+    _check_values(edit, said, current)
+    if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in gatherer.redact(edit.new_claim)):
         raise Refusal("`new` holds a secret, or the mark of a redacted one")
-    return Checked(edit, cited)
+    quotes = " ".join(cited.quote for cited in proposal.evidence)
+    context = "\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in current)])
+    larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, context)
+    if not (turns or current):
+        if not edit.only_removes:
+            raise Refusal("the quote is not in the file as it is today, and history shows only what is gone")
+        larger = larger or "it rests on history alone"
+    if larger and not (code or gone or wording.speaks_of(edit, quotes)):
+        raise Refusal(larger)
+    if invented := wording.invented_sentence(edit, "\n".join([said, *(quoted.whole for quoted in current)])):
+        raise Refusal(invented)
+    kind = CORRECTION
+    if larger or edit.only_removes:
+        kind = REMOVAL if edit.only_removes else REWRITE
+    return Checked(edit, kind, turns, [quoted.snippet for quoted in code], gone)
 
 
-def _quoted(citation: Citation, turns: Turns, citable: Callable[[Turn], bool]) -> Excerpt:
-    address = one_line(citation.turn, 80)
-    turn = turns.at(citation.turn)
-    if turn is None or not citable(turn):
-        raise Refusal(f"the cited turn {address!r} does not exist among this run's turns")
-    words = loosely(citation.quote).strip(". …")
-    if not re.search(r"\d|\w.{4,}\w|[^\x00-\x7f]{2}", words):
-        raise Refusal(f"the quote from {address} is too short to show anything")
-    if (at := turn.text.find(citation.quote)) >= 0:
-        return Excerpt(turn, at, at + len(citation.quote))
-    if words not in loosely(turn.text):
-        raise Refusal(f"the quote is not in the turn {address}")
-    found = re.search(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", words)[:60])), turn.text, re.IGNORECASE)
-    return Excerpt(turn, *(found.span() if found else (0, 0)))
-
-
-def _trusted(cited: list[Excerpt], turns: Turns) -> str:
+def _trusted(cited: list[Excerpt], turns: Turns, *, alone: bool) -> str:
     """The text that values may come from. A fetched page counts only beside the user's answer to it."""
     sources = {excerpt.turn.id: excerpt.turn for excerpt in cited}.values()
     own = [turn for turn in sources if not turns.is_fetched(turn)]
-    if not own:
+    if sources and alone and not own:
         raise Refusal("a fetched web page alone is no evidence")
     answers = [turn for turn in own if turn.role == "user"]
     return "\n".join(
         turn.text
         for turn in sources
-        if turn in own or any(a.session == turn.session and 0 < a.ordinal - turn.ordinal <= 4 for a in answers)
+        if turn in own or any(a.session == turn.session and 0 < a.position - turn.position <= 4 for a in answers)
     )
 
 
-def _check_values(edit: Edit, evidence: str) -> None:
+def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> None:
+    """A long file holds nearly every small number somewhere, so numbers must stand near the quote."""
     old, new = edit.old_claim, edit.new_claim
-    figures, lower = readings(evidence), evidence.casefold()
+    figures = readings("\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in code)]))
+    if _LINE_NUMBER.search(old):
+        figures |= {str(line) for quoted in code for line in range(quoted.snippet.line, quoted.snippet.last + 1)}
+    lower = "\n".join([said, *(quoted.whole for quoted in code)]).casefold()
+
+    def is_cited(word: str) -> bool:
+        # Code declares `Store` in the package `cache`, where a note says `cache.Store`.
+        parts = re.split(r"\.|::", word) if code else [word]
+        return mentions(lower, word) or all(mentions(lower, part) for part in parts)
+
     missing = [number for number in numbers(new) - numbers(old) if number not in figures]
     missing += [
         word
         for word in sorted(identifiers(new))
-        if not (mentions(old.casefold(), word) or mentions(lower, word) or _is_term_of_note(word, edit))
+        if not (mentions(old.casefold(), word) or is_cited(word) or _is_term_of_note(word, edit))
     ]
     known = f"{edit.before.path} {edit.before.text}".casefold()
     missing += [name for name in sorted(names(new)) if not (mentions(known, name) or mentions(lower, name))]
     if missing:
-        raise Refusal(f"`new` brings in {one_line(missing[0], 60)!r}, which is not in the cited turns")
+        sources = "files" if code else "turns"
+        raise Refusal(f"`new` brings in {one_line(missing[0], 60)!r}, which is not in the cited {sources}")
 
 
 def _is_term_of_note(word: str, edit: Edit) -> bool:
@@ -91,29 +106,3 @@ def _is_term_of_note(word: str, edit: Edit) -> bool:
     if not (word.isalpha() and word.upper() in edit.added and mentions(edit.before.text.casefold(), word)):
         return False
     return identifiers(edit.old_claim) <= identifiers(edit.new_claim)
-
-
-def _check_nothing_dropped(edit: Edit, quotes: str) -> None:
-    """One claim may be rewritten. Every other sentence, clause and value that the edit covers must survive it."""
-    old, new = edit.old_claim, edit.new_claim
-    kept = keywords(new).keys()
-    was, now = ([text[start:end] for start, end in sentences(text, 0, len(text))] for text in (old, new))
-
-    def gone(part: str) -> bool:
-        terms = keywords(part).keys()
-        return len(terms & kept) * 2 < len(terms)
-
-    if not kept or (len(was) > 1 and any(map(gone, was))) or (not edit.added.strip() and len(now) < len(was)):
-        raise Refusal("the edit drops a claim")
-    said = keywords(quotes).keys()
-    clauses = [clause for clause in _CLAUSE_BREAK.split(old) if keywords(clause)]
-    stale, fresh = stated(old) - stated(new), stated(new) - stated(old)
-    # The clause that held all the stale values is the one being rewritten.
-    lost = [clause for clause in clauses if gone(clause) and not (stale and fresh and stale <= stated(clause))]
-    if len(clauses) > 1 and len([clause for clause in _CLAUSE_BREAK.split(new) if keywords(clause)]) < len(clauses):
-        for clause in lost:
-            if len(keywords(clause).keys() & said) * 2 < len(keywords(clause)):
-                raise Refusal(f"the edit drops a claim: {one_line(clause, 60)!r}")
-    unexplained = (numbers(old) - numbers(new)).keys() - readings(quotes)
-    if len(unexplained) > max(1, len(numbers(new) - numbers(old))):
-        raise Refusal(f"the edit drops a claim: the figures {', '.join(sorted(unexplained))} are gone")

@@ -1,6 +1,7 @@
-"""From a proposal's `old` and `new` to one small edit of a note, or a refusal."""
+"""From a proposal's `old` and `new` to one edit of a note, or a refusal."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
@@ -10,9 +11,11 @@ from hippo.dream.editing.note_files import NoteFile, plain_lines
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.values import loosely, numbers, stated
 
-MAX_EDIT_CHARS = 400  # taken out, and put in
-MAX_QUOTED_CHARS = 2000  # of `old` and `new`, with the unchanged words that they repeat
+MAX_EDIT_CHARS = 400  # taken out, and put in, by an edit that needs no person
+MAX_QUOTED_CHARS = 5000  # of `old` and `new`, with the unchanged words that they repeat
+_RESHAPES = "the edit adds, removes or reshapes a paragraph, list item or table row"
 _QUOTES = "'\"‘’“”`"
+_MARKER = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])?\s*")
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
@@ -26,6 +29,7 @@ class Edit:
     end: int  # in the text before
     quoted: Span  # where `old` stands, in the text before
     claim: Span  # the whole sentences around them, in the text before
+    excess: str  # how it goes beyond a small edit within one block, if it does
 
     @property
     def growth(self) -> int:
@@ -48,6 +52,18 @@ class Edit:
         return self.after.text[self.claim[0] : self.claim[1] + self.growth]
 
     @property
+    def only_removes(self) -> bool:
+        """Whether words go, and those that are left stand in their old order."""
+        was, now = (re.findall(r"\w+", text) for text in (self.removed, self.added))
+        rest = iter(was)
+        return len(now) < len(was) and all(word in rest for word in now)
+
+    def touches(self, texts: list[str]) -> bool:
+        """Whether it overlaps any of these texts of the note."""
+        first, last = self.quoted
+        return any(0 <= self.before.text.find(text, max(first - len(text) + 1, 0)) < last for text in texts)
+
+    @property
     def marks(self) -> set[str]:
         """What tells the same change when it comes again: its words, or in other words the values that it swaps."""
         old, new = stated(self.old_claim), stated(self.new_claim)
@@ -67,48 +83,81 @@ class Edit:
         return Change(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
 
 
-def plan_edit(note: NoteFile, old: str, new: str) -> Edit:
+def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *, anywhere: bool = False) -> Edit:
+    """Where `old` stands in several places, the one that was `shown` is meant, or with `anywhere` the first."""
     old, new = plain_lines(old).strip(), plain_lines(new).strip()
     if not old:
         raise Refusal("`old` is empty")
     if max(len(old), len(new)) > MAX_QUOTED_CHARS:
         raise Refusal(f"`old` or `new` is longer than {MAX_QUOTED_CHARS:,} characters")
-    start, end = quoted = _anchor(note, old)
-    before = blocks(note.text, note.body_start)
-    block = next((block for block in before if block.start <= start and end <= block.end), None)
-    if block is None:
-        raise Refusal("`old` does not stay within one paragraph, list item or table row")
-    head, tail, added = _difference(note.text[start:end], new)
-    start, end = start + head, end - tail
+    quoted = _anchor(note, old, shown, anywhere)
+    if new:
+        head, tail, added = _difference(note.text[slice(*quoted)], new)
+    else:
+        quoted, head, tail, added = _with_its_space(note.text, quoted), 0, 0, ""
+    start, end = quoted[0] + head, quoted[1] - tail
     if start == end and not added:
         raise Refusal("`new` changes nothing")
-    if max(end - start, len(added)) > MAX_EDIT_CHARS:
-        raise Refusal(f"the edit is longer than {MAX_EDIT_CHARS} characters")
     if _UNSEEN.search(added):
         raise Refusal("`new` holds control characters")
     after = Change(note, (Splice(start, end, added),)).after
-    kinds = [block.kind for block in blocks(after.text, after.body_start)]
-    cells = block.kind != "row" or note.text.count("|", start, end) == added.count("|")
-    same_shape = cells and "\n\n" not in added and after.body_start == note.body_start
-    if not same_shape or kinds != [block.kind for block in before]:
-        raise Refusal("the edit adds, removes or reshapes a paragraph, list item or table row")
-    spans = claim_spans(note.text, block)
+    was, now = (blocks(each.text, each.body_start) for each in (note, after))
+    covered = [block for block in was if block.start < quoted[1] and quoted[0] < block.end]
+    if not covered:
+        raise Refusal("`old` does not stay within one paragraph, list item or table row")
+    if after.body_start != note.body_start or _headings(now) > _headings(was):
+        raise Refusal(_RESHAPES)
+    excess = ""
+    if len(covered) > 1:
+        excess = "`old` does not stay within one paragraph, list item or table row"
+    elif max(end - start, len(added)) > MAX_EDIT_CHARS:
+        excess = f"the edit is longer than {MAX_EDIT_CHARS} characters"
+    elif (
+        "\n\n" in added
+        or [block.kind for block in was] != [block.kind for block in now]
+        or covered[0].kind == "row"
+        and note.text.count("|", start, end) != added.count("|")
+    ):
+        excess = _RESHAPES
+    return Edit(note, after, covered[0], start, end, quoted, _claim_around(note.text, covered, start, end), excess)
+
+
+def _headings(listed: list[Block]) -> int:
+    return sum(block.kind == "heading" for block in listed)
+
+
+def _claim_around(text: str, covered: list[Block], start: int, end: int) -> Span:
+    spans = [span for block in covered for span in claim_spans(text, block)]
     touched = [span for span in spans if span[0] < end and start < span[1]]
     touched = touched or [min(spans, key=lambda span: max(span[0] - end, start - span[1]))]
-    return Edit(note, after, block, start, end, quoted, (min(touched[0][0], start), max(touched[-1][1], end)))
+    return min(touched[0][0], start), max(touched[-1][1], end)
 
 
-def _anchor(note: NoteFile, old: str) -> Span:
+def _with_its_space(text: str, span: Span) -> Span:
+    """Text that goes takes its line with it if nothing else stands there, and leaves no doubled space or blank line."""
+    start, end = span
+    before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+    if _MARKER.fullmatch(before) and not after.strip():
+        start, end = start - len(before), min(end + len(after) + 1, len(text))
+        return start, end + 1 if text.endswith("\n\n", 0, start) and text.startswith("\n", end) else end
+    if after.startswith(" ") and before[-1:] in ("", " "):
+        return start, end + 1
+    return start - 1 if before.endswith(" ") and not after[:1].isalnum() else start, end
+
+
+def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> Span:
     """Where `old` stands: as written, or else with other spacing or quotes."""
     loose = "".join(
         r"\s*" if token.isspace() else f"[{_QUOTES}]" if token in _QUOTES else re.escape(token)
         for token in _TOKEN.findall(old)
     )
-    for pattern in map(re.compile, (re.escape(old), loose)):
-        if found := pattern.search(note.text, note.body_start):
-            if pattern.search(note.text, found.start() + 1):
-                raise Refusal("`old` occurs more than once in the note")
-            return found.span()
+    for pattern in (re.escape(old), loose):
+        places = [found.span(1) for found in re.compile(f"(?=({pattern}))").finditer(note.text, note.body_start)]
+        places = [place for place in places if any(start <= place[0] < end for start, end in shown)] or places
+        if len(places) > 1 and not anywhere:
+            raise Refusal("`old` occurs more than once in the note")
+        if places:
+            return places[0]
     if old in note.text:
         raise Refusal("`old` lies in the frontmatter")
     raise Refusal("`old` is not in the note")

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.adoc")
 GENERATED = ("*.lock", "*-lock.json", "*-lock.yaml", "*.sum", "*.min.*", "*.map", "*.svg", "*.snap", "*.jsonl")
 IGNORE_LISTS = (".*ignore",)  # they keep a name long after its file has gone
-NO_CODE = PROSE + GENERATED + IGNORE_LISTS
+CASES = ("selection.yaml",)  # the cases of `hippo eval` quote stale names
+NO_CODE = PROSE + GENERATED + IGNORE_LISTS + CASES
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|specs?|__\w+__|testdata|fixtures?|\w+_test|e2e|examples?|vendor|third_party)/"
     r"|(?:^|/)test_[^/]*$|[._-](?:tests?|spec)\.\w+$|Tests?\.\w+$"
@@ -22,6 +23,11 @@ _RUNNERS = {  # the programs that run tasks, and the files that define those
     "composer": r"composer\.json",
     "pdm hatch": r"pyproject\.toml|hatch\.toml",
 }
+_MANIFEST = re.compile(
+    r"(?i)(?:^|/)(?:go\.mod|cargo\.toml|requirements[^/]*\.txt|gemfile|pom\.xml|build\.gradle[^/]*|licen[cs]e[^/]*"
+    r"|dockerfile|(?:docker-)?compose[^/]*\.ya?ml|workflows/[^/]+|\.env\.example"
+    f"|{'|'.join(_RUNNERS.values())})$"
+)
 _COMMENT = re.compile(r"(?:^|\s)(?://|/\*|#+(?:\s|$)|<!--)|^\s*(?:\*|--|;+)\s")
 _DECLARING = re.compile(
     r"\b(?:func(?: \([^)]*\))?|def|defp|fn|fun|function\*?|sub|class|type|interface|struct|enum|trait|protocol|module"
@@ -34,6 +40,11 @@ _DECLARED = re.compile(r"[\"']?\??\s*(?::?=(?!=)|:\s)|\(.*\{\s*$|\s+[\[*\w][\w.*
 def is_test(path: str) -> bool:
     """Tests, examples and copies of other projects, which name many things that the project itself lacks."""
     return _TEST.search(path) is not None
+
+
+def is_manifest(path: str) -> bool:
+    """The files that say what a project depends on, and how it is built, run and licensed."""
+    return _MANIFEST.search(path) is not None
 
 
 def defines_tasks(path: str, command: str) -> bool:

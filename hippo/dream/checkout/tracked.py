@@ -86,10 +86,9 @@ class Checkout:
         listed = b"".join(os.fsencode(path) + b"\0" for path in asked)
         return _names(run_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
 
-    def may_quote(self, paths: Iterable[str]) -> set[str]:
-        """Those of the paths in history whose old text may be shown: one that is ignored now may have been a slip."""
-        wanted = {path for path in paths if not _matches(path, _KEYS)}
-        return wanted - self.ignored(wanted)
+    def may_quote(self, path: str) -> bool:
+        """Whether a file's old text may be shown. One that is ignored now may have been committed by mistake."""
+        return not _matches(path, _KEYS) and (path in self.files or not self.ignored([path]))
 
     def _is_plain(self, path: str) -> bool:
         """Git refuses a whole list if one path in it goes through a link."""

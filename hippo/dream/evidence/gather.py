@@ -1,145 +1,192 @@
-"""Gathering: each claim with its evidence, packed into as few prompts as fit. No model is called."""
+"""Gathering: what a run should look at, each with its evidence, the likeliest to be stale first."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
-from hippo.agents.turn import Turn
-from hippo.dream.asking.pack import Pack, load_pack
-from hippo.dream.asking.prompts import Prompt, Prompter
+from hippo.dream.checkout.tracked import open_checkout
 from hippo.dream.claims import Claim, claims_of
-from hippo.dream.editing.note_files import NoteFile, notes_to_check
+from hippo.dream.editing.note_files import NoteFile
+from hippo.dream.evidence.code_index import CodeIndex
+from hippo.dream.evidence.code_search import CodeSearch, Offers
+from hippo.dream.evidence.seen import Look, Seen
+from hippo.dream.evidence.snippets import FILE, Snippet
+from hippo.dream.evidence.turn_choice import deciding, in_context
 from hippo.dream.evidence.turn_search import Finder, Match
-from hippo.dream.evidence.turns import Excerpt, Turns, widened
-from hippo.dream.state import Start, State, load_state
-from hippo.history import open_history
+from hippo.dream.evidence.turns import Excerpt, Turns
+from hippo.dream.evidence.window import Window
+from hippo.dream.parts import Part, parts_of
+from hippo.dream.stale.find import Names
+from hippo.dream.state import Start
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
-from hippo.times import DAY
 
-FIRST_WINDOW_DAYS = 30
-Found = list[tuple[Claim, list[Match]]]  # one note's claims that have evidence
-Case = tuple[Claim, list[Excerpt]]
+# Shares of `dream_max_tokens`. What they leave is for instructions, replies and reviews.
+SHOWN_SHARE = 0.63  # the parts with their code
+TURNS_SHARE = 0.03  # turns, where there is code as well
+LEAST_CODE, USUAL_CODE, MOST_CODE = 1.2, 3.5, 12  # tokens of code for each token of the parts; the most is for one
+SHORT_PART = 40  # tokens added to each part's size, for its label
+SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
+DOUBTED = 1.3  # what evidence is worth beside a part that names something gone
+NEWS = 4  # so many of a part's best snippets are compared with those weighed last time
 
 
 @dataclass
-class Window:
-    start: Start
-    through: int  # the last turn that can be searched
-    behind: dict[str, Start] = field(default_factory=dict)
+class Case:
+    """A part with the code that bears on it. Outside git it is one claim, and its part is not shown as such."""
 
-    def start_of(self, claim: Claim) -> Start:
-        return self.behind.get(claim.key, self.start)
-
-    def holds(self, turn: Turn) -> bool:
-        return any(
-            turn.id > start.after_id and turn.time >= start.since for start in {self.start, *self.behind.values()}
-        )
+    part: Part
+    claims: list[Claim]
+    excerpts: list[Excerpt] = field(default_factory=list)  # the least needed last
+    code: list[Snippet] = field(default_factory=list)
+    why: str = "new turns"
+    look: Look | None = None
 
 
 class Gatherer:
-    def __init__(self, home: Home, workspace: Workspace, turns: Turns, window: Window, pack: Pack) -> None:
+    def __init__(
+        self, home: Home, workspace: Workspace, notes: list[NoteFile], turns: Turns, window: Window, seen: Seen
+    ) -> None:
+        self.notes = {note.path: note for note in notes}
         self.turns = turns
         self.window = window
-        self.redact = Redactor(home.config.redact).redact
-        self.prompter = Prompter(pack, turns, self.redact, home.config.dream_prompt_tokens)
-        self.notes: dict[str, NoteFile] = {note.path: note for note in notes_to_check(home, workspace)}
-        self.claims = [
-            claim
-            for note in self.notes.values()
-            for claim in claims_of(note.path, note.title, note.text, note.body_start)
-        ]
+        self.seen = seen
+        self.redact: Callable[[str], str] = Redactor(home.config.redact).redact
+        self.parts: dict[Part, list[Claim]] = {}
+        for note in notes:
+            self.parts |= _claims_by_part(note, parts_of(note, home.config.dream_prompt_tokens))
+        self.claims = [claim for claims in self.parts.values() for claim in claims]
+        self.put_off: list[Part] = []  # more than this run's cap could hold
         self._home = home
+        self._workspace = workspace
 
     @cached_property
     def finder(self) -> Finder:
         return Finder(self._home, self.turns, self.claims)
 
+    @cached_property
+    def code(self) -> CodeSearch | None:
+        """None outside git, and in a repository of nothing but prose."""
+        checkout = open_checkout(self._workspace)
+        if checkout is None or not checkout.code:
+            return None
+        return CodeSearch(Names(checkout, self.notes.values()), CodeIndex(checkout, self.redact))
+
     def count_turns(self, start: Start) -> int:
         return self.turns.history.select(self.turns.filters(*start)).count()
 
-    def evidence(self, progress: Progress = no_progress) -> list[Found]:
+    def cases(self, notes: Iterable[str], progress: Progress = no_progress) -> list[Case]:
+        wanted = set(notes)
+        parts = [part for part, claims in self.parts.items() if claims and part.note in wanted]
+        progress("Reading the checkout", 0, 0)
+        return self._by_part(parts, self.code, progress) if self.code else self._by_claim(parts, progress)
+
+    def _by_claim(self, parts: list[Part], progress: Progress) -> list[Case]:
         """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
+        found, strongest = self._matches(parts, progress), defaultdict[str, float](float)
+        for claim, matches in found.items():
+            strongest[claim.note] = max(strongest[claim.note], round(matches[0].score, 1))
+        cases = [
+            Case(part, [claim], in_context(found[claim], self.turns))
+            for part in parts
+            for claim in self.parts[part]
+            if claim in found
+        ]
+        return sorted(cases, key=lambda case: (self.window.start_of(case.claims[0]), -strongest[case.part.note]))
+
+    def _by_part(self, parts: list[Part], code: CodeSearch, progress: Progress) -> list[Case]:
+        config = self._home.config
+        doubts = {part: code.doubts(part) for part in parts}
+        parts = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
+        offers = self._changed(parts, code, progress)
+        found = self._matches([part for part in parts if part not in self.put_off], progress)
+        said = deciding(found, self.turns, max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4))
+        cases = []
+        for part in parts:
+            excerpts = [excerpt for claim in self.parts[part] for excerpt in said.get(claim, ())]
+            if excerpts or part in offers:
+                case = Case(part, self.parts[part], excerpts)
+                if part in offers:
+                    case.why = "its code changed" if part.key in self.seen.parts else "not checked as it stands"
+                if doubts[part]:
+                    case.why = f"names {', '.join(doubts[part][:3])}"
+                cases.append(case)
+        offers |= {case.part: code.offers(case.part, case.claims) for case in cases if case.part not in offers}
+        _share_out(cases, offers, doubts, config.dream_max_tokens * SHOWN_SHARE)
+        for case in cases:
+            shown = (snippet for snippet in case.code if snippet.kind == FILE)
+            case.look = Look(code.names.checkout.digest, _keys(shown), _keys(offers[case.part].worth))
+        cases = [case for case in cases if case.code or case.excerpts]
+        return sorted(cases, key=lambda case: (-len(doubts[case.part]), not case.excerpts))
+
+    def _changed(self, parts: list[Part], code: CodeSearch, progress: Progress) -> dict[Part, Offers]:
+        """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
+        room, digest = self._home.config.dream_max_tokens * SHOWN_SHARE, code.names.checkout.digest
+        changed = {}
+        for done, part in enumerate(parts):
+            look = self.seen.parts.get(part.key)
+            if look and look.checkout == digest:
+                continue
+            if room <= 0:
+                self.put_off.append(part)
+                continue
+            progress("Searching the code", done, len(parts))
+            offers = code.offers(part, self.parts[part])
+            if offers.worth and (look is None or _differs(look, offers, code.index)):
+                changed[part] = offers
+                room -= (1 + LEAST_CODE) * (part.tokens + SHORT_PART)
+            else:
+                self.seen.parts[part.key] = replace(look or Look(""), checkout=digest)
+        return changed
+
+    def _matches(self, parts: list[Part], progress: Progress) -> dict[Claim, list[Match]]:
+        """The claims that some turn in their window may bear on."""
         by_start: dict[Start, list[Claim]] = defaultdict(list)
-        for claim in self.claims:
-            by_start[self.window.start_of(claim)].append(claim)
-        notes: list[Found] = []
+        for part in parts:
+            for claim in self.parts[part]:
+                by_start[self.window.start_of(claim)].append(claim)
+        found = {}
         for start, claims in sorted(by_start.items()):
             if not self.count_turns(start):
                 continue
-            by_note: dict[str, Found] = defaultdict(list)
-            found = zip(claims, self.finder.find(claims, self.turns.filters(*start)), strict=True)
-            for done, (claim, matches) in enumerate(found):
-                progress("Gathering evidence", done, len(claims))
+            for done, matches in enumerate(self.finder.find(claims, self.turns.filters(*start))):
+                progress("Searching the turns", done, len(claims))
                 if matches:
-                    by_note[claim.note].append((claim, matches))
-            notes += sorted(by_note.values(), key=lambda note: -round(max(found[0].score for _, found in note), 1))
-        return notes
-
-    def prompts(self, notes: list[Found]) -> Iterator[Prompt]:
-        """A note's claims stay in one prompt where they can, as one change may touch several of them."""
-        batch: list[Case] = []
-        for note in notes:
-            shown = [self._in_context(claim, matches) for claim, matches in note]
-            for unit in [shown] if self._fits(shown) else [[case] for case in shown]:
-                if batch and not self._fits(batch + unit):
-                    yield self.prompter.proposing(self.notes, *_spread(batch))
-                    batch = []
-                batch += unit
-        if batch:
-            yield self.prompter.proposing(self.notes, *_spread(batch))
-
-    def _in_context(self, claim: Claim, matches: list[Match]) -> Case:
-        """The evidence with the turns around it. In a small prompt, those give way first, then weaker evidence."""
-        shown = [widened(match.excerpt) for match in matches]
-        # The decision often comes some turns after the best match, and says only "it" or "those".
-        shown += self.turns.around(matches[0].excerpt, 2 if matches[0].strong else 1)
-        shown += [other for match in matches[1:] if match.strong for other in self.turns.around(match.excerpt)]
-        while len(shown) > 1 and not self._fits([(claim, shown)]):
-            shown.pop()
-        return claim, shown
-
-    def _fits(self, cases: list[Case]) -> bool:
-        return self.prompter.size_of(self.notes, *_spread(cases)) <= self.prompter.limit
+                    found[claims[done]] = matches
+        return found
 
 
-def _spread(cases: list[Case]) -> tuple[list[Claim], list[Excerpt]]:
-    return [claim for claim, _ in cases], [excerpt for _, shown in cases for excerpt in shown]
+def _claims_by_part(note: NoteFile, parts: list[Part]) -> dict[Part, list[Claim]]:
+    grouped: dict[Part, list[Claim]] = {part: [] for part in parts}
+    for claim in claims_of(note.path, note.title, note.text, note.body_start):
+        part = parts[bisect_right(parts, claim.start, key=lambda part: part.start) - 1]
+        grouped[part].append(replace(claim, part=part.key))
+    return grouped
 
 
-def ingest(home: Home, progress: Progress = no_progress) -> None:
-    with open_history(home, fresh=False) as history:
-        history.ingest(progress=progress)
-        history.encode(progress=progress)
+def _share_out(cases: list[Case], offers: dict[Part, Offers], doubts: dict[Part, list[str]], room: float) -> None:
+    """Each case gets its best snippet, and the other tokens go wherever they are worth most."""
+    size = sum(case.part.tokens + SHORT_PART for case in cases)
+    tokens = max(min(room - size, size * USUAL_CODE), size * LEAST_CODE, SMALL_RUN)
+    bids = []
+    for case in cases:
+        ranked = offers[case.part].ranked(max(MOST_CODE * (case.part.tokens + SHORT_PART), SMALL_RUN / 10))
+        factor = DOUBTED if doubts[case.part] else 1.0
+        bids += [(place > 0, -gain * factor, snippet, case) for place, (snippet, gain) in enumerate(ranked)]
+    for is_further, _, snippet, case in sorted(bids, key=lambda bid: bid[:2]):
+        if snippet.tokens <= tokens or not is_further:
+            case.code.append(snippet)
+            tokens -= snippet.tokens
 
 
-@contextmanager
-def open_gatherer(
-    home: Home, workspace: Workspace, state: State, pack: Pack, now: int, since: int | None
-) -> Iterator[Gatherer]:
-    """`since` stands for the last successful run where none is recorded, and ends the window at `now`."""
-    with open_history(home, fresh=False) as history:
-        through = history.last_searchable_id
-        if state.last_success is not None and state.archive == history.id and state.through <= history.last_id:
-            window = Window(Start(state.through), max(through, state.through), state.behind)
-        else:  # a first run, or another archive, whose turn ids mean something else
-            known = (state.last_success, since, state.first_since, now - FIRST_WINDOW_DAYS * DAY)
-            opening = next(time for time in known if time is not None)
-            carried = [start.since for start in state.behind.values() if start.since]
-            window = Window(Start(0, min([opening, *carried])), through)
-        turns = Turns(history, home.project or workspace.project, None if since is None else now + 1)
-        yield Gatherer(home, workspace, turns, window, pack)
+def _differs(look: Look, offers: Offers, index: CodeIndex) -> bool:
+    best = sorted(offers.worth, key=lambda snippet: -max(offers.worth[snippet].values()))[:NEWS]
+    return not (index.keys.issuperset(look.shown.split()) and all(snippet.key in look.offered for snippet in best))
 
 
-def gather_prompts(
-    home: Home, workspace: Workspace, *, now: int, since: int | None = None, pack: Path | None = None
-) -> list[Prompt]:
-    """What a dream would put before the proposer now, with no cap on calls."""
-    ingest(home)
-    with open_gatherer(home, workspace, load_state(workspace), load_pack(workspace, pack), now, since) as gatherer:
-        return list(gatherer.prompts(gatherer.evidence()))
+def _keys(snippets: Iterable[Snippet]) -> str:
+    return " ".join(snippet.key for snippet in snippets)

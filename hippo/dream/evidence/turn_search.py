@@ -29,6 +29,12 @@ _CHANGE = re.compile(
     r"|rais\w+|lower\w+|bump\w*|cut|increas\w+|reduc\w+|revert\w*|back to|used to|from \S+ to)\b|->|→",
     re.IGNORECASE,
 )
+# An agent saying what it is about to look at.
+_NARRATION = re.compile(
+    r"(?i)\W*(?:(?:ok(?:ay)?|good|great|perfect|now|first|next|then)\W+)*(?:let me|let's|i'll|i will|i need to"
+    r"|i'm going to) (?:(?:now|also|first|just|quickly|start by) )*(?:read|look|check|see|search|find|explor|examin"
+    r"|verify|run|review|understand|inspect|investigat|open|try)"
+)
 
 
 @dataclass(frozen=True)
@@ -124,12 +130,16 @@ class Finder:
         pieces = []
         for line in re.compile(r".+").finditer(turn.text, first, end_of(turn.text, first, prose=turn.spoken)):
             for start, end in sentences(turn.text, *line.span()):
-                # An agent reading a note only repeats it.
-                if turn.spoken or _bare(turn.text[start:end]) not in self._known:
+                if self._is_evidence(turn, turn.text[start:end]):
                     for head, tail in spans(turn.text[start:end], prose=True, size=PIECE_CHARS):
                         text = turn.text[start + head : start + tail]
                         pieces.append(Piece(start + head, start + tail, text, frozenset(keywords(text))))
         return pieces
+
+    def _is_evidence(self, turn: Turn, sentence: str) -> bool:
+        if turn.role == "assistant":
+            return not _NARRATION.match(sentence)
+        return turn.spoken or _bare(sentence) not in self._known  # an agent reading a note only repeats it
 
     def _match(self, key: int, weights: dict[str, float], cosine: float) -> Match | None:
         """A passage's best piece. A word in the piece before or after counts half."""
@@ -175,8 +185,12 @@ def _shortlist(matches: list[Match]) -> list[Match]:
     return list(chosen.values())
 
 
+def tells_of_change(text: str) -> bool:
+    return _CHANGE.search(text) is not None
+
+
 def _news(match: Match) -> float:
-    return 0.05 if _CHANGE.search(match.excerpt.text) else 0.0
+    return 0.05 if tells_of_change(match.excerpt.text) else 0.0
 
 
 def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[Match]:

@@ -39,9 +39,9 @@ class Excerpt(NamedTuple):
         return self.turn.text[self.start : self.end]
 
 
-def in_time(turn: Turn) -> tuple[int, str, int]:
+def in_time(turn: Turn) -> tuple[int, str, float]:
     """An order that does not depend on the order of archiving."""
-    return turn.time, turn.session, turn.ordinal
+    return turn.time, turn.session, turn.position
 
 
 def widened(excerpt: Excerpt, margin: int = MARGIN, whole: int = WHOLE_CHARS) -> Excerpt:
@@ -62,7 +62,7 @@ def widened(excerpt: Excerpt, margin: int = MARGIN, whole: int = WHOLE_CHARS) ->
 
 def merged(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
     """Session by session, the earliest first, with overlapping parts of a turn joined."""
-    ordered = sorted(excerpts, key=lambda excerpt: (excerpt.turn.session, excerpt.turn.ordinal, excerpt.start))
+    ordered = sorted(excerpts, key=lambda excerpt: (excerpt.turn.session, excerpt.turn.position, excerpt.start))
     result: list[Excerpt] = []
     began: dict[str, int] = {}
     for excerpt in ordered:
@@ -92,7 +92,8 @@ class Turns:
         session, _, ordinal = address.rpartition(":")
         if not re.fullmatch(r"[0-9]{1,15}", ordinal):
             return None
-        return next(iter(self._between(session, int(ordinal), int(ordinal))), None)
+        turn = self.history.turn(session, int(ordinal))
+        return next(iter(self._between(session, turn.position, turn.position)), None) if turn else None
 
     def is_fetched(self, turn: Turn) -> bool:
         """Whether this is a web page or the request for one, which say nothing about the project."""
@@ -100,15 +101,15 @@ class Turns:
             return True
         if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # a service's answer is no page
             return False
-        calls = self._between(turn.session, turn.ordinal - 30, turn.ordinal - 1, role="tool_call")
+        calls = self._between(turn.session, turn.position - 30, turn.position - 1, role="tool_call")
         return any(call.call_id == turn.call_id and _WEB_COMMAND.search(call.text[:5000]) for call in calls)
 
     def around(self, found: Excerpt, reach: int = 1) -> list[Excerpt]:
         """The evidence, its neighbours, the next things said, and later words that sound like a retraction."""
         turn = found.turn
-        near = self._between(turn.session, turn.ordinal - reach, turn.ordinal + reach)
-        before = self._between(turn.session, turn.ordinal - 12, turn.ordinal - 1, spoken=True)
-        after = self._between(turn.session, turn.ordinal + 1, turn.ordinal + LOOK_AHEAD, spoken=True)
+        near = self._between(turn.session, turn.position - reach, turn.position + reach)
+        before = self._between(turn.session, turn.position - 12, turn.position - 1, spoken=True)
+        after = self._between(turn.session, turn.position + 1, turn.position + LOOK_AHEAD, spoken=True)
         answers = [other for other in after if other.role == "user"][:1]
         others = {other.id: other for other in (*near, *before[-reach:], *after[: 2 * reach], *answers)}
         shown = [widened(found), *(_opening(other) for other in others.values() if other.id != turn.id and other.text)]

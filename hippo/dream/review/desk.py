@@ -1,10 +1,12 @@
 """Showing, accepting and rejecting what waits."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from hippo.dream.editing.changes import Refusal
 from hippo.dream.editing.receipts import APPLIED, REVERTED, Receipt, Receipts
+from hippo.dream.evidence.seen import load_seen, save_seen
 from hippo.dream.review.items import Choice, Draft, Item, Queue
 from hippo.dream.review.kinds import KINDS
 from hippo.errors import HippoError
@@ -68,4 +70,8 @@ class Desk:
             changes, old=old, new=new, evidence=item.evidence, marks=item.marks, now=now, report=source
         )
         self.queue.remove(item)
+        with suppress(HippoError):  # the change is made, and at worst its section is looked at once more
+            seen = load_seen(self._workspace)
+            seen.carry_over(changes, self._home.config.dream_prompt_tokens)
+            save_seen(self._workspace, seen)
         return receipt

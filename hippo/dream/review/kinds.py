@@ -1,11 +1,11 @@
 """The table of the kinds of item that can wait for a person."""
 
-from hippo.dream.review import replacements
+from hippo.dream.review import renames, replacements
 from hippo.dream.review.items import Kind
 
 KINDS: dict[str, Kind] = {
     "correction": replacements.draft,
-    "rename": replacements.draft,
+    "rename": renames.draft,
     "removal": replacements.draft,
     "rewrite": replacements.draft,
 }

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -32,6 +33,16 @@ def details_of(changes: Iterable[Change]) -> dict[str, Any]:
         for start, end, new in change.splices
     ]
     return {"replacements": [asdict(replacement) for replacement in replacements]}
+
+
+def awaited_texts(items: Iterable[Item]) -> dict[str, list[str]]:
+    """By note, the texts that the items would replace. Another change to one would leave its item out of date."""
+    texts = defaultdict(list)
+    for item in items:
+        with suppress(msgspec.ValidationError):
+            for each in msgspec.convert(item.details.get("replacements"), list[Replacement]):
+                texts[each.note].append(each.old)
+    return texts
 
 
 def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:

@@ -199,7 +199,7 @@ class Names:
         return None
 
     def _judge_path(self, note: NoteFile, mention: Mention) -> Finding | None:
-        path = _path_of(mention)
+        path = mention.path
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(note.path), path))
         places = (path, beside)
         if any(self.checkout.ending_in(place) or os.path.lexists(self.checkout.root / place) for place in places):
@@ -235,10 +235,6 @@ class Names:
 
 def _is_declared(mention: Mention) -> bool:
     return mention.setting == FENCE and _TYPE.search(mention.phrase.partition(mention.name)[0]) is not None
-
-
-def _path_of(mention: Mention) -> str:
-    return posixpath.normpath(posixpath.join(mention.owner, mention.name)).lstrip("/")
 
 
 def _spellings(mention: Mention) -> list[str]:

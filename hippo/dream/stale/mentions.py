@@ -1,5 +1,6 @@
 """The names in a note: of files, folders, identifiers, flags, settings and tasks."""
 
+import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -56,6 +57,10 @@ class Mention:
     heading: str = ""
     past: bool = False  # the note tells of the past or warns against it, or the claim is marked as meant
     example: bool = False  # the claim sounds like an example or a plan, so the name need never have existed
+
+    @property
+    def path(self) -> str:
+        return posixpath.normpath(posixpath.join(self.owner, self.name)).lstrip("/")
 
 
 def mentions_of(note: NoteFile) -> list[Mention]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
 from hippo.dream.asking.prompts import Prompt
-from hippo.dream.evidence.gather import gather_prompts
+from hippo.dream.plan import Scope, plan_dream
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
 from hippo.errors import HippoError
@@ -54,10 +54,14 @@ class DreamingSuite(Suite):
         self.errors, self.claims, self.cases = errors, claims, [*errors, *claims]
         self.since, self.now = since, now or 0
 
+    @property
+    def _scope(self) -> Scope:
+        return Scope(self.now, last_success=self.since)
+
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
         self.now = self.now or run.started
         run.progress("Gathering evidence", 0, 0)
-        prompts = gather_prompts(sandbox.home, sandbox.fresh_workspace(), now=self.now, since=self.since, pack=run.pack)
+        prompts = plan_dream(sandbox.home, sandbox.fresh_workspace(), self._scope, run.pack).prompts
         result.cases = by_fact(self.errors, [self._evidence(error, prompts, sandbox) for error in self.errors])
         result.remarks.append(
             f"Dreaming puts the evidence before the model for {result.count('evidence')} planted errors."
@@ -102,9 +106,7 @@ class DreamingSuite(Suite):
         """Dream on a fresh copy of the notes until nothing is carried, or nothing more gets done."""
         workspace, passes = sandbox.fresh_workspace(), list[Dream]()
         while len(passes) < MAX_PASSES:
-            dream = run_dream(
-                sandbox.home, workspace, now=self.now, since=self.since, ask=ask, pack=run.pack, progress=run.progress
-            )
+            dream = run_dream(sandbox.home, workspace, self._scope, ask=ask, pack=run.pack, progress=run.progress)
             for outcome in dream.outcomes:
                 outcome.receipt = ""  # its id is random, and it goes with the sandbox
             passes.append(dream)

@@ -1,0 +1,84 @@
+"""Whether an edit only corrects its claim, or also drops or adds one."""
+
+import re
+
+from hippo.dream.checking.edits import Edit
+from hippo.dream.claims import sentences
+from hippo.text.values import numbers, readings, stated
+from hippo.text.words import keywords, one_line
+
+OWN_WORDS = 2  # that a correction may bring in which are neither the claim's nor the evidence's
+_CLAUSE_BREAK = re.compile(r"[;|:]\s|,\s|\s(?:and|but|because|unless|except|while|so|then|[—–-])\s|\(")
+
+
+def dropped_claim(edit: Edit, quotes: str) -> str:
+    """One claim may be reworded. Every other sentence, clause and value that the edit covers must survive it."""
+    old, new = edit.old_claim, edit.new_claim
+    kept = keywords(new).keys()
+    was, now = _sentences(old), _sentences(new)
+
+    def gone(part: str) -> bool:
+        terms = keywords(part).keys()
+        return len(terms & kept) * 2 < len(terms)
+
+    if not kept or (len(was) > 1 and any(map(gone, was))) or (not edit.added.strip() and len(now) < len(was)):
+        return "the edit drops a claim"
+    said, clauses = keywords(quotes).keys(), _clauses(old)
+    stale, fresh = stated(old) - stated(new), stated(new) - stated(old)
+    if len(_clauses(new)) < len(clauses):
+        for clause in filter(gone, clauses):
+            reworded = stale and fresh and stale <= stated(clause)  # it held all the stale values
+            if not reworded and len(keywords(clause).keys() & said) * 2 < len(keywords(clause)):
+                return f"the edit drops a claim: {one_line(clause, 60)!r}"
+    unexplained = (numbers(old) - numbers(new)).keys() - readings(quotes)
+    if len(unexplained) > max(1, len(numbers(new) - numbers(old))):
+        return f"the edit drops a claim: the figures {', '.join(sorted(unexplained))} are gone"
+    return ""
+
+
+def added_claim(edit: Edit, evidence: str) -> str:
+    """A further sentence or clause is a claim of its own, even where the evidence holds its words."""
+    old, new = edit.old_claim, edit.new_claim
+    known = keywords(old).keys()
+    more = len(_sentences(new)) > len(_sentences(old)) or len(_clauses(new)) > len(_clauses(old))
+    if more:
+        for clause in _clauses(new)[1:]:
+            if len(_words(clause) - known) >= 2 and not _words(clause) & known:
+                return f"the edit adds a claim: {one_line(clause, 60)!r}"
+    unfounded = _words(new) - known - keywords(evidence).keys()
+    if len(unfounded) > OWN_WORDS or len(_sentences(new)) > len(_sentences(old)):
+        return f"the edit adds a claim: {one_line(edit.added, 60)!r}"
+    return ""
+
+
+def invented_sentence(edit: Edit, evidence: str) -> str:
+    """Words that come from neither the claim nor the evidence are not worth a person's time either."""
+    known = keywords(f"{edit.old_claim}\n{evidence}").keys()
+    for clause in _clauses(edit.new_claim):
+        words = _words(clause)
+        if len(words) >= 2 and not words & known:
+            return f"the edit adds a claim that the evidence does not make: {one_line(clause, 60)!r}"
+    for sentence in _sentences(edit.new_claim):
+        words = _words(sentence)
+        if len(words) >= 4 and len(words & known) * 3 < len(words):
+            return f"the edit adds a claim that the evidence does not make: {one_line(sentence, 60)!r}"
+    return ""
+
+
+def speaks_of(edit: Edit, said: str) -> bool:
+    """Whether words that were said are about what a larger edit takes out, or make up most of what it puts in."""
+    old, new, heard = _words(edit.old_claim), _words(edit.new_claim), keywords(said).keys()
+    brought = new - old
+    return len((old - new) & heard) >= 2 or (len(brought) >= 3 and len(brought & heard) * 2 >= len(brought))
+
+
+def _words(text: str) -> set[str]:
+    return {term for term in keywords(text) if not term[0].isdigit()}
+
+
+def _sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentences(text, 0, len(text))]
+
+
+def _clauses(text: str) -> list[str]:
+    return [clause for sentence in _sentences(text) for clause in _CLAUSE_BREAK.split(sentence) if keywords(clause)]

@@ -1,0 +1,187 @@
+"""What becomes of each proposal: it is checked, reviewed, and then made, or left to a person."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from hippo.agents.turn import Turn
+from hippo.dream.asking.calls import Caller
+from hippo.dream.asking.prompts import Prompt, Prompter
+from hippo.dream.asking.replies import Proposal, Verdict, read_verdict
+from hippo.dream.asking.reviewer import review_prompt
+from hippo.dream.checking.check import CORRECTION, RENAME, Checked, check
+from hippo.dream.checking.edits import plan_edit
+from hippo.dream.claims import digest
+from hippo.dream.editing.changes import Change, Refusal
+from hippo.dream.editing.receipts import NoteChanged
+from hippo.dream.editing.renames import is_bare, renamed, renaming, swaps
+from hippo.dream.evidence.gather import Gatherer
+from hippo.dream.evidence.snippets import FACT
+from hippo.dream.parts import parts_of
+from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, WAITING, Dream, Outcome
+from hippo.dream.review import renames, replacements
+from hippo.dream.review.desk import Desk
+from hippo.dream.review.items import Item
+from hippo.models.command import REVIEWER
+from hippo.progress import Progress
+from hippo.text.words import counted, one_line
+from hippo.times import iso
+
+Swap = tuple[str, str]  # a name, and the one that takes its place
+
+
+@dataclass
+class Decider:
+    dream: Dream
+    gatherer: Gatherer
+    prompter: Prompter
+    caller: Caller
+    desk: Desk
+    scope: list[str]  # the notes that this run may change
+    raced: set[str] = field(default_factory=set)  # notes that someone else changed
+
+    def __post_init__(self) -> None:
+        self._notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
+        self._known = self.desk.known()
+        self._awaited = replacements.awaited_texts(self.desk.queue.pending())
+        self._reviewed: set[tuple[str, ...]] = set()
+        self._renamed: list[Swap] = []
+        self._proposed: Counter[Swap] = Counter()
+
+    def decide(self, proposals: list[Proposal], prompt: Prompt | None, progress: Progress) -> None:
+        """Without a prompt, these are an earlier run's, which passed the checks then."""
+        outcomes = [Outcome(proposal) for proposal in proposals]
+        self.dream.outcomes += outcomes
+        # All are checked first, so that only sound ones wait if the cap is reached.
+        for outcome in outcomes:
+            self._attempt(outcome, lambda each: self._check(each, prompt))
+        sound = [outcome for outcome in outcomes if outcome.status == WAITING]
+        distinct = {(each.proposal.note, each.proposal.old, each.proposal.new) for each in sound}
+        self._proposed = Counter(swap for _, old, new in distinct for swap in set(swaps(old, new)))
+        for done, outcome in enumerate(sorted(sound, key=lambda each: self._swap(each.proposal) is None)):
+            progress("Reviewing its proposals", done, len(sound))
+            self._attempt(outcome, lambda each: self._settle(each, prompt))
+
+    def _attempt(self, outcome: Outcome, step: Callable[[Outcome], object]) -> None:
+        proposal = outcome.proposal
+        if set(swaps(proposal.old, proposal.new)).intersection(self._renamed):
+            outcome.status, outcome.why = MERGED, "a rename in this run covers it"
+            return
+        try:
+            step(outcome)
+        except Refusal as refusal:
+            outcome.status, outcome.why = REFUSED, str(refusal)
+            if isinstance(refusal, NoteChanged):
+                self.raced.add(proposal.note)
+
+    def _swap(self, proposal: Proposal) -> Swap | None:
+        """A rename is of a name that the code has lost, or that the model gives alone, or changes in several places."""
+        code, note = self.gatherer.code, self._notes.get(proposal.note)
+        found = list(swaps(proposal.old, proposal.new))
+        gone = [swap for swap in found if code and code.is_gone(proposal.note, swap[0])]
+        alone = [swap for swap in found if note and is_bare(proposal.old, swap[0]) and note.text.count(swap[0]) > 1]
+        return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
+
+    def _check(self, outcome: Outcome, prompt: Prompt | None) -> Checked:
+        proposal = outcome.proposal
+        if proposal.flaw:
+            raise Refusal(proposal.flaw)
+        if proposal.note not in (prompt.notes if prompt else self._notes):
+            raise Refusal("the note was not in the prompt")
+        note = self._notes[proposal.note]
+        for old, new in self._renamed:  # the prompt may show the note as it was before them
+            if proposal.old not in note.text:
+                proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
+        numbers = {case.part.number for case in prompt.cases if case.part.note == note.path} if prompt else set()
+        shown = [(part.start, part.end) for part in parts_of(note, self.prompter.limit) if part.number in numbers]
+        edit = plan_edit(note, proposal.old, proposal.new, shown, anywhere=self._swap(proposal) is not None)
+
+        def citable(turn: Turn) -> bool:
+            return not prompt or self.gatherer.window.holds(turn) or any(e.turn.id == turn.id for e in prompt.excerpts)
+
+        checked = check(proposal, edit, self.gatherer, citable)
+        for mark in _marks(checked, self._swap(proposal)) & self._known.keys():
+            raise Refusal(f"the same change {self._known[mark]}")
+        if (note.path, edit.old_claim, edit.new_claim) in self._reviewed:
+            raise Refusal("the same change was already reviewed in this run")
+        if not self._swap(proposal) and edit.touches(self._awaited.get(note.path, [])):
+            raise Refusal("another change to these words waits in `hippo review`")
+        return checked
+
+    def _settle(self, outcome: Outcome, prompt: Prompt | None) -> None:
+        checked, swap = self._check(outcome, prompt), self._swap(outcome.proposal)
+        edit = checked.edit
+        everywhere = renaming(self._notes.values(), *swap, self._awaited) if swap else []
+        if checked.kind != CORRECTION or sum(len(change.splices) for change in everywhere) < 2:
+            swap, everywhere = None, []
+        question = review_prompt(checked, self.gatherer, self.prompter, everywhere)
+        verdict = self.caller.answer(REVIEWER, question, read_verdict)
+        self.dream.saw(question)
+        confirmed, outcome.why = verdict or Verdict(False, "the reviewer's replies were malformed")
+        self._reviewed.add((edit.before.path, edit.old_claim, edit.new_claim))
+        outcome.kind = RENAME if swap else checked.kind
+        if not confirmed:
+            outcome.status = REJECTED
+            if swap:
+                self._known |= dict.fromkeys(_marks(checked, swap), "was already reviewed in this run")
+            return
+        changes = everywhere or [edit.change]
+        if outcome.kind in (CORRECTION, RENAME) and not self.dream.dry_run:
+            self._make(outcome, checked, swap, changes)
+        else:
+            self._leave(outcome, checked, swap, changes)
+        outcome.notes = [change.before.path for change in changes]
+        outcome.diff = self.gatherer.redact("\n".join(change.diff for change in changes))
+        if swap:
+            self._renamed.append(swap)
+
+    def _make(self, outcome: Outcome, checked: Checked, swap: Swap | None, changes: list[Change]) -> None:
+        dream = self.dream
+        old, new = map(self.gatherer.redact, swap or (checked.edit.old_claim, checked.edit.new_claim))
+        outcome.receipt = self.desk.receipts.write(
+            changes,
+            old=old,
+            new=new,
+            evidence=self._evidence(outcome, checked),
+            marks=_marks(checked, swap),
+            now=dream.now,
+            report=dream.file.name if dream.file else "",
+        ).id
+        outcome.status = APPLIED
+        self._notes |= {change.before.path: change.after for change in changes}
+        dream.made += changes
+
+    def _leave(self, outcome: Outcome, checked: Checked, swap: Swap | None, changes: list[Change]) -> None:
+        edit, redact = checked.edit, self.gatherer.redact
+        if swap:
+            places = counted(sum(len(change.splices) for change in changes), "place")
+            text = f"{swap[0]} → {swap[1]}, in {places}"
+            details = renames.details_of(*swap, (change.before.path for change in changes))
+        else:
+            ((_, _, new),) = edit.as_quoted.splices
+            old = edit.before.text[slice(*edit.quoted)]
+            if redact(old) != old:
+                raise Refusal("`old` holds a secret, which cannot wait in review")
+            text = f"{edit.before.path}: {one_line(old, 200)} → {one_line(new, 200) or '(nothing)'}"
+            details = replacements.details_of([edit.as_quoted])
+            self._awaited.setdefault(edit.before.path, []).append(old)
+        due = outcome.kind in (CORRECTION, RENAME)
+        marks, reason = sorted(_marks(checked, swap)), redact(outcome.proposal.reason)
+        evidence = self._evidence(outcome, checked)
+        item = Item(outcome.kind, iso(self.dream.now), text, evidence, marks, details, reason, due)
+        self.desk.queue.add(item)
+        self._known |= dict.fromkeys(marks, "already waits in `hippo review`")
+        outcome.status, outcome.item = CONFIRMED if due else PENDING, item.id
+
+    def _evidence(self, outcome: Outcome, checked: Checked) -> list[dict[str, str]]:
+        cited = [{**each._asdict(), "quote": self.gatherer.redact(each.quote)} for each in outcome.proposal.evidence]
+        return cited + [{"search": "the checkout", "quote": each.text} for each in checked.gone if each.kind == FACT]
+
+
+def _marks(checked: Checked, swap: Swap | None) -> set[str]:
+    marks = checked.edit.marks
+    if swap:
+        marks.add(digest(RENAME, *swap))
+    if checked.kind != CORRECTION:  # however it is worded the next time
+        marks.add(digest(checked.edit.before.path, " ".join(checked.edit.old_claim.split())))
+    return marks

@@ -1,0 +1,100 @@
+"""The checkout's code, redacted, cut into stretches, and searchable by words."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property
+
+from hippo.dream.checkout.source import is_test
+from hippo.dream.checkout.tracked import Checkout, Use
+from hippo.dream.evidence.snippets import OUTLINE, Snippet, stretches
+from hippo.search.bm25 import BM25, rarity
+from hippo.text.words import keywords, spell_out, stems
+
+COMMON = 0.08  # a word that more than this share of many stretches hold tells nothing, and is slow to score
+MANY = 500
+TELLING = 2.2  # a match is worth its whole share only with the weight of so many words that occur once
+_NAME = re.compile(r"\b[A-Za-z][A-Za-z0-9]{0,40}(?:(?:[_-]|(?<=[a-z])(?=[A-Z]))[A-Za-z0-9]{1,20}){1,5}\b")
+
+
+class CodeIndex:
+    def __init__(self, checkout: Checkout, redact: Callable[[str], str]) -> None:
+        self.checkout = checkout
+        self.redact = redact
+        self.text = cache(self._redacted)
+        self.stretches = cache(self._stretches)
+
+    def _redacted(self, path: str) -> str | None:
+        """Whole files are redacted, as a part may begin in the middle of a secret."""
+        text = self.checkout.code.get(path) or self.checkout.text(path)
+        return text and self.redact(text)
+
+    def _stretches(self, path: str) -> list[Snippet]:
+        return list(stretches(path, self.text(path) or ""))
+
+    def line_of(self, use: Use) -> int:
+        return self.checkout.code[use.path].count("\n", 0, use.start) + 1
+
+    def starting_at(self, use: Use) -> list[Snippet]:
+        """The stretch that holds a use, and those after it in the same definition."""
+        listed, line = self.stretches(use.path), self.line_of(use)
+        at = bisect_right(listed, line, key=lambda stretch: stretch.line) - 1
+        if at < 0 or listed[at].last < line:
+            return []
+        end = next((later for later in range(at + 1, len(listed)) if listed[later].about in ("", OUTLINE)), len(listed))
+        outline = [listed[at - 1]] if at and listed[at - 1].about == OUTLINE and not listed[at].about else []
+        return [*outline, *listed[at:end]]
+
+    def alike(self, name: str) -> list[str]:
+        """Names in the code that are made of much the same words."""
+        wanted = set(stems(spell_out(name)))
+        shared = Counter(other for word in wanted for other in self._names_by_word.get(word, ()))
+        likeness = {other: count / len(wanted | set(words)) for (other, words), count in shared.items() if count > 1}
+        return [
+            other for other in sorted(likeness, key=lambda other: (-likeness[other], other)) if likeness[other] >= 0.6
+        ][:3]
+
+    @cached_property
+    def _names_by_word(self) -> dict[str, list[tuple[str, tuple[str, ...]]]]:
+        texts = (self.text(path) or "" for path in self.checkout.code if not is_test(path))
+        index = defaultdict(list)
+        for name in {name for text in texts for name in _NAME.findall(text)}:
+            words = tuple(set(stems(spell_out(name))))
+            for word in words:
+                index[word].append((name, words))
+        return index
+
+    @cached_property
+    def all(self) -> list[Snippet]:
+        return [stretch for path in self.checkout.code for stretch in self.stretches(path)]
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {stretch.key for stretch in self.all}
+
+    def matches(self, weights: dict[str, float], limit: int) -> list[tuple[Snippet, float]]:
+        """The best stretches for some weighted terms, each with the share of their weight that it holds."""
+        bm25, scores, total = self._bm25, defaultdict[int, float](float), 0.0
+        for term, share in weights.items():
+            holders = bm25.holders(term)
+            if len(holders) <= max(MANY, len(self.all)) * COMMON:
+                weight = share * bm25.rarity(term)
+                # A word that the code lacks should not hide the stretch that holds all the others.
+                total += weight if holders else weight / 4
+                for holder, strength in holders.items():
+                    scores[holder] += weight * strength
+        best = Counter(scores).most_common(limit)
+        enough = TELLING * rarity(1, len(self.all)) if len(self.all) > MANY else 0
+        return [(self.all[holder], score / max(total, enough)) for holder, score in best]
+
+    @cached_property
+    def _bm25(self) -> BM25[int]:
+        holders: dict[str, dict[int, int]] = defaultdict(dict)
+        lengths = {}
+        for number, stretch in enumerate(self.all):
+            terms = keywords(f"{stretch.path.rpartition('/')[2]} {stretch.about} {stretch.text}")
+            lengths[number] = len(terms) + 60  # or the shortest stretches would win every search
+            for term in terms:
+                holders[term][number] = 1
+        return BM25(lengths, lambda term: holders.get(term, {}))

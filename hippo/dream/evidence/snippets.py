@@ -1,0 +1,115 @@
+"""The checkout as a prompt shows it: stretches of files, listings of folders, and hunks from history."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hippo.dream.asking.calls import count_tokens
+from hippo.dream.checkout.past import Hunk
+from hippo.dream.checkout.source import in_comment
+from hippo.dream.checkout.tracked import Checkout
+from hippo.dream.claims import digest
+
+FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"
+STRETCH_LINES = 12
+OUTLINE = "outline"
+HEAD_CHARS = 60
+HUNK_LINES = 8  # of each sign
+LINE_CHARS = 220
+LISTED = 40  # names in a folder
+_LABEL_TOKENS = 15
+_OPENS_BLOCK = re.compile(r"[^\s)}\]]")
+_IMPORTS = re.compile(r"(?:import|package|use|using|require)\s[^=]*$|from \S+ import ")
+_HAS_MEMBERS = re.compile(r"\b(?:class|struct|interface|enum|trait|impl|type)\b")
+_ONLY_MARKS = re.compile(r"[\s)}\];,/*#=-]*")
+
+
+class Snippet(NamedTuple):
+    kind: str
+    path: str
+    text: str
+    line: int = 0  # the first, from 1
+    last: int = 0
+    about: str = ""  # the commit of a hunk, or the definition that a stretch lies in
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.text) + count_tokens(self.about) + _LABEL_TOKENS
+
+    @property
+    def key(self) -> str:
+        """It stays the same when the lines above move."""
+        return digest(self.path, self.text)[:10]
+
+
+def compact(lines: list[str]) -> str:
+    """Without blank lines and runs of spaces, and with one space for each level of indent: each would be a token."""
+    kept = [line.expandtabs(4) for line in lines if not _ONLY_MARKS.fullmatch(line) or line.strip() == "}"]
+    indents = sorted({len(line) - len(line.lstrip()) for line in kept})
+    shown = (" " * indents.index(len(line) - len(line.lstrip())) + " ".join(line.split()) for line in kept)
+    return "\n".join(line if len(line) <= LINE_CHARS else f"{line[:LINE_CHARS]}…" for line in shown)
+
+
+def stretches(path: str, text: str) -> Iterator[Snippet]:
+    """A file cut at its top-level definitions, and within long ones at blank lines."""
+    lines = text.split("\n")
+    for first, last in _blocks(lines):
+        head = next((line for line in lines[first:last] if line[:1].isalpha()), "")
+        about, cuts = " ".join(head.split())[:HEAD_CHARS], list(_cuts(lines, first, last))
+        if all(_IMPORTS.match(line) for line in lines[first:last] if line[:1].isalpha()) and head:
+            continue
+        if len(cuts) > 1 and _HAS_MEMBERS.search(head):
+            yield Snippet(FILE, path, compact(_members(lines[first:last])), first + 1, -2, OUTLINE)
+        for start, end in cuts:
+            if shown := compact(lines[start:end]):
+                yield Snippet(FILE, path, shown, start + 1, end, "" if about in shown else about)
+
+
+def _members(block: list[str]) -> list[str]:
+    """A long type's head, and the first line of each member, without comments."""
+    code = [line.expandtabs(4) for line in block if re.search(r"\w", line) and not in_comment(line.lstrip()[:3])]
+    indents = sorted({len(line) - len(line.lstrip()) for line in code})[:2]
+    return [line for line in code if len(line) - len(line.lstrip()) in indents][:LISTED]
+
+
+def _blocks(lines: list[str]) -> Iterator[tuple[int, int]]:
+    start = 0
+    for at in range(1, len(lines)):
+        if not lines[at - 1].strip() and _OPENS_BLOCK.match(lines[at]):
+            yield start, at
+            start = at
+    yield start, len(lines)
+
+
+def _cuts(lines: list[str], start: int, end: int) -> Iterator[tuple[int, int]]:
+    while end - start > STRETCH_LINES + 3:
+        reach = range(start + STRETCH_LINES + 1, start + STRETCH_LINES // 3, -1)
+        stop = next((at for at in reach if not lines[at - 1].strip()), start + STRETCH_LINES)
+        yield start, stop
+        start = stop
+    yield start, end
+
+
+def around(path: str, text: str, first: int, last: int, margin: int) -> Snippet:
+    """Some lines of a file, counted from 1, with a margin on each side."""
+    lines = text.split("\n")
+    start, end = max(first - 1 - margin, 0), min(last + margin, len(lines))
+    return Snippet(FILE, path, compact(lines[start:end]), start + 1, end)
+
+
+def listing(checkout: Checkout, folder: str, limit: int = LISTED) -> Snippet:
+    names = sorted(checkout.children[folder], key=lambda name: ("test" in name.lower() and "/" not in name, name))
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return Snippet(FOLDER, f"{folder or '.'}/", " ".join(names[:limit]) + more)
+
+
+def hunk_about(name: str, hunk: Hunk, redacted: str) -> Snippet:
+    """The removed lines near a name, and the first lines that were added. `redacted` is the hunk without its signs."""
+    lines = [(line[0], text) for line, text in zip(hunk.lines, redacted.split("\n"), strict=False)]
+    removed, added = ([text for sign, text in lines if sign == wanted] for wanted in "-+")
+    at = next((at for at, text in enumerate(removed) if name in text), 0)
+    start = max(at - 2, 0)
+    added_start = start if len(added) >= start + HUNK_LINES // 2 else 0
+    sides = (("-", removed[start : start + HUNK_LINES]), ("+", added[added_start : added_start + HUNK_LINES]))
+    shown = [sign + line for sign, texts in sides for line in compact(texts).split("\n") if line]
+    return Snippet(HISTORY, hunk.path, "\n".join(shown), about=str(hunk.commit))

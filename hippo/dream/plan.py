@@ -1,0 +1,105 @@
+"""What a run will put before the proposer. No model is called, and nothing is written in the workspace."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hippo.dream.asking.batches import Batches
+from hippo.dream.asking.pack import Pack, load_pack
+from hippo.dream.asking.prompts import Prompt, Prompter
+from hippo.dream.editing.note_files import notes_to_check
+from hippo.dream.evidence.gather import Case, Gatherer
+from hippo.dream.evidence.seen import load_seen
+from hippo.dream.evidence.turns import Turns
+from hippo.dream.evidence.window import window_after
+from hippo.dream.state import Start, State, load_state
+from hippo.history import open_history
+from hippo.home import Home
+from hippo.progress import Progress, no_progress
+from hippo.settings import Config, Workspace
+
+
+@dataclass(frozen=True)
+class Scope:
+    now: int
+    since: int = 0  # earlier turns are passed over
+    notes: frozenset[str] = frozenset()  # with none, all
+    last_success: int | None = None  # for a set: it stands for a run that is not on record, and the turns end at `now`
+
+    def covers(self, note: str) -> bool:
+        return not self.notes or note in self.notes
+
+
+@dataclass
+class Plan:
+    scope: Scope
+    gatherer: Gatherer
+    prompter: Prompter
+    notes: list[str]
+    cases: list[Case]
+    prompts: list[Prompt]
+
+    def left_after(self, answered: list[Case]) -> tuple[dict[str, Start], int]:
+        """The windows that claims and parts still await, by their keys, and how many claims the run has put off."""
+        gatherer, done = self.gatherer, set(map(id, answered))
+        left = [claim for case in self.cases if id(case) not in done for claim in case.claims]
+        left += [claim for part in gatherer.put_off for claim in gatherer.parts[part]]
+        behind: dict[str, Start] = {}
+        for claim in (*left, *(claim for claim in gatherer.claims if not self.scope.covers(claim.note))):
+            # A key for each claim of many notes would slow every hook that reads the state.
+            key = claim.part if self.prompter.by_part or not self.scope.covers(claim.note) else claim.key
+            start = gatherer.window.start_of(claim) if self.scope.covers(claim.note) else gatherer.window.awaited(claim)
+            behind[key] = min(start, behind.get(key, start))
+        return behind, len(left)
+
+    def summary(self, config: Config) -> dict[str, Any]:
+        """The calls that the caps allow, without their reviews, whose number depends on the model."""
+        prompts, tokens = list[Prompt](), 0
+        for prompt in self.prompts[: config.dream_max_calls]:
+            if prompts and tokens + prompt.tokens > config.dream_max_tokens:
+                break
+            prompts.append(prompt)
+            tokens += prompt.tokens
+        cases = [case for prompt in prompts for case in prompt.cases]
+        sections = [
+            {
+                "note": part.note,
+                "line": self.gatherer.notes[part.note].text.count("\n", 0, part.start) + 1,
+                "heading": part.headings[-1] if part.headings else "",
+                "why": why,
+            }
+            for part, why in {case.part: case.why for case in cases}.items()
+        ]
+        return {"sections": sections, "calls": len(prompts), "tokens": tokens, "carried": self.left_after(cases)[1]}
+
+
+def ingest(home: Home, progress: Progress = no_progress) -> None:
+    with open_history(home, fresh=False) as history:
+        history.ingest(progress=progress)
+        history.encode(progress=progress)
+
+
+@contextmanager
+def open_plan(
+    home: Home, workspace: Workspace, scope: Scope, state: State, pack: Pack, progress: Progress
+) -> Iterator[Plan]:
+    with open_history(home, fresh=False) as history:
+        turns = Turns(history, home.project or workspace.project, None if scope.last_success is None else scope.now + 1)
+        window = window_after(state, history, scope.last_success, scope.since)
+        gatherer = Gatherer(home, workspace, notes_to_check(home, workspace), turns, window, load_seen(workspace))
+        notes = list(filter(scope.covers, gatherer.notes))
+        cases = gatherer.cases(notes, progress)
+        limit, by_part = home.config.dream_prompt_tokens, gatherer.code is not None
+        prompter = Prompter(pack, turns, gatherer.redact, limit, by_part=by_part)
+        yield Plan(scope, gatherer, prompter, notes, cases, list(Batches(prompter, gatherer.notes).prompts(cases)))
+
+
+def plan_dream(
+    home: Home, workspace: Workspace, scope: Scope, pack: Path | None = None, progress: Progress = no_progress
+) -> Plan:
+    """The plan of a run that would start now. Its history is closed, so it can only be read."""
+    ingest(home, progress)
+    with open_plan(home, workspace, scope, load_state(workspace), load_pack(workspace, pack), progress) as plan:
+        return plan
