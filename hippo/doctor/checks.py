@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hippo.agents.places import listed
+from hippo.dream.stale.survey import survey
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
@@ -21,6 +22,7 @@ from hippo.notes.library import open_library
 from hippo.notes.places import token_encoding
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
+from hippo.text.words import counted
 from hippo.times import DAY
 
 OK, ADVICE, FAULT = "ok", "advice", "fault"
@@ -173,6 +175,9 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
         fix = "add one with `hippo remember`, or correct notes_dir in .hippo/hippo.toml"
         findings.append(Finding("notes", ADVICE, f"no notes in {', '.join(workspace.notes_dir)}", fix))
     yield from findings or [Finding("notes", OK, f"{len(library.notes):,} in {workspace.root}, all in order")]
+    if stale := survey(home._replace(warn=lambda problem: None), library.workspace, keep=False).claims:
+        message = f"{counted(len(stale), 'stale claim')}, naming what the code no longer has"
+        yield Finding("notes", ADVICE, message, "`hippo stale` lists them, and `hippo dream` corrects them")
     if notice := failure_notice(workspace):
         yield Finding("dreaming", ADVICE, notice, "mend the cause, and run `hippo dream` again")
 
