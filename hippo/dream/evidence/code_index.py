@@ -42,8 +42,10 @@ class CodeIndex:
         at = bisect_right(listed, line, key=lambda stretch: stretch.line) - 1
         if at < 0 or listed[at].last < line:
             return []
+        if listed[at].about:  # a member or a local, which ends within its stretch
+            return [listed[at]]
         end = next((later for later in range(at + 1, len(listed)) if listed[later].about in ("", OUTLINE)), len(listed))
-        outline = [listed[at - 1]] if at and listed[at - 1].about == OUTLINE and not listed[at].about else []
+        outline = [listed[at - 1]] if at and listed[at - 1].about == OUTLINE else []
         return [*outline, *listed[at:end]]
 
     def alike(self, name: str) -> list[str]:

@@ -27,6 +27,7 @@ IN_TEST, IN_NAMED_FILE, TELLS_OF_CHANGE = 0.5, 1.3, 1.3  # factors
 REPEAT = 0.45  # what a claim's next piece of evidence is worth, against the one before
 _CHANGE = re.compile(r"(?i)\b(?:deprecated|no longer|replaced|renamed|formerly)\b")
 _LINE_NUMBER = re.compile(r"\w\.[a-z]+:\d+`")
+_DATA = (".json", ".yml", ".yaml", ".html")  # their keys look like definitions
 Offer = tuple[Snippet, float]
 
 
@@ -54,7 +55,8 @@ class Offers:
             chosen.append((snippet, gain(snippet)))
             tokens -= left.pop(snippet)
             for claim, worth in self.worth[snippet].items():
-                need[claim] *= REPEAT ** min(worth, 1.0)
+                if snippet.kind != FACT:  # a fact is a reason to want the code that goes with it
+                    need[claim] *= REPEAT ** min(worth, 1.0)
         return chosen
 
 
@@ -82,7 +84,7 @@ class CodeSearch:
         matches = {claim: self.index.matches(weights, MATCHES * 6) for claim, weights in searched.items()}
         affinity = _affinity(matches.values())
         for claim in claims:
-            found = [offer for mention in by_claim[claim.start] for offer in self._named(part, mention, files)]
+            found = [offer for mention in by_claim[claim.start] for offer in self._named(claim, mention, files)]
             weighed = [
                 (stretch, min(share, 1.0) * _weight(stretch, files) * affinity[stretch.path])
                 for stretch, share in matches[claim]
@@ -104,9 +106,9 @@ class CodeSearch:
     def _mentions(self, part: Part) -> list[Mention]:
         return [mention for mention in self.names.mentions[part.note] if part.holds(mention.start)]
 
-    def _named(self, part: Part, mention: Mention, files: set[str]) -> Iterator[Offer]:
+    def _named(self, claim: Claim, mention: Mention, files: set[str]) -> Iterator[Offer]:
         name = mention.name
-        if not mention.past and (finding := self._stale.get((part.note, name))):
+        if not mention.past and (finding := self._stale.get((claim.note, name))):
             yield from self._gone(name, finding)
         elif not mention.past and (removal := self._waning(mention)):
             new = successor(name, removal)
@@ -114,21 +116,21 @@ class CodeSearch:
             yield Snippet(FACT, "", self.index.redact(words)), DEFINITION
             yield from self._history(name, removal, new)
         if not (mention.past or self.names.live_uses(name)) and mention.kind == WORD:
-            yield from self._absent(mention, is_known=(part.note, name) in self._stale)
+            yield from self._absent(mention, is_known=(claim.note, name) in self._stale)
         if mention.kind == PATH:
             yield from self._path(mention)
         if mention.kind == TASK:
             runners = self.names.runners(mention.owner)
             yield from self._at([use for use in self.names.live_uses(name) if use.path in runners][:2], DEFINITION)
         elif is_shaped(name) or f"{name}(" in mention.phrase or (name.istitle() and mention.setting == SPAN):
-            yield from self._identifier(mention, files, has_line_numbers=bool(_LINE_NUMBER.search(part.text)))
+            yield from self._identifier(mention, files, has_line_numbers=bool(_LINE_NUMBER.search(claim.text)))
 
     def _absent(self, mention: Mention, *, is_known: bool) -> Iterator[Offer]:
         """A name that the code lacks may be an example or another project's, which is for the model to judge."""
         name = mention.name
         alike = [other for other in self.index.alike(name) if other != name]
         if alike:
-            yield Snippet(FACT, "", f"{name}: not in the code, which has {', '.join(alike)}"), HUNK
+            yield Snippet(FACT, "", f"{name}: not in the code, which has {', '.join(alike)}"), GONE
             yield from self._definition_of(alike[0])
         elif not is_known and not mention.example and (mention.phrase.rstrip("()") == name or mention.setting != SPAN):
             yield Snippet(FACT, "", self.index.redact(f"{name}: not in the code")), LISTING
@@ -169,7 +171,7 @@ class CodeSearch:
             yield Snippet(FACT, "", f"{mention.name}: it is declared, but only tests use it, or nothing does"), BODY
         if definitions and has_line_numbers:
             where = f"{definitions[0].path}:{self.index.line_of(definitions[0])}"
-            yield Snippet(FACT, "", f"{mention.name}: it is declared at {where}"), DEFINITION
+            yield Snippet(FACT, "", f"{mention.name}: it is declared at {where}"), GONE
 
     def _path(self, mention: Mention) -> Iterator[Offer]:
         path = mention.path
@@ -180,7 +182,10 @@ class CodeSearch:
             elif place in self._checkout.code:
                 first = self.index.stretches(place)[:3]
                 yield from ((stretch, BODY / 2 / len(known)) for stretch in first if is_manifest(place))
-        if not known:  # the nearest folder that is there shows the names close to it
+        if not known:  # the program may make it when it runs
+            uses = _definitions_first(self.names.uses(mention.name.rstrip("/")))
+            yield from self._at([use for use in uses if not is_test(use.path)][:3], LISTING)
+            # The nearest folder that is there shows the names close to it.
             while path and not known:
                 path = path.rpartition("/")[0]
                 known = [folder for folder in self._checkout.ending_in(path) if folder in self._checkout.children]
@@ -192,7 +197,16 @@ class CodeSearch:
 
 
 def _definitions_first(uses: list[Use], files: Container[str] = ()) -> list[Use]:
-    return sorted(uses, key=lambda use: (use.comment, is_test(use.path), not use.definition, use.path not in files))
+    return sorted(
+        uses,
+        key=lambda use: (
+            use.comment,
+            is_test(use.path),
+            not use.definition,
+            use.path not in files,
+            use.path.endswith(_DATA),
+        ),
+    )
 
 
 def _affinity(matches: Iterable[list[Offer]]) -> dict[str, float]:

@@ -30,6 +30,9 @@ class Excerpt(NamedTuple):
     start: int
     end: int
 
+    def __hash__(self) -> int:
+        return hash((self.turn.id, self.start, self.end))
+
     @property
     def address(self) -> str:
         return self.turn.address

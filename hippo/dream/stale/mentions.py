@@ -157,6 +157,8 @@ def _read(token: str, setting: str, called: bool) -> Iterator[tuple[str, str, in
     is_path = is_file or ("/" in token and setting != PROSE)
     if is_path and not _PLACEHOLDER.search(token) and re.search(r"\w\w", token):
         yield token, PATH, 0, ""
+    elif is_path and (folder := _PLACEHOLDER.split(token)[0].rpartition("/")[0]).count("/"):
+        yield folder, PATH, 0, ""
     if setting != PROSE and re.fullmatch(r"[^\W\d]\w*(?:[-:]\w+)+", token):
         yield token, WORD, 0, ""
         return
