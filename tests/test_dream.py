@@ -48,7 +48,7 @@ def test_the_window_goes_by_what_was_archived(studio):
     studio.script()
     studio.session("ancient", days_ago=40).user("The glaze firing holds for 50 minutes.")
     studio.dream()
-    assert "ancient" not in studio.prompts()[0]
+    assert "ancient:0" in studio.prompts()[0]  # a first run takes all of the history
     assert studio.dream()["calls"] == 0
     studio.session("late", days_ago=60).user("The glaze firing holds for 55 minutes.")
     studio.dream()
