@@ -87,11 +87,7 @@ def build_context(library: Library, request: Request) -> Block:
     packer = Packer(library, budget, request.max_characters, may_load=request.deadline is None)
     head = []
     if request.opening and library.entry and library.entry.opening and not request.audience.bar(library.entry):
-        head.append(
-            packer.take_start(
-                packer.warned(printable(library.entry.opening), library.entry), library.entry, 0.5 if wanted else 1
-            )
-        )
+        head.append(packer.take_start(printable(library.entry.opening), library.entry, 0.5 if wanted else 1))
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]
     body = _pack(packer, wanted)
     text = join([*head, *body])

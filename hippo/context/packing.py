@@ -66,16 +66,11 @@ class Packer:
                 return attempt
         return ""
 
-    def warned(self, text: str, note: Note) -> str:
-        """With a line below it if it names something that the code has lost."""
-        warning = self.library.stale_names.warning(note.path, text)
-        return f"{text}\n{printable(warning)}" if warning else text
-
     def pack(self, ranking: Sequence[Ranked]) -> list[str]:
         """As many short forms as fit, then the best notes in full. Those that do not fit are marked."""
         forms: dict[Note, str] = {}
         for place, ranked in enumerate(ranking):
-            form = self.warned(short_form(ranked.note, ranked.section), ranked.note)
+            form = short_form(ranked.note, ranked.section)
             if self.take(form, ranked.note):
                 forms[ranked.note] = form
             else:
@@ -83,7 +78,7 @@ class Packer:
                 ranked.why += f"; its short form did not fit the {self.tokens} tokens left at rank {place + 1}"
         for ranked in ranking:
             if short := forms.get(ranked.note):
-                form = self.warned(long_form(ranked.note, ranked.section), ranked.note)
+                form = long_form(ranked.note, ranked.section)
                 if form != short and self.take(form, ranked.note, instead_of=short):
                     forms[ranked.note] = form
         return list(forms.values())

@@ -33,8 +33,7 @@ class State:
 
 def lock_file(workspace: Workspace) -> Path:
     """Held by whoever writes notes, receipts, reports, the review queue or the state."""
-    workspace.private_folder("dream")
-    return workspace.private("dream", "lock")
+    return workspace.private_lock("dream", "lock")
 
 
 @contextmanager

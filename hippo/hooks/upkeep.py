@@ -6,7 +6,6 @@ from pathlib import Path
 
 from hippo.context.prepare import prepare_notes
 from hippo.context.session_records import drop_old_records
-from hippo.dream.stale.survey import survey_after_commit
 from hippo.files import locked
 from hippo.history import open_history
 from hippo.home import Home
@@ -38,4 +37,3 @@ def _prepare_workspace(home: Home, folder: Path, now: int, deadline: float) -> N
             drop_old_records(workspace, now)
         with open_library(home, workspace) as library:
             prepare_notes(library, deadline=deadline)
-        survey_after_commit(home, library.workspace)

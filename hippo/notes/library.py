@@ -21,7 +21,6 @@ from hippo.notes.consent import with_consent
 from hippo.notes.copies import join_copies
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.places import Place, note_files, survey, token_encoding, unserved_rules
-from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.settings import Warn, Workspace
 from hippo.text.markdown import Section
 from hippo.text.words import keywords, spell_out, stems, well_formed
@@ -65,10 +64,6 @@ class Library:
         if self._new_counts:
             self.cache.write(("INSERT OR REPLACE INTO counts VALUES (?, ?, ?, ?)", self._new_counts))
             self._new_counts.clear()
-
-    @cached_property
-    def stale_names(self) -> StaleNames:
-        return load_stale_names(self.workspace)
 
     @cached_property
     def _counts(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hippo.boundary import MARKDOWN
 from hippo.errors import HippoError
-from hippo.files import decode
+from hippo.files import decode, read_bytes
 from hippo.home import Home
 from hippo.notes import frontmatter
 from hippo.notes.library import open_library
@@ -65,16 +65,15 @@ def plain_lines(text: str) -> str:
 
 
 def read_note(workspace: Workspace, path: str) -> NoteFile:
+    """A personal note is named by its absolute path, which whoever writes it has to check."""
     file = workspace.root / path
+    if not os.path.isabs(path):
+        workspace.resolve(path)
+    data = read_bytes(file, MAX_NOTE_BYTES)
     try:
-        if not file.is_file():
-            raise ValueError("it is not there, or is no regular file")
-        if file.stat().st_size > MAX_NOTE_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_NOTE_BYTES >> 20} MB; split it")
-        data = file.read_bytes()
         return NoteFile(path, data, *decode(data))
-    except (OSError, ValueError) as error:
-        raise HippoError(f"{file}: {error.strerror if isinstance(error, OSError) else error}") from None
+    except ValueError as error:
+        raise HippoError(f"{file}: {error}") from None
 
 
 def read_or_begin(workspace: Workspace, path: str) -> NoteFile:
