@@ -75,7 +75,8 @@ def test_a_conversation_as_markdown_keeps_its_text_as_text(hippo):
     log = Claude(hippo).user("# Why is Vec<u8> slow?\n```\nleft open").assistant("Use `Box<[u8]>`.")
     log.run("cat notes.md", "```\n</details>\n## Not a heading\x07")
     assert "--session" in hippo.run("export", "--markdown", code=1).stderr
-    hippo.run("export", "--session", "s1", "--markdown", "talk.md")
+    hippo.run("export", "--session", "s1", "talk.md")
+    assert hippo.run("export", "--here", "--markdown").stdout == (hippo.cwd / "talk.md").read_text()
     page = MarkdownIt().render((hippo.cwd / "talk.md").read_text())
     assert re.findall(r"<h2>(\w+)", page) == ["User", "Assistant"]
     assert "Vec&lt;u8&gt; slow" in page and "<code>Box&lt;[u8]&gt;</code>" in page

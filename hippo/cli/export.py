@@ -53,6 +53,8 @@ def command(
         except (HippoError, OSError) as error:  # a backup matters most when something is wrong
             warn(f"the newest turns could not be read: {error}")
         chosen = _chosen(history, filters, Work(file, branch, commit, folder), session)
+        if session and target and target.suffix.lower() == ".md":
+            markdown = True
         if markdown and (chosen is None or len(chosen) != 1):
             raise HippoError(
                 "--markdown writes one conversation; name it with --session ID, as `hippo sessions` lists it"

@@ -92,7 +92,11 @@ class History:
 
         self._drop_searches()
         with locked(self.home.vectors_lock, wait=wait) as lock:
-            return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
+            try:
+                return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
+            except OSError as error:
+                error.filename = error.filename or str(self.home.vectors)  # a full disk names no file
+                raise
 
     def catch_up(self) -> None:
         """A short ingest that waits for no other. Whatever goes wrong, reading goes on."""

@@ -60,10 +60,9 @@ class Intake:
             state = transcript.state
             if in_place or (saved and (afresh or source.outdated)):
                 state["again"] = True
-                self._rereading.next_file()
-                if saved and source.outdated and not afresh and self._home.config.exclude:
-                    # A worktree that is gone no longer shows that it belonged to an excluded project.
-                    state["excluded before"] = saved.state.get("excluded", []) + saved.state.get("excluded before", [])
+            if saved and not afresh and self._home.config.exclude and "excluded" in saved.state:
+                state["excluded"] = saved.state["excluded"]
+            self._rereading.next_file()
             self._archiver.begin()
             size = status.st_size
             for items in transcript:
@@ -165,7 +164,9 @@ class Intake:
         elif not turn.project:
             folder = self._folder_of(turn.cwd)
             turn.project, turn.repository = folder.path, folder.repository or turn.repository
-        still_excluded = turn.session in state.get("excluded before", ()) and not os.path.isdir(turn.cwd)
+        # A worktree that is gone no longer shows that it belonged to an excluded project.
+        was_excluded = self._home.config.exclude and turn.session in state.get("excluded", ())
+        still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
         elsewhere = any(is_same(turn.repository, excluded) for excluded in self._excluded_repositories)
         if not (still_excluded or elsewhere or self._is_excluded(turn.cwd, turn.project)):
             return True

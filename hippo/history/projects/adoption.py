@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hippo.agents.turn import Turn
@@ -49,7 +49,10 @@ def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), call
         if place.folder not in excluded:
             folders[place.folder].append(place)
     checkout = Checkout(project, places.repositories.of(project))
-    found = {folder: _evidence(archive, folder, folders[folder], checkout, calls) for folder in sorted(folders)}
+    samples = _samples(archive, folders, calls)
+    found = {
+        folder: _evidence(archive, folder, folders[folder], samples[folder], checkout) for folder in sorted(folders)
+    }
     roots = [evidence.root for evidence in found.values() if evidence.is_enough and evidence.files]
     orphans = []
     for folder, evidence in found.items():
@@ -90,16 +93,20 @@ def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own
     return list(dict.fromkeys(chosen))
 
 
-def _evidence(archive: Archive, folder: Folder, places: list[Place], checkout: Checkout, count: int) -> Evidence:
-    calls = _sample(archive, places, count)
+def _evidence(archive: Archive, folder: Folder, places: list[Place], ids: list[int], checkout: Checkout) -> Evidence:
+    calls = archive.turns(ids).values()
     with_output = ((call, _output(archive, call) if runs_git_here(call, folder.path) else "") for call in calls)
     return weigh(folder, {place.branch for place in places}, with_output, checkout)
 
 
-def _sample(archive: Archive, places: list[Place], count: int) -> Iterator[Turn]:
-    """Identities are hashes, so their order is as good as random, and the same each time."""
-    calls = f"SELECT id FROM turns WHERE place {IN_LIST} AND role = 'tool_call' AND NOT own ORDER BY identity LIMIT ?"
-    return archive.select(f"t.id IN ({calls})", json.dumps([place.id for place in places]), count)
+def _samples(archive: Archive, folders: dict[Folder, list[Place]], count: int) -> dict[Folder, list[int]]:
+    """Some calls of each folder. Identities are hashes, so their order is as good as random, and the same each time."""
+    folder_of = {place.id: folder for folder, places in folders.items() for place in places}
+    samples: dict[Folder, list[int]] = {folder: [] for folder in folders}
+    sql = f"SELECT place, id FROM turns WHERE place {IN_LIST} AND role = 'tool_call' AND NOT own ORDER BY +identity"
+    for place, turn_id in archive.db.execute(sql, (json.dumps(list(folder_of)),)):
+        samples[folder_of[place]].append(turn_id)
+    return {folder: ids[:count] for folder, ids in samples.items()}
 
 
 def _output(archive: Archive, call: Turn) -> str:

@@ -16,7 +16,7 @@ from hippo.history.store.repositories import remotes_of
 from hippo.projects import remote_name
 from hippo.text.words import counted
 
-_LOGGED_COMMITS = 5000  # whose files count, besides today's
+_LOGGED_COMMITS = 1000  # whose files count, besides today's
 _JUDGED_FILES = 4  # fewer say nothing by being absent
 _COMMIT = re.compile(r"^(?:\[[^\]\n]{1,200} |commit |[* |]{0,9})([0-9a-f]{7,64})\b", re.MULTILINE)
 _REMOTE = re.compile(r"^(?:To |From |origin\s+)(\S+)", re.MULTILINE)

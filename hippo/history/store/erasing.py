@@ -73,7 +73,7 @@ def _clear_bookmarks(archive: Archive, plan: Plan) -> None:
     for path, saved in archive.db.execute("SELECT path, state FROM sources WHERE offset").fetchall():
         state = json.loads(saved)
         if not ids.isdisjoint(saved.split('"')) or gone.is_in(state):
-            kept = json.dumps({key: state[key] for key in ("excluded", "excluded before") if key in state})
+            kept = json.dumps({"excluded": state["excluded"]} if "excluded" in state else {})
             archive.db.execute("UPDATE sources SET offset = 0, digest = 0, state = ? WHERE path = ?", (kept, path))
 
 

@@ -1,9 +1,12 @@
 """Personal notes through a sync folder. Each version carries a clock, so a late copy never undoes a newer edit."""
 
 import hashlib
+import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Annotated
 
 import msgspec
 
@@ -35,7 +38,7 @@ class _Sent(msgspec.Struct):
     name: str
     text: str
     digest: str
-    clock: Clock
+    clock: dict[str, Annotated[int, msgspec.Meta(ge=0, le=1 << 60)]]
 
 
 class _Line(msgspec.Struct):
@@ -57,19 +60,21 @@ class NoteExchange:
         self._note_edits()
         for file in self._folder.whole_files(NOTES):
             for sent in self._read(file):
-                if sent.key not in self._unreadable:
+                try:
                     self._merge(sent)
+                except OSError as error:
+                    self._home.warn(f"{error.filename}: {error.strerror}; that note was not synced")
         self._note_edits()  # the copies that conflicts have made
         if self._versions:
             write_state(self._state, _Versions(self._versions))
-            redact = Redactor(self._home.config.redact).redact
-            lines = []
-            for key, version in sorted(self._versions.items()):
-                name, text = self._notes.get(key, ("", ""))
-                if key not in self._unreadable:
-                    sent = _Sent(key, name, redact(text), version.digest, dict(sorted(version.clock.items())))
-                    lines.append(export_line("note", **msgspec.structs.asdict(sent)))
-            self._folder.write(self._folder.own(NOTES), lines)
+            self._folder.write(self._folder.own(NOTES), self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        redact = Redactor(self._home.config.redact).redact
+        for key in sorted(self._versions.keys() - self._unreadable):
+            version, (name, text) = self._versions[key], self._notes.get(key, ("", ""))
+            clock = dict(sorted(version.clock.items()))
+            yield export_line("note", key=key, name=name, text=redact(text), digest=version.digest, clock=clock)
 
     def _note_edits(self) -> None:
         self._notes.clear()
@@ -99,21 +104,25 @@ class NoteExchange:
 
     def _merge(self, theirs: _Sent) -> None:
         """Of two edits that knew nothing of each other, one becomes a copy. An edit outlasts a deletion."""
+        if theirs.key in self._unreadable:
+            return
         ours = self._versions.setdefault(theirs.key, Version())
         name, text = self._notes.get(theirs.key, (theirs.name, ""))
         clock = {who: max(ours.clock.get(who, 0), theirs.clock.get(who, 0)) for who in ours.clock | theirs.clock}
-        we_follow, they_follow = clock == ours.clock, clock == theirs.clock
+        ours_is_later = clock == ours.clock != theirs.clock
+        theirs_is_later = clock == theirs.clock != ours.clock
+        if theirs.digest != ours.digest and not ours_is_later:
+            they_win = theirs_is_later or theirs.digest > ours.digest  # every machine chooses alike
+            if not theirs_is_later and ours.digest and theirs.digest and theirs.text != text:
+                digest, lost = (ours.digest, text) if they_win else (theirs.digest, theirs.text)
+                self._keep_aside(PurePosixPath(name), digest, lost)
+            if they_win:
+                self._take(theirs, name, ours)
         ours.clock = clock
-        if theirs.digest == ours.digest or (we_follow and not they_follow):
-            return
-        they_win = theirs.digest > ours.digest if we_follow == they_follow else True
-        if we_follow == they_follow and ours.digest and theirs.digest and theirs.text != text:
-            lost_digest, lost_text = (ours.digest, text) if they_win else (theirs.digest, theirs.text)
-            path = PurePosixPath(name)
-            copy = self._write(str(path.with_stem(f"{path.stem} (conflict {_digest(lost_digest)[:6]})")), lost_text)
-            self._home.warn(f"a personal note was changed on two machines; the other version is in {copy}")
-        if they_win:
-            self._take(theirs, name, ours)
+
+    def _keep_aside(self, name: PurePosixPath, digest: str, text: str) -> None:
+        copy = self._write(str(name.with_stem(f"{name.stem} (conflict {_digest(digest)[:6]})")), text)
+        self._home.warn(f"a personal note was changed on two machines; the other version is in {copy}")
 
     def _take(self, theirs: _Sent, name: str, ours: Version) -> None:
         if theirs.digest:
@@ -133,7 +142,9 @@ class NoteExchange:
 
 def _is_note_name(name: str) -> bool:
     """A Markdown file below the folder of notes, and not hidden."""
-    return name.lower().endswith(".md") and name.isprintable() and all(part[:1] not in "." for part in name.split("/"))
+    return (
+        name.lower().endswith((".md", ".markdown", ".mdx")) and name.isprintable() and not re.search(r"(^|/)[./]", name)
+    )
 
 
 def _key(name: str) -> str:
