@@ -45,6 +45,12 @@ def here(hippo, **options):
     return sorted(each["session"] for each in hippo.json("sessions", "--here", **options)["sessions"])
 
 
+def rollout(hippo, thread, cwd, remote):
+    log = Codex(hippo, thread)
+    log.path.write_bytes(b"")
+    return log.line("session_meta", id=thread, cwd=cwd, git={"repository_url": remote}).user("hello")
+
+
 def working_on(hippo, session, folder, files, **fields):
     log = Claude(hippo, session, cwd=folder, **fields).user(f"work of {session}")
     for name in files:
@@ -80,10 +86,7 @@ def test_clones_worktrees_and_earlier_paths_are_one_project(hippo):
     }
     for session, folder in folders.items():
         Claude(hippo, session, cwd=folder).user("the relay")
-    remote = {"repository_url": "https://x:hunter2token@example.org/studio/api"}
-    rollout = Codex(hippo, cwd="/gone/worktree")
-    rollout.path.write_bytes(b"")
-    rollout.line("session_meta", id="t1", cwd="/gone/worktree", git=remote).user("hi")
+    rollout(hippo, "t1", "/gone/worktree", "https://x:hunter2token@example.org/studio/api")
     ingest(hippo)
     shutil.rmtree(folders["worktree"])
     Claude(hippo, "late", cwd=folders["worktree"]).user("the relay")
@@ -152,6 +155,15 @@ def test_adopting_shows_the_evidence_asks_and_can_be_undone(hippo):
     hippo.run("projects", "adopt", "--undo")
     assert here(hippo) == [] and said(hippo).items() >= before.items()
     assert "no project's folder" in hippo.run("projects", "adopt", "/gone/z", code=1).stderr
+
+
+def test_a_folder_with_no_evidence_goes_with_a_proven_one_that_had_its_remote(hippo):
+    commit = git(repository(hippo.cwd), "log", "--oneline")
+    rollout(hippo, "proven", "/gone/a", "example.org:studio/kiln").tool("exec_command", {"cmd": "git log"}, commit)
+    rollout(hippo, "short", "/gone/b", "example.org:studio/kiln")
+    rollout(hippo, "stranger", "/gone/c", "example.org:rival/oven")
+    hippo.run("projects", "adopt", "--yes")
+    assert here(hippo) == ["codex-proven", "codex-short"]
 
 
 def test_forget_shows_each_folder_that_the_project_has_joined(hippo):

@@ -2,12 +2,11 @@
 
     python tests/bench/adopt.py FOLDER...
 
-Each folder holds a checkout in `repo/`, and its sessions as they were recorded, in `claude/projects/`.
+Each folder holds a checkout in `repo/`, and its sessions as they were recorded, if it has any, in `claude/`.
 """
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -16,8 +15,7 @@ from pathlib import Path
 
 def main(folders):
     with tempfile.TemporaryDirectory() as home:
-        roots = [str(folder / "claude") for folder in folders]
-        Path(home, "config.toml").write_text(f'encoder = ""\ntranscript_roots = {json.dumps(roots)}\n')
+        Path(home, "config.toml").write_text('encoder = ""\ntranscript_roots = []\n')
 
         def hippo(folder, *args):
             command, env = [sys.executable, "-m", "hippo", *args, "--json"], os.environ | {"HIPPO_HOME": home}
@@ -26,11 +24,13 @@ def main(folders):
         def sessions(folder, *args):
             return {each["session"] for each in hippo(folder, "sessions", "--limit", "100000", *args)["sessions"]}
 
-        hippo(home, "ingest", "--no-vectors")
-        archived = sessions(home)
+        archived, owned = set(), {}
         for folder in folders:
-            texts = (path.read_text(errors="replace") for path in folder.glob("claude/**/*.jsonl"))
-            own = archived & {name for text in texts for name in re.findall(r'"sessionId": ?"([^"]+)"', text)}
+            if (folder / "claude").is_dir():
+                hippo(home, "ingest", "--no-vectors", folder / "claude")
+            owned[folder] = sessions(home) - archived
+            archived |= owned[folder]
+        for folder, own in owned.items():
             adopted = hippo(folder / "repo", "projects", "adopt", "--yes")["folders"]
             joined = sessions(folder / "repo", "--here")
             hippo(folder / "repo", "projects", "adopt", "--undo")

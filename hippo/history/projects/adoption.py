@@ -11,8 +11,8 @@ from hippo.errors import HippoError
 from hippo.history.projects.evidence import Checkout, Evidence, runs_git_here, weigh
 from hippo.history.projects.listing import Usage, usage_by_place
 from hippo.history.store.archive import IN_LIST, Archive
-from hippo.history.store.places import Folder, Place
-from hippo.history.store.repositories import first_commits_of
+from hippo.history.store.places import Folder, Place, Places
+from hippo.history.store.repositories import first_commits_of, remotes_of
 from hippo.history.store.tool_turns import result_of
 from hippo.projects import is_within
 from hippo.text.words import counted
@@ -32,42 +32,51 @@ class Orphan(NamedTuple):
 
 def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), calls: int = CALLS_WEIGHED) -> list[Orphan]:
     """The folders that are gone, and whose turns show this repository; or those named, whatever their turns show."""
-    places, used = archive.places, usage_by_place(archive)
-    if places.excludes(project):
+    if archive.places.excludes(project):
         raise HippoError(f"{project} is kept out by `exclude` in config.toml, so it adopts nothing")
-    own = {place.id for place in places.of(project)}
-    others = [place for place in places.all() if place.id in used and place.id not in own]
-    excluded = {place.folder for place in others if places.is_excluded(place)}
-    if named:
-        others = _named(others, named, excluded, [place for place in places.all() if place.id in own])
-    else:
-        # A folder whose first commit is known has already said whose it is.
-        others = [place for place in others if not (place.adopter or first_commits_of(place.folder.repository))]
-        others = [place for place in others if os.path.isabs(place.cwd) and not os.path.isdir(place.folder.path)]
-    folders = defaultdict[Folder, list[Place]](list)
-    for place in others:
-        if place.folder not in excluded:
-            folders[place.folder].append(place)
-    checkout = Checkout(project, places.repositories.of(project))
+    folders, used = _candidates(archive.places, project, named), usage_by_place(archive)
+    checkout = Checkout(project, archive.places.repositories.of(project))
     samples = _samples(archive, folders, calls)
-    found = {
-        folder: _evidence(archive, folder, folders[folder], samples[folder], checkout) for folder in sorted(folders)
-    }
-    roots = [evidence.root for evidence in found.values() if evidence.is_enough and evidence.files]
+    found = {folder: _evidence(archive, folder, folders[folder], samples[folder], checkout) for folder in folders}
+    proven = {folder: evidence for folder, evidence in found.items() if evidence.is_enough}
     orphans = []
     for folder, evidence in found.items():
-        text = evidence.as_text()
-        if not (named or evidence.is_enough):
-            # A short visit to a subfolder shows little by itself.
-            root = next((root for root in roots if _is_part(folder.path, root, checkout)), None)
-            if root is None or (evidence.doubt and (root == folder.path or not evidence.files)):
-                continue
-            text = f"a folder of this repository, in {root}"
+        why = evidence.as_text() if named or folder in proven else _by_kinship(folder, evidence, proven, checkout)
         usage = Usage(folder.path)
         for place in folders[folder]:
-            usage.add(used[place.id])
-        orphans.append(Orphan(folder, usage, text))
+            usage.add(used.get(place.id, Usage("")))
+        if why and usage.turns:
+            orphans.append(Orphan(folder, usage, why))
     return orphans
+
+
+def _candidates(places: Places, project: str, named: Sequence[str]) -> dict[Folder, list[Place]]:
+    own = set(places.of(project))
+    others = [place for place in places.all() if place not in own]
+    excluded = {place.folder for place in others if places.is_excluded(place)}
+    folders = defaultdict[Folder, list[Place]](list)
+    for place in _named(others, named, excluded, own) if named else filter(_is_lost, others):
+        if place.folder not in excluded:
+            folders[place.folder].append(place)
+    return dict(sorted(folders.items()))
+
+
+def _is_lost(place: Place) -> bool:
+    """A folder whose first commit is known has already said whose it is."""
+    is_claimed = place.adopter or first_commits_of(place.folder.repository)
+    return not is_claimed and os.path.isabs(place.cwd) and not os.path.isdir(place.folder.path)
+
+
+def _by_kinship(folder: Folder, own: Evidence, proven: dict[Folder, Evidence], checkout: Checkout) -> str:
+    """A short visit shows little by itself, but may share a remote with a folder that is proven, or lie inside one."""
+    for other, evidence in proven.items():
+        if remotes := remotes_of(folder.repository) & remotes_of(other.repository):
+            return f"the remote {min(remotes)}, like {other.path}"
+        # In a subfolder, relative paths are often misread, so one file of the repository's outweighs a doubt.
+        may_be = not own.doubt or (own.files and folder.path != evidence.root)
+        if may_be and evidence.files and _is_part(folder.path, evidence.root, checkout):
+            return f"a folder of this repository, in {evidence.root}"
+    return ""
 
 
 def adoption_hint(archive: Archive, project: str) -> str:
@@ -81,7 +90,7 @@ def adopted_by(archive: Archive, project: str, named: Sequence[str]) -> list[Fol
     return sorted(folder for folder in adopted if not named or any(is_within(folder.path, top) for top in named))
 
 
-def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own: list[Place]) -> list[Place]:
+def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own: set[Place]) -> list[Place]:
     chosen = []
     for top in named:
         inside = [place for place in others if is_within(place.folder.path, top)]
