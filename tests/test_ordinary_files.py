@@ -38,6 +38,17 @@ def test_notes_and_one_with_broken_frontmatter(hippo):
     assert "broken.md: its frontmatter is not valid YAML" in result.stderr
 
 
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_settings_and_cases(hippo, save):
+    hippo.configure()
+    (hippo.home / "config.toml").write_bytes(save('Teams = ["équipe"]\nencoder = ""\ntoken_encoding = ""\n'))
+    hippo.write(".hippo/hippo.toml", save('NOTES_DIR = "règles"\n'))
+    hippo.write("règles/café.md", "---\nscope: src/**\nteams: [Équipe]\n---\nA rule.\n")
+    hippo.write("cases.yaml", save("- Paths:\xa0[src/a.py]\n  Expect: [café]\n"))
+    assert "A rule." in hippo.run("context", "--path", "src/a.py").stdout
+    assert '"mrr": 1.0' in hippo.run("eval", "--file", "cases.yaml", "--words", "--json").stdout
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

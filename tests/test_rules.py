@@ -216,6 +216,10 @@ def test_a_packages_rules_keep_to_its_files(hippo):
     assert served(hippo, "--path", "apps/api/a.ts") == ["api"]
     assert served(hippo, "--path", "src/a.ts", "node_modules/x/a.ts") == served(hippo) == []
     assert Session(hippo).read("apps/api/a.ts") == ""
+    hippo.write("later/.cursor/rules/a.mdc", "Seven.\n")
+    assert re.findall(r"rules in (\S+) are not served", hippo.run("doctor", code=None).stdout) == [
+        "later/.cursor/rules"
+    ]
 
 
 @pytest.mark.parametrize("folders", ['".claude/rules", ".cursor/rules", ".github/instructions"', '".cursor/rules"'])

@@ -20,6 +20,7 @@ from hippo.models.command import PROPOSER, REVIEWER, Ask
 from hippo.notes.health import ailments
 from hippo.notes.library import open_library
 from hippo.notes.places import token_encoding
+from hippo.notes.rule_folders import nested_rule_folders
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
 from hippo.text.words import counted
@@ -171,6 +172,10 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
         findings += [
             Finding("notes", ADVICE, f"{note.path}: {what}", fix) for note, what, fix in ailments(library, now)
         ]
+    read = [workspace.path_of(name) for name in workspace.notes_dir]
+    for folder in nested_rule_folders(workspace.root):
+        if workspace.path_of(folder) not in read:
+            findings.append(Finding("notes", ADVICE, f"the rules in {folder} are not served", "add it to notes_dir"))
     if not library.notes:
         fix = "add one with `hippo remember`, or correct notes_dir in .hippo/hippo.toml"
         findings.append(Finding("notes", ADVICE, f"no notes in {', '.join(workspace.notes_dir)}", fix))

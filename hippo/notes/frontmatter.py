@@ -83,6 +83,7 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    text = re.sub("(?<=[:-])\xa0", " ", text)  # as in text copied from a web page
     try:
         depth = aliases = 0
         for event in yaml.parse(text, loader):
