@@ -78,7 +78,7 @@ def _labeller(home: "Home", workspace: "Workspace", file: Path, count: int, seed
     from hippo.history import open_history
     from hippo.notes.library import open_library
 
-    with open_library(home, workspace) as library, open_history(home) as history:
+    with open_library(home, workspace, personal=False) as library, open_history(home) as history:
         project = own_history(library, history, Window())
         if file.exists():
             project.read(read_text(file), file, MARKING_KEYS)

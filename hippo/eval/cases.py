@@ -67,9 +67,9 @@ class Project:
             if not isinstance(entry, dict):
                 self.checks.refuse(where, "a case must have keys: paths or task, and expect")
                 continue
+            entry = {key.lower(): value for key, value in entry.items() if value not in _NULLS}
             if isinstance(name := entry.get("name"), str) and name:
                 where = f"{where} ({quoted(name)})"
-            entry = {key: value for key, value in entry.items() if value not in _NULLS}
             self.entries.append((where, entry))
             is_other = "expect" not in entry and entry.keys() & other_kinds
             if is_other:
@@ -142,6 +142,7 @@ def case_entries(text: str, file: Path, checks: Checks) -> list[Any]:
     except ValueError as error:
         raise HippoError(f"{file}: not valid YAML: {error}") from None
     if isinstance(top, dict):
+        top = {key.lower(): value for key, value in top.items()}
         checks.keys(str(file), top, ("cases",))
         top = top.get("cases") or []
     if top in _NULLS:
