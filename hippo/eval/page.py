@@ -137,11 +137,12 @@ def _case(suite: Result, case: Outcome) -> Element:
         "summary",
         _tag(f"span.state {state}", state),
         _tag("span.question", one_line(case.question, 200)),
-        _tag("span.result", one_line(case.result, 160)),
+        _tag("span.result", one_line(case.result.removeprefix(state), 160)),
     )
     texts = {
         **({} if any(title.startswith("Prompt") for title in case.details) else {"Question": case.question}),
         **case.details,
+        "Result": case.result,
         "Expected": "\n".join(case.expected),
         "Not found, and why": "\n".join(map(str, case.misses)),
     }
