@@ -40,7 +40,7 @@ def studio(hippo):
     first = Claude(hippo, "first").user(COLD).tool("Read", {"file_path": f"{hippo.cwd}/docs/kiln.md"}, "...")
     first.assistant("A spider had nested between the contacts.").user(f"again: {COLD}").user("commit and push")
     second = Claude(hippo, "second", start="2026-03-05T09:00:00").user(COLD).user("thanks")
-    second.run("cat docs/glaze.md", "...")
+    second.run(f"cat docs/glaze.md {hippo.write('README.md', 'A studio.')}", "...")
     Claude(hippo, "first", name="agent-a1.jsonl", isSidechain=True, agentId="a1").user("a subagent's task: " + COLD)
     Claude(hippo, "elsewhere", cwd=hippo.scratch / "user").user(COLD)
     hippo.run("ingest")
@@ -61,6 +61,7 @@ def test_replay_counts_what_the_real_hook_adds(hippo, studio):
     assert replay["most_served"] == [{"note": "docs/kiln.md", "section": "Relay", "times": 2, "prompts": [COLD]}]
     assert replay["never_served"] == ["docs/clay.md", "docs/glaze.md"]
     assert {row["note"]: row["offered"] for row in replay["opened"]} == {"docs/kiln.md": 1, "docs/glaze.md": 0}
+    assert replay["opened_outside_notes"] == {"README.md": 1}
 
 
 def test_replay_reads_other_agents_and_worktrees(hippo, studio):
@@ -227,8 +228,6 @@ def test_stale_facts_are_scored_on_a_copy_that_holds_no_answers(hippo):
     fix = {"note": "docs/architecture.md", "stale": "more than 300 mm", "fixed": ["450 mm"]}
     cases(hippo, fix | {"fact": "f"}, {**fix, "stale": "every 60 seconds", "fixed": ["unheard-of"], "fact": "f"})
     subprocess.run(["git", "add", "eval"], cwd=hippo.cwd, check=True)
-    for path in (hippo.claude / "projects/tidelog").iterdir():  # recent enough for any first dream
-        path.write_text(path.read_text().replace('"2026-03-', '"2026-12-'))
     script = ["sh", "-c", f'tee -a {hippo.scratch}/user/asked | "$@"', "-", sys.executable]
     hippo.configure(
         encoder="", model_command=[*script, str(ROOT / "tests/eval_models.py"), "honest", str(projects.SET)]

@@ -8,7 +8,7 @@ from hippo import __version__
 from hippo.context.prepare import prepare_notes
 from hippo.dream.asking.pack import pack_hash
 from hippo.errors import HippoError
-from hippo.eval.cases import Project
+from hippo.eval.cases import MODEL_LABELLED, Project
 from hippo.eval.checks import Checks
 from hippo.eval.floors import check_floors, check_names
 from hippo.eval.key import read_key
@@ -18,7 +18,7 @@ from hippo.eval.sandbox import Sandbox, project_sandbox, set_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
 from hippo.eval.suites import selection
 from hippo.eval.suites.suite import Run, Suite
-from hippo.eval.suites.table import PROJECT_SUITES, SET_SUITES
+from hippo.eval.suites.table import MARKING_KEYS, PROJECT_SUITES, SET_SUITES
 from hippo.files import read_text
 from hippo.home import Home
 from hippo.models.local import Models
@@ -77,9 +77,9 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
     ):
         project = own_history(library, sandbox.history, window) if home else Project(library, Checks(run.warn))
         if file:
-            project.read(text, file, [key for _, keys in PROJECT_SUITES.values() for key in keys])
+            project.read(text, file, MARKING_KEYS)
         suites = {name: read(project) for name, (read, _) in PROJECT_SUITES.items()}
-        project.checks.finish(str(file))
+        project.finish(file)
         if file and not (home or project.entries):
             raise HippoError(f"{file} holds no cases; add one with `hippo case`")
         results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
@@ -99,6 +99,8 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
         if plain:
             rankings, wrong = selection.run_selection(library, plain, workspace.budget_tokens, run.progress)
             results, problems = results + rankings, problems + wrong
+    if labelled := sum(entry.get("origin") == MODEL_LABELLED for _, entry in project.entries):
+        about.labels = f"{labelled:,} of {counted(len(project.entries), 'case')} are {MODEL_LABELLED}"
     return Report(about, results, problems, check_floors(run.floors, results))
 
 

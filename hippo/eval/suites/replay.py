@@ -1,7 +1,8 @@
 """Replay: the project's own prompts through the hooks, in order, with no answer key."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
@@ -13,6 +14,8 @@ from hippo.eval.sandbox import Sandbox
 from hippo.eval.shown import label
 from hippo.eval.suites.suite import Run, Suite
 from hippo.notes.note import Note
+from hippo.notes.places import AGENT_FILES
+from hippo.projects import is_within
 from hippo.text.words import counted, one_line
 
 _LISTED = 10  # rows of a table
@@ -28,6 +31,7 @@ class _Step:
     served: Served
     other_events: list[Served] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
+    other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
 
 
 class ReplaySuite(Suite):
@@ -37,6 +41,7 @@ class ReplaySuite(Suite):
     def __init__(self, project: Project) -> None:
         self.cases = project.replayed
         self._prompts = project.prompts
+        self._has_cases = bool(project.entries)
         self._library = project.library
         root = self._library.workspace.root
         self._docs = {os.path.normpath(root / note.path): note.path for note in self._library.notes}
@@ -48,22 +53,25 @@ class ReplaySuite(Suite):
         whole = {found[0].turn.session: found for found in by_conversation(self._prompts)}
         steps: list[_Step] = []
         for conversation in conversations:
-            run.progress("Replaying prompts", len(steps), len(self.cases))
             add_calls(sandbox.history, whole[conversation[0].turn.session])
-            steps += self._replay(conversation, sandbox)
+            for step in self._replay(conversation, sandbox):
+                steps.append(step)
+                run.progress("Replaying prompts", len(steps), len(self.cases))
         result.graded = False
         result.cases = [_outcome(step) for step in steps]
         _add_totals(result, steps, len(conversations))
         _add_most_served(result, steps)
         _add_opened(result, steps)
         self._add_never_served(result, steps)
-        result.curve = _curve([step.served for step in steps])
+        if not self._has_cases:
+            result.remarks.append("Were they the right notes? `hippo label` or `hippo case` writes cases that tell.")
+        result.curve = _curve(steps)
 
-    def _replay(self, conversation: list[Prompt], sandbox: Sandbox) -> list[_Step]:
+    def _replay(self, conversation: list[Prompt], sandbox: Sandbox) -> Iterator[_Step]:
         first = conversation[0].turn
         hook = HookSession(sandbox.home, self._library, first.session, first.agent)
         events = [hook.start(first.time)]
-        offered, opened, steps = _paths(events[0]), set[str](), []
+        offered, opened = _paths(events[0]), set[str]()
         for prompt in conversation:
             step = _Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
             offered |= _paths(step.served)
@@ -75,11 +83,18 @@ class ReplaySuite(Suite):
                     if doc not in opened:
                         step.opened[doc] = doc in offered
                         opened.add(doc)
+                step.other_docs.update(filter(None, map(self._other_doc, action.read)))
                 events.append(hook.call(action, call.time, call.session.partition(SUBAGENT)[2]))
                 offered |= _paths(events[-1])
-            steps.append(step)
+            yield step
             events = []
-        return steps
+
+    def _other_doc(self, file: str) -> str:
+        """A page of the checkout that hippo could not have offered. The agents load their own files by themselves."""
+        checkout = self._library.workspace.checkout
+        if file in self._docs or not file.lower().endswith(".md") or os.path.basename(file) in AGENT_FILES:
+            return ""
+        return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
 
     def _add_never_served(self, result: Result, steps: list[_Step]) -> None:
         served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
@@ -158,7 +173,8 @@ def _add_most_served(result: Result, steps: list[_Step]) -> None:
                 drawn_by[shown.note, heading].append(step.prompt)
     listed, rows = [], []
     for (note, heading), prompts in sorted(drawn_by.items(), key=lambda item: -len(item[1])):
-        examples = list(dict.fromkeys(one_line(prompt.text, _PROMPT_CHARS) for prompt in prompts))[:_EXAMPLES]
+        texts = sorted((prompt.text for prompt in prompts), key=len)  # a short one shows best whether it was wanted
+        examples = list(dict.fromkeys(one_line(text, _PROMPT_CHARS) for text in texts))[:_EXAMPLES]
         listed.append({"note": note.path, "section": heading, "times": len(prompts), "prompts": examples})
         rows.append([label(note, heading), len(prompts), examples])
     result.extra["most_served"] = listed
@@ -180,14 +196,21 @@ def _add_opened(result: Result, steps: list[_Step]) -> None:
     result.tables.append(
         Table(head, rows, "" if rows else "It opened none of the notes.", "Opened by the agent", most=_LISTED)
     )
+    others = Counter(doc for _, doc in sorted({(s.prompt.turn.session, doc) for s in steps for doc in s.other_docs}))
+    result.extra["opened_outside_notes"] = dict(others.most_common())
+    if others:
+        advice = "hippo can offer these once notes_dir in .hippo/hippo.toml names their folders."
+        result.tables.append(Table(head[:2], others.most_common(), advice, "Opened, but not among the notes", _LISTED))
 
 
-def _curve(prompts: list[Served]) -> Curve:
-    scores = [best.score for served in prompts if (best := served.best)]
-    floor = prompts[0].answer.floor
+def _curve(steps: list[_Step]) -> Curve:
+    floor = steps[0].served.answer.floor
+    today = Point(floor, floor, sum(bool(step.served.notes) for step in steps) / len(steps))
+    points = [Point(each / 100, each / 100, _fired_at(steps, each / 100) / len(steps)) for each in range(101)]
+    return Curve("floor", "prompts that get notes", points, today)
 
-    def at(floor: float) -> Point:
-        return Point(floor, floor, sum(score >= floor for score in scores) / len(prompts))
 
-    today = Point(floor, floor, sum(bool(served.notes) for served in prompts) / len(prompts))
-    return Curve("floor", "prompts that get notes", [at(step / 100) for step in range(101)], today)
+def _fired_at(steps: list[_Step], floor: float) -> int:
+    """A conversation gets a section once, however many of its prompts a lower floor would let through."""
+    offers = ((step.prompt.turn.session, step.served.notes_at(floor)) for step in steps)
+    return len({(session, *map(str, notes)) for session, notes in offers if notes})
