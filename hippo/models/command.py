@@ -37,6 +37,8 @@ def command_asker(config: Config, environment: Mapping[str, str]) -> Ask:
             return run_command(getattr(config, setting), system, user, environment, config.model_timeout_seconds)
         except ModelError as error:
             raise ModelError(f"{error}; check {setting} in config.toml") from None
+        except OSError as error:
+            raise ModelError(f"the prompt could not be put in a temporary file ($TMPDIR): {error.strerror}") from None
 
     return ask
 
