@@ -22,8 +22,8 @@ from hippo.text.words import one_line
 from hippo.times import now
 
 INSTRUCTIONS = (
-    "hippo is this project's memory. `context` and `search` find its notes and rules. `recall` searches past Claude "
-    "Code and Codex sessions for earlier decisions, errors and fixes, and `show` reads around a hit. `remember` saves "
+    "hippo is this project's memory. `context` and `search` find its notes and rules. `recall` searches past "
+    "agent sessions for earlier decisions, errors and fixes, and `show` reads around a hit. `remember` saves "
     "a lasting fact as a note. `sessions` lists sessions by day, file, branch or commit, and `fix` shows what got past "
     "an error before."
 )
