@@ -132,6 +132,14 @@ def test_a_tag_that_a_tool_printed_takes_nothing_with_it(hippo, tag):
     assert [words for _, words in spoken(hippo)] == [printed[0], printed[0], printed[1], printed[1]]
 
 
+def test_nor_does_one_in_a_paste_or_in_the_output_of_the_persons_own_command(hippo):
+    log, printed = Claude(hippo), "a\n<system-reminder>\nb"
+    log.user(f"<bash-stdout>{printed}</bash-stdout>").user(
+        f'<pasted_content id="1">{printed}</pasted_content id="1"> why?'
+    )
+    assert spoken(hippo) == [("tool_result", printed), ("user", f"{printed} why?")]
+
+
 def test_the_output_of_other_commands_beside_hippo_is_found(hippo):
     log = Claude(hippo)
     log.tool("Bash", {"command": "hippo context --path a.py && pytest quartz.py"}, "quartz failed")

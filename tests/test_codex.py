@@ -6,7 +6,7 @@ import random
 import pytest
 import zstandard
 from archives import exported, found, ingest, said
-from histories import Codex, jsonl
+from histories import Codex, Log, jsonl
 
 from hippo.agents.code_mode import calls_in
 
@@ -256,3 +256,14 @@ def test_the_apps_context_and_other_machines_words_are_not_the_persons(hippo):
     log.tool("request_user_input", {}, json.dumps({"answers": {"a": {"answers": ["Oak", 'user_note: say "no"']}}}))
     typed = [turn["text"] for turn in exported(hippo) if turn["role"] == "user"]
     assert typed == ["crop it", "click it", "sand it", own, 'say "no"']
+
+
+def test_names_follow_rename_and_subagents_are_listed_as_such(hippo):
+    Codex(hippo).user("look at this")
+    Codex(hippo, "t2", source={"subagent": {"thread_spawn": {"parent_thread_id": "t1"}}}).user("find it")
+    Codex(hippo, "t3", source={"subagent": "review"}, session_id="t1").assistant("No findings.")
+    index = Log(hippo.codex / "session_index.jsonl")
+    for name in ("Rota", "Kiln rota"):
+        index.append({"id": "t1", "thread_name": name})
+        assert [session["title"] for session in hippo.json("sessions")["sessions"]] == [name]
+    assert len(hippo.json("sessions", "--subagents")["sessions"]) == 3

@@ -32,7 +32,7 @@ def database(path, **values):
         db.execute("CREATE TABLE IF NOT EXISTS ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)")
         db.execute("CREATE TABLE IF NOT EXISTS cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)")
         for table, rows in values.items():
-            written = [(key, value and json.dumps(value).encode()) for key, value in rows.items()]
+            written = [(key, None if value is None else json.dumps(value).encode()) for key, value in rows.items()]
             db.executemany(f"INSERT INTO {table} VALUES (?, ?)", written)
     db.close()
 

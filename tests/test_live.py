@@ -41,7 +41,7 @@ def codex(model, calls):
     provider = f'name = "scripted"\nbase_url = "{API}/v1"\nwire_api = "responses"\n'
     config = f'model = "{model}"\nmodel_provider = "scripted"\n\n[model_providers.scripted]\n{provider}'
     # Trust is bypassed for this scratch home only. Users grant it in /hooks.
-    arguments = ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"]
+    arguments = ["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "--dangerously-bypass-hook-trust"]
     # A scripted model would be done before any server had started, unless Codex is told to wait.
     arguments += ["-c", "mcp_servers.hippo.required=true"]
     return Live("codex", "HIPPO_TEST_CODEX", arguments, calls, {".codex/config.toml": config})
@@ -106,7 +106,7 @@ RUNS = {
         ["run", "--standalone", "--auto"],
         [
             ["read", {"path": "db/001.sql"}],
-            ["shell", FAILS],
+            ["shell", {"command": "sleep 20; ls nowhere"}],  # meanwhile its MCP servers start
             ["execute", {"code": f"return await tools.hippo.recall({json.dumps(QUERY)})"}],
         ],
     ),
@@ -181,7 +181,7 @@ def test_the_whole_loop(hippo, monkeypatch, name):
     assert EARLIER not in second and EARLIER in last and [last.count(note) for note in NOTES] == [1, 1, 1]
 
     eventually(lambda: answer_is_archived(hippo), 60)  # by the hook's own ingest
-    (hit,) = hippo.hits(ANSWER, "--words", "--agent", live.agent)
+    (hit,) = [hit for hit in hippo.hits(ANSWER, "--words", "--agent", live.agent) if ANSWER in hit["text"]]
     assert (
         hit["role"] == "assistant" and hit["session"] == hippo.json("served")["id"] and hit["project"] == str(hippo.cwd)
     )

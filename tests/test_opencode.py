@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from archives import conversation, ingest, said
+from archives import conversation, found, ingest, said
 from histories import put
 
 from hippo.agents.database import open_database
@@ -108,6 +108,16 @@ def test_old_files_an_upgrade_and_a_fork_hold_each_turn_once(hippo):
         "opencode-ses_child:0": "look",
     }
     assert len(hippo.json("sessions")["sessions"]) == 2
+
+
+def test_hippos_own_calls_are_never_found(hippo):
+    store = Store()
+    store.session("ses_a")
+    calls = {"hippo_recall": {"query": "quartz"}, "execute": {"code": 'return tools.hippo.recall({query: "quartz"})'}}
+    for second, (name, given) in enumerate(calls.items()):
+        call = {**tool(status="completed", input=given, output="quartz"), "tool": name}
+        store.message("ses_a", second, "assistant", call, "It is quartz." if second else "")
+    assert found(hippo, "quartz") == ["opencode-ses_a:4"]
 
 
 def test_no_query_can_write_or_reach_a_token():

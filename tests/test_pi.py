@@ -19,7 +19,11 @@ def entry(second, role, content=(), **fields):
 def test_what_is_a_turn(hippo):
     call = {"type": "toolCall", "id": "c1", "name": "read", "arguments": {"path": "a.py"}}
     session("S").append(
-        entry(1, "user", '<skill name="x" location="/s">\nsteps\n</skill>\n\n<file name="a">\nbody\n</file>\nwhy?'),
+        entry(
+            1,
+            "user",
+            '<skill name="x" location="/s">\nsteps\n</skill>\n\n<file name="a">\nbody\n</file>\nwhy <file>a</file>?',
+        ),
         entry(2, "assistant", [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "Looking."}, call]),
         entry(3, "toolResult", "no file", toolCallId="c1", isError=True),
         entry(4, "bashExecution", command="ls", output="b.py", exitCode=0),
@@ -28,7 +32,7 @@ def test_what_is_a_turn(hippo):
     )
     assert ingest(hippo)["skipped"] == {}
     assert conversation(hippo) == [
-        *("user: why?", "assistant: Looking.", "tool_call: a.py", "failed: no file"),
+        *("user: why <file>a</file>?", "assistant: Looking.", "tool_call: a.py", "failed: no file"),
         *("tool_call: ls", "tool_result: b.py"),
     ]
     (found,) = hippo.json("sessions")["sessions"]

@@ -1,11 +1,16 @@
 """Seeded properties of the readers. They ingest in this process, as they do so hundreds of times."""
 
 import copy
+import json
 import random
 
 import pytest
 from archives import snapshot
-from histories import Claude, Codex, jsonl
+from histories import Claude, Codex, jsonl, put
+from test_cursor import database
+from test_opencode import START, Store, data_folder
+
+from hippo.agents.transcripts import open_transcript
 
 WORDS = [
     "yes",
@@ -107,6 +112,77 @@ def test_any_field_of_any_type_costs_at_most_its_own_record(hippo, monkeypatch, 
         damaged = [mutated(record, rng) for record in records[kind == "export" :]]
         log.path.write_bytes(jsonl([*damaged, marker]))
     assert {f"survivor {number}" for number in range(150)} <= set(texts(snapshot()))
+
+
+CALL = {"id": "c", "name": "bash", "toolCallId": "c", "status": "completed"}
+CALL |= dict.fromkeys(("args", "arguments", "input"), {"command": "ls"})
+PARTS = [{"type": "text", "text": "a"}, {"type": "toolCall", **CALL}, {"type": "tool_use", **CALL}]
+ANSWER = [{"functionResponse": {"id": "c", "response": {"output": "a"}}}]
+# For each agent: a first record, some others, and one that says "survivor".
+OTHERS = {
+    "gemini-cli": (
+        {"sessionId": "S", "projectHash": "0", "kind": "main", "messages": [{"type": "user", "content": "a"}]},
+        {"id": "1", "type": "gemini", "content": PARTS, "toolCalls": [{**CALL, "result": ANSWER}]},
+        {"id": "2", "type": "user", "content": ANSWER, "displayContent": PARTS},
+        {"$set": {"summary": "a"}},
+        {"id": "9", "type": "user", "content": "survivor"},
+    ),
+    "copilot": (
+        {"type": "session.start", "data": {"sessionId": "S", "context": {"cwd": "/a", "repository": "a/b"}}},
+        {"type": "assistant.message", "id": "1", "agentId": "A", "data": {"content": "a", "toolRequests": [CALL]}},
+        {"type": "tool.execution_complete", "data": {**CALL, "result": {"content": "a"}, "error": {"message": "b"}}},
+        {"chatMessages": [{"role": "tool", "content": "a", "tool_calls": [{"id": "c", "function": CALL}]}]},
+        {"type": "user.message", "id": "9", "data": {"content": "survivor"}},
+    ),
+    "pi": (
+        {"type": "session", "id": "S", "cwd": "/a", "parentSession": "/a_b.jsonl"},
+        {"type": "message", "id": "1", "timestamp": "2026-03-01", "message": {"role": "assistant", "content": PARTS}},
+        {"type": "message", "message": {"role": "toolResult", "content": PARTS, **CALL}},
+        {"type": "message", "message": {"role": "bashExecution", "command": "ls", "output": "a", "exitCode": 1}},
+        {"type": "message", "message": {"role": "user", "content": "survivor"}},
+    ),
+    "cursor": (
+        {"role": "user", "message": {"content": "<timestamp>Nov 2, 2026</timestamp>a"}},
+        {"role": "assistant", "message": {"content": PARTS}},
+        {"role": "user", "message": {"content": "survivor"}},
+    ),
+}
+
+
+def read(path):
+    with open_transcript(str(path)) as transcript:
+        items = [item for items in transcript for item in items]
+        json.dumps(transcript.bookmark())
+    for item in items:
+        fields = item._asdict() if isinstance(item, tuple) else vars(item)
+        assert all(isinstance(fields.get(key, ""), str) for key in ("text", "session", "cwd", "branch"))
+        "".join(value for value in fields.values() if isinstance(value, str)).encode()
+    return [item.text for item in items]
+
+
+@pytest.mark.parametrize("agent", OTHERS)
+def test_so_it_is_in_the_other_agents_files(scratch, agent):
+    rng, (*records, last) = random.Random(agent), OTHERS[agent]
+    for _ in range(400):
+        path = put(scratch / "chats" / "s.jsonl", jsonl([records[0], *(mutated(each, rng) for each in records), last]))
+        assert "survivor" in read(path)
+
+
+def test_and_in_their_databases(scratch):
+    rng, store = random.Random(5), Store()
+    part = {"type": "tool", "tool": "bash", "callID": "c", "state": {**CALL, "error": {"message": "a"}, "metadata": {}}}
+    message = {"role": "assistant", "time": {"created": START, "completed": START}, "content": [part, *PARTS]}
+    call = {**CALL, "params": "{}", "result": {"output": "a"}}
+    bubble = {"type": 2, "text": "a", "createdAt": START, "workspaceProjectDir": "/a", "toolFormerData": call}
+    chat = {"name": "a", "conversation": [bubble], "fullConversationHeadersOnly": [{"bubbleId": "b"}], "status": "done"}
+    rows = {"composerData:last": {"conversation": [{"type": 1, "text": "survivor"}]}}
+    for number in range(400):
+        store.session(f"s{number}", rng.choice([None, 7, b"\xff", "a"]))
+        store.row("message", number, f"s{number}", rng.choice([None, "x", 1]), 1, json.dumps(mutated(message, rng)))
+        rows |= {f"composerData:{number}": mutated(chat, rng), f"bubbleId:{number}:b": mutated(bubble, rng)}
+    store.message("s0", 9, "user", "survivor")
+    database(scratch / "state.vscdb", cursorDiskKV=rows)
+    assert "survivor" in read(data_folder() / "opencode.db") and "survivor" in read(scratch / "state.vscdb")
 
 
 @pytest.mark.parametrize("agent", [Claude, Codex])

@@ -159,7 +159,7 @@ class Transcripts(Reader):
 
     def _parts(self, turn: Turn, block: Record) -> Iterator[Item]:
         if turn.role == "user":
-            yield from self._prompt(turn)
+            yield from self._prompt(turn, text_of(block.get("text")))
         elif turn.role == "assistant":
             yield turn
         elif turn.role == "tool_call":
@@ -172,10 +172,10 @@ class Transcripts(Reader):
             if turn.tool == "AskUserQuestion" and (words := _own_answers(turn.text, self.state.get("offered", []))):
                 yield beside(turn, "user", words)
 
-    def _prompt(self, turn: Turn) -> Iterator[Item]:
+    def _prompt(self, turn: Turn, sent: str) -> Iterator[Item]:
         """Other agents' words that arrive in a prompt are kept, but not as the person's."""
-        sent, turn.text = turn.text, self.agent.typed(turn.text)
-        if plan := re.match(_APPROVED_PLAN, sent):
+        whole, turn.text = turn.text, self.agent.typed(sent)
+        if plan := re.match(_APPROVED_PLAN, whole):
             turn.role, turn.text = "assistant", plan["plan"].strip()
             yield turn
             yield Title(turn.text.partition("\n")[0].lstrip("# "), SUGGESTED, turn.session)
@@ -183,8 +183,8 @@ class Transcripts(Reader):
                 yield beside(turn, "user", plan["words"].strip())
             return
         yield turn
-        if turn.text != sent:
-            for number, (_, message) in enumerate(re.findall(_TEAMMATE_MESSAGE, sent)):
+        if turn.text != whole:
+            for number, (_, message) in enumerate(re.findall(_TEAMMATE_MESSAGE, whole)):
                 if not message.strip().startswith('{"type"'):  # a notice, such as that it is idle
                     report = beside(turn, "tool_result", message.strip(), number)
                     report.tool = "SendMessage"
@@ -193,7 +193,7 @@ class Transcripts(Reader):
 
 def _without_markup(text: str) -> str:
     if "<" in text:
-        text = cut(text, *_CONTEXT)
+        text = cut(text, *_CONTEXT, unclosed=not text.startswith("<bash-"))
     opening = text.lstrip()[:80]
     if opening.startswith("[Request interrupted by user"):
         text = text.partition("]")[2].strip()

@@ -11,18 +11,21 @@ from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_js
 from hippo.agents.own_calls import Use
 from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
 from hippo.agents.tools import Kind
-from hippo.agents.turn import Turn
+from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import inside
 from hippo.projects import remote_name
 from hippo.times import parse_time
 
 _BOOKKEEPING = (
     *("compacted", "world_state", "token_usage_record", "security_risk_score", "realtime_item"),
-    *("inter_agent_communication", "inter_agent_communication_metadata"),
+    *("inter_agent_communication", "inter_agent_communication_metadata", "dynamic_tools_updated", "retained_context"),
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
-_SILENT_ITEMS = ("reasoning", "compaction", "ghost_snapshot", "tool_search_", "image_generation_call")
+_SILENT_ITEMS = (
+    *("reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_", "image_generation_call"),
+    *("additional_tools", "configuration_update"),
+)
 _INSTRUCTIONS = ("# AGENTS.md instructions", "<user_instructions>", "<skill>")
 _INJECTED = (
     *(*_INSTRUCTIONS, "<environment_context>", "<turn_aborted>"),
@@ -43,13 +46,13 @@ _STILL_RUNNING = "Process still running"
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
 _UUID_LENGTH = 32
-_IMAGE_FRAME = re.compile(r"\s*</?image(?: name=[^>]{0,200})?>\s*")
-_OUTPUT_HEAD = re.compile(
+_IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
+_OUTPUT_HEAD = (
     r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Process running with session ID).{0,80}\n"
     r"|(?:Process exited with code|Exit code:) (-?\d{1,9})\n){1,8}Output:\n?"
 )
-_FILENAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?")
-_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
+_FILENAME = r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?"
+_UUID7 = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
 
 
 class Rollouts(Reader):
@@ -111,7 +114,7 @@ class Rollouts(Reader):
             if thread and thread != self.state["thread"]:
                 self.state["copied_from"] = [*self.state.get("copied_from", []), thread][-20:]
             return
-        named = _FILENAME.match(self.filename)
+        named = re.match(_FILENAME, self.filename)
         self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
         self.state["part"] = named[6] if named and named[6] else ""
         begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
@@ -122,11 +125,10 @@ class Rollouts(Reader):
         spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
         parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
         self.state["parent"] = label(parent)
-        if "subagent" in mapping(meta.get("source")):
+        if "subagent" in mapping(meta.get("source")) or meta.get("thread_source") in ("subagent", "guardian_review"):
             root = meta.get("session_id") if meta.get("session_id") != thread else None
-            self.state["spawner"] = label(
-                root or spawn.get("parent_thread_id") or meta.get("parent_thread_id") or parent
-            )
+            spawner = root or spawn.get("parent_thread_id") or meta.get("parent_thread_id") or parent
+            self.state["spawner"] = label(spawner) or UNKNOWN_PARENT
         if not meta.get("history_base") and meta.get("history_mode") != "paginated":
             self.state["replays"] = label(meta.get("forked_from_id"))
         if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
@@ -202,7 +204,7 @@ class Rollouts(Reader):
                 text = _request(text)
             elif labelled_injected or (looks_injected and kind != "user.text"):
                 continue
-            if text.strip() and not _IMAGE_FRAME.fullmatch(text):
+            if text.strip() and not re.fullmatch(_IMAGE_FRAME, text):
                 turn = self._turn("user", text, record)  # identities rest on this text, so it is refined after
                 if not text.lstrip().startswith(_INJECTED):
                     turn.text = self.agent.typed(text)
@@ -266,7 +268,11 @@ class Rollouts(Reader):
         if len(threads) == 1 and self.state["parent"]:
             threads.append(self.state["parent"])
         # A prompt can come before its own task's id, and so after the end of the last task that was copied.
-        if len(threads) == 1 or self.state.get("over") or not (_UUID7.fullmatch(task) and _UUID7.fullmatch(threads[0])):
+        if (
+            len(threads) == 1
+            or self.state.get("over")
+            or not (re.fullmatch(_UUID7, task) and re.fullmatch(_UUID7, threads[0]))
+        ):
             return str(threads[0])
         return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
 
@@ -300,7 +306,7 @@ def _output(output: object) -> tuple[str, bool]:
         failed = code not in (None, 0, "0") or output.get("success") is False
         output = output.get("output", output.get("content", output.get("text"))) or ""
     text = text_of(output)
-    if head := _OUTPUT_HEAD.match(text):
+    if head := re.match(_OUTPUT_HEAD, text):
         failed = head[1] not in (None, "0")
         text = text[head.end() :]
         if failed:

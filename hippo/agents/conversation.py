@@ -7,8 +7,6 @@ from hippo.agents.reader import Reader, Title
 from hippo.agents.table import TABLE
 from hippo.agents.turn import SUBAGENT, Turn
 
-UNKNOWN_PARENT = "unknown"
-
 
 class Conversation(Reader):
     """Each method takes a `key`: whatever is the same in every copy of the turn, and in no other turn of this agent."""

@@ -108,8 +108,9 @@ class Events(Conversation):
 
     def ended(self) -> Iterator[Item]:
         self.state["subagent"], workspace = "", self._workspace()
-        name = self.agent.typed(string(workspace.get("name") or workspace.get("summary")))
-        yield from self.titled(name, CHOSEN if flag(workspace.get("user_named")) else GENERATED)
+        name = string(workspace.get("name") or workspace.get("summary"))
+        if not name.startswith("<"):  # it can be the start of the first prompt, and so of a launcher's block
+            yield from self.titled(name, CHOSEN if flag(workspace.get("user_named")) else GENERATED)
 
     def _workspace(self) -> Record:
         import yaml

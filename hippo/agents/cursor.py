@@ -14,18 +14,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
-from hippo.agents.conversation import UNKNOWN_PARENT, Conversation
+from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
 from hippo.agents.folders import folder_named, folders_on_the_way, paths_in, slug_of
 from hippo.agents.reader import GENERATED, Changed, Item
 from hippo.agents.tools import Kind, subject_of
-from hippo.agents.turn import Turn
+from hippo.agents.turn import UNKNOWN_PARENT, Turn
+from hippo.agents.wrappers import cut
 from hippo.times import parse_time
 
 if TYPE_CHECKING:
     from hippo.agents.database import Database
 
 _MACHINE_OPENINGS = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
+_CONTEXT = ("timestamp", "user_info", "attached_files", "git_status", "rules", "system_notification")
 _TIMESTAMP = r"<timestamp>(?:\w+day, )?([^<(]{8,40})(?:\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\))?\s*</timestamp>"
 _PLAIN_BLOCK = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n  .*)*)"
 _QUERY_KEYS = ("pattern", "query", "glob_pattern", "globPattern", "url", "search_term", "searchTerm")
@@ -216,7 +218,6 @@ class Cursor(Agent):
     tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), Kind.READ)
     tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), Kind.EDIT)
     tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), Kind.PATCH)
-    injected = ("timestamp", "user_info", "attached_files", "git_status", "rules", "system_notification")
     own_rules = (".cursor/rules/",)
     hooks_file, servers_file = "hooks.json", "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}
@@ -234,7 +235,8 @@ class Cursor(Agent):
         context, tag, query = text.partition("<user_query>")
         if tag and "<system_notification>" in context:
             return ""
-        text = super().typed(query.rpartition("</user_query>")[0] or query if tag else text).strip()
+        text = (query.rpartition("</user_query>")[0] or query) if tag else cut(text, *_CONTEXT)
+        text = super().typed(text).strip()
         return "" if text.startswith(_MACHINE_OPENINGS) else text
 
     def resume(self, session: str) -> list[str]:

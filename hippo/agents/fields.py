@@ -1,6 +1,5 @@
 """Values out of an agent's JSON. No vendor promises a format, so any field may be missing or of another type."""
 
-import hashlib
 import json
 import re
 from functools import lru_cache
@@ -22,6 +21,8 @@ _SECRET_KEY = (
 
 
 def digest(*parts: object) -> bytes:
+    import hashlib  # loads OpenSSL, which most hooks can do without
+
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).digest()[:16]
 
 

@@ -3,7 +3,6 @@
 Its control lines edit what the model will see, and can drop real prompts, so they are not obeyed.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,14 +10,21 @@ from itertools import chain
 from pathlib import Path
 
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
-from hippo.agents.conversation import UNKNOWN_PARENT, Conversation
+from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, blocks, label, mapping, read_json, string, text_of, values_of
 from hippo.agents.folders import folder_named, paths_in
 from hippo.agents.reader import GENERATED, Item
 from hippo.agents.tools import Kind
+from hippo.agents.turn import UNKNOWN_PARENT
 from hippo.agents.wrappers import cut_closed, unwrap
 
-_MACHINE_OPENINGS = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
+_MACHINE_OPENINGS = (
+    "<session_context>",
+    "<state_snapshot>",
+    "I ran the following shell command:",
+    "System: Please continue",
+    "System: Potential loop",
+)
 _REFERENCED_FILES = r"(?s)--- Content from referenced files ---.*?(?:--- End of content ---(?!.*--- End of content)|\Z)"
 _OWN_COMMAND = r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```\s*This produced .*?```\n(.*?)\n?```"
 _SHELL_HEAD = r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)?Output: "
@@ -106,6 +112,8 @@ class Chats(Conversation):
 
 
 def _hashed(path: str) -> str:
+    import hashlib
+
     return hashlib.sha256(path.encode(errors="replace")).hexdigest()
 
 

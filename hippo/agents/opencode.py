@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hippo.agents.agent import Agent
 from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, as_record, blocks, digest, flag, label, mapping, read_json, string, text_of
+from hippo.agents.own_calls import Use
 from hippo.agents.reader import GENERATED, Changed, Item
 from hippo.agents.tools import Kind
 from hippo.times import parse_time
@@ -96,6 +97,13 @@ class Sessions(Conversation):
         elif role not in (*_SILENT_MESSAGES, "assistant") and not role.endswith("-switched"):
             self.unknown("message", role)
 
+    def use_of(self, tool: str, given: object) -> Use:
+        """In 2.x, MCP tools are called from scripts."""
+        if tool != "execute":
+            return super().use_of(tool, given)
+        servers = set(re.findall(r"\btools(?:\.|\[.)(\w+)", string(mapping(given).get("code"))))
+        return Use("hippo" in servers, servers == {"hippo"})
+
     def _tool(self, part: Record, moment: object) -> Iterator[Item]:
         state, call_id = mapping(part.get("state")), part.get("callID") or part.get("id")
         ended = state.get("status") in ("completed", "error")
@@ -125,7 +133,7 @@ class OpenCode(Agent):
     reader = Sessions
     tools = {"bash": Kind.RUN, "shell": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
     tools |= {"multiedit": Kind.EDIT, "patch": Kind.PATCH, "apply_patch": Kind.PATCH}
-    injected = ("file",)
+    injected = ("file name",)
     refusal = (
         r"(?P<refusal>(?:Error: )?The user rejected permission .{0,100}?) with the following feedback:(?P<words>.*)"
     )

@@ -70,7 +70,7 @@ class Pi(Agent):
     name = title = "pi"
     reader = Sessions
     tools = {"bash": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
-    injected = ("skill", "file")
+    injected = ("skill name", "file name")
     no_outcome = r"(?:Command|Operation) aborted"
     plugin = "pi.ts"
     hooks_file, servers_file = "extensions/hippo.ts", "mcp.json"

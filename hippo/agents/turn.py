@@ -9,6 +9,7 @@ ROLES = ("user", "assistant", "tool_call", "tool_result")
 MAX_TURN_CHARS = 2_000_000
 _PERSONAL_TOOLS = ("ExitPlanMode", "AskUserQuestion", "request_user_input")
 SUBAGENT = "-agent-"  # joins a subagent's id to its parent's
+UNKNOWN_PARENT = "unknown"  # stands for the id of a parent that a subagent does not name
 
 
 def parent_of(session: str) -> str:

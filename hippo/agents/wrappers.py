@@ -5,24 +5,27 @@ import re
 HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so that it is never found again
 
 
-def cut(text: str, *tags: str) -> str:
-    """Remove each tag's spans from a prompt. An unclosed one counts only on a line of its own: a mention stays."""
+def cut(text: str, *tags: str, unclosed: bool = False) -> str:
+    """Remove each tag's spans from a prompt. A tag may be followed by the attribute that it must have first.
+
+    With `unclosed`, a tag on a line of its own that nothing closes takes the rest with it, unless it is in a paste.
+    """
     for tag in tags:
         if f"<{tag}" not in text:
             continue
-        kept, at, closing = [], 0, f"</{tag}>"
-        last_close, close = text.rfind(closing), -1
-        for opening in re.finditer(rf"<{tag}(?: [^<>]{{0,1000}})?>", text):
-            start = opening.start()
+        kept, at, closing = [], 0, f"</{tag.partition(' ')[0]}>"
+        last_close, close, paste_end = text.rfind(closing), -1, text.rfind("</pasted_content")
+        for opening in re.finditer(rf"<{tag}(?:[ =][^<>]{{0,1000}})?>", text):
+            start, end = opening.span()
             if start < at or text[start - 1 : start] == "`":
                 continue
             if start < last_close:
                 close = close if close > start else text.index(closing, start)
-                if text[start - 1 : start] == " " and text.find(f"<{tag}>", opening.end(), close) >= 0:
+                if text[start - 1 : start] == " " and text.find(f"<{tag}>", end, close) >= 0:
                     continue  # a mention in mid-sentence: the closing tag belongs to a later span
                 kept.append(text[at:start])
                 at = close + len(closing)
-            elif text[start - 1 : start] in ("", "\n") and text[opening.end() : opening.end() + 1] in ("", "\n"):
+            elif unclosed and start > paste_end and {text[start - 1 : start], text[end : end + 1]} <= {"", "\n"}:
                 kept.append(text[at:start])
                 at = len(text)
         text = "".join([*kept, text[at:]]).strip()

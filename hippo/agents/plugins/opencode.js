@@ -26,7 +26,7 @@ export default {
     const directory = ctx.location.directory
     await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
       const text = await askOnPrompt(directory, sessionID, prompt.text)
-      if (text) prompt.text += `\n\n${text}`
+      if (text) await ctx.session.synthetic({ sessionID, text, resume: false }).catch(() => {})
     })
     await ctx.tool.hook("execute.after", async (call) => {
       const text = call.result && (await askOnTool(directory, call.sessionID, call.tool, call.input))
@@ -39,5 +39,7 @@ export default {
       }
     }
     follow().catch(() => {})
+    // `opencode run` ends at once after its reply, and waits only for this.
+    return async () => void (await ask("SessionEnd", directory, ""))
   },
 }
