@@ -1,6 +1,5 @@
 """Adding to the archive: each turn once, at an address that never changes. The caller holds the ingest lock."""
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -20,6 +19,8 @@ NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in 
 
 def title_identity(title: str) -> bytes:
     """A forgotten title is kept out as a turn is, by a hash: a fork copies it under another session's name."""
+    import hashlib  # loads OpenSSL, which a search can do without
+
     return hashlib.blake2b(f"title {title}".encode(errors="replace"), digest_size=16).digest()
 
 
