@@ -265,11 +265,6 @@ class History:
 
     # How it stands
 
-    @property
-    def id(self) -> str:
-        """Turn ids mean something only in the archive with this id."""
-        return self._archive.id
-
     def mark(self, turn_id: int) -> str:
         """Store this with a turn id. The id is a place in this history only while its mark stays the same."""
         return self._archive.mark(turn_id)
