@@ -57,6 +57,15 @@ class Home(NamedTuple):
         """Holds the name of this machine's part of a sync folder."""
         return self.path / "machine"
 
+    @property
+    def forgotten_sessions(self) -> Path:
+        """Their ids, one a line, for the hooks, which do not open the archive."""
+        return self.path / "forgotten-sessions"
+
+    def has_forgotten(self, session: str) -> bool:
+        path = self.forgotten_sessions
+        return path.is_file() and session in path.read_text(errors="replace").splitlines()
+
     def create(self) -> None:
         """Make the folder, private to its owner."""
         try:

@@ -1,8 +1,7 @@
 """Every store of users' words outside the history. A new one joins by adding a row to one of the two tables."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -64,9 +63,20 @@ def recorded_sessions(workspaces: list[Workspace]) -> dict[str, str]:
     return sessions
 
 
+def _stop_recording(home: Home, sessions: Iterable[str]) -> None:
+    """A session is often forgotten from within, and goes on."""
+    if new := [session for session in sessions if not home.has_forgotten(session)]:
+        with open(os.open(home.forgotten_sessions, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+            file.write("".join(f"{session}\n" for session in new).encode())
+
+
 def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exception]:
     """Yields what went wrong."""
     gone = plan.forgotten()
+    try:
+        _stop_recording(home, plan.closed)
+    except OSError as error:
+        yield error
     for workspace in workspaces:
         gone_here = replace(gone, everything=plan.covers(str(workspace.root)))
         for scrub in WORKSPACE_STORES:
@@ -76,6 +86,6 @@ def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exce
                 yield error
     for path in (path for pattern in CACHES for path in home.path.glob(pattern)):
         try:
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
         except OSError as error:
             yield error
