@@ -123,7 +123,7 @@ def test_a_workspace_that_the_first_release_served_keeps_its_markdown_and_gains_
 def test_nothing_is_written_or_shown_to_a_model_through_a_way_out(hippo, mine):
     studio = Studio(hippo)
     (mine / "Firing.md").write_text(NOTE + "I dislike marzipan.\n")
-    (mine / "selection.yaml").write_text("[]\n")
+    (mine / "selection.yaml").write_text("cases:\n")
     links = {"CLAUDE.md": "../mine/Firing.md", "eval": "../mine", "notes/loop": "loop", "out": "../mine"}
     clone(hippo, 'notes_dir = ["out", "notes"]', links | {"notes/hidden.md": "loop/../../out/Firing.md"})
     (hippo.home / "notes").mkdir()
@@ -136,6 +136,8 @@ def test_nothing_is_written_or_shown_to_a_model_through_a_way_out(hippo, mine):
     assert hippo.json("remember", "Cool overnight.")["path"] == "notes/cool-overnight.md"
     assert "hippo trust" in hippo.run("case", "--path", "a.py", "--expect", "own", code=1).stderr
     assert contents(mine) == before
+    hippo.run("trust", "--yes")
+    hippo.run("case", "--path", "a.py", "--expect", "own")
 
 
 @pytest.mark.parametrize("depth", [0, 1, 2])

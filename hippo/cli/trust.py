@@ -1,8 +1,10 @@
+from pathlib import Path
 from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Option
 from hippo.cli.terminal import confirm, say, warn
+from hippo.settings import Workspace
 from hippo.text.words import counted
 
 
@@ -21,7 +23,6 @@ def command(
       hippo trust --revoke
     """
     from hippo.notes.consent import give_consent, withdraw_consent
-    from hippo.notes.places import survey
 
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     home.create()
@@ -32,7 +33,7 @@ def command(
     for target in workspace.trusted:
         say(f"Trusted already: {target}")
     # A folder is looked into only once it is trusted, and may hold links of its own.
-    while outside := survey(workspace, warn).outside:
+    while outside := _awaiting(workspace):
         say("hippo would serve the notes here to your agents, send them to a model in a dream, and correct them:")
         for target, path in outside.items():
             say(f"  {target}" if str(path) == target else f"  {target}  (through {path})")
@@ -43,3 +44,13 @@ def command(
         say(f"Trusted {counted(len(outside), 'path')}.")
     if not workspace.trusted:
         say("No path leads out of this workspace without your consent.")
+
+
+def _awaiting(workspace: Workspace) -> dict[str, Path]:
+    """Each target that needs consent, with the path that leads there."""
+    from hippo.eval.cases import DEFAULT_FILE
+    from hippo.notes.places import survey
+
+    found = survey(workspace, warn)
+    found.admits(workspace, workspace.root / DEFAULT_FILE)
+    return found.outside
