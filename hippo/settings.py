@@ -15,6 +15,7 @@ Warn = Callable[[str], None]
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENCODING = "o200k_base"
 DEFAULT_BUDGET = 2000
+EAGERNESS = ("silent", "quiet", "normal", "eager")  # of the prompt hook
 _LARGEST = 10**15
 DEFAULT_MODEL_COMMAND = (
     *("claude", "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
@@ -47,6 +48,8 @@ class Workspace(NamedTuple):
     knowledge_base: str = ""
     repo: str = ""
     repos: tuple[str, ...] = ()
+    notes_exclude: tuple[str, ...] = ()
+    prompt_hook: str = "normal"
     consents: Mapping[str, list[str]] | None = None  # no setting: see `notes.consent.with_consent`
 
     @property
@@ -130,7 +133,10 @@ def load_workspace(root: Path, warn: Warn, checkout: Path | None = None) -> Work
         warn(f"{root / WORKSPACE_FILE} leads out of the workspace through a link, so it is not read; copy it in")
         return workspace
     settings = {key: default for key, default in Workspace._field_defaults.items() if key != "consents"}
-    return workspace._replace(**_read(root / WORKSPACE_FILE, settings, warn))
+    workspace = workspace._replace(**_read(root / WORKSPACE_FILE, settings, warn))
+    if (eagerness := workspace.prompt_hook.lower()) not in EAGERNESS:
+        raise HippoError(f"{root / WORKSPACE_FILE}: prompt_hook must be one of {', '.join(EAGERNESS)}")
+    return workspace._replace(prompt_hook=eagerness)
 
 
 def find_workspace(folder: Path, warn: Warn) -> Workspace | None:

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Explain, Json, Option, Repo, Words
-from hippo.cli.terminal import say, say_json, styled, warn
+from hippo.cli.terminal import say, say_json, styled, tell, warn
 
 if TYPE_CHECKING:
     from hippo.context.ranked import Ranked
@@ -50,6 +50,8 @@ def command(
         return
     if block.text:
         say(block.text)
+    if not (block.served or explain):
+        tell(block.why_none(task is not None, bool(paths)))
     if explain:
         say(f"\n---\n{block.tokens} of {workspace.budget_tokens if budget is None else budget} tokens")
         print_explanation(block.ranking)
@@ -58,4 +60,4 @@ def command(
 def print_explanation(ranking: "list[Ranked]") -> None:
     for place, ranked in enumerate(ranking, 1):
         fate = styled(f"{ranked.fate:<16}", "green" if ranked.fate == "served" else "dim")
-        print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.note.id, 'cyan')}: {styled(ranked.why)}")
+        print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.label(), 'cyan')}: {styled(ranked.why)}")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _MAX_DEADLINE_SECONDS = 600.0
 _GRACE_SECONDS = 5.0
 _UPKEEP_LIMIT_SECONDS = 300.0
+_FILLING_LIMIT_SECONDS = 3600.0
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
         float, Option(metavar="SECONDS", help="Past this, words alone rank. Five seconds later it gives up.")
     ] = 3.0,
     upkeep: Annotated[str, Option(hidden=True)] = "",
+    fill: Annotated[str, Option(hidden=True)] = "",
 ) -> None:
     """Answer one agent event, read from stdin.
 
@@ -35,6 +37,8 @@ def command(
     """
     if upkeep:
         supervise("the ingest after a turn", lambda: _keep_up(upkeep), _UPKEEP_LIMIT_SECONDS)
+    elif fill:
+        supervise("filling the note cache", lambda: _fill_cache(fill), _FILLING_LIMIT_SECONDS)
     elif os.isatty(0):
         print("hippo hook reads an agent's event from stdin; to set it up, see `hippo hooks --help`", file=sys.stderr)
     else:
@@ -68,7 +72,7 @@ def _answer(agent: str, deadline: float) -> None:
         agent = ""
     payload = read_payload(sys.stdin.buffer.read(), agent)
     if payload.event in END_EVENTS:
-        _start_upkeep(payload)
+        _start("--upkeep", payload)
     if payload.event in TOOL_EVENTS and not payload.files:
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.settings import find_workspace
@@ -83,15 +87,17 @@ def _answer(agent: str, deadline: float) -> None:
     from hippo.cli.environment import load_home
     from hippo.hooks.answer import serve
 
-    if text := serve(load_home(_ignore, download=False), workspace, payload, now(), deadline):
+    home = load_home(_ignore, download=False)
+    if text := serve(home, workspace, payload, now(), deadline, lambda: _start("--fill", payload)):
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
 
 
-def _start_upkeep(payload: "Payload") -> None:
+def _start(job: str, payload: "Payload") -> None:
+    """In the background, and apart from the agent, which waits for a hook's output to close."""
     from subprocess import DEVNULL, Popen
 
     # -P keeps a project's own folder named `hippo` off the import path.
-    command = [sys.executable, "-P", "-m", "hippo", "hook", "--upkeep", str(payload.folder)]
+    command = [sys.executable, "-P", "-m", "hippo", "hook", job, str(payload.folder)]
     Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
@@ -103,6 +109,16 @@ def _keep_up(folder: str) -> None:
 
     os.nice(10)
     keep_up(load_home(_ignore, download=False), Path(folder), now())
+
+
+def _fill_cache(folder: str) -> None:
+    from pathlib import Path
+
+    from hippo.cli.environment import load_home
+    from hippo.hooks.upkeep import fill_cache
+
+    os.nice(10)
+    fill_cache(load_home(_ignore, download=False), Path(folder))
 
 
 def _ignore(warning: str) -> None:

@@ -46,11 +46,13 @@ def command(
             )
         try:
             if workspace := find_workspace(environment.current_folder(), warn):
+                from hippo.context.learning import learn_habits
                 from hippo.context.prepare import prepare_notes
                 from hippo.notes.library import open_library
 
                 with open_library(home, workspace) as library:
                     prepare_notes(library, vectors=not no_vectors, progress=progress)
+                    learn_habits(library, history, vectors=not no_vectors, wait=False)
                     notes = len(library.notes)
         except HippoError as error:
             warn(f"{error} (the notes were not cached)")

@@ -8,6 +8,8 @@ from hippo.cli import environment
 from hippo.cli.terminal import counted, say, warn
 from hippo.errors import HippoError
 
+_NAMED = 5
+
 
 def command(
     notes_dir: Annotated[list[str] | None, typer.Option(metavar="D", help="A folder of notes. Repeatable.")] = None,
@@ -19,7 +21,8 @@ def command(
 ) -> None:
     """Make this folder a workspace.
 
-    Finds the notes that are already here, or starts a folder for them. Asks nothing and overwrites nothing.
+    Finds the docs, decision records and rules that are already here, less plans, changelogs and generated pages, or
+    starts a folder for notes. Asks nothing and overwrites nothing.
 
     \b
     Examples:
@@ -48,6 +51,9 @@ def command(
         give_consent(home.path, workspace, targets)
     with open_library(home, workspace, cached=False, personal=False) as library:
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
+    if left_out := workspace.notes_exclude:
+        more = f" and {len(left_out) - _NAMED} more" if len(left_out) > _NAMED else ""
+        say(f"Left out, by notes_exclude: {', '.join(left_out[:_NAMED])}{more}.")
     if home.archive.exists():
         # `hippo doctor` explains an archive that cannot be read.
         with suppress(HippoError), open_history(home, fresh=False) as history:

@@ -13,6 +13,7 @@ class Audience:
     repo: str = ""  # without one, shared notes only
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
     own_rules: tuple[str, ...] = ()  # folders whose rules the asking agent loads by itself
+    loaded: frozenset[str] = frozenset()  # the paths of other notes that it does
 
     def bar(self, note: Note) -> str:
         """Why this audience never gets a note, or nothing."""
@@ -22,7 +23,7 @@ class Audience:
             return f"it belongs to the repo {note.repo}"
         if note.teams and self.teams is not None and not {*map(str.lower, note.teams)} & {*map(str.lower, self.teams)}:
             return f"it is only for the teams {', '.join(note.teams)}"
-        if any(is_loaded_from(self.own_rules, path) for path in (note.path, *note.copies)):
+        if note.path in self.loaded or any(is_loaded_from(self.own_rules, path) for path in (note.path, *note.copies)):
             return "the agent loads it by itself"
         if note.copy_of:
             return f"it is a copy of {note.copy_of}"

@@ -11,12 +11,26 @@ from pathlib import Path
 from typing import Any
 
 from hippo.context.audience import Audience
+from hippo.context.eagerness import ASKED_FLOOR
+from hippo.context.excerpts import ASKED, UNASKED
+from hippo.context.files_named import rank_for_files
 from hippo.context.packing import Packer, join
-from hippo.context.ranked import ALREADY_SERVED, NEVER_FOUND, OUT_OF_SCOPE, OVER_BUDGET, SERVED, TOO_LOW, Ranked
+from hippo.context.ranked import (
+    ALREADY_SERVED,
+    BELOW_FLOOR,
+    NEVER_FOUND,
+    OUT_OF_SCOPE,
+    OVER_BUDGET,
+    SERVED,
+    TOO_LOW,
+    Ranked,
+)
 from hippo.context.rules import rank_for_paths
-from hippo.context.tasks import rank_for_task
+from hippo.context.tasks import Unasked, rank_for_prompt, rank_for_task
 from hippo.notes.library import Library
+from hippo.notes.note import Note
 from hippo.notes.scope import is_standing
+from hippo.notes.section_words import SectionWords
 from hippo.projects import main_checkout, nearest, project_of
 from hippo.settings import Workspace
 from hippo.text.words import one_line, printable, well_formed
@@ -33,8 +47,10 @@ class Request:
     budget: int | None = None  # tokens; by default the workspace's
     max_characters: int = sys.maxsize
     opening: bool = True  # start with the entry note's text
+    starting: bool = False  # a conversation, which gets the standing rules besides what its task calls for
     notices: Sequence[str] = ()  # lines about hippo itself, such as a failed dream
-    skip: frozenset[str] = frozenset()  # paths of notes that the session already has
+    skip: frozenset[str] = frozenset()  # what the conversation has already: notes' paths, and `section_name`s
+    unasked: Unasked | None = None  # from a hook
     words: bool = False  # load no encoder
     deadline: float | None = None  # a `time.monotonic()`: past it words alone rank, and no vocabulary is ever loaded
 
@@ -52,6 +68,21 @@ class Block:
     @property
     def omitted(self) -> list[Ranked]:
         return [ranked for ranked in self.ranking if ranked.fate == OVER_BUDGET]
+
+    def why_none(self, for_task: bool, for_paths: bool) -> str:
+        """Where no note is served, the reason."""
+        if not self.ranking:
+            return "There are no notes; write one, or set notes_dir in .hippo/hippo.toml."
+        if self.omitted:
+            return "No note fits the budget."
+        if not (for_task or for_paths):
+            return (
+                'No note is served, as none is a standing rule (scope: "**"). The others wait for a task or a file: '
+                'try --task "..." or --path FILE.'
+            )
+        if not (near := [ranked for ranked in self.ranking if ranked.fate == BELOW_FLOOR]):
+            return "No note is served, as none matches. --explain gives the reason for each."
+        return f"No note is served. The nearest is {near[0].label()}: {printable(near[0].why)}."
 
     def summary(self) -> dict[str, Any]:
         served, omitted = ([ranked.summary() for ranked in group] for group in (self.served, self.omitted))
@@ -84,10 +115,12 @@ def _as_in_its_worktree(path: str, root: Path) -> str:
 def build_context(library: Library, request: Request) -> Block:
     wanted, rest = _select(library, request)
     budget = library.workspace.budget_tokens if request.budget is None else request.budget
-    packer = Packer(library, budget, request.max_characters, may_load=request.deadline is None)
+    room = UNASKED if request.unasked else ASKED
+    packer = Packer(library, budget, request.max_characters, may_load=request.deadline is None, room=room)
     head = []
     if request.opening and library.entry and library.entry.opening and not request.audience.bar(library.entry):
-        head.append(packer.take_start(printable(library.entry.opening), library.entry, 0.5 if wanted else 1))
+        opening = packer.warned(printable(library.entry.opening), library.entry)
+        head.append(packer.take_start(opening, library.entry, 0.5 if wanted else 1))
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]
     body = _pack(packer, wanted)
     text = join([*head, *body])
@@ -119,12 +152,7 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
     if library.entry in notes:
         notes.remove(library.entry)
         rest.append(Ranked(library.entry, 0, "the entry note opens the block and is never listed", OUT_OF_SCOPE))
-    words, deadline = request.words, request.deadline
-    for_task = for_paths = list[Ranked]()
-    if request.task is not None:
-        for_task = rank_for_task(library, notes, well_formed(request.task), words=words, deadline=deadline)
-    if request.paths or request.task is None:
-        for_paths = rank_for_paths(library, notes, request.paths, words=words, deadline=deadline)
+    for_task, for_paths = _for_task(library, notes, request), _for_paths(library, notes, request)
     strong = [[ranked for ranked in ranking if ranked.fate == SERVED] for ranking in (for_task, for_paths)]
     # A note that both the task and the files call for leads. Then the two rankings take turns.
     for_files = {ranked.note for ranked in strong[1] if not is_standing(ranked.note.scope)}
@@ -133,11 +161,43 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
     once: dict[str, Ranked] = {}
     for ranked in (*both, *turns, *for_task, *for_paths):
         once.setdefault(ranked.note.path, ranked)
-    for path, ranked in once.items():
-        if ranked.fate == SERVED and path in request.skip:
-            ranked.fate = ALREADY_SERVED
+    for ranked in once.values():
+        if ranked.fate == SERVED:
+            _leave_out(ranked, request.skip)
     wanted = [ranked for ranked in once.values() if ranked.fate == SERVED]
     return wanted, [ranked for ranked in once.values() if ranked.fate != SERVED] + rest
+
+
+def _for_task(library: Library, notes: list[Note], request: Request) -> list[Ranked]:
+    if request.task is None:
+        return []
+    task = well_formed(request.task)
+    if request.unasked:
+        return rank_for_prompt(library, notes, task, request.unasked, request.deadline)
+    return rank_for_task(library, notes, task, words=request.words, deadline=request.deadline)
+
+
+def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ranked]:
+    """The rules that apply, then the sections of other notes that name the files, then the rest."""
+    if not (request.paths or request.task is None or request.starting):
+        return []
+    ranking = rank_for_paths(library, notes, request.paths, words=request.words, deadline=request.deadline)
+    unasked = request.unasked
+    files, floor = (unasked.edited, unasked.floor) if unasked else (request.paths, ASKED_FLOOR)
+    if not files or all(note.scope for note in notes):
+        return ranking
+    rules = [ranked for ranked in ranking if ranked.fate == SERVED]
+    return [*rules, *rank_for_files(SectionWords(library, notes), files, floor), *ranking[len(rules) :]]
+
+
+def _leave_out(ranked: Ranked, has: frozenset[str]) -> None:
+    """Where the conversation has the best section, the next best is no answer, so nothing of the note is served."""
+    names = ranked.names
+    if ranked.note.path in has or names[0] in has:
+        ranked.fate = ALREADY_SERVED
+        ranked.why += "; the conversation has it already"
+    else:
+        ranked.parts = [part for part, name in zip(ranked.parts, names, strict=False) if name not in has]
 
 
 def _pack(packer: Packer, wanted: list[Ranked]) -> list[str]:

@@ -1,62 +1,77 @@
-"""How well each note's meaning matches a task, or the words of a path."""
+"""How well each section's meaning matches a question, and each rule's the words of a path."""
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
-from hippo.context.word_matches import Match, Words
-from hippo.models.encoder import unit
+from hippo.context.habits import Habits
+from hippo.context.word_matches import Match, TaskWords
+from hippo.models.encoder import Floats, unit
 from hippo.notes.note import Note
+from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import NoteVectors
 from hippo.search.late_interaction import closest, token_weights
+from hippo.search.nearest import similarities
 from hippo.text.words import stems
 
-SHORTLIST = 24  # notes that are compared token by token
+_CHUNKS_A_SECTION = 4  # the closest, which are compared token by token
 _STRONGEST = 4  # tokens: enough to name a subject, however much else a task says
-_CROWD = 4  # a token that this many notes answer as well sets none of them apart
+_CROWD = 4  # a token that this many sections answer as well sets none of them apart
 _NO_MATCH = 0.35  # the cosine of tokens that have nothing to do with each other
+_RULES_BY_TOKENS = 72
 
 
 class TaskMeaning:
-    def __init__(self, vectors: NoteVectors, task: str, words: Words) -> None:
-        self._vectors = vectors
-        self._task = vectors.encoder.encode(task)
-        self._evenly = token_weights(self._task, lambda word: 1.0)
-        self._by_rarity = token_weights(self._task, lambda word: words.rarity((stems(word) or [""])[0]))
+    def __init__(self, vectors: NoteVectors, index: SectionWords, text: str, words: TaskWords, habits: Habits) -> None:
+        self._vectors, self._index = vectors, index
+        self._task = task = vectors.encoder.encode(text)
+        self._evenly = token_weights(task, lambda word: 1.0)
+        self._by_rarity = token_weights(task, lambda word: words.weights.get((stems(word) or [""])[0], 0))
+        rows, counts = vectors.sentences(index.notes)
+        usual = habits.usual_vector(vectors.encoder)
+        self._cosines, usual_cosines = similarities(rows, np.array([task.sentence, usual]))
+        self._unusual = self._cosines - usual_cosines * np.linalg.norm(usual)
+        self._starts = rows["start"]
+        self._first_chunks = list(accumulate(counts, initial=0))
+        self._sections = rows["section"] + np.repeat(index.firsts[:-1], counts)  # of each chunk, ascending
+        self.closeness = np.zeros(index.firsts[-1], np.float32)  # by section
+        np.maximum.at(self.closeness, self._sections, self._cosines)
 
     def add_signals(self, matches: Sequence[Match]) -> None:
-        task = self._task
-        sentences = self._vectors.sentences([match.note for match in matches])
-        cosines = {}
-        for match, vectors in zip(matches, sentences, strict=True):
-            whole, *parts = (vectors @ task.sentence).tolist()
-            cosines[match.note], best = parts, max(parts)
-            match.chunk = parts.index(best)
-            # The encoder reads only a long note's start, so a better section stands in for the whole.
-            match.signals.update(note=max(whole, best - 0.1), section=best)
-        near = sorted(matches, key=lambda m: -m.signals["note"] - m.signals["section"] - m.signals.get("words", 0) / 3)
-        near = near[:SHORTLIST]
-        answered = []
-        for match, (title, *chunks) in zip(near, self._vectors.tokens([m.note for m in near]), strict=True):
-            by_chunk = np.array([closest(task, tokens) for tokens in chunks])
-            match.tokens = best_tokens = by_chunk.max(axis=0)
-            match.chunk = int((by_chunk @ self._by_rarity + cosines[match.note]).argmax())
-            match.signals["section tokens"] = float((by_chunk @ self._by_rarity).max())
-            ascending = np.sort(best_tokens[self._evenly > 0])
-            match.signals["strongest tokens"] = float(ascending[-_STRONGEST:].sum()) / _STRONGEST
-            match.signals["weakest tokens"] = float(ascending[: max(1, len(ascending) // 2)].mean())
-            match.signals["title"] = float((title @ task.tokens.T).max(axis=1, initial=0).mean())
-            answered.append(best_tokens)
-        crowd = np.sort(answered, axis=0)[-_CROWD] if len(near) >= _CROWD else _NO_MATCH
-        for match, best_tokens in zip(near, answered, strict=True):
+        answered = [self._add_own_signals(match) for match in matches]
+        crowd = np.sort(answered, axis=0)[-_CROWD] if len(answered) >= _CROWD else _NO_MATCH
+        for match, best_tokens in zip(matches, answered, strict=True):
             match.signals["distinctive"] = float(np.maximum(best_tokens - crowd, 0) @ self._evenly)
 
     def adds_to(self, match: Match, best: Match) -> float:
-        """How much of the task a note answers that the best note does not."""
+        """How much of the task a section answers that the best one does not."""
         if match.tokens is None or best.tokens is None:
             return 0
         return float(np.maximum(match.tokens - best.tokens, 0) @ self._by_rarity)
+
+    def _add_own_signals(self, match: Match) -> Floats:
+        first, end = np.searchsorted(self._sections, [match.number, match.number + 1]).tolist()
+        if first == end:  # past the part of a very long note that is encoded: its words must speak for it
+            coverage = match.signals["coverage"]
+            match.signals.update(dict.fromkeys(("meaning", "unusual", "tokens", "strongest tokens"), coverage * 0.7))
+            return np.zeros_like(self._evenly)
+        near = first + np.argsort(-self._cosines[first:end], kind="stable")[:_CHUNKS_A_SECTION]
+        offset = self._first_chunks[self._index.note_at(match.number)]
+        by_chunk = np.array([closest(self._task, self._vectors.tokens(match.note, int(at) - offset)) for at in near])
+        answers = by_chunk @ self._by_rarity
+        match.tokens = best_tokens = np.asarray(by_chunk.max(axis=0))
+        match.start = int(self._starts[near[(answers + self._cosines[near]).argmax()]])
+        ascending = np.sort(best_tokens[self._evenly > 0])
+        match.signals |= {
+            "meaning": float(self._cosines[near[0]]),
+            "unusual": float(self._unusual[first:end].max()),
+            "tokens": float(answers.max()),
+            "strongest tokens": float(ascending[-_STRONGEST:].sum()) / _STRONGEST,
+            "weakest tokens": float(ascending[: max(1, len(ascending) // 2)].mean()) if len(ascending) else 0,
+        }
+        return best_tokens
 
 
 def path_meanings(vectors: NoteVectors, rules: Sequence[Note], phrases: Sequence[tuple[str, str]]) -> list[list[float]]:
@@ -65,11 +80,12 @@ def path_meanings(vectors: NoteVectors, rules: Sequence[Note], phrases: Sequence
     names = vectors.encoder.encode_all([name for name, _ in phrases])
     # Every rule of a folder is about that folder: it is the file's name that sets one apart.
     queries = unit(np.array([item.sentence + name.sentence for item, name in zip(encoded, names, strict=True)]))
-    scores = np.array([(sentences @ queries.T).max(axis=0) for sentences in vectors.sentences(rules)])
-    near = np.argsort(-scores.max(axis=1), kind="stable")[: SHORTLIST * 3].tolist()
+    rows, counts = vectors.sentences(rules)
+    scores = np.maximum.reduceat(similarities(rows, queries).T, list(accumulate(counts[:-1], initial=0)))
+    near = np.argsort(-scores.max(axis=1), kind="stable")[:_RULES_BY_TOKENS].tolist()
     weights = [token_weights(item, partial(_share, name)) for item, (name, _) in zip(encoded, phrases, strict=True)]
-    for row, groups in zip(near, vectors.tokens([rules[row] for row in near]), strict=True):
-        tokens = np.concatenate(groups)
+    for row in near:
+        tokens = np.concatenate([vectors.tokens(rules[row], chunk) for chunk in range(counts[row])])
         scores[row] += [float(closest(item, tokens) @ weight) for item, weight in zip(encoded, weights, strict=True)]
     return [row.tolist() for row in scores]
 

@@ -23,11 +23,16 @@ class Mention(NamedTuple):
     names_files: bool  # whether it names any file at all
 
 
+def names_in(text: str) -> tuple[set[str], set[str]]:
+    """Whatever in a text could be a name or a path, and those of them that are surely files."""
+    names = {name.removeprefix("./").rstrip(".").strip("*").lstrip("/") for name in _NAME.findall(text)}
+    return names, {name for name in names if _FILE.fullmatch(name) and name.lower() not in _FRAMEWORKS}
+
+
 def mention_of(note: Note, paths: Sequence[str]) -> Mention:
     """The most exact way in which a note names any of some paths."""
     text = "\n".join([note.title, note.body, *note.sources])
-    names = {name.removeprefix("./").rstrip(".").strip("*").lstrip("/") for name in _NAME.findall(text)}
-    files = {name for name in names if _FILE.fullmatch(name) and name.lower() not in _FRAMEWORKS}
+    names, files = names_in(text)
     quoted = {word for span in _CODE_SPAN.findall(text) for word in re.findall(r"[\w-]+", span)}
     identifiers = {_plain(word) for name in names - files for word in re.split(r"[./]", name)}
     found = [Mention(0, "", bool(files))]

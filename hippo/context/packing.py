@@ -3,34 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hippo.context.ranked import OVER_BUDGET, Ranked
+from hippo.context.excerpts import ASKED, CUT, Room, long_form, short_form
+from hippo.context.ranked import OVER_BUDGET, Part, Ranked
+from hippo.notes.chunks import sections_with_text
 from hippo.notes.library import Library
 from hippo.notes.note import Note
-from hippo.text.markdown import Section
 from hippo.text.words import printable
 
 _GAP = "\n\n"
-_CUT = "[…]"
-
-
-def short_form(note: Note, section: Section | None = None) -> str:
-    """Title, path, and the first paragraph of the note, or of the section that matched."""
-    if section is None:
-        return _form(note, note.first_paragraph)
-    return _form(note, _under_heading(note, section, next(iter(note.paragraphs_of(section)), "")))
-
-
-def long_form(note: Note, section: Section | None = None) -> str:
-    return _form(note, note.content if section is None else _under_heading(note, section, note.text_of(section)))
-
-
-def _under_heading(note: Note, section: Section, text: str) -> str:
-    return text if section.heading.lower() in ("", note.title.lower()) else f"### {section.heading}\n{text}"
-
-
-def _form(note: Note, text: str) -> str:
-    pending = " [pending]" if note.status == "pending" else ""
-    return printable(f"## {note.title}{pending} ({note.path})\n{text}".strip())
 
 
 @dataclass
@@ -39,6 +19,7 @@ class Packer:
     tokens: int  # left to spend
     characters: int
     may_load: bool = True
+    room: Room = ASKED
 
     def count(self, text: str, note: Note | None = None) -> int:
         return self.library.count_tokens(text, note, may_load=self.may_load)
@@ -66,11 +47,16 @@ class Packer:
                 return attempt
         return ""
 
+    def warned(self, text: str, note: Note) -> str:
+        """With a line below it if it names something that the code has lost."""
+        warning = self.library.stale_names.warning(note.path, text)
+        return f"{text}\n{printable(warning)}" if warning else text
+
     def pack(self, ranking: Sequence[Ranked]) -> list[str]:
         """As many short forms as fit, then the best notes in full. Those that do not fit are marked."""
         forms: dict[Note, str] = {}
         for place, ranked in enumerate(ranking):
-            form = short_form(ranked.note, ranked.section)
+            form = self.warned(short_form(ranked.note, ranked.parts), ranked.note)
             if self.take(form, ranked.note):
                 forms[ranked.note] = form
             else:
@@ -78,10 +64,18 @@ class Packer:
                 ranked.why += f"; its short form did not fit the {self.tokens} tokens left at rank {place + 1}"
         for ranked in ranking:
             if short := forms.get(ranked.note):
-                form = long_form(ranked.note, ranked.section)
-                if form != short and self.take(form, ranked.note, instead_of=short):
-                    forms[ranked.note] = form
+                forms[ranked.note] = self._lengthened(ranked, short)
         return list(forms.values())
+
+    def _lengthened(self, ranked: Ranked, short: str) -> str:
+        """As many of its sections as fit. It keeps only the parts that are then shown."""
+        while True:
+            form = self.warned(long_form(ranked.note, ranked.parts, self.room), ranked.note)
+            if form == short or self.take(form, ranked.note, instead_of=short):
+                return form
+            if len(ranked.parts) <= 1:
+                return short
+            ranked.parts = ranked.parts[:-1]
 
 
 def _ever_shorter(text: str) -> Iterator[str]:
@@ -89,7 +83,7 @@ def _ever_shorter(text: str) -> Iterator[str]:
     end = len(text)
     while (end := end * 4 // 5) > 20:
         stop = max(text.rfind("\n", end // 2, end), text.rfind(". ", end // 2, end) + 1)
-        yield f"{text[: stop if stop > 0 else end].rstrip()} {_CUT}"
+        yield f"{text[: stop if stop > 0 else end].rstrip()} {CUT}"
 
 
 def join(pieces: Sequence[str]) -> str:
@@ -97,10 +91,10 @@ def join(pieces: Sequence[str]) -> str:
 
 
 def count_ahead(library: Library, notes: Sequence[Note]) -> None:
-    """Cache the token counts of every form of some notes, so that no hook needs the vocabulary."""
+    """Cache the token counts of some notes' usual forms, so that `context` seldom needs the vocabulary."""
     packer = Packer(library, 0, 0)
     for note in notes:
-        parts = (None, *note.sections)
+        parts = [[], *([Part(section)] for section in sections_with_text(note).values())]
         for text in {
             printable(note.opening),
             *(form(note, part) for form in (short_form, long_form) for part in parts),

@@ -1,6 +1,8 @@
 """Filling the note cache ahead of time, so that `context` and the hooks find everything ready."""
 
+from hippo.context.habits import routine_vectors
 from hippo.notes.library import Library
+from hippo.notes.section_words import index_words
 from hippo.notes.vectors import NoteVectors, unencoded
 from hippo.progress import Progress, no_progress
 
@@ -10,6 +12,7 @@ def prepare_notes(
 ) -> None:
     """Loads a model only if some note needs it."""
     notes = [note for note in library.notes if note.servable]
+    index_words(library, notes)
     counted = library.cache.read(
         "SELECT digest FROM counts WHERE encoding = ? AND text = digest", library.models.encoding_name
     )
@@ -19,4 +22,5 @@ def prepare_notes(
 
         count_ahead(library, uncounted)
     if vectors and library.models.encoder_id and unencoded(library, notes) and (encoder := library.models.encoder):
+        routine_vectors(library, encoder)
         NoteVectors(library, encoder).complete(notes, deadline, lambda done, all: progress("Encoding notes", done, all))

@@ -1,15 +1,16 @@
 """Ranking the rules that apply to some files: in three tiers, and within each by reciprocal rank fusion."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Container, Sequence
 
 from hippo.context.mentions import Mention, mention_of
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
-from hippo.context.word_matches import Words
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.notes.vectors import ready_vectors
+from hippo.search.bm25 import BM25
 from hippo.text.words import keywords, spell_out
 
 FUSION = {"scope": 1.0, "path words": 1.0, "mention": 1.0, "meaning": 1.0}  # unequal weights did no better
@@ -23,6 +24,21 @@ _TIERS = ("it names only other files", "it is a general rule", "it is about thes
 Fits = dict[Note, dict[str, float]]  # for each rule, the paths it applies to and how narrowly
 
 
+class _NoteWords(BM25[Note]):
+    """BM25 over whole notes, from the terms that the cache keeps with each."""
+
+    def __init__(self, notes: Sequence[Note]) -> None:
+        super().__init__({note: len(note.terms) for note in notes}, self._count_term)
+
+    def _count_term(self, term: str) -> dict[Note, int]:
+        marked = f"|{term}|"
+        return {note: note.terms.count(marked) for note in self.lengths if marked in note.terms}
+
+    def rarity(self, term: str) -> float:
+        """Flatter than BM25's own, by which a word that is in both of two notes would count for next to nothing."""
+        return math.log(1 + (len(self.lengths) + 1) / (max(len(self.holders(term)), 1) + 0.5))
+
+
 def rank_for_paths(
     library: Library, notes: Sequence[Note], paths: Sequence[str], *, words: bool = False, deadline: float | None = None
 ) -> list[Ranked]:
@@ -34,8 +50,7 @@ def rank_for_paths(
         if found or (not paths and is_standing(note.scope)):
             fits[note] = found
         else:
-            why = "its scope matches none of the paths" if note.scope else "it has no scope, so it is no rule"
-            others.append(Ranked(note, 0, why, OUT_OF_SCOPE))
+            others.append(Ranked(note, 0, _why_not(note, paths), OUT_OF_SCOPE))
     mentions = {note: mention_of(note, paths) for note in fits}
     signals = {
         "scope": {note: max(found.values(), default=0) for note, found in fits.items()},
@@ -54,6 +69,12 @@ def rank_for_paths(
             reasons.append(f"names {mention.text}")
         ranking.append(Ranked(note, (tier + fused / sum(FUSION.values())) / len(_TIERS), ", ".join(reasons)))
     return sorted(ranking, key=lambda ranked: (-round(ranked.score, 6), -ranked.note.score, ranked.note.path)) + others
+
+
+def _why_not(note: Note, paths: Sequence[str]) -> str:
+    if not paths:
+        return "it is served only for the files in its scope" if note.scope else "it is served only for a task"
+    return "its scope matches none of the paths" if note.scope else "it has no scope, and names none of the paths"
 
 
 def _tier(narrowness: float, mention: Mention) -> int:
@@ -77,7 +98,7 @@ def _phrases(path: str) -> tuple[str, str]:
 
 def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
     """A rule's best path counts, not their sum, so thirty generic files do not drown one that matters."""
-    index = Words(notes)
+    index = _NoteWords(notes)
     terms = {path: [keywords(phrase) for phrase in _phrases(path)] for found in fits.values() for path in found}
 
     def score(note: Note, path: str, in_scope: Container[str]) -> float:

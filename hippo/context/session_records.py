@@ -42,6 +42,13 @@ class Event:
     served: list[str] = field(default_factory=list)  # notes' paths, as below
     already_served: list[str] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
+    sections: list[str] = field(default_factory=list)  # as `path#heading`, for the notes that were served in part
+
+    @property
+    def given(self) -> list[str]:
+        """Each note that was served whole, and each section of the others."""
+        whole = (path for path in self.served if not any(name.startswith(f"{path}#") for name in self.sections))
+        return [*whole, *self.sections]
 
 
 @dataclass
@@ -57,7 +64,7 @@ class Record:
     in_context: dict[str, list[str]] = field(default_factory=dict)  # by subagent; "" is the main conversation
 
     def has(self, subagent: str) -> frozenset[str]:
-        """The notes that one conversation was given since its last compaction."""
+        """The notes and sections that one conversation was given, or has read, since its last compaction."""
         return frozenset(self.in_context.get(subagent, ()))
 
     def touch(self, notes: list[str]) -> None:
@@ -68,7 +75,7 @@ class Record:
         self.events.append(event)
         self.task = self.task or event.prompt
         self.touch(event.served)
-        self.in_context[event.subagent] = sorted(self.has(event.subagent).union(event.served))
+        self.in_context[event.subagent] = sorted(self.has(event.subagent).union(event.given))
         if len(self.events) > MAX_EVENTS:
             # A file that called for nothing says least.
             self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))

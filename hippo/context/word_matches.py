@@ -1,78 +1,113 @@
-"""How well each note's words match a task."""
+"""How well each section's words match a question."""
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from hippo.context.habits import Habits
+from hippo.context.question import Question
+from hippo.notes.chunks import CHUNK_CHARS, headings
 from hippo.notes.note import Note
-from hippo.search.bm25 import BM25
+from hippo.notes.section_words import SectionWords
 from hippo.search.spelling import mend
+from hippo.text.markdown import Section
+from hippo.text.spans import spans
 from hippo.text.words import keywords
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats
 
-MAX_TERMS = 200
-_MAX_MENDED = 6
-_LENGTH_BOUND = 0.3  # four or five times the usual size
+_MAX_MENDED = 4
+_IN_ONE_CHUNK = 0.8  # what words count for there, beside words in a section of the usual length
+_USUAL_LENGTH = 60  # words
+_USUAL_PROMPT = 150  # characters
+_LENGTH_BOUND = 1.5  # in logs: four or five times the usual length
+# Decision records and write-ups of lessons have a part to act on, and parts that only point elsewhere.
+_VERDICT = re.compile(r"\b(?:decisions?|outcome|solution|guidance|resolution|rules?|learned|lessons?|fix)\b", re.I)
+_ASIDE = re.compile(
+    r"[\W\d]*(?:status|references?|related\b.*|see also|links|(?:table of )?contents|further reading|sources"
+    r"|key files|original prompt|changelog|revision history)\W*",
+    re.I,
+)
 
 
 @dataclass
 class Match:
+    number: int  # of its section, in `SectionWords`
     note: Note
+    section: Section
     signals: dict[str, float] = field(default_factory=dict)
-    score: float = 0  # log-odds that the task wants this note
-    chunk: int | None = None  # the one that matched best
-    tokens: "Floats | None" = None  # each task token's best cosine in the note
+    score: float = 0
+    start: int = 0  # of the chunk that matched best, in the section's text
+    tokens: "Floats | None" = None  # each of the question's tokens' best cosine in the section
 
 
-class Words(BM25[Note]):
-    """BM25 over some notes, from the terms that the cache keeps with each."""
+class TaskWords:
+    """A word counts for as much as it is rare, both among the sections and among prompts."""
 
-    def __init__(self, notes: Sequence[Note]) -> None:
-        super().__init__({note: len(note.terms) for note in notes}, self._count_term)
+    def __init__(self, index: SectionWords, question: Question, habits: Habits) -> None:
+        self._index = index
+        self.weights = {
+            term: share * index.rarity(term) * habits.weight(term) for term, share in question.terms.items()
+        }
+        self._total = sum(self.weights.values())
+        # Between the share of the question that is covered and the bare sum, so long and short ones share a floor.
+        self._scale = math.sqrt(self._total + 1)
+        self._of_question = {
+            "rare words": math.log1p(self._total),
+            "prompt length": math.log((len(question.text) + 20) / _USUAL_PROMPT),
+            "asks": float("?" in question.text),
+            "history": habits.depth,
+        }
+        self.evidence: dict[int, float] = {}
+        for term, weight in self.weights.items():
+            for number, strength in index.holders(term).items():
+                self.evidence[number] = self.evidence.get(number, 0) + weight * strength / self._scale
 
-    def _count_term(self, term: str) -> dict[Note, int]:
-        marked = f"|{term}|"
-        return {note: note.terms.count(marked) for note in self.lengths if marked in note.terms}
+    def held_by(self, number: int) -> list[str]:
+        """The terms that a section holds, the weightiest first."""
+        held = (term for term in self.weights if number in self._index.holders(term))
+        return sorted(held, key=lambda term: -self.weights[term])
 
-    def rarity(self, term: str) -> float:
-        """Flatter than BM25's own, by which a word that is in both of two notes would count for next to nothing."""
-        return math.log(1 + (len(self.lengths) + 1) / (max(len(self.holders(term)), 1) + 0.5))
+    def match(self, number: int, *, by_chunk: bool) -> Match:
+        """`by_chunk` looks for the best stretch of a long section, which vectors would otherwise find."""
+        index = self._index
+        note, section = index.section(number)
+        path = headings(note, section)
+        evidence, start, text = self.evidence.get(number, 0), 0, note.text_of(section)
+        if by_chunk and len(text) > 2 * CHUNK_CHARS:
+            shares = {at: self._share(text[at:end]) for at, end in spans(text, prose=True, size=CHUNK_CHARS)}
+            start = max(shares, key=shares.__getitem__)
+            evidence = max(evidence, _IN_ONE_CHUNK * shares[start])
+        signals = {
+            "base": 1,
+            "words": evidence,
+            "log words": math.log1p(evidence * self._scale),
+            "coverage": sum(self.weights[term] for term in self.held_by(number)) / (self._total + 0.5),
+            "heading": self._share(path[-1] if path else note.title),
+            "title": self._share(note.title),
+            "length": max(-_LENGTH_BOUND, min(math.log(index.lengths[number] / _USUAL_LENGTH), _LENGTH_BOUND)),
+            "verdict": any(map(_VERDICT.search, path)),
+            "aside": is_aside(section),
+            "rivals": math.log(min(len(index.lengths), 1000) / 100),
+            **self._of_question,
+        }
+        return Match(number, note, section, signals, start=start)
 
-    def mend(self, task: str, is_real: Callable[[str], bool]) -> str:
-        """The task with its slips corrected to words of the notes."""
-        words = list(keywords(task).items())[:MAX_TERMS]
-        odd = [word for term, word in words if len(word) > 4 and word.isalpha() and not self.holders(term)]
-        odd = [word for word in odd if not is_real(word)][:_MAX_MENDED]
-        text = " ".join(f"{note.title} {note.body}" for note in self.lengths).lower() if odd else ""
-
-        def alike(word: str) -> Counter[str]:
-            """Words with the same first letter, and about the same length."""
-            return Counter(re.findall(rf"{word[0]}(?<!\w.)\w{{{len(word) - 3},{len(word) + 1}}}\b", text))
-
-        return mend(task, odd, alike)
+    def _share(self, text: str) -> float:
+        return sum(self.weights.get(term, 0) for term in keywords(text)) / self._scale
 
 
-def match_words(notes: Sequence[Note], task: str, words: Words, *, titles: bool) -> list[Match]:
-    terms = list(keywords(task))[:MAX_TERMS]
-    scores = words.scores(terms)
-    total, best = sum(map(words.rarity, terms)) or 1, max(scores.values(), default=0)
-    sizes = [math.log(len(note.body) + 50) / 5 for note in notes]
-    usual, rarest = sum(sizes) / max(len(sizes), 1), words.rarity("")
-    matches = []
-    for note, size in zip(notes, sizes, strict=True):
-        # A long note matches more by chance. The bound keeps a whole handbook from being ruled out for its size.
-        length = max(-_LENGTH_BOUND, min(size - usual, _LENGTH_BOUND))
-        signals = {"base": 1, "length": length, "rivals": math.log(min(len(notes), 200) / 40)}
-        if score := scores.get(note):
-            signals["words"] = score / (best + 0.05 * total)
-            if titles:
-                signals["title words"] = sum(map(words.rarity, keywords(note.title).keys() & terms)) / total
-            # Between the share of the task that is covered and the bare sum, so long and short tasks share a floor.
-            signals["word evidence"] = score / math.sqrt(total * rarest)
-        matches.append(Match(note, signals))
-    return matches
+def is_aside(section: Section) -> bool:
+    return len(section.path) > 1 and _ASIDE.fullmatch(section.heading) is not None
+
+
+def mended(question: Question, index: SectionWords, is_real: Callable[[str], bool]) -> Question:
+    """With its slips corrected to words of the notes."""
+    words = keywords(question.text).items()
+    odd = [word for term, word in words if question.terms.get(term) == 1 and len(word) > 4 and not index.holders(term)]
+    odd = [word for word in odd if word.isalpha() and not is_real(word)][:_MAX_MENDED]
+    text = mend(question.text, odd, index.alike)
+    return Question(text, {term: question.terms.get(term, 1.0) for term in keywords(text)})

@@ -30,13 +30,13 @@ class Served:
         return deciding(self.answer.ranking)
 
     def notes_at(self, floor: float) -> list[Shown]:
-        """What another floor would have let through. Where the hook was silent, that is its best section alone."""
+        """What another floor would have let through. Where the hook was silent, that is its best note alone."""
         best = self.best
         if self.answer.event.kind != PROMPT:  # only a prompt has a floor
             return self.notes
         if best is None or best.score < floor:
             return []
-        return self.notes or [Shown(best.note, [best.section or best.note.sections[0]])]
+        return self.notes or [Shown(best.note, [part.section for part in best.parts] or best.note.sections)]
 
     def summary(self) -> list[dict[str, Any]]:
         found = []

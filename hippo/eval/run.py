@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hippo import __version__
+from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
 from hippo.dream.asking.pack import pack_hash
 from hippo.errors import HippoError
@@ -88,6 +89,7 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
         about = _about_project(run, project, file)
         if home:
             prepare_notes(library, progress=run.progress)
+            learn_habits(library, sandbox.history)
         if home and run.encoder_changed:
             sandbox.history.encode(progress=run.progress)
         for result in results:

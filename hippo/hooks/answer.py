@@ -2,32 +2,38 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, TOOL_EVENTS, Agent
+from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS, Agent
 from hippo.agents.tools import Action
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, relative_path
+from hippo.context.eagerness import FLOORS
+from hippo.context.habits import has_learned
+from hippo.context.loaded import imported_by, loaded_notes
+from hippo.context.question import read_question
 from hippo.context.ranked import ALREADY_SERVED, Ranked
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
-from hippo.context.tasks import LEAST_CHANCE
+from hippo.context.tasks import Unasked
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.hooks.log import log_error
-from hippo.hooks.payload import Payload
+from hippo.hooks.payload import MAX_PATHS, Payload
 from hippo.hooks.quoting import wrap
 from hippo.hooks.touched import changed_files
 from hippo.known_workspaces import register
-from hippo.notes.library import Library, open_library
+from hippo.notes.library import Hurry, Library, open_library
+from hippo.notes.vectors import unencoded
 from hippo.projects import is_excluded
 from hippo.settings import Workspace
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 from hippo.times import iso
 
 _HEADING = "From this project's notes:"
+_PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
 _CHATTER = frozenset(
     """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
     look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
@@ -40,22 +46,29 @@ class Answer:
     text: str
     event: Event
     ranking: Sequence[Ranked] = ()  # what was weighed, with each one's fate
-    floor: float = LEAST_CHANCE  # the score that the best of them needed
+    floor: float = FLOORS["normal"]  # the score that the best of them needed
 
 
-def serve(home: Home, workspace: Workspace, payload: Payload, now: int, deadline: float) -> str:
-    """The text to add to the agent's context, or nothing. What it holds goes into the session's record."""
-    if not _kind(payload):
+def serve(
+    home: Home, workspace: Workspace, payload: Payload, now: int, deadline: float, fill_cache: Callable[[], None]
+) -> str:
+    """The text to add to the agent's context, or nothing. What it holds goes into the session's record.
+
+    `fill_cache` starts the work that there was no time for, in the background.
+    """
+    if not (kind := _kind(payload)):
         return ""
-    notices = []
-    if payload.event == SESSION_START:
-        payload = payload._replace(action=Action(edited=tuple(changed_files(workspace.checkout))))
-        notices = list(filter(None, [failure_notice(workspace)]))
-    with open_library(home, workspace) as library:
+    notices = list(filter(None, [failure_notice(workspace)])) if payload.event == SESSION_START else []
+    if kind == START:
+        payload = payload._replace(action=Action(read=tuple(changed_files(workspace.checkout))))
+    until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
+    with open_library(home, workspace, hurry=Hurry(until, list(read_question(payload.prompt).terms))) as library:
         earlier = Record(payload.session)
         with suppress(HippoError, OSError):  # logged below, when writing fails too
             earlier = load_record(workspace, payload.session)
         answer = choose(home, library, payload, earlier, now, deadline, notices)
+        if not library.whole or (kind == PROMPT and answer.ranking and _is_cold(home, library)):
+            fill_cache()
         if not payload.session:
             return answer.text
         try:
@@ -89,20 +102,26 @@ def choose(
     event.paths = _inside(payload.files, workspace)
     if not event.kind or (event.kind == FILES and not event.paths):
         return Answer("", event)
-    task = _task(payload.prompt) if event.kind == PROMPT else None
-    if task and not is_excluded(home.config.exclude, str(payload.folder), workspace.project):
-        event.prompt = recordable(task, home.config.redact)
+    if event.kind == PROMPT and not is_excluded(home.config.exclude, str(payload.folder), workspace.project):
+        event.prompt = recordable(payload.prompt, home.config.redact)
+    task, earlier = _task(payload, record)
+    floor = FLOORS[workspace.prompt_hook]
+    if floor > 1 and deadline is not None:  # a replay still weighs it, to show what other settings would do
+        task = "" if event.kind == PROMPT else None
     request = Request(
         task,
         event.paths,
-        audience=Audience(workspace.repo, home.config.teams, agent.own_rules),
+        audience=Audience(workspace.repo, home.config.teams, agent.own_rules, loaded_notes(workspace, agent)),
         budget=min(workspace.budget_tokens, agent.max_tokens or workspace.budget_tokens),
         opening=event.kind == START,
+        starting=event.kind == START,
         notices=notices,
+        unasked=Unasked(floor, payload.session, earlier, _inside(payload.action.edited[:MAX_PATHS], workspace)),
         words=event.kind == FILES or (deadline is not None and time.monotonic() >= deadline),
         deadline=deadline,
     )
-    return _answer(library, request, event, _in_context(record, payload), agent)
+    has = _in_context(record, payload).union(_notes_opened(payload, library))
+    return replace(_answer(library, request, event, has, agent), floor=floor)
 
 
 def remember(record: Record, answer: Answer, payload: Payload, library: Library) -> None:
@@ -110,9 +129,9 @@ def remember(record: Record, answer: Answer, payload: Payload, library: Library)
     event = answer.event
     if not event.kind:
         return
-    record.in_context[payload.subagent] = sorted(_in_context(record, payload))
-    if event.kind == FILES:
-        record.touch(_notes_among(payload.files, library))
+    opened = _notes_opened(payload, library)
+    record.in_context[payload.subagent] = sorted(_in_context(record, payload).union(opened))
+    record.touch(opened)
     record.tool, record.started, record.ended = payload.agent.name, record.started or event.time, event.time
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
@@ -121,25 +140,45 @@ def remember(record: Record, answer: Answer, payload: Payload, library: Library)
 
 def _kind(payload: Payload) -> str:
     """The kind of event to record. Empty where there is nothing to answer."""
-    if payload.event == SESSION_START:
+    if payload.event in (SESSION_START, SUBAGENT_START):
         return START
-    if payload.event == PROMPT_SUBMIT and _task(payload.prompt):
+    if payload.event == PROMPT_SUBMIT and not _is_chatter(payload.prompt):
         return PROMPT
     return FILES if payload.event in TOOL_EVENTS and payload.files else ""
 
 
-def _task(prompt: str) -> str:
-    """What the user typed, unless it is only a word of assent or thanks."""
-    task = prompt[:MAX_QUERY_CHARS]
-    return "" if _CHATTER.issuperset(keywords(task[:1000]).values()) and len(task) < 1000 else task
+def _is_chatter(prompt: str) -> bool:
+    """Only a word of assent or thanks, which is not worth a line in the record."""
+    return len(prompt) < 1000 and _CHATTER.issuperset(keywords(prompt).values())
 
 
-def _inside(files: list[str], workspace: Workspace) -> list[str]:
+def _task(payload: Payload, record: Record) -> tuple[str | None, str]:
+    """The prompt to answer, and the one before. A subagent's start has none, so its parent's latest stands in."""
+    asker = "" if payload.event == SUBAGENT_START else payload.subagent
+    prompts = [event.prompt for event in record.events if event.prompt and event.subagent == asker]
+    if payload.event == PROMPT_SUBMIT:
+        prompts.append(payload.prompt)
+    elif payload.event != SUBAGENT_START or not prompts:
+        return None, ""
+    return prompts[-1], "".join(prompts[-2:-1])
+
+
+def _is_cold(home: Home, library: Library) -> bool:
+    notes = [note for note in library.notes if note.servable]
+    lacks_vectors = library.models.encoder_id and unencoded(library, notes)
+    return bool(lacks_vectors) or (home.archive.exists() and not has_learned(library))
+
+
+def _inside(files: Sequence[str], workspace: Workspace) -> list[str]:
     paths = (relative_path(file, workspace, workspace.checkout) for file in files)
     return [path for path in paths if not os.path.isabs(path)]
 
 
-def _notes_among(files: list[str], library: Library) -> list[str]:
+def _notes_opened(payload: Payload, library: Library) -> list[str]:
+    """Those that this event puts before the agent whole: by a tool call, or by `@path` in a prompt."""
+    files = payload.files if payload.event in TOOL_EVENTS else []
+    if payload.agent.imports:
+        files = [*files, *imported_by(payload.prompt[-MAX_QUERY_CHARS:], str(payload.folder))[:MAX_PATHS]]
     markdown = [file for file in files if file.lower().endswith((".md", ".mdc"))]
     paths = {*_inside(markdown, library.workspace)}
     paths |= {
@@ -169,6 +208,7 @@ def _answer(library: Library, request: Request, event: Event, has: frozenset[str
     event = replace(
         event,
         served=served,
+        sections=[name for ranked in block.served for name in ranked.names if name != ranked.note.path],
         already_served=[ranked.note.path for ranked in block.ranking if ranked.fate == ALREADY_SERVED],
         omitted=[ranked.note.path for ranked in block.omitted],
     )

@@ -1,13 +1,15 @@
-"""The bounded ingest that follows each turn. What it leaves undone, the next one takes up."""
+"""What the hooks leave to the background: a bounded ingest after each turn, and filling a cold note cache."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
 from hippo.context.session_records import drop_old_records
+from hippo.dream.stale.survey import survey_after_commit
 from hippo.files import locked
-from hippo.history import open_history
+from hippo.history import History, open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.settings import find_workspace
@@ -26,14 +28,28 @@ def keep_up(home: Home, folder: Path, now: int) -> None:
         with open_history(home, fresh=False) as history:
             history.ingest(wait=False, max_bytes=MAX_BYTES)
             try:
-                _prepare_workspace(home, folder, now, deadline)
+                _prepare_workspace(history, folder, now, deadline)
             finally:  # one workspace's broken settings do not hold the history up
                 history.encode(wait=False, deadline=deadline)
 
 
-def _prepare_workspace(home: Home, folder: Path, now: int, deadline: float) -> None:
+def fill_cache(home: Home, folder: Path) -> None:
+    """However long it takes. Returns at once if another is running."""
+    with locked(home.path / "notes.lock", wait=False) as held:
+        if held and (workspace := find_workspace(folder, home.warn)):
+            with open_library(home, workspace) as library:
+                prepare_notes(library)
+                if home.archive.exists():
+                    with open_history(home, fresh=False) as history:
+                        learn_habits(library, history, wait=False)
+
+
+def _prepare_workspace(history: History, folder: Path, now: int, deadline: float) -> None:
+    home = history.home
     if workspace := find_workspace(folder, home.warn):
         with suppress(OSError):
             drop_old_records(workspace, now)
         with open_library(home, workspace) as library:
             prepare_notes(library, deadline=deadline)
+            learn_habits(library, history, wait=False)
+        survey_after_commit(home, library.workspace)

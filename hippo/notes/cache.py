@@ -1,4 +1,7 @@
-"""Parsed notes, their vectors and their token counts. It is only a cache: any fault empties it or sets it aside."""
+"""Parsed notes, their words, vectors and token counts, and what is learned from each project's prompts.
+
+It is only a cache: any fault empties it or sets it aside, and `hippo forget` deletes it.
+"""
 
 import os
 import sqlite3
@@ -7,15 +10,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 5  # raise it when parsing, chunking or these tables change
+LAYOUT = 6  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, PRIMARY KEY (root, path));
+CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, body, outline, terms, PRIMARY KEY (root, path));
+CREATE TABLE IF NOT EXISTS lengths (digest PRIMARY KEY, sections);
+CREATE TABLE IF NOT EXISTS terms (term, digest, word, sections, PRIMARY KEY (term, digest)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS sentences (digest, encoder, vectors, PRIMARY KEY (digest, encoder));
-CREATE TABLE IF NOT EXISTS tokens (digest, encoder, sizes, vectors, PRIMARY KEY (digest, encoder));
+CREATE TABLE IF NOT EXISTS tokens (digest, encoder, chunk, vectors, PRIMARY KEY (digest, encoder, chunk));
+CREATE TABLE IF NOT EXISTS prompts (project, turn, session, terms, opened, encoder, vector,
+    PRIMARY KEY (project, turn));
+CREATE TABLE IF NOT EXISTS learned (project PRIMARY KEY, through, mark, encoder);
 CREATE TABLE IF NOT EXISTS counts (digest, encoding, text, count, PRIMARY KEY (text, encoding)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS said (warning PRIMARY KEY);
 PRAGMA user_version = {LAYOUT};
 COMMIT"""
+BY_DIGEST = ("lengths", "terms", "sentences", "tokens", "counts")  # the tables whose rows go when their note does
 
 
 class NoteCache:
@@ -34,13 +43,16 @@ class NoteCache:
             self._recover(error)
             return []
 
-    def write(self, *statements: tuple[str, Iterable[Sequence[object]]]) -> None:
+    def write(self, *statements: tuple[str, Iterable[Sequence[object]]]) -> bool:
+        """All of the statements, or none."""
         try:
             with self._db:
                 for sql, rows in statements:
                     self._db.executemany(sql, rows)
         except sqlite3.DatabaseError as error:
             self._recover(error)
+            return False
+        return True
 
     def first_time(self, warning: str) -> bool:
         if self.read("SELECT 1 FROM said WHERE warning = ?", warning):

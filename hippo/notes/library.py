@@ -3,30 +3,41 @@
 import json
 import os
 import re
+import time
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from hippo.errors import HippoError, suggest
 from hippo.files import read_text
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
-from hippo.notes.cache import NoteCache
+from hippo.notes.cache import BY_DIGEST, NoteCache
 from hippo.notes.consent import with_consent
 from hippo.notes.copies import join_copies
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.places import Place, note_files, survey, token_encoding, unserved_rules
+from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.settings import Warn, Workspace
-from hippo.text.markdown import Section
 from hippo.text.words import keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
+_ALWAYS_PARSED = 8  # notes, however late it is
+
+
+class Hurry(NamedTuple):
+    """For a hook, which cannot wait for hundreds of new notes to be parsed."""
+
+    until: float  # a `time.monotonic()`; the notes that are still new by then are left out
+    words: Sequence[str] = ()  # the notes that hold most of these go first
 
 
 @dataclass
@@ -40,6 +51,8 @@ class Library:
     models: Models
     warn: Warn
     personal_folder: Path
+    whole: bool = True  # False if some notes were left out in a hurry
+    _new_counts: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def file(self, note: Note) -> Path:
         return self.workspace.root / note.path
@@ -51,13 +64,13 @@ class Library:
 
     def count_tokens(self, text: str, note: Note | None = None, *, may_load: bool = True) -> int:
         """A count from the cache, since loading a vocabulary takes most of a second. Else an estimate, if need be."""
-        key = digest_of(text)
-        if (count := self._counts.get(key)) is not None:
-            return count
+        key, encoding = digest_of(text), self.models.encoding_name
+        if cached := self.cache.read("SELECT count FROM counts WHERE text = ? AND encoding = ?", key, encoding):
+            return int(cached[0][0])
         if not (may_load and self.models.encoding):
             return estimate(text)
-        self._counts[key] = count = self.models.count(text)
-        self._new_counts.append((note.digest if note else "", self.models.encoding_name, key, count))
+        count = self.models.count(text)
+        self._new_counts.append((note.digest if note else "", encoding, key, count))
         return count
 
     def save_counts(self) -> None:
@@ -66,12 +79,8 @@ class Library:
             self._new_counts.clear()
 
     @cached_property
-    def _counts(self) -> dict[str, int]:
-        return dict(self.cache.read("SELECT text, count FROM counts WHERE encoding = ?", self.models.encoding_name))
-
-    @cached_property
-    def _new_counts(self) -> list[tuple[str, str, str, int]]:
-        return []
+    def stale_names(self) -> StaleNames:
+        return load_stale_names(self.workspace)
 
 
 def digest_of(text: str) -> str:
@@ -81,7 +90,9 @@ def digest_of(text: str) -> str:
 
 
 @contextmanager
-def open_library(home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True) -> Iterator[Library]:
+def open_library(
+    home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True, hurry: Hurry | None = None
+) -> Iterator[Library]:
     """Problems with single notes are warnings. Whatever may end up in a repository passes `personal=False`."""
     if workspace.consents is None:
         workspace = with_consent(home.path, workspace, home.warn)
@@ -98,7 +109,7 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True, perso
     cache = NoteCache(home.note_cache if cached else None)
     library = Library(workspace, [], None, [], [], cache, models, home.warn, home.personal_notes)
     try:
-        _fill(library)
+        _fill(library, hurry)
         if not personal:  # loaded all the same, or the cache would drop them
             library.notes = [note for note in library.notes if not note.personal]
         for problem in library.problems:
@@ -109,7 +120,7 @@ def open_library(home: Home, workspace: Workspace, *, cached: bool = True, perso
         library.cache.close()
 
 
-def _fill(library: Library) -> None:
+def _fill(library: Library, hurry: Hurry | None) -> None:
     found, personal = survey(library.workspace, library.warn), library.personal_folder
     library.problems += found.problems
     if found.outside:
@@ -119,7 +130,7 @@ def _fill(library: Library) -> None:
         for file in own:
             found.places.pop(os.path.relpath(file, library.workspace.root), None)
     unserved = unserved_rules(library.workspace, found)
-    loaded = _load(library, [*sorted(found.places), *sorted(own), *sorted(unserved)], quiet=unserved)
+    loaded = _load(library, [*sorted(found.places), *sorted(own), *sorted(unserved)], unserved, hurry)
     library.notes = [note for note in loaded if note.path not in unserved]
     for note in library.notes:
         if not (note.repo or note.personal):
@@ -141,10 +152,12 @@ def _skipped(workspace: Workspace, targets: list[str]) -> str:
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
-def _load(library: Library, paths: list[str], quiet: set[str]) -> list[Note]:
+def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | None) -> list[Note]:
     root = well_formed(str(library.workspace.root))
-    known = {row[0]: row[1:] for row in library.cache.read("SELECT path, stamp, note FROM notes WHERE root = ?", root)}
-    notes, parsed = [], []
+    rows = library.cache.read("SELECT path, stamp, digest, note, body, outline, terms FROM notes WHERE root = ?", root)
+    known = {row[0]: row for row in rows}
+    notes: dict[str, Note] = {}
+    new = []
     for path in paths:
         file = os.path.join(library.workspace.root, path)
         try:
@@ -152,37 +165,52 @@ def _load(library: Library, paths: list[str], quiet: set[str]) -> list[Note]:
                 raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
             status = os.stat(file)
             stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            note = _recalled(stamp, *known.pop(path, ("", "")))
-            if note is None:
-                note = _described(parse_note(path, read_text(Path(file), MAX_NOTE_BYTES)))
-                parsed.append((root, path, stamp, note.digest, json.dumps(vars(note))))
+            if note := _recalled(stamp, known.get(path)):
+                notes[path] = note
+                del known[path]
+            else:
+                new.append((path, stamp, read_text(Path(file), MAX_NOTE_BYTES)))
         except (HippoError, OSError) as error:
             cause = f"{file}: {error.strerror}" if isinstance(error, OSError) else error
             if path not in quiet:
                 library.problems.append(f"{cause} (this note is left out)")
-            continue
-        if note.problem and path not in quiet:
-            library.problems.append(f"{file}: {note.problem}")
-        notes.append(note)
+    parsed: list[tuple[str, ...]] = []
+    for path, stamp, text in sorted(new, key=lambda it: _urgency(it[2], hurry)):
+        if hurry and len(parsed) >= _ALWAYS_PARSED and time.monotonic() > hurry.until:
+            library.whole = False
+            break
+        notes[path] = _described(parse_note(path, text))
+        parsed.append((root, path, stamp, *_row(notes[path])))
     if parsed or known:
         unused = "WHERE digest != '' AND digest NOT IN (SELECT digest FROM notes)"
         library.cache.write(
             ("DELETE FROM notes WHERE root = ? AND path = ?", [(root, path) for path in known]),
-            ("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", parsed),
-            *((f"DELETE FROM {table} {unused}", [()]) for table in ("sentences", "tokens", "counts")),
+            ("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", parsed),
+            *((f"DELETE FROM {table} {unused}", [()]) for table in BY_DIGEST if known),
         )
-    return notes
+    loaded = [notes[path] for path in paths if path in notes]
+    faulty = (note for note in loaded if note.problem and note.path not in quiet)
+    library.problems += [f"{library.file(note)}: {note.problem}" for note in faulty]
+    return loaded
 
 
-def _recalled(stamp: str, cached_stamp: str, cached: str) -> Note | None:
+def _urgency(text: str, hurry: Hurry | None) -> tuple[int, int]:
+    """The lowest is parsed first: by the words that it holds, then by size, since rules are short."""
+    if not (hurry and hurry.words):
+        return 0, len(text)
+    lowered = text.lower()
+    return -sum(word in lowered for word in hurry.words), len(text)
+
+
+def _row(note: Note) -> tuple[str, ...]:
+    short = {name: value for name, value in vars(note).items() if name not in (*_LONG_FIELDS, "sections")}
+    return note.digest, json.dumps(short), note.body, note.outline, note.terms
+
+
+def _recalled(stamp: str, row: tuple[Any, ...] | None) -> Note | None:
     with suppress(ValueError, TypeError):
-        if stamp == cached_stamp:
-            note = Note(**json.loads(cached))
-            note.sections = [
-                Section(level, tuple(path), start, text_start, end, tuple((at, to) for at, to in paragraphs))
-                for level, path, start, text_start, end, paragraphs in note.sections
-            ]
-            return note
+        if row and row[1] == stamp:
+            return Note(**json.loads(row[3]), **dict(zip(_LONG_FIELDS, row[4:], strict=True)))
     return None
 
 

@@ -1,8 +1,10 @@
 """One Markdown note: its frontmatter, title and sections."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hippo.notes import frontmatter
@@ -24,7 +26,8 @@ class Note:
     path: str  # relative to the workspace, with forward slashes; absolute for a personal note
     title: str
     body: str
-    sections: list[Section]  # kept, so that a note from the cache needs no Markdown parser
+    outline: str  # its sections as JSON, so that a note from the cache needs no Markdown parser
+    first_line: int = 1  # of the body, in its file
     id: str = ""
     scope: list[str] = field(default_factory=list)
     repo: str = ""
@@ -41,6 +44,13 @@ class Note:
     wording: str = ""  # a digest of its text alone, which copies of one rule share
     copies: list[str] = field(default_factory=list)  # the paths of the same rule, kept for other agents
     copy_of: str = ""  # the path of the note that is served in its place
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [
+            Section(level, tuple(path), start, text_start, end, tuple((at, to) for at, to in paragraphs))
+            for level, path, start, text_start, end, paragraphs in json.loads(self.outline)
+        ]
 
     @property
     def servable(self) -> bool:
@@ -79,7 +89,8 @@ class Note:
 
 def parse_note(path: str, text: str) -> Note:
     head, body_start = frontmatter.split(text)
-    note = Note(path, "", text[body_start:], sections(text[body_start:]))
+    body = text[body_start:]
+    note = Note(path, "", body, json.dumps(sections(body)), text.count("\n", 0, body_start) + 1)
     keys, note.problem = frontmatter.parse(head) if head.strip() else ({}, "")
     heading = next((section.heading for section in note.sections if section.level == 1), "")
     note.title = " ".join((_text(keys, "title") or heading or os.path.splitext(os.path.basename(path))[0]).split())

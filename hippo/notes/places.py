@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hippo.boundary import MARKDOWN, Outside
 from hippo.errors import HippoError
 from hippo.notes.rule_folders import RULE_FOLDERS
+from hippo.notes.scope import specificity
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace, load_workspace
 
@@ -137,12 +138,22 @@ def _add_notes(found: Survey, base: Workspace, root: Path) -> None:
         prefix = os.path.relpath(folder, root)
         for file in note_files(folder, lambda link: found.admits(base, link)):
             name = file[len(str(folder)) :].lstrip("/")
+            if base.notes_exclude and _is_excluded(base, file):
+                continue
             repo = repos.get(name.partition("/")[0].lower(), "") if "/" in name else ""
             found.places.setdefault(name if prefix == "." else f"{prefix}/{name}", Place(name, repo))
     if base.entry_note:
         _add_entry(found, base, root, folders)
     else:
         found.entries += [os.path.relpath(folder / DEFAULT_ENTRY, root) for folder in folders]
+
+
+def _is_excluded(base: Workspace, file: str) -> bool:
+    """An entry is a file or folder from the root, taken letter for letter, or a glob if it has a `*`."""
+    path = file.removeprefix(f"{base.root}/")
+    names = tuple(f"{name.removeprefix('./').strip('/')}/" for name in base.notes_exclude)
+    globs = [name for name in base.notes_exclude if "*" in name]
+    return f"{path}/".startswith(names) or (bool(globs) and specificity(globs, path) is not None)
 
 
 def _add_entry(found: Survey, base: Workspace, root: Path, folders: list[Path]) -> None:

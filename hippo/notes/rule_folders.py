@@ -16,7 +16,7 @@ RULE_FOLDERS = {
     ".agents/rules": "",
 }
 _IN_RULE_FOLDER = re.compile(rf"(?:(.*)/)?({'|'.join(map(re.escape, RULE_FOLDERS))})/", re.IGNORECASE)
-_NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "venv", "site-packages", "fixtures", "testdata"}
+NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "venv", "site-packages", "fixtures", "testdata"}
 _MAX_DEPTH = 5
 
 
@@ -54,5 +54,5 @@ def nested_rule_folders(root: Path) -> Iterator[str]:
         if package != ".":
             present = (name for name in RULE_FOLDERS if name.partition("/")[0] in folders)
             yield from (f"{package}/{name}" for name in present if os.path.isdir(f"{parent}/{name}"))
-        searched = (name for name in folders if name[0] != "." and name not in _NOT_THE_PROJECTS)
+        searched = (name for name in folders if name[0] != "." and name not in NOT_THE_PROJECTS)
         folders[:] = sorted(searched) if package.count("/") < _MAX_DEPTH else []

@@ -9,12 +9,11 @@ import tomli_w
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
-from hippo.notes.places import DEFAULT_ENTRY, Survey, note_files
-from hippo.notes.rule_folders import RULE_FOLDERS, nested_rule_folders
+from hippo.notes.finding import find_folders, holds_notes, pages_to_leave_out
+from hippo.notes.places import DEFAULT_ENTRY, Survey
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
 
-_USUAL_FOLDERS = ("notes", "docs", "doc", "rules", *RULE_FOLDERS)
 _ENTRY_TEXT = """# Start here
 
 Project notes live in this folder. `hippo search QUERY` finds one, and `hippo recall QUERY` searches past sessions.
@@ -51,9 +50,9 @@ def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str =
     workspace = Workspace(root, root).trusting(named_targets(root, notes_dirs, entry_note))
     workspace.resolve(".hippo")
     if not os.path.lexists(root / WORKSPACE_FILE):
-        folders = [_relative(name, root) for name in notes_dirs] or _folders_with_notes(workspace) or ["notes"]
+        folders = [_relative(name, root) for name in notes_dirs] or find_folders(workspace) or ["notes"]
         first = workspace.path_of(folders[0])
-        has_notes = any(_holds_notes(workspace, name) for name in folders)
+        has_notes = any(holds_notes(workspace, name) for name in folders)
         if os.path.lexists(first) and not first.is_dir():
             raise HippoError(f"{first} is not a folder; name one for the notes with --notes-dir")
         if workspace.allows(first):
@@ -66,7 +65,11 @@ def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str =
             entry_note = next((path for path in usual if (root / path).exists() or not has_notes), "")
         if entry_note and workspace.allows(workspace.path_of(entry_note)):
             _create(workspace.path_of(entry_note), _ENTRY_TEXT, made)
-        settings = {"notes_dir": folders[0] if len(folders) == 1 else folders, "entry_note": entry_note}
+        settings = {
+            "notes_dir": folders[0] if len(folders) == 1 else folders,
+            "notes_exclude": [] if notes_dirs else pages_to_leave_out(workspace, folders),
+            "entry_note": entry_note,
+        }
         settings = {key: value for key, value in settings.items() if value}
         _create(root / WORKSPACE_FILE, tomli_w.dumps({**settings, "budget_tokens": DEFAULT_BUDGET}), made)
     _create(root / ".hippo" / ".gitignore", _IGNORE, made)
@@ -80,18 +83,6 @@ def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
     settings = {"transcript_roots": list(roots)} if roots else {}
     _create(home.path / "config.toml", tomli_w.dumps({**settings, "model_command": DEFAULT_MODEL_COMMAND}), made, 0o600)
     return made
-
-
-def _folders_with_notes(workspace: Workspace) -> list[str]:
-    present = {name.lower(): name for name in sorted(os.listdir(workspace.root))}
-    names = [*(present.get(name, name) for name in _USUAL_FOLDERS), *nested_rule_folders(workspace.root)]
-    return [name for name in names if _holds_notes(workspace, name)]
-
-
-def _holds_notes(workspace: Workspace, name: str) -> bool:
-    """A folder that leads out is not looked into. It is taken to hold notes, which await the user's consent."""
-    folder = workspace.path_of(name)
-    return not workspace.allows(folder) or any(note_files(folder, lambda link: True))
 
 
 def _relative(name: str, root: Path) -> str:

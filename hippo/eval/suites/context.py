@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hippo.context.block import Block, Request, build_context
+from hippo.context.eagerness import ASKED_FLOOR
 from hippo.context.ranked import NEVER_FOUND, TOO_LOW, Ranked
-from hippo.context.tasks import LEAST_CHANCE
 from hippo.eval.curves import deciding, overlap, trade_off
 from hippo.eval.key import Key
 from hippo.eval.results import Curve, Miss, Outcome, Result, Shares
@@ -54,7 +54,7 @@ def _curve(asked: list[tuple[Task, Block]]) -> Curve | None:
         listed = ((task, offer if best.score >= floor else []) for task, best, offer in offers)
         return never + [overlap([ranked.note.path for ranked in offer], task.expected) for task, offer in listed]
 
-    return trade_off(shares_at, [best.score for _, best, _ in offers], LEAST_CHANCE)
+    return trade_off(shares_at, [best.score for _, best, _ in offers], ASKED_FLOOR)
 
 
 def _outcome(task: Task, block: Block) -> Outcome:

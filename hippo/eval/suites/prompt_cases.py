@@ -3,15 +3,17 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from hippo.agents.table import AGENTS
 from hippo.agents.tools import Action
+from hippo.context.eagerness import FLOORS
 from hippo.context.ranked import NEVER_FOUND, SERVED
 from hippo.eval.cases import Case, Project
 from hippo.eval.curves import trade_off
 from hippo.eval.hook_session import HookSession, Served
-from hippo.eval.results import Curve, Miss, Outcome, Result, Shares
+from hippo.eval.results import Curve, Miss, Outcome, Result, Shares, Table, ratio
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.shown import Shown, Target
 from hippo.eval.suites.context import why_missed
@@ -50,6 +52,7 @@ class PromptSuite(Suite):
         result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
         result.figures = {caption: result.count(name) for name, caption in _CAPTIONS.items()}
         result.curve = _curve(asked)
+        _add_settings(result, asked)
 
     def _ask(self, case: Case, sandbox: Sandbox, now: int) -> _Asked:
         """Alone: with a blank record, under the name of its own conversation, which keeps that one hidden."""
@@ -120,9 +123,19 @@ def _why_missed(target: Target, asked: _Asked) -> Miss:
     return why_missed(str(target), target.note.path, own or ranking)
 
 
-def _curve(asked: list[_Asked]) -> Curve | None:
-    def shares_at(floor: float) -> list[Shares]:
-        return [_shares(case, [shown for event in events for shown in event.notes_at(floor)]) for case, events in asked]
+def _shares_at(asked: list[_Asked], floor: float) -> list[Shares]:
+    return [_shares(case, [shown for event in events for shown in event.notes_at(floor)]) for case, events in asked]
 
+
+def _add_settings(result: Result, asked: list[_Asked]) -> None:
+    """The figures with each `prompt_hook`."""
+    shares = {name: _shares_at(asked, floor) for name, floor in FLOORS.items()}
+    settings = {name: {metric: ratio(each, metric) for metric in PromptSuite.metrics} for name, each in shares.items()}
+    result.extra["settings"] = settings
+    rows = [[name, *("-" if it is None else f"{it:.2f}" for it in row.values())] for name, row in settings.items()]
+    result.tables.append(Table(["prompt_hook", *PromptSuite.metrics], [*rows], title="With each setting"))
+
+
+def _curve(asked: list[_Asked]) -> Curve | None:
     scores = [event.best.score for each in asked for event in each.events if event.best]
-    return trade_off(shares_at, scores, asked[0].events[-1].answer.floor)
+    return trade_off(partial(_shares_at, asked), scores, asked[0].events[-1].answer.floor)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
+from hippo.context.eagerness import FLOORS
+from hippo.context.excerpts import UNASKED, long_form
 from hippo.eval.cases import Project
 from hippo.eval.conversations import Prompt, action_here, add_calls, by_conversation
 from hippo.eval.hook_session import HookSession, Served
@@ -60,6 +62,7 @@ class ReplaySuite(Suite):
         result.graded = False
         result.cases = [_outcome(step) for step in steps]
         _add_totals(result, steps, len(conversations))
+        self._add_settings(result, steps)
         _add_most_served(result, steps)
         _add_opened(result, steps)
         self._add_never_served(result, steps)
@@ -95,6 +98,29 @@ class ReplaySuite(Suite):
         if file in self._docs or not file.lower().endswith(".md") or os.path.basename(file) in AGENT_FILES:
             return ""
         return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
+
+    def _add_settings(self, result: Result, steps: list[_Step]) -> None:
+        """What each `prompt_hook` would have done, worked out from the scores of this one run."""
+        current, rows = self._library.workspace.prompt_hook, []
+        result.extra["settings"] = {}
+        for name, floor in FLOORS.items():
+            costs = [step.served.tokens for step in steps if step.served.notes]
+            if name != current:
+                costs = self._costs_at(floor, steps)
+            result.extra["settings"][name] = {"floor": floor, "fired": len(costs), "tokens": sum(costs)}
+            share = f"{len(costs)} ({len(costs) / len(steps):.0%})"
+            rows.append([f"{name} (now)" if name == current else name, share, round(sum(costs) / len(steps))])
+        head = ["prompt_hook", "Prompts that get notes", "Tokens a prompt"]
+        result.tables.append(Table(head, rows, title="With each setting"))
+
+    def _costs_at(self, floor: float, steps: list[_Step]) -> list[int]:
+        """The tokens of each answer. A conversation gets a section once."""
+        costs: dict[tuple[str, str], int] = {}
+        for step in steps:
+            if (best := step.served.best) and best.score >= floor:
+                cost = step.served.tokens or self._library.models.count(long_form(best.note, best.parts, UNASKED))
+                costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
+        return list(costs.values())
 
     def _add_never_served(self, result: Result, steps: list[_Step]) -> None:
         served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}

@@ -1,0 +1,12 @@
+"""How likely a section must be to help before it is served."""
+
+from hippo.settings import EAGERNESS
+
+# By the workspace's `prompt_hook`. Nothing reaches the first.
+FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
+ASKED_FLOOR = 0.5  # for `hippo context` and the MCP tools, whose own blend asks for less evidence
+
+
+def too_unlikely(chance: float, floor: float) -> str:
+    needed = f"{floor:.0%} is needed" if floor <= 1 else "prompt_hook is silent"
+    return f"it is {chance:.0%} likely to help, and {needed}"

@@ -1,0 +1,83 @@
+"""Finding the section that is about a file, in notes that have no scope, by the file or folder that it names."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from hippo.context.eagerness import too_unlikely
+from hippo.context.mentions import names_in
+from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Part, Ranked
+from hippo.context.word_matches import is_aside
+from hippo.notes.note import Note
+from hippo.notes.section_words import SectionWords
+from hippo.text.markdown import Section
+from hippo.text.words import keywords
+
+# The chance that a section helps, by how it names the file. These are set by judgement, and not fitted.
+_BY_PATH, _BY_NAME, _BY_FOLDER, _BY_OUTER_FOLDER = 0.9, 0.8, 0.65, 0.52
+_RIVAL_COST = 0.1  # for each doubling of the notes that name it as exactly
+_LISTING_COST = 0.04  # for each further file that the section names: a list of files says little about any
+_FREE_FILES = 3
+_ASIDE_COST = 0.4
+_IN_MANY_FOLDERS = ("index", "__init__", "main", "mod", "page", "route", "types", "utils", "readme", "package")
+_HOLD_EVERYTHING = ("src", "lib", "app", "test", "tests", "docs")
+_MAX_READ = 60  # sections, for each name
+
+
+def rank_for_files(index: SectionWords, paths: Sequence[str], floor: float) -> list[Ranked]:
+    """The notes without a scope that name any of the files, best first. One is served for each file at most."""
+    ranking: dict[Note, Ranked] = {}
+    for path in paths:
+        for place, ranked in enumerate(_rank_for_file(index, path)):
+            if ranked.score < floor:
+                ranked.fate = BELOW_FLOOR
+                ranked.why += f"; {too_unlikely(ranked.score, floor)}"
+            elif place:
+                ranked.fate = TOO_LOW
+                ranked.why += ", but another section is more about it"
+            if ranked.note not in ranking or (ranked.fate == SERVED and ranking[ranked.note].fate != SERVED):
+                ranking[ranked.note] = ranked
+    return sorted(ranking.values(), key=lambda ranked: (ranked.fate != SERVED, -ranked.score, ranked.note.path))
+
+
+def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
+    found = []
+    for note, section in _candidates(index, path):
+        text = note.text_of(section)
+        names, files = names_in(f"{section.heading}\n{text}")
+        exactness, name = max(((_exactness(name, path), name) for name in names), default=(0, ""))
+        if exactness and not note.scope and note.path != path:
+            listed = 0 if name in section.heading else max(len(files) - _FREE_FILES, 0)
+            cost = _LISTING_COST * listed + (_ASIDE_COST if is_aside(section) else 0)
+            part = Part(section, text.rfind("\n", 0, max(text.find(name), 0)) + 1)
+            found.append((exactness, Ranked(note, exactness - cost, f"it names {name}", parts=[part])))
+    for exactness, ranked in found:
+        rivals = len({other.note for theirs, other in found if theirs == exactness})
+        ranked.score = max(ranked.score - _RIVAL_COST * (rivals.bit_length() - 1), 0)
+    return sorted((ranked for _, ranked in found), key=lambda ranked: (-ranked.score, ranked.note.path))
+
+
+def _candidates(index: SectionWords, path: str) -> Iterator[tuple[Note, Section]]:
+    """The sections that hold every word of the file's name, or of one of its two nearest folders'."""
+    numbers: set[int] = set()
+    for name in path.split("/")[-3:]:
+        if holders := [index.holders(term) for term in keywords(name)]:
+            holding = set(holders[0]).intersection(*holders[1:])
+            numbers.update(sorted(holding, key=lambda at: (-sum(each[at] for each in holders), at))[:_MAX_READ])
+    return map(index.section, sorted(numbers))
+
+
+def _exactness(name: str, path: str) -> float:
+    """0 unless a name that a section holds stands for this file, or for a folder that it is in."""
+    whole, folder = f"/{path}", f"/{os.path.dirname(path)}"
+    if whole.endswith(f"/{name}"):
+        if "/" in name:
+            return _BY_PATH
+        stem = os.path.splitext(name)[0]
+        is_word = name == stem.lower() and not name.startswith(".")
+        return 0 if is_word or stem.lower() in _IN_MANY_FOLDERS else _BY_NAME
+    if "/" not in name:
+        return 0
+    name = name.rstrip("/*")
+    if folder.endswith(f"/{name}"):
+        return 0 if name.lower() in _HOLD_EVERYTHING else _BY_FOLDER
+    return _BY_OUTER_FOLDER if "/" in name and os.path.dirname(folder).endswith(f"/{name}") else 0

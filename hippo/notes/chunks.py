@@ -1,0 +1,44 @@
+"""A note as it is ranked: the sections that say something, each under its headings, cut into chunks to encode."""
+
+import re
+from typing import NamedTuple
+
+from hippo.notes.library import labels
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
+from hippo.text.spans import spans
+
+CHUNK_CHARS = 600
+MAX_CHUNKS = 400  # of one note; the rest of it is matched by words
+_MARKUP = re.compile(r"<!--.*?-->|\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?", re.DOTALL)  # comments and badges
+
+
+class Chunk(NamedTuple):
+    section: int  # its place in the note's sections
+    start: int  # in that section's text
+    text: str  # with the title and headings before it, which say what it is about
+
+
+def headings(note: Note, section: Section) -> list[str]:
+    """The section's heading and those above it, less the note's title."""
+    return [heading for heading in section.path if heading and heading.lower() != note.title.lower()]
+
+
+def sections_with_text(note: Note) -> dict[int, Section]:
+    """By their place. A note that is only a title counts as its last section."""
+    found = {at: part for at, part in enumerate(note.sections) if _says_something(note.text_of(part))}
+    return found or {len(note.sections) - 1: note.sections[-1]}
+
+
+def chunks(note: Note) -> list[Chunk]:
+    found: list[Chunk] = []
+    for at, section in sections_with_text(note).items():
+        text = note.text_of(section)
+        for start, end in list(spans(text, prose=True, size=CHUNK_CHARS)) or [(0, 0)]:
+            about = [note.title, *headings(note, section), *([] if found else labels(note))]
+            found.append(Chunk(at, start, ". ".join([*about, text[start:end].strip()])))
+    return found[:MAX_CHUNKS]
+
+
+def _says_something(text: str) -> bool:
+    return len(text) > CHUNK_CHARS or any(map(str.isalnum, _MARKUP.sub("", text)))
