@@ -6,7 +6,7 @@ The script is never run. Arguments are read where they are literals, or names th
 import re
 from typing import Any
 
-from hippo.agents.fields import blocks, mapping, mended, parse_json, string, text_of, values_of
+from hippo.agents.fields import mended, values_of
 
 _TOKEN = (
     r"""(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
@@ -15,7 +15,6 @@ _TOKEN = (
 _ESCAPE = r"(?s)\\(u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)"
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 _MAX_DEPTH = 30
-_ENVELOPE = r"Script (completed|failed|terminated|running with cell ID \w+)\n(?:Wall time .*\n)?\s*Output:\s*"
 
 
 class _Computed(Exception):
@@ -42,26 +41,6 @@ def calls_in(script: str) -> list[tuple[str, Any]]:
         others = [text for text in map(_string, filter(_is_string, tokens)) if text not in read]
         calls[computed[0]] = (calls[computed[0]][0], "\n".join(others))
     return calls
-
-
-def script_output(output: object, exit_code: int) -> tuple[str, bool] | None:
-    """What a script printed, and whether it or a command in it failed. None for the result of any other call."""
-    parts = [string(block.get("text")) for block in blocks(output)]
-    if not parts or not (envelope := re.match(_ENVELOPE, parts[0])):
-        return None
-    parts[0] = parts[0][envelope.end() :]
-    printed, failed = [], envelope[1] == "failed"
-    for part in parts:
-        # A script often prints a tool's whole answer, which comes out as JSON.
-        answer = mapping(parse_json(part)) if part.startswith("{") else {}
-        if "output" in answer and answer.keys() & {"exit_code", "wall_time_seconds"}:
-            part, exit_code = text_of(answer["output"]), answer.get("exit_code") or exit_code
-        elif isinstance(answer.get("content"), list):
-            part, failed = text_of(answer["content"]), failed or answer.get("isError") is True
-        printed.append(part)
-    if exit_code:
-        printed.insert(0, f"Process exited with code {exit_code}")
-    return text_of([part.rstrip("\n") for part in printed]), failed or bool(exit_code)
 
 
 class _Parser:

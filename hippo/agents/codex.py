@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from hippo.agents.agent import Agent
-from hippo.agents.code_mode import calls_in, script_output
+from hippo.agents.code_mode import calls_in
+from hippo.agents.codex_output import STILL_RUNNING, as_first_read, as_printed
 from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
 from hippo.agents.own_calls import Use
 from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
@@ -41,16 +42,10 @@ _MACHINE_OPENINGS = (
     *("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below"),
     *("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
 )
-_RUNNING = r"""(?:running with (?:session|cell) ID |"wall_time_seconds":[^,]*,"session_id":)(\w{1,12})"""
-_STILL_RUNNING = "Process still running"
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
 _UUID_LENGTH = 32
 _IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
-_OUTPUT_HEAD = (
-    r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Process running with session ID).{0,80}\n"
-    r"|(?:Process exited with code|Exit code:) (-?\d{1,9})\n){1,8}Output:\n?"
-)
 _FILENAME = r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?"
 _UUID7 = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
 
@@ -175,18 +170,13 @@ class Rollouts(Reader):
         return super().use_of(tool, given)
 
     def _result(self, output: object, record: Record, call_id: str) -> Iterator[Turn]:
-        text, failed = _output(output)
-        turn = self._turn("tool_result", text, record, call_id)  # identities rest on this text, so it is refined after
-        if echoed := re.match(r"(?s)Command: .*?\n(?=Chunk ID)", text):
-            text, failed = _output(text[echoed.end() :])
-        turn.text, failed = script_output(output, self.state.pop("exit", 0)) or (text, failed)
-        running = re.search(_RUNNING, text_of(output)[:1000])
-        if running and not (failed or '"exit_code":' in text):
-            turn.text = f"{_STILL_RUNNING}\n{turn.text}".strip()
-        yield from self.result(turn, call_id, failed=failed or text.startswith("apply_patch verification failed"))
+        first = as_first_read(output)
+        turn = self._turn("tool_result", first.text, record, call_id)
+        turn.text, failed, running = as_printed(first, output, self.state.pop("exit", 0))
+        yield from self.result(turn, call_id, failed=failed)
         if turn.own and running:
-            self.state.update(own_process=running[1], process_forgets=self.state["calls"][call_id][2])
-        if "request_user_input" in (turn.tool or "") and (notes := re.findall(_USER_NOTE, text)):
+            self.state.update(own_process=running, process_forgets=self.state["calls"][call_id][2])
+        if "request_user_input" in (turn.tool or "") and (notes := re.findall(_USER_NOTE, first.text)):
             yield beside(turn, "user", "\n".join(string(parse_json(f'"{note}"')) for note in notes))
 
     def _typed(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
@@ -290,30 +280,6 @@ def _call(kind: str, item: dict[str, Any]) -> tuple[str, object]:
     return tool, given if parsed is None else parsed
 
 
-def _output(output: object) -> tuple[str, bool]:
-    """A result's text without Codex's bookkeeping, and whether the command failed."""
-    if isinstance(output, str) and output.startswith("{"):
-        parsed = mapping(parse_json(output))
-        if "output" in parsed and parsed.keys() <= {"output", "metadata"}:
-            output = parsed
-    elif isinstance(output, str) and output.startswith('[{"type"'):  # an MCP result, whose images are base64
-        parts = blocks(parse_json(output))
-        if all(part.get("type") in ("text", "image", "input_text", "input_image") for part in parts):
-            output = parts
-    failed = False
-    if isinstance(output, dict):
-        code = mapping(output.get("metadata")).get("exit_code")
-        failed = code not in (None, 0, "0") or output.get("success") is False
-        output = output.get("output", output.get("content", output.get("text"))) or ""
-    text = text_of(output)
-    if head := re.match(_OUTPUT_HEAD, text):
-        failed = head[1] not in (None, "0")
-        text = text[head.end() :]
-        if failed:
-            text = f"Process exited with code {head[1]}\n{text}"
-    return text, failed
-
-
 def _has_request(text: str) -> bool:
     """Editors put their context first, and the prompt under a heading."""
     return f"\n{_REQUEST}" in f"\n{text}" and not text.startswith(_INSTRUCTIONS)
@@ -329,7 +295,7 @@ class Codex(Agent):
     tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
     tools |= {"write_stdin": Kind.POLL, "wait": Kind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
-    no_outcome = rf"(?:Script error:\s)?(?:{_STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
+    no_outcome = rf"(?:Script error:\s)?(?:{STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500, and takes four bytes for one
     hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
     server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
