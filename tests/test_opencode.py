@@ -110,6 +110,18 @@ def test_old_files_an_upgrade_and_a_fork_hold_each_turn_once(hippo):
     assert len(hippo.json("sessions")["sessions"]) == 2
 
 
+def test_what_opencode_prunes_or_undoes_stays(hippo):
+    store = Store()
+    store.session("ses_a")
+    store.message("ses_a", 1, "assistant", tool(status="completed", output="a long reading of the relay"))
+    store.message("ses_a", 2, "user", "undone")
+    before = conversation(hippo)
+    store.db.execute("DELETE FROM message")
+    store.message("ses_a", 1, "assistant", tool(status="completed", output="[cleared]"))
+    store.message("ses_a", 3, "user", "again")
+    assert conversation(hippo) == [*before, "user: again"]
+
+
 def test_hippos_own_calls_are_never_found(hippo):
     store = Store()
     store.session("ses_a")

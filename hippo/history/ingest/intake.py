@@ -55,6 +55,7 @@ class Intake:
         changed_at, saved = last_changed(source.path, status), self._bookmark(source.path)
         # A file that changed without growing was rewritten. A database's rows change in place.
         in_place = is_database(source.path)
+        self._rereading.keeps_longer = in_place and not source.outdated
         from_start = afresh or source.outdated or not (source.grew or in_place)
         with open_transcript(source.path, None if from_start else saved, self._known_folders) as transcript:
             state = transcript.state

@@ -17,6 +17,7 @@ class Rereading:
         self._archiver = archiver
         self._clean = clean
         self._last_id = archive.last_id
+        self.keeps_longer = False  # an agent may prune its own copy of a turn, which must not shorten the archive's
         self._met: set[int] = set()  # where two files differ about a turn, the first stands, as it does at first
         self._reached: dict[str, float] = {}  # by session, the furthest position met in this file
         self._unplaced: dict[str, list[Turn]] = {}
@@ -42,7 +43,8 @@ class Rereading:
         if stored.identity != turn.identity or turn_id in self._met:
             return None
         self._met.add(turn_id)
-        if not _correct(stored, turn, self._clean(turn.text)):
+        text = self._clean(turn.text)
+        if (self.keeps_longer and len(text) < len(stored.text)) or not _correct(stored, turn, text):
             return None
         self._archiver.replace(stored)
         return stored
