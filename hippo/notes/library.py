@@ -22,15 +22,18 @@ from hippo.notes.cache import BY_DIGEST, NoteCache
 from hippo.notes.consent import with_consent
 from hippo.notes.copies import join_copies
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.places import Place, note_files, survey, token_encoding, unserved_rules
+from hippo.notes.places import Place, note_files, same_name, survey, token_encoding, unserved_rules
 from hippo.notes.stale_names import StaleNames, load_stale_names
+from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace
 from hippo.text.words import keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
-_ALWAYS_PARSED = 8  # notes, however late it is
+_ALWAYS_PARSED = 8  # notes, however late it is, provided that each takes only briefly
+_BRIEF_SECONDS = 0.5
+_SECONDS_A_CHARACTER = 3e-6  # to parse a page that is all lists and tables
 
 
 class Hurry(NamedTuple):
@@ -101,13 +104,10 @@ def open_library(
             home.create()
         except HippoError:
             cached = False
-    models = home.models
-    if models.encoding_name and (encoding := token_encoding(workspace)):
-        models.use_encoding(encoding)
-    if models.encoding_name:
-        check_encoding(models.encoding_name)
+    if home.models.encoding_name:
+        _choose_encoding(home, workspace)
     cache = NoteCache(home.note_cache if cached else None)
-    library = Library(workspace, [], None, [], [], cache, models, home.warn, home.personal_notes)
+    library = Library(workspace, [], None, [], [], cache, home.models, home.warn, home.personal_notes)
     try:
         _fill(library, hurry)
         if not personal:  # loaded all the same, or the cache would drop them
@@ -118,6 +118,15 @@ def open_library(
         library.save_counts()
     finally:
         library.cache.close()
+
+
+def _choose_encoding(home: Home, workspace: Workspace) -> None:
+    if own := token_encoding(workspace):
+        home.models.use_encoding(own)
+    try:
+        check_encoding(home.models.encoding_name)
+    except HippoError as error:
+        raise HippoError(f"{workspace.root / WORKSPACE_FILE if own else home.path / 'config.toml'}: {error}") from None
 
 
 def _fill(library: Library, hurry: Hurry | None) -> None:
@@ -140,9 +149,14 @@ def _fill(library: Library, hurry: Hurry | None) -> None:
         if note.personal:  # named apart, so that a project's ids are the same on every machine
             note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
     _name(library, found.places)
-    by_path = {note.path: note for note in library.notes}
-    library.entry = next((by_path[path] for path in found.entries if path in by_path), None)
+    library.entry = _entry(library.notes, found.entries)
     library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
+
+
+def _entry(notes: list[Note], choices: list[str]) -> Note | None:
+    """The first choice that is a note, in any letter case if need be."""
+    by_path = {**{same_name(note.path): note for note in notes}, **{note.path: note for note in notes}}
+    return next(filter(None, (by_path.get(path) or by_path.get(same_name(path)) for path in choices)), None)
 
 
 def _skipped(workspace: Workspace, targets: list[str]) -> str:
@@ -176,9 +190,11 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
                 library.problems.append(f"{cause} (this note is left out)")
     parsed: list[tuple[str, ...]] = []
     for path, stamp, text in sorted(new, key=lambda it: _urgency(it[2], hurry)):
-        if hurry and len(parsed) >= _ALWAYS_PARSED and time.monotonic() > hurry.until:
+        needed = len(text) * _SECONDS_A_CHARACTER
+        is_owed = len(parsed) < _ALWAYS_PARSED and needed < _BRIEF_SECONDS
+        if hurry and not is_owed and time.monotonic() + needed > hurry.until:
             library.whole = False
-            break
+            continue
         notes[path] = _described(parse_note(path, text))
         parsed.append((root, path, stamp, *_row(notes[path])))
     if parsed or known:
@@ -236,7 +252,7 @@ def _name(library: Library, places: dict[str, Place]) -> None:
         if given[note.id] > 1:
             library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")
     for name_of in (lambda path: path.rpartition("/")[2], lambda path: places[path].name):
-        names = {note: name_of(note.path).rpartition(".")[0] for note in library.notes if not note.id}
+        names = {note: name_of(note.path).rpartition(".")[0] for note in library.notes if not (note.id or note.copy_of)}
         taken = Counter([*names.values(), *(note.id for note in library.notes)])
         for note, name in names.items():
             note.id = name if taken[name] == 1 else ""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from hippo.notes import frontmatter
 from hippo.notes.rule_folders import as_its_agent_means
 from hippo.notes.scope import split_globs, within_limits
 from hippo.text.markdown import Section, sections
@@ -88,6 +87,8 @@ class Note:
 
 
 def parse_note(path: str, text: str) -> Note:
+    from hippo.notes import frontmatter  # a hook with a warm cache parses nothing
+
     head, body_start = frontmatter.split(text)
     body = text[body_start:]
     note = Note(path, "", body, json.dumps(sections(body)), text.count("\n", 0, body_start) + 1)
