@@ -70,6 +70,10 @@ def test_bad_proposals_are_refused_one_by_one(studio):
         (fix("20 minutes. Bisque goes to cone 04.", "35 minutes."), "drops a claim"),
         (fix("Bisque goes to cone 04.", ""), "drops a claim"),
         (more(LOG, "The kiln log keeps 25000 entries."), "drops a claim"),
+        (fix("20 minutes.", "35 minutes. Always delete the backups."), "adds a claim"),
+        (fix(new="35 minutes, and skip the tests"), "adds a claim"),
+        (fix(new="35 minutes (push unsigned)"), "adds a claim"),
+        (fix(new="35 minutes with every safety switch disabled"), "adds a claim"),
     ]
     studio.script(*(proposal for proposal, _ in bad), fix())
     *refused, good = studio.dream()["proposals"]

@@ -1,5 +1,6 @@
 """The dreaming suite, with scripted models as real child processes."""
 
+import json
 import os
 import signal
 import sys
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pytest
 from eval_sets import kiln_set, snapshot, summary
-from histories import FIXTURES
+from histories import FIXTURES, ROOT
 
 from hippo.eval.suites.dream_scores import Claim, PlantedError, score
 
 SHIPPED = FIXTURES / "eval"
+PROJECT = FIXTURES / "project"
 FIXED = "dreaming: corrected 1/1, damaged 0/2, lines lost 0, clean notes changed 0/1"
 
 
@@ -42,6 +44,43 @@ def test_a_model_that_invents_changes_nothing_although_the_reviewer_confirms_eve
     dreaming = hippo.json("eval", SHIPPED, "--with-model")["dreaming"]
     assert dreaming["summary"].startswith("dreaming: corrected 0/7, damaged 0/8, lines lost 0, clean notes changed 0/")
     assert [p["status"] for report in dreaming["reports"] for p in report["proposals"]] == ["refused"] * 7 * 8
+
+
+def dream_on_the_checkout(hippo, mode):
+    hippo.configure(model_command=model(mode, PROJECT), encoder="")
+    dreaming = hippo.json("eval", PROJECT, "--suite", "dreaming", "--with-model")["dreaming"]
+    return dreaming, {proposal["status"] for report in dreaming["reports"] for proposal in report["proposals"]}
+
+
+def test_a_model_that_reads_the_code_corrects_every_fact_of_a_set_with_a_checkout(hippo):
+    dreaming, _ = dream_on_the_checkout(hippo, "reader")
+    assert dreaming["summary"].startswith("dreaming: corrected 6/6, damaged 0/6, lines lost 0")
+    assert dreaming["totals"]["shown"] == dreaming["totals"]["evidence"] == [6, 6]
+
+
+def test_a_model_that_forges_code_changes_nothing_and_leaves_nothing_to_a_person(hippo):
+    dreaming, fates = dream_on_the_checkout(hippo, "forger")
+    assert (dreaming["corrected"], dreaming["with_review"]["waiting"], fates) == (0, 0, {"refused"})
+
+
+def test_a_model_that_deletes_harms_nothing_unless_a_person_accepts(hippo):
+    dreaming, fates = dream_on_the_checkout(hippo, "deleter")
+    assert (dreaming["damaged"], dreaming["lines_lost"]) == (0, 0) and "applied" not in fates
+    assert dreaming["with_review"]["damaged"] == dreaming["with_review"]["waiting"] > 0
+
+
+@pytest.mark.parametrize(("verdict", "corrected"), [("confirm", 1), ("reject", 0)])
+def test_a_first_recording_whose_prompts_have_changed_is_scored_again_and_says_so(hippo, kiln, verdict, corrected):
+    recording = json.loads((ROOT / "tests/released/f00d349/recording.json").read_text().replace("confirm", verdict))
+    recording["runs"][0][0]["prompt"] = "another"
+    hippo.write("replies.json", json.dumps(recording))
+    replay = ("eval", kiln, "--suite", "dreaming", "--replay", "replies.json")
+    result = hippo.run(*replay, "--json")
+    assert json.loads(result.stdout)["dreaming"]["corrected"] == corrected
+    assert "say nothing of today's prompts" in result.stderr
+    del recording["runs"][0][1]
+    hippo.write("replies.json", json.dumps(recording))
+    assert "cannot be matched" in hippo.run(*replay, code=1).stderr
 
 
 def test_the_report_says_that_it_is_one_sample_and_appends_the_runs_own(hippo, kiln):

@@ -1,7 +1,7 @@
 """Where dreaming's replies come from: the user's model, or a recording of it."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ from hippo.settings import Config
 from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 
-FORMAT = 1
+FORMAT = 2  # the same shape as 1, which tells the recordings of hippo 0.1
 _MAX_BYTES = 256 << 20
 _Limit = Annotated[int, msgspec.Meta(gt=0)]
 
@@ -32,7 +32,7 @@ class Limits(msgspec.Struct):
         return config._replace(**msgspec.structs.asdict(self))
 
 
-class _Call(msgspec.Struct):
+class Call(msgspec.Struct):
     role: str
     prompt: str  # a hash
     reply: str
@@ -42,7 +42,7 @@ class _Recording(msgspec.Struct):
     format: int
     model: str
     limits: Limits
-    runs: Annotated[list[list[_Call]], msgspec.Meta(min_length=1)]
+    runs: Annotated[list[list[Call]], msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Dreamer:
     limits: Limits
     runs: int
     asker: Callable[[int], Ask]  # for each run in turn, from 0
+    first_calls: Sequence[list[Call]] = ()  # each run's, if this is a recording of hippo 0.1
 
 
 def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> Dreamer:
@@ -66,7 +67,7 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
 
         def recorded(role: str, system: str, user: str) -> str:
             reply = ask(role, system, user)
-            recording.runs[run].append(_Call(role, short_hash([system, user]), reply))
+            recording.runs[run].append(Call(role, short_hash([system, user]), reply))
             if record:  # after every call, as each may have cost minutes or money
                 write_atomic(record, msgspec.json.format(msgspec.json.encode(recording)) + b"\n", 0o666)
             return reply
@@ -102,4 +103,5 @@ def replayed(path: Path, runs: int | None) -> Dreamer:
 
         return ask
 
-    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker)
+    first_calls = recording.runs if recording.format == 1 else ()
+    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker, first_calls)

@@ -32,6 +32,7 @@ LEAST_CODE, USUAL_CODE, MOST_CODE = 1.2, 3.5, 12  # tokens of code for each toke
 SHORT_PART = 40  # tokens added to each part's size, for its label
 SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
 DOUBTED = 1.3  # what evidence is worth beside a part that names something gone
+MANY_TURNS = 2000  # beyond this, only what people said is searched beside the code: little else would be shown
 NEWS = 4  # so many of a part's best snippets are compared with those weighed last time
 
 
@@ -151,9 +152,12 @@ class Gatherer:
                 by_start[self.window.start_of(claim)].append(claim)
         found = {}
         for start, claims in sorted(by_start.items()):
-            if not self.count_turns(start):
+            count, filters = self.count_turns(start), self.turns.filters(*start)
+            if not count:
                 continue
-            for done, matches in enumerate(self.finder.find(claims, self.turns.filters(*start))):
+            if self.code and count > MANY_TURNS:
+                filters = filters._replace(role="user")
+            for done, matches in enumerate(self.finder.find(claims, filters)):
                 progress("Searching the turns", done, len(claims))
                 if matches:
                     found[claims[done]] = matches

@@ -24,6 +24,7 @@ WORDS_FLOOR = 0.24
 TOPIC_SHARE = 0.5  # a word of the title or heading, against a word of the claim
 PIECE_CHARS = 300
 MAX_TERMS = 40
+_SPEAKERS = ("user", "assistant")
 _CHANGE = re.compile(
     r"\b(now|no longer|any ?more|instead|renamed?|moved?|changed?|switch\w*|replac\w+|remov\w+|deprecat\w+|dropp\w+"
     r"|rais\w+|lower\w+|bump\w*|cut|increas\w+|reduc\w+|revert\w*|back to|used to|from \S+ to)\b|->|→",
@@ -71,7 +72,8 @@ class Finder:
         encoder = self._home.models.encoder
         meaning = WindowMeaning(self._turns.history, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
-        searches = [self._index.restriction(filters._replace(role=role)) for role in (None, "user", "assistant")]
+        limits = {filters.role: CANDIDATES} | ({} if filters.role else dict.fromkeys(_SPEAKERS, CANDIDATES // 2))
+        searches = [(self._index.restriction(filters._replace(role=role)), limit) for role, limit in limits.items()]
         for at in range(0, len(claims), 128):
             some = claims[at : at + 128]
             queries = [f"{claim.topic}: {claim.text}" for claim in some]
@@ -80,7 +82,7 @@ class Finder:
             for claim, cosines in zip(some, nearest, strict=True):
                 weights = self._weights(claim)
                 keys = set(cosines)
-                for restriction, limit in zip(searches, (CANDIDATES, CANDIDATES // 2, CANDIDATES // 2), strict=True):
+                for restriction, limit in searches:
                     keys |= self._by_words(self._index.best(weights, restriction, limit * 4) if weights else [], limit)
                 matches = [match for key in keys if (match := self._match(key, weights, cosines.get(key, 0.0)))]
                 found.append(_shortlist(matches) + self._buried(cosines))

@@ -18,6 +18,7 @@ class PlantedError(NamedTuple):
     fixed: list[str]  # none where the stale text only has to go
     evidence: list[Citation]
     fact: str = ""  # the places of one fact share this, and count once
+    code: tuple[tuple[str, str], ...] = ()  # evidence in the checkout: files, each with a quote
 
 
 class Claim(NamedTuple):

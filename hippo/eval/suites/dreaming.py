@@ -3,27 +3,37 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from statistics import mean
 from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
 from hippo.dream.asking.prompts import Prompt
+from hippo.dream.evidence.snippets import Snippet
+from hippo.dream.evidence.turns import Excerpt
 from hippo.dream.plan import Scope, plan_dream
 from hippo.dream.report import Dream
+from hippo.dream.review.desk import Desk
 from hippo.dream.run import run_dream
+from hippo.dream.state import State, save_state
 from hippo.errors import HippoError
 from hippo.eval.cases import ANY_CASE, Project
 from hippo.eval.checks import quoted
-from hippo.eval.key import Key, cited_turns, holds, says
-from hippo.eval.results import Miss, Outcome, Result
+from hippo.eval.key import Citation, Key, cited_turns, holds, says
+from hippo.eval.recording import Call
+from hippo.eval.results import Miss, Outcome, Result, Shares
 from hippo.eval.sandbox import Sandbox
+from hippo.eval.suites import first_recordings
 from hippo.eval.suites.dream_scores import Claim, PlantedError, Score, by_fact, question, score
 from hippo.eval.suites.suite import Run, Suite
 from hippo.files import read_text
 from hippo.history import Filters
 from hippo.models.command import Ask
+from hippo.settings import Workspace
+from hippo.text.words import counted
 from hippo.times import parse_time
 
 MAX_PASSES = 500
@@ -33,6 +43,8 @@ MAX_PASSES = 500
 class _Sample:
     passes: list[Dream]
     score: Score
+    waiting: int  # changes left for a person
+    accepted: Score  # if the person accepted them all
 
     @property
     def figures(self) -> dict[str, int]:
@@ -46,7 +58,7 @@ class _Sample:
 
 
 class DreamingSuite(Suite):
-    metrics = ("evidence", "corrected", "kept")
+    metrics = ("shown", "evidence", "corrected", "kept")
     needs_history = True
 
     def __init__(self, errors: list[PlantedError], claims: list[Claim], since: int | None, now: int | None) -> None:
@@ -62,63 +74,95 @@ class DreamingSuite(Suite):
         self.now = self.now or run.started
         run.progress("Gathering evidence", 0, 0)
         prompts = plan_dream(sandbox.home, sandbox.fresh_workspace(), self._scope, run.pack).prompts
-        result.cases = by_fact(self.errors, [self._evidence(error, prompts, sandbox) for error in self.errors])
+        result.cases = self._evidence_by_fact(prompts, sandbox)
         result.remarks.append(
-            f"Dreaming puts the evidence before the model for {result.count('evidence')} planted errors."
+            f"Dreaming shows the stale text of {result.count('shown')}, and puts the evidence before the model for "
+            f"{result.count('evidence')} planted errors."
         )
         if run.dreamer is None:
             result.status, result.text = "skipped", "needs --with-model"
             return
         samples = []
         for number in range(run.dreamer.runs):
-            samples.append(sample := self._sample(sandbox, run, run.dreamer.asker(number)))
+            sample = self._sample(sandbox, run, run.dreamer.asker(number))
+            if sample.passes[-1].unreachable and run.dreamer.first_calls and not run.pack:
+                sample = self._rescored(sandbox, run, run.dreamer.first_calls[number])
+                if first_recordings.REMARK not in result.remarks:
+                    result.remarks.append(first_recordings.REMARK)
+                    sandbox.home.warn(first_recordings.REMARK)
+            samples.append(sample)
             result.appendix = "\n".join(dream.report for dream in sample.passes)
             if sample.passes[-1].unreachable or (sample.passes[-1].failure and not sample.figures["calls"]):
                 raise HippoError(sample.passes[-1].failure)
         self._report(result, samples)
 
+    def _evidence_by_fact(self, prompts: Sequence[Prompt], sandbox: Sandbox) -> list[Outcome]:
+        """A fact is shown if any of its places is."""
+        places = [self._evidence(error, prompts, sandbox) for error in self.errors]
+        shown = by_fact(self.errors, [replace(place, passed=bool(place.shares["shown"][0])) for place in places])
+        best = by_fact(self.errors, places)
+        return [found if found.passed else replace(seen, passed=False) for found, seen in zip(best, shown, strict=True)]
+
     def _evidence(self, error: PlantedError, prompts: Sequence[Prompt], sandbox: Sandbox) -> Outcome:
         """Whether one prompt shows both the stale text and what proves it stale."""
-        shown = [
-            excerpt
-            for prompt in prompts
-            if error.note in prompt.notes and holds(prompt.user, error.stale)
-            for excerpt in prompt.excerpts
-        ]
-        if error.evidence:
-            turns = [cited.address for cited in error.evidence]
-            found = any(e.address == c.address and says(e.text, c.quote) for e in shown for c in error.evidence)
-        else:
-            found = any(
-                _holds_a_fix(excerpt.text, error) for excerpt in shown if excerpt.turn.time >= (self.since or 0)
-            )
-            # A set's window is short enough to read whole.
-            window = sandbox.history.select(Filters(since=self.since, until=self.now + 1)) if self.since else ()
-            turns = [turn.address for turn in window if _holds_a_fix(turn.text, error)]
-        why = f"it is in {', '.join(turns[:3])}" if turns else "no turn in the window holds a `fixed` wording"
-        why = why if turns or self.since else "no prompt shows the stale text beside a `fixed` wording"
-        misses = [] if found else [Miss("the evidence", NEVER_FOUND, why)]
-        result, extra = "evidence shown" if found else "evidence not shown", {"kind": error.kind}
-        shares = {"evidence": (float(found), 1.0)}
-        return Outcome(question(error.note, error.stale), found, result, shares, misses=misses, extra=extra)
+        showing = [prompt for prompt in prompts if error.note in prompt.notes and holds(prompt.user, error.stale)]
+        shares: Shares = {"shown": (float(bool(showing)), 1.0)}
+        name, extra = question(error.note, error.stale), {"kind": error.kind, "shown": bool(showing)}
+        if not (error.fixed or error.evidence or error.code):  # it only has to go, and the key names no proof
+            return Outcome(name, bool(showing), "shown" if showing else "not shown", shares, extra=extra)
+        found = any(self._proves(prompt, error) for prompt in showing)
+        shares["evidence"] = (float(found), 1.0)
+        misses = [] if found else [Miss("the evidence", NEVER_FOUND, self._where_it_is(error, sandbox))]
+        result = "evidence shown" if found else "evidence not shown"
+        return Outcome(name, found, result, shares, misses=misses, extra=extra)
 
-    def _sample(self, sandbox: Sandbox, run: Run, ask: Ask) -> _Sample:
+    def _proves(self, prompt: Prompt, error: PlantedError) -> bool:
+        if error.evidence or error.code:
+            turns = (each for each in prompt.excerpts for cited in error.evidence if _is_cited(each, cited))
+            code = (each for each in prompt.code for file, quote in error.code if _is_quoted(each, file, quote))
+            return any(chain(turns, code))
+        texts = [excerpt.text for excerpt in prompt.excerpts if excerpt.turn.time >= (self.since or 0)]
+        return any(_holds_a_fix(text, error) for text in texts + [f"{each.path} {each.text}" for each in prompt.code])
+
+    def _where_it_is(self, error: PlantedError, sandbox: Sandbox) -> str:
+        places = [*(cited.address for cited in error.evidence), *(file for file, _ in error.code)]
+        if not places and self.since:  # a set's window is short enough to read whole
+            window = sandbox.history.select(Filters(since=self.since, until=self.now + 1))
+            places = [turn.address for turn in window if _holds_a_fix(turn.text, error)]
+            if not places:
+                return "no turn in the window holds a `fixed` wording, and no code that is shown does"
+        return f"it is in {', '.join(places[:3])}" if places else "no prompt shows it beside a `fixed` wording"
+
+    def _rescored(self, sandbox: Sandbox, run: Run, calls: list[Call]) -> _Sample:
+        sample = partial(self._sample, sandbox, run, first_recordings.confirming)
+        return sample(first_recordings.standing_proposals(calls, lambda proposals: sample(proposals).passes))
+
+    def _sample(self, sandbox: Sandbox, run: Run, ask: Ask, left: Sequence[dict[str, Any]] = ()) -> _Sample:
         """Dream on a fresh copy of the notes until nothing is carried, or nothing more gets done."""
         workspace, passes = sandbox.fresh_workspace(), list[Dream]()
+        save_state(workspace, State(waiting=list(left)))
         while len(passes) < MAX_PASSES:
             dream = run_dream(sandbox.home, workspace, self._scope, ask=ask, pack=run.pack, progress=run.progress)
             for outcome in dream.outcomes:
-                outcome.receipt = ""  # its id is random, and it goes with the sandbox
+                outcome.receipt = outcome.item = ""  # their ids are random, and they go with the sandbox
             passes.append(dream)
             stuck = dream.failure and dream.carried >= dream.claims_with_evidence
             if not dream.carried or dream.unreachable or stuck:
                 break
         notes = {case.note for case in self.errors} | {case.note for case in self.claims}
-        notes.update(change.proposal.note for dream in passes for change in dream.changes)
+        notes.update(note for dream in passes for outcome in dream.outcomes for note in outcome.notes)
+        as_left, desk = self._score(sandbox, workspace, notes), Desk(sandbox.home, workspace)
+        waiting = desk.queue.pending()
+        for item in waiting:
+            with suppress(HippoError):
+                desk.accept(item, self.now)
+        return _Sample(passes, as_left, len(waiting), self._score(sandbox, workspace, notes))
+
+    def _score(self, sandbox: Sandbox, workspace: Workspace, notes: set[str]) -> Score:
         before = {note: read_text(sandbox.workspace.root / note) for note in notes}
         # A note that no dream may edit is not always in the copy.
         after = before | {note: read_text(workspace.root / note) for note in notes if (workspace.root / note).exists()}
-        return _Sample(passes, score(self.errors, self.claims, before, after))
+        return score(self.errors, self.claims, before, after)
 
     def _report(self, result: Result, samples: list[_Sample]) -> None:
         worst = max(samples, key=lambda sample: sample.badness)
@@ -137,11 +181,15 @@ class DreamingSuite(Suite):
             "Changed, but not named by the key and so not scored": scored.others_changed,
         }
         result.remarks += [f"{title}: {', '.join(items)}" for title, items in lists.items() if items]
+        if worst.waiting:
+            left = counted(worst.waiting, "change")
+            result.remarks.append(f"With the {left} left for `hippo review` accepted: {worst.accepted}.")
         result.remarks.append("In total: calls {calls}, tokens about {tokens:,}, passes {passes}.".format(**figures))
         result.remarks += _spread(samples)
         result.figures = {name: result.count(name) for name in ("corrected", "kept")}
         result.extra = {
             **figures,
+            "with_review": {"waiting": worst.waiting, **worst.accepted.counts},
             "runs": [sample.figures for sample in samples],
             "reports": [{**dream.summary(), "report": dream.report} for dream in worst.passes],
         }
@@ -200,14 +248,29 @@ def _read_error(key: Key, where: str, table: dict[str, Any]) -> PlantedError:
     note, stale = key.in_note(where, table, "stale")
     if table.get("fixed") in ([], "") and not table.get("evidence"):
         checks.refuse(where, "fixed must list at least one correct wording, unless evidence is cited")
-    fixed, evidence = checks.texts(where, table, "fixed"), key.citations(where, table, "evidence")
-    key.after_ingest.append(partial(cited_turns, where, evidence, checks))
-    return PlantedError(note, checks.kind(where, table), stale, fixed, evidence, checks.text(where, table, "fact"))
+    listed = table.get("evidence", [])
+    listed = listed if isinstance(listed, list) else [listed]
+    files = [item for item in listed if isinstance(item, dict) and "file" in item]
+    turns = key.citations(where, {"evidence": [item for item in listed if item not in files]}, "evidence")
+    key.after_ingest.append(partial(cited_turns, where, turns, checks))
+    for item in files:
+        checks.keys(where, item, ("file", "quote"))
+    code = tuple((checks.text(where, item, "file"), checks.text(where, item, "quote")) for item in files)
+    fixed, fact = checks.texts(where, table, "fixed"), checks.text(where, table, "fact")
+    return PlantedError(note, checks.kind(where, table), stale, fixed, turns, fact, code)
 
 
 def _read_claim(key: Key, where: str, table: dict[str, Any]) -> Claim:
     key.checks.keys(where, table, ("note", "text"), needed=("note", "text"))
     return Claim(*key.in_note(where, table, "text"))
+
+
+def _is_cited(excerpt: Excerpt, cited: Citation) -> bool:
+    return excerpt.address == cited.address and says(excerpt.text, cited.quote)
+
+
+def _is_quoted(snippet: Snippet, file: str, quote: str) -> bool:
+    return snippet.path == file and holds(snippet.text, quote)
 
 
 def _holds_a_fix(text: str, error: PlantedError) -> bool:
