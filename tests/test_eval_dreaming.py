@@ -48,7 +48,7 @@ def test_a_model_that_invents_changes_nothing_although_the_reviewer_confirms_eve
 
 def dream_on_the_checkout(hippo, mode):
     hippo.configure(model_command=model(mode, PROJECT), encoder="")
-    dreaming = hippo.json("eval", PROJECT, "--suite", "dreaming", "--with-model")["dreaming"]
+    dreaming = hippo.json("eval", PROJECT, "--with-model")["dreaming"]
     return dreaming, {proposal["status"] for report in dreaming["reports"] for proposal in report["proposals"]}
 
 
@@ -74,7 +74,7 @@ def test_a_first_recording_whose_prompts_have_changed_is_scored_again_and_says_s
     recording = json.loads((ROOT / "tests/released/f00d349/recording.json").read_text().replace("confirm", verdict))
     recording["runs"][0][0]["prompt"] = "another"
     hippo.write("replies.json", json.dumps(recording))
-    replay = ("eval", kiln, "--suite", "dreaming", "--replay", "replies.json")
+    replay = ("eval", kiln, "--replay", "replies.json")
     result = hippo.run(*replay, "--json")
     assert json.loads(result.stdout)["dreaming"]["corrected"] == corrected
     assert "say nothing of today's prompts" in result.stderr
