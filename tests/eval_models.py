@@ -48,9 +48,9 @@ def reader(errors, prompt, turns):
         shown = [(path, line) for path, _, text in files for line in text.split("\n") if not line.startswith("[line")]
         cited = next(({"file": path, "quote": line} for path, line in shown if value in f"{path} {line}"), None)
         if cited and error["stale"] in prompt:
-            before, quoted, after = error["stale"].rpartition(re.findall("`[^`]+`|$", error["stale"])[-2:][0])
-            new = f"{before}`{fixed}`{after}" if quoted else rewritten(error)
-            yield {**proposal(error["note"], error["stale"], new, "", ""), "evidence": [cited]}
+            stale = error["stale"]
+            new = re.sub("`[^`]+`(?=[^`]*$)", f"`{fixed}`", stale) if "`" in stale else rewritten(error)
+            yield {**proposal(error["note"], stale, new, "", ""), "evidence": [cited]}
 
 
 def forger(errors, prompt, turns):

@@ -87,8 +87,10 @@ class Checkout:
         return _names(run_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
 
     def may_quote(self, path: str) -> bool:
-        """Whether a file's old text may be shown. One that is ignored now may have been committed by mistake."""
-        return not _matches(path, _KEYS) and (path in self.files or not self.ignored([path]))
+        """Whether a file's old text may be shown. One that git now leaves alone may have been committed by mistake."""
+        if _matches(path, _KEYS):
+            return False
+        return path in self.files or not (os.path.lexists(self.root / path) or self.ignored([path]))
 
     def _is_plain(self, path: str) -> bool:
         """Git refuses a whole list if one path in it goes through a link."""

@@ -105,7 +105,7 @@ class Gatherer:
         parts = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
         offers = self._changed(parts, code, progress)
         found = self._matches([part for part in parts if part not in self.put_off], progress)
-        said = deciding(found, self.turns, max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4))
+        said = deciding(found, self.turns, self._room_for_turns(offers))
         cases = []
         for part in parts:
             excerpts = [excerpt for claim in self.parts[part] for excerpt in said.get(claim, ())]
@@ -124,6 +124,14 @@ class Gatherer:
         cases = [case for case in cases if case.code or case.excerpts]
         return sorted(cases, key=lambda case: (-len(doubts[case.part]), not case.excerpts))
 
+    def _room_for_turns(self, parts: Iterable[Part]) -> float:
+        """A small share, and in a short history also what the code does not need."""
+        config = self._home.config
+        room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
+        if self.count_turns(self.window.start) > MANY_TURNS:
+            return room
+        return max(room, config.dream_max_tokens * SHOWN_SHARE - (1 + USUAL_CODE) * _size(parts))
+
     def _changed(self, parts: list[Part], code: CodeSearch, progress: Progress) -> dict[Part, Offers]:
         """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
         room, digest = self._home.config.dream_max_tokens * SHOWN_SHARE, code.names.checkout.digest
@@ -139,7 +147,7 @@ class Gatherer:
             offers = code.offers(part, self.parts[part])
             if offers.worth and (look is None or _differs(look, offers, code.index)):
                 changed[part] = offers
-                room -= (1 + LEAST_CODE) * (part.tokens + SHORT_PART)
+                room -= (1 + LEAST_CODE) * _size([part])
             else:
                 self.seen.parts[part.key] = replace(look or Look(""), checkout=digest)
         return changed
@@ -174,17 +182,21 @@ def _claims_by_part(note: NoteFile, parts: list[Part]) -> dict[Part, list[Claim]
 
 def _share_out(cases: list[Case], offers: dict[Part, Offers], doubts: dict[Part, list[str]], room: float) -> None:
     """Each case gets its best snippet, and the other tokens go wherever they are worth most."""
-    size = sum(case.part.tokens + SHORT_PART for case in cases)
+    size = _size(case.part for case in cases)
     tokens = max(min(room - size, size * USUAL_CODE), size * LEAST_CODE, SMALL_RUN)
     bids = []
     for case in cases:
-        ranked = offers[case.part].ranked(max(MOST_CODE * (case.part.tokens + SHORT_PART), SMALL_RUN / 10))
+        ranked = offers[case.part].ranked(max(MOST_CODE * _size([case.part]), SMALL_RUN / 10))
         factor = DOUBTED if doubts[case.part] else 1.0
         bids += [(place > 0, -gain * factor, snippet, case) for place, (snippet, gain) in enumerate(ranked)]
     for is_further, _, snippet, case in sorted(bids, key=lambda bid: bid[:2]):
         if snippet.tokens <= tokens or not is_further:
             case.code.append(snippet)
             tokens -= snippet.tokens
+
+
+def _size(parts: Iterable[Part]) -> int:
+    return sum(part.tokens + SHORT_PART for part in parts)
 
 
 def _differs(look: Look, offers: Offers, index: CodeIndex) -> bool:

@@ -20,15 +20,24 @@ def in_context(matches: list[Match], turns: Turns) -> list[Excerpt]:
 
 def deciding(found: dict[Claim, list[Match]], turns: Turns, tokens: float) -> dict[Claim, list[Excerpt]]:
     """Beside the code, turns add little but decisions. Where not all fit, a person's word of a change comes first."""
+    ranked = {claim: sorted(matches, key=_promise, reverse=True) for claim, matches in found.items()}
     chosen: dict[Claim, list[Excerpt]] = {}
     counted: set[Excerpt] = set()
-    for claim in sorted(found, key=lambda claim: -max(map(_promise, found[claim]))):
-        matches = sorted(found[claim], key=_promise, reverse=True)
-        if tokens <= 0:
-            break
-        chosen[claim] = list(dict.fromkeys(in_context(matches, turns)))
-        tokens -= sum(count_tokens(new.text) + _LABEL_TOKENS for new in set(chosen[claim]) - counted)
-        counted.update(chosen[claim])
+
+    def choose(claim: Claim, excerpts: list[Excerpt]) -> int:
+        chosen[claim] = list(dict.fromkeys(excerpts))
+        new = set(excerpts) - counted
+        counted.update(new)
+        return sum(count_tokens(excerpt.text) + _LABEL_TOKENS for excerpt in new)
+
+    spent = 0
+    # Half of the tokens go to the best turn of as many claims as can be, and the rest to what surrounds those.
+    for claim in sorted(ranked, key=lambda claim: -_promise(ranked[claim][0])):
+        if spent < tokens / 2:
+            spent += choose(claim, [widened(ranked[claim][0].excerpt)])
+    for claim in list(chosen):
+        if spent < tokens:
+            spent += choose(claim, in_context(ranked[claim], turns))
     return chosen
 
 

@@ -195,7 +195,7 @@ class Names:
         if removals:
             return self._gone(name, removals)
         if runners and not mention.example and not self.uses(name):
-            return Finding(f"{min(runners, key=len)} has no such task")
+            return Finding(f"{min(sorted(runners), key=len)} has no such task")
         return None
 
     def _judge_path(self, note: NoteFile, mention: Mention) -> Finding | None:
