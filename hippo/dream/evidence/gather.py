@@ -75,7 +75,7 @@ class Gatherer:
         checkout = open_checkout(self._workspace)
         if checkout is None or not checkout.code:
             return None
-        return CodeSearch(Names(checkout, self.notes.values()), CodeIndex(checkout, self.redact))
+        return CodeSearch(Names(checkout, self.notes.values(), all_removals=True), CodeIndex(checkout, self.redact))
 
     def count_turns(self, start: Start) -> int:
         return self.turns.history.select(self.turns.filters(*start)).count()

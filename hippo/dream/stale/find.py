@@ -69,7 +69,9 @@ class StaleName:
 class Names:
     """The notes' names, with their uses in today's code and their removals in its history."""
 
-    def __init__(self, checkout: Checkout, notes: Iterable[NoteFile]) -> None:
+    def __init__(self, checkout: Checkout, notes: Iterable[NoteFile], *, all_removals: bool = False) -> None:
+        """With `all_removals`, history is searched for names that the code still has, too, which takes longer."""
+        self._all_removals = all_removals
         self.checkout = checkout
         self.past = Past(checkout)
         self.notes = list(notes)
@@ -88,9 +90,12 @@ class Names:
     def removals(self) -> dict[str, list[Removal]]:
         """A plain word that the code still has is left out, as every commit would count."""
         forms = {(form, mention.kind) for mention in self._all for form in _spellings(mention)}
-        return self.past.removals(
-            form for form, kind in forms if kind == TASK or is_shaped(form) or not self.live_uses(form)
-        )
+        wanted = [
+            form
+            for form, kind in forms
+            if kind == TASK or not self.live_uses(form) or (self._all_removals and is_shaped(form))
+        ]
+        return self.past.removals(wanted) if wanted else {}
 
     @cached_property
     def stale(self) -> list[StaleName]:
@@ -214,8 +219,14 @@ class Names:
             return None
         # A branch, a route, a package or a file made at run time is known by its text in the code.
         if finding := self._removed(mention):
-            return finding
+            return None if self._is_nested_key(path) else finding
         return None if mention.example or mention.setting == PROSE else self._misnamed(path)
+
+    def _is_nested_key(self, path: str) -> bool:
+        """Code need not spell out a key such as `cache.disk.size`, so its last word is enough to keep it."""
+        last = path.rpartition(".")[2]
+        is_file = "/" in path or any(file.endswith(f".{last}") for file in self.checkout.files)
+        return not is_file and last in self.checkout.uses([last])
 
     def _misnamed(self, path: str) -> Finding | None:
         """A path that never was, though its folder is there."""
@@ -226,7 +237,8 @@ class Names:
         siblings = sorted(child.rstrip("/") for known in folders for child in self.checkout.children.get(known, ()))
         near = process.extractOne(name, siblings, scorer=fuzz.ratio, processor=str.lower, score_cutoff=92)
         places = [posixpath.join(known, name + end) for known in folders for end in ("", "/")]
-        if not (near or ("/" in folder and siblings)) or self.checkout.ignored(places):
+        is_placeholder = name.partition(".")[0].isupper()
+        if not (near or ("/" in folder and siblings and not is_placeholder)) or self.checkout.ignored(places):
             return None
         if near:
             return Finding(f"there is no such file, but there is {posixpath.join(folder, near[0])}")

@@ -33,13 +33,13 @@ _PAST = re.compile(
     r"|(?:removed|deleted|dropped) (?:in|on|since)|(?:until|before) \S*\d)\b|\((?:removed|deleted)\)"
 )
 _AGAINST = re.compile(
-    r"(?i)\b(?:instead of|rather than|replaces|there is no|(?:do not|don't|never) \w+|avoid"
+    r"(?i)\b(?:instead of|rather than|replaces|there is no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
     r"|(?:the|an|its) (?:old|former))\b"
 )
 _PAST_HEADING = re.compile(r"(?i)\b(?:history|changelog|release notes|migrat\w+ from|upgrading|removed|alternatives)\b")
 _EXAMPLE = re.compile(
     r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|your?\b|if\b|creat|add\b|new\b|will\b|would"
-    r"|could|should|planned|future|todo|propos|optional|generat|naming|convention|wrong|bad\b|not\b|never)"
+    r"|could|may\b|might|should|planned|future|todo|propos|optional|generat|naming|convention|wrong|bad\b|not\b|never)"
 )
 _DECISIONS = re.compile(r"(?i)(?:^|/)(?:adrs?|decisions?|decision-records|rfcs?|post-?mortems?|change(?:log|s))[/._-]")
 _DECISION_MARKS = re.compile(r"(?im)^(?:kind|type):\s*[\"']?(?:decision|adr)\b|^#+ (?:consequences\s*$|ADR\b)")
