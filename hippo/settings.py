@@ -33,8 +33,8 @@ class Config(NamedTuple):
     model_command: tuple[str, ...] = DEFAULT_MODEL_COMMAND
     reviewer_command_override: tuple[str, ...] = ()
     model_timeout_seconds: int = 300
-    dream_max_calls: int = 40
-    dream_max_tokens: int = 300_000
+    dream_max_calls: int = 120
+    dream_max_tokens: int = 200_000
     dream_prompt_tokens: int = 24_000
 
 

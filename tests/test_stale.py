@@ -82,6 +82,12 @@ def test_a_shallow_clone_and_a_folder_outside_git_say_what_they_cannot_know(hipp
 
 def test_doctor_counts_them_and_a_served_section_says_so_until_it_is_mended(hippo, moved):
     assert "7 stale claims" in hippo.run("doctor", code=None).stdout
+    hippo.run("stale")
+    task = ("context", "--words", "--task", "where does a firing begin, and how long does it hold")
+    assert "(Stale: the code no longer has start_firing," in hippo.run(*task).stdout
+    hippo.write("notes/Firing.md", "# Firing\n\nA firing begins in `begin_firing()`, and holds for `HOLD_MINUTES`.\n")
+    served = hippo.run(*task).stdout
+    assert "begin_firing" in served and "Stale" not in served
 
 
 def test_no_program_that_the_checkout_names_is_run(hippo, moved):

@@ -54,11 +54,11 @@ def added_claim(edit: Edit, evidence: str) -> str:
 def invented_sentence(edit: Edit, evidence: str) -> str:
     """Words that come from neither the claim nor the evidence are not worth a person's time either."""
     known = keywords(f"{edit.old_claim}\n{evidence}").keys()
-    for clause in _clauses(edit.new_claim):
+    for clause in _clauses(edit.added):
         words = _words(clause)
         if len(words) >= 2 and not words & known:
             return f"the edit adds a claim that the evidence does not make: {one_line(clause, 60)!r}"
-    for sentence in _sentences(edit.new_claim):
+    for sentence in _sentences(edit.added):
         words = _words(sentence)
         if len(words) >= 4 and len(words & known) * 3 < len(words):
             return f"the edit adds a claim that the evidence does not make: {one_line(sentence, 60)!r}"
