@@ -177,6 +177,13 @@ def test_codex_subagents_and_reviews_go_with_their_session(hippo):
     assert said(hippo) == {} and holders(hippo.home, WORD) == []
 
 
+def test_a_forgotten_session_that_goes_on_has_no_prompt_recorded(hippo):
+    Claude(hippo).user("hello")
+    make_workspace(hippo).run("forget", "--session", "s1", "--yes")
+    Session(hippo, "claude-code", "s1", "--deadline=0").prompt(f"more about {WORD}")
+    assert holders(hippo.cwd, WORD) == holders(hippo.home, WORD) == []
+
+
 @pytest.mark.parametrize("target", [("--project", "."), ("--session", "unarch")])
 def test_a_record_goes_although_its_transcript_was_never_archived(hippo, target):
     Session(make_workspace(hippo), "claude-code", "unarchived", "--deadline=0").prompt(f"about {WORD}")

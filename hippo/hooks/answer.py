@@ -102,7 +102,10 @@ def choose(
     event.paths = _inside(payload.files, workspace)
     if not event.kind or (event.kind == FILES and not event.paths):
         return Answer("", event)
-    if event.kind == PROMPT and not is_excluded(home.config.exclude, str(payload.folder), workspace.project):
+    kept_out = home.has_forgotten(payload.session) or is_excluded(
+        home.config.exclude, str(payload.folder), workspace.project
+    )
+    if event.kind == PROMPT and not kept_out:
         event.prompt = recordable(payload.prompt, home.config.redact)
     task, earlier = _task(payload, record)
     floor = FLOORS[workspace.prompt_hook]
