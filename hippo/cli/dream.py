@@ -1,5 +1,4 @@
 import os
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -49,10 +48,7 @@ def command(
             planned = plan_dream(home, workspace, scope, progress=progress).summary(home.config)
         (say_json if as_json else _say_plan)(planned)
         return
-    # The model runs in a session of its own, so it would outlive a signal that hippo did not catch.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    environment.interrupt_on_signals()
     with progress_line() as progress:
         ask = command_asker(home.config, ask_environment)
         dream = run_dream(home, workspace, scope, ask=ask, dry_run=dry_run, progress=progress)

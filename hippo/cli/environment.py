@@ -52,6 +52,15 @@ def editor() -> str:
     return os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
 
 
+def interrupt_on_signals() -> None:
+    """A model runs in a session of its own, so it would outlive a signal that hippo did not catch."""
+    import signal
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
 def current_folder() -> Path:
     try:
         return Path.cwd()

@@ -19,6 +19,7 @@ COMMANDS = (
     "search",
     "stale",
     "dream",
+    "learn",
     "review",
     "revert",
     "remember",

@@ -26,7 +26,7 @@ def review(
     only_list: Annotated[bool, typer.Option("--list", help="Only list, as outside a terminal.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Accept, edit or reject the changes that wait for a person.
+    """Accept, edit or reject the changes and lessons that wait for a person.
 
     On a terminal it goes through them one at a time, each with its diff and evidence. Elsewhere it lists them.
 
@@ -63,6 +63,12 @@ def review(
 def accept(
     ids: Ids,
     text: Annotated[str | None, typer.Option(help="Your own wording, in place of the proposed new text.")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="PLACE", help="Where a lesson goes: note, AGENTS.md, CLAUDE.md or personal.")
+    ] = None,
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="The files that a lesson is for; '**' for all. Repeatable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make the changes. Each gets a receipt for `hippo revert`.
@@ -71,12 +77,13 @@ def accept(
     Examples:
       hippo review accept 3fa9c1d2 77be
       hippo review accept 3fa9c1d2 --text 'Run `make check` first.'
+      hippo review accept 77be --to personal
     """
     from hippo.dream.review.items import Choice
 
     if text is not None and len(ids) > 1:
         raise HippoError("--text is the wording of one item; name only that one")
-    _accept(*_place(), ids, Choice(text), as_json=as_json)
+    _accept(*_place(), ids, Choice(text, to, tuple(scope or ())), as_json=as_json)
 
 
 @app.command()
@@ -149,8 +156,6 @@ def _show(preview: "Preview") -> None:
 
 def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str) -> bool:
     """Whether to go on to the next item."""
-    from hippo.dream.review.items import Choice
-
     ids = [preview.item.id]
     while True:
         print(f"[{place}] (a)ccept, (e)dit, (r)eject, (s)kip or (q)uit? ", end="", flush=True)
@@ -158,9 +163,9 @@ def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str
         answer = line.strip().lower()[:1] if line else "q"
         try:
             if answer == "a":
-                _accept(home, workspace, ids, Choice())
+                _accept(home, workspace, ids, _choice(preview, None))
             elif answer == "e":
-                _accept(home, workspace, ids, Choice(_edited(preview.wording)))
+                _accept(home, workspace, ids, _choice(preview, _edited(preview.wording)))
             elif answer == "r":
                 _reject(home, workspace, ids)
             elif answer not in ("s", "q"):
@@ -170,6 +175,29 @@ def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str
             continue
         say()
         return answer != "q"
+
+
+def _choice(preview: "Preview", text: str | None) -> "Choice":
+    """For a lesson, the person is asked where it goes."""
+    from hippo.dream.review.items import Choice
+    from hippo.dream.review.lessons import LESSON, PLACES
+
+    if preview.item.kind != LESSON:
+        return Choice(text)
+    print("Where? Enter for as shown, or (n)ote, (r)ule for some files, (A)GENTS.md, (C)LAUDE.md, (p)ersonal: ", end="")
+    answer = _answer().lower()
+    if answer.startswith("r"):
+        print("For which files, as globs? ", end="")
+        return Choice(text, scope=(_answer(),))
+    place = next((place for place in PLACES if place.lower().startswith(answer)), answer)
+    return Choice(text, place if answer else None)
+
+
+def _answer() -> str:
+    sys.stdout.flush()
+    if not (line := sys.stdin.readline()):
+        raise HippoError("no answer was given, so nothing was changed")
+    return line.strip()
 
 
 def _edited(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from hippo.dream.editing.receipts import read_receipt
+from hippo.dream.lessons.memory import load_memory, save_memory
 from hippo.dream.review.items import REJECTED_FILE, read_item
 from hippo.dream.state import VERSION, load_state, lock_file, save_state
 from hippo.errors import HippoError
@@ -107,4 +108,19 @@ def _state(path: Path, gone: Forgotten) -> None:
     save_state(workspace, state)
 
 
-_CLEANERS = {"receipts": _receipt, "snapshots": _snapshot, "reports": _report, "review": _item, "dream": _state}
+def _lessons(path: Path, gone: Forgotten) -> None:
+    workspace = Workspace(path.parents[2], path.parents[2])
+    memory = load_memory(workspace)
+    for lessons in (memory.open, memory.proposed):
+        lessons[:] = [lesson for lesson in lessons if not (gone.everything or gone.is_in(asdict(lesson)))]
+    save_memory(workspace, memory)
+
+
+_CLEANERS = {
+    "receipts": _receipt,
+    "snapshots": _snapshot,
+    "reports": _report,
+    "review": _item,
+    "dream": _state,
+    "learn": _lessons,
+}

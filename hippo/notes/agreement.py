@@ -56,7 +56,7 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
     for note in notes:
         if plain == _plain(note.content):
             return [Likeness(note, note.content, False)]
-        if any(f"|{term}|" in note.terms for term in terms):
+        if not note.terms or any(f"|{term}|" in note.terms for term in terms):  # only a library's notes have terms
             for passage in _passages(note):
                 theirs = set(keywords(_bare(passage)))
                 alike.append((2 * len(terms & theirs) / (len(terms) + len(theirs)), passage, note))
@@ -69,7 +69,7 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
     nearest = {note: passage for _, passage, note in reversed(close)}
     likenesses = []
     for note in dict.fromkeys(note for _, _, note in close):
-        contradicts = _contradicts(text.casefold(), nearest[note].casefold())
+        contradicts = disagree(text, nearest[note])
         if contradicts or numbers(text).keys() <= numbers(nearest[note]).keys():
             likenesses.append(Likeness(note, nearest[note], contradicts))
     return likenesses
@@ -96,7 +96,9 @@ def _bare(text: str) -> str:
     return re.sub(r"\d+(?:[.,:]\d+)*|[a-z]+", neutral, text)
 
 
-def _contradicts(new: str, old: str) -> bool:
+def disagree(new: str, old: str) -> bool:
+    """Whether two texts on the same matter differ in a negation, a figure or a choice."""
+    new, old = new.casefold(), old.casefold()
     if _other_figure(new, old):
         return True
     shared = keywords(new).keys() & keywords(old).keys()

@@ -77,35 +77,45 @@ def remember(
     # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
     if twin := next((it.note for it in likenesses if not it.contradicts and it.note.personal == personal), None):
         return Remembered(twin.path, twin.title, False, safe != given)
-    title = " ".join(title.split()) or _title_of(text)
-    path = write_note(library, title, text, now, scope=scope, repo=_clean(repo), personal=personal)
+    title = " ".join(title.split()) or title_of(text)
+    while True:
+        path, content = new_note(library, title, text, now, scope=scope, repo=_clean(repo), personal=personal)
+        if _create(Path(os.path.normpath(library.workspace.root / path)), content, private=personal):
+            break
     if other := next((it for it in likenesses if it.contradicts), None):
         return Remembered(path, title, True, safe != given, other.note.path, one_line(other.passage, 200))
     return Remembered(path, title, True, safe != given)
 
 
-def write_note(
-    library: Library, title: str, text: str, now: int, *, scope: Sequence[str] = (), repo: str = "", personal: bool
-) -> str:
-    """Write a new note, and return its path as the library will give it. The text must be redacted already."""
+def new_note(
+    library: Library,
+    title: str,
+    text: str,
+    now: int,
+    *,
+    scope: Sequence[str] = (),
+    repo: str = "",
+    evidence: Sequence[str] = (),
+    personal: bool,
+) -> tuple[str, str]:
+    """A free path, as the library will give it, and what to write there. The text must be redacted already."""
     workspace = library.workspace
     folder = library.personal_folder if personal else _folder(workspace)
     inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
     globs = [glob.removeprefix(f"{workspace.checkout}/") for item in scope for glob in split_globs(item)]
     # Claude Code reads its own folder by itself, and knows a scope only by this name.
-    keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, "repo": repo}
+    keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, "repo": repo, "evidence": evidence}
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
-    folder.mkdir(mode=0o700 if personal else 0o777, parents=True, exist_ok=True)
     others = [note.path for note in library.notes if note.personal == personal]
-    file = _create(folder, title, others, f"---\n{head}updated: {iso(now)[:10]}\n---\n# {title}\n\n{text}\n")
-    return os.path.normpath(os.path.join(inside, file.name))
+    path = os.path.normpath(os.path.join(inside, _free_name(folder, title, others)))
+    return path, f"---\n{head}updated: {iso(now)[:10]}\n---\n# {title}\n\n{text}\n"
 
 
 def _clean(text: str) -> str:
     return printable(well_formed(text)).strip()
 
 
-def _title_of(text: str) -> str:
+def title_of(text: str) -> str:
     sentence = " ".join(re.split(r"(?<=\w{3}[.!?])\s|[\n。]", text.lstrip("#->*` \n"))[0].split()).rstrip(".:")
     if len(sentence) > TITLE_CHARS:
         sentence = sentence[:TITLE_CHARS].rsplit(" ", 1)[0].rstrip(",;:") + "…"
@@ -122,21 +132,23 @@ def _folder(workspace: Workspace) -> Path:
     return folder
 
 
-def _create(folder: Path, title: str, others: list[str], content: str) -> Path:
-    """The name has only letters, digits and hyphens, so no title leads out of the folder or onto another file."""
+def _free_name(folder: Path, title: str, others: list[str]) -> str:
+    """It has only letters, digits and hyphens, so no title leads out of the folder or onto another file."""
     stem = "-".join(re.findall(r"[^\W_]+", fold(title).lower())[:8])[:60].strip("-") or "note"
     taken = {same_name(os.path.basename(path)) for path in (*AGENT_FILES, *others)}
-    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    while True:
-        file = folder / f"{next(names)}.md"
-        if same_name(file.name) in taken:
-            continue
-        try:
-            with file.open("x", encoding="utf-8") as new:
-                new.write(content)
-        except FileExistsError:
-            continue
-        except OSError as error:
-            file.unlink(missing_ok=True)  # half a note would be served
-            raise HippoError(f"{file}: {error.strerror}") from None
-        return file
+    names = chain([f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
+    return next(name for name in names if same_name(name) not in taken and not os.path.lexists(folder / name))
+
+
+def _create(file: Path, content: str, *, private: bool) -> bool:
+    """False if another process has taken the name."""
+    file.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+    try:
+        with file.open("x", encoding="utf-8") as new:
+            new.write(content)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        file.unlink(missing_ok=True)  # half a note would be served
+        raise HippoError(f"{file}: {error.strerror}") from None
+    return True

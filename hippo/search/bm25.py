@@ -1,7 +1,8 @@
 """BM25 over any kind of document: notes, sessions, stretches of code."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 Document = TypeVar("Document", bound=Hashable)
@@ -22,6 +23,15 @@ class BM25(Generic[Document]):
         self._count = count
         self._usual = sum(lengths.values()) / max(len(lengths), 1) or 1
         self._holders: dict[str, dict[Document, float]] = {}
+
+    @classmethod
+    def of(cls, terms: Mapping[Document, Collection[str]]) -> "BM25[Document]":
+        """Over short documents, in which each term counts once."""
+        holders: dict[str, dict[Document, int]] = defaultdict(dict)
+        for document, own in terms.items():
+            for term in own:
+                holders[term][document] = 1
+        return cls({document: len(own) for document, own in terms.items()}, lambda term: holders.get(term, {}))
 
     def holders(self, term: str) -> dict[Document, float]:
         """The documents that hold a term, each with a strength of about 1: more for repeats, less in a long one."""

@@ -1,6 +1,7 @@
 """The core pack: the prompts, as plain files that a user may override one by one."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ FILES = (
     "propose-code.md",
     "review-code.md",
 )
+LESSON_FILES = ("learn.md", "learn-reply.md", "learn-review.md", "learn-review-notes.md")
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,30 @@ class Pack:
 
     @property
     def hash(self) -> str:
-        return hashlib.sha256("\0".join(astuple(self)).encode()).hexdigest()[:12]
+        return hash_of(astuple(self))
+
+
+def hash_of(texts: Sequence[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
 
 
 def load_pack(workspace: Workspace | None = None, folder: Path | None = None) -> Pack:
+    return Pack(*read_pack(FILES, workspace, folder))
+
+
+def read_pack(names: Sequence[str], workspace: Workspace | None, folder: Path | None) -> list[str]:
     """Each file comes from the first that has it: `folder`, the workspace's `.hippo/packs/core`, the package."""
     given = [folder, folder / "core"] if folder else []
-    if folder and not any((place / name).exists() for place in given for name in FILES):
-        raise HippoError(f"{folder} is no pack: it should be a folder with one or more of {', '.join(FILES)}")
+    known = (*FILES, *LESSON_FILES)
+    if folder and not any((place / name).exists() for place in given for name in known):
+        raise HippoError(f"{folder} is no pack: it should be a folder with one or more of {', '.join(known)}")
 
     def text_of(name: str) -> str:
         own = [workspace.private("packs", "core", name)] if workspace else []
         files = [*(place / name for place in given), *own, BUILT_IN / name]
         return read_text(next(file for file in files if file.exists())).strip()
 
-    return Pack(*map(text_of, FILES))
+    return list(map(text_of, names))
 
 
 def pack_hash(workspace: Workspace | None = None, folder: Path | None = None) -> str:

@@ -44,27 +44,30 @@ class Verdict(NamedTuple):
     notes: str
 
 
-def _text(fields: object, key: str) -> str:
+def text_of(fields: object, key: str) -> str:
     value = fields.get(key) if isinstance(fields, dict) else None
     return well_formed(value) if isinstance(value, str) else ""
 
 
 def _citation(fields: object) -> Citation | FileCitation:
-    if file := _text(fields, "file").strip(" `").removeprefix("File "):
-        return FileCitation(file, _text(fields, "quote"))
-    return Citation(_text(fields, "turn").strip(" []`").removeprefix("Turn "), _text(fields, "quote"))
+    if file := text_of(fields, "file").strip(" `").removeprefix("File "):
+        return FileCitation(file, text_of(fields, "quote"))
+    return Citation(text_of(fields, "turn").strip(" []`").removeprefix("Turn "), text_of(fields, "quote"))
+
+
+def citations_in(fields: dict[str, Any]) -> tuple[Citation | FileCitation, ...]:
+    listed = fields.get("evidence")
+    cited = listed if isinstance(listed, list) else [listed] if isinstance(listed, dict) else []
+    return tuple(dict.fromkeys(map(_citation, cited)))
 
 
 def read_proposal(fields: object) -> Proposal:
     if not isinstance(fields, dict):
         return Proposal(flaw="it is not a JSON object")
-    listed = fields.get("evidence")
-    cited = listed if isinstance(listed, list) else [listed] if isinstance(listed, dict) else []
-    evidence = map(_citation, cited)
     missing = [key for key in ("note", "old", "new") if not isinstance(fields.get(key), str)]
-    note, old, new, reason = (_text(fields, key) for key in ("note", "old", "new", "reason"))
+    note, old, new, reason = (text_of(fields, key) for key in ("note", "old", "new", "reason"))
     flaw = f"`{missing[0]}` is missing, or is not text" if missing else ""
-    return Proposal(note.strip().removeprefix("./"), old, new, tuple(dict.fromkeys(evidence)), reason, flaw)
+    return Proposal(note.strip().removeprefix("./"), old, new, citations_in(fields), reason, flaw)
 
 
 def read_proposals(reply: str) -> list[Proposal] | None:
@@ -79,5 +82,5 @@ def read_verdict(reply: str) -> Verdict | None:
     if not given:
         return None
     return Verdict(
-        all(_text(answer, "verdict").strip().lower() == "confirm" for answer in given), _text(given[-1], "notes")
+        all(text_of(answer, "verdict").strip().lower() == "confirm" for answer in given), text_of(given[-1], "notes")
     )

@@ -18,7 +18,7 @@ _WEB_TOOL = re.compile(r"web|fetch|brows|scrape|crawl|playwright|puppeteer|read_
 _WEB_COMMAND = re.compile(
     r"\b(?:curl|wget|lynx|w3m|xh)\s[^|;&]{0,500}?https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"
 )
-_RETRACTION = re.compile(
+RETRACTION = re.compile(
     r"\b(revert\w*|undo\w*|undid|roll\w* (\w+ ){0,2}back|back (to|out|at)|(put|change|set|go)\w* (\w+ ){0,2}back"
     r"|scratch that|never ?mind|second thought|changed my mind|after all|leave it|restored?|my mistake|i was wrong)\b",
     re.IGNORECASE,
@@ -129,7 +129,7 @@ class Turns:
 
 @lru_cache(maxsize=20_000)
 def _retraction_in(text: str) -> re.Match[str] | None:
-    return _RETRACTION.search(text)
+    return RETRACTION.search(text)
 
 
 def _opening(turn: Turn) -> Excerpt:

@@ -9,6 +9,7 @@ from hippo.dream.editing.receipts import APPLIED, REVERTED, Receipt, Receipts
 from hippo.dream.evidence.seen import load_seen, save_seen
 from hippo.dream.review.items import Choice, Draft, Item, Queue
 from hippo.dream.review.kinds import KINDS
+from hippo.dream.review.lessons import LESSON
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.settings import Workspace
@@ -56,6 +57,8 @@ class Desk:
     def draft(self, item: Item, choice: Choice = AS_PROPOSED) -> Draft:
         if item.kind not in KINDS:
             raise Refusal(f"its kind, {item.kind!r}, is from a newer hippo")
+        if item.kind != LESSON and (choice.to or choice.scope):
+            raise Refusal(f"--to and --scope are for lessons, and it is a {item.kind}")
         return KINDS[item.kind](self._home, self._workspace, item, choice)
 
     def accept(self, item: Item, now: int, choice: Choice = AS_PROPOSED) -> Receipt:

@@ -35,6 +35,8 @@ class Choice(NamedTuple):
     """What the person says besides yes."""
 
     text: str | None = None  # their own wording, in place of the proposed one
+    to: str | None = None  # where a lesson goes
+    scope: tuple[str, ...] = ()  # the files that a lesson is for, in place of the proposed ones
 
 
 class Draft(NamedTuple):

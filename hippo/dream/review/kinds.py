@@ -1,6 +1,6 @@
 """The table of the kinds of item that can wait for a person."""
 
-from hippo.dream.review import renames, replacements
+from hippo.dream.review import lessons, renames, replacements
 from hippo.dream.review.items import Kind
 
 KINDS: dict[str, Kind] = {
@@ -8,4 +8,5 @@ KINDS: dict[str, Kind] = {
     "rename": renames.draft,
     "removal": replacements.draft,
     "rewrite": replacements.draft,
+    lessons.LESSON: lessons.draft,
 }

@@ -1,0 +1,102 @@
+import os
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+from hippo import times
+from hippo.cli import environment
+from hippo.cli.options import Json, Option
+from hippo.cli.terminal import progress_line, say, say_json, warn
+from hippo.errors import HippoError
+from hippo.text.words import counted, one_line
+
+if TYPE_CHECKING:
+    from hippo.dream.lessons.report import Learned
+
+
+def command(
+    since: Annotated[str | None, Option(metavar="WHEN", help="Pass over the prompts before a date or an age.")] = None,
+    plan: Annotated[bool, Option("--plan", help="Print the prompts, calls and tokens, and call no model.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Propose notes from what you keep telling your agents.
+
+    What you typed in this project goes to the model_command of config.toml, beside what the notes say. hippo checks
+    each lesson's quotes, and a second call reviews it. No note is written until you accept it in `hippo review`.
+
+    \b
+    Examples:
+      hippo learn --plan
+      hippo learn --since 4w
+      hippo learn
+    """
+    from hippo.dream.lessons.run import plan_learning, run_learning
+    from hippo.history.filters import read_filters
+    from hippo.models.command import command_asker
+
+    workspace = environment.require_workspace(warn)
+    ask_environment, now = dict(os.environ), times.now()
+    earliest = read_filters(now, since=since).since or 0
+    home = environment.load_home(warn)
+    if plan:
+        with progress_line() as progress:
+            planned = plan_learning(home, workspace, earliest, progress)
+        (say_json if as_json else _say_plan)(planned)
+        return
+    environment.interrupt_on_signals()
+    with progress_line() as progress:
+        ask = command_asker(home.config, ask_environment)
+        learned = run_learning(home, workspace, now=now, ask=ask, since=earliest, progress=progress)
+    if as_json:
+        say_json(learned.summary())
+    else:
+        _say_learned(learned)
+    if learned.failure:
+        raise HippoError(learned.failure)
+
+
+def _say_plan(plan: dict[str, Any]) -> None:
+    if plan["calls"]:
+        say(
+            f"{counted(plan['prompts'], 'prompt')} from {counted(plan['conversations'], 'conversation')}: "
+            f"{counted(plan['calls'], 'call')}, about {counted(plan['tokens'], 'token')}."
+        )
+        say(f"The replies come on top, and a review of about {plan['tokens_per_review']} tokens for each lesson.")
+    else:
+        say("Nothing new to read: 0 tokens.")
+    if plan["waiting"]:
+        say(f"An earlier run left {counted(plan['waiting'], 'lesson')} to review.")
+
+
+def _say_learned(learned: "Learned") -> None:
+    from hippo.dream.lessons import report
+
+    proposed = learned.having(report.PROPOSED)
+    for lesson in proposed:
+        change = f"; changes {lesson.note}" if lesson.note else ""
+        say(f"{lesson.id}  {one_line(lesson.text, 200)} ({counted(lesson.conversations, 'conversation')}{change})")
+    for lesson in learned.having(report.WRITTEN):
+        say(
+            f"Already written in {lesson.note}, yet repeated in {counted(lesson.conversations, 'conversation')}, "
+            f"last on {lesson.evidence[-1]['date']}: {lesson.title}"
+        )
+    if learned.having(report.WRITTEN):
+        say("A note that has to be repeated is not working: make it more direct, or give it the scope `**`.")
+    for why, count in Counter(lesson.why for lesson in learned.having(report.REFUSED)).items():
+        say(f"Refused {counted(count, 'lesson')}: {why}")
+    if learned.calls or learned.outcomes:
+        labels = {
+            report.REJECTED: "rejected by the reviewer",
+            report.KNOWN: "proposed before",
+            report.THIN: "kept until there is more evidence",
+            report.WAITING: "not reviewed yet",
+        }
+        others = [f"{len(found)} {label}" for status, label in labels.items() if (found := learned.having(status))]
+        tally = ", ".join([f"{counted(len(proposed), 'lesson')} proposed", *others])
+        read = f"{counted(learned.prompts, 'prompt')} from {counted(learned.conversations, 'conversation')}"
+        say(f"Read {read}: {tally}. {counted(learned.calls, 'call')}, about {counted(learned.tokens, 'token')}.")
+    elif not learned.failure:
+        say("Nothing new to read.")
+    if proposed:
+        say("Run `hippo review` to decide on them.")
+    if learned.carried and not learned.failure:
+        say("The run reached its cap (dream_max_calls, dream_max_tokens). Run `hippo learn` again for the rest.")

@@ -1,0 +1,88 @@
+"""The part of a prompt that its author typed, as opposed to what they pasted."""
+
+import re
+
+from hippo.dream.claims import sentences
+
+GAP = "[…]"  # stands for what is left out
+SHORT_PASTE = 100  # a one-line paste of up to this length is most likely a command, and part of the request
+LONG_PROMPT = 1500  # few people type more, so the middle of a longer prompt is taken for a paste
+RULE_CUE = re.compile(
+    r"\b(always|never|from now on|going forward|in (the )?future|next time|every time|whenever|remember|by default"
+    r"|prefer|we (do not|don['’]?t|only|use)|(please|pls) (do not|don['’]?t)|stop \w+ing|as a rule|convention"
+    r"|make sure|told you|(agents|claude|gemini)\.md)\b|^(no\W+)?(do not|don['’]?t)\b",
+    re.IGNORECASE,
+)
+_ENCLOSED = re.compile(
+    r"(?P<fence>`{3,}|~{3,}|\"{3})(?:[\w+-]*\n)?(?P<held>.*?)(?:(?P=fence)|\Z)"
+    r"|^[ \t]*<(?P<tag>[A-Za-z][\w-]{0,40})(?: [^<>]{0,300})?>.{0,50000}?</(?P=tag)>",
+    re.DOTALL | re.MULTILINE,
+)
+_PASTED_LINE = re.compile(
+    r"""^(?:\t|\ {4})(?!\s*(?:[-*]|\d+[.)])\ )  # indented, but no item of a list
+    | ^\s*(?:>|[$%❯]\ |[=#-]{3}|\[[A-Z][\w\ .]{1,30}\]\ |[┃│├└╭╰┌⎿⏺●•✓✗|{}+]|//|@@|at\ \S+\ ?\(|File\ "|Traceback\b)
+    | ^\W*(?:\d{4}-\d\d-\d\d[T\ ]|[A-Z][a-z]{2}\ +\d+\ )?\d\d:\d\d:\d\d  # a line of a log
+    | ^\W*(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS|PASSED|npm\ ERR|\w*(?:Error|Exception):|fatal:|remote:)
+    | ^\s*\S+\.\w+:\d+(?::\d+)?:\  # a compiler's complaint
+    | [{};]\s*$""",
+    re.VERBOSE,
+)
+_PERSONAL = re.compile(r"\b(I|i|we|We|us|our|me|my|[Yy]our?|[Pp]lease|[Ll]et['’]?s)\b|\?")
+_GAPS = re.compile(rf"(?:{re.escape(GAP)}\s*)+")
+_LONG_WORD = re.compile(r"(\S{48})\S{12,}")
+
+
+def own_words(prompt: str) -> str:
+    """On one line."""
+    lines = _ENCLOSED.sub(_short_or_gap, prompt).strip().split("\n")
+    if len(lines) > 1:
+        lines = [GAP if _is_pasted(line) else line for line in lines]
+    text = _GAPS.sub(f"{GAP}\n", "\n".join(lines)).strip()
+    if len(text) > LONG_PROMPT:
+        blocks = re.split(r"\n\s*\n" if "\n\n" in text else "\n", text)
+        if len(blocks) > 2:
+            text = f"{blocks[0]} {GAP} {blocks[-1]}"
+    return " ".join(_GAPS.sub(f"{GAP} ", text).split())
+
+
+def _short_or_gap(enclosed: re.Match[str]) -> str:
+    held = (enclosed["held"] or "").strip()
+    return f"`{held}`" if held and len(held) <= SHORT_PASTE and "\n" not in held else f" {GAP} "
+
+
+def _is_pasted(line: str) -> bool:
+    packed = "".join(line.split())
+    mostly_signs = len(packed) > 20 and sum(map(str.isalpha, packed)) * 5 < len(packed) * 3
+    return mostly_signs or bool(_PASTED_LINE.search(line))
+
+
+def shortened(words: str, limit: int) -> str:
+    """To about `limit` characters, of the sentences that sound most like a rule, or like a person speaking."""
+    words = _LONG_WORD.sub(rf"\1{GAP}", words)
+    if len(words) <= limit:
+        return words
+    parts = [words[start:end] for start, end in sentences(words, 0, len(words))]
+    kept, room = [GAP] * len(parts), limit
+    if not (RULE_CUE.search(words) or _PERSONAL.search(words)):  # most likely a tool's report, pasted whole
+        room //= 2
+
+    def rank(at: int) -> tuple[bool, bool, bool]:
+        return not RULE_CUE.search(parts[at]), not _PERSONAL.search(parts[at]), 0 < at < len(parts) - 1
+
+    for at in sorted(range(len(parts)), key=rank):
+        if len(parts[at]) <= room:
+            kept[at] = parts[at]
+        elif room >= limit // 2:
+            kept[at] = _cut(parts[at], room)
+        else:
+            continue
+        room -= len(kept[at])
+    return _GAPS.sub(f"{GAP} ", " ".join(kept)).strip()
+
+
+def _cut(sentence: str, limit: int) -> str:
+    """Its start, or the stretch around the words that sound like a rule."""
+    cue = RULE_CUE.search(sentence)
+    if cue and cue.start() > limit // 2:
+        sentence = f"{GAP} {sentence[cue.start() - limit // 4 :].split(' ', 1)[-1]}"
+    return sentence if len(sentence) <= limit else f"{sentence[:limit].rsplit(' ', 1)[0]} {GAP}"

@@ -1,0 +1,137 @@
+"""The proposer's questions: the unread remarks in the order of time, in as many parts as they need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hippo.dream.asking.calls import Question, count_tokens
+from hippo.dream.asking.prompts import fenced
+from hippo.dream.lessons.lesson import Lesson
+from hippo.dream.lessons.own_words import shortened
+from hippo.dream.lessons.pack import LessonPack
+from hippo.dream.lessons.remarks import Remark, Remarks
+from hippo.dream.lessons.written import Written
+from hippo.text.words import keywords, one_line
+from hippo.times import iso
+
+# What the remarks of 300 conversations may take, so that notes, replies and reviews bring a run to under 100,000.
+TOKENS_A_CONVERSATION, USUAL_CONVERSATIONS = 180, 300
+NOTES_SHARE, LESSONS_SHARE = 0.10, 0.08  # of a prompt
+LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
+OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
+QUOTE_CHARS = 100
+_HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
+
+
+class Form(NamedTuple):
+    characters: int  # of one remark
+    short_addresses: bool
+
+
+FORMS = (Form(1500, False), Form(600, False), *(Form(size, True) for size in (600, 400, 300, 240, 200, 160)))
+
+
+@dataclass
+class Part:
+    lines: list[str]
+    remarks: list[Remark]  # also repeats and those that say nothing, which have no line
+
+
+class Reading:
+    def __init__(self, remarks: Remarks, unread: list[Remark], written: Written, pack: LessonPack, limit: int) -> None:
+        self._remarks = remarks
+        self._written = written
+        self._pack = pack
+        self._limit = limit
+        began: dict[str, int] = {}
+        for remark in unread:
+            began.setdefault(remark.turn.session, len(began))
+        self.conversations = len(began)
+        self._unread = sorted(unread, key=lambda remark: began[remark.turn.session])
+        firsts: dict[str, Remark] = {}
+        for remark in self._unread:
+            if remark.says_something:
+                firsts.setdefault(remark.wording, remark)
+        self._leads = {remark: remarks.lead(remark) for remark in firsts.values()}
+        allowance = TOKENS_A_CONVERSATION * max(self.conversations, USUAL_CONVERSATIONS)
+        for self._form in FORMS:
+            self._lines = {remark: self._line(remark) for remark in self._leads}
+            if sum(map(count_tokens, self._lines.values())) <= allowance:
+                break
+        self.shown = len(self._lines)
+        self.parts = list(self._divided())
+
+    def question(self, part: Part, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> Question:
+        terms = [remark.terms for remark in part.remarks if remark in self._lines]
+        typed = fenced("".join(part.lines).lstrip("\n"))
+        lessons = self._lessons(open_lessons, settled, set().union(*terms))
+        room = self._room() - count_tokens(typed) - count_tokens(lessons)
+        share = NOTES_SHARE if len(self.parts) > 1 else LONE_NOTES_SHARE
+        notes = self._written.shown(terms, min(room, int(self._limit * share)))
+        sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
+        return Question(self._pack.propose, "\n\n".join([*sections, self._pack.propose_reply]) + "\n")
+
+    def most_tokens(self, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> list[int]:
+        """Of each question. Those after the first will also list the lessons that have been found by then."""
+        sizes = [self.question(part, open_lessons, settled).tokens for part in self.parts]
+        return sizes[:1] + [min(size + int(self._limit * LESSONS_SHARE), self._limit) for size in sizes[1:]]
+
+    def _room(self) -> int:
+        pack = self._pack
+        return self._limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
+
+    def _divided(self) -> Iterator[Part]:
+        """There is no part if no remark says anything."""
+        room = max(self._room() - int(self._limit * (NOTES_SHARE + LESSONS_SHARE)), self._limit // 10, 1)
+        part, size = Part([], []), 0
+        day = session = ""
+        for remark in self._unread:
+            if line := self._lines.get(remark):
+                today = iso(remark.turn.time)[:10]
+                if part.lines and size + count_tokens(f"\n{today}\n{line}") > room:
+                    yield part
+                    part, size, day = Part([], []), 0, ""
+                if today != day:
+                    line = f"\n{today}\n{line}"
+                elif remark.turn.session != session:
+                    line = f"\n{line}"
+                day, session = today, remark.turn.session
+                part.lines.append(line)
+                size += count_tokens(line)
+            part.remarks.append(remark)
+        if part.lines:
+            yield part
+
+    def _line(self, remark: Remark) -> str:
+        line = self._address(remark.turn.address)
+        if repeats := self._remarks.repeats(remark):
+            others = [self._address(other.turn.address) for other in repeats[-OTHER_ADDRESSES:]]
+            if len(repeats) > len(others):
+                others.append(f"{len(repeats) - len(others)} more")
+            line += f" (also {', '.join(others)})"
+        line += f" {shortened(remark.words, self._form.characters)}\n"
+        return f"(The agent: {self._leads[remark]})\n{line}" if self._leads[remark] else line
+
+    def _address(self, address: str) -> str:
+        return one_line(self._remarks.short_address(address) if self._form.short_addresses else address, 300)
+
+    def _lessons(self, open_lessons: Sequence[Lesson], settled: Sequence[Lesson], terms: set[str]) -> str:
+        """If not all fit, those whose words these remarks use most."""
+        lines = {f"(settled) {lesson.title}\n": lesson for lesson in settled}
+        for lesson in open_lessons:
+            if lesson.has_enough_evidence or not lesson.evidence:
+                lines[f"{lesson.title}\n"] = lesson
+            else:
+                turn, quote = lesson.evidence[0]
+                lines[f"{lesson.title}: once, in {self._address(turn)} {one_line(quote, QUOTE_CHARS)}\n"] = lesson
+
+        def bearing(line: str) -> float:
+            own = keywords(f"{lines[line].title} {lines[line].text}").keys()
+            return len(own & terms) / (len(own) or 1)
+
+        room, kept = int(self._limit * LESSONS_SHARE), []
+        for line in sorted(lines, key=bearing, reverse=True):
+            room -= count_tokens(line)
+            if room >= 0:
+                kept.append(line)
+        return fenced(self._remarks.redact("".join(kept))) if kept else ""

@@ -1,0 +1,237 @@
+"""One run: read the unread remarks part by part, check each lesson, review those with enough evidence, queue them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hippo.dream.asking.calls import Caller, CapReached
+from hippo.dream.editing.changes import Refusal
+from hippo.dream.evidence.turns import Turns, in_time
+from hippo.dream.lessons.checks import checked
+from hippo.dream.lessons.lesson import Lesson, read_lessons, read_review
+from hippo.dream.lessons.likeness import joined, twin_of
+from hippo.dream.lessons.memory import Memory, load_memory, save_memory
+from hippo.dream.lessons.pack import LessonPack, load_lesson_pack
+from hippo.dream.lessons.parts import Reading
+from hippo.dream.lessons.remarks import Remarks
+from hippo.dream.lessons.report import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN, Learned, Outcome
+from hippo.dream.lessons.reviewer import Reviewer
+from hippo.dream.lessons.written import Written
+from hippo.dream.review.desk import Desk
+from hippo.dream.review.lessons import item_of
+from hippo.dream.state import sole_writer
+from hippo.errors import HippoError
+from hippo.history import open_history
+from hippo.home import Home
+from hippo.known_workspaces import register
+from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.notes.library import open_library
+from hippo.progress import Progress, no_progress
+from hippo.settings import Workspace
+from hippo.text.redact import Redactor
+from hippo.text.words import counted, one_line
+from hippo.times import iso
+
+REVIEW_TOKENS = 650  # about what one review costs, with its reply
+
+
+@dataclass
+class _Material:
+    pack: LessonPack
+    memory: Memory
+    remarks: Remarks
+    written: Written
+    reading: Reading
+
+
+def plan_learning(home: Home, workspace: Workspace, since: int = 0, progress: Progress = no_progress) -> dict[str, Any]:
+    """What a run would send, without its replies and reviews, which depend on the model. Nothing is written."""
+    _ingest(home, progress)
+    with _open_material(home, workspace, since, None) as material:
+        reading, memory = material.reading, material.memory
+        sizes = reading.most_tokens(memory.open, memory.proposed)
+    return {
+        "prompts": reading.shown,
+        "conversations": reading.conversations if sizes else 0,
+        "calls": len(sizes),
+        "tokens": sum(sizes),
+        "tokens_per_review": REVIEW_TOKENS,
+        "waiting": sum(lesson.has_enough_evidence for lesson in memory.open),
+    }
+
+
+def run_learning(
+    home: Home,
+    workspace: Workspace,
+    *,
+    now: int,
+    ask: Ask,
+    since: int = 0,
+    pack: Path | None = None,
+    progress: Progress = no_progress,
+) -> Learned:
+    """A model that fails is told of in `failure`. All that it had answered by then is kept."""
+    # Before the lock, since `hippo forget` may take it while it holds the archive's.
+    _ingest(home, progress)
+    register(home.path, workspace.root)
+    learned = Learned()
+    with sole_writer(workspace), _open_material(home, workspace, since, pack) as material:
+        run = _Run(home, workspace, material, Caller(ask, home.config, material.pack.retry, learned), learned, now)
+        try:
+            with suppress(CapReached):
+                run.decide(progress)  # what an earlier run left, lest a long history keep it waiting
+                run.read(progress)
+                run.decide(progress)
+        except (HippoError, OSError) as error:
+            learned.failure, learned.unreachable = str(error), isinstance(error, ModelError)
+        run.account()
+    return learned
+
+
+def _ingest(home: Home, progress: Progress) -> None:
+    with open_history(home, fresh=False) as history:
+        history.ingest(progress=progress)
+
+
+@contextmanager
+def _open_material(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[_Material]:
+    pack, memory = load_lesson_pack(workspace, pack_folder), load_memory(workspace)
+    redact = Redactor(home.config.redact).redact
+    with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
+        remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
+        read = set(memory.read)
+        unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
+        reading = Reading(remarks, unread, written, pack, home.config.dream_prompt_tokens)
+        yield _Material(pack, memory, remarks, written, reading)
+
+
+class _Run:
+    """The memory is saved after every answer, so a kill costs one call at most."""
+
+    def __init__(
+        self, home: Home, workspace: Workspace, material: _Material, caller: Caller, learned: Learned, now: int
+    ) -> None:
+        self._workspace = workspace
+        self._models = home.models
+        self._memory, self._remarks = material.memory, material.remarks
+        self._written, self._reading = material.written, material.reading
+        self._reviewer = Reviewer(material.remarks, material.written, material.pack, home.models)
+        self._caller = caller
+        self._learned = learned
+        self._now = now
+        self._desk = Desk(home, workspace)
+        self._known = self._desk.known()
+        self._found: set[str] = set()  # the marks of the lessons that this run's replies held
+        self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
+
+    def read(self, progress: Progress) -> None:
+        parts, memory = self._reading.parts, self._memory
+        for number, part in enumerate(parts, 1):
+            progress(f"Asking the model ({number} of {len(parts)})", 0, 0)
+            question = self._reading.question(part, memory.open, self._settled())
+            lessons = self._caller.answer(PROPOSER, question, read_lessons)
+            if lessons is None:
+                self._fail("some prompts")
+                continue
+            for lesson in lessons:
+                self._take(lesson)
+            memory.read += [remark.key for remark in part.remarks]
+            save_memory(self._workspace, memory)
+
+    def decide(self, progress: Progress) -> None:
+        """The best attested first, in case the cap is reached."""
+        due = [lesson for lesson in self._memory.open if lesson.has_enough_evidence or lesson.is_written]
+        due = [lesson for lesson in due if lesson.mark not in self._unreviewed]
+        for number, lesson in enumerate(sorted(due, key=lambda lesson: -len(lesson.conversations)), 1):
+            progress(f"Reviewing ({number} of {len(due)})", 0, 0)
+            if outcome := self._decided(lesson):
+                self._learned.outcomes.append(outcome)
+                self._memory.open.remove(lesson)
+                save_memory(self._workspace, self._memory)
+
+    def account(self) -> None:
+        learned, read = self._learned, set(self._memory.read)
+        for lesson in self._memory.open:
+            if lesson.has_enough_evidence:
+                learned.outcomes.append(self._outcome(WAITING, lesson, "it awaits its review"))
+            elif lesson.mark in self._found:
+                learned.outcomes.append(self._outcome(THIN, lesson, "it was said in one conversation only, so far"))
+        done = [part for part in self._reading.parts if part.remarks[0].key in read]
+        learned.prompts = sum(len(part.lines) for part in done)
+        learned.conversations = len({remark.turn.session for part in done for remark in part.remarks})
+        learned.carried = self._reading.shown - learned.prompts + len(learned.having(WAITING))
+
+    def _settled(self) -> list[Lesson]:
+        """Those that wait for the person, or that they rejected or reverted. An accepted one is in the notes."""
+        return [lesson for lesson in self._memory.proposed if lesson.mark in self._known]
+
+    def _take(self, proposed: Lesson) -> None:
+        """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
+        try:
+            lesson = checked(proposed, self._remarks)
+        except Refusal as refusal:
+            self._learned.outcomes.append(self._refused(refusal))
+            return
+        if not self._written.named(lesson.note):
+            lesson.note, lesson.contradicts = "", False
+        if twin := twin_of(lesson, self._memory.open, self._models):
+            self._memory.open.remove(twin)
+            lesson = joined(twin, lesson)
+        self._memory.open.append(lesson)
+        self._found.add(lesson.mark)
+
+    def _decided(self, lesson: Lesson) -> Outcome | None:
+        """None if it has to wait."""
+        try:
+            # Again, as turns and notes may have changed while it waited.
+            lesson = self._written.placed(checked(lesson, self._remarks))
+        except Refusal as refusal:
+            return self._refused(refusal)
+        if lesson.is_written:
+            return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
+        if why := self._known.get((twin_of(lesson, self._settled(), self._models) or lesson).mark):
+            return self._outcome(KNOWN, lesson, f"the same lesson {why}")
+        return self._reviewed(lesson) if lesson.has_enough_evidence else None
+
+    def _reviewed(self, lesson: Lesson) -> Outcome | None:
+        review = self._caller.answer(REVIEWER, self._reviewer.question(lesson), read_review)
+        if review is None:
+            self._unreviewed.add(lesson.mark)
+            self._fail(counted(len(self._unreviewed), "review"))
+            return None
+        verdict, said = review
+        if not lesson.note and self._written.named(said.note):
+            lesson = self._written.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
+        if lesson.is_written:
+            return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
+        outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
+        if verdict.confirmed:
+            item = item_of(lesson, outcome.evidence, outcome.conversations, self._now)
+            self._desk.queue.add(item)
+            self._known[lesson.mark] = "already waits in `hippo review`"
+            self._memory.proposed.append(lesson)
+            outcome.id = item.id
+        return outcome
+
+    def _outcome(self, status: str, lesson: Lesson, why: str) -> Outcome:
+        remarks = self._remarks
+        quotes = {remarks.by_address[turn]: quote for turn, quote in lesson.evidence if turn in remarks.by_address}
+        evidence = [
+            {"turn": remark.turn.address, "date": iso(remark.turn.time)[:10], "quote": quotes[remark]}
+            for remark in sorted(quotes, key=lambda remark: in_time(remark.turn))
+        ]
+        repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}
+        why, conversations = one_line(remarks.redact(why), 400), len(lesson.conversations | repeats)
+        return Outcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
+
+    def _refused(self, refusal: Refusal) -> Outcome:
+        """Without its words, which may be a secret or a planted instruction."""
+        return Outcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
+
+    def _fail(self, left: str) -> None:
+        self._learned.failure = (
+            f"the model's replies were malformed, which leaves {left} for the next run; "
+            "check model_command in config.toml"
+        )
