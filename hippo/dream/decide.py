@@ -1,8 +1,9 @@
 """What becomes of each proposal: it is checked, reviewed, and then made, or left to a person."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from hippo.agents.turn import Turn
 from hippo.dream.asking.calls import Caller
@@ -17,8 +18,8 @@ from hippo.dream.editing.receipts import NoteChanged
 from hippo.dream.editing.renames import is_bare, renamed, renaming, swaps
 from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import FACT
-from hippo.dream.parts import parts_of
-from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, WAITING, Dream, Outcome
+from hippo.dream.parts import Part, part_at, parts_of
+from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, Outcome
 from hippo.dream.review import renames, replacements
 from hippo.dream.review.desk import Desk
 from hippo.dream.review.items import Item
@@ -27,6 +28,7 @@ from hippo.progress import Progress
 from hippo.text.words import counted, one_line
 from hippo.times import iso
 
+T = TypeVar("T")
 Swap = tuple[str, str]  # a name, and the one that takes its place
 
 
@@ -45,6 +47,7 @@ class Decider:
         self._known = self.desk.known()
         self._awaited = replacements.awaited_texts(self.desk.queue.pending())
         self._reviewed: set[tuple[str, ...]] = set()
+        self._confirmed: dict[Proposal, Verdict] = {}
         self._renamed: list[Swap] = []
         self._proposed: Counter[Swap] = Counter()
 
@@ -53,26 +56,43 @@ class Decider:
         outcomes = [Outcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
         # All are checked first, so that only sound ones wait if the cap is reached.
-        for outcome in outcomes:
-            self._attempt(outcome, lambda each: self._check(each, prompt))
-        sound = [outcome for outcome in outcomes if outcome.status == WAITING]
-        distinct = {(each.proposal.note, each.proposal.old, each.proposal.new) for each in sound}
+        sound = [(outcome, checked) for outcome in outcomes if (checked := self._attempt(self._check, outcome, prompt))]
+        distinct = {(each.proposal.note, each.proposal.old, each.proposal.new) for each, _ in sound}
         self._proposed = Counter(swap for _, old, new in distinct for swap in set(swaps(old, new)))
-        for done, outcome in enumerate(sorted(sound, key=lambda each: self._swap(each.proposal) is None)):
+        self._review_together([(each.proposal, checked) for each, checked in sound if checked.kind != CORRECTION])
+        for done, (outcome, _) in enumerate(sorted(sound, key=lambda pair: self._swap(pair[0].proposal) is None)):
             progress("Reviewing its proposals", done, len(sound))
-            self._attempt(outcome, lambda each: self._settle(each, prompt))
+            self._attempt(self._settle, outcome, prompt)
 
-    def _attempt(self, outcome: Outcome, step: Callable[[Outcome], object]) -> None:
+    def _review_together(self, larger: list[tuple[Proposal, Checked]]) -> None:
+        """A person will see each of these, so a section's share one review. If it rejects, each gets its own."""
+        by_part: dict[Part, dict[Proposal, Checked]] = defaultdict(dict)
+        for proposal, checked in larger:
+            by_part[part_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
+        for group in by_part.values():
+            if len(group) > 1 and (verdict := self._review(list(group.values()))).confirmed:
+                self._confirmed |= dict.fromkeys(group, verdict)
+
+    def _review(self, changes: list[Checked], renaming: Sequence[Change] = ()) -> Verdict:
+        question = review_prompt(changes, self.gatherer, self.prompter, renaming)
+        verdict = self.caller.answer(REVIEWER, question, read_verdict)
+        self.dream.saw(question)
+        return verdict or Verdict(False, "the reviewer's replies were malformed")
+
+    def _attempt(
+        self, step: Callable[[Outcome, Prompt | None], T], outcome: Outcome, prompt: Prompt | None
+    ) -> T | None:
         proposal = outcome.proposal
         if set(swaps(proposal.old, proposal.new)).intersection(self._renamed):
             outcome.status, outcome.why = MERGED, "a rename in this run covers it"
-            return
+            return None
         try:
-            step(outcome)
+            return step(outcome, prompt)
         except Refusal as refusal:
             outcome.status, outcome.why = REFUSED, str(refusal)
             if isinstance(refusal, NoteChanged):
                 self.raced.add(proposal.note)
+            return None
 
     def _swap(self, proposal: Proposal) -> Swap | None:
         """A rename is of a name that the code has lost, or that the model gives alone, or changes in several places."""
@@ -114,10 +134,8 @@ class Decider:
         everywhere = renaming(self._notes.values(), *swap, self._awaited) if swap else []
         if checked.kind != CORRECTION or sum(len(change.splices) for change in everywhere) < 2:
             swap, everywhere = None, []
-        question = review_prompt(checked, self.gatherer, self.prompter, everywhere)
-        verdict = self.caller.answer(REVIEWER, question, read_verdict)
-        self.dream.saw(question)
-        confirmed, outcome.why = verdict or Verdict(False, "the reviewer's replies were malformed")
+        shared = self._confirmed.get(outcome.proposal) if checked.kind != CORRECTION else None
+        confirmed, outcome.why = shared or self._review([checked], everywhere)
         self._reviewed.add((edit.before.path, edit.old_claim, edit.new_claim))
         outcome.kind = RENAME if swap else checked.kind
         if not confirmed:

@@ -48,6 +48,11 @@ def parts_of(note: NoteFile, prompt_tokens: int) -> list[Part]:
     return parts
 
 
+def part_at(note: NoteFile, offset: int, prompt_tokens: int) -> Part:
+    parts = parts_of(note, prompt_tokens)
+    return next((part for part in parts if part.holds(offset)), parts[-1])
+
+
 def _pieces(text: str, start: int, breaks: list[int], limit: int) -> Iterator[Span]:
     """Cut between paragraphs where that is enough, else between lines."""
     stops: list[int] = []

@@ -29,8 +29,12 @@ class Pack:
     review: str
     review_reply: str
     retry: str
-    propose_code: str  # these two follow the instructions where there is a checkout
+    propose_code: str  # these two are for a workspace with a checkout
     review_code: str
+
+    @property
+    def has_own_review(self) -> bool:
+        return self.review != read_text(BUILT_IN / "review.md").strip()
 
     @property
     def hash(self) -> str:

@@ -70,7 +70,10 @@ class Prompter:
         if code:
             pieces += ["# Code", *_code(code)]
         pieces += ["# Turns", *map(self.turn, shown), pack.review_reply]
-        rules = [pack.review, pack.review_code] if self.by_part else [pack.review]
+        # The core pack's rules for turns would be a fifth of a review that shows none.
+        rules = [pack.review] if shown or pack.has_own_review else []
+        if self.by_part:
+            rules.append(pack.review_code)
         system = "\n\n".join([*rules, pack.review_reply])
         return Prompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
 

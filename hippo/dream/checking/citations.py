@@ -14,7 +14,7 @@ from hippo.dream.evidence.turns import Excerpt, Turns
 from hippo.text.values import loosely
 from hippo.text.words import one_line
 
-MARGIN = 6  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
+MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
 
 
 class QuotedCode(NamedTuple):
