@@ -11,6 +11,7 @@ from hippo.dream.review.items import REJECTED_FILE, read_item
 from hippo.dream.state import VERSION, load_state, lock_file, save_state
 from hippo.errors import HippoError
 from hippo.files import decode, locked, write_atomic
+from hippo.notes import stale_names
 from hippo.settings import Warn, Workspace
 from hippo.state import Damaged, write_state
 from hippo.text.forgotten import Forgotten
@@ -36,15 +37,15 @@ def scrub_dreams(workspace: Workspace, gone: Forgotten, warn: Warn) -> None:
                     elif not path.name.startswith(".") and path.name != "lock":
                         clean(path, gone)
                 except Damaged:
-                    _damaged(path, gone)
+                    _drop_whole(path, gone)
                 except (HippoError, OSError) as error:
                     problems.append(error)
     if problems:
         raise problems[0]
 
 
-def _damaged(path: Path, gone: Forgotten) -> None:
-    """It is of no more use, so it goes whole if it may quote what is forgotten."""
+def _drop_whole(path: Path, gone: Forgotten) -> None:
+    """A damaged file, or a cache, goes whole if it may quote what is forgotten."""
     text = path.read_bytes().decode(errors="replace")
     unescaped = path.read_bytes().decode("unicode_escape", "replace")  # JSON spells some characters with backslashes
     if gone.holds(text) or gone.holds(unescaped) or _cites(text, gone):
@@ -117,6 +118,7 @@ def _lessons(path: Path, gone: Forgotten) -> None:
 
 
 _CLEANERS = {
+    stale_names.FOLDER: _drop_whole,
     "receipts": _receipt,
     "snapshots": _snapshot,
     "reports": _report,

@@ -26,7 +26,7 @@ from hippo.notes.library import open_library
 from hippo.settings import load_workspace
 from hippo.times import parse_time
 
-SUITES = ("replay", "context", "recall", "dreaming")
+SUITES = ("replay", "context", "recall", "dreaming", "stale")
 HISTORIES = {
     "others": "each prompt's own conversation is hidden",
     "unkeyed": "every keyed conversation is out of the archive",
@@ -112,6 +112,16 @@ class Bench:
         for key in self.keys(f"{self.name}.json"):
             cases = real_keys.stale_cases(self.project, key)
             yield self.name, *self.evaluate("dreaming", self.home(), cases, "--here", "--prompts", 0)
+
+    def stale(self):
+        """`hippo stale` against the same key, as a report like eval's."""
+        for key in self.keys(f"{self.name}.json"):
+            started = time.monotonic()
+            claims = json.loads(self.hippo("home", "stale", "--json"))["claims"]
+            totals = real_keys.stale_totals(self.project, key, claims)
+            metrics = {name: part / whole for name, (part, whole) in totals.items()}
+            result = {"cases": claims, "metrics": metrics, "totals": totals, "summary": "nothing is listed"}
+            yield self.name, {"stale": result}, time.monotonic() - started
 
     def init(self):
         """Give the checkout settings, unless it has its own."""

@@ -166,3 +166,18 @@ if __name__ == "__main__":
     target.mkdir(exist_ok=True)
     for quoting in keys:
         (target / quoting.name).write_text(with_pointers(laid_out, quoting))
+
+
+def stale_totals(project, key, claims):
+    """How many of the key's stale names are listed, and how many of its true claims. A listed line counts."""
+    key, listed = json.loads(key.read_text()), {(claim["note"], claim["line"]) for claim in claims}
+
+    def is_listed(note, words):
+        text = (project.repo / note).read_text()
+        firsts = [text.count("\n", 0, found.start()) + 1 for found in re.finditer(re.escape(words), text)]
+        return any((note, first + more) in listed for first in firsts for more in range(words.count("\n") + 1))
+
+    places = [place for place in key["stale"] if place["kind"] in ("path", "identifier", "command")]
+    found = {place["fact"] for place in places if is_listed(place["note"], place["stale"])}
+    flagged = sum(is_listed(claim["note"], claim["text"]) for claim in key["keep"])
+    return {"found": (len(found), len({place["fact"] for place in places})), "flagged": (flagged, len(key["keep"]))}
