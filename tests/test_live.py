@@ -199,9 +199,11 @@ def test_copilot_gets_each_note_once_from_its_own_hooks_and_claude_codes(hippo, 
     set_up(hippo, monkeypatch, live)
     hippo.run("hooks", "install", "--agent", "claude-code")
     put(hippo.cwd / ".claude/settings.json", (hippo.claude / "settings.json").read_bytes())
-    assert [run(hippo, live, [live.calls[0], ANSWER])[-1].count(note) for note in NOTES] == [1, 1, 1]
+    *_, last = run(hippo, live, [live.calls[0], ANSWER])
+    assert [last.count(note) for note in NOTES] == [1, 1, 1]
     hippo.run("hooks", "install", "--agent", "copilot")
-    assert [run(hippo, live, [live.calls[0], ANSWER])[-1].count(note) for note in NOTES] == [1, 1, 1]
+    *_, last = run(hippo, live, [live.calls[0], ANSWER])
+    assert [last.count(note) for note in NOTES] == [1, 1, 1]
 
 
 def test_a_codex_subagent_is_served_and_listed_as_one(hippo, monkeypatch):
