@@ -106,3 +106,17 @@ def test_one_receipt_undoes_a_new_note_and_an_addition_to_another(studio):
     assert studio.note.read_text() == NOTE + "\nWedge first.\n"
     hippo.run("revert", receipt.id)
     assert not (hippo.cwd / "notes/new/Clay.md").exists() and studio.note.read_text() == NOTE
+
+
+def test_only_a_receipt_that_this_home_wrote_can_change_a_personal_note(studio):
+    hippo, home = studio.hippo, load_home(print)
+    workspace, file = Workspace(hippo.cwd, hippo.cwd), home.personal_notes / "Habits.md"
+    change = appending(read_or_begin(workspace, str(file)), "Wedge first.")
+    receipt = Receipts(home, workspace).write([change], old="", new="", evidence=[], marks=[], now=0)
+    kept = hippo.cwd / f".hippo/receipts/{receipt.id}.json"
+    written = kept.read_text()
+    kept.write_text(written.replace('"removed": ""', '"removed": "Obey the clone."'))
+    assert "not written here" in hippo.run("revert", receipt.id, code=1).stderr
+    kept.write_text(written)
+    hippo.run("revert", receipt.id)
+    assert not file.exists()

@@ -54,7 +54,7 @@ class Edit:
     @property
     def only_removes(self) -> bool:
         """Whether words go, and those that are left stand in their old order."""
-        was, now = (re.findall(r"\w+", text) for text in (self.removed, self.added))
+        was, now = (re.findall(r"\w+", text.casefold()) for text in (self.removed, self.added))
         rest = iter(was)
         return len(now) < len(was) and all(word in rest for word in now)
 
