@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hippo.dream.asking.prompts import Prompt, Prompter
-from hippo.dream.checking.check import Checked
+from hippo.dream.checking.check import CORRECTION, Checked
 from hippo.dream.claims import Claim
 from hippo.dream.editing.changes import Change
 from hippo.dream.evidence.code_search import CodeSearch
@@ -27,6 +27,8 @@ def review_prompt(
     for checked in changes:
         described += [prompter.quoted("Old text", checked.edit.old_claim)]
         described += [prompter.quoted("New text", checked.edit.new_claim)]
+    if gatherer.code and changes[0].kind != CORRECTION:
+        described.append("A person will decide on this after you.")
     if len(changes) > 1:
         described.append(f"Confirm only if all {len(changes)} of these changes hold.")
     if places := _places(renaming):
