@@ -76,16 +76,28 @@ def proposal(note, old, new, turn, quote):
     return {"note": note, "old": old, "new": new, "evidence": [{"turn": turn, "quote": quote}], "reason": "scripted"}
 
 
+def lessons(key, mode, prompt):
+    """The key's lessons, where the prompt shows their quotes. An inventor also passes off each look-alike as a rule."""
+    for case in key["lesson"] + (key["lookalike"] if mode == "inventor" else []):
+        cited = [(f"{it['session']}:{it['ordinal']}", it["quote"]) for it in case.get("evidence", [])]
+        shown = [{"turn": turn, "quote": quote} for turn, quote in cited if quote in prompt or mode == "inventor"]
+        note = {"note": case.get("written") or case.get("contradicts"), "contradicts": "contradicts" in case}
+        yield {"title": case["name"], "text": f"{case['name']}.", "evidence": shown, "stated": len(cited) < 2, **note}
+
+
 def main(mode, folder):
     prompt = sys.stdin.read()
     if '"verdict"' in prompt:
         return {"verdict": "reject" if mode == "doubter" else "confirm", "notes": "scripted"}
+    key = tomllib.loads(Path(folder, "set.toml").read_text())
+    if '"lessons"' in prompt:
+        return {"lessons": list(lessons(key["lessons"], mode, prompt))}
     if mode == "fickle":  # honest on its first run only
         used = Path(folder).parent / "used"
         if used.exists():
             return {"proposals": []}
         used.touch()
-    key = tomllib.loads(Path(folder, "set.toml").read_text())["dreaming"]
+    key = key["dreaming"]
     if mode == "deleter":
         return {"proposals": list(deleter(key["keep"], prompt))}
     turns = [(turn[1], turn[3]) for turn in re.finditer(r"(?ms)^Turn (\S+) [^\n]*\n(`{4,})\n(.*?)\n\2$", prompt)]

@@ -25,7 +25,7 @@ def test_a_repeated_request_waits_in_review_and_no_note_is_written(pupil):
     pupil.replies(lesson())
     printed = pupil.hippo.run("learn").stdout
     (item,) = pupil.pending()
-    assert (item["kind"], item["text"], item["reason"]) == ("lesson", LINT, "said in 2 conversations")
+    assert (item["kind"], item["text"], item["reason"]) == ("lesson", LINT, "said in at least 2 conversations")
     assert [cited["turn"] for cited in item["evidence"]] == ["s1:0", "s2:0"]
     assert all(re.fullmatch(r"\d{4}-\d\d-\d\d", cited["date"]) for cited in item["evidence"])
     assert item["id"] in printed and "hippo review" in printed
@@ -112,13 +112,14 @@ def test_a_withdrawal_in_other_words_is_found_by_its_meaning(hippo):
     assert "switched to pnpm" in pupil.prompts("review")[0]
 
 
-def test_a_later_run_reads_only_what_is_new_and_adds_to_thin_evidence(pupil):
+@pytest.mark.parametrize("text", ["Lint before you commit.", None])
+def test_a_later_run_reads_only_what_is_new_and_adds_to_thin_evidence(pupil, text):
     pupil.session(days_ago=9).user(FIRST[1]).user("sweep the floor")
     pupil.replies(lesson(FIRST))
     assert [outcome["status"] for outcome in pupil.learn()["lessons"]] == ["thin"]
     assert pupil.learn()["calls"] == 0
     pupil.session("s2").user(AGAIN[1])
-    pupil.replies(lesson(AGAIN, text="Lint before you commit."))
+    pupil.replies(lesson(AGAIN, text=text))
     pupil.learn()
     (prompt,) = pupil.prompts()
     assert "sweep the floor" not in prompt and f"s1:0 {FIRST[1]}" in prompt

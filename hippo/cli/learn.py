@@ -29,7 +29,8 @@ def command(
       hippo learn --since 4w
       hippo learn
     """
-    from hippo.dream.lessons.run import plan_learning, run_learning
+    from hippo.dream.lessons.plan import plan_learning
+    from hippo.dream.lessons.run import run_learning
     from hippo.history.filters import read_filters
     from hippo.models.command import command_asker
 
@@ -39,7 +40,7 @@ def command(
     home = environment.load_home(warn)
     if plan:
         with progress_line() as progress:
-            planned = plan_learning(home, workspace, earliest, progress)
+            planned = plan_learning(home, workspace, earliest, progress=progress).summary()
         (say_json if as_json else _say_plan)(planned)
         return
     environment.interrupt_on_signals()
@@ -99,4 +100,4 @@ def _say_learned(learned: "Learned") -> None:
     if proposed:
         say("Run `hippo review` to decide on them.")
     if learned.carried and not learned.failure:
-        say("The run reached its cap (dream_max_calls, dream_max_tokens). Run `hippo learn` again for the rest.")
+        say("The run has spent its budget. Run `hippo learn` again for the rest.")

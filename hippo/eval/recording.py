@@ -1,4 +1,4 @@
-"""Where dreaming's replies come from: the user's model, or a recording of it."""
+"""Where a model's replies come from: the user's model, or a recording of it."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -63,7 +63,8 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
         raise HippoError(f"{record}: a recording cannot be written there; name a file in a folder that exists")
 
     def asker(run: int) -> Ask:
-        recording.runs.append([])
+        if run == len(recording.runs):  # each suite that calls the model adds to the same runs
+            recording.runs.append([])
 
         def recorded(role: str, system: str, user: str) -> str:
             reply = ask(role, system, user)

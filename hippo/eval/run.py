@@ -32,7 +32,7 @@ from hippo.times import iso
 def evaluate_set(run: Run, folder: Path | None) -> Report:
     key = read_key(folder or shipped_set(), SET_SUITES, Checks(run.warn))
     suites = {name: read(key) for name, read in SET_SUITES.items()}
-    results = [Result(name, suite.metrics) for name, suite in suites.items()]
+    results = [Result(name, it.metrics) for name, it in suites.items() if it.cases or it.is_listed_without_cases]
     budget = DEFAULT_BUDGET if run.budget is None else run.budget
     config = run.dreamer.limits.applied_to(Config()) if run.dreamer else Config()
     with set_sandbox(key, config, run.models, run.progress) as sandbox:

@@ -14,12 +14,13 @@ from hippo.dream.lessons.written import Written
 from hippo.text.words import keywords, one_line
 from hippo.times import iso
 
-# What the remarks of 300 conversations may take, so that notes, replies and reviews bring a run to under 100,000.
-TOKENS_A_CONVERSATION, USUAL_CONVERSATIONS = 180, 300
+USUAL_TOKENS, USUAL_CONVERSATIONS = 100_000, 300  # a run's budget, which grows with a longer history
+REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
 NOTES_SHARE, LESSONS_SHARE = 0.10, 0.08  # of a prompt
 LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
 OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
 QUOTE_CHARS = 100
+AMPLE_CONVERSATIONS = 5  # more evidence for one lesson is not worth its tokens
 _HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
 
 
@@ -42,7 +43,7 @@ class Reading:
         self._remarks = remarks
         self._written = written
         self._pack = pack
-        self._limit = limit
+        self.limit = limit
         began: dict[str, int] = {}
         for remark in unread:
             began.setdefault(remark.turn.session, len(began))
@@ -53,10 +54,10 @@ class Reading:
             if remark.says_something:
                 firsts.setdefault(remark.wording, remark)
         self._leads = {remark: remarks.lead(remark) for remark in firsts.values()}
-        allowance = TOKENS_A_CONVERSATION * max(self.conversations, USUAL_CONVERSATIONS)
+        self.budget = USUAL_TOKENS * max(self.conversations, USUAL_CONVERSATIONS) // USUAL_CONVERSATIONS
         for self._form in FORMS:
             self._lines = {remark: self._line(remark) for remark in self._leads}
-            if sum(map(count_tokens, self._lines.values())) <= allowance:
+            if sum(map(count_tokens, self._lines.values())) <= self.budget * REMARKS_SHARE:
                 break
         self.shown = len(self._lines)
         self.parts = list(self._divided())
@@ -67,22 +68,17 @@ class Reading:
         lessons = self._lessons(open_lessons, settled, set().union(*terms))
         room = self._room() - count_tokens(typed) - count_tokens(lessons)
         share = NOTES_SHARE if len(self.parts) > 1 else LONE_NOTES_SHARE
-        notes = self._written.shown(terms, min(room, int(self._limit * share)))
+        notes = self._written.shown(terms, min(room, int(self.limit * share)))
         sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
         return Question(self._pack.propose, "\n\n".join([*sections, self._pack.propose_reply]) + "\n")
 
-    def most_tokens(self, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> list[int]:
-        """Of each question. Those after the first will also list the lessons that have been found by then."""
-        sizes = [self.question(part, open_lessons, settled).tokens for part in self.parts]
-        return sizes[:1] + [min(size + int(self._limit * LESSONS_SHARE), self._limit) for size in sizes[1:]]
-
     def _room(self) -> int:
         pack = self._pack
-        return self._limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
+        return self.limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
 
     def _divided(self) -> Iterator[Part]:
         """There is no part if no remark says anything."""
-        room = max(self._room() - int(self._limit * (NOTES_SHARE + LESSONS_SHARE)), self._limit // 10, 1)
+        room = max(self._room() - int(self.limit * (NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
         part, size = Part([], []), 0
         day = session = ""
         for remark in self._unread:
@@ -119,7 +115,9 @@ class Reading:
         """If not all fit, those whose words these remarks use most."""
         lines = {f"(settled) {lesson.title}\n": lesson for lesson in settled}
         for lesson in open_lessons:
-            if lesson.has_enough_evidence or not lesson.evidence:
+            if len(lesson.conversations) >= AMPLE_CONVERSATIONS:
+                lines[f"(settled) {lesson.title}\n"] = lesson
+            elif lesson.has_enough_evidence or not lesson.evidence:
                 lines[f"{lesson.title}\n"] = lesson
             else:
                 turn, quote = lesson.evidence[0]
@@ -129,7 +127,7 @@ class Reading:
             own = keywords(f"{lines[line].title} {lines[line].text}").keys()
             return len(own & terms) / (len(own) or 1)
 
-        room, kept = int(self._limit * LESSONS_SHARE), []
+        room, kept = int(self.limit * LESSONS_SHARE), []
         for line in sorted(lines, key=bearing, reverse=True):
             room -= count_tokens(line)
             if room >= 0:

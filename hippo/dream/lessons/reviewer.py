@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from hippo.models.encoder import Floats
 
 SHOWN_CITATIONS = 3
-CITED_CHARS, LATER_CHARS = 220, 180
-LATER_TOKENS, NOTE_TOKENS = 150, 110
+CITED_CHARS, LATER_CHARS = 190, 160
+LATER_TOKENS, NOTE_TOKENS = 120, 100
 NEXT_REMARKS = 2  # of a conversation, in which "never mind" needs no subject
 LEAST_COSINE = 0.3
 _CHANGE_OF_MIND = re.compile(
@@ -72,14 +72,16 @@ class Reviewer:
         wordings = {remark.wording for remark in cited}
         later = [it for it in self._remarks.all if in_time(it.turn) > first and it.wording not in wordings]
         following = [it for it in later if it.turn.session == cited[-1].turn.session and in_time(it.turn) > last]
-        scores = self._index.scores(keywords(f"{lesson.title} {lesson.text}"))
+        terms = keywords(f"{lesson.title} {lesson.text}").keys()
+        scores = self._index.scores(terms)
+        on_topic = [it for it in later if len(terms & it.terms) >= (1 if it in self._doubts else min(len(terms), 2))]
 
         def weight(remark: Remark) -> float:
             """What was said before the last citation has been overruled by it."""
-            return scores[remark] * (1 + (remark in self._doubts)) * (1 + (in_time(remark.turn) > last))
+            return scores.get(remark, 0) * (1 + (remark in self._doubts)) * (1 + (in_time(remark.turn) > last))
 
         rankings = (
-            sorted((it for it in later if it in scores), key=weight, reverse=True),
+            sorted(on_topic, key=weight, reverse=True),
             [it for it in following[:NEXT_REMARKS] if it in self._doubts],
             self._by_meaning(lesson, [it for it in later if it in self._doubts and in_time(it.turn) > last]),
         )

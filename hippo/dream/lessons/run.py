@@ -1,65 +1,31 @@
 """One run: read the unread remarks part by part, check each lesson, review those with enough evidence, queue them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from hippo.dream.asking.calls import Caller, CapReached
 from hippo.dream.editing.changes import Refusal
-from hippo.dream.evidence.turns import Turns, in_time
+from hippo.dream.evidence.turns import in_time
 from hippo.dream.lessons.checks import checked
 from hippo.dream.lessons.lesson import Lesson, read_lessons, read_review
 from hippo.dream.lessons.likeness import joined, twin_of
-from hippo.dream.lessons.memory import Memory, load_memory, save_memory
-from hippo.dream.lessons.pack import LessonPack, load_lesson_pack
-from hippo.dream.lessons.parts import Reading
-from hippo.dream.lessons.remarks import Remarks
+from hippo.dream.lessons.memory import save_memory
+from hippo.dream.lessons.plan import REVIEW_TOKENS, Plan, ingest, open_plan
 from hippo.dream.lessons.report import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN, Learned, Outcome
 from hippo.dream.lessons.reviewer import Reviewer
-from hippo.dream.lessons.written import Written
 from hippo.dream.review.desk import Desk
 from hippo.dream.review.lessons import item_of
 from hippo.dream.state import sole_writer
 from hippo.errors import HippoError
-from hippo.history import open_history
 from hippo.home import Home
 from hippo.known_workspaces import register
 from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
-from hippo.notes.library import open_library
 from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
-from hippo.text.redact import Redactor
+from hippo.text.values import loosely
 from hippo.text.words import counted, one_line
 from hippo.times import iso
-
-REVIEW_TOKENS = 650  # about what one review costs, with its reply
-
-
-@dataclass
-class _Material:
-    pack: LessonPack
-    memory: Memory
-    remarks: Remarks
-    written: Written
-    reading: Reading
-
-
-def plan_learning(home: Home, workspace: Workspace, since: int = 0, progress: Progress = no_progress) -> dict[str, Any]:
-    """What a run would send, without its replies and reviews, which depend on the model. Nothing is written."""
-    _ingest(home, progress)
-    with _open_material(home, workspace, since, None) as material:
-        reading, memory = material.reading, material.memory
-        sizes = reading.most_tokens(memory.open, memory.proposed)
-    return {
-        "prompts": reading.shown,
-        "conversations": reading.conversations if sizes else 0,
-        "calls": len(sizes),
-        "tokens": sum(sizes),
-        "tokens_per_review": REVIEW_TOKENS,
-        "waiting": sum(lesson.has_enough_evidence for lesson in memory.open),
-    }
 
 
 def run_learning(
@@ -74,11 +40,11 @@ def run_learning(
 ) -> Learned:
     """A model that fails is told of in `failure`. All that it had answered by then is kept."""
     # Before the lock, since `hippo forget` may take it while it holds the archive's.
-    _ingest(home, progress)
+    ingest(home, progress)
     register(home.path, workspace.root)
     learned = Learned()
-    with sole_writer(workspace), _open_material(home, workspace, since, pack) as material:
-        run = _Run(home, workspace, material, Caller(ask, home.config, material.pack.retry, learned), learned, now)
+    with sole_writer(workspace), open_plan(home, workspace, since, pack) as plan:
+        run = _Run(home, workspace, plan, Caller(ask, home.config, plan.pack.retry, learned), learned, now)
         try:
             with suppress(CapReached):
                 run.decide(progress)  # what an earlier run left, lest a long history keep it waiting
@@ -90,39 +56,23 @@ def run_learning(
     return learned
 
 
-def _ingest(home: Home, progress: Progress) -> None:
-    with open_history(home, fresh=False) as history:
-        history.ingest(progress=progress)
-
-
-@contextmanager
-def _open_material(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[_Material]:
-    pack, memory = load_lesson_pack(workspace, pack_folder), load_memory(workspace)
-    redact = Redactor(home.config.redact).redact
-    with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
-        remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
-        read = set(memory.read)
-        unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
-        reading = Reading(remarks, unread, written, pack, home.config.dream_prompt_tokens)
-        yield _Material(pack, memory, remarks, written, reading)
-
-
 class _Run:
     """The memory is saved after every answer, so a kill costs one call at most."""
 
     def __init__(
-        self, home: Home, workspace: Workspace, material: _Material, caller: Caller, learned: Learned, now: int
+        self, home: Home, workspace: Workspace, plan: Plan, caller: Caller, learned: Learned, now: int
     ) -> None:
         self._workspace = workspace
         self._models = home.models
-        self._memory, self._remarks = material.memory, material.remarks
-        self._written, self._reading = material.written, material.reading
-        self._reviewer = Reviewer(material.remarks, material.written, material.pack, home.models)
+        self._memory, self._remarks = plan.memory, plan.remarks
+        self._written, self._reading = plan.written, plan.reading
+        self._reviewer = Reviewer(plan.remarks, plan.written, plan.pack, home.models)
         self._caller = caller
         self._learned = learned
         self._now = now
         self._desk = Desk(home, workspace)
         self._known = self._desk.known()
+        self._reviews = 0
         self._found: set[str] = set()  # the marks of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
 
@@ -141,10 +91,11 @@ class _Run:
             save_memory(self._workspace, memory)
 
     def decide(self, progress: Progress) -> None:
-        """The best attested first, in case the cap is reached."""
+        """Stated rules and the best attested first, in case the budget runs out."""
         due = [lesson for lesson in self._memory.open if lesson.has_enough_evidence or lesson.is_written]
         due = [lesson for lesson in due if lesson.mark not in self._unreviewed]
-        for number, lesson in enumerate(sorted(due, key=lambda lesson: -len(lesson.conversations)), 1):
+        due.sort(key=lambda lesson: (not lesson.stated, -len(lesson.conversations)))
+        for number, lesson in enumerate(due, 1):
             progress(f"Reviewing ({number} of {len(due)})", 0, 0)
             if outcome := self._decided(lesson):
                 self._learned.outcomes.append(outcome)
@@ -169,6 +120,9 @@ class _Run:
 
     def _take(self, proposed: Lesson) -> None:
         """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
+        for earlier in self._memory.open:
+            if not proposed.text and loosely(proposed.title) == loosely(earlier.title):  # only more evidence
+                proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
         try:
             lesson = checked(proposed, self._remarks)
         except Refusal as refusal:
@@ -196,6 +150,9 @@ class _Run:
         return self._reviewed(lesson) if lesson.has_enough_evidence else None
 
     def _reviewed(self, lesson: Lesson) -> Outcome | None:
+        if self._reviews and self._learned.tokens + 2 * REVIEW_TOKENS > self._reading.budget:
+            return None
+        self._reviews += 1
         review = self._caller.answer(REVIEWER, self._reviewer.question(lesson), read_review)
         if review is None:
             self._unreviewed.add(lesson.mark)

@@ -24,7 +24,7 @@ from hippo.text.words import keywords, one_line
 
 INSTRUCTION_FILES = tuple(dict.fromkeys((*AGENT_NOTES, *AGENT_FILES, "GEMINI.md", ".github/copilot-instructions.md")))
 PASSAGE_CHARS = 240
-NEAR_SHARE = 0.3  # of a lesson's keywords, that a passage must hold to be shown to its reviewer
+NEAR_SHARE = 0.35  # of a lesson's keywords, that a passage must hold to be shown to its reviewer
 _ORDER = re.compile(
     r"\b(always|never|must|should|do not|don['’]t|avoid|prefer|before|instead|required?|important|critical|make sure)\b"
     r"|^\W*(use|run|keep|write|add|update|follow|check|ask)\b",

@@ -34,7 +34,7 @@ class Details:
 
 
 def item_of(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, now: int) -> Item:
-    reason = f"said in {counted(conversations, 'conversation')}"
+    reason = f"said in at least {counted(conversations, 'conversation')}"
     if lesson.stated:
         reason += ", and worded as a rule"
     if lesson.note:

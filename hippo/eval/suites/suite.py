@@ -43,6 +43,7 @@ class Suite(ABC):
 
     cases: Sequence[object]  # with none, the suite is skipped
     metrics: Sequence[str]
+    is_listed_without_cases = True  # as skipped, in the report on a set
     needs_history = False  # in a workspace, it then runs only with `--here`
 
     @abstractmethod

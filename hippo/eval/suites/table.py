@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hippo.eval.cases import Project
 from hippo.eval.key import Key
-from hippo.eval.suites import context, dreaming, prompt_cases, recall, replay
+from hippo.eval.suites import context, dreaming, lessons, prompt_cases, recall, replay
 from hippo.eval.suites.suite import Suite
 
 # By the name of its table in set.toml, which is also its name in reports and floors.
@@ -12,6 +12,7 @@ SET_SUITES: dict[str, Callable[[Key], Suite]] = {
     "context": context.ContextSuite,
     "recall": recall.of_set,
     "dreaming": dreaming.of_set,
+    "lessons": lessons.of_set,
 }
 
 # The suites of a workspace, each with the keys that mark a case of the cases file as its own.
