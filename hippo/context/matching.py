@@ -23,7 +23,8 @@ _SHORTLISTED_A_NOTE = 12
 _MEANING_OVER_WORDS = 5  # in choosing the shortlist
 _FIELD = 20  # the best sections, whose mean score the leader is measured against
 # The signals of an unrelated section, which stands in for those that a small library lacks.
-_UNRELATED = {"meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3}
+_UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "note tokens": 0.25}
+_UNRELATED |= {"strongest tokens": 0.3, "weakest tokens": 0.2}
 
 
 @dataclass

@@ -14,12 +14,14 @@ from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import NoteVectors
 from hippo.search.late_interaction import closest, token_weights
 from hippo.search.nearest import similarities
-from hippo.text.words import stems
+from hippo.text.words import keywords, stems
 
 _CHUNKS_A_SECTION = 4  # the closest, which are compared token by token
+_CHUNKS_A_NOTE = 3  # the closest, which stand for the whole
 _STRONGEST = 4  # tokens: enough to name a subject, however much else a task says
-_CROWD = 4  # a token that this many sections answer as well sets none of them apart
+_CROWD = 4  # a token that this many notes answer as well sets none of them apart
 _NO_MATCH = 0.35  # the cosine of tokens that have nothing to do with each other
+_SURE_MATCH = 0.7  # that of a question and a text that holds all of its words
 _RULES_BY_TOKENS = 72
 
 
@@ -40,28 +42,42 @@ class TaskMeaning:
         np.maximum.at(self.closeness, self._sections, self._cosines)
 
     def add_signals(self, matches: Sequence[Match]) -> None:
-        answered = [self._add_own_signals(match) for match in matches]
-        crowd = np.sort(answered, axis=0)[-_CROWD] if len(answered) >= _CROWD else _NO_MATCH
-        for match, best_tokens in zip(matches, answered, strict=True):
-            match.signals["distinctive"] = float(np.maximum(best_tokens - crowd, 0) @ self._evenly)
+        """Each section's own, and those of its note as a whole."""
+        by_note: dict[Note, Floats] = {}
+        for match in matches:
+            by_note[match.note] = np.maximum(self._add_own_signals(match), by_note.get(match.note, 0))
+        crowd = np.sort(list(by_note.values()), axis=0)[-_CROWD] if len(by_note) >= _CROWD else _NO_MATCH
+        for match in matches:
+            match.tokens = best_tokens = by_note[match.note]
+            at = self._index.note_at(match.number)
+            cosines = np.sort(self._cosines[self._first_chunks[at] : self._first_chunks[at + 1]])
+            ascending = np.sort(best_tokens[self._evenly > 0])
+            match.signals |= {
+                "note meaning": float(cosines[-_CHUNKS_A_NOTE:].mean()),
+                "note tokens": float(best_tokens @ self._by_rarity),
+                "weakest tokens": float(ascending[: len(ascending) // 2 or 1].mean()) if len(ascending) else 0,
+                "distinctive": float(np.maximum(best_tokens - crowd, 0) @ self._evenly),
+            }
 
     def adds_to(self, match: Match, best: Match) -> float:
-        """How much of the task a section answers that the best one does not."""
+        """How much of the task a match's note answers that the best one does not."""
         if match.tokens is None or best.tokens is None:
             return 0
-        return float(np.maximum(match.tokens - best.tokens, 0) @ self._by_rarity)
+        return float(np.maximum(match.tokens - best.tokens, 0) @ self._evenly)
 
     def _add_own_signals(self, match: Match) -> Floats:
         first, end = np.searchsorted(self._sections, [match.number, match.number + 1]).tolist()
         if first == end:  # past the part of a very long note that is encoded: its words must speak for it
-            coverage = match.signals["coverage"]
-            match.signals.update(dict.fromkeys(("meaning", "unusual", "tokens", "strongest tokens"), coverage * 0.7))
-            return np.zeros_like(self._evenly)
+            coverage = match.signals["coverage"] * _SURE_MATCH
+            match.signals.update(dict.fromkeys(("meaning", "unusual", "tokens", "strongest tokens"), coverage))
+            return np.full_like(self._evenly, coverage)
         near = first + np.argsort(-self._cosines[first:end], kind="stable")[:_CHUNKS_A_SECTION]
         offset = self._first_chunks[self._index.note_at(match.number)]
-        by_chunk = np.array([closest(self._task, self._vectors.tokens(match.note, int(at) - offset)) for at in near])
+        tokens = [self._vectors.tokens(match.note, int(at) - offset) for at in near]
+        by_chunk = np.array([closest(self._task, each) for each in tokens])
+        title = tokens[0][: len(keywords(match.note.title)) or 1]  # each chunk opens with it
         answers = by_chunk @ self._by_rarity
-        match.tokens = best_tokens = np.asarray(by_chunk.max(axis=0))
+        best_tokens = np.asarray(by_chunk.max(axis=0))
         match.start = int(self._starts[near[(answers + self._cosines[near]).argmax()]])
         ascending = np.sort(best_tokens[self._evenly > 0])
         match.signals |= {
@@ -69,7 +85,7 @@ class TaskMeaning:
             "unusual": float(self._unusual[first:end].max()),
             "tokens": float(answers.max()),
             "strongest tokens": float(ascending[-_STRONGEST:].sum()) / _STRONGEST,
-            "weakest tokens": float(ascending[: max(1, len(ascending) // 2)].mean()) if len(ascending) else 0,
+            "title tokens": float((title @ self._task.tokens.T).max(axis=1, initial=0).sum()) / max(len(title), 1),
         }
         return best_tokens
 

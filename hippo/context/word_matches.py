@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 
 _MAX_MENDED = 4
 _IN_ONE_CHUNK = 0.8  # what words count for there, beside words in a section of the usual length
-_USUAL_LENGTH = 60  # words
-_USUAL_PROMPT = 150  # characters
-_LENGTH_BOUND = 1.5  # in logs: four or five times the usual length
+_USUAL_PROMPT, _SHORT_NOTE = 150, 550  # characters
+_LONG_NOTE = 3000  # a longer note matches more by chance, but a whole handbook must not be ruled out for its size
 # Decision records and write-ups of lessons have a part to act on, and parts that only point elsewhere.
 _VERDICT = re.compile(r"\b(?:decisions?|outcome|solution|guidance|resolution|rules?|learned|lessons?|fix)\b", re.I)
 _ASIDE = re.compile(
@@ -41,7 +40,7 @@ class Match:
     signals: dict[str, float] = field(default_factory=dict)
     score: float = 0
     start: int = 0  # of the chunk that matched best, in the section's text
-    tokens: "Floats | None" = None  # each of the question's tokens' best cosine in the section
+    tokens: "Floats | None" = None  # each of the question's tokens' best cosine in the note
 
 
 class TaskWords:
@@ -88,7 +87,7 @@ class TaskWords:
             "coverage": sum(self.weights[term] for term in self.held_by(number)) / (self._total + 0.5),
             "heading": self._share(path[-1] if path else note.title),
             "title": self._share(note.title),
-            "length": max(-_LENGTH_BOUND, min(math.log(index.lengths[number] / _USUAL_LENGTH), _LENGTH_BOUND)),
+            "note length": math.log((min(len(note.body), _LONG_NOTE) + 50) / _SHORT_NOTE),
             "verdict": any(map(_VERDICT.search, path)),
             "aside": is_aside(section),
             "rivals": math.log(min(len(index.lengths), 1000) / 100),

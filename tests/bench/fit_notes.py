@@ -35,7 +35,7 @@ from hippo.settings import Config
 
 NEEDED, ACCEPTABLE = 2, 1
 # How much the invented sets count in each blend, beside 1 for a real project.
-SHARES = {"section": 1.0, "asked": 12.0, "unasked": 1.0, "beside the best": 8.0}
+SHARES = {"section": 3.0, "asked": 20.0, "unasked": 1.0, "beside the best": 100.0}
 # For each grade of what is served: how far it is right, and how much the case counts.
 VERDICTS = {NEEDED: (1, 1.5), ACCEPTABLE: (0.8, 0.8), 0: (0, 0.8)}
 RIDGE = 0.002
@@ -119,7 +119,7 @@ def fit_order(cases, names):
         for (case, right), share in zip(rights, shares_of([case for case, _ in rights], "section"), strict=True):
             data.append((part * share, signals_of(case.found.best, names), right))
     spread = np.concatenate([signals - signals.mean(axis=0) for _, signals, _ in data]).var(axis=0)
-    ridge, weights = np.diag(20 * RIDGE * spread * sum(share for share, _, _ in data)), np.zeros(len(names))
+    ridge, weights = np.diag(10 * RIDGE * spread * sum(share for share, _, _ in data)), np.zeros(len(names))
     for _ in range(10):
         slope, curve = ridge @ weights, ridge.copy()
         for share, signals, right in data:
