@@ -21,7 +21,8 @@ from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
 MAX_LISTED = 8
-BESIDE_FLOOR = 0.35  # for a further note, where the best one is served and someone asked
+BESIDE_FLOOR = 0.4  # for a further note, where the best one is served and someone asked
+_FLOORS_APART = 0.4  # the hook's default floor and ASKED_FLOOR, in log-odds
 _MAX_SECTIONS = 3  # of one note
 _SECTION_MARGIN = 2.0  # a further section is shown if its score is within this of its note's best
 _LEAD_IN_CHARS = 120
@@ -114,7 +115,7 @@ def _parts(group: Sequence[Match]) -> list[Part]:
 def _ranking(found: Matches, blend: str, floor: float) -> list[Ranked]:
     ranking: list[Ranked] = []
     groups = found.by_note()
-    odds = weigh(groups[0][0].signals, found.blend(blend)) if groups else 0
+    odds = _odds(groups[0][0], found, blend) if groups else 0
     for place, group in enumerate(groups):
         best = group[0]
         chance = _chance(odds - best.signals["behind"])
@@ -126,6 +127,14 @@ def _ranking(found: Matches, blend: str, floor: float) -> list[Ranked]:
             ranked.why += f"; {reason}"
         ranking.append(ranked)
     return ranking
+
+
+def _odds(best: Match, found: Matches, blend: str) -> float:
+    """Whoever asks gets at least what the hook would have served by default."""
+    unasked = weigh(best.signals, found.blend("unasked"))
+    if blend == "unasked":
+        return unasked
+    return max(weigh(best.signals, found.blend(blend)), unasked - _FLOORS_APART)
 
 
 def _belongs(match: Match, found: Matches, blend: str, floor: float) -> bool:
