@@ -22,7 +22,7 @@ from hippo.text.words import keywords
 
 MAX_LISTED = 8
 BESIDE_FLOOR = 0.4  # for a further note, where the best one is served and someone asked
-_FLOORS_APART = 0.4  # the hook's default floor and ASKED_FLOOR, in log-odds
+_FLOORS_APART = 0.2  # the hook's default floor and ASKED_FLOOR, in log-odds
 _MAX_SECTIONS = 3  # of one note
 _SECTION_MARGIN = 2.0  # a further section is shown if its score is within this of its note's best
 _LEAD_IN_CHARS = 120
