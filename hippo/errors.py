@@ -1,6 +1,6 @@
 """The one kind of failure that hippo expects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class HippoError(Exception):
@@ -13,3 +13,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
     near = process.extractOne(word, sorted(choices), scorer=fuzz.ratio, processor=str.lower, score_cutoff=65)
     return f" (did you mean {near[0]!r}?)" if near else ""
+
+
+def one_of(flag: str, value: str, choices: Sequence[str]) -> str:
+    """The choice that was typed, in any case, with `-` or `_`."""
+    for choice in choices:
+        if value.lower().replace("-", "_") == choice.replace("-", "_"):
+            return choice
+    raise HippoError(f"{flag} must be one of {', '.join(choices)}, not {value!r}{suggest(value, choices)}")

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable
 from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Any, get_args
 
 import typer
@@ -23,22 +24,34 @@ def build_app(names: Iterable[str], *, completion: bool = False) -> typer.Typer:
     app.callback(invoke_without_command=True)(_hippo)
     for name in names:
         module = import_module(f"hippo.cli.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
+        settings = getattr(module, "SETTINGS", {})
+        if hasattr(module, "SUBCOMMANDS"):
+            app.add_typer(_group(module), name=name, **settings)
         else:
-            app.command(name, **getattr(module, "SETTINGS", {}))(for_typer(module.command))
+            app.command(name, **settings)(_for_typer(module.command))
     return app
 
 
-def for_typer(command: Callable[..., None]) -> Callable[..., None]:
+def _group(module: ModuleType) -> typer.Typer:
+    group = typer.Typer(rich_markup_mode=None)
+    if hasattr(module, "command"):
+        group.callback(invoke_without_command=True)(_for_typer(module.command))
+    for command in module.SUBCOMMANDS:
+        group.command()(_for_typer(command))
+    return group
+
+
+def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with the options that `cli/options.py` declares turned into typer's own."""
 
     @functools.wraps(command)
-    def call(**values: Any) -> None:
-        command(**values)
+    def call(context: typer.Context, **values: Any) -> None:
+        if not context.invoked_subcommand:  # typer runs a group's own command before its subcommands too
+            command(**values)
 
     signature = inspect.signature(command)
     parameters = [each.replace(annotation=_translated(each.annotation)) for each in signature.parameters.values()]
+    parameters.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
     vars(call)["__signature__"] = signature.replace(parameters=parameters)
     call.__annotations__ = {each.name: each.annotation for each in parameters}
     return call

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hippo.cli import environment
-from hippo.cli.options import Repo
+from hippo.cli.options import Argument, Option, Repo
 from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
 from hippo.settings import Workspace
@@ -16,22 +16,20 @@ if TYPE_CHECKING:
 
 def command(
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[ADDRESS]", help="An archived prompt, as SESSION:ORDINAL.")
+        list[str] | None, Argument(metavar="[ADDRESS]", help="An archived prompt, as SESSION:ORDINAL.")
     ] = None,
     expect: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="A rule, or NOTE#HEADING, to be served. Takes several.")
+        list[str] | None, Option(metavar="ID", help="A rule, or NOTE#HEADING, to be served. Takes several.")
     ] = None,
-    acceptable: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="One that would do no harm. Repeatable.")
-    ] = None,
-    nothing: Annotated[bool, typer.Option("--nothing", help="No note is needed.")] = False,
-    task: Annotated[str | None, typer.Option(metavar="T", help="What was asked.")] = None,
-    path: Annotated[list[str] | None, typer.Option(metavar="P", help="A file being touched. Repeatable.")] = None,
+    acceptable: Annotated[list[str] | None, Option(metavar="ID", help="One that would do no harm. Repeatable.")] = None,
+    nothing: Annotated[bool, Option("--nothing", help="No note is needed.")] = False,
+    task: Annotated[str | None, Option(metavar="T", help="What was asked.")] = None,
+    path: Annotated[list[str] | None, Option(metavar="P", help="A file being touched. Repeatable.")] = None,
     repo: Repo = None,
-    name: Annotated[str, typer.Option(metavar="N", help="What reports call the case.")] = "",
-    file: Annotated[Path | None, typer.Option(metavar="F", help="By default eval/selection.yaml.")] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="Take the task or paths a hook recorded.")] = None,
-    event: Annotated[int | None, typer.Option(metavar="N", help="Which event of it; by default the last.")] = None,
+    name: Annotated[str, Option(metavar="N", help="What reports call the case.")] = "",
+    file: Annotated[Path | None, Option(metavar="F", help="By default eval/selection.yaml.")] = None,
+    session: Annotated[str | None, Option(metavar="ID", help="Take the task or paths a hook recorded.")] = None,
+    event: Annotated[int | None, Option(metavar="N", help="Which event of it; by default the last.")] = None,
 ) -> None:
     """Add a case that went wrong to your cases file.
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.agents.table import AGENTS
 from hippo.cli import environment
-from hippo.cli.options import Json
-from hippo.cli.terminal import counted, say, say_json, styled
+from hippo.cli.options import Json, Option
+from hippo.cli.terminal import say, say_json, styled
 from hippo.errors import HippoError
+from hippo.text.words import counted
 
 if TYPE_CHECKING:
     from hippo.doctor.checks import Finding
@@ -19,7 +18,7 @@ _COLOURS = {"ok": "green", "advice": "yellow", "fault": "red"}
 
 
 def command(
-    model: Annotated[bool, typer.Option("--model", help="Also send model_command one tiny prompt.")] = False,
+    model: Annotated[bool, Option("--model", help="Also send model_command one tiny prompt.")] = False,
     as_json: Json = False,
 ) -> None:
     """Check the set-up, and say how to mend what is wrong.

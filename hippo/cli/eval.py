@@ -7,10 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.options import Json
+from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
 from hippo.settings import Config, Workspace, load_config
@@ -27,32 +25,32 @@ _warn_once = cache(warn)
 
 def command(
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[SET]", help="A set's folder.", show_default=False)
+        list[str] | None, Argument(metavar="[SET]", help="A set's folder.", show_default=False)
     ] = None,
-    here: Annotated[bool, typer.Option("--here", help="Measure this workspace on its own history.")] = False,
-    since: Annotated[str | None, typer.Option(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
-    prompts: Annotated[int | None, typer.Option(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
-    file: Annotated[Path | None, typer.Option(metavar="CASES", help="A cases file for this workspace.")] = None,
+    here: Annotated[bool, Option("--here", help="Measure this workspace on its own history.")] = False,
+    since: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
+    prompts: Annotated[int | None, Option(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
+    file: Annotated[Path | None, Option(metavar="CASES", help="A cases file for this workspace.")] = None,
     minimum: Annotated[
-        list[str] | None, typer.Option("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
+        list[str] | None, Option("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
     ] = None,
-    baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="An earlier --json report.")] = None,
-    budget: Annotated[int | None, typer.Option(min=0, metavar="TOKENS", help="Another token budget.")] = None,
-    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="An earlier --json report.")] = None,
+    budget: Annotated[int | None, Option(min=0, metavar="TOKENS", help="Another token budget.")] = None,
+    encoder: Annotated[str | None, Option(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Another token counter: a tiktoken encoding, or estimate.")
+        str | None, Option(metavar="NAME", help="Another token counter: a tiktoken encoding, or estimate.")
     ] = None,
-    words: Annotated[bool, typer.Option("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page to explore.")] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    trec: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
-    with_model: Annotated[bool, typer.Option("--with-model", help="Also dream, with your model_command.")] = False,
-    pack: Annotated[Path | None, typer.Option(metavar="DIR", help="Prompt files to dream with.")] = None,
-    repeat: Annotated[int | None, typer.Option(min=1, metavar="N", help="Dream N times, for the spread.")] = None,
-    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the model's replies.")] = None,
-    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="Dream with recorded replies.")] = None,
+    words: Annotated[bool, Option("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page to explore.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    trec: Annotated[Path | None, Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
+    with_model: Annotated[bool, Option("--with-model", help="Also dream, with your model_command.")] = False,
+    pack: Annotated[Path | None, Option(metavar="DIR", help="Prompt files to dream with.")] = None,
+    repeat: Annotated[int | None, Option(min=1, metavar="N", help="Dream N times, for the spread.")] = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Keep the model's replies.")] = None,
+    replay: Annotated[Path | None, Option(metavar="FILE", help="Dream with recorded replies.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure hippo on your own project, or on a set.
@@ -120,7 +118,7 @@ def command(
     for failure in report.failures:
         fail(failure)
     if report.failures:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 @contextmanager

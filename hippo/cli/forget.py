@@ -3,7 +3,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
-from hippo.cli.options import Json, Option
+from hippo.cli.options import Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted, one_line, well_formed
@@ -21,7 +21,7 @@ def command(
     project: Annotated[str | None, Option(metavar="DIR", help="All that was done in or below a folder.")] = None,
     phrase: Annotated[str | None, Option(metavar="TEXT", help="The turns that hold it, in any case.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be removed.")] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Delete turns for good, and keep them from being ingested again.

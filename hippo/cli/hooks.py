@@ -5,29 +5,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hippo.agents.table import AGENTS
+from hippo.cli.options import Option
 from hippo.cli.terminal import say, styled
-from hippo.errors import HippoError, suggest
+from hippo.errors import one_of
 
 if TYPE_CHECKING:
     from hippo.hooks.install import AgentFiles, Launcher
 
-app = typer.Typer(
-    help="""Connect hippo to an agent, or disconnect it.
+SETTINGS = {
+    "help": """Connect hippo to an agent, or disconnect it.
 
     \b
     Examples:
       hippo hooks install --agent claude-code
       hippo hooks uninstall --agent codex
     """,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
-Agent = Annotated[str, typer.Option(help=f"One of {', '.join(AGENTS)}.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Nothing is asked outside a terminal.")]
+    "no_args_is_help": True,
+}
+Agent = Annotated[str, Option(help=f"One of {', '.join(AGENTS)}.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the change, and write nothing.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask. Nothing is asked outside a terminal.")]
 
 
-@app.command()
 def install(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
     """Add hippo's hooks and MCP server to an agent's user settings.
 
@@ -43,7 +42,6 @@ def install(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
         say(files.agent.last_step or f"New {files.agent.title} sessions use hippo.")
 
 
-@app.command()
 def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
     """Take hippo's hooks and MCP server out of an agent's settings.
 
@@ -55,13 +53,13 @@ def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
     _change(files, None, f"hippo is not installed for {files.agent.name}.", dry_run, yes)
 
 
+SUBCOMMANDS = (install, uninstall)
+
+
 def _files_of(agent: str) -> "AgentFiles":
     from hippo.hooks.install import agent_files
 
-    name = agent.strip().lower().replace("_", "-")
-    if name not in AGENTS:
-        raise HippoError(f"--agent must be one of {', '.join(AGENTS)}, not {agent!r}{suggest(agent, AGENTS)}")
-    return agent_files(name, os.environ)
+    return agent_files(one_of("--agent", agent.strip(), AGENTS), os.environ)
 
 
 def _launcher() -> "Launcher":

@@ -5,8 +5,9 @@ from typing import Annotated
 from hippo.agents.places import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
-from hippo.cli.terminal import counted, progress_line, say, say_json, warn
+from hippo.cli.terminal import progress_line, say, say_json, warn
 from hippo.errors import HippoError
+from hippo.text.words import counted
 
 _FILES_NAMED = 5
 

@@ -2,21 +2,21 @@ import os
 from contextlib import suppress
 from typing import Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.terminal import counted, say, warn
+from hippo.cli.options import Option
+from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
+from hippo.text.words import counted
 
 _NAMED = 5
 
 
 def command(
-    notes_dir: Annotated[list[str] | None, typer.Option(metavar="D", help="A folder of notes. Repeatable.")] = None,
-    entry_note: Annotated[str, typer.Option(metavar="F", help="The note whose opening every session gets.")] = "",
+    notes_dir: Annotated[list[str] | None, Option(metavar="D", help="A folder of notes. Repeatable.")] = None,
+    entry_note: Annotated[str, Option(metavar="F", help="The note whose opening every session gets.")] = "",
     add_root: Annotated[
         list[str] | None,
-        typer.Option(metavar="DIR", help="A folder of transcripts, besides the agents' own. Repeatable."),
+        Option(metavar="DIR", help="A folder of transcripts, besides the agents' own. Repeatable."),
     ] = None,
 ) -> None:
     """Make this folder a workspace.

@@ -3,12 +3,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.cli import environment
 from hippo.cli.case import cases_file
 from hippo.cli.eval import reasons_shown, unwind_on_signals
-from hippo.cli.options import Json
+from hippo.cli.options import Json, Option
 from hippo.cli.terminal import confirm, progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted
@@ -22,11 +20,11 @@ if TYPE_CHECKING:
 
 
 def command(
-    prompts: Annotated[int, typer.Option(min=1, metavar="N", help="How many prompts to draw.")] = 60,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed draws the same prompts.")] = 0,
-    file: Annotated[Path | None, typer.Option(metavar="F", help="By default eval/selection.yaml.")] = None,
-    plan: Annotated[bool, typer.Option("--plan", help="Say what it would cost, and call no model.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="On a terminal, do not ask first.")] = False,
+    prompts: Annotated[int, Option(min=1, metavar="N", help="How many prompts to draw.")] = 60,
+    seed: Annotated[int, Option(metavar="N", help="The same seed draws the same prompts.")] = 0,
+    file: Annotated[Path | None, Option(metavar="F", help="By default eval/selection.yaml.")] = None,
+    plan: Annotated[bool, Option("--plan", help="Say what it would cost, and call no model.")] = False,
+    yes: Annotated[bool, Option("--yes", help="On a terminal, do not ask first.")] = False,
     as_json: Json = False,
 ) -> None:
     """Have your model write cases from this project's history.

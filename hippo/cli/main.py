@@ -9,7 +9,7 @@ from importlib import import_module
 from hippo.cli.quick import read_arguments
 from hippo.errors import HippoError
 
-# Each is a module beside this one, with a function `command` or a Typer `app`.
+# Each is a module beside this one, with a function `command`, a tuple of `SUBCOMMANDS`, or both.
 COMMANDS = (
     "init",
     "trust",
@@ -39,7 +39,7 @@ COMMANDS = (
     "projects",
     "sync",
 )
-# Plain calls of these skip typer, so their modules declare their options with `cli/options.py` alone.
+# Plain calls of these skip typer.
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
 

@@ -1,4 +1,4 @@
-"""Declaring options without importing typer, which takes longer than a search. Shared options stand here too."""
+"""How every command declares its options: without typer, whose import takes longer than a search. And shared ones."""
 
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ class Argument(Option):
 
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 Words = Annotated[bool, Option("--words", help="Match by words alone, and load no model.")]
 Here = Annotated[bool, Option("--here", help="Only this project, its worktrees included.")]
 Repo = Annotated[str | None, Option(help="The repo whose rules count, besides the shared ones.")]

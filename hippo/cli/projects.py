@@ -1,9 +1,8 @@
 import os
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.cli import environment
+from hippo.cli.options import Argument, Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_json, styled, tell, warn
 from hippo.projects import project_of
 from hippo.text.words import counted, one_line
@@ -13,13 +12,10 @@ if TYPE_CHECKING:
     from hippo.history.projects.adoption import Orphan
     from hippo.history.projects.listing import Usage
 
-app = typer.Typer(rich_markup_mode=None)
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _PATH_CHARS = 1000
 
 
-@app.callback(invoke_without_command=True)
-def projects(context: typer.Context, as_json: Json = False) -> None:
+def command(as_json: Json = False) -> None:
     """List projects with their folders, the latest first.
 
     A project is a repository: its clones, worktrees and earlier paths count as one.
@@ -29,8 +25,6 @@ def projects(context: typer.Context, as_json: Json = False) -> None:
       hippo projects
       hippo projects adopt
     """
-    if context.invoked_subcommand:
-        return
     from hippo.history import open_history
 
     with open_history(environment.load_home(warn, download=False)) as history:
@@ -50,14 +44,13 @@ def projects(context: typer.Context, as_json: Json = False) -> None:
         tell("No history is archived yet: `hippo doctor` says where hippo looks.")
 
 
-@app.command()
 def adopt(
     folders: Annotated[
-        list[str] | None, typer.Argument(metavar="[DIR]...", help="Only these folders, whatever the evidence.")
+        list[str] | None, Argument(metavar="[DIR]...", help="Only these folders, whatever the evidence.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the folders and the evidence.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Let adopted folders stand alone again.")] = False,
+    yes: Yes = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the folders and the evidence.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Let adopted folders stand alone again.")] = False,
     as_json: Json = False,
 ) -> None:
     """Join folders that are gone to this checkout's project.
@@ -99,6 +92,9 @@ def adopt(
         say("Nothing was adopted: this is a dry run.")
     elif orphans:
         say(f"Adopted {counted(len(orphans), 'folder')}. `hippo projects adopt --undo` reverses that.")
+
+
+SUBCOMMANDS = (adopt,)
 
 
 def _preview(orphans: list["Orphan"], project: str) -> str:

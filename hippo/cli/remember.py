@@ -2,24 +2,22 @@ import sys
 import time
 from typing import Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.options import Json
+from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, warn
 from hippo.errors import HippoError
 
 
 def command(
-    text: Annotated[str, typer.Argument(help="What to remember, in quotes. `-` reads it from stdin.")],
-    title: Annotated[str, typer.Option(metavar="T", help="By default the text's first sentence.")] = "",
+    text: Annotated[str, Argument(help="What to remember, in quotes. `-` reads it from stdin.")],
+    title: Annotated[str, Option(metavar="T", help="By default the text's first sentence.")] = "",
     scope: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Make it a rule for these files; '**' for all. Repeatable."),
+        Option(metavar="GLOB", help="Make it a rule for these files; '**' for all. Repeatable."),
     ] = None,
-    repo: Annotated[str, typer.Option(metavar="R", help="In a knowledge base, the repo that it belongs to.")] = "",
-    force: Annotated[bool, typer.Option("--force", help="Add it despite a near duplicate, or for a new repo.")] = False,
-    personal: Annotated[bool, typer.Option("--personal", help="Keep it in your home, for every workspace.")] = False,
+    repo: Annotated[str, Option(metavar="R", help="In a knowledge base, the repo that it belongs to.")] = "",
+    force: Annotated[bool, Option("--force", help="Add it despite a near duplicate, or for a new repo.")] = False,
+    personal: Annotated[bool, Option("--personal", help="Keep it in your home, for every workspace.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add a note or a rule.

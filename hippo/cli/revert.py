@@ -1,16 +1,14 @@
 from typing import Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.options import Json
+from hippo.cli.options import Argument, Json
 from hippo.cli.terminal import say, say_json, warn
 from hippo.text.words import one_line
 
 
 def command(
     receipt: Annotated[
-        str | None, typer.Argument(help="A receipt's id, or its start. Without it, the receipts are listed.")
+        str | None, Argument(help="A receipt's id, or its start. Without it, the receipts are listed.")
     ] = None,
     as_json: Json = False,
 ) -> None:

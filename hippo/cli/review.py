@@ -1,13 +1,12 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo import times
 from hippo.cli import environment
-from hippo.cli.terminal import counted, say, say_diff, say_json, styled, tell, warn
+from hippo.cli.options import Argument, Json, Option
+from hippo.cli.terminal import say, say_diff, say_json, styled, tell, warn
 from hippo.errors import HippoError
-from hippo.text.words import one_line
+from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
     from hippo.dream.review.desk import Preview
@@ -15,15 +14,11 @@ if TYPE_CHECKING:
     from hippo.home import Home
     from hippo.settings import Workspace
 
-app = typer.Typer(rich_markup_mode=None)
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="An item's id, or its start.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Ids = Annotated[list[str], Argument(metavar="ID...", help="An item's id, or its start.")]
 
 
-@app.callback(invoke_without_command=True)
-def review(
-    context: typer.Context,
-    only_list: Annotated[bool, typer.Option("--list", help="Only list, as outside a terminal.")] = False,
+def command(
+    only_list: Annotated[bool, Option("--list", help="Only list, as outside a terminal.")] = False,
     as_json: Json = False,
 ) -> None:
     """Accept, edit or reject the changes and lessons that wait for a person.
@@ -38,8 +33,6 @@ def review(
     """
     from hippo.dream.review.desk import Desk
 
-    if context.invoked_subcommand:
-        return
     home, workspace = _place()
     desk = Desk(home, workspace)
     items = desk.queue.pending()
@@ -59,15 +52,14 @@ def review(
                 break
 
 
-@app.command()
 def accept(
     ids: Ids,
-    text: Annotated[str | None, typer.Option(help="Your own wording, in place of the proposed new text.")] = None,
+    text: Annotated[str | None, Option(help="Your own wording, in place of the proposed new text.")] = None,
     to: Annotated[
-        str | None, typer.Option(metavar="PLACE", help="Where a lesson goes: note, AGENTS.md, CLAUDE.md or personal.")
+        str | None, Option(metavar="PLACE", help="Where a lesson goes: note, AGENTS.md, CLAUDE.md or personal.")
     ] = None,
     scope: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="The files that a lesson is for; '**' for all. Repeatable.")
+        list[str] | None, Option(metavar="GLOB", help="The files that a lesson is for; '**' for all. Repeatable.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -86,7 +78,6 @@ def accept(
     _accept(*_place(), ids, Choice(text, to, tuple(scope or ())), as_json=as_json)
 
 
-@app.command()
 def reject(ids: Ids, as_json: Json = False) -> None:
     """Drop the items. They are not proposed again.
 
@@ -95,6 +86,9 @@ def reject(ids: Ids, as_json: Json = False) -> None:
       hippo review reject 3fa9c1d2 77be
     """
     _reject(*_place(), ids, as_json=as_json)
+
+
+SUBCOMMANDS = (accept, reject)
 
 
 def _place() -> "tuple[Home, Workspace]":

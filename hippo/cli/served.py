@@ -1,19 +1,17 @@
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from hippo.cli import environment
-from hippo.cli.options import Json
-from hippo.cli.terminal import counted, say, say_json, styled, tell, warn
-from hippo.text.words import one_line
+from hippo.cli.options import Argument, Json, Option
+from hippo.cli.terminal import say, say_json, styled, tell, warn
+from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
     from hippo.context.session_records import Event, Record
 
 
 def command(
-    session: Annotated[str, typer.Argument(help="The start of a session's id. By default the latest.")] = "",
-    list_all: Annotated[bool, typer.Option("--list", help="List the recorded sessions instead.")] = False,
+    session: Annotated[str, Argument(help="The start of a session's id. By default the latest.")] = "",
+    list_all: Annotated[bool, Option("--list", help="List the recorded sessions instead.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show which notes the hooks gave a session, and for what.

@@ -1,6 +1,5 @@
+import sys
 from typing import Annotated
-
-import typer
 
 from hippo.cli import environment
 from hippo.cli.options import Json, Option
@@ -40,4 +39,4 @@ def command(
     elif found.limit != NO_CHECKOUT:
         say("No note names anything that the code has lost.")
     if check and found.claims:
-        raise typer.Exit(1)
+        sys.exit(1)

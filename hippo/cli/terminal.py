@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 from hippo.errors import HippoError
-from hippo.text.words import counted as counted
 from hippo.text.words import printable
 
 if TYPE_CHECKING:

@@ -2,14 +2,14 @@ from pathlib import Path
 from typing import Annotated
 
 from hippo.cli import environment
-from hippo.cli.options import Option
+from hippo.cli.options import Option, Yes
 from hippo.cli.terminal import confirm, say, warn
 from hippo.settings import Workspace
 from hippo.text.words import counted
 
 
 def command(
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     revoke: Annotated[bool, Option("--revoke", help="Take back all consent for this workspace.")] = False,
 ) -> None:
     """Allow the paths that lead out of this workspace.

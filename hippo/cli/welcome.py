@@ -6,11 +6,12 @@ from contextlib import suppress
 from hippo.agents.places import listed
 from hippo.agents.table import AGENTS
 from hippo.cli import environment
-from hippo.cli.terminal import counted, say, styled, warn
+from hippo.cli.terminal import say, styled, warn
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
 from hippo.hooks.install import agent_files, installed
 from hippo.settings import find_workspace
+from hippo.text.words import counted
 
 
 def welcome() -> None:

@@ -1,12 +1,11 @@
 """Which turns a question is about. The commands and the MCP tools describe and read these filters alike."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from hippo.agents.table import AGENTS
 from hippo.agents.turn import ROLES
-from hippo.errors import HippoError, suggest
+from hippo.errors import HippoError, one_of
 from hippo.times import DAY, parse_time
 
 FILTER_HELP = {
@@ -47,23 +46,15 @@ class Work(NamedTuple):
 
 def read_filters(now: int, **typed: str | None) -> Filters:
     """From values as a person types them, by the names of `Filters`."""
+    agent, role = typed.get("agent"), typed.get("role")
     return Filters(
         project=typed.get("project"),
-        agent=_choice("--agent", typed.get("agent"), AGENTS),
-        role=_choice("--role", typed.get("role"), ROLES),
+        agent=None if agent is None else one_of("--agent", agent, AGENTS),
+        role=None if role is None else one_of("--role", role, ROLES),
         since=_moment("--since", typed.get("since"), now),
         until=_moment("--until", typed.get("until"), now),
         session=typed.get("session"),
     )
-
-
-def _choice(flag: str, value: str | None, choices: Sequence[str]) -> str | None:
-    if value is None:
-        return None
-    for choice in choices:
-        if value.lower().replace("-", "_") == choice.replace("-", "_"):
-            return choice
-    raise HippoError(f"{flag} must be one of {', '.join(choices)}, not {value!r}{suggest(value, choices)}")
 
 
 def _moment(flag: str, value: str | None, now: int) -> int | None:
