@@ -161,7 +161,8 @@ def test_editing_a_file_brings_the_section_that_names_it_or_its_folder_once(hipp
 def test_a_list_of_files_is_not_served_for_each_of_them(hippo):
     listing = "".join(f"- `tools/job_{n}.py`\n" for n in range(20))
     hippo.write("docs/layout.md", f"# Layout\n\n{listing}")
-    assert edit(session(hippo), "tools/job_3.py") == ""
+    hippo.write("docs/tree.md", "# Tree\n\n```\nbin/\n  a.py\n  b.py\n  c.py\n  start_up.py\n```\n")
+    assert edit(session(hippo), "tools/job_3.py") == edit(session(hippo), "bin/start_up.py") == ""
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])

@@ -58,15 +58,15 @@ def _excerpt(note: Note, part: Part, size: int) -> str:
     if end_of(text, 0, prose=True, size=size) == len(text):
         return text
     lines = [text[start:end].strip("\n").rstrip()]
-    if _in_fence(text, start):
+    if in_fence(text, start):
         lines.insert(0, "```")
     if start:
         lines.insert(0, CUT)
-    if _in_fence(text, end):
+    if in_fence(text, end):
         lines.append("```")
     first, last = (note.first_line + note.body.count("\n", 0, at) for at in (section.start, section.paragraphs[-1][1]))
     return "\n".join([*lines, f"{CUT} The whole section: {note.path}, lines {first} to {last}."])
 
 
-def _in_fence(text: str, at: int) -> bool:
+def in_fence(text: str, at: int) -> bool:
     return len(_FENCE.findall(text, 0, at)) % 2 == 1

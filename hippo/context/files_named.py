@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from hippo.context.eagerness import too_unlikely
+from hippo.context.excerpts import in_fence
 from hippo.context.mentions import names_in
 from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Part, Ranked
 from hippo.context.word_matches import is_aside
@@ -13,11 +14,11 @@ from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
 # The chance that a section helps, by how it names the file. These are set by judgement, and not fitted.
-_BY_PATH, _BY_NAME, _BY_FOLDER, _BY_OUTER_FOLDER = 0.9, 0.8, 0.65, 0.52
+_BY_PATH, _BY_NAME, _BY_FOLDER, _BY_FOLDERS_NAME, _BY_OUTER_FOLDER = 0.9, 0.8, 0.65, 0.52, 0.45
 _RIVAL_COST = 0.1  # for each doubling of the notes that name it as exactly
 _LISTING_COST = 0.04  # for each further file that the section names: a list of files says little about any
 _FREE_FILES = 3
-_ASIDE_COST = 0.4
+_ASIDE_COST = 0.45  # under a heading such as References, or as one line of a table or a tree of files
 _IN_MANY_FOLDERS = ("index", "__init__", "main", "mod", "page", "route", "types", "utils", "readme", "package")
 _HOLD_EVERYTHING = ("src", "lib", "app", "test", "tests", "docs")
 _MAX_READ = 60  # sections, for each name
@@ -46,9 +47,11 @@ def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
         names, files = names_in(f"{section.heading}\n{text}")
         exactness, name = max(((_exactness(name, path), name) for name in names), default=(0, ""))
         if exactness and not note.scope and note.path != path:
-            listed = 0 if name in section.heading else max(len(files) - _FREE_FILES, 0)
-            cost = _LISTING_COST * listed + (_ASIDE_COST if is_aside(section) else 0)
-            part = Part(section, text.rfind("\n", 0, max(text.find(name), 0)) + 1)
+            start = text.rfind("\n", 0, max(text.find(name), 0)) + 1
+            paths = files | {other for other in names if other.endswith("/")}
+            listed = 0 if name in section.heading else max(len(paths) - _FREE_FILES, 0)
+            in_passing = is_aside(section) or (listed and (text.startswith("|", start) or in_fence(text, start)))
+            cost, part = _LISTING_COST * listed + (_ASIDE_COST if in_passing else 0), Part(section, start)
             found.append((exactness, Ranked(note, exactness - cost, f"it names {name}", parts=[part])))
     for exactness, ranked in found:
         rivals = len({other.note for theirs, other in found if theirs == exactness})
@@ -78,6 +81,8 @@ def _exactness(name: str, path: str) -> float:
     if "/" not in name:
         return 0
     name = name.rstrip("/*")
+    if name.lower() in _HOLD_EVERYTHING:
+        return 0
     if folder.endswith(f"/{name}"):
-        return 0 if name.lower() in _HOLD_EVERYTHING else _BY_FOLDER
+        return _BY_FOLDER if "/" in name or folder == f"/{name}" else _BY_FOLDERS_NAME
     return _BY_OUTER_FOLDER if "/" in name and os.path.dirname(folder).endswith(f"/{name}") else 0
