@@ -1,5 +1,6 @@
 """What happens when the encoder or the vocabulary is missing, broken or changed."""
 
+import json
 import shutil
 import signal
 import threading
@@ -102,3 +103,36 @@ def test_vectors_are_made_newest_first_and_resume_after_a_kill(hippo):
 def test_an_unknown_encoding_is_named(hippo):
     hippo.write(".hippo/hippo.toml", 'token_encoding = "o200k_bas"')
     assert "did you mean 'o200k_base'" in hippo.run("context", "--task", "x", code=1).stderr
+
+
+def test_an_encoder_with_prefixes_and_no_onnx_file_ranks_turns(hippo):
+    hippo.configure(encoder="intfloat/e5-small-v2")
+    Claude(hippo).user("Move the date helpers.").user("The storage volume ran out of space.").user("Bump the version.")
+    env = {"XDG_CACHE_HOME": hippo.scratch / "cache"}
+    first = hippo.run("ingest", env=env)
+    assert "3 new vectors" in first.stdout and "words alone" not in first.stderr
+    assert "query:" in (hippo.home / "vectors/state.json").read_text()
+    again = hippo.run("recall", "disk full", "--json", env={**env, "PYTHONPROFILEIMPORTTIME": 1})
+    assert json.loads(again.stdout)["hits"][0]["ordinal"] == 1
+    assert "safetensors" not in again.stderr  # the graph is built once
+
+
+def test_a_folder_can_name_its_prefixes(hippo, encoder_folder):
+    hippo.configure(encoder=str(encoder_folder))
+    Claude(hippo).user("Move the date helpers.").user("The storage volume ran out of space.")
+    hippo.run("ingest")
+    plain = hippo.hits("disk full")
+    prompts = {"prompts": {"query": "question: ", "document": "text: "}}
+    (encoder_folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    assert hippo.json("ingest")["vectors"] == 2
+    prefixed = hippo.hits("disk full")
+    assert prefixed[0]["ordinal"] == 1 and prefixed[0]["score"] != plain[0]["score"]
+
+
+def test_weights_that_are_torn_fall_back_on_words(hippo, encoder_folder):
+    (encoder_folder / "model.onnx").rename(encoder_folder / "model.safetensors")
+    (encoder_folder / "config.json").write_text('{"model_type": "bert"}')
+    hippo.configure(encoder=str(encoder_folder))
+    Claude(hippo).user("The relay was stuck.")
+    assert "using words alone" in hippo.run("ingest").stderr
+    assert len(hippo.hits("stuck relay")) == 1

@@ -106,7 +106,9 @@ def routine_vectors(library: Library, encoder: "Encoder") -> bytes:
     label = f"{library.models.encoder_id} {digest_of(_routine())}"
     if rows := library.cache.read("SELECT vectors FROM sentences WHERE digest = '' AND encoder = ?", label):
         return bytes(rows[0][0])
-    packed = compact(np.array([item.sentence for item in encoder.encode_all(_routine().splitlines())])).tobytes()
+    packed = compact(
+        np.array([item.sentence for item in encoder.encode_all(_routine().splitlines(), query=True)])
+    ).tobytes()
     library.cache.write(("INSERT OR REPLACE INTO sentences VALUES ('', ?, ?)", [(label, packed)]))
     return packed
 

@@ -68,7 +68,7 @@ def _vector(library: Library, text: str) -> bytes:
     from hippo.models.encoder import compact
 
     encoder = library.models.encoder
-    return compact(encoder.encode(text).sentence).tobytes() if encoder else b""
+    return compact(encoder.encode(text, query=True).sentence).tobytes() if encoder else b""
 
 
 def _opened(history: History, prompt: Turn) -> str:

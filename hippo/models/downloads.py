@@ -41,8 +41,8 @@ class Downloads(NamedTuple):
             failure.unlink()
         return result
 
-    def locate(self, source: str, *choices: str, retry: bool = False) -> Path:
-        """The first of some files that a folder or a hub repository holds."""
+    def locate(self, source: str, *choices: str, retry: bool = False, along: tuple[str, ...] = ()) -> Path:
+        """The first of some files that a folder or a hub repository holds. A download brings any of `along` too."""
         folder = Path(os.path.expanduser(source))
         local = source.startswith(("/", ".", "~")) or os.path.isdir(folder)
         if not local:
@@ -57,16 +57,21 @@ class Downloads(NamedTuple):
             raise HippoError(f"{folder} holds no {choices[0]}")
         if self.hub_offline:
             raise HippoError("it is not downloaded, and HF_HUB_OFFLINE is set")
-        return self.attempt(source, lambda: self._download(source, choices), retry=retry)
+        return self.attempt(source, lambda: self._download(source, choices, along), retry=retry)
 
-    def _download(self, repository: str, choices: tuple[str, ...]) -> Path:
+    def _download(self, repository: str, choices: tuple[str, ...], along: tuple[str, ...]) -> Path:
         from huggingface_hub import hf_hub_download
 
-        for name in choices[:-1]:
+        def fetch_if_there(name: str) -> str | None:
             try:
-                return Path(hf_hub_download(repository, name, cache_dir=self.hub))
+                return hf_hub_download(repository, name, cache_dir=self.hub)
             except Exception as error:
                 # Only the hub's "no such file" makes the next name worth a try.
                 if not any(hasattr(cause, "response") for cause in (error, error.__cause__)):
                     raise
-        return Path(hf_hub_download(repository, choices[-1], cache_dir=self.hub))
+                return None
+
+        for name in along:
+            fetch_if_there(name)
+        found = next(filter(None, map(fetch_if_there, choices[:-1])), None)
+        return Path(found or hf_hub_download(repository, choices[-1], cache_dir=self.hub))

@@ -1,11 +1,11 @@
 """The models that run on this machine, loaded on first use, with their fallbacks."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
 from hippo.models.downloads import Downloads
+from hippo.models.encoder_files import EncoderFiles, find_encoder
 from hippo.models.tokens import check_encoding, estimate, load_encoding
 from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Warn
 
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from tiktoken import Encoding
 
     from hippo.models.encoder import Encoder
-
-_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
 class Models:
@@ -34,12 +32,11 @@ class Models:
         self.encoder_problem = self.encoding_problem = ""
 
     @cached_property
-    def _encoder_files(self) -> tuple[Path, Path] | None:
+    def _encoder_files(self) -> EncoderFiles | None:
         if not self.encoder_name:
             return None
         try:
-            tokenizer = self.downloads.locate(self.encoder_name, "tokenizer.json", retry=self.retry_encoder)
-            return self.downloads.locate(self.encoder_name, *_MODEL_FILES, retry=self.retry_encoder), tokenizer
+            return find_encoder(self.encoder_name, self.downloads, retry=self.retry_encoder)
         except HippoError as error:
             self._lose_encoder(str(error))
             return None
@@ -49,8 +46,8 @@ class Models:
         """What stored vectors are labelled with, told without loading the model. Empty where there is none."""
         if not self._encoder_files:
             return ""
-        model = self._encoder_files[0]
-        return f"{self.encoder_name} {model.name} {model.stat().st_size}"
+        model, _, prefixes = self._encoder_files
+        return " ".join([self.encoder_name, model.name, str(model.stat().st_size), *filter(None, prefixes)])
 
     @cached_property
     def encoder(self) -> "Encoder | None":
@@ -60,14 +57,14 @@ class Models:
 
         from tokenizers import Tokenizer
 
-        model, vocabulary = self._encoder_files
+        files = self._encoder_files
         try:
             # The tokenizer is built on another core while numpy and onnxruntime load.
             with ThreadPoolExecutor(1) as thread:
-                tokenizer = thread.submit(lambda: Tokenizer.from_file(str(vocabulary)).compile())
+                tokenizer = thread.submit(lambda: Tokenizer.from_file(str(files.tokenizer)).compile())
                 from hippo.models.encoder import Encoder
 
-                return Encoder(model, tokenizer, self.downloads.folder)
+                return Encoder(files, tokenizer, self.downloads)
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions for a bad file
             self._lose_encoder(f"it does not load ({' '.join(str(error).split())[:200]})")
             return None

@@ -16,7 +16,8 @@ class WindowMeaning:
 
     def nearest(self, queries: Sequence[str], limit: int) -> list[dict[int, float]]:
         """For each query, the cosines of its closest passages, by key."""
-        return self._stored.nearest(self._vectors(queries), limit)
+        encoded = self._encoder.encode_all(queries, 96, query=True)
+        return self._stored.nearest(np.array([each.sentence for each in encoded]), limit)
 
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         if not pairs:
