@@ -89,7 +89,7 @@ def test_a_wrong_value_in_what_is_derived_changes_no_result(hippo, name):
     def results():
         with open_history(home) as history:
             history.encode()
-            return [[hit.summary() for hit in history.recall(query)] for query in ("noisy dog", "the table")]
+            return [history.recall(query).summary() for query in ("noisy dog", "the table")]
 
     def spoilt(value):
         if not isinstance(value, dict | list) or not value or draw.random() < 0.1:
@@ -119,7 +119,7 @@ def test_an_index_is_kept_through_a_fault_that_is_not_its_own(hippo, monkeypatch
     Claude(hippo).user("the relay was stuck")
     warnings = []
     with open_history(load_home(warnings.append)) as history:
-        assert history.recall("relay", words=True)
+        assert history.recall("relay", words=True).hits
     monkeypatch.setattr("hippo.history.store.word_search.open_index", lambda *_: int("a bug"))
     with pytest.raises(HippoError, match="a bug"), open_history(load_home(warnings.append)) as history:
         history.recall("stuck relay", words=True)

@@ -6,7 +6,7 @@ from hippo.cli.filter_options import Agent, Role, Session, Since, Until
 from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError
-from hippo.history import hit_text, open_history, read_filters
+from hippo.history import WEAK, open_history, read_filters
 from hippo.projects import project_of
 from hippo.times import now
 
@@ -39,12 +39,11 @@ def command(
     project = project_of(str(environment.current_folder())) if here else None
     filters = read_filters(now(), project=project, agent=agent, role=role, since=since, until=until, session=session)
     with open_history(environment.load_home(warn)) as history:
-        hits = history.recall(text, limit=limit, filters=filters, words=words)
-        empty = not history.last_id
-    if as_json:
-        say_json({"hits": [hit.summary() for hit in hits]})
-        return
-    for hit in hits:
-        print(hit_text(hit, text, styled=styled))
-    if not hits:
-        tell("No history is archived yet: `hippo doctor` says where hippo looks." if empty else "No hits.")
+        if as_json:
+            say_json(history.recall(text, limit=limit, filters=filters, words=words).summary())
+        elif lines := history.recall_lines(text, limit=limit, filters=filters, words=words, styled=styled):
+            print("\n".join(lines))
+        elif history.last_id:
+            tell(f"No hits. {WEAK}")
+        else:
+            tell("No history is archived yet: `hippo doctor` says where hippo looks.")

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hippo.text.markdown import Block, Span, blocks
-
-_SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)[.!?]["')\]*_]*(?=\s)|[。！？]""")
-_LABEL = re.compile(r"\n(?=[*_]*[A-Z][\w -]{0,40}[*_]*:[*_]*\s)")  # lines of `Name: value` need no full stop
+from hippo.text.spans import sentences
 
 
 @dataclass(frozen=True)
@@ -27,18 +25,6 @@ class Claim:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
-
-
-def sentences(text: str, start: int, end: int) -> Iterator[Span]:
-    """The sentences of a stretch of prose, without the space around them."""
-    cuts = {found.end() for pattern in (_SENTENCE_END, _LABEL) for found in pattern.finditer(text, start, end)}
-    for cut in sorted({*cuts, end}):
-        part = text[start:cut]
-        if cut < end and not any(map(str.isalpha, part)):  # the number of a list item
-            continue
-        if part.strip():
-            yield cut - len(part.lstrip()), start + len(part.rstrip())
-        start = cut
 
 
 def claim_spans(text: str, block: Block) -> list[Span]:

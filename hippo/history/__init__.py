@@ -3,14 +3,14 @@
 from hippo.history.filters import FILTER_HELP, Filters, Work, read_filters
 from hippo.history.history import History, open_history
 from hippo.history.ingest.sources import find_sources
-from hippo.history.recall.hit import Hit
-from hippo.history.recall.snippets import hit_text
+from hippo.history.recall.hit import WEAK, Hit
 from hippo.history.store.archive import Session
 from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.selection import Selection
 
 __all__ = [
     "FILTER_HELP",
+    "WEAK",
     "Filters",
     "History",
     "Hit",
@@ -19,7 +19,6 @@ __all__ = [
     "Work",
     "find_sources",
     "open_history",
-    "hit_text",
     "read_filters",
     "start_of",
     "turn_of",

@@ -12,6 +12,7 @@ from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.filters import Filters, Work
 from hippo.history.ingest.words import Ingested, read_new_turns
+from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_files import is_damaged
@@ -19,7 +20,7 @@ from hippo.history.store.word_index import IndexFault, discard, indexed_through,
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
 from hippo.text.phrases import unquote
-from hippo.text.words import MAX_QUERY_CHARS, well_formed
+from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from hippo.history.projects.adoption import Orphan
     from hippo.history.projects.listing import Project
     from hippo.history.reading import Reading
-    from hippo.history.recall.hit import Hit
     from hippo.history.recall.stored_vectors import Meaning
     from hippo.history.status import Backlog
     from hippo.history.store.places import Folder
@@ -115,7 +115,7 @@ class History:
 
     def recall(
         self, query: str, *, limit: int = DEFAULT_LIMIT, filters: Filters = _NO_FILTERS, words: bool = False
-    ) -> list[Hit]:
+    ) -> Recalled:
         """The best turns, one hit each. With `words`, or where some turn holds the query itself, no model is loaded."""
         from hippo.history.recall.search import find_hits
 
@@ -123,11 +123,28 @@ class History:
             raise HippoError(f"the query is longer than the limit of {MAX_QUERY_CHARS:,} characters; use a part of it")
         text = unquote(well_formed(query))
         if not text or not self.last_id:
-            return []
+            return Recalled(text, [], weak=True)
         meaning = (lambda: None) if words else (lambda: self._meaning)
         return self._searching(
             lambda: find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
         )
+
+    def recall_lines(
+        self,
+        query: str,
+        *,
+        limit: int,
+        filters: Filters,
+        words: bool = False,
+        styled: Styled = unstyled,
+        each: bool = False,
+    ) -> list[str]:
+        """The same, to be read; no lines if no hits. Near copies fold away, unless `each` hit is to keep a line."""
+        from hippo.history.recall.hit_text import hit_lines
+
+        # Twice as many leave room for other hits in the place of those that fold away.
+        recalled = self.recall(query, limit=limit if each else limit * 2, filters=filters, words=words)
+        return list(hit_lines(recalled, limit, self._archive, styled, each=each))
 
     @cached_property
     def words(self) -> WordSearch:

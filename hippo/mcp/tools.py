@@ -8,7 +8,7 @@ from hippo.context.block import Request, build_context, relative_path, search_no
 from hippo.context.ranked import SERVED
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
-from hippo.history import Filters, Work, hit_text, open_history
+from hippo.history import WEAK, Filters, Work, open_history
 from hippo.history.work.telling import NO_FIXES, tell_digest, tell_fixes, tell_sessions
 from hippo.home import Home
 from hippo.models.local import Models
@@ -59,11 +59,13 @@ class Tools:
         filters = self._within(filters, all_projects)
         remarks: list[str] = []  # such as history that is not read yet
         with open_history(self._home()._replace(warn=remarks.append)) as history:
-            hits = history.recall(query, limit=min(limit, MAX_HITS), filters=filters)
-        lines = [f"{QUOTED} `show` reads around an address."] if hits else []
-        lines += [hit_text(hit, query) for hit in hits]
-        if not hits:
-            lines.append("No hits." if all_projects else "No hits in this project. `all_projects` searches the others.")
+            lines = history.recall_lines(query, limit=min(limit, MAX_HITS), filters=filters, each=True)
+        if lines:
+            lines.insert(0, f"{QUOTED} `show` reads around an address.")
+        elif all_projects:
+            lines.append(f"No hits. {WEAK}")
+        else:
+            lines.append(f"No hits in this project. {WEAK} `all_projects` searches the others.")
         return "\n".join([*lines, *(f"Note: {remark}" for remark in remarks[:3])])
 
     def show(self, address: str, around: int, page: int) -> str:

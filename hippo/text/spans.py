@@ -1,11 +1,14 @@
-"""Cutting a long text into passages, at its natural breaks."""
+"""Cutting a long text into passages or sentences, at its natural breaks."""
 
+import re
 from collections.abc import Iterator
 
 SPOKEN_CHARS = 420
 TOOL_CHARS = 1400
 _SENTENCE_BREAKS = ("\n\n", "\n", ". ", "。", "; ", " ")
 _LINE_BREAKS = ("\n", " ", ",")
+_SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)[.!?]["')\]*_]*(?=\s)|[。！？]""")
+_LABEL = re.compile(r"\n(?=[*_]*[A-Z][\w -]{0,40}[*_]*:[*_]*\s)")  # lines of `Name: value` need no full stop
 
 
 def end_of(text: str, start: int, *, prose: bool, size: int = 0) -> int:
@@ -26,3 +29,21 @@ def spans(text: str, *, prose: bool, size: int = 0) -> Iterator[tuple[int, int]]
         end = end_of(text, start, prose=prose, size=size)
         yield start, end
         start = end
+
+
+def sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The sentences of a stretch of prose, without the space around them."""
+    cuts = {found.end() for pattern in (_SENTENCE_END, _LABEL) for found in pattern.finditer(text, start, end)}
+    for cut in sorted({*cuts, end}):
+        part = text[start:cut]
+        if cut < end and not any(map(str.isalpha, part)):  # the number of a list item
+            continue
+        if part.strip():
+            yield cut - len(part.lstrip()), start + len(part.rstrip())
+        start = cut
+
+
+def sentences_by_line(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """For what is typed or printed, where the end of a line ends a sentence too."""
+    for line in re.compile(r".+").finditer(text, start, end):
+        yield from sentences(text, *line.span())

@@ -1,4 +1,4 @@
-"""Recall on LoCoMo and on the sets, notes for tasks, and rules for paths, with what each signal is worth.
+"""Recall on LoCoMo and on the sets, notes for tasks, and rules for paths.
 
 None of LoCoMo is in this repository: pass the folder of its public files.
 """
@@ -12,7 +12,6 @@ from fit_notes import fit_weights, tuning_tasks
 from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules, tasks
-from hippo.history.recall import ranking
 
 
 @contextmanager
@@ -33,7 +32,7 @@ def ablate(row, *tables):
             yield [f"without {signal}", *row()]
 
 
-def recall(bench, locomo, ablation):
+def recall(bench, locomo):
     chat = list(bench.locomo(locomo))
     print("Recall, by suite")
     suites = {"LoCoMo": chat, "eval": bench.queries("eval"), "tuning": bench.queries("tuning")}
@@ -44,30 +43,6 @@ def recall(bench, locomo, ablation):
             for suite, figures in measure(questions, words=words).items():
                 rows.append([f"{name}, --words" if words else name, suite.split()[-1], *figures.values()])
     print(table(["Set", "Kind", *figures], rows), flush=True)
-    if not ablation:
-        return
-    pooled = [*bench.queries("tuning"), *bench.queries("harder", "tuning half")]
-    questions = chat + [question._replace(suite="work") for question in pooled if "paraphrases" in question.suite]
-    questions += [question for name in ("tuning", "harder") for question in bench.keyword_queries(name)]
-
-    def row(**how):
-        found = measure(questions, **how)
-        picked = [
-            ("LoCoMo", "hit@1"),
-            ("LoCoMo", "recall@10"),
-            ("work", "hit@1"),
-            ("work", "hit@5"),
-            ("keywords", "hit@1"),
-        ]
-        return [found[suite][figure] for suite, figure in picked]
-
-    head = ["", "LoCoMo hit@1", "recall@10", "Paraphrases hit@1", "hit@5", "Keywords hit@1"]
-    print(table(head, [["all signals", *row()], *ablate(row, *ranking.WEIGHTS.values())]), flush=True)
-    by_words = [["--words", *row(words=True)]]
-    for signal in ("bm25", "coverage"):
-        with without(signal, ranking.WEIGHTS["by words"]):
-            by_words.append([f"--words without {signal}", *row(words=True)])
-    print(table(head, by_words))
 
 
 def notes(bench, ablation):
@@ -106,11 +81,11 @@ def selection(bench, ablation):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, nargs="?", help="without it, recall is not measured")
-    parser.add_argument("--ablation", action="store_true", help="also leave out each signal in turn")
+    parser.add_argument("--ablation", action="store_true", help="leave out each signal of notes and rules in turn")
     args = parser.parse_args()
     with Bench() as bench:
         if args.locomo:
-            recall(bench, args.locomo, args.ablation)
+            recall(bench, args.locomo)
         selection(bench, args.ablation)
         notes(bench, args.ablation)
 

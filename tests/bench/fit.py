@@ -1,88 +1,201 @@
-"""Fit recall's weights on chat and engineering text together, and write hippo/history/recall/weights.json.
+"""Fit recall's weights on real histories, chat and invented sets together: it writes hippo/history/recall/weights.json.
 
-It sees LoCoMo, fixtures/tuning, the tuning half of fixtures/harder, and seeded keyword queries drawn from their turns.
+    python tests/bench/fit.py LOCOMO_FOLDER PROJECT... [--keys DIR]... [--work DIR] [--ablation]
+
+Projects and keys are those of real.py. It also sees fixtures/tuning, the tuning half of fixtures/harder, and seeded
+keyword queries drawn from their turns. Each project's figures are from a fit that left that project out. Candidates are
+gathered with the weights as they stand, so after a large change run it twice.
 """
 
 import argparse
 import json
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
-from harness import Bench, measure
+from harness import Bench, add_real_options, measure, table
 
 from hippo.history.recall import ranking, search
 from hippo.history.store.passages import turn_of
 
-SHARES = {"chat": 0.38, "engineering": 0.48, "keywords": 0.14}
-SHARES_BY_WORDS = {"chat": 0.6, "engineering": 0.15, "keywords": 0.25}  # words alone rarely answer a paraphrase
+# Each kind of question's share of a blend's loss. Words alone rarely answer the invented paraphrases.
+SHARES = {"real": 0.42, "chat": 0.24, "invented": 0.3, "keywords": 0.04}
+SHARES_BY_WORDS = {"real": 0.42, "chat": 0.36, "invented": 0.07, "keywords": 0.15}
+# A blend, whether it ranks by words alone, the signal that marks the passages that it scores, and its shares.
+BLENDS = (
+    ("by words", True, "bm25", SHARES_BY_WORDS),
+    ("by vectors", False, "sentence", SHARES),
+    ("by tokens", False, "tokens answered", SHARES),
+)
+# The real keys count only what a person or an agent said, so unbounded, a fit would bury plans, pastes and tool output.
+LOWEST = {"tool": -2, "proposal": -2.5, "pasted": -2}
+WRONGLY_WEAK = {"real": 0.065, "invented": 0.1}  # of the questions that have an answer
+RIDGE = 3e-3  # for signals scaled to a spread of 1
+STEPS = 20
 
 
-def examples(questions, needs, **how):
-    """Each question's kind, its candidates' signals, and which candidates are right."""
-    searches = []
-    search.Search = lambda *args: searches.append(ranking.Search(*args)) or searches[-1]
-    for question in questions:
-        question.history.recall(question.text, **how)
-        signals = {key: row for key, row in (searches.pop().signals if searches else {}).items() if row.get(needs)}
-        turns = [question.history.turn(*answer) for answer in question.answers]
-        right = [turn_of(key) in {turn.id for turn in turns} for key in signals]
-        if any(right):
-            kind = {"LoCoMo": "chat", "keywords": "keywords"}.get(question.suite, "engineering")
-            yield kind, list(signals.values()), right
+class Seen(NamedTuple):
+    """What one search worked out."""
+
+    kind: str
+    archive: str
+    words: bool
+    answerable: bool
+    signals: dict  # by name, each with a value for every candidate
+    turns: np.ndarray
+    right: np.ndarray
+    doubts: dict
+
+    def scored(self, names, marker):
+        """The signals, the turns and the rightness of the candidates that have the marker."""
+        some, nothing = np.flatnonzero(self.signals.get(marker, ())), np.zeros(len(self.turns))
+        signals = np.stack([self.signals.get(name, nothing)[some] for name in names], axis=1)
+        return signals, self.turns[some], self.right[some]
 
 
-def fit(cases, names, shares, ridge=1.5e-4):
-    """Newton's method on the softmax loss of each question's right answers. A missing signal is 0."""
+def watch(question, *, words):
+    """Nothing if a quote settled the search, or it found nothing."""
+    seen, answers = [], [question.history.turn(*answer).id for answer in question.answers]
+
+    class Watched(ranking.Search):
+        def is_weak(self, found):
+            if found:
+                rows, turns = self.signals.values(), np.array(list(map(turn_of, self.signals)))
+                signals = {name: np.float32([row.get(name, 0) for row in rows]) for name in set().union(*rows)}
+                about = question.kind, question.archive, words, bool(answers)
+                seen.append(Seen(*about, signals, turns, np.isin(turns, answers), self.doubts(found)))
+
+    with patch.object(search, "Search", Watched):
+        question.history.recall(question.text, words=words)
+    return seen
+
+
+def fit_ranking(searches, names, marker, shares):
+    """Newton's method on the softmax loss of each question's right answers."""
+    cases = []
+    for seen in searches:
+        signals, _, right = seen.scored(names, marker)
+        if right.any():
+            cases.append((seen.kind, signals - signals.mean(axis=0), right))
     sizes = Counter(kind for kind, _, _ in cases)
-    data = [
-        (
-            shares[kind] / sizes[kind],
-            np.array([[row.get(name, 0) for name in names] for row in rows], float),
-            np.array(right),
-        )
-        for kind, rows, right in cases
-    ]
-    weights = np.zeros(len(names))
-    for _ in range(25):
-        slope, curve = 2 * ridge * weights, 2 * ridge * np.eye(len(names))
-        for share, signals, right in data:
+    cases = [(shares[kind] / sizes[kind], signals, right) for kind, signals, right in cases]
+    spread = sum(share * signals.var(axis=0) for share, signals, _ in cases) + 1e-6
+    weights, lowest = np.zeros(len(names)), np.array([LOWEST.get(name, -np.inf) for name in names])
+    for number in range(STEPS):
+        slope, curve = 2 * RIDGE * spread * weights, np.diag(2 * RIDGE * spread)
+        for share, signals, right in cases:
             scores = signals @ weights
-            chances = np.exp(scores - scores.max())
+            chances = np.exp(scores - scores.max()) + 1e-12
             chances /= chances.sum()
-            # Half wants every right answer high, and half is content with the best of them.
-            target = (right / right.sum() + chances * right / (chances @ right)) / 2
+            # Mostly content with the best of the right answers, and a little for having them all high.
+            target = 0.8 * chances * right / (chances @ right) + 0.2 * right / right.sum()
             centred = signals - chances @ signals
             slope += share * signals.T @ (chances - target)
             curve += share * (centred.T * chances) @ centred
-        weights -= 0.5 * np.linalg.solve(curve, slope)
-    return {
-        name: round(float(weight), 2 if abs(weight) < 1 else 1) for name, weight in zip(names, weights, strict=True)
-    }
+        free, step = (weights > lowest) | (slope < 0), np.zeros(len(names))
+        step[free] = np.linalg.solve(curve[free][:, free], slope[free])
+        most = 2 * 0.85**number  # a whole step overshoots, above all for a signal that is seldom there
+        weights = np.maximum(weights - np.clip(0.7 * step, -most, most), lowest)
+    return rounded(names, weights)
+
+
+def fit_weak(searches, names):
+    """Logistic regression for "it has no answer", with the line drawn where few answers fall beyond it."""
+    groups = [(seen.kind == "real", seen.answerable) for seen in searches]
+    sizes = Counter(groups)
+    shares = np.array([(0.4 if real else 0.1) / sizes[real, answerable] for real, answerable in groups])
+    doubts = np.array([[seen.doubts.get(name, 0) for name in names] for seen in searches])
+    unanswered = np.array([not seen.answerable for seen in searches])
+    ridge, weights = np.diag(RIDGE * doubts.var(axis=0)), np.zeros(len(names))
+    for _ in range(STEPS):
+        chances = 1 / (1 + np.exp(-doubts @ weights))
+        slope = doubts.T @ (shares * (chances - unanswered)) + ridge @ weights
+        weights -= np.linalg.solve((doubts.T * (shares * chances * (1 - chances))) @ doubts + ridge, slope)
+    # The real archives are large and the invented ones small, so the weight of size can give each kind its own line.
+    answered = {kind: doubts[[s.answerable and s.kind == kind for s in searches]] for kind in WRONGLY_WEAK}
+    free = [names.index("base"), names.index("archive size")]
+    for _ in range(STEPS):
+        excess = [np.quantile(rows @ weights, 1 - WRONGLY_WEAK[kind]) for kind, rows in answered.items()]
+        weights[free] -= np.linalg.solve([rows[:, free].mean(axis=0) for rows in answered.values()], excess)
+    return rounded(names, weights)
+
+
+def rounded(names, weights):
+    return {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=True)}
+
+
+def fit_weights(searches):
+    """Fits, in place, whichever signals the blends name."""
+    for blend, words, marker, shares in BLENDS:
+        some = [seen for seen in searches if seen.words == words]
+        ranking.WEIGHTS[blend] = fit_ranking(some, list(ranking.WEIGHTS[blend]), marker, shares)
+    for blend, words in (("weak by meaning", False), ("weak by words", True)):
+        some = [seen for seen in searches if seen.words == words and seen.kind != "keywords"]
+        ranking.WEIGHTS[blend] = fit_weak(some, list(ranking.WEIGHTS[blend]))
 
 
 def save_weights(ranker):
     ranker.WEIGHTS_FILE.write_text(json.dumps(ranker.WEIGHTS, indent=2) + "\n")
 
 
+def tuning_questions(bench, locomo):
+    one, other = list(bench.queries("tuning")), list(bench.queries("harder", "tuning half"))
+    # The two sets are about different things, so neither answers the other's questions.
+    crossed = [
+        question._replace(history=elsewhere[0].history, answers=set())
+        for questions, elsewhere in ((one, other), (other, one))
+        for question in questions
+    ]
+    keywords = [*bench.keyword_queries("tuning"), *bench.keyword_queries("harder")]
+    return [*bench.locomo(locomo), *one, *other, *crossed, *keywords]
+
+
+def leave_each_out(searches, projects):
+    rows = []
+    for name, questions in projects.items():
+        fit_weights([seen for seen in searches if seen.archive != name])
+        for words in (False, True):
+            figures = measure(questions, words=words)[name]
+            rows.append([f"{name}, --words" if words else name, *figures.values()])
+    print(table(["Left out of the fit", *figures], rows), flush=True)
+
+
+def ablate(searches):
+    """The last blend's MRR, fitted again without each signal in turn."""
+    blend, words, marker, shares = BLENDS[-1]
+    searches, rows = [seen for seen in searches if seen.words == words and seen.answerable], []
+    for dropped in ("nothing", *ranking.WEIGHTS[blend]):
+        names = [name for name in ranking.WEIGHTS[blend] if name != dropped]
+        weights, reciprocals = (
+            list(fit_ranking(searches, names, marker, shares).values()),
+            {kind: [] for kind in shares},
+        )
+        for seen in searches:
+            signals, turns, right = seen.scored(names, marker)
+            order = dict.fromkeys(turns[np.argsort(-signals @ weights)])
+            reciprocals[seen.kind].append(next((1 / at for at, turn in enumerate(order, 1) if turn in turns[right]), 0))
+        rows.append([dropped, *(float(np.mean(each)) for each in reciprocals.values())])
+    print(table(["Without", *shares], rows))
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("locomo", type=Path, help="the folder of LoCoMo's public files")
-    with Bench() as bench:
-        questions = [*bench.locomo(parser.parse_args().locomo), *bench.queries("tuning")]
-        questions += [*bench.queries("harder", "tuning half"), *bench.keyword_queries("tuning")]
-        questions += bench.keyword_queries("harder")
-        shortlists, ranking.SHORTLISTS = ranking.SHORTLISTS, ((50, 10**6), (20, 10**6))
-        for blend, cases, shares in (
-            ("by words", examples(questions, "coverage", words=True), SHARES_BY_WORDS),
-            ("by vectors", examples(questions, "has vector"), SHARES),
-            ("by tokens", examples(questions, "rare tokens"), SHARES),
-        ):
-            ranking.WEIGHTS[blend] |= fit(list(cases), list(ranking.WEIGHTS[blend]), shares)
-        ranking.SHORTLISTS = shortlists
+    add_real_options(parser, "+")
+    parser.add_argument("--ablation", action="store_true", help="also say what each signal is worth")
+    args = parser.parse_args()
+    with Bench(args.work) as bench:
+        projects = {folder.resolve().name: list(bench.real(folder, args.keys)) for folder in args.projects}
+        questions = sum(projects.values(), tuning_questions(bench, args.locomo))
+        searches = [seen for question in questions for words in (False, True) for seen in watch(question, words=words)]
+        if len(projects) > 1:
+            leave_each_out(searches, projects)
+        fit_weights(searches)
         save_weights(ranking)
-        for suite, figures in measure(questions).items():
-            print(suite, {name: round(value, 3) for name, value in figures.items()})
+        if args.ablation:
+            ablate(searches)
 
 
 if __name__ == "__main__":

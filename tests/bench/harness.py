@@ -11,11 +11,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import locomo_data
+import real_keys
 
 from hippo.cli.environment import downloads
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
-from hippo.history import History, open_history
+from hippo.history import Filters, History, open_history
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.frontmatter import load_yaml
@@ -26,19 +27,31 @@ from hippo.text.words import keywords
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 # Cases at even positions of the harder set may be tuned on. Those at odd positions are only reported.
 HALVES = {"all": slice(None), "tuning half": slice(0, None, 2), "held-out half": slice(1, None, 2)}
+FIGURES = ("hit@1", "hit@5", "hit@20", "recall@10", "session hit@1", "weak, no answer", "weak, with one")
 
 
 class Question(NamedTuple):
     suite: str
     history: History
     text: str
-    answers: set
+    answers: set  # empty for a question that the history does not answer
+    kind: str = "invented"
+
+    @property
+    def archive(self):
+        return self.history.home.path.name
+
+
+def add_real_options(parser, how_many):
+    parser.add_argument("projects", nargs=how_many, type=Path, metavar="PROJECT", help="laid out as for real.py")
+    parser.add_argument("--keys", action="append", default=[], type=Path, help="a folder of keys besides our own")
+    parser.add_argument("--work", type=Path, help="keep the homes here, to spare the next run their ingest")
 
 
 class Bench(ExitStack):
-    def __init__(self):
+    def __init__(self, folder=None):
         super().__init__()
-        self.folder = Path(self.enter_context(TemporaryDirectory()))
+        self.folder = folder or Path(self.enter_context(TemporaryDirectory()))
         self.models = Models(downloads(), print, encoding_name="", strict=True)
         # An ablation asks the same questions many times over, and the encoder's answers do not change.
         self.models.encoder.encode = cache(self.models.encoder.encode)
@@ -58,7 +71,21 @@ class Bench(ExitStack):
             addresses = locomo_data.write_transcripts(data, self.folder / name)
             history = self.history(name, self.folder / name)
             for text, answers in locomo_data.questions(data, addresses):
-                yield Question("LoCoMo", history, text, answers)
+                yield Question("LoCoMo", history, text, answers, "chat")
+
+    def real(self, folder, key_folders):
+        """A real project's questions, with an answer and without. A right turn is one that says a key's words."""
+        project = real_keys.LaidOut(folder)
+        name = project.folder.name
+        history = self.history(name, project.folder / "claude" / "projects")
+        said = [turn for role in ("user", "assistant") for turn in history.select(Filters(role=role))]
+        for file in (f"{name}-recall.jsonl", f"{name}-unanswerable.jsonl"):
+            keys = [keys / file for keys in (*key_folders, real_keys.KEYS) if (keys / file).exists()]
+            for case in real_keys.recall_cases(project, keys[0]) if keys else ():
+                answers = {(t.session, t.ordinal) for t in said if any(mark in t.text for mark in case["answer"])}
+                if case["answer"] and not answers:
+                    raise SystemExit(f"{keys[0]}: no archived turn holds the answer to {case['query']!r}")
+                yield Question(name, history, case["query"], answers, "real")
 
     def queries(self, name, half="all"):
         history = self.history(name, FIXTURES / name / "transcripts")
@@ -81,7 +108,7 @@ class Bench(ExitStack):
             answers = {address for address, held in turns if all(term in held for term in chosen)}
             if len(answers) <= 2:
                 count -= 1
-                yield Question("keywords", found, " ".join(words[term] for term in chosen), answers)
+                yield Question("keywords", found, " ".join(words[term] for term in chosen), answers, "keywords")
 
     def tasks(self, name, half="all"):
         key, root = key_of(name), FIXTURES / name
@@ -101,21 +128,23 @@ def key_of(name):
 
 def measure(questions, **how):
     """Each suite's figures, through the function behind `hippo recall`."""
-    rows = defaultdict(list)
+    values = defaultdict(lambda: {name: [] for name in FIGURES})
     for question in questions:
-        hits = [(hit.turn.session, hit.turn.ordinal) for hit in question.history.recall(question.text, **how)]
+        recalled, found = question.history.recall(question.text, **how), values[question.suite]
+        if not question.answers:
+            found["weak, no answer"].append(recalled.weak)
+            continue
+        hits = [(hit.turn.session, hit.turn.ordinal) for hit in recalled.hits]
         right = [hit in question.answers for hit in hits]
-        rows[question.suite].append(
-            {
-                "hit@1": any(right[:1]),
-                "hit@5": any(right[:5]),
-                "recall@10": sum(right[:10]) / len(question.answers),
-                "session hit@1": any(hit[0] == session for hit in hits[:1] for session, _ in question.answers),
-            }
-        )
+        for depth in (1, 5, 20):
+            found[f"hit@{depth}"].append(any(right[:depth]))
+        found["recall@10"].append(sum(right[:10]) / len(question.answers))
+        found["session hit@1"].append(any(hit[0] == session for hit in hits[:1] for session, _ in question.answers))
+        found["weak, with one"].append(recalled.weak)
     return {
-        suite: {"questions": len(found)} | {name: mean(float(row[name]) for row in found) for name in found[0]}
-        for suite, found in rows.items()
+        suite: {"questions": len(found["hit@1"])}
+        | {name: mean(map(float, each)) if each else "" for name, each in found.items()}
+        for suite, found in values.items()
     }
 
 

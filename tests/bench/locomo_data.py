@@ -16,7 +16,7 @@ def conversations(folder):
 
 def write_transcripts(data, folder):
     """One transcript a session. Returns each dialogue id's session and ordinal."""
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     addresses = {}
     for session in (key for key in data if re.fullmatch(r"session_\d+", key)):
         start = datetime.strptime(data[f"{session}_date_time"], "%I:%M %p on %d %B, %Y")

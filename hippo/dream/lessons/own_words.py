@@ -2,7 +2,7 @@
 
 import re
 
-from hippo.dream.claims import sentences
+from hippo.text.spans import sentences
 
 GAP = "[…]"  # stands for what is left out
 SHORT_PASTE = 100  # a one-line paste of up to this length is most likely a command, and part of the request

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from hippo.dream.asking.calls import Question, count_tokens
 from hippo.dream.asking.prompts import fenced
-from hippo.dream.claims import sentences
 from hippo.dream.evidence.turns import RETRACTION, in_time
 from hippo.dream.lessons.lesson import Lesson
 from hippo.dream.lessons.own_words import GAP, shortened
@@ -16,6 +15,7 @@ from hippo.dream.lessons.remarks import Remark, Remarks
 from hippo.dream.lessons.written import Written
 from hippo.models.local import Models
 from hippo.search.bm25 import BM25
+from hippo.text.spans import sentences
 from hippo.text.values import loosely
 from hippo.text.words import keywords, one_line
 from hippo.times import iso

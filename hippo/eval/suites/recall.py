@@ -118,8 +118,8 @@ def _check_quote(where: str, query: Query, checks: Checks, history: History) -> 
 
 
 def _ask(history: History, query: Query) -> Outcome:
-    found = history.recall(query.text, limit=_DEPTH)
-    hits, weak = [hit.turn.address for hit in found], not found
+    _, found, weak = history.recall(query.text, limit=_DEPTH)
+    hits = [hit.turn.address for hit in found]
     best = (f"{hit.turn.address} ({hit.turn.role}): {one_line(hit.text, 300)}" for hit in found[:_SHOWN])
     details = {"Words of the answer": "\n".join(query.answer), "First hits": "\n\n".join(best)}
     if not (query.expected or query.answer):
@@ -140,7 +140,7 @@ def _ask(history: History, query: Query) -> Outcome:
 
 def _why_missed(history: History, query: Query) -> Miss:
     far = _FAR if query.expected else _FAR // 5  # a real history is large, and depth costs seconds there
-    for rank, hit in enumerate(history.recall(query.text, limit=far), 1):
+    for rank, hit in enumerate(history.recall(query.text, limit=far).hits, 1):
         if query.is_answered_by(hit.turn):
             return Miss(hit.turn.address, TOO_LOW, f"rank {rank} when asked for {far} hits")
     return Miss(query.expected[0].address if query.expected else quoted(query.answer[0]), NEVER_FOUND)

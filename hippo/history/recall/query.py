@@ -10,6 +10,7 @@ from hippo.text.words import keywords, stems, tokens
 
 _MAX_MENDED = 8
 _MAX_WORDS = 300
+_REQUEST = r"(?i)\b(I|ask(ed)?|t(ell|old)|sa(y|id)|want(ed)?|(request|suggest|instruct)(ed|ion)?)\b"
 
 
 class Query(NamedTuple):
@@ -21,6 +22,11 @@ class Query(NamedTuple):
     def seeks_decision(self) -> bool:
         """The turn most like such a query tends to raise the matter, and a later one settles it."""
         return bool(re.search(r"^why\b|\b(decid|decision|agree|conclu|cho[os]s?e)", self.text.lower()))
+
+    @property
+    def seeks_request(self) -> bool:
+        """Whether it is after what the person said, as "what did I ask for" is."""
+        return not self.text.lower().startswith("why") and bool(re.search(_REQUEST, self.text))
 
 
 def read_query(text: str, words: WordSearch, is_real: Callable[[str], bool]) -> Query:

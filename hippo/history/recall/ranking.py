@@ -1,112 +1,162 @@
 """Ranking passages by words and meaning together: gather candidates, score them cheaply, then look closely at a few."""
 
+from __future__ import annotations
+
 import math
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hippo.history.filters import Filters
 from hippo.history.recall.query import Query
-from hippo.history.recall.stored_vectors import Meaning
-from hippo.history.recall.word_signals import Signals, word_signals
+from hippo.history.recall.turn_signals import add_turn_signals
+from hippo.history.recall.word_signals import Signals, WordMatches
 from hippo.history.store.archive import Archive
-from hippo.history.store.neighbours import places
+from hippo.history.store.neighbours import places, session_sizes, short_texts
 from hippo.history.store.passages import key_of, passage, turn_of
 from hippo.history.store.selection import Selection
-from hippo.history.store.word_search import Restriction, WordSearch
+from hippo.history.store.word_search import Restriction, Scored, WordSearch
 from hippo.search.blend import load_weights, weigh
 from hippo.text.spans import SPOKEN_CHARS
+
+if TYPE_CHECKING:
+    from hippo.history.recall.stored_vectors import Meaning
+    from hippo.history.recall.token_signals import TokenMatches
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit.py
 WEIGHTS = load_weights(WEIGHTS_FILE)
 POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
-# Texts and characters to encode afresh, for the best by vectors and then the best by words. They bound a search's time.
-SHORTLISTS = ((24, 4800), (6, 1000))
+# Texts and characters to encode afresh: the best with vectors, then the best without. They bound a search's time.
+SHORTLISTS = ((24, 5600), (6, 1200))
 _NEAREST = 3  # by their own vectors: always among the first list
+_OF_ONE_TURN = 3  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
+_FIRST_SCREEN = 5  # hits
 
 
 class Search:
-    def __init__(self, archive: Archive, words: WordSearch, filters: Filters, restriction: Restriction) -> None:
+    """One query's ranking: passage keys with scores between 0 and 1, best first."""
+
+    def __init__(
+        self, query: Query, archive: Archive, words: WordSearch, filters: Filters, restriction: Restriction
+    ) -> None:
+        self._query = query
         self._archive = archive
         self._words = words
         self._filters = filters
         self._restriction = restriction
+        self._tokens: TokenMatches | None = None
         self.signals: Signals = {}
 
-    def by_words(self, query: Query, limit: int, *, settled: bool) -> dict[int, float]:
-        """Scores between 0 and 1, by passage key. Once a quote has settled a search, fewer candidates will do."""
-        pool = max(POOL // 4, limit * 2) if settled else max(POOL, limit * 4)
-        bm25 = {key: score for hits in self._word_hits(query, pool) for key, score in hits}
-        found = places(self._archive, map(turn_of, bm25))
-        bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
-        self.signals = word_signals(query, bm25, found, self._archive, self._words)
-        return {key: _squash(score) for key, score in self._scores("by words").items()}
+    def by_words(self, limit: int, *, settled: bool) -> Scored:
+        """Once a quote has settled a search, fewer candidates will do."""
+        pool = max(POOL // 4, limit) if settled else max(POOL, limit * 2)
+        self._gather({key: score for hits in self._word_hits(pool) for key, score in hits})
+        return self._ranked({key: _squash(score) for key, score in self._scores("by words").items()})
 
-    def by_meaning(self, query: Query, meaning: Meaning, limit: int) -> dict[int, float]:
-        from hippo.history.recall.meaning_signals import add_token_signals, add_vector_signals
+    def by_meaning(self, meaning: Meaning, limit: int) -> Scored:
+        from hippo.history.recall.token_signals import MAX_TOKENS, TokenMatches
+        from hippo.history.recall.vector_signals import add_vector_signals
 
-        encoded = meaning.encoder.encode(query.text, 128)
+        query, pool = self._query, max(POOL, limit * 2)
+        encoded = meaning.encoder.encode(query.text, MAX_TOKENS, query=True)
         cosines = meaning.cosines(encoded.sentence)
-        pool = max(POOL, limit * 4)
-        sources = [meaning.nearest(cosines, self._filters, pool), *self._word_hits(query, pool)]
-        bm25 = dict.fromkeys((key for key, _ in sources[0]), 0.0) | dict(sources[1]) | dict(sources[2])
+        nearest, by_words = meaning.nearest(cosines, self._filters, pool), self._word_hits(pool)
+        bm25 = {key: 0.0 for key, _ in nearest} | {key: score for hits in by_words for key, score in hits}
         pooled = set(map(turn_of, bm25))
-        neighbours = self._neighbours({turn_of(key) for hits in sources for key, _ in hits[:SEEDS]})
-        bm25 |= {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled}
-        found = places(self._archive, map(turn_of, bm25))
-        bm25 = {key: score for key, score in bm25.items() if turn_of(key) in found}
-        if not bm25:
-            return {}
-        self.signals = word_signals(query, bm25, found, self._archive, self._words)
-        add_vector_signals(self.signals, found, meaning, encoded.sentence, cosines, decision=query.seeks_decision)
+        neighbours = self._neighbours({turn_of(key) for hits in (nearest, *by_words) for key, _ in hits[:SEEDS]})
+        self._gather(bm25 | {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled})
+        add_vector_signals(
+            self.signals, self._places, meaning, encoded.sentence, cosines, decision=query.seeks_decision
+        )
         rough = self._scores("by vectors")
-        texts = self._shortlist(query, rough)
-        add_token_signals(self.signals, texts, meaning, query, encoded)
-        close = self._scores("by tokens")
-        return {
-            key: (1 + _squash(close[key])) / 2 if key in texts else _squash(rough[key]) / 2
-            for key, signals in self.signals.items()
-            if query.weights or signals["sentence"] >= _UNRELATED
-        }
+        texts = self._shortlist(rough)
+        self._tokens = TokenMatches(meaning.encoder, query, encoded, texts)
+        self._tokens.add_signals(self.signals, self._places)
+        scores = {key: _squash(score) / 2 for key, score in rough.items()}
+        scores |= {key: (1 + _squash(weigh(self.signals[key], WEIGHTS["by tokens"]))) / 2 for key in texts}
+        if not query.weights:
+            scores = {key: scores[key] for key in scores if self.signals[key].get("sentence", 0) >= _UNRELATED}
+        return self._ranked(scores)
 
-    def _word_hits(self, query: Query, pool: int) -> list[list[tuple[int, float]]]:
+    def closest_sentence(self, key: int) -> str:
+        return self._tokens.closest_sentence(key) if self._tokens else ""
+
+    def is_weak(self, ranking: Scored) -> bool:
+        """Whether nothing seems to answer."""
+        blend = "weak by meaning" if self._tokens else "weak by words"
+        return not ranking or weigh(self.doubts(ranking), WEIGHTS[blend]) > 0
+
+    def doubts(self, ranking: Scored) -> dict[str, float]:
+        """The signals of a whole result: those of its best passage, and more."""
+        best = ranking[0][0]
+        doubts = self.signals[best] | {
+            "base": 1,
+            # A longer query is seldom matched whole, and a larger archive matches more by chance.
+            "query length": math.log(1 + max(4, min(len(self._query.rarity), 12))),
+            "archive size": math.log(max(300, min(self._words.size_within(self._restriction), 100_000))),
+            "never said": self._matches.never_said(best),
+        }
+        if self._tokens and (close := [key for key, _ in ranking if "tokens answered" in self.signals[key]]):
+            doubts["rare words answered"] = self._tokens.rare_words_answered(close[:_FIRST_SCREEN])
+            doubts["nearest"] = max(self.signals[key]["fresh sentence"] for key in close)
+            scores = [weigh(self.signals[key], WEIGHTS["by tokens"]) for key in close[:10]]
+            doubts["lead"] = min(scores[0] - scores[-1], 5)
+        return doubts
+
+    def _word_hits(self, pool: int) -> list[Scored]:
         """The best of all turns, and the best spoken ones, which tool output would otherwise crowd out."""
         spoken = [*self._restriction, self._words.by_roles("user", "assistant")]
-        return [self._words.best(query.weights, among, pool) for among in (self._restriction, spoken)]
+        return [self._words.best(self._query.weights, among, pool) for among in (self._restriction, spoken)]
 
     def _neighbours(self, seeds: set[int]) -> list[int]:
         """The answer often stands next to the turn that has the query's words."""
-        near = [turn for place in places(self._archive, seeds).values() for turn in place.before[:2] + place.after[:2]]
+        near = [turn for place in places(self._archive, seeds).values() for turn in place.before + place.after]
         return Selection(self._archive, self._filters).among(near)
+
+    def _gather(self, bm25: dict[int, float]) -> None:
+        """Work out the signals that need no model, with the candidates in the order that breaks ties."""
+        bm25 = {key: bm25[key] for key in self._archive.newest_first(list(bm25))}
+        self._places = places(self._archive, map(turn_of, bm25))
+        previous = (turn for place in self._places.values() for turn in place.before[:1])
+        texts = short_texts(self._archive, {*self._places, *previous})
+        self._matches = WordMatches(self._query, self._places, self._words)
+        self.signals = self._matches.signals(bm25, texts, session_sizes(self._archive))
+        add_turn_signals(self.signals, self._query, self._places, texts)
 
     def _scores(self, blend: str) -> dict[int, float]:
         return {key: weigh(signals, WEIGHTS[blend]) for key, signals in self.signals.items()}
 
-    def _shortlist(self, query: Query, rough: dict[int, float]) -> dict[int, str]:
+    def _ranked(self, scores: dict[int, float]) -> Scored:
+        return sorted(((key, round(score, 5)) for key, score in scores.items()), key=lambda hit: -hit[1])
+
+    def _shortlist(self, rough: dict[int, float]) -> dict[int, str]:
         """Texts to look at closely. The second list is the way in for tool output and turns not yet encoded."""
-        newest = self._archive.newest_first(list(self.signals))
-        encoded = [key for key in newest if self.signals[key]["has vector"]]
+        encoded = {key: signals["sentence"] for key, signals in self.signals.items() if "sentence" in signals}
         # An aside has no support from the turns around it, so in a large archive its rough score would drop it.
-        nearest = sorted(encoded, key=lambda key: -round(self.signals[key]["sentence"], 4))[:_NEAREST]
-        lists = (
-            (rough | dict.fromkeys(nearest, math.inf), encoded),
-            (self._scores("by words"), [key for key in newest if self.signals[key]["coverage"]]),
-        )
+        nearest = {key: math.inf for key, _ in self._ranked(encoded)[:_NEAREST]}
+        with_vectors = {key: rough[key] for key in encoded} | nearest
+        without = {
+            key: weigh(signals, WEIGHTS["by words"])
+            for key, signals in self.signals.items()
+            if signals["coverage"] and key not in encoded
+        }
         texts: dict[int, str] = {}
         count = characters = 0
-        for (scores, keys), (more, more_characters) in zip(lists, SHORTLISTS, strict=True):
+        for scores, (more, more_characters) in zip((with_vectors, without), SHORTLISTS, strict=True):
             count, characters = count + more, max(characters, 0) + more_characters
-            for key in sorted(keys, key=lambda key: -round(scores[key], 4)):
+            for key, _ in self._ranked(scores):
                 if count <= 0 or characters <= 0:
                     break
-                if key not in texts:
-                    turn = self._archive.turns([turn_of(key)])[turn_of(key)]
-                    text = passage(turn, key) if turn.spoken else _excerpt(passage(turn, key), query)
-                    if text not in texts.values():  # a repeat costs nothing to encode
-                        count, characters = count - 1, characters - len(text)
-                    texts[key] = text
+                if sum(turn_of(other) == turn_of(key) for other in texts) >= _OF_ONE_TURN:
+                    continue
+                turn = self._archive.turns([turn_of(key)])[turn_of(key)]
+                text = passage(turn, key) if turn.spoken else _excerpt(passage(turn, key), self._query)
+                if text not in texts.values():  # a repeat costs nothing to encode
+                    count, characters = count - 1, characters - len(text)
+                texts[key] = text
         return texts
 
 
@@ -127,4 +177,4 @@ def _excerpt(text: str, query: Query) -> str:
 
 
 def _squash(score: float) -> float:
-    return 0.5 + math.atan((score - 16) / 8) / math.pi
+    return 0.5 + math.atan((score - 10) / 8) / math.pi

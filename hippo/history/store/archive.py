@@ -25,6 +25,7 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
     CROSS JOIN places p ON p.id = t.place"""
 REPOSITORIES = "repositories.json"
 CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
+_TITLE_CHARS = 200
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 _STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
@@ -203,12 +204,20 @@ class Archive:
             raise HippoError(f"{len(rows)} sessions start with {prefix!r} ({names}); give more of the id")
         return self._session(row)
 
+    def title(self, session: str) -> str:
+        """A session's own, or else the start of its first prompt."""
+        row, title = self.db.execute("SELECT id, title FROM sessions WHERE name = ?", (session,)).fetchone()
+        return str(title or self._opening(row).text[:_TITLE_CHARS])
+
+    def _opening(self, row: int) -> Turn:
+        first = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, position LIMIT 1)"
+        return next(self.select(f"t.id = {first}", row))
+
     def _session(self, row: int) -> Session:
         name, agent, title = self.db.execute("SELECT name, agent, title FROM sessions WHERE id = ?", (row,)).fetchone()
         span = self.db.execute("SELECT min(time), max(time), count(*) FROM turns WHERE session = ?", (row,)).fetchone()
-        opening = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, position LIMIT 1)"
-        first = next(self.select(f"t.id = {opening}", row))
-        return Session(name, agent, title or first.text[:200], first.project, first.cwd, first.branch, *span)
+        first = self._opening(row)
+        return Session(name, agent, title or first.text[:_TITLE_CHARS], first.project, first.cwd, first.branch, *span)
 
     @cached_property
     def _decompressor(self) -> Any:

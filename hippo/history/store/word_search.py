@@ -63,6 +63,12 @@ class WordSearch:
             return int(self._searcher.search(self._exactly(words), 1).count)  # type: ignore[attr-defined]
         return self._searcher.doc_freq("text", words)
 
+    def size_within(self, restriction: Restriction) -> int:
+        """How many passages a search is among."""
+        if not restriction:
+            return self.size
+        return int(self._searcher.search(self._within(Query.all_query(), restriction), 1).count)  # type: ignore[attr-defined]
+
     def rarity(self, term: str) -> float:
         """Inverse document frequency, as BM25 has it."""
         return rarity(sum(self.forms(term).values()), self.size)

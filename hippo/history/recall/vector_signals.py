@@ -1,0 +1,53 @@
+"""What the stored vectors say about each candidate passage."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from hippo.history.recall.stored_vectors import Meaning
+from hippo.history.recall.word_signals import Signals
+from hippo.history.store.neighbours import AROUND, Place
+from hippo.history.store.passages import OFFSET_BITS, turn_of
+from hippo.models.encoder import Floats, unit
+
+# Two spoken turns before and two after, nearest first: what leads up to a turn says most about it.
+_NEIGHBOUR_SHARES = np.array([0.7, 0.4, 0.4, 0.3], np.float32)
+
+
+def add_vector_signals(
+    signals: Signals, places: dict[int, Place], meaning: Meaning, query: Floats, cosines: Floats, *, decision: bool
+) -> None:
+    wanted = {turn for key, place in places.items() for turn in (key, *place.before, *place.after)}
+    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, list(wanted)))
+    if not len(rows):
+        return
+    rows = rows[np.argsort(meaning.keys[rows])]
+    turns, starts = np.unique(meaning.keys[rows] >> OFFSET_BITS, return_index=True)
+    passages = meaning.vectors(rows)
+    nothing = np.zeros((1, len(query)), np.float32)  # row -1, for a neighbour that is missing or has no vector
+    whole_turns = unit(np.concatenate([np.add.reduceat(passages, starts), nothing]))
+    passage_row = {key: row for row, key in enumerate(meaning.keys[rows].tolist())}
+    turn_row = {turn: row for row, turn in enumerate(turns.tolist())}
+    best_of_turn = dict(zip(turn_row, np.maximum.reduceat(cosines[rows], starts).tolist(), strict=True))
+    best_of_session = defaultdict[int, float](float)
+    for turn, place in places.items():
+        best_of_session[place.session] = max(best_of_session[place.session], best_of_turn.get(turn, 0))
+
+    keys = [key for key in signals if key in passage_row]
+    own = passages[[passage_row[key] for key in keys]]
+    near = np.array([[turn_row.get(turn, -1) for turn in _neighbours(places[turn_of(key)])] for key in keys], int)
+    context = np.einsum("n,cnd->cd", _NEIGHBOUR_SHARES, whole_turns[near.reshape(len(keys), 2 * AROUND)])
+    exchanges = dict(zip(keys, (unit(own + context) @ query).tolist(), strict=True))
+    for key, found in signals.items():
+        place = places[turn_of(key)]
+        found["session meaning"] = best_of_session[place.session]
+        if key in exchanges:
+            cosine = float(cosines[rows[passage_row[key]]])
+            found.update({"sentence": cosine, "exchange": exchanges[key], "turn meaning": best_of_turn[turn_of(key)]})
+            if decision:
+                found["follows up"] = max([cosine, *(best_of_turn.get(turn, 0) for turn in place.before)]) - cosine
+
+
+def _neighbours(place: Place) -> list[int]:
+    """Always as many on each side, with 0 for a turn that is not there."""
+    return [turn for side in (place.before, place.after) for turn in side + [0] * (AROUND - len(side))]

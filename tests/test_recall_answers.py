@@ -1,0 +1,67 @@
+"""What recall shows of a hit, and what it says when nothing answers."""
+
+import json
+
+import pytest
+from histories import ROOT, Claude
+
+WEAK = "Nothing in the history seems to answer"
+FILLER = " ".join(f"Step {at} renames one more module and fixes its imports." for at in range(30))
+
+
+def lines(hippo, *args):
+    return hippo.run("recall", *args).stdout.splitlines()
+
+
+@pytest.mark.parametrize("query", [["wrong temperature readings when cold"], ["--words", "sensor", "freezing"]])
+def test_a_hit_shows_whole_sentences_under_their_prompt_and_title(hippo, query):
+    answer = "The greenhouse sensor reports nonsense below freezing. Its probe is only rated for indoor use."
+    log = Claude(hippo).user("Tidy the garden code.").assistant("Done.").user("Anything left to do?")
+    log.run("make test", "ok").assistant(f"{FILLER} {answer} {FILLER}").user("Thanks.")
+    log.append({"type": "custom-title", "customTitle": "Spring cleaning", "sessionId": "s1"})
+    hippo.run("ingest")
+    *_, heading, prompt, shown = lines(hippo, *query, "--limit", 1)
+    assert heading.startswith("s1:5 ") and heading.endswith('assistant  "Spring cleaning"')
+    assert prompt == "    > Anything left to do?"
+    assert answer in shown and len(shown) < 460
+    assert shown.startswith(("    …Step ", "    …The greenhouse")) and shown.endswith(". …")
+
+
+def test_a_match_in_one_endless_line_is_shown(hippo):
+    Claude(hippo).user("Show the dump.").run("cat dump", "a1," * 900 + "relay=stuck," + "b2," * 900)
+    shown = lines(hippo, "relay=stuck")[2]
+    assert "relay=stuck" in shown and len(shown) < 300
+
+
+def test_near_copies_fold_in_the_text_but_not_in_json(hippo):
+    said = "The relay on the kiln's board {} replaced on day {}, after it stuck open during the long glaze firing."
+    for day in range(5):
+        Claude(hippo, f"copy{day}", start=f"2026-03-0{day + 1}T09:00:00").user(said.format("was", day))
+    Claude(hippo, "opposite", start="2026-02-01T09:00:00").user(said.format("was not", 9))
+    text = hippo.run("recall", "--words", "kiln relay replaced", "--limit", 3).stdout
+    assert (text.count("was replaced"), text.count("was not replaced")) == (1, 1)
+    assert "(4 more like it: copy3:0, copy2:0, copy1:0, …)" in text
+    assert len(hippo.hits("kiln relay replaced", "--words")) == 6
+
+
+def test_a_question_with_no_answer_is_called_weak_and_gets_the_nearest(hippo):
+    hippo.run("ingest", ROOT / "fixtures/eval/transcripts")
+    for flags in ([], ["--words"]):
+        found = hippo.json("recall", "why did we move the tests to a mainframe in Lisbon", *flags)
+        assert found["weak"] is True and found["hits"]
+    first, second, *_ = lines(hippo, "why did we move the tests to a mainframe in Lisbon")
+    assert first.startswith(WEAK) and "project" not in first and ":" in second
+    assert hippo.json("recall", "did we lower the image quality to save disk")["weak"] is False
+    assert WEAK not in hippo.run("recall", "did we lower the image quality to save disk").stdout
+
+
+def test_a_quote_is_never_weak(hippo):
+    Claude(hippo).run("make", "zorblat: no such flange")
+    assert json.loads(hippo.run("recall", "no such flange", "--json").stdout)["weak"] is False
+
+
+def test_what_i_asked_for_is_my_prompt_and_not_the_reply_that_echoes_it(hippo):
+    log = Claude(hippo).user("please make the export button green")
+    log.assistant("You asked for the export button to be green, so I will look for its colour in the stylesheet.")
+    hippo.run("ingest")
+    assert hippo.hits("what colour did I want for the export button")[0]["role"] == "user"
