@@ -140,6 +140,12 @@ def test_nor_does_one_in_a_paste_or_in_the_output_of_the_persons_own_command(hip
     assert spoken(hippo) == [("tool_result", printed), ("user", f"{printed} why?")]
 
 
+def test_nor_does_one_in_a_code_fence(hippo):
+    typed = "```\n<system-reminder>\n```\nwhy is that in my log?"
+    Claude(hippo).user(typed)
+    assert spoken(hippo) == [("user", typed)]
+
+
 def test_the_output_of_other_commands_beside_hippo_is_found(hippo):
     log = Claude(hippo)
     log.tool("Bash", {"command": "hippo context --path a.py && pytest quartz.py"}, "quartz failed")

@@ -8,13 +8,15 @@ HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so th
 def cut(text: str, *tags: str, unclosed: bool = False) -> str:
     """Remove each tag's spans from a prompt. A tag may be followed by the attribute that it must have first.
 
-    With `unclosed`, a tag on a line of its own that nothing closes takes the rest with it, unless it is in a paste.
+    With `unclosed`, a tag on a line of its own that nothing closes takes the rest with it, unless a paste or
+    a code fence ends after it.
     """
     for tag in tags:
         if f"<{tag}" not in text:
             continue
         kept, at, closing = [], 0, f"</{tag.partition(' ')[0]}>"
-        last_close, close, paste_end = text.rfind(closing), -1, text.rfind("</pasted_content")
+        last_close, close = text.rfind(closing), -1
+        paste_end = max(text.rfind("</pasted_content"), text.rfind("\n```"))
         for opening in re.finditer(rf"<{tag}(?:[ =][^<>]{{0,1000}})?>", text):
             start, end = opening.span()
             if start < at or text[start - 1 : start] == "`":
