@@ -184,3 +184,17 @@ def test_a_migration_commits_with_its_version_or_not_at_all(hippo):
         assert migrations.version(db) == len(migrations.STEPS) + 1
         assert db.execute("SELECT count(*) FROM turns JOIN texts ON turn = id WHERE extra IS NULL").fetchone() == (4,)
         migrations.migrate(db, [*migrations.STEPS, works])  # it would fail if it ran twice
+
+
+@pytest.mark.parametrize("damage", ["state = '{'", "state = '[1]'", "skipped = 'x'", "skipped = '{\"a\": []}'"])
+def test_a_damaged_bookmark_has_its_file_read_again(hippo, damage):
+    hippo.configure(encoder="", token_encoding="")
+    growing = Claude(hippo).user("one")
+    Claude(hippo, "idle").user("regrettable")
+    ingest(hippo)
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db, db:
+        db.execute(f"UPDATE sources SET {damage}")
+    growing.user("two")
+    assert "every line was understood" in hippo.run("doctor", code=None).stdout
+    hippo.run("forget", "--phrase", "regrettable", "--yes")
+    assert said(hippo) == {"s1:0": "one", "s1:1": "two"}

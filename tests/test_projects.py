@@ -187,3 +187,19 @@ def test_joining_does_not_get_round_exclude(hippo):
     assert here(hippo) == ["by-commit", "by-remote"]
     assert "exclude" in hippo.run("projects", "adopt", "--yes", "/gone/a", code=1).stderr
     assert "exclude" in hippo.run("projects", "adopt", "--yes", cwd=hippo.scratch / "private", code=1).stderr
+
+
+def test_an_excluded_projects_worktree_stays_out_once_it_is_gone(hippo):
+    repository(hippo.cwd)
+    worktree = hippo.scratch / "side"
+    git(hippo.cwd, "worktree", "add", str(worktree))
+    hippo.configure(encoder="", exclude=[str(hippo.cwd)])
+    Claude(hippo, "seen", cwd=worktree).user("confidential")
+    ingest(hippo)
+    git(hippo.cwd, "worktree", "remove", str(worktree))
+    Claude(hippo, "unseen", cwd=worktree / "src").user("confidential too")
+    assert ingest(hippo, "--full")["excluded"] == 2
+    assert holders(hippo.home, "confidential") == []
+    hippo.configure(encoder="", exclude=["another"])
+    ingest(hippo, "--full")
+    assert here(hippo) == ["seen", "unseen"]

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from hippo.history.ingest.sources import Source, skipped_by_file, to_read
+from hippo.history.ingest.sources import Source, to_read
 from hippo.history.store.archive import Archive
+from hippo.history.store.bookmarks import skipped_by_file
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import indexed_through
 from hippo.home import Home

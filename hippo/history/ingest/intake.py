@@ -13,13 +13,14 @@ from hippo.agents.lines import TOO_LITTLE_MEMORY
 from hippo.agents.places import is_database, last_changed
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
-from hippo.agents.transcripts import Bookmark, Transcript, open_transcript
+from hippo.agents.transcripts import Transcript, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
 from hippo.agents.wrappers import HIPPO_TAG, cut_closed
 from hippo.history.ingest.rereading import Rereading
 from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
+from hippo.history.store.bookmarks import bookmark_of
 from hippo.history.store.repositories import is_same
 from hippo.home import Home
 from hippo.known_workspaces import known_roots
@@ -36,6 +37,7 @@ class Intake:
         self.excluded = 0
         self.skipped: dict[str, Counter[str]] = {}
         self._home = home
+        self._archive = archive
         self._db = archive.db
         self._archiver = Archiver(archive)
         self._redactor = Redactor(home.config.redact)
@@ -46,13 +48,14 @@ class Intake:
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._rereading = Rereading(archive, self._archiver, self._clean)
         self._folder_of = cache(archive.places.folder_of)
+        self._note_excluded = cache(archive.places.note_excluded)
         self._excluded_repositories: list[str] = []
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
         status = os.stat(source.path)
-        changed_at, saved = last_changed(source.path, status), self._bookmark(source.path)
+        changed_at, saved = last_changed(source.path, status), bookmark_of(self._archive, source.path)
         # A file that changed without growing was rewritten. A database's rows change in place.
         in_place = is_database(source.path)
         self._rereading.keeps_longer = in_place and not source.outdated
@@ -119,14 +122,9 @@ class Intake:
         yield from (os.path.expanduser(pattern) for pattern in self._home.config.exclude)
         yield from known_roots(self._home.path)
         yield from {turn.cwd for turn in self._batch}
-        yield from (cwd for (cwd,) in self._db.execute("SELECT DISTINCT cwd FROM places").fetchall())
+        yield from self._archive.places.working_folders()
         with suppress(OSError):
             yield os.getcwd()
-
-    def _bookmark(self, path: str) -> Bookmark | None:
-        sql = "SELECT offset, digest, state, skipped FROM sources WHERE path = ?"
-        row = self._db.execute(sql, (os.fsencode(path),)).fetchone()
-        return Bookmark(row[0], row[1], json.loads(row[2]), Counter(json.loads(row[3]))) if row else None
 
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
         self._set_titles(transcript.state)
@@ -165,7 +163,9 @@ class Intake:
         elif not turn.project:
             folder = self._folder_of(turn.cwd)
             turn.project, turn.repository = folder.path, folder.repository or turn.repository
-        # A worktree that is gone no longer shows that it belonged to an excluded project.
+            if self._is_excluded(turn.cwd, turn.project):
+                self._note_excluded(turn.cwd, folder)
+        # hippo 0.1.0 noted only the session, whose worktree may be gone by now.
         was_excluded = self._home.config.exclude and turn.session in state.get("excluded", ())
         still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
         elsewhere = any(is_same(turn.repository, excluded) for excluded in self._excluded_repositories)

@@ -1,10 +1,8 @@
 """Finding transcript files, and knowing which of them hold something new."""
 
 import glob
-import json
 import os
 import stat
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -95,9 +93,3 @@ def outdated_elsewhere(sources: Iterable[Source], archive: Archive) -> list[Sour
     found = {source.path for source in sources}
     others = [Source(os.fsdecode(path), size, mtime) for path, size, mtime in rows if os.fsdecode(path) not in found]
     return [source for source in others if fingerprint(source.path) == [source.size, source.mtime]]
-
-
-def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:
-    """What could not be read, and why, for each file that has any such thing."""
-    rows = archive.db.execute("SELECT path, skipped FROM sources WHERE skipped != '{}' ORDER BY path")
-    return {os.fsdecode(path): Counter(json.loads(skipped)) for path, skipped in rows}

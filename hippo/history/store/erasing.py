@@ -1,6 +1,7 @@
 """Removing turns for good. What stays of each is its identity, a hash, which keeps it from being ingested again."""
 
 import json
+import os
 
 from hippo.agents.table import bare_id
 from hippo.agents.turn import parent_of
@@ -9,6 +10,7 @@ from hippo.files import locked, write_atomic
 from hippo.history.forgetting import Markers, Plan, plan_forgetting
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, mark_verified, title_identity
+from hippo.history.store.bookmarks import resumable_bookmarks
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import IndexFault, discard, update_index
 from hippo.home import Home
@@ -70,11 +72,12 @@ def _clear_bookmarks(archive: Archive, plan: Plan) -> None:
     """A reader's state holds folders, branches and tools. Without it, a file that grows is read from its start."""
     ids = {bare_id(parent_of(session)) for session in plan.titles}
     gone = plan.forgotten()
-    for path, saved in archive.db.execute("SELECT path, state FROM sources WHERE offset").fetchall():
-        state = json.loads(saved)
-        if not ids.isdisjoint(saved.split('"')) or gone.is_in(state):
+    for path, bookmark in resumable_bookmarks(archive).items():
+        state = bookmark.state
+        if not state or not ids.isdisjoint(json.dumps(state).split('"')) or gone.is_in(state):
             kept = json.dumps({"excluded": state["excluded"]} if "excluded" in state else {})
-            archive.db.execute("UPDATE sources SET offset = 0, digest = 0, state = ? WHERE path = ?", (kept, path))
+            sql = "UPDATE sources SET offset = 0, digest = 0, state = ? WHERE path = ?"
+            archive.db.execute(sql, (kept, os.fsencode(path)))
 
 
 def _sweep(home: Home, archive: Archive) -> None:

@@ -80,7 +80,20 @@ def _m004_repositories_and_sync(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-STEPS: Sequence[Step] = (_m001_turns, _m002_rereading, _m003_marks, _m004_repositories_and_sync)
+def _m005_excluded_worktrees(db: sqlite3.Connection) -> None:
+    # No turn of theirs is archived, so nothing else tells whose they were once they are gone.
+    db.execute(
+        "CREATE TABLE excluded_worktrees (cwd TEXT PRIMARY KEY, project TEXT NOT NULL, repository TEXT NOT NULL)"
+    )
+
+
+STEPS: Sequence[Step] = (
+    _m001_turns,
+    _m002_rereading,
+    _m003_marks,
+    _m004_repositories_and_sync,
+    _m005_excluded_worktrees,
+)
 
 
 def version(db: sqlite3.Connection) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hippo.history.store.repositories import Repositories, combined, is_same, may_be_same
-from hippo.projects import is_excluded, project_of
+from hippo.projects import is_excluded, is_within, nearest, project_of
 
 
 class Folder(NamedTuple):
@@ -63,11 +63,26 @@ class Places:
 
     def folder_of(self, cwd: str) -> Folder:
         """A working folder that is gone stays in the project that it was last seen in."""
-        sql = "SELECT project, repository FROM places WHERE cwd = ? ORDER BY id DESC"
-        if not os.path.isdir(cwd) and (row := self._db.execute(sql, (cwd,)).fetchone()):
-            return Folder(*row)
+        if not os.path.isdir(cwd) and (folder := self._last_seen(cwd)):
+            return folder
         project = project_of(cwd)
         return Folder(project, self.repositories.of(project))
+
+    def _last_seen(self, cwd: str) -> Folder | None:
+        for worktree, *folder in self._db.execute("SELECT cwd, project, repository FROM excluded_worktrees").fetchall():
+            if is_within(cwd, worktree):
+                return Folder(*folder)
+        sql = "SELECT project, repository FROM places WHERE cwd = ? ORDER BY id DESC"
+        row = self._db.execute(sql, (cwd,)).fetchone()
+        return Folder(*row) if row else None
+
+    def note_excluded(self, cwd: str, folder: Folder) -> None:
+        """A worktree lies outside its project, so once it is gone its path does not show that `exclude` covers it."""
+        if not is_excluded(self._exclude, cwd, cwd) and os.path.isdir(cwd) and (top := nearest(cwd, ".git")):
+            self._db.execute("INSERT OR REPLACE INTO excluded_worktrees VALUES (?, ?, ?)", (top, *folder))
+
+    def working_folders(self) -> list[str]:
+        return [cwd for (cwd,) in self._db.execute("SELECT cwd FROM places UNION SELECT cwd FROM excluded_worktrees")]
 
     def add(self, cwd: str, branch: str, project: str, repository: str) -> int:
         values = (cwd, branch, project, repository)
