@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hippo.errors import HippoError, suggest
-from hippo.files import read_text
+from hippo.files import read_bytes, read_text
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
@@ -31,9 +31,9 @@ from hippo.text.words import keywords, spell_out, stems, well_formed
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
-_ALWAYS_PARSED = 8  # notes, however late it is, provided that each takes only briefly
-_BRIEF_SECONDS = 0.5
-_SECONDS_A_CHARACTER = 3e-6  # to parse a page that is all lists and tables
+_ALWAYS_PARSED = 8  # notes, however late it is, while they are small
+_FIRST_BYTES, _SMALL_BYTES = 150_000, 8_000  # the likeliest note may be larger than the others
+_SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
 
 
 class Hurry(NamedTuple):
@@ -174,7 +174,7 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
     new = []
     for path in paths:
         file = os.path.join(library.workspace.root, path)
-        try:
+        with _left_out_on_error(library, file, path in quiet):
             if path != well_formed(path):
                 raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
             status = os.stat(file)
@@ -183,20 +183,18 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
                 notes[path] = note
                 del known[path]
             else:
-                new.append((path, stamp, read_text(Path(file), MAX_NOTE_BYTES)))
-        except (HippoError, OSError) as error:
-            cause = f"{file}: {error.strerror}" if isinstance(error, OSError) else error
-            if path not in quiet:
-                library.problems.append(f"{cause} (this note is left out)")
+                # The notes that hold most of the words go first, and then the smallest, since rules are short.
+                new.append((-_words_in(file, hurry), status.st_size, path, stamp))
     parsed: list[tuple[str, ...]] = []
-    for path, stamp, text in sorted(new, key=lambda it: _urgency(it[2], hurry)):
-        needed = len(text) * _SECONDS_A_CHARACTER
-        is_owed = len(parsed) < _ALWAYS_PARSED and needed < _BRIEF_SECONDS
-        if hurry and not is_owed and time.monotonic() + needed > hurry.until:
+    for _, size, path, stamp in sorted(new):
+        is_owed = len(parsed) < _ALWAYS_PARSED and size < (_SMALL_BYTES if parsed else _FIRST_BYTES)
+        if hurry and not is_owed and time.monotonic() + size * _SECONDS_A_BYTE > hurry.until:
             library.whole = False
             continue
-        notes[path] = _described(parse_note(path, text))
-        parsed.append((root, path, stamp, *_row(notes[path])))
+        file = os.path.join(library.workspace.root, path)
+        with _left_out_on_error(library, file, path in quiet):
+            notes[path] = _described(parse_note(path, read_text(Path(file), MAX_NOTE_BYTES)))
+            parsed.append((root, path, stamp, *_row(notes[path])))
     if parsed or known:
         unused = "WHERE digest != '' AND digest NOT IN (SELECT digest FROM notes)"
         library.cache.write(
@@ -210,12 +208,22 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
     return loaded
 
 
-def _urgency(text: str, hurry: Hurry | None) -> tuple[int, int]:
-    """The lowest is parsed first: by the words that it holds, then by size, since rules are short."""
+@contextmanager
+def _left_out_on_error(library: Library, file: str, quietly: bool) -> Iterator[None]:
+    try:
+        yield
+    except (HippoError, OSError) as error:
+        cause = f"{file}: {error.strerror}" if isinstance(error, OSError) else error
+        if not quietly:
+            library.problems.append(f"{cause} (this note is left out)")
+
+
+def _words_in(file: str, hurry: Hurry | None) -> int:
+    """Told from its bytes, as even decoding hundreds of notes takes too long."""
     if not (hurry and hurry.words):
-        return 0, len(text)
-    lowered = text.lower()
-    return -sum(word in lowered for word in hurry.words), len(text)
+        return 0
+    lowered = read_bytes(Path(file), MAX_NOTE_BYTES).lower()
+    return sum(word.encode() in lowered for word in hurry.words)
 
 
 def _row(note: Note) -> tuple[str, ...]:
