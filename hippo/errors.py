@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sequence
 
 
 class HippoError(Exception):
-    """Its message is one line that names the cause and the next step."""
+    """Its message is one line that names the cause and the next step. It may sum up several `reasons`."""
+
+    def __init__(self, message: str, reasons: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.reasons = reasons
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

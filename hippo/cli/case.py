@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,24 +42,18 @@ def command(
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """
-    from hippo.cli.eval import workspace_of
     from hippo.context.block import relative_path
     from hippo.context.session_records import find_record
-    from hippo.eval.append import append_case, as_lines, checked
-    from hippo.eval.cases import ADDRESS, Project
-    from hippo.eval.checks import Checks
-    from hippo.eval.run import homeless
-    from hippo.models.local import Models
-    from hippo.notes.library import open_library
+    from hippo.eval.cases import ADDRESS
     from hippo.text.words import well_formed
 
     addresses = [word for word in arguments or [] if ADDRESS.fullmatch(word) and "#" not in word]
     expected = [*(expect or []), *(word for word in arguments or [] if word not in addresses)]
     if not (expect or nothing or acceptable) or (nothing and expected):
         raise typer.BadParameter("give either what should be served, or --nothing", param_hint="--expect")
-    if len(addresses) + (session is not None) > 1:
+    if len(addresses) > 1 or (addresses and session is not None):
         raise HippoError("a case is one prompt; give one address, or --session")
-    workspace, here = workspace_of(file) if file else environment.require_workspace(warn), environment.current_folder()
+    workspace, here = environment.workspace_of(file, warn), environment.current_folder()
     base = here if here.is_relative_to(workspace.checkout) else workspace.checkout
     paths = [relative_path(written, workspace, base) for written in path or []]
     if session is not None:
@@ -76,23 +69,26 @@ def command(
         entry["turn"] = _prompt_at(addresses[0])
     if paths or not entry.keys() & {"task", "turn"}:
         entry["paths"] = paths
-    entry |= {"expect": expected, "acceptable": acceptable} if acceptable else {"expect": expected}
+    entry["expect"] = expected
+    if acceptable:
+        entry["acceptable"] = acceptable
+    _add(entry, workspace, file)
+
+
+def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> None:
+    from hippo.eval.append import append_case, as_lines, checked
+    from hippo.eval.cases import Project, default_file
+    from hippo.eval.checks import Checks
+    from hippo.eval.run import homeless
+    from hippo.models.local import Models
+    from hippo.notes.library import open_library
+
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
     with open_library(home, workspace, cached=False) as library:
         entry = checked(entry, Project(library, Checks(warn)))
-    target = cases_file(workspace, file)
+    target = file or default_file(workspace, environment.current_folder())
     say(f"Added to {target}:" if append_case(target, entry) else f"{target} has this case already:")
     say("\n".join(as_lines(entry)))
-
-
-def cases_file(workspace: Workspace, file: Path | None) -> Path:
-    """The file to add to, as the user would name it from here."""
-    from hippo.eval.cases import DEFAULT_FILE
-
-    if file:
-        return file
-    workspace.resolve(DEFAULT_FILE)
-    return Path(os.path.relpath(workspace.root / DEFAULT_FILE, environment.current_folder()))
 
 
 def _prompt_at(address: str) -> str:

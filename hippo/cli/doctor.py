@@ -1,5 +1,4 @@
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +9,7 @@ from hippo.cli.options import Json, Option
 from hippo.cli.terminal import say, say_json, styled
 from hippo.errors import HippoError
 from hippo.text.words import counted
+from hippo.times import now
 
 if TYPE_CHECKING:
     from hippo.doctor.checks import Finding
@@ -36,11 +36,7 @@ def command(
     for finding in _findings(model):
         findings.append(finding)
         if not as_json:
-            print(
-                styled(f"{finding.level:<7}", _COLOURS[finding.level]) + styled(f"{finding.check:<9}{finding.message}")
-            )
-            if finding.fix:
-                print(styled(f"{'':16}fix: {finding.fix}", "dim"))
+            _print(finding)
     faults, advice = (sum(finding.level == level for finding in findings) for level in (FAULT, ADVICE))
     if as_json:
         say_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
@@ -50,23 +46,28 @@ def command(
         raise HippoError(f"found {counted(faults, 'fault')}; each is listed with its fix")
 
 
+def _print(finding: "Finding") -> None:
+    print(styled(f"{finding.level:<7}", _COLOURS[finding.level]) + styled(f"{finding.check:<9}{finding.message}"))
+    if finding.fix:
+        print(styled(f"{'':16}fix: {finding.fix}", "dim"))
+
+
 def _findings(model: bool) -> "Iterator[Finding]":
     """A check that fails is a finding too, and the others still run."""
     from hippo.doctor import checks
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
     from hippo.hooks.install import agent_files
     from hippo.models.command import command_asker
-    from hippo.projects import project_of
     from hippo.settings import find_workspace
 
-    now, warnings = int(time.time() * 1000), list[str]()
+    warnings: list[str] = []
     home = workspace = project = None
     try:
         home = environment.load_home(warnings.append, retry=True)
     except HippoError as error:
         yield from_error("settings", FAULT, error, "correct that file; most checks wait for it")
     try:
-        project = project_of(str(environment.current_folder()))
+        project = environment.current_project()
         if not (workspace := find_workspace(environment.current_folder(), warnings.append)):
             yield Finding("settings", ADVICE, "this folder is in no workspace", "run `hippo init` in a project")
     except HippoError as error:
@@ -82,10 +83,12 @@ def _findings(model: bool) -> "Iterator[Finding]":
             ("tokens", checks.check_counter(home, workspace)),
             ("index", checks.check_history(home, environment.default_roots(), project)),
             ("hooks", hooks),
-            ("hooks", checks.check_hook_log(home, now)),
-            *([("notes", checks.check_notes(home, workspace, now))] if workspace else []),
-            *([("model", checks.check_model(home, command_asker(home.config, os.environ)))] if model else []),
+            ("hooks", checks.check_hook_log(home, now())),
         ]
+        if workspace:
+            groups.append(("notes", checks.check_notes(home, workspace, now())))
+        if model:
+            groups.append(("model", checks.check_model(home, command_asker(home.config, os.environ))))
     for name, check in groups:
         try:
             yield from check

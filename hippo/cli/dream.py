@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from hippo import times
 from hippo.cli import environment
 from hippo.cli.options import Json, Option
+from hippo.cli.signals import interrupt_on_signals
 from hippo.cli.terminal import progress_line, say, say_diff, say_json, warn
 from hippo.errors import HippoError, suggest
 from hippo.text.words import counted, one_line
@@ -37,20 +38,20 @@ def command(
     """
     from hippo.dream.plan import plan_dream
     from hippo.dream.run import run_dream
-    from hippo.models.command import command_asker
 
     workspace = environment.require_workspace(warn)
-    ask_environment = dict(os.environ)
-    home = environment.load_home(warn)
+    home, ask = environment.load_home_and_model(warn)
     scope = _scope(home, workspace, since, note or [])
     if plan:
         with progress_line() as progress:
             planned = plan_dream(home, workspace, scope, progress=progress).summary(home.config)
-        (say_json if as_json else _say_plan)(planned)
+        if as_json:
+            say_json(planned)
+        else:
+            _say_plan(planned)
         return
-    environment.interrupt_on_signals()
+    interrupt_on_signals()
     with progress_line() as progress:
-        ask = command_asker(home.config, ask_environment)
         dream = run_dream(home, workspace, scope, ask=ask, dry_run=dry_run, progress=progress)
     if as_json:
         say_json(dream.summary())

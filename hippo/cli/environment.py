@@ -2,13 +2,18 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hippo.agents import places
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.models.downloads import Downloads
 from hippo.models.local import Models
+from hippo.projects import project_of
 from hippo.settings import Warn, Workspace, find_workspace, load_config
+
+if TYPE_CHECKING:
+    from hippo.models.command import Ask
 
 
 def _folder(variable: str, default: str | Path) -> Path:
@@ -48,17 +53,17 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
     return Home(path, config, models, warn)
 
 
+def load_home_and_model(warn: Warn, *, download: bool = True) -> tuple[Home, "Ask"]:
+    """The model's command gets the user's own variables, as they were before `downloads` set any."""
+    from hippo.models.command import command_asker
+
+    variables = dict(os.environ)
+    home = load_home(warn, download=download)
+    return home, command_asker(home.config, variables)
+
+
 def editor() -> str:
     return os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-
-
-def interrupt_on_signals() -> None:
-    """A model runs in a session of its own, so it would outlive a signal that hippo did not catch."""
-    import signal
-
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
 
 
 def current_folder() -> Path:
@@ -66,6 +71,10 @@ def current_folder() -> Path:
         return Path.cwd()
     except FileNotFoundError:
         raise HippoError("the current folder no longer exists; change to another") from None
+
+
+def current_project() -> str:
+    return project_of(str(current_folder()))
 
 
 def workspace_at(folder: Path, warn: Warn) -> Workspace | None:
@@ -80,3 +89,14 @@ def require_workspace(warn: Warn) -> Workspace:
     if workspace := workspace_at(current_folder(), warn):
         return workspace
     raise HippoError(f"{current_folder()} is in no workspace (no .hippo/hippo.toml here or above); run `hippo init`")
+
+
+def workspace_of(file: Path | None, warn: Warn) -> Workspace:
+    """The one that a cases file is about: the current one, else the one that the file lies in."""
+    if file is None:
+        return require_workspace(warn)
+    here = current_folder()
+    for folder in (here, here / file.parent):
+        if workspace := workspace_at(folder, warn):
+            return workspace
+    raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")

@@ -1,25 +1,23 @@
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
+from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
-from hippo.settings import Config, Workspace, load_config
+from hippo.settings import Config, load_config
 from hippo.times import now
 
 if TYPE_CHECKING:
     from hippo.eval.own_history import Window
     from hippo.eval.recording import Dreamer
+    from hippo.eval.results import Report
     from hippo.models.local import Models
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _warn_once = cache(warn)
 
 
@@ -70,10 +68,7 @@ def command(
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
     from hippo.eval.baseline import compare, read_baseline
-    from hippo.eval.exports import write_junit, write_trec
     from hippo.eval.floors import is_floor, parse_floors
-    from hippo.eval.markdown import render
-    from hippo.eval.page import write_page
     from hippo.eval.run import evaluate_project, evaluate_set
     from hippo.eval.suites.suite import Run
 
@@ -89,17 +84,29 @@ def command(
     dreamer = _dreamer(with_model, repeat, record, replay)
     home = environment.load_home(_warn_once) if here else None
     models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
-    old = read_baseline(baseline, "here" if here else "cases" if file else "set") if baseline else None
-    with reasons_shown(), progress_line() as progress:
+    kind = "cases" if file else "set"
+    old = read_baseline(baseline, "here" if here else kind) if baseline else None
+    with progress_line() as progress:
         run = Run(models, _warn_once, progress, now(), floors, budget, pack, dreamer, bool(encoder))
         if here or file:
-            workspace = workspace_of(file) if file else environment.require_workspace(_warn_once)
+            workspace = environment.workspace_of(file, _warn_once)
             workspace = workspace._replace(token_encoding="") if encoding else workspace
             report = evaluate_project(run, workspace, file, home and home._replace(models=models), window)
         else:
             report = evaluate_set(run, folder)
     if old:
         report.baseline = compare(report, old)
+    _print(report, as_json)
+    _write(report, html, junit, trec)
+    for failure in report.failures:
+        fail(failure)
+    if report.failures:
+        sys.exit(1)
+
+
+def _print(report: "Report", as_json: bool) -> None:
+    from hippo.eval.markdown import render
+
     try:
         if as_json:
             say_json(report.summary())
@@ -109,43 +116,25 @@ def command(
     except BrokenPipeError:
         # `hippo eval --min ... | head` must not hide a missed floor.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _write(report: "Report", html: Path | None, junit: Path | None, trec: Path | None) -> None:
+    from hippo.eval.exports import write_junit, write_trec
+    from hippo.eval.page import write_page
+
     if html:
         write_page(report, html)
     if junit:
         write_junit(report, junit)
     if trec:
         write_trec(report, trec)
-    for failure in report.failures:
-        fail(failure)
-    if report.failures:
-        sys.exit(1)
-
-
-@contextmanager
-def reasons_shown() -> Iterator[None]:
-    from hippo.eval.checks import Invalid
-
-    try:
-        yield
-    except Invalid as invalid:
-        for reason in invalid.reasons:
-            fail(reason)
-        raise
-
-
-def workspace_of(file: Path) -> Workspace:
-    here = environment.current_folder()
-    for folder in (here, here / file.parent):
-        if workspace := environment.workspace_at(folder, _warn_once):
-            return workspace
-    raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")
 
 
 def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool) -> tuple[Path | None, Path | None]:
     """The set's folder or the cases file. Neither means the shipped set."""
     from hippo.eval.cases import DEFAULT_FILE
 
-    if len(folders) + bool(file) > 1:
+    if len(folders) > 1 or (folders and file):
         given = " and ".join(str(path) for path in (*folders, file) if path)
         raise HippoError(f"eval takes one set or one cases file, not {given}; run them one at a time")
     if here and folders:
@@ -154,9 +143,9 @@ def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool
         raise HippoError("these cases call no model; add --here to dream on a copy of this workspace, or drop --file")
     if folders:
         return folders[0].parent if folders[0].name == "set.toml" else folders[0], None
-    workspace = (
-        None if file or (dreams and not here) else environment.workspace_at(environment.current_folder(), _warn_once)
-    )
+    if file or (dreams and not here):
+        return None, file
+    workspace = environment.workspace_at(environment.current_folder(), _warn_once)
     if workspace and (workspace.root / DEFAULT_FILE).exists():
         workspace.resolve(DEFAULT_FILE)
         file = workspace.root / DEFAULT_FILE
@@ -195,16 +184,3 @@ def _models(config: Config, encoder: str | None, encoding: str | None, *, words:
     encoding = encoding or ("estimate" if words else config.token_encoding)
     names = "" if words else encoder or config.encoder, "" if encoding == "estimate" else encoding
     return Models(environment.downloads(retry=strict), _warn_once, *names, strict=strict, retry_encoder=True)
-
-
-def unwind_on_signals() -> None:
-    """Turn a signal into an exception, so that the sandbox is removed. A second one must not cut that short."""
-
-    def stop(number: int, frame: object) -> None:
-        for each in _STOPS:
-            signal.signal(each, signal.SIG_IGN)
-        sys.exit(128 + number)
-
-    for number in _STOPS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup keeps its meaning
-            signal.signal(number, stop)

@@ -6,7 +6,6 @@ from hippo.cli.options import Argument, Here, Json, Option
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.history import Filters, open_history
 from hippo.history.work.telling import NO_FIXES, tell_fixes
-from hippo.projects import project_of
 
 # An error may itself look like an option: `hippo fix "--- FAIL: TestUpload"`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
@@ -28,7 +27,7 @@ def command(
       make test 2>&1 | hippo fix
     """
     text = " ".join(error) if error and error != ["-"] else _piped()
-    filters = Filters(project=project_of(str(environment.current_folder())) if here else None)
+    filters = Filters(project=environment.current_project() if here else None)
     with open_history(environment.load_home(warn)) as history:
         fixes = history.fixes(text, limit=limit, filters=filters)
         if as_json:

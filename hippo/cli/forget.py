@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Json, Option, Yes
-from hippo.cli.terminal import confirm, progress_line, say, say_json, tell, warn
+from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, tell, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted, one_line, well_formed
 from hippo.times import minute
@@ -52,17 +52,15 @@ def command(
         plan = history.plan_forgetting(Target(session, folder, phrase, recorded))
         asks = not (plan.is_empty or yes or dry_run)
         if asks or not as_json or plan.joined_folders:
-            (tell if as_json else say)(_preview(history, plan))
+            say_ahead(_preview(history, plan), as_json)
         if asks:
             confirm("Remove for good?", "nothing was removed")
-        if removes := (asks or yes) and not dry_run:
+        removes = (asks or yes) and not dry_run
+        if removes:
             plan = forget_everywhere(history, plan, here)
         syncs = history.has_synced
     if as_json:
-        sessions = [{"session": name, "turns": count} for name, count in plan.sessions.items()]
-        folders = [{"path": path, "turns": count} for path, count in plan.folders.items()]
-        gone = {"turns": len(plan.turns), "sessions": sessions, "folders": folders, "addresses": plan.addresses}
-        say_json({"removed": removes, **gone})
+        say_json({"removed": removes, **plan.summary()})
     elif not plan.is_empty:
         say(f"Forgot {counted(len(plan.turns), 'turn')}." if removes else "Nothing was removed: this is a dry run.")
     elif not removes:

@@ -7,6 +7,9 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import progress_line, say, say_json, warn
 from hippo.errors import HippoError
+from hippo.history import History, open_history
+from hippo.progress import Progress
+from hippo.settings import find_workspace
 from hippo.text.words import counted
 
 _FILES_NAMED = 5
@@ -29,36 +32,15 @@ def command(
       hippo ingest
       hippo ingest backup.jsonl
     """
-    from hippo.history import open_history
-    from hippo.settings import find_workspace
-
     home = environment.load_home(warn)
     home.models.retry_encoder = True
     if absent := [path for path in paths or [] if not path.exists()]:
         raise HippoError(f"{absent[0]}: no such file or folder")
-    notes = vectors = 0
     with open_history(home, fresh=False) as history, progress_line() as progress:
         result = history.ingest([str(path) for path in paths or []], full=full, progress=progress)
-        for path, reasons in list(result.skipped.items())[:_FILES_NAMED]:
-            warn(f"{path}: skipped {_listed(reasons)}")
-        if len(result.skipped) > _FILES_NAMED:
-            warn(
-                f"lines were skipped in {len(result.skipped) - _FILES_NAMED} more files; `hippo doctor` has the totals"
-            )
-        try:
-            if workspace := find_workspace(environment.current_folder(), warn):
-                from hippo.context.learning import learn_habits
-                from hippo.context.prepare import prepare_notes
-                from hippo.notes.library import open_library
-
-                with open_library(home, workspace) as library:
-                    prepare_notes(library, vectors=not no_vectors, progress=progress)
-                    learn_habits(library, history, vectors=not no_vectors, wait=False)
-                    notes = len(library.notes)
-        except HippoError as error:
-            warn(f"{error} (the notes were not cached)")
-        if not no_vectors:
-            vectors = history.encode(progress=progress)
+        _warn_of(result.skipped)
+        notes = _cache_notes(history, progress, vectors=not no_vectors)
+        vectors = 0 if no_vectors else history.encode(progress=progress)
     skipped = sum(result.skipped.values(), Counter[str]())
     if as_json:
         files = {"files": result.files, "files_read": result.files_read}
@@ -73,6 +55,30 @@ def command(
     if result.excluded:
         parts.append(f"{counted(result.excluded, 'turn')} excluded")
     say(", ".join(parts) + (f". Skipped {_listed(skipped)}." if skipped else "."))
+
+
+def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
+    """Those of the current workspace, if there is one. Returns how many."""
+    try:
+        if workspace := find_workspace(environment.current_folder(), warn):
+            from hippo.context.learning import learn_habits
+            from hippo.context.prepare import prepare_notes
+            from hippo.notes.library import open_library
+
+            with open_library(history.home, workspace) as library:
+                prepare_notes(library, vectors=vectors, progress=progress)
+                learn_habits(library, history, vectors=vectors, wait=False)
+                return len(library.notes)
+    except HippoError as error:
+        warn(f"{error} (the notes were not cached)")
+    return 0
+
+
+def _warn_of(skipped: dict[str, Counter[str]]) -> None:
+    for path, reasons in list(skipped.items())[:_FILES_NAMED]:
+        warn(f"{path}: skipped {_listed(reasons)}")
+    if len(skipped) > _FILES_NAMED:
+        warn(f"lines were skipped in {len(skipped) - _FILES_NAMED} more files; `hippo doctor` has the totals")
 
 
 def _listed(reasons: Counter[str]) -> str:

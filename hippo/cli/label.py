@@ -1,22 +1,17 @@
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
-from hippo.cli.case import cases_file
-from hippo.cli.eval import reasons_shown, unwind_on_signals
 from hippo.cli.options import Json, Option
-from hippo.cli.terminal import confirm, progress_line, say, say_json, tell, warn
+from hippo.cli.signals import unwind_on_signals
+from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted
 
 if TYPE_CHECKING:
-    from hippo.dream.asking.calls import Caller
     from hippo.eval.cases import Entry
     from hippo.eval.labels.labeller import Labeller
-    from hippo.home import Home
-    from hippo.settings import Workspace
 
 
 def command(
@@ -38,26 +33,26 @@ def command(
       hippo label --prompts 100 && hippo eval --here
     """
     from hippo.dream.asking.calls import Caller, Spending
+    from hippo.eval.cases import default_file
     from hippo.eval.labels.labeller import RETRY
-    from hippo.models.command import command_asker
+    from hippo.eval.labels.run import plan_labelling, run_labelling
 
-    workspace, variables = environment.require_workspace(warn), dict(os.environ)
-    home, target = environment.load_home(warn, download=False), cases_file(workspace, file)
-    labeller = _labeller(home, workspace, target, prompts, seed)
+    workspace = environment.require_workspace(warn)
+    home, ask = environment.load_home_and_model(warn, download=False)
+    target = file or default_file(workspace, environment.current_folder())
+    labeller = plan_labelling(home, workspace, target, prompts, seed)
     drawn, (calls, tokens) = sum(map(len, labeller.batches)), labeller.cost()
     cost = f"Labelling {counted(drawn, 'prompt')} will cost {counted(calls, 'call')} and about {tokens:,} tokens."
-    (tell if as_json else say)(cost)
-    sys.stdout.flush()
+    say_ahead(cost, as_json)
     if calls > home.config.dream_max_calls or tokens > home.config.dream_max_tokens:
         warn("that is over dream_max_calls or dream_max_tokens in config.toml, so it will stop early")
     spent, added, failure = Spending(), list["Entry"](), ""
     if not plan:
         if not yes and sys.stdin and sys.stdin.isatty():
             confirm("Go ahead?", "no model was called")
-        unwind_on_signals()  # the model runs in a session of its own, and would outlive hippo
-        failure = _label(
-            labeller, Caller(command_asker(home.config, variables), home.config, RETRY, spent), target, added
-        )
+        unwind_on_signals()
+        with progress_line() as progress:
+            added, failure = run_labelling(labeller, Caller(ask, home.config, RETRY, spent), target, progress)
     if as_json:
         planned = {"prompts": drawn, "calls": calls, "tokens": tokens}
         say_json({"plan": planned, **vars(spent), "file": str(target), "added": added, "refused": labeller.refused})
@@ -65,46 +60,6 @@ def command(
         _report(added, labeller, target)
     if failure:
         raise HippoError(failure)
-
-
-def _labeller(home: "Home", workspace: "Workspace", file: Path, count: int, seed: int) -> "Labeller":
-    from hippo.eval.labels.labeller import Labeller
-    from hippo.eval.labels.sample import draw_exchanges
-    from hippo.eval.own_history import Window, own_history
-    from hippo.eval.suites.table import MARKING_KEYS
-    from hippo.files import read_text
-    from hippo.history import open_history
-    from hippo.notes.library import open_library
-
-    with open_library(home, workspace, personal=False) as library, open_history(home) as history:
-        project = own_history(library, history, Window())
-        if file.exists():
-            project.read(read_text(file), file, MARKING_KEYS)
-        with reasons_shown():
-            project.finish(file)
-        if not (exchanges := draw_exchanges(project, history, count, seed)):
-            raise HippoError(f"every prompt has a case in {file} already; run `hippo eval --here`")
-        return Labeller(project, exchanges, home.config)
-
-
-def _label(labeller: "Labeller", caller: "Caller", file: Path, added: "list[Entry]") -> str:
-    """Cases are written batch by batch, so that a failure loses no paid call. Returns why it stopped, if it did."""
-    from hippo.dream.asking.calls import CapReached
-    from hippo.eval.append import append_case
-
-    with progress_line() as progress:
-        for done, batch in enumerate(labeller.batches):
-            progress("Asking the model", done, len(labeller.batches))
-            try:
-                cases = labeller.label(batch, caller)
-            except CapReached:
-                return "it stopped at dream_max_calls or dream_max_tokens of config.toml; run `hippo label` again"
-            except HippoError as error:
-                return str(error)
-            if cases is None:
-                return "the model's replies were malformed; check model_command in config.toml"
-            added += [case for case in cases if append_case(file, case)]
-    return ""
 
 
 def _report(added: "list[Entry]", labeller: "Labeller", file: Path) -> None:

@@ -1,10 +1,10 @@
-import os
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hippo import times
 from hippo.cli import environment
 from hippo.cli.options import Json, Option
+from hippo.cli.signals import interrupt_on_signals
 from hippo.cli.terminal import progress_line, say, say_json, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted, one_line
@@ -32,20 +32,21 @@ def command(
     from hippo.dream.lessons.plan import plan_learning
     from hippo.dream.lessons.run import run_learning
     from hippo.history.filters import read_filters
-    from hippo.models.command import command_asker
 
     workspace = environment.require_workspace(warn)
-    ask_environment, now = dict(os.environ), times.now()
+    now = times.now()
     earliest = read_filters(now, since=since).since or 0
-    home = environment.load_home(warn)
+    home, ask = environment.load_home_and_model(warn)
     if plan:
         with progress_line() as progress:
             planned = plan_learning(home, workspace, earliest, progress=progress).summary()
-        (say_json if as_json else _say_plan)(planned)
+        if as_json:
+            say_json(planned)
+        else:
+            _say_plan(planned)
         return
-    environment.interrupt_on_signals()
+    interrupt_on_signals()
     with progress_line() as progress:
-        ask = command_asker(home.config, ask_environment)
         learned = run_learning(home, workspace, now=now, ask=ask, since=earliest, progress=progress)
     if as_json:
         say_json(learned.summary())

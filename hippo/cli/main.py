@@ -73,7 +73,8 @@ def main() -> None:
     except (HippoError, OSError, MemoryError) as error:
         from hippo.cli.terminal import fail
 
-        fail(_describe(error))
+        for line in _describe(error):
+            fail(line)
         sys.exit(1)
 
 
@@ -96,9 +97,11 @@ def _run_with_typer(name: str) -> None:
     app(prog_name="hippo")
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception) -> list[str]:
+    if isinstance(error, HippoError):
+        return [*error.reasons, str(error)]
     if isinstance(error, MemoryError):
-        return "out of memory; nothing was lost, so run it again with more"
+        return ["out of memory; nothing was lost, so run it again with more"]
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+        return [f"{error.filename}: {error.strerror}" if error.filename else error.strerror]
+    return [str(error)]

@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option, Yes
-from hippo.cli.terminal import confirm, progress_line, say, say_json, styled, tell, warn
-from hippo.projects import project_of
+from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, styled, tell, warn
 from hippo.text.words import counted, one_line
 from hippo.times import minute
 
@@ -66,7 +65,7 @@ def adopt(
     """
     from hippo.history import open_history
 
-    project = project_of(str(environment.current_folder()))
+    project = environment.current_project()
     named = [os.path.realpath(os.path.expanduser(folder)) for folder in folders or []]
     with open_history(environment.load_home(warn, download=False), fresh=False) as history:
         if undo:
@@ -80,7 +79,7 @@ def adopt(
         orphans = history.orphans(project, named)
         asks = bool(orphans) and not (yes or dry_run)
         if asks or not as_json:
-            (tell if as_json else say)(_preview(orphans, project))
+            say_ahead(_preview(orphans, project), as_json)
         if asks:
             confirm("Adopt them?", "nothing was adopted")
         if not dry_run:

@@ -1,11 +1,11 @@
 import sys
-import time
 from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, warn
 from hippo.errors import HippoError
+from hippo.times import now
 
 
 def command(
@@ -49,10 +49,10 @@ def command(
             text = decode(sys.stdin.buffer.read())[0]
         except ValueError as error:
             raise HippoError(f"stdin: {error}") from None
-    redact, now = Redactor(home.config.redact).redact, int(time.time() * 1000)
+    redact = Redactor(home.config.redact).redact
     with open_library(home, workspace) as library:
         result = remember(
-            library, text, redact, now, title=title, scope=scope or [], repo=repo, force=force, personal=personal
+            library, text, redact, now(), title=title, scope=scope or [], repo=repo, force=force, personal=personal
         )
     if result.created and result.redacted:
         warn("a secret in it was redacted")

@@ -49,6 +49,11 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def say_ahead(text: str, as_json: bool) -> None:
+    """What is about to be done. With `--json`, stdout is kept for the one object."""
+    print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)
+
+
 def warn(text: str) -> None:
     _report("warning", "yellow", text)
 
@@ -58,7 +63,9 @@ def fail(text: str) -> None:
 
 
 def _report(kind: str, colour: str, text: str) -> None:
-    prefix = _CLEAR_LINE * _is_terminal(sys.stderr) + styled(f"hippo: {kind}:", colour, sys.stderr)
+    prefix = styled(f"hippo: {kind}:", colour, sys.stderr)
+    if _is_terminal(sys.stderr):  # a progress line may stand there
+        prefix = _CLEAR_LINE + prefix
     print(prefix, printable(text.replace("\n", " ")), file=sys.stderr)
 
 

@@ -18,6 +18,7 @@ from hippo.notes.frontmatter import load_yaml
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.places import same_name
+from hippo.settings import Workspace
 
 DEFAULT_FILE = Path("eval", "selection.yaml")
 MODEL_LABELLED = "model-labelled"
@@ -133,6 +134,12 @@ class Project:
         if turn and not (placed_only or is_typed(turn)):
             self.checks.refuse(where, f"the turn {address} is not a typed prompt; `hippo show {address}` shows it")
         return turn
+
+
+def default_file(workspace: Workspace, folder: Path) -> Path:
+    """The file that cases are added to, as the user would name it from a folder."""
+    workspace.resolve(DEFAULT_FILE)
+    return Path(os.path.relpath(workspace.root / DEFAULT_FILE, folder))
 
 
 def case_entries(text: str, file: Path, checks: Checks) -> list[Any]:

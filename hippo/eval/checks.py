@@ -10,12 +10,6 @@ from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 
 
-class Invalid(HippoError):
-    def __init__(self, message: str, reasons: list[str]) -> None:
-        super().__init__(message)
-        self.reasons = reasons
-
-
 def quoted(text: str) -> str:
     return repr(one_line(Redactor().redact(text), 80))
 
@@ -67,4 +61,4 @@ class Checks:
     def finish(self, what: str) -> None:
         if reasons := list(dict.fromkeys(self.reasons)):
             count = "the reason" if len(reasons) == 1 else f"the {len(reasons)} reasons"
-            raise Invalid(f"{what} is invalid for {count} above, and nothing was measured", reasons)
+            raise HippoError(f"{what} is invalid for {count} above, and nothing was measured", reasons)

@@ -49,7 +49,7 @@ def _temporary_folder() -> Iterator[Path]:
 
 @contextmanager
 def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
-    """The set with its words ingested. Raises `Invalid` if any check of the key found a fault."""
+    """The set with its words ingested. Raises if any check of the key found a fault."""
     checks = key.checks
     with _temporary_folder() as folder:
         root = folder / "set"

@@ -69,6 +69,11 @@ class Plan:
             return []
         return sorted(path for path in self.folders if not is_within(path, os.path.realpath(folder)))
 
+    def summary(self) -> dict[str, object]:
+        sessions = [{"session": name, "turns": count} for name, count in self.sessions.items()]
+        folders = [{"path": path, "turns": count} for path, count in self.folders.items()]
+        return {"turns": len(self.turns), "sessions": sessions, "folders": folders, "addresses": self.addresses}
+
     def forgotten(self) -> Forgotten:
         """For the other stores. Without a phrase they cannot tell one prompt from another, so whole sessions go."""
         sessions = [] if self.phrase else [*self.sessions, *self.closed]
