@@ -102,6 +102,11 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
         file.write(data)
 
 
+def append_private(path: Path, text: str) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+        file.write(text.encode())
+
+
 def is_plain_file(path: Path) -> bool:
     return not os.path.islink(path) and os.path.isfile(path)
 

@@ -24,6 +24,11 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"", seconds: float | 
     return result.stdout if result.returncode == 0 else None
 
 
+def git_text(folder: Path, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> str:
+    """The same as text, which is empty where git fails."""
+    return (run_git(folder, *arguments, stdin=stdin, seconds=seconds) or b"").decode(errors="replace")
+
+
 def git_lines(folder: Path, *arguments: str) -> Iterator[bytes]:
     """Long output, line by line, up to any failure. Git is stopped when the reader stops."""
     quiet = subprocess.DEVNULL

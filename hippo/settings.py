@@ -23,6 +23,10 @@ DEFAULT_MODEL_COMMAND = (
 )
 
 
+def ignore_warning(warning: str) -> None:
+    """For work whose faults are reported elsewhere, as by `hippo doctor`."""
+
+
 class Config(NamedTuple):
     transcript_roots: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()

@@ -39,7 +39,7 @@ def command(
     paths = [
         relative_path(name, workspace, environment.current_folder()) for name in [*(path or []), *(more_paths or [])]
     ]
-    audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
+    audience = Audience.of(home, workspace, repo)
     notices = [notice] if (notice := failure_notice(workspace)) else []
     with open_library(home, workspace) as library:
         block = build_context(library, Request(task, paths, audience, budget, notices=notices, words=words))

@@ -11,6 +11,7 @@ from hippo.cli.supervisor import log, supervise
 from hippo.times import now
 
 if TYPE_CHECKING:
+    from hippo.home import Home
     from hippo.hooks.payload import Payload
 
 _MAX_DEADLINE_SECONDS = 600.0
@@ -75,19 +76,18 @@ def _answer(agent: str, deadline: float) -> None:
         _start("--upkeep", payload)
     if payload.event in TOOL_EVENTS and not payload.files:
         return  # most shell commands name no file, and need not wait for the imports below
-    from hippo.settings import find_workspace
+    from hippo.settings import find_workspace, ignore_warning
 
-    if not (workspace := find_workspace(payload.folder, _ignore)):
+    if not (workspace := find_workspace(payload.folder, ignore_warning)):
         return
     if payload.event in END_EVENTS:
         from hippo.context.session_records import mark_ended
 
         mark_ended(workspace, payload.session, now())
         return
-    from hippo.cli.environment import load_home
     from hippo.hooks.answer import serve
 
-    home = load_home(_ignore, download=False)
+    home = _home()
     if text := serve(home, workspace, payload, now(), deadline, lambda: _start("--fill", payload)):
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
 
@@ -104,22 +104,24 @@ def _start(job: str, payload: "Payload") -> None:
 def _keep_up(folder: str) -> None:
     from pathlib import Path
 
-    from hippo.cli.environment import load_home
     from hippo.hooks.upkeep import keep_up
 
     os.nice(10)
-    keep_up(load_home(_ignore, download=False), Path(folder), now())
+    keep_up(_home(), Path(folder), now())
 
 
 def _fill_cache(folder: str) -> None:
     from pathlib import Path
 
-    from hippo.cli.environment import load_home
     from hippo.hooks.upkeep import fill_cache
 
     os.nice(10)
-    fill_cache(load_home(_ignore, download=False), Path(folder))
+    fill_cache(_home(), Path(folder))
 
 
-def _ignore(warning: str) -> None:
+def _home() -> "Home":
     """Warnings would fill the log on every prompt, and `hippo doctor` finds their causes by itself."""
+    from hippo.cli.environment import load_home
+    from hippo.settings import ignore_warning
+
+    return load_home(ignore_warning, download=False)

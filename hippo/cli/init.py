@@ -6,7 +6,7 @@ from hippo.cli import environment
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
-from hippo.text.words import counted
+from hippo.text.words import counted, first_few
 
 _NAMED = 5
 
@@ -51,9 +51,8 @@ def command(
         give_consent(home.path, workspace, targets)
     with open_library(home, workspace, cached=False, personal=False) as library:
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
-    if left_out := workspace.notes_exclude:
-        more = f" and {len(left_out) - _NAMED} more" if len(left_out) > _NAMED else ""
-        say(f"Left out, by notes_exclude: {', '.join(left_out[:_NAMED])}{more}.")
+    if workspace.notes_exclude:
+        say(f"Left out, by notes_exclude: {first_few(workspace.notes_exclude, _NAMED)}.")
     if home.archive.exists():
         # `hippo doctor` explains an archive that cannot be read.
         with suppress(HippoError), open_history(home, fresh=False) as history:

@@ -7,7 +7,6 @@ from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError
 from hippo.history import WEAK, open_history, read_filters
-from hippo.projects import project_of
 from hippo.times import now
 
 # A query may itself look like an option: `hippo recall --force-with-lease`.
@@ -36,7 +35,7 @@ def command(
     if len(query) > 1 and (flag := next((word for word in query if re.fullmatch(r"--[\w=-]+", word)), None)):
         raise HippoError(f"recall has no option {flag}; see `hippo recall --help`, or put the whole query in quotes")
     text = " ".join(query)
-    project = project_of(str(environment.current_folder())) if here else None
+    project = environment.current_project() if here else None
     filters = read_filters(now(), project=project, agent=agent, role=role, since=since, until=until, session=session)
     with open_history(environment.load_home(warn)) as history:
         if as_json:

@@ -25,7 +25,7 @@ def command(
     from hippo.notes.library import open_library
 
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
-    audience = Audience(workspace.repo if repo is None else repo, home.config.teams)
+    audience = Audience.of(home, workspace, repo)
     with open_library(home, workspace) as library:
         ranking = search_notes(library, " ".join(query), audience, words=words)
     hits = [ranked for ranked in ranking if ranked.fate == SERVED]

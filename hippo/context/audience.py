@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
+from hippo.home import Home
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.rule_folders import is_loaded_from
+from hippo.settings import Workspace
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Audience:
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
     own_rules: tuple[str, ...] = ()  # folders whose rules the asking agent loads by itself
     loaded: frozenset[str] = frozenset()  # the paths of other notes that it does
+
+    @classmethod
+    def of(cls, home: Home, workspace: Workspace, repo: str | None) -> "Audience":
+        """The user, asking in a workspace, perhaps about another repo than its own."""
+        return cls(workspace.repo if repo is None else repo, home.config.teams)
 
     def bar(self, note: Note) -> str:
         """Why this audience never gets a note, or nothing."""
@@ -33,6 +40,5 @@ class Audience:
         """The notes open to this audience, and the others with their reasons."""
         library.check_repo(self.repo)
         bars = [(note, self.bar(note)) for note in library.notes]
-        return [note for note, bar in bars if not bar], [
-            Ranked(note, 0, bar, OUT_OF_SCOPE) for note, bar in bars if bar
-        ]
+        barred = [Ranked(note, 0, bar, OUT_OF_SCOPE) for note, bar in bars if bar]
+        return [note for note, bar in bars if not bar], barred

@@ -13,7 +13,7 @@ from hippo.agents.table import spellings
 from hippo.agents.turn import SUBAGENT
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
-from hippo.settings import Warn, Workspace
+from hippo.settings import Warn, Workspace, ignore_warning
 from hippo.state import Damaged, read_state
 from hippo.times import DAY, iso
 
@@ -92,10 +92,6 @@ def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
 
 
-def _quietly(problem: str) -> None:
-    """`hippo served` is where a damaged record is reported."""
-
-
 def load_record(workspace: Workspace, session: str) -> Record:
     """A session's record, or a blank one. A damaged record only costs some notes being served again."""
     return _read(workspace.private(_FOLDER, _file_name(session))) or Record(session)
@@ -123,7 +119,7 @@ def drop_old_records(workspace: Workspace, now: int) -> None:
             path.unlink()
 
 
-def list_records(workspace: Workspace, warn: Warn = _quietly) -> list[Record]:
+def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[Record]:
     """The latest first."""
     records = []
     for path in _files(workspace):
@@ -191,7 +187,7 @@ def _file_name(session: str) -> str:
     return f"{tame}.json" if tame == session != "" else f"{tame}_{zlib.crc32(ascii(session).encode()):08x}.json"
 
 
-def _read(path: Path, warn: Warn = _quietly) -> Record | None:
+def _read(path: Path, warn: Warn = ignore_warning) -> Record | None:
     """As much of a record as can be read."""
     faults: list[str] = []
     try:

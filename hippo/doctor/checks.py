@@ -21,7 +21,7 @@ from hippo.notes.health import ailments
 from hippo.notes.library import open_library
 from hippo.notes.places import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
-from hippo.settings import Workspace
+from hippo.settings import Workspace, ignore_warning
 from hippo.text.redact import Redactor
 from hippo.text.words import counted
 from hippo.times import DAY
@@ -180,7 +180,7 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
         fix = "add one with `hippo remember`, or correct notes_dir in .hippo/hippo.toml"
         findings.append(Finding("notes", ADVICE, f"no notes in {', '.join(workspace.notes_dir)}", fix))
     yield from findings or [Finding("notes", OK, f"{len(library.notes):,} in {workspace.root}, all in order")]
-    if stale := survey(home._replace(warn=lambda problem: None), library.workspace, keep=False).claims:
+    if stale := survey(home._replace(warn=ignore_warning), library.workspace, keep=False).claims:
         message = f"{counted(len(stale), 'stale claim')}, naming what the code no longer has"
         yield Finding("notes", ADVICE, message, "`hippo stale` lists them, and `hippo dream` corrects them")
     if notice := failure_notice(workspace):

@@ -12,6 +12,7 @@ from hippo.eval.cases import Entry, Project, case_entries
 from hippo.eval.checks import Checks
 from hippo.eval.shown import Target
 from hippo.files import decode, fingerprint, read_text, write_atomic
+from hippo.settings import ignore_warning
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*( [A-Za-z0-9_./-]+)*")
 _COMMENTS_AT_END = re.compile(r"(?m)(?:^(?:#.*|\r?)\n)*\Z")
@@ -63,7 +64,7 @@ def as_lines(entry: Entry, *, ascii_only: bool = False) -> list[str]:
 
 
 def _entries(text: str, file: Path) -> list[Any]:
-    checks = Checks(lambda warning: None)
+    checks = Checks(ignore_warning)
     entries = case_entries(text, file, checks)
     if checks.reasons:
         raise HippoError(checks.reasons[0])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hippo.eval.baseline import remarks_on, tables_of
 from hippo.eval.results import Report, Result, Table
+from hippo.text.markdown import fenced
 from hippo.text.words import one_line
 
 _MARKUP = re.compile(r"[|<`*]|\\(?=[^\w\s]|$)|\](?=\()")
@@ -30,11 +31,6 @@ def _list(items: Iterable[object]) -> str:
     return "\n".join(f"- {_text(item)}" for item in items)
 
 
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text.strip()}\n{fence}"
-
-
 def _blocks(report: Report) -> Iterator[str]:
     yield f"# hippo eval: {_text(report.about.name)}"
     yield _list(f"{name}: {value}" for name, value in report.about.facts.items())
@@ -44,7 +40,7 @@ def _blocks(report: Report) -> Iterator[str]:
             yield from _titled(table)
         yield _list(remarks_on(report.baseline))
     yield "## Summary"
-    yield _fenced("\n".join(one_line(suite.line, 2000) for suite in report.suites))
+    yield fenced("\n".join(one_line(suite.line, 2000) for suite in report.suites))
     yield from (_text(remark, 2000) for suite in report.suites for remark in suite.remarks)
     yield from (f"**Unfinished:** {_text(suite.unfinished)}" for suite in report.suites if suite.unfinished)
     if report.floors:
@@ -88,4 +84,4 @@ def _suite(suite: Result) -> Iterator[str]:
         yield _table(["#", "Question", *map(str.capitalize, kinds), "Result", "Missed, and why"], rows)
     if suite.appendix:
         yield "### The run's own report"
-        yield _fenced(suite.appendix)
+        yield fenced(suite.appendix.strip())

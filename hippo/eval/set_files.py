@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hippo.boundary import MARKDOWN
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text, sniff
@@ -98,7 +99,7 @@ def _check_file(path: Path, name: str, checks: Checks) -> bool:
         return False
     folder, suffix = name.partition("/")[0].lower(), path.suffix.lower()
     try:
-        if folder == "notes" and suffix in (".md", ".mdc"):
+        if folder == "notes" and suffix in MARKDOWN:
             read_text(path, MAX_NOTE_BYTES)
         elif folder == "sessions" and suffix == ".json" and not isinstance(json.loads(read_text(path)), dict):
             checks.refuse(path, "a session record must be one JSON object")

@@ -9,6 +9,7 @@ from pathlib import Path
 from hippo.context.session_records import list_records, scrub_records
 from hippo.dream.scrub import scrub_dreams
 from hippo.errors import HippoError
+from hippo.files import append_private
 from hippo.history import History
 from hippo.history.forgetting import Plan
 from hippo.home import Home
@@ -66,8 +67,7 @@ def recorded_sessions(workspaces: list[Workspace]) -> dict[str, str]:
 def _stop_recording(home: Home, sessions: Iterable[str]) -> None:
     """A session is often forgotten from within, and goes on."""
     if new := [session for session in sessions if not home.has_forgotten(session)]:
-        with open(os.open(home.forgotten_sessions, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
-            file.write("".join(f"{session}\n" for session in new).encode())
+        append_private(home.forgotten_sessions, "".join(f"{session}\n" for session in new))
 
 
 def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exception]:

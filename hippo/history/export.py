@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from hippo.agents.export import VERSION
 from hippo.agents.turn import Turn
 from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
+from hippo.text.markdown import fenced
 from hippo.text.words import one_line, printable
 from hippo.times import minute
 
@@ -68,7 +69,8 @@ def markdown_lines(archive: Archive, prefix: str) -> Iterator[str]:
 def _spoken(turn: Turn) -> str:
     lines, in_code = [], False
     for line in printable(turn.text).strip("\n").split("\n"):
-        in_code ^= line.lstrip().startswith("```")
+        if line.lstrip().startswith("```"):
+            in_code = not in_code
         # Outside code, a viewer would take `<word>` for HTML and hide it.
         lines.append(line if in_code else re.sub(r"(`[^`]*`)|<", lambda found: found[1] or "&lt;", line))
     quoted = "\n".join(f"> {line}".rstrip() for line in lines)
@@ -76,12 +78,10 @@ def _spoken(turn: Turn) -> str:
 
 
 def _folded(turn: Turn) -> str:
-    kind = "Call" if turn.role == "tool_call" else "Error" if turn.is_error else "Result"
+    outcome = "Error" if turn.is_error else "Result"
+    kind = "Call" if turn.role == "tool_call" else outcome
     summary = _as_html(f"{kind}: {one_line(turn.tool or 'tool')} (turn {turn.ordinal})")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", turn.text))])
-    return (
-        f"\n<details><summary>{summary}</summary>\n\n{fence}\n{printable(turn.text).rstrip()}\n{fence}\n\n</details>\n"
-    )
+    return f"\n<details><summary>{summary}</summary>\n\n{fenced(printable(turn.text).rstrip())}\n\n</details>\n"
 
 
 def _as_text(text: str) -> str:

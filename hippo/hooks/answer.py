@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS, Agent
 from hippo.agents.tools import Action
+from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, relative_path
 from hippo.context.eagerness import FLOORS
@@ -182,11 +183,10 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
     files = payload.files if payload.event in TOOL_EVENTS else []
     if payload.agent.imports:
         files = [*files, *imported_by(payload.prompt[-MAX_QUERY_CHARS:], str(payload.folder))[:MAX_PATHS]]
-    markdown = [file for file in files if file.lower().endswith((".md", ".mdc"))]
+    markdown = [file for file in files if file.lower().endswith(MARKDOWN)]
     paths = {*_inside(markdown, library.workspace)}
-    paths |= {
-        os.path.relpath(os.path.realpath(file), library.workspace.root) for file in markdown
-    }  # a knowledge base's
+    # A knowledge base's notes lie outside the checkout.
+    paths |= {os.path.relpath(os.path.realpath(file), library.workspace.root) for file in markdown}
     return [note.path for note in library.notes if note.path in paths]
 
 

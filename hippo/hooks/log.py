@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hippo.errors import HippoError
-from hippo.files import write_atomic
+from hippo.files import append_private, write_atomic
 from hippo.text.words import one_line
 from hippo.times import iso, parse_time
 
@@ -28,8 +28,7 @@ def log_error(home: Path, now: int, message: str) -> None:
     path = home / LOG_NAME
     with suppress(OSError):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
-            file.write(f"{iso(now)} {one_line(message, 400)}\n".encode())
+        append_private(path, f"{iso(now)} {one_line(message, 400)}\n")
         if path.stat().st_size > MAX_LOG_BYTES:
             write_atomic(path, path.read_bytes()[-MAX_LOG_BYTES // 2 :].partition(b"\n")[2])
 

@@ -11,11 +11,10 @@ _GIT_SECONDS = 1.5
 
 def changed_files(folder: Path) -> list[str]:
     """What `git status` lists under a folder, as absolute paths. Nothing if git is missing or slow."""
-    from hippo.git import run_git
+    from hippo.git import git_text
 
     if not (top := nearest(str(folder), ".git")):
         return []
     status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "."]
-    listed = run_git(folder, *status, seconds=_GIT_SECONDS) or b""
-    names = [entry[3:] for entry in listed.decode(errors="replace").split("\0") if entry]
+    names = [entry[3:] for entry in git_text(folder, *status, seconds=_GIT_SECONDS).split("\0") if entry]
     return [os.path.join(top, name) for name in names if ".hippo" not in name.split("/")][:MAX_PATHS]

@@ -38,7 +38,7 @@ class Tools:
         request = Request(
             task or None,
             [relative_path(path, workspace, self._folder) for path in paths],
-            _audience(home, workspace, repo),
+            Audience.of(home, workspace, repo),
             budget,
             max_characters=MAX_RESULT_CHARS,
             notices=list(filter(None, [failure_notice(workspace)])),
@@ -49,7 +49,7 @@ class Tools:
     def search(self, query: str, repo: str | None) -> str:
         home, workspace = self._home(), self._workspace()
         with open_library(home, workspace) as library:
-            ranking = search_notes(library, query, _audience(home, workspace, repo))
+            ranking = search_notes(library, query, Audience.of(home, workspace, repo))
         found = [ranked.as_text() for ranked in ranking if ranked.fate == SERVED]
         if not found:
             return "No notes match."
@@ -119,10 +119,6 @@ class Tools:
         if workspace := find_workspace(self._folder, self._warn):
             return workspace
         raise HippoError(f"{self._folder} is in no workspace, so it has no notes; `hippo init` makes it one")
-
-
-def _audience(home: Home, workspace: Workspace, repo: str | None) -> Audience:
-    return Audience(workspace.repo if repo is None else repo, home.config.teams)
 
 
 def _quoted(text: str, nothing: str, all_projects: bool) -> str:

@@ -13,7 +13,7 @@ from hippo.files import locked
 from hippo.known_workspaces import roots_from_before_consent
 from hippo.notes.places import survey
 from hippo.projects import is_worktree_of, main_checkout
-from hippo.settings import Warn, Workspace, load_workspace
+from hippo.settings import Warn, Workspace, ignore_warning, load_workspace
 from hippo.state import read_state, write_state
 
 _FILE = "trust.json"
@@ -83,15 +83,11 @@ def _reached(root: str, served: list[str] | None) -> list[str]:
     places = {os.path.realpath(place) for file in served or () for place in (Path(file), *Path(file).parents)}
     targets: list[str] = []
     with suppress(HippoError, OSError, ValueError):
-        workspace = load_workspace(Path(root), _ignore)
+        workspace = load_workspace(Path(root), ignore_warning)
         while more := [
             target
-            for target in survey(workspace.trusting(targets), _ignore).outside
+            for target in survey(workspace.trusting(targets), ignore_warning).outside
             if (os.path.isdir(target) or target.lower().endswith(MARKDOWN)) and (served is None or target in places)
         ]:
             targets += more
     return targets
-
-
-def _ignore(warning: str) -> None:
-    """Another workspace's faults are reported when it is used."""

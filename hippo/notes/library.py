@@ -26,7 +26,7 @@ from hippo.notes.places import Place, note_files, same_name, survey, token_encod
 from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace
-from hippo.text.words import keywords, spell_out, stems, well_formed
+from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -160,9 +160,7 @@ def _entry(notes: list[Note], choices: list[str]) -> Note | None:
 
 
 def _skipped(workspace: Workspace, targets: list[str]) -> str:
-    named = ", ".join(targets[:_NAMED_TARGETS])
-    if len(targets) > _NAMED_TARGETS:
-        named += f" and {len(targets) - _NAMED_TARGETS} more"
+    named = first_few(targets, _NAMED_TARGETS)
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 

@@ -1,5 +1,6 @@
 """Markdown cut into sections and blocks, each with its exact place in the text. Line ends must be `\\n`."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate
@@ -46,16 +47,16 @@ class Block(NamedTuple):
 def sections(text: str) -> list[Section]:
     """The first is the text before any heading, even if there is none."""
     tokens, lines = _parse(text)
-    fenced = {line for token in tokens if token.type == "fence" for line in range(*_lines_of(token))}
+    in_fence = {line for token in tokens if token.type == "fence" for line in range(*_lines_of(token))}
     headings = [(at, token) for at, token in enumerate(tokens) if token.type == "heading_open" and not token.level]
     stops = [*(_lines_of(token)[0] for _, token in headings), len(lines)]
     offsets = [*(start for start, _ in lines), len(text)]
-    found = [Section(0, (), 0, 0, offsets[stops[0]], _runs(text, lines, range(stops[0]), fenced))]
+    found = [Section(0, (), 0, 0, offsets[stops[0]], _runs(text, lines, range(stops[0]), in_fence))]
     above: dict[int, str] = {}
     for (at, token), stop in zip(headings, stops[1:], strict=True):
         level, (first, after) = int(token.tag[1]), _lines_of(token)
         above = {outer: name for outer, name in above.items() if outer < level} | {level: _name(tokens[at + 1])}
-        runs = _runs(text, lines, range(after, stop), fenced)
+        runs = _runs(text, lines, range(after, stop), in_fence)
         found.append(Section(level, tuple(above.values()), offsets[first], lines[after - 1][1], offsets[stop], runs))
     return found
 
@@ -63,6 +64,12 @@ def sections(text: str) -> list[Section]:
 def blocks(text: str, start: int = 0) -> list[Block]:
     """The blocks from an offset on, such as the end of the frontmatter."""
     return [Block(kind, start + at, start + end, heading) for kind, at, end, heading in _blocks(text[start:])]
+
+
+def fenced(text: str, language: str = "", *, shortest: int = 3) -> str:
+    """In a fence longer than any that the text holds, so that the text cannot close it."""
+    fence = "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _blocks(text: str) -> Iterator[Block]:
@@ -75,7 +82,8 @@ def _blocks(text: str) -> Iterator[Block]:
         if kind == "heading":
             heading = _name(tokens[at + 1])
         if kind == "code":
-            first += token.type == "fence"
+            if token.type == "fence":
+                first += 1
             code = zip(token.content.split("\n"), lines[first:after], strict=False)
             yield from (Block(kind, *span, heading) for line, span in code if line.strip())
         else:
@@ -83,7 +91,7 @@ def _blocks(text: str) -> Iterator[Block]:
             yield Block("item" if opens_item else kind, lines[first][0], lines[after - 1][1], heading)
 
 
-def _runs(text: str, lines: list[Span], numbers: range, fenced: set[int]) -> tuple[Span, ...]:
+def _runs(text: str, lines: list[Span], numbers: range, in_fence: set[int]) -> tuple[Span, ...]:
     runs: list[Span] = []
     parted = True
     for number in numbers:
@@ -91,7 +99,7 @@ def _runs(text: str, lines: list[Span], numbers: range, fenced: set[int]) -> tup
         if text[start:end].strip():
             runs.append((start if parted else runs.pop()[0], end))
             parted = False
-        elif number not in fenced:
+        elif number not in in_fence:
             parted = True
     return tuple(runs)
 

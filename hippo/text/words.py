@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -18,9 +18,9 @@ _FOREIGN = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
 _ANSI = r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])"
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Each byte as `A` for a capital, `a` for a small letter or digit, else a space.
-_SHAPES = bytes(
-    32 if byte > 127 or not chr(byte).isalnum() else 65 if chr(byte).isupper() else 97 for byte in range(256)
-)
+_SHAPE_OF = dict.fromkeys(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"A")
+_SHAPE_OF |= dict.fromkeys(b"abcdefghijklmnopqrstuvwxyz0123456789", b"a")
+_SHAPES = b"".join(_SHAPE_OF.get(byte, b" ") for byte in range(256))
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 STOP_WORDS = frozenset(
@@ -129,9 +129,13 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def plain_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+    return _CONTROL.sub("\ufffd", plain_lines(text))
 
 
 def unstyled(text: str, style: str) -> str:
@@ -145,3 +149,8 @@ def one_line(text: str, limit: int = 100) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed

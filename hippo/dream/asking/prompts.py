@@ -1,6 +1,5 @@
 """The text of the two questions. It depends on notes, code, turns and the pack alone, so that replays match."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +12,7 @@ from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns, merged
 from hippo.dream.parts import Part
+from hippo.text import markdown
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso
@@ -29,9 +29,7 @@ class Prompt(Question):
 
 
 def fenced(text: str, language: str = "") -> str:
-    """In a fence longer than any that the text holds, so that the text cannot close it."""
-    fence = "`" * max(4, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
+    return markdown.fenced(text.rstrip("\n"), language, shortest=4)
 
 
 class Prompter:

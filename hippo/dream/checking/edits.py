@@ -7,9 +7,10 @@ from os.path import commonprefix
 
 from hippo.dream.claims import claim_spans, digest
 from hippo.dream.editing.changes import Change, Refusal, Splice
-from hippo.dream.editing.note_files import NoteFile, plain_lines
+from hippo.dream.editing.note_files import NoteFile
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.values import loosely, numbers, stated
+from hippo.text.words import plain_lines
 
 MAX_EDIT_CHARS = 400  # taken out, and put in, by an edit that needs no person
 MAX_QUOTED_CHARS = 5000  # of `old` and `new`, with the unchanged words that they repeat

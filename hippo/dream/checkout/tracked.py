@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from hippo.dream.checkout.source import NO_CODE, NameSearch, in_comment, is_definition, line_around
 from hippo.dream.claims import digest
-from hippo.dream.editing.note_files import plain_lines
 from hippo.errors import HippoError
 from hippo.files import read_bytes
-from hippo.git import run_git
+from hippo.git import git_text
 from hippo.settings import Workspace
+from hippo.text.words import plain_lines
 
 MAX_FILE_BYTES = 1 << 20
 _KEYS = ("*.pem", "*.key", ".env", ".env.local", ".env.production", ".npmrc", ".netrc")
@@ -84,7 +84,7 @@ class Checkout:
         """Those of the paths that git is told to ignore, whether or not they exist."""
         asked = [path for path in paths if path and not path.startswith(("/", ":", "..")) and self._is_plain(path)]
         listed = b"".join(os.fsencode(path) + b"\0" for path in asked)
-        return _names(run_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
+        return _names(git_text(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
 
     def may_quote(self, path: str) -> bool:
         """Whether a file's old text may be shown. One that git now leaves alone may have been committed by mistake."""
@@ -104,10 +104,10 @@ class Checkout:
 def open_checkout(workspace: Workspace) -> Checkout | None:
     """None outside git, and where git tracks nothing in the workspace."""
     root = workspace.root
-    tracked = _names(run_git(root, "ls-files", "-z"))
+    tracked = _names(git_text(root, "ls-files", "-z"))
     if not tracked:
         return None
-    tracked -= _names(run_git(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
+    tracked -= _names(git_text(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
     present = (path for path in tracked if ".hippo" not in path.split("/") and os.path.lexists(root / path))
     return Checkout(workspace, present)
 
@@ -127,5 +127,5 @@ def _matches(path: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatch(posixpath.basename(path).lower(), pattern) for pattern in patterns)
 
 
-def _names(listed: bytes | None) -> set[str]:
-    return set((listed or b"").decode(errors="replace").split("\0")) - {""}
+def _names(listed: str) -> set[str]:
+    return set(listed.split("\0")) - {""}

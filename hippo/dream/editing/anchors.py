@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from hippo.dream.claims import digest
 from hippo.dream.editing.changes import Change, Refusal
-from hippo.dream.editing.note_files import NoteFile, plain_lines
+from hippo.dream.editing.note_files import NoteFile
+from hippo.text.words import plain_lines
 
 # Characters kept before and after the new words, from the surest anchor to the one that most edits leave alone.
 _MARGINS = ((80, 80), (24, 2), (2, 24), (1, 1))

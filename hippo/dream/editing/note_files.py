@@ -14,6 +14,7 @@ from hippo.notes import frontmatter
 from hippo.notes.library import open_library
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
 from hippo.settings import Workspace
+from hippo.text.words import plain_lines
 
 AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
 
@@ -58,10 +59,6 @@ class NoteFile:
                 break
             at += 1
         return at
-
-
-def plain_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_note(workspace: Workspace, path: str) -> NoteFile:

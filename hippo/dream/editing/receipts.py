@@ -14,13 +14,14 @@ from hippo.boundary import MARKDOWN
 from hippo.dream.claims import digest
 from hippo.dream.editing.anchors import Place, locate, places_of
 from hippo.dream.editing.changes import Change, Refusal
-from hippo.dream.editing.note_files import NoteFile, may_edit, plain_lines, read_note
+from hippo.dream.editing.note_files import NoteFile, may_edit, read_note
 from hippo.dream.state import VERSION, save
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.settings import Workspace
 from hippo.state import Damaged, read_state
+from hippo.text.words import plain_lines
 from hippo.times import iso
 
 WRITING, APPLIED, REVERTED = "writing", "applied", "reverted"

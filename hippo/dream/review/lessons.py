@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 import msgspec
 
 from hippo.dream.editing.changes import Change, Refusal, Splice, appending
-from hippo.dream.editing.note_files import may_edit, plain_lines, read_note, read_or_begin
+from hippo.dream.editing.note_files import may_edit, read_note, read_or_begin
 from hippo.dream.lessons.lesson import Lesson
 from hippo.dream.review.items import Choice, Draft, Item
 from hippo.home import Home
@@ -16,7 +16,7 @@ from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
 from hippo.settings import Workspace
 from hippo.text.redact import Redactor
-from hippo.text.words import counted, one_line, printable, well_formed
+from hippo.text.words import counted, one_line, plain_lines, printable, well_formed
 from hippo.times import iso, parse_time
 
 LESSON = "lesson"

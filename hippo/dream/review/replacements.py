@@ -11,10 +11,11 @@ import msgspec
 
 from hippo.dream.claims import digest
 from hippo.dream.editing.changes import Change, Refusal, Splice
-from hippo.dream.editing.note_files import NoteFile, may_edit, plain_lines, read_note
+from hippo.dream.editing.note_files import NoteFile, may_edit, read_note
 from hippo.dream.review.items import Choice, Draft, Item
 from hippo.home import Home
 from hippo.settings import Workspace
+from hippo.text.words import plain_lines
 
 
 @dataclass

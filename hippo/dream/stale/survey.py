@@ -6,7 +6,7 @@ from typing import Any
 from hippo.dream.checkout.tracked import open_checkout
 from hippo.dream.editing.note_files import notes_to_check
 from hippo.dream.stale.find import Names, StaleName
-from hippo.git import run_git
+from hippo.git import git_text
 from hippo.home import Home
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
 from hippo.settings import Workspace
@@ -61,4 +61,4 @@ def survey_after_commit(home: Home, workspace: Workspace) -> None:
 
 
 def _head(workspace: Workspace) -> str:
-    return (run_git(workspace.root, "rev-parse", "HEAD") or b"").decode().strip()
+    return git_text(workspace.root, "rev-parse", "HEAD").strip()

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
-from hippo.git import run_git
+from hippo.git import git_text
 from hippo.history.store.places import Folder
 from hippo.history.store.repositories import remotes_of
 from hippo.projects import remote_name
@@ -40,28 +40,24 @@ class Checkout:
 
     @cached_property
     def files(self) -> set[str]:
-        today = self._git("ls-tree", "-rz", "--name-only", "HEAD")
-        earlier = self._git("log", f"-{_LOGGED_COMMITS}", "-z", "--format=", "--name-only", "--no-renames")
+        today = git_text(self._path, "ls-tree", "-rz", "--name-only", "HEAD")
+        earlier = git_text(self._path, "log", f"-{_LOGGED_COMMITS}", "-z", "--format=", "--name-only", "--no-renames")
         return set(f"{today}\0{earlier}".split("\0"))
 
     @cached_property
     def branches(self) -> set[str]:
         """Those that it has, and those that its merges name."""
-        refs = self._git("rev-parse", "--symbolic-full-name", "--branches", "--remotes")
-        merges = self._git("log", f"-{_LOGGED_COMMITS}", "--merges", "--format=%s")
+        refs = git_text(self._path, "rev-parse", "--symbolic-full-name", "--branches", "--remotes")
+        merges = git_text(self._path, "log", f"-{_LOGGED_COMMITS}", "--merges", "--format=%s")
         named = re.findall(r"(?m)^refs/(?:heads|remotes/[^/]+)/(.+)", refs)
         named += re.findall(r"(?m)^Merge (?:pull request \S+ from [^/]+/|branch ')([^'\s]+)", merges)
         return set(named) - _USUAL_BRANCHES
 
     def commits_among(self, hashes: Iterable[str]) -> set[str]:
-        asked = sorted(hashes)
-        kinds = (
-            self._git("cat-file", "--batch-check=%(objecttype)", stdin="\n".join(asked)).split("\n") if asked else []
-        )
-        return {name for name, kind in zip(asked, kinds, strict=False) if kind == "commit"}
-
-    def _git(self, *arguments: str, stdin: str = "") -> str:
-        return (run_git(self._path, *arguments, stdin=stdin.encode()) or b"").decode(errors="replace")
+        if not (asked := sorted(hashes)):
+            return set()
+        kinds = git_text(self._path, "cat-file", "--batch-check=%(objecttype)", stdin="\n".join(asked).encode())
+        return {name for name, kind in zip(asked, kinds.split("\n"), strict=False) if kind == "commit"}
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Any
 from hippo.files import write_atomic
 
 
-def write_state(path: Path, state: dict[str, Any]) -> None:
+def write_sealed(path: Path, state: dict[str, Any]) -> None:
     write_atomic(path, json.dumps({**state, "seal": _seal(state)}).encode())
 
 
-def read_state(path: Path) -> dict[str, Any]:
+def read_sealed(path: Path) -> dict[str, Any]:
     """Raises ValueError if it is damaged. The first release wrote neither a seal nor a mark."""
     try:
         state = dict(json.loads(path.read_bytes()).items())

@@ -93,6 +93,6 @@ def _first_commits(project: str) -> list[str]:
 
 
 def _git(project: str, *arguments: str) -> list[str]:
-    from hippo.git import run_git
+    from hippo.git import git_text
 
-    return (run_git(Path(project), *arguments, seconds=_GIT_SECONDS) or b"").decode(errors="replace").splitlines()
+    return git_text(Path(project), *arguments, seconds=_GIT_SECONDS).splitlines()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
-from hippo.history.store.index_state import read_state, write_state
+from hippo.history.store.index_state import read_sealed, write_sealed
 
 LAYOUT = 1  # raise it when passages or rows change
 ROWS = "rows.bin"
@@ -28,7 +28,7 @@ class VectorState:
     def save(self, folder: Path, archive: Archive) -> None:
         self.mark = archive.mark(max(self.newest, self.complete_through))
         self.seen = fingerprint(folder / ROWS)
-        write_state(folder / _STATE, asdict(self))
+        write_sealed(folder / _STATE, asdict(self))
 
     def is_current(self, archive: Archive) -> bool:
         return self.complete_through == archive.last_id and self.forgettings == archive.forgettings
@@ -41,7 +41,7 @@ def blank_state(archive: Archive, encoder_id: str) -> VectorState:
 def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> VectorState | None:
     """None if the vectors are missing, damaged, or from another archive or encoder. No `encoder_id` takes any."""
     try:
-        state = VectorState(**read_state(folder / _STATE))
+        state = VectorState(**read_sealed(folder / _STATE))
         wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)
         counts = (state.forgettings, state.width, state.size, state.newest, state.complete_through)
         if state.origin != wanted.origin or not all(type(count) is int and count >= 0 for count in counts):

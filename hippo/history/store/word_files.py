@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from hippo.files import fingerprint
-from hippo.history.store.index_state import read_state
+from hippo.history.store.index_state import read_sealed
 
 STATE = "hippo.json"
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
@@ -29,7 +29,7 @@ def is_damaged(folder: Path) -> bool:
     """Whether a fault lay in the index, and not in the disk, the memory or a query. It reads every file."""
     try:
         json.loads((folder / ".managed.json").read_bytes()).sort()  # Tantivy's list of its files
-        if read_state(folder / STATE)["meta"] != meta_checksum(folder):
+        if read_sealed(folder / STATE)["meta"] != meta_checksum(folder):
             return True
         return not all(_matches_its_checksum(folder / name) for name in committed(folder)[1])
     except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError, AttributeError, struct.error):

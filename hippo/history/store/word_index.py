@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hippo.agents.turn import ROLES, Turn
 from hippo.history.store.archive import Archive
-from hippo.history.store.index_state import read_state, write_state
+from hippo.history.store.index_state import read_sealed, write_sealed
 from hippo.history.store.passages import key_of, turn_of
 from hippo.history.store.word_files import STATE, committed, is_damaged, meta_checksum
 from hippo.progress import Progress, no_progress
@@ -48,7 +48,7 @@ def _origin(archive: Archive) -> list[object]:
 def indexed_through(folder: Path, archive: Archive) -> int | None:
     """The id of the last turn that the index holds, or None if it is missing, damaged or of another archive."""
     try:
-        state = read_state(folder / STATE)
+        state = read_sealed(folder / STATE)
         stamp, files = committed(folder)
         # A segment's files never change, so one that did is damaged.
         intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
@@ -232,7 +232,7 @@ class Indexer:
         stamp, files = committed(self._folder)
         present = {name: found for name, found in files.items() if found}  # a merge may just have removed some
         state = {"origin": _origin(self._archive), "through": self.through, "stamp": stamp, "files": present}
-        write_state(
+        write_sealed(
             self._folder / STATE,
             state | {"mark": self._archive.mark(self.through), "meta": meta_checksum(self._folder)},
         )
