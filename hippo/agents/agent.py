@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from hippo.agents.reader import Reader
 
 SESSION_START, PROMPT_SUBMIT, AFTER_TOOL = "SessionStart", "UserPromptSubmit", "PostToolUse"
-SUBAGENT_START = "SubagentStart"
+SUBAGENT_START, STOP, SESSION_END = "SubagentStart", "Stop", "SessionEnd"
 TOOL_EVENTS = ("PreToolUse", AFTER_TOOL)
-END_EVENTS = ("Stop", "SessionEnd")
+END_EVENTS = (STOP, SESSION_END)
 # Launchers that drive several agents put these around their own words, whichever agent it is.
 _INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
 
@@ -28,6 +28,7 @@ class Agent:
         **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), Kind.EDIT),
     }
     injected: tuple[str, ...] = ()  # the tags around what it adds to the person's messages
+    machine_openings: tuple[str, ...] = ()  # how the messages start that it writes in the person's name
     refusal = ""  # a pattern for a call that the person refused, in two groups: the `refusal` and their `words`
     no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
     instructions: tuple[str, ...] = ("AGENTS.md",)  # the files of a project that it loads by itself
@@ -38,7 +39,7 @@ class Agent:
     max_size = 9_500
     max_tokens: int | None = None
 
-    # Settings files, as `places.locate` takes them.
+    # Settings files, as `locations.locate` takes them.
     hooks_file: str
     servers_file: str
     other_servers_file = ""  # used in its place where it exists
@@ -49,8 +50,8 @@ class Agent:
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
     events: Mapping[str, int] = {
-        **dict.fromkeys((SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, "Stop"), 10),
-        "SessionEnd": 3,
+        **dict.fromkeys((SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP), 10),
+        SESSION_END: 3,
     }
     event_names: Mapping[str, str] = {}  # its own, where they differ
     runs_hooks_of = ""  # another agent whose installed hooks it runs too
@@ -59,7 +60,9 @@ class Agent:
 
     def typed(self, text: str) -> str:
         """What the person typed, out of a message that is sent in their name. For ingest and the prompt hook alike."""
-        return cut(text, *_INJECTED, *self.injected) if "<" in text else text
+        if "<" in text:
+            text = cut(text, *_INJECTED, *self.injected)
+        return "" if text.lstrip().startswith(self.machine_openings) else text
 
     def resume(self, session: str) -> list[str]:
         """The command that reopens a session, given by the agent's own id."""

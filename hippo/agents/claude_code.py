@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hippo.agents.agent import Agent
-from hippo.agents.fields import Record, blocks, digest, flag, label, mapping, string, text_of, values_of
+from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label, mapping, string, text_of, values_of
 from hippo.agents.reader import CHOSEN, GENERATED, SUGGESTED, Item, Reader, Title, beside
 from hippo.agents.tools import Kind
 from hippo.agents.turn import SUBAGENT, Turn
@@ -57,7 +57,6 @@ _FILLER = (
     r"No response requested|\(no content\)|API Error|Prompt is too long|Invalid API key|Request timed out"
     r"|Not logged in|Credit balance is too low|You've hit your|You're out of|.{0,30} limit reached"
 )
-_UUID_LENGTH = 32
 
 
 class Transcripts(Reader):
@@ -123,7 +122,7 @@ class Transcripts(Reader):
             if not self._fill(turn, block) or (synthetic and re.match(_FILLER, turn.text)):
                 continue
             # A short id is not unique across files, so the text must agree as well.
-            names = [digest(uuid, at) if len(uuid) >= _UUID_LENGTH else digest(uuid, at, turn.text) for uuid in uuids]
+            names = [digest(uuid, at) if len(uuid) >= UUID_LENGTH else digest(uuid, at, turn.text) for uuid in uuids]
             turn.identity, *aliases = names or [self._unnamed(turn, record)]
             turn.aliases = tuple(aliases)
             yield from self._parts(turn, block)
@@ -243,6 +242,7 @@ class ClaudeCode(Agent):
     reader = Transcripts
     tools = {**Agent.tools, "PowerShell": Kind.RUN, "BashOutput": Kind.POLL, "TaskOutput": Kind.POLL}
     injected = (*_TEAMMATES, *_NOTICES)
+    machine_openings = _MACHINE_OPENINGS
     refusal = (
         r"(?P<refusal>(?:The user doesn't want to|Permission (?:for|to)) .{0,400}?)\s*"
         r"(?:(?:To tell you how to proceed, )?[Tt]he user said|The user provided the following reason [\w ]+):"
@@ -260,9 +260,7 @@ class ClaudeCode(Agent):
 
     def typed(self, text: str) -> str:
         text = super().typed(_without_markup(text))
-        if text.lstrip().startswith(_MACHINE_OPENINGS) or text in ("Tool loaded.", "Continue from where you left off."):
-            return ""
-        return text
+        return "" if text in ("Tool loaded.", "Continue from where you left off.") else text
 
     def resume(self, session: str) -> list[str]:
         return ["claude", "--resume", session]

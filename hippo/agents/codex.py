@@ -6,16 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from hippo.agents.agent import Agent
-from hippo.agents.code_mode import calls_in
 from hippo.agents.codex_output import STILL_RUNNING, as_first_read, as_printed
-from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
+from hippo.agents.codex_scripts import calls_in
+from hippo.agents.codex_threads import ThreadReader
+from hippo.agents.fields import (
+    Record,
+    blocks,
+    digest,
+    label,
+    mapping,
+    parse_json,
+    string,
+    text_of,
+    values_of,
+)
 from hippo.agents.own_calls import Use
-from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
+from hippo.agents.reader import CHOSEN, Item, Title, beside
 from hippo.agents.tools import Kind
-from hippo.agents.turn import UNKNOWN_PARENT, Turn
+from hippo.agents.turn import Turn
 from hippo.agents.wrappers import inside
-from hippo.projects import remote_name
-from hippo.times import parse_time
 
 _BOOKKEEPING = (
     *("compacted", "world_state", "token_usage_record", "security_risk_score", "realtime_item"),
@@ -43,14 +52,10 @@ _MACHINE_OPENINGS = (
     *("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
 )
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
-_ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
-_UUID_LENGTH = 32
 _IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
-_FILENAME = r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?"
-_UUID7 = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
 
 
-class Rollouts(Reader):
+class Rollouts(ThreadReader):
     keys = """type timestamp payload ordinal id git instructions record_type role content name namespace arguments input
         output call_id action session items thread_name"""
 
@@ -67,67 +72,41 @@ class Rollouts(Reader):
     def read(self, record: Record) -> Iterator[Item]:
         kind, payload = record.get("type"), mapping(record.get("payload"))
         if kind == "session_meta":
-            self._meta(payload, record.get("timestamp") or payload.get("timestamp"))
+            self.begin(payload, record.get("timestamp") or payload.get("timestamp"))
         elif kind == "response_item":
             yield from self._item(payload, record)
-        elif kind == "turn_context" or (
-            kind == "event_msg" and payload.get("type") in ("task_started", "turn_started")
-        ):
-            self.carry("cwd", payload.get("cwd"))
-            if (task := label(payload.get("turn_id"))) and task != self.state.get("task"):
-                self.state.update(task=task, repeats={}, over=False)
+        elif kind == "turn_context":
+            self.begin_task(payload)
         elif kind == "event_msg":
-            item = mapping(payload.get("item"))
-            if payload.get("type") == "item_completed" and item.get("type") == "Plan":
-                yield from self._plan(string(item.get("text")).strip(), record)
-            elif payload.get("type") in ("task_complete", "turn_complete", "turn_aborted"):
-                self.state["over"] = True
-            elif payload.get("type") == "thread_name_updated":
-                yield Title(string(payload.get("thread_name")), CHOSEN, f"codex-{self.state.get('thread')}")
-            elif type(code := (item or payload).get("exit_code")) is int and code:
-                self.state["exit"] = code  # a script's result does not tell that a command in it failed
+            yield from self._event(payload, record)
         elif "thread_name" in record:  # a line of session_index.jsonl, from /rename
             yield Title(string(record["thread_name"]), CHOSEN, f"codex-{label(record.get('id'))}")
         elif kind in _BOOKKEEPING or "record_type" in record:
             return
         elif kind is None and isinstance(record.get("items"), list):  # the oldest form: one document
             header = mapping(record.get("session"))
-            self._meta(header, header.get("timestamp"))
+            self.begin(header, header.get("timestamp"))
             for item in record["items"]:
                 yield from self._item({"type": "message", **mapping(item)}, {})
         elif kind is None and "id" in record:  # before the envelope: a bare header, then bare items
-            self._meta(record, record.get("timestamp"))
+            self.begin(record, record.get("timestamp"))
         elif "payload" in record or kind is None:
             self.unknown("record", kind)
         else:
             yield from self._item(record, record)
 
-    def _meta(self, meta: dict[str, Any], stamp: object) -> None:
-        thread = label(meta.get("id"))
-        if "thread" in self.state:
-            # The first meta names the file. A later one is the parent's, at the head of its copied lines.
-            if thread and thread != self.state["thread"]:
-                self.state["copied_from"] = [*self.state.get("copied_from", []), thread][-20:]
-            return
-        named = re.match(_FILENAME, self.filename)
-        self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
-        self.state["part"] = named[6] if named and named[6] else ""
-        begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
-        self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
-        self.carry("cwd", meta.get("cwd"))
-        self.carry("branch", mapping(meta.get("git")).get("branch"))
-        self.carry("remote", remote_name(string(mapping(meta.get("git")).get("repository_url"))))
-        spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
-        parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
-        self.state["parent"] = label(parent)
-        if "subagent" in mapping(meta.get("source")) or meta.get("thread_source") in ("subagent", "guardian_review"):
-            root = meta.get("session_id") if meta.get("session_id") != thread else None
-            spawner = root or spawn.get("parent_thread_id") or meta.get("parent_thread_id") or parent
-            self.state["spawner"] = label(spawner) or UNKNOWN_PARENT
-        if not meta.get("history_base") and meta.get("history_mode") != "paginated":
-            self.state["replays"] = label(meta.get("forked_from_id"))
-        if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
-            self.state["inherited"] = inherited
+    def _event(self, event: Record, record: Record) -> Iterator[Item]:
+        kind, item = event.get("type"), mapping(event.get("item"))
+        if kind in ("task_started", "turn_started"):
+            self.begin_task(event)
+        elif kind == "item_completed" and item.get("type") == "Plan":
+            yield from self._plan(string(item.get("text")).strip(), record)
+        elif kind in ("task_complete", "turn_complete", "turn_aborted"):
+            self.state["over"] = True
+        elif kind == "thread_name_updated":
+            yield Title(string(event.get("thread_name")), CHOSEN, f"codex-{self.state.get('thread')}")
+        elif type(code := (item or event).get("exit_code")) is int and code:
+            self.state["exit"] = code  # a script's result does not tell that a command in it failed
 
     def _item(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
         kind = string(item.get("type"))
@@ -137,10 +116,10 @@ class Rollouts(Reader):
             if role == "user":
                 yield from self._typed(item, record)
             elif role == "assistant":
-                yield from (self._turn("assistant", text, record) for text in self._said(item))
+                yield from (self.turn("assistant", text, record) for text in self._said(item))
         elif kind in _CALLS:
             tool, given = _call(kind, item)
-            yield from self._calls(self._turn("tool_call", values_of(given), record, call_id), tool, given)
+            yield from self._calls(self.turn("tool_call", values_of(given), record, call_id), tool, given)
         elif kind in _RESULTS:
             yield from self._result(item.get("output"), record, call_id)
         elif not kind.startswith(_SILENT_ITEMS):
@@ -171,7 +150,7 @@ class Rollouts(Reader):
 
     def _result(self, output: object, record: Record, call_id: str) -> Iterator[Turn]:
         first = as_first_read(output)
-        turn = self._turn("tool_result", first.text, record, call_id)
+        turn = self.turn("tool_result", first.text, record, call_id)
         turn.text, failed, running = as_printed(first, output, self.state.pop("exit", 0))
         yield from self.result(turn, call_id, failed=failed)
         if turn.own and running:
@@ -195,7 +174,7 @@ class Rollouts(Reader):
             elif labelled_injected or (looks_injected and kind != "user.text"):
                 continue
             if text.strip() and not re.fullmatch(_IMAGE_FRAME, text):
-                turn = self._turn("user", text, record)  # identities rest on this text, so it is refined after
+                turn = self.turn("user", text, record)  # identities rest on this text, so it is refined after
                 if not text.lstrip().startswith(_INJECTED):
                     turn.text = self.agent.typed(text)
                 yield turn
@@ -213,58 +192,7 @@ class Rollouts(Reader):
     def _plan(self, text: str, record: Record) -> Iterator[Turn]:
         if text and self.state.get("plan") != (name := digest(text).hex()):
             self.state["plan"] = name
-            yield self._turn("assistant", text, record)
-
-    def _turn(self, role: str, text: str, record: Record, call_id: str = "") -> Turn:
-        """Rollouts give turns no ids. One is made from what survives a copy, and one from what survives a rewrite."""
-        state = self.state
-        if "thread" not in state:
-            self._meta({}, record.get("timestamp"))
-        thread, task, time = state["thread"], state.get("task", ""), self.time(record.get("timestamp"))
-        origin = (state.get("copied_from") or [state.get("replays") or thread])[-1]
-        content = digest(role, call_id, text).hex()
-        names, start = [], f"{origin} {state['part']}"
-        if task:  # a fork's copy has fresh times but the same task id
-            names.append(
-                digest(task if len(task) >= _UUID_LENGTH else f"{start} {task}", *self._nth("repeats", content))
-            )
-        # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
-        if not task or (state.get("early") and origin == thread):
-            names.append(digest(state.get("chain") or start, content))
-            state["chain"] = names[-1].hex()
-        turn = Turn(f"codex-{self._author(task)}", self.agent.name, role, text, time, names[0], call_id=call_id or None)
-        turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
-        turn.repository = state.get("remote", "")
-        if state.get("spawner") and turn.session == f"codex-{thread}":
-            turn.parent = f"codex-{state['spawner']}"
-        if record.get("timestamp"):
-            if state.get("moment") != time:
-                state.update(moment=time, in_moment={})
-            names.append(digest(thread, state["part"], time, *self._nth("in_moment", content)))
-        turn.aliases = tuple(names[1:])
-        line = record.get("ordinal")
-        if len(task) < _UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
-            turn.maybe_from = f"codex-{state['parent']}"  # only "maybe": migration can set that bound too far
-        return turn
-
-    def _nth(self, counts: str, content: str) -> tuple[str, int]:
-        seen = self.state[counts]
-        seen[content] = seen.get(content, 0) + 1
-        return content, seen[content]
-
-    def _author(self, task: str) -> str:
-        """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
-        threads = [self.state["thread"], *self.state.get("copied_from", [])]
-        if len(threads) == 1 and self.state["parent"]:
-            threads.append(self.state["parent"])
-        # A prompt can come before its own task's id, and so after the end of the last task that was copied.
-        if (
-            len(threads) == 1
-            or self.state.get("over")
-            or not (re.fullmatch(_UUID7, task) and re.fullmatch(_UUID7, threads[0]))
-        ):
-            return str(threads[0])
-        return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
+            yield self.turn("assistant", text, record)
 
 
 def _call(kind: str, item: dict[str, Any]) -> tuple[str, object]:
@@ -295,6 +223,7 @@ class Codex(Agent):
     tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
     tools |= {"write_stdin": Kind.POLL, "wait": Kind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
+    machine_openings = (*_INJECTED, *_MACHINE_OPENINGS)
     no_outcome = rf"(?:Script error:\s)?(?:{STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500, and takes four bytes for one
     hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
@@ -307,8 +236,7 @@ class Codex(Agent):
             text = _request(text)
         elif context := re.match(_APP_CONTEXT, text):
             text = text[context.end() :].strip()
-        text = super().typed(text)
-        return "" if text.lstrip().startswith((*_INJECTED, *_MACHINE_OPENINGS)) else text
+        return super().typed(text)
 
     def resume(self, session: str) -> list[str]:
         return ["codex", "resume", session]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, Agent
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, SUBAGENT_START, Agent
 from hippo.agents.conversation import Conversation
-from hippo.agents.fields import Record, blocks, flag, label, mapping, mended, parse_json, string, text_of
+from hippo.agents.fields import UUID_LENGTH, Record, blocks, flag, label, mapping, mended, parse_json, string, text_of
 from hippo.agents.reader import CHOSEN, GENERATED, Item
 from hippo.agents.tools import Kind
 from hippo.errors import HippoError
@@ -15,7 +15,6 @@ from hippo.files import read_text
 from hippo.projects import remote_name
 
 _FAMILIES = "session system hook permission subagent assistant tool user skill abort model command external_tool"
-_UUID_LENGTH = 32
 _HOOK_TEXT = r'(?s)\n*Tool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:.*'
 _EXIT = r"\s*<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
 # Its own events come with no name. Each is told by a field, and the first that fits counts.
@@ -24,11 +23,11 @@ _EVENT_FIELDS = {
     "toolName": AFTER_TOOL,
     "transformedPrompt": "",
     "prompt": PROMPT_SUBMIT,
-    "stopReason": "Stop",
-    "reason": "SessionEnd",
+    "stopReason": STOP,
+    "reason": SESSION_END,
     "agentName": SUBAGENT_START,
     "source": SESSION_START,
-    "transcriptPath": "Stop",
+    "transcriptPath": STOP,
 }
 
 
@@ -55,7 +54,7 @@ class Events(Conversation):
             self.unknown("record", record.get("type"))
         else:
             event = label(record.get("id")) or f"{record.get('timestamp')} {data}"
-            yield from self._event(kind, data, event if len(event) >= _UUID_LENGTH else (self.session, event))
+            yield from self._event(kind, data, event if len(event) >= UUID_LENGTH else (self.session, event))
 
     def _place(self, context: Record) -> None:
         self.carry("cwd", context.get("cwd") or self.state.get("cwd") or self._workspace().get("cwd"))
@@ -145,8 +144,8 @@ class Copilot(Agent):
         SUBAGENT_START: "subagentStart",
         PROMPT_SUBMIT: "userPromptSubmitted",
         AFTER_TOOL: "postToolUse",
-        "Stop": "agentStop",
-        "SessionEnd": "sessionEnd",
+        STOP: "agentStop",
+        SESSION_END: "sessionEnd",
     }
     runs_hooks_of = "claude-code"
 

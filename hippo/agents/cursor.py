@@ -13,10 +13,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent
 from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
-from hippo.agents.folders import folder_named, folders_on_the_way, paths_in, slug_of
+from hippo.agents.folder_names import folder_named, folders_on_the_way, paths_in, slug_of
 from hippo.agents.reader import GENERATED, Changed, Item
 from hippo.agents.tools import Kind, subject_of
 from hippo.agents.turn import UNKNOWN_PARENT, Turn
@@ -26,7 +26,6 @@ from hippo.times import parse_time
 if TYPE_CHECKING:
     from hippo.agents.database import Database
 
-_MACHINE_OPENINGS = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
 _CONTEXT = ("timestamp", "user_info", "attached_files", "git_status", "rules", "system_notification")
 _TIMESTAMP = r"<timestamp>(?:\w+day, )?([^<(]{8,40})(?:\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\))?\s*</timestamp>"
 _PLAIN_BLOCK = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n  .*)*)"
@@ -103,7 +102,8 @@ class Chats(Conversation):
             return
         changed = []
         for key, value in _range(database, "composerData", "key, CAST(value AS BLOB)"):
-            if value and marks.get(name := digest(key).hex()[:16]) != (mark := zlib.crc32(value)):
+            name, mark = digest(key).hex()[:16], zlib.crc32(value or b"")
+            if value and marks.get(name) != mark:
                 changed.append((key, name, mark))
         headers = _headers(database) if changed else {}
         for key, name, mark in changed:
@@ -193,7 +193,8 @@ def _path_of(uri: str) -> str:
 
 
 def _tagged_time(text: str) -> int | None:
-    if not (tag := re.search(_TIMESTAMP, text)) or not (local := parse_time(tag[1].strip())):
+    tag = re.search(_TIMESTAMP, text)
+    if not tag or not (local := parse_time(tag[1].strip())):
         return None
     offset = (int(tag[3] or 0) * 60 + int(tag[4] or 0)) * 60_000
     return local + offset if tag[2] == "-" else local - offset
@@ -218,16 +219,17 @@ class Cursor(Agent):
     tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), Kind.READ)
     tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), Kind.EDIT)
     tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), Kind.PATCH)
+    machine_openings = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
     own_rules = (".cursor/rules/",)
     hooks_file, servers_file = "hooks.json", "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, "Stop": 10, "SessionEnd": 10}
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, STOP: 10, SESSION_END: 10}
     event_names = {
         SESSION_START: "sessionStart",
         PROMPT_SUBMIT: "beforeSubmitPrompt",
         AFTER_TOOL: "postToolUse",
-        "Stop": "stop",
-        "SessionEnd": "sessionEnd",
+        STOP: "stop",
+        SESSION_END: "sessionEnd",
     }
     runs_hooks_of = "claude-code"
 
@@ -236,8 +238,7 @@ class Cursor(Agent):
         if tag and "<system_notification>" in context:
             return ""
         text = (query.rpartition("</user_query>")[0] or query) if tag else cut(text, *_CONTEXT)
-        text = super().typed(text).strip()
-        return "" if text.startswith(_MACHINE_OPENINGS) else text
+        return super().typed(text).strip()
 
     def resume(self, session: str) -> list[str]:
         return ["cursor-agent", "--resume", session]

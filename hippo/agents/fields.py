@@ -13,6 +13,7 @@ from hippo.files import read_bytes
 Record = dict[str, Any]
 
 MAX_DEPTH = 200
+UUID_LENGTH = 32  # a shorter id may stand for something else in another file
 _READ_CHARS = 2 * MAX_TURN_CHARS  # a huge text is cut before any step copies it, with room for wrappers that go
 _FIELD_NAMES = ("name", "Name", "key", "Key", "label", "element", "selector", "field")
 _SECRET_KEY = (

@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START, Agent
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent
 from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, blocks, label, mapping, read_json, string, text_of, values_of
-from hippo.agents.folders import folder_named, paths_in
+from hippo.agents.folder_names import folder_named, paths_in
 from hippo.agents.reader import GENERATED, Item
 from hippo.agents.tools import Kind
 from hippo.agents.turn import UNKNOWN_PARENT
@@ -122,18 +122,18 @@ class GeminiCli(Agent):
     reader = Chats
     tools = {"run_shell_command": Kind.RUN, "read_file": Kind.READ, "write_file": Kind.EDIT, "replace": Kind.EDIT}
     injected = ("hook_context", "system_note")
+    machine_openings = _MACHINE_OPENINGS
     no_outcome = r"\[Operation Cancelled\]|Command (?:was cancelled|moved to background|is running in background)"
     instructions = ("GEMINI.md",)
     imports = True
     hooks_file = servers_file = "settings.json"
     allows_comments = True
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, "Stop": 10, "SessionEnd": 10}
-    event_names = {PROMPT_SUBMIT: "BeforeAgent", AFTER_TOOL: "AfterTool", "Stop": "AfterAgent"}
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, STOP: 10, SESSION_END: 10}
+    event_names = {PROMPT_SUBMIT: "BeforeAgent", AFTER_TOOL: "AfterTool", STOP: "AfterAgent"}
     watched_tools = "|".join(tools)
 
     def typed(self, text: str) -> str:
-        text = super().typed(re.sub(_REFERENCED_FILES, "", text))
-        return "" if text.lstrip().startswith(_MACHINE_OPENINGS) else text
+        return super().typed(re.sub(_REFERENCED_FILES, "", text))
 
     def resume(self, session: str) -> list[str]:
         return ["gemini", "--resume", session]

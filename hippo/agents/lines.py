@@ -95,12 +95,17 @@ class Lines:
                 pass
             return self._parse_leniently(line, final)
         except RecursionError:
-            self._skipped["line nested too deeply"] += final
+            self._skip("line nested too deeply", final)
         except MemoryError:
             if len(line) < 1 << 20:  # not this line's fault, so it must not be passed over
                 raise
-            self._skipped[TOO_LITTLE_MEMORY] += final
+            self._skip(TOO_LITTLE_MEMORY, final)
         return []
+
+    def _skip(self, reason: str, final: bool) -> None:
+        """A line that may still be being written is read again later, so it does not count yet."""
+        if final:
+            self._skipped[reason] += 1
 
     def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
         if len(line) > 1 << 20:  # as text, it could take four times the memory
@@ -113,12 +118,12 @@ class Lines:
             # The standard parser takes lone surrogates and raw control characters.
             value = json.loads(text, strict=False)
         except ValueError:
-            self._skipped[BROKEN] += final
+            self._skip(BROKEN, final)
             return _salvage(text) if final else []
         del text
         if isinstance(value, dict):
             return [mended(value)]
-        self._skipped[BROKEN] += final
+        self._skip(BROKEN, final)
         return []
 
 

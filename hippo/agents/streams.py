@@ -36,7 +36,8 @@ def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
         whole = frame.eof
     except zstandard.ZstdError:
         whole = False
-    skipped["damaged zstd data"] += not whole
+    if not whole:
+        skipped["damaged zstd data"] += 1
 
 
 def _recoded(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hippo.agents import places
+from hippo.agents import locations
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.models.downloads import Downloads
@@ -25,7 +25,7 @@ def home_path() -> Path:
 
 
 def default_roots() -> tuple[str, ...]:
-    return places.default_roots(os.environ)
+    return locations.default_roots(os.environ)
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
@@ -48,7 +48,7 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
     path = home_path()
     defaults = default_roots()
     config = load_config(path / "config.toml", defaults, warn)
-    config = config._replace(transcript_roots=places.with_newer_agents(config.transcript_roots, defaults))
+    config = config._replace(transcript_roots=locations.with_newer_agents(config.transcript_roots, defaults))
     models = Models(downloads(allowed=download, retry=retry), warn, config.encoder, config.token_encoding)
     return Home(path, config, models, warn)
 

@@ -2,7 +2,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from hippo.agents.places import listed
+from hippo.agents.locations import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import progress_line, say, say_json, warn

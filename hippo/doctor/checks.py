@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hippo.agents.places import listed
+from hippo.agents.locations import listed
 from hippo.dream.stale.survey import survey
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError

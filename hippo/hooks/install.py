@@ -11,7 +11,7 @@ from typing import Any
 
 from hippo.agents.agent import Agent
 from hippo.agents.fields import mapping, string
-from hippo.agents.places import folder_variables, history_of, locate
+from hippo.agents.locations import folder_variables, history_of, locate
 from hippo.agents.table import agent_named
 from hippo.hooks.plugin_files import plugin_change, read_plugin
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change

@@ -10,7 +10,7 @@ from typing import Any
 
 from hippo.agents.export import EXPORT
 from hippo.agents.lines import TOO_LITTLE_MEMORY
-from hippo.agents.places import is_database, last_changed
+from hippo.agents.locations import is_database, last_changed
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import Transcript, open_transcript

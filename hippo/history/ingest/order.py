@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from hippo.agents.places import is_database
+from hippo.agents.export import EXPORT
+from hippo.agents.locations import is_database
 from hippo.agents.transcripts import open_transcript
 from hippo.agents.turn import Turn, parent_of
 from hippo.history.ingest.sources import Source
@@ -34,7 +35,7 @@ def originals_first(sources: list[Source]) -> list[Source]:
     for source in sources:
         state: dict[str, Any] = {}
         first = None if source.offset or is_database(source.path) else next(_turns(source, state), None)
-        if state.get("format") == "hippo":
+        if state.get("format") == EXPORT.name:
             groups[_EXPORT, -source.mtime, b""].append(source)  # the latest knows the most about what was forgotten
         elif first is None:
             groups[_UNDER_WAY, source.unread, b""].append(source)
