@@ -48,9 +48,10 @@ class Checks:
     def texts(self, where: str, table: Mapping[str, Any], key: str) -> list[str]:
         """One string stands for a list of one."""
         value = table.get(key, [])
-        items = [] if value == "" else [value] if isinstance(value, str) else value
-        if isinstance(items, list) and all(isinstance(item, str) and item.strip() for item in items):
-            return items
+        if isinstance(value, str):
+            value = [value] if value else []
+        if isinstance(value, list) and all(isinstance(item, str) and item.strip() for item in value):
+            return value
         self.refuse(where, f'{key} must be a list of strings, such as ["a", "b"]')
         return []
 

@@ -48,7 +48,8 @@ def check_names(floors: Iterable[Floor], suites: Sequence[Result]) -> None:
 
 def check_floors(floors: Iterable[Floor], suites: Sequence[Result]) -> list[FloorCheck]:
     values = _named(suites)
-    return [
-        FloorCheck(metric, floor, value := values[metric], value is not None and value >= floor - _ROUNDING)
-        for metric, floor in floors
-    ]
+    checks = []
+    for metric, floor in floors:
+        value = values[metric]
+        checks.append(FloorCheck(metric, floor, value, value is not None and value >= floor - _ROUNDING))
+    return checks

@@ -21,9 +21,8 @@ def plot(curve: Curve) -> Element:
     line = sorted([*curve.points, curve.today])
     _shape(svg, "polyline", "curve", points=" ".join(f"{_x(point.x)},{_y(point.y)}" for point in line))
     for point in curve.points:
-        SubElement(_shape(svg, "circle", "point", cx=_x(point.x), cy=_y(point.y), r=5), "title").text = _words(
-            curve, point
-        )
+        marker = _shape(svg, "circle", "point", cx=_x(point.x), cy=_y(point.y), r=5)
+        SubElement(marker, "title").text = _words(curve, point)
     today = curve.today
     marker = _shape(svg, "circle", "today", cx=_x(today.x), cy=_y(today.y), r=6)
     SubElement(marker, "title").text = _words(curve, today)

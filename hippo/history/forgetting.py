@@ -51,7 +51,7 @@ class Plan:
 
     @property
     def phrase(self) -> str:
-        return self.target.phrase or "" if isinstance(self.target, Target) else ""
+        return (self.target.phrase or "") if isinstance(self.target, Target) else ""
 
     @property
     def addresses(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Reading a session: a turn with its neighbours, or a page of turns."""
 
+import math
 import re
 import shlex
 from typing import Any, NamedTuple
@@ -44,8 +45,8 @@ class Reading(NamedTuple):
                 who += " failed"
             address = styled(f"> {turn.address}", "match") if asked else styled(turn.address, "cyan")
             lines += ["", f"{address}  {styled(f'{minute(turn.time)}  {who}', 'dim')}"]
-            limit = FOCUS_CHARS if asked else SPOKEN_CHARS if turn.spoken else TOOL_CHARS
-            text = turn.text if whole else turn.text[:limit]
+            limit = SPOKEN_CHARS if turn.spoken else TOOL_CHARS
+            text = turn.text if whole else turn.text[: FOCUS_CHARS if asked else limit]
             # The indent keeps a turn's text from passing for the heading of another.
             lines += [f"    {line}".rstrip() for line in printable(text).rstrip().split("\n")]
             if more := len(turn.text) - len(text):
@@ -68,7 +69,7 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
     session = archive.find_session(numbered[1] if numbered else address)
     # Forgotten turns leave gaps, so neighbours and pages go by position.
     ordinals = archive.ordinals(session.id)
-    reading = Reading(session, [], resume_command(archive, session), pages=-(-len(ordinals) // PAGE_TURNS))
+    reading = Reading(session, [], resume_command(archive, session), pages=math.ceil(len(ordinals) / PAGE_TURNS))
     if numbered:
         focus = int(numbered[2])
         if focus not in ordinals:

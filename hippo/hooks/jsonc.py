@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = rf'{_STRING}|[^\s,:\[\]{{}}"]+|\S'
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 class _Member(NamedTuple):
@@ -76,7 +77,7 @@ def _members(plain: str, start: int) -> Iterator[_Member]:
     for token in re.compile(_TOKEN).finditer(plain, start + 1):
         if depth or token[0] not in (",", "]", "}"):
             tokens.append(token)
-            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+            depth += _NESTING.get(token[0], 0)
             continue
         if tokens and plain[start] == "{":
             yield _Member(json.loads(tokens[0][0]), tokens[0].start(), tokens[2].start(), tokens[-1].end())

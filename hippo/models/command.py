@@ -109,8 +109,10 @@ def _reply(name: str, code: int, output: str, log: str) -> str:
         return text
     if code < 0:
         what = f"was ended by signal {-code}"
+    elif code:
+        what = f"exited with code {code}"
     else:
-        what = f"exited with code {code}" if code else "reported an error" if is_error else "gave an empty reply"
+        what = "reported an error" if is_error else "gave an empty reply"
     # Claude Code prints a failed login on stdout; most other programs end stderr with their reason.
     reasons = [one_line(" ".join(part.splitlines()[-3:])[-300:], 300) for part in (text, log) if part.strip()]
     raise ModelError(f"{name} {what}" + (f": {' / '.join(reasons)}" if reasons else ""))

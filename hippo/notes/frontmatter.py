@@ -87,8 +87,12 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
     try:
         depth = aliases = 0
         for event in yaml.parse(text, loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            elif isinstance(event, yaml.AliasEvent):
+                aliases += 1
             if depth > MAX_DEPTH:
                 raise OverLimit(f"it is nested more than {MAX_DEPTH} deep")
             if aliases > MAX_ALIASES:
@@ -99,10 +103,17 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
         raise ValueError(f"{error.problem}{line}") from None
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
-    pending, nodes = [value] if aliases else [], 0
-    while pending:
-        if (nodes := nodes + 1) > MAX_NODES:
-            raise OverLimit(f"its YAML aliases expand to more than {MAX_NODES:,} values")
-        if isinstance(item := pending.pop(), list | dict):
-            pending.extend(item.values() if isinstance(item, dict) else item)
+    if aliases:
+        _check_expanded_size(value)
     return value
+
+
+def _check_expanded_size(value: Any) -> None:
+    pending = [value]
+    for _ in range(MAX_NODES):
+        item = pending.pop()
+        if isinstance(item, list | dict):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+        if not pending:
+            return
+    raise OverLimit(f"its YAML aliases expand to more than {MAX_NODES:,} values")

@@ -125,9 +125,15 @@ def _fits(pattern: Segments, parts: list[str]) -> bool:
 def _narrowness(pattern: Segments) -> float:
     """0 for every file, below 1 for a file type, 1 more for each named folder, and most for a named file."""
     named = [segment for segment in pattern if segment.strip("*")]
-    score = sum(0.5 if re.fullmatch(r"\*+\.\w+", segment) else 1.25 if "*" in segment else 1.0 for segment in named)
+    score = sum(map(_segment_narrowness, named))
     names_file = named and "*" not in named[-1] and "." in named[-1]
     return score + 4 if names_file else score
+
+
+def _segment_narrowness(segment: str) -> float:
+    if re.fullmatch(r"\*+\.\w+", segment):  # a file type
+        return 0.5
+    return 1.25 if "*" in segment else 1.0
 
 
 def specificity(scope: Iterable[str], path: str) -> float | None:

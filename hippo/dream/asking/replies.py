@@ -57,8 +57,9 @@ def _citation(fields: object) -> Citation | FileCitation:
 
 def citations_in(fields: dict[str, Any]) -> tuple[Citation | FileCitation, ...]:
     listed = fields.get("evidence")
-    cited = listed if isinstance(listed, list) else [listed] if isinstance(listed, dict) else []
-    return tuple(dict.fromkeys(map(_citation, cited)))
+    if isinstance(listed, dict):
+        listed = [listed]
+    return tuple(dict.fromkeys(map(_citation, listed))) if isinstance(listed, list) else ()
 
 
 def read_proposal(fields: object) -> Proposal:

@@ -148,10 +148,7 @@ def _with_its_space(text: str, span: Span) -> Span:
 
 def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> Span:
     """Where `old` stands: as written, or else with other spacing or quotes."""
-    loose = "".join(
-        r"\s*" if token.isspace() else f"[{_QUOTES}]" if token in _QUOTES else re.escape(token)
-        for token in _TOKEN.findall(old)
-    )
+    loose = "".join(map(_loose_pattern, _TOKEN.findall(old)))
     for pattern in (re.escape(old), loose):
         places = [found.span(1) for found in re.compile(f"(?=({pattern}))").finditer(note.text, note.body_start)]
         places = [place for place in places if any(start <= place[0] < end for start, end in shown)] or places
@@ -167,7 +164,20 @@ def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> 
 def _difference(old: str, new: str) -> tuple[int, int, str]:
     """How many characters stay at each end of `old`, and what goes between. The note's wrapping and quotes stay."""
     was, now = _TOKEN.findall(old), _TOKEN.findall(new)
-    left, right = ([" " if t.isspace() else "'" if t in _QUOTES[:-1] else t for t in side] for side in (was, now))
+    left, right = list(map(_plain, was)), list(map(_plain, now))
     head = len(commonprefix([left, right]))
     tail = len(commonprefix([left[head:][::-1], right[head:][::-1]]))
     return len("".join(was[:head])), len("".join(was[len(was) - tail :])), "".join(now[head : len(now) - tail])
+
+
+def _loose_pattern(token: str) -> str:
+    if token.isspace():
+        return r"\s*"
+    return f"[{_QUOTES}]" if token in _QUOTES else re.escape(token)
+
+
+def _plain(token: str) -> str:
+    """Any space and any quotation mark count alike. A backtick does not: it makes a word code."""
+    if token.isspace():
+        return " "
+    return "'" if token in _QUOTES and token != "`" else token

@@ -142,7 +142,8 @@ class Past:
         lines = chain(git_lines(self._root, "diff", "HEAD", *options), log)
         for line in islice(lines, MAX_LINES):
             yield line.decode(errors="replace").rstrip("\r\n")
-        self.cut_short |= next(lines, None) is not None
+        if next(lines, None) is not None:
+            self.cut_short = True
 
 
 def _is_named(name: str, before: str, after: str) -> bool:

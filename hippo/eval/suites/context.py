@@ -61,9 +61,11 @@ def _outcome(task: Task, block: Block) -> Outcome:
     listed = [ranked.note.path for ranked in block.served]
     misses = [why_missed(path, path, block.ranking) for path in task.expected if path not in listed]
     found, unexpected = len(task.expected) - len(misses), [path for path in listed if path not in task.expected]
-    passed = not misses if task.expected else not listed
+    if task.expected:
+        passed, result = not misses, f"found {found}/{len(task.expected)}"
+    else:
+        passed, result = not listed, "not quiet" if listed else "quiet"
     shares = overlap(listed, task.expected) | {"complete" if task.expected else "quiet": (int(passed), 1)}
-    result = f"found {found}/{len(task.expected)}" if task.expected else "quiet" if passed else "not quiet"
     if unexpected:
         result += f"; unexpected: {', '.join(unexpected)}"
     why = "\n".join(f"{ranked.note.path}: score {ranked.score:.2f}, {ranked.why}" for ranked in block.served)

@@ -90,7 +90,9 @@ def by_fact(errors: Sequence[PlantedError], outcomes: Sequence[Outcome]) -> list
 def _corrected(error: PlantedError, text: str) -> Outcome:
     gone = not holds(text, error.stale)
     fixed = not error.fixed or any(holds(text, wording) for wording in error.fixed)
-    result = "still stale" if not gone else "corrected" if fixed else "changed, but not to a correct wording"
+    result = "still stale"
+    if gone:
+        result = "corrected" if fixed else "changed, but not to a correct wording"
     shares: Shares = {"corrected": (int(gone and fixed), 1)}
     return Outcome(question(error.note, error.stale), gone and fixed, result, shares, extra={"kind": error.kind})
 

@@ -89,9 +89,10 @@ def _outcome(asked: _Asked) -> Outcome:
     if case.expected:
         passed = _shows(notes, case.expected)
         result = "found" if passed else "not found"
+    elif unexpected:
+        passed, result = False, "not quiet"
     else:
-        passed = not unexpected
-        result = "not quiet" if unexpected else "acceptable" if notes else "quiet"
+        passed, result = True, "acceptable" if notes else "quiet"
     if unexpected:
         result += f"; unexpected: {'; '.join(unexpected)}"
     misses = [] if passed else [_why_missed(target, asked) for target in case.expected]

@@ -40,21 +40,26 @@ def run_selection(
         if case.task:
             search.cases.append(_score(case, "search", case.task, search_notes(library, case.task, audience), names))
             pooled.cases.append(search.cases[-1])
-        unreached += not any(outcome.extra["rank"] for outcome in pooled.cases[start:])
+        if not any(outcome.extra["rank"] for outcome in pooled.cases[start:]):
+            unreached += 1
     for suite in suites:
-        values = suite.metrics
-        figures = ", ".join(f"{name} {figure(values[name])}" for name in _HEADLINE)
-        suite.text = f"{figures}, served {suite.count('served')}, cases {len(suite.cases)}"
-        at_cutoffs = [[name, *(figure(values[f"{name}@{k}"]) for k in metrics.CUTOFFS)] for name in metrics.AT_CUTOFF]
-        others = ", ".join(f"{name} {figure(value)}" for name, value in values.items() if "@" not in name)
-        suite.tables.append(Table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], at_cutoffs, others))
         if suite.cases:
-            suite.figures = {name: figure(values[name]) for name in _HEADLINE} | {"served": suite.count("served")}
+            _add_figures(suite)
             suite.curve = None if suite is pooled else _curve(suite.cases)
         else:
-            suite.status, suite.text, suite.tables = "skipped", "no cases", []
+            suite.status, suite.text = "skipped", "no cases"
     wrong = f"{unreached} of {len(cases)} cases reach no expected rule at all; check their repo, paths and expect"
     return suites, [wrong] if unreached * 2 > len(cases) else []
+
+
+def _add_figures(suite: Result) -> None:
+    values = suite.metrics
+    suite.figures = {name: figure(values[name]) for name in _HEADLINE} | {"served": suite.count("served")}
+    figures = ", ".join(f"{name} {value}" for name, value in suite.figures.items())
+    suite.text = f"{figures}, cases {len(suite.cases)}"
+    at_cutoffs = [[name, *(figure(values[f"{name}@{k}"]) for k in metrics.CUTOFFS)] for name in metrics.AT_CUTOFF]
+    others = ", ".join(f"{name} {figure(value)}" for name, value in values.items() if "@" not in name)
+    suite.tables.append(Table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], at_cutoffs, others))
 
 
 def _score(case: Case, surface: str, asked: str, ranking: list[Ranked], names: dict[Note, str]) -> Outcome:

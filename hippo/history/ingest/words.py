@@ -88,9 +88,8 @@ def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[b
     """A second process indexes the turns that are archived meanwhile."""
     from hippo.history.store.index_helper import index_helper
 
-    update_index(
-        home.words, archive, progress
-    )  # a recall that found turns but no index would wait for the whole ingest
+    # First, as a recall that found turns but no index would wait for the whole ingest.
+    update_index(home.words, archive, progress)
     with index_helper(home.words, archive.path, lock):
         yield
         progress("Indexing", 0, 0)
@@ -118,7 +117,7 @@ def _read(
         total = sum(source.unread for source in changed)
     for source in originals_first(pending):
         left = None if max_bytes is None else max_bytes - done
-        if left is not None and left <= 0 < done:
+        if left is not None and left <= 0 and done > 0:
             break
         try:
             for part in intake.read(source, afresh=full, max_bytes=left):

@@ -57,13 +57,13 @@ def find_commits(wanted: str, archive: Archive, words: WordSearch) -> Iterator[C
     for turn_id in (turn_id for turn_id, tool, _ in tool_turns.latest_first(archive, ids) if tool in shells):
         call = call_behind(archive, archive.turns([turn_id])[turn_id])
         for commit in commits_of(call) if call else ():
-            if (
-                _same_hash(commit.hash, wanted)
-                if is_hash
-                else f" {subject} " in f" {' '.join(tokens(commit.subject))} "
-            ):
+            if _same_hash(commit.hash, wanted) if is_hash else _has_words(commit, subject):
                 yield commit
 
 
 def _same_hash(one: str, other: str) -> bool:
     return one.startswith(other) or other.startswith(one)
+
+
+def _has_words(commit: Commit, words: str) -> bool:
+    return f" {words} " in f" {' '.join(tokens(commit.subject))} "

@@ -1,5 +1,6 @@
 """Finding earlier failures like an error, and what was done to get past them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -78,7 +79,7 @@ def _candidates(
     restriction = words.restriction(filters._replace(role="tool_result"))
     votes: Counter[int] = Counter()
     for complaint in wanted:
-        most = -(-len(complaint) * 2 // 3)
+        most = math.ceil(len(complaint) * 2 / 3)
         for part in {complaint, complaint[:most], complaint[-most:]}:
             votes.update({turn_of(key) for key, _ in words.holding(set(part), restriction, MAX_PASSAGES)})
     rows = tool_turns.latest_first(archive, votes)
