@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _ROUTINE_SHARE = 0.04  # of prompts, taken to hold a word that routine.txt has once
 _RARE_SHARE = 0.004  # of prompts; a word cannot be known to be rarer
 _DOUBT = 50  # prompts, added to those counted, so that a short history shows little
-_TELLING = 0.6  # the weight of a word that is in about one prompt of thirty
+_ENOUGH = 20  # prompts; in fewer, a repeat is one matter that came up again, and no habit
+_TELLING = 0.42  # the weight of a word that is in about one prompt of ten
 _ALIKE = 0.5  # of two prompts' words
 
 
@@ -34,7 +35,8 @@ class Habits:
     def __init__(self, library: Library, prompts: Sequence[PastPrompt] = ()) -> None:
         self._library = library
         self.prompts = prompts
-        self._terms = "".join(prompt.terms for prompt in prompts)
+        self._counted = prompts if len(prompts) >= _ENOUGH else ()
+        self._terms = "".join(prompt.terms for prompt in self._counted)
         self.weight = cache(self._weight)
 
     def _weight(self, term: str) -> float:
@@ -44,12 +46,12 @@ class Habits:
         return max(0, math.log(share + _RARE_SHARE) / math.log(_RARE_SHARE))
 
     def telling(self, terms: Collection[str]) -> list[str]:
-        return [term for term in terms if self.weight(term) > _TELLING]
+        return [term for term in terms if term not in _routine_terms() and self.weight(term) > _TELLING]
 
     @property
     def depth(self) -> float:
         """From 0, with no history, towards 1."""
-        return len(self.prompts) / (len(self.prompts) + _DOUBT)
+        return len(self._counted) / (len(self._counted) + _DOUBT)
 
     def usual_vector(self, encoder: "Encoder") -> "Floats":
         """The mean of prompts' vectors. Its product with a chunk's vector is how close that is to any prompt."""
@@ -57,7 +59,7 @@ class Habits:
 
         from hippo.models.encoder import unit
 
-        packed = b"".join([routine_vectors(self._library, encoder), *(prompt.vector for prompt in self.prompts)])
+        packed = b"".join([routine_vectors(self._library, encoder), *(prompt.vector for prompt in self._counted)])
         vectors = unit(np.frombuffer(packed, np.int8).reshape(-1, encoder.width).astype(np.float32))
         return np.asarray(vectors.mean(axis=0), dtype=np.float32)
 

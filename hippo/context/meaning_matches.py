@@ -28,7 +28,7 @@ _RULES_BY_TOKENS = 72
 class TaskMeaning:
     def __init__(self, vectors: NoteVectors, index: SectionWords, text: str, words: TaskWords, habits: Habits) -> None:
         self._vectors, self._index = vectors, index
-        self._task = task = vectors.encoder.encode(text)
+        self._task = task = vectors.encoder.encode(text, query=True)
         self._evenly = token_weights(task, lambda word: 1.0)
         self._by_rarity = token_weights(task, lambda word: words.weights.get((stems(word) or [""])[0], 0))
         rows, counts = vectors.sentences(index.notes)
@@ -92,8 +92,8 @@ class TaskMeaning:
 
 def path_meanings(vectors: NoteVectors, rules: Sequence[Note], phrases: Sequence[tuple[str, str]]) -> list[list[float]]:
     """For each rule, its closeness to each path, which is given as the words of its name and of its folders."""
-    encoded = vectors.encoder.encode_all([f"{folders} {name}".strip() for name, folders in phrases])
-    names = vectors.encoder.encode_all([name for name, _ in phrases])
+    encoded = vectors.encoder.encode_all([f"{folders} {name}".strip() for name, folders in phrases], query=True)
+    names = vectors.encoder.encode_all([name for name, _ in phrases], query=True)
     # Every rule of a folder is about that folder: it is the file's name that sets one apart.
     queries = unit(np.array([item.sentence + name.sentence for item, name in zip(encoded, names, strict=True)]))
     rows, counts = vectors.sentences(rules)

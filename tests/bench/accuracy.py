@@ -6,12 +6,10 @@ None of LoCoMo is in this repository: pass the folder of its public files.
 import argparse
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import harmonic_mean
 
-from fit_notes import fit_weights, tuning_tasks
 from harness import Bench, measure, measure_rules, measure_tasks, table
 
-from hippo.context import rules, tasks
+from hippo.context import rules
 
 
 @contextmanager
@@ -45,7 +43,7 @@ def recall(bench, locomo):
     print(table(["Set", "Kind", *figures], rows), flush=True)
 
 
-def notes(bench, ablation):
+def notes(bench):
     print("Notes for a task")
     suites = {"eval": bench.tasks("eval"), "tuning": bench.tasks("tuning")}
     suites |= {f"harder, {half}": bench.tasks("harder", half) for half in ("tuning half", "held-out half")}
@@ -56,17 +54,6 @@ def notes(bench, ablation):
         for figures in measure_tasks(cases, words=words).values()
     ]
     print(table(["Set", "found", "precision", "quiet"], rows), flush=True)
-    if ablation:
-        cases = tuning_tasks(bench)
-
-        def row():
-            # Dropping a signal would move every score against the floor, so the others are fitted again.
-            fit_weights(cases)
-            found, precision, quiet = measure_tasks([case._replace(suite="") for case in cases])[""].values()
-            return found, precision, quiet, harmonic_mean([found, precision])
-
-        rows = [["all signals", *row()], *ablate(row, tasks.WEIGHTS["by meaning"], tasks.WEIGHTS["beside the best"])]
-        print(table(["", "found", "precision", "quiet", "F1"], rows))
 
 
 def selection(bench, ablation):
@@ -87,7 +74,7 @@ def main():
         if args.locomo:
             recall(bench, args.locomo)
         selection(bench, args.ablation)
-        notes(bench, args.ablation)
+        notes(bench)
 
 
 if __name__ == "__main__":

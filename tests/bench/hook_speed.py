@@ -41,7 +41,7 @@ def hook(root, prompt):
 def fill_cache(home, root):
     pool = unit(np.random.default_rng(1).normal(size=(5000, home.models.encoder.width)).astype(np.float32))
 
-    def stand_in(text, *_):
+    def stand_in(text, *_, **__):
         count, at = min(len(text) // 5 + 1, 250), hash(text) % 4700
         return Encoded(pool[at], pool[at : at + count], ["word"] * count)
 
