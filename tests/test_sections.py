@@ -125,7 +125,8 @@ def test_a_launchers_block_is_not_read(hippo):
 
 
 def test_a_terse_follow_up_is_read_with_the_prompt_before(either):
-    assert session(either, "alone").prompt("and the leftovers?") == ""
+    either.write("docs/clay.md", "# Clay\n\nLeftover clay goes in the reclaim bin.\n")
+    assert "barium" not in session(either, "alone").prompt("and the leftovers?")
     talk = session(either)
     assert "eighty mesh" in talk.prompt("which mesh do I sieve a glaze through?")
     assert "barium" in talk.prompt("and the leftovers?")
