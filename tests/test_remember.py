@@ -179,3 +179,8 @@ def test_a_personal_note_is_served_everywhere_and_enters_no_repository(hippo):
     assert hippo.json("remember", "Answer in Welsh.")["path"] == "notes/answer-in-welsh.md"
     ids = {note["id"] for note in hippo.json("search", "Welsh", "--words")["notes"]}
     assert ids == {"answer-in-welsh", "personal/answer-in-welsh"}
+
+
+def test_a_text_and_a_passage_that_both_have_no_keyword_are_not_alike():
+    note = parse_note("CLAUDE.md", "Fire the kiln slowly.\n\n---\n")
+    assert compare("Just do it.", [note], SimpleNamespace(encoder=None)) == []

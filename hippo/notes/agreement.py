@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hippo.models.local import Models
 from hippo.notes.note import Note
 from hippo.text.values import numbers
-from hippo.text.words import keywords
+from hippo.text.words import keywords, word_overlap
 
 SAME_WORDS, SAME_MEANING = 0.8, 0.86  # shared keywords (Dice's coefficient), and the sentences' cosine
 _COMPARED_BY_MEANING = 24
@@ -58,8 +58,7 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
             return [Likeness(note, note.content, False)]
         if not note.terms or any(f"|{term}|" in note.terms for term in terms):  # only a library's notes have terms
             for passage in _passages(note):
-                theirs = set(keywords(_bare(passage)))
-                alike.append((2 * len(terms & theirs) / (len(terms) + len(theirs)), passage, note))
+                alike.append((word_overlap(terms, set(keywords(_bare(passage)))), passage, note))
     alike = sorted(alike, key=lambda found: -found[0])[:_COMPARED_BY_MEANING]
     close = [found for found in alike if found[0] >= SAME_WORDS]
     if alike and not close and (encoder := models.encoder):

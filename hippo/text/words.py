@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -122,6 +122,11 @@ def keywords(text: str) -> dict[str, str]:
         elif word not in STOP_WORDS:
             found.setdefault(stem, word)
     return found
+
+
+def word_overlap(ours: Set[str], theirs: Set[str]) -> float:
+    """Dice's coefficient: 1 for the same words, and 0 for none in common."""
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
 
 
 def well_formed(text: str) -> str:

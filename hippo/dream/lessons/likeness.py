@@ -9,7 +9,7 @@ from hippo.models.local import Models
 from hippo.notes.agreement import compare, disagree
 from hippo.notes.note import Note, parse_note
 from hippo.text.values import loosely
-from hippo.text.words import keywords
+from hippo.text.words import keywords, word_overlap
 
 NEAR_WORDS = 0.5  # shared keywords (Dice's coefficient) that suffice where both lessons quote the same turn
 
@@ -42,8 +42,7 @@ def _is_titled_alike(one: Lesson, other: Lesson) -> bool:
 
 
 def _shared_words(one: Lesson, other: Lesson) -> float:
-    ours, theirs = _terms(one.text), _terms(other.text)
-    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+    return word_overlap(_terms(one.text), _terms(other.text))
 
 
 @lru_cache(maxsize=4096)
