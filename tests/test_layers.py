@@ -5,6 +5,10 @@ import re
 
 from histories import ROOT
 
+from hippo.agents.own_calls import use_by_script
+from hippo.agents.table import AGENTS
+from hippo.cli.main import COMMANDS
+
 LAYERS = [
     *("cli", "forget", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
     *("home", "search", "models", "text"),
@@ -56,3 +60,16 @@ def test_sql_on_the_archive_stands_in_the_history_but_not_in_its_rankers():
     holders = {path for path in MODULES if sql.search(path.read_text()) and layer_of(path) != "agents"}
     assert {layer_of(path) for path in holders} == {"history"}  # some agents keep databases of their own
     assert [path.name for path in holders if path.parent.name == "recall"] == []
+
+
+def test_only_an_agents_own_files_test_for_its_name():
+    found = []
+    for path in (path for path in MODULES if layer_of(path) != "agents"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Compare | ast.MatchValue):
+                found += [path.name for part in ast.walk(node) if getattr(part, "value", None) in AGENTS]
+    assert found == []
+
+
+def test_every_command_is_known_as_hippos_own_in_a_transcript():
+    assert [name for name in COMMANDS if not use_by_script(f"hippo {name}").call] == []
