@@ -57,3 +57,7 @@ def iso(time: int) -> str:
 def minute(time: int) -> str:
     """A time as people read it in a list."""
     return iso(time)[:16].replace("T", " ")
+
+
+def iso_date(time: int) -> str:
+    return iso(time)[:10]

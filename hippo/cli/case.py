@@ -42,7 +42,7 @@ def command(
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """
-    from hippo.context.block import relative_path
+    from hippo.context.relative_paths import relative_path
     from hippo.context.session_records import find_record
     from hippo.eval.cases import ADDRESS
     from hippo.text.words import well_formed

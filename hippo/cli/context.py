@@ -28,7 +28,8 @@ def command(
       hippo context --path src/api/upload.py src/api/auth.py --explain
     """
     from hippo.context.audience import Audience
-    from hippo.context.block import Request, build_context, relative_path
+    from hippo.context.block import Request, build_context
+    from hippo.context.relative_paths import relative_path
     from hippo.dream.state import failure_notice
     from hippo.errors import HippoError
     from hippo.notes.library import open_library

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hippo import times
@@ -7,14 +6,11 @@ from hippo.cli import environment
 from hippo.cli.options import Json, Option
 from hippo.cli.signals import interrupt_on_signals
 from hippo.cli.terminal import progress_line, say, say_diff, say_json, warn
-from hippo.errors import HippoError, suggest
+from hippo.errors import HippoError
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
-    from hippo.dream.plan import Scope
     from hippo.dream.report import Dream
-    from hippo.home import Home
-    from hippo.settings import Workspace
 
 
 def command(
@@ -36,12 +32,15 @@ def command(
       hippo dream --note CLAUDE.md --since 2w --dry-run
       hippo dream
     """
-    from hippo.dream.plan import plan_dream
+    from hippo.dream.plan import Scope, notes_named, plan_dream
     from hippo.dream.run import run_dream
+    from hippo.history import read_filters
 
     workspace = environment.require_workspace(warn)
     home, ask = environment.load_home_and_model(warn)
-    scope = _scope(home, workspace, since, note or [])
+    notes = notes_named(home, workspace, note, environment.current_folder()) if note else frozenset[str]()
+    now = times.now()
+    scope = Scope(now, read_filters(now, since=since).since or 0, notes)
     if plan:
         with progress_line() as progress:
             planned = plan_dream(home, workspace, scope, progress=progress).summary(home.config)
@@ -59,24 +58,6 @@ def command(
         _say_dream(dream)
     if dream.failure:
         raise HippoError(dream.failure)
-
-
-def _scope(home: "Home", workspace: "Workspace", since: str | None, named: list[str]) -> "Scope":
-    from hippo.context.block import relative_path
-    from hippo.dream.editing.note_files import notes_to_check
-    from hippo.dream.plan import Scope
-    from hippo.history.filters import read_filters
-
-    now, wanted = times.now(), []
-    notes = notes_to_check(home, workspace) if named else []
-    known = {note.path: (workspace.root / note.path).resolve() for note in notes}
-    for name in named:
-        place = Path(workspace.root, relative_path(name, workspace, environment.current_folder())).resolve()
-        inside = [path for path, file in known.items() if file.is_relative_to(place)]
-        if not inside:
-            raise HippoError(f"--note {name} is no note that dream covers{suggest(name, known)}; see notes_dir")
-        wanted += inside
-    return Scope(now, read_filters(now, since=since).since or 0, frozenset(wanted))
 
 
 def _say_plan(plan: dict[str, Any]) -> None:

@@ -1,13 +1,9 @@
 """The context block and note search: what `hippo context`, `hippo search`, the hooks, MCP and eval all call."""
 
-import os
-import re
 import sys
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 from hippo.context.audience import Audience
@@ -31,8 +27,6 @@ from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing
 from hippo.notes.section_words import SectionWords
-from hippo.projects import main_checkout, nearest, project_of
-from hippo.settings import Workspace
 from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10
@@ -87,29 +81,6 @@ class Block:
     def summary(self) -> dict[str, Any]:
         served, omitted = ([ranked.summary() for ranked in group] for group in (self.served, self.omitted))
         return {"notes": served, "block": self.text, "tokens": self.tokens, "omitted": omitted}
-
-
-def relative_path(path: str, workspace: Workspace, folder: Path) -> str:
-    """A touched file as scopes name it. A relative path is from `folder`, unless it only makes sense from the root."""
-    path = os.path.expanduser(well_formed(path).replace("\\", "/").replace("\0", ""))
-    first = path.partition("/")[0]
-    from_root = (
-        first not in (".", "..") and not os.path.lexists(folder / first) and os.path.lexists(workspace.checkout / first)
-    )
-    whole = os.path.normpath((workspace.checkout if from_root else folder) / path)
-    for candidate in (whole, os.path.realpath(whole)):
-        for root in (workspace.checkout, workspace.root):
-            if candidate.startswith(f"{root}/"):
-                return unicodedata.normalize("NFC", _as_in_its_worktree(os.path.relpath(candidate, root), root))
-    return whole
-
-
-def _as_in_its_worktree(path: str, root: Path) -> str:
-    """A worktree inside the checkout holds the same files, and the same rules are about them."""
-    checkout = nearest(str(root / path), ".git") or ""
-    if checkout.startswith(f"{root}/") and main_checkout(checkout) == project_of(str(root)):
-        return os.path.relpath(root / path, checkout)
-    return re.sub(r"^\.claude/worktrees/[^/]+/", "", path)
 
 
 def build_context(library: Library, request: Request) -> Block:

@@ -101,7 +101,4 @@ def count_ahead(library: Library, notes: Sequence[Note]) -> None:
         }:
             packer.cost(text, note)
             packer.count(text, note)
-    library.save_counts()
-    # A row whose text is the note's own digest marks the note as counted.
-    marks = [(note.digest, library.models.encoding_name) for note in notes]
-    library.cache.write(("INSERT OR REPLACE INTO counts VALUES (?1, ?2, ?1, 0)", marks))
+    library.mark_counted(notes)

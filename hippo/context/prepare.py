@@ -11,13 +11,9 @@ def prepare_notes(
     library: Library, *, vectors: bool = True, deadline: float | None = None, progress: Progress = no_progress
 ) -> None:
     """Loads a model only if some note needs it."""
-    notes = [note for note in library.notes if note.servable]
+    notes = library.servable
     index_words(library, notes)
-    counted = library.cache.read(
-        "SELECT digest FROM counts WHERE encoding = ? AND text = digest", library.models.encoding_name
-    )
-    have = {row[0] for row in counted}
-    if (uncounted := [note for note in notes if note.digest not in have]) and library.models.encoding:
+    if (uncounted := library.uncounted(notes)) and library.models.encoding:
         from hippo.context.packing import count_ahead
 
         count_ahead(library, uncounted)

@@ -1,6 +1,5 @@
 """Ranking the rules that apply to some files: in three tiers, and within each by reciprocal rank fusion."""
 
-import math
 from bisect import bisect_right
 from collections.abc import Container, Sequence
 
@@ -10,7 +9,7 @@ from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.notes.vectors import ready_vectors
-from hippo.search.bm25 import BM25
+from hippo.search.bm25 import BM25, flat_rarity
 from hippo.text.words import keywords, spell_out
 
 FUSION = {"scope": 1.0, "path words": 1.0, "mention": 1.0, "meaning": 1.0}  # unequal weights did no better
@@ -35,8 +34,7 @@ class _NoteWords(BM25[Note]):
         return {note: note.terms.count(marked) for note in self.lengths if marked in note.terms}
 
     def rarity(self, term: str) -> float:
-        """Flatter than BM25's own, by which a word that is in both of two notes would count for next to nothing."""
-        return math.log(1 + (len(self.lengths) + 1) / (max(len(self.holders(term)), 1) + 0.5))
+        return flat_rarity(len(self.holders(term)), len(self.lengths))
 
 
 def rank_for_paths(

@@ -1,10 +1,10 @@
 """The claims of a note: its sentences, table rows and lines of code."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.spans import sentences
 
@@ -21,10 +21,6 @@ class Claim:
     @property
     def key(self) -> str:
         return digest(self.note, self.text)
-
-
-def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
 
 
 def claim_spans(text: str, block: Block) -> list[Span]:

@@ -12,7 +12,6 @@ from hippo.dream.asking.replies import Proposal, Verdict, read_verdict
 from hippo.dream.asking.reviewer import review_prompt
 from hippo.dream.checking.check import CORRECTION, RENAME, Checked, check
 from hippo.dream.checking.edits import plan_edit
-from hippo.dream.claims import digest
 from hippo.dream.editing.changes import Change, Refusal
 from hippo.dream.editing.receipts import NoteChanged
 from hippo.dream.editing.renames import is_bare, renamed, renaming, swaps
@@ -25,6 +24,7 @@ from hippo.dream.review.desk import Desk
 from hippo.dream.review.items import Item
 from hippo.models.command import REVIEWER
 from hippo.progress import Progress
+from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
 from hippo.times import iso
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hippo.dream.asking.calls import count_tokens
-from hippo.dream.claims import digest
 from hippo.dream.editing.note_files import NoteFile
+from hippo.text.digests import digest
 from hippo.text.markdown import Span, sections
 
 PROMPT_SHARE = 8  # a part takes at most this part of a prompt, which leaves the rest for evidence

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hippo.context.relative_paths import relative_path
 from hippo.dream.asking.batches import Batches
 from hippo.dream.asking.pack import Pack, load_pack
 from hippo.dream.asking.prompts import Prompt, Prompter
@@ -15,6 +16,7 @@ from hippo.dream.evidence.seen import load_seen
 from hippo.dream.evidence.turns import Turns
 from hippo.dream.evidence.window import window_after
 from hippo.dream.state import Start, State, load_state
+from hippo.errors import HippoError, suggest
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
@@ -73,6 +75,19 @@ class Plan:
             for part, why in {case.part: case.why for case in cases}.items()
         ]
         return {"sections": sections, "calls": len(prompts), "tokens": tokens, "carried": self.left_after(cases)[1]}
+
+
+def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path) -> frozenset[str]:
+    """The notes at or below some paths, which were typed in a folder."""
+    known = {note.path: (workspace.root / note.path).resolve() for note in notes_to_check(home, workspace)}
+    wanted = []
+    for name in names:
+        place = Path(workspace.root, relative_path(name, workspace, folder)).resolve()
+        inside = [path for path, file in known.items() if file.is_relative_to(place)]
+        if not inside:
+            raise HippoError(f"--note {name} is no note that dream covers{suggest(name, known)}; see notes_dir")
+        wanted += inside
+    return frozenset(wanted)
 
 
 def ingest(home: Home, progress: Progress = no_progress) -> None:

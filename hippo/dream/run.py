@@ -79,7 +79,8 @@ def run_dream(
 
 def _report_file(workspace: Workspace, now: int) -> Path:
     folder, stamp = workspace.private_folder("reports"), iso(now)[:19].replace(":", "")
-    return next(file for number in count(1) if not os.path.lexists(file := folder / f"{stamp}Z-{number}.md"))
+    files = (folder / f"{stamp}Z-{number}.md" for number in count(1))
+    return next(file for file in files if not os.path.lexists(file))
 
 
 def _take_up_dry_runs(home: Home, desk: Desk, dream: Dream, scope: Scope) -> None:

@@ -16,6 +16,7 @@ from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text, sniff
 from hippo.notes.note import MAX_NOTE_BYTES
 from hippo.notes.places import same_name
+from hippo.text.digests import digest
 from hippo.text.redact import find_credential
 
 # A set's own `.hippo` could point the sandbox at notes outside it.
@@ -62,7 +63,7 @@ class SetFiles:
 
 
 def short_hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
+    return digest(json.dumps(value))[:12]
 
 
 def survey(root: Path, checks: Checks) -> SetFiles:

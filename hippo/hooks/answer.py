@@ -10,12 +10,13 @@ from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOO
 from hippo.agents.tools import Action
 from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
-from hippo.context.block import Request, build_context, relative_path
+from hippo.context.block import Request, build_context
 from hippo.context.eagerness import FLOORS
 from hippo.context.habits import has_learned
 from hippo.context.loaded import imported_by, loaded_notes
 from hippo.context.question import read_question
 from hippo.context.ranked import ALREADY_SERVED, Ranked
+from hippo.context.relative_paths import relative_path
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
 from hippo.context.tasks import Unasked
 from hippo.dream.state import failure_notice
@@ -168,7 +169,7 @@ def _task(payload: Payload, record: Record) -> tuple[str | None, str]:
 
 
 def _is_cold(home: Home, library: Library) -> bool:
-    notes = [note for note in library.notes if note.servable]
+    notes = library.servable
     lacks_vectors = library.models.encoder_id and unencoded(library, notes)
     return bool(lacks_vectors) or (home.archive.exists() and not has_learned(library))
 

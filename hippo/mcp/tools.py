@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hippo.context.audience import Audience
-from hippo.context.block import Request, build_context, relative_path, search_notes
+from hippo.context.block import Request, build_context, search_notes
 from hippo.context.ranked import SERVED
+from hippo.context.relative_paths import relative_path
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import WEAK, Filters, Work, open_history

@@ -30,7 +30,7 @@ class Ailment(NamedTuple):
 
 def ailments(library: Library, now: int) -> list[Ailment]:
     """Notes that are never served are left in peace."""
-    notes = [note for note in library.notes if note.servable]
+    notes = library.servable
     return [*_dangling_links(library, notes), *_reviews(notes, now), *_idle_scopes(library, notes)]
 
 

@@ -60,6 +60,14 @@ class Library:
     def file(self, note: Note) -> Path:
         return self.workspace.root / note.path
 
+    @property
+    def servable(self) -> list[Note]:
+        return [note for note in self.notes if note.servable]
+
+    def served_in(self, repo: str) -> list[Note]:
+        """The shared notes and a repo's own, without the copies of a rule."""
+        return [note for note in self.servable if not note.copy_of and note.repo.lower() in ("", repo.lower())]
+
     def check_repo(self, repo: str) -> None:
         if repo and repo != self.workspace.repo and repo.lower() not in map(str.lower, self.repos):
             known = f"the notes know {', '.join(self.repos)}" if self.repos else "no note or setting names a repo"
@@ -80,6 +88,16 @@ class Library:
         if self._new_counts:
             self.cache.write(("INSERT OR REPLACE INTO counts VALUES (?, ?, ?, ?)", self._new_counts))
             self._new_counts.clear()
+
+    def mark_counted(self, notes: Sequence[Note]) -> None:
+        """By a row whose text is the note's own digest."""
+        self._new_counts += [(note.digest, self.models.encoding_name, note.digest, 0) for note in notes]
+        self.save_counts()
+
+    def uncounted(self, notes: Sequence[Note]) -> list[Note]:
+        sql = "SELECT digest FROM counts WHERE encoding = ? AND text = digest"
+        counted = {row[0] for row in self.cache.read(sql, self.models.encoding_name)}
+        return [note for note in notes if note.digest not in counted]
 
     @cached_property
     def stale_names(self) -> StaleNames:

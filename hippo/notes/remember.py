@@ -18,7 +18,7 @@ from hippo.notes.scope import split_globs
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Workspace
 from hippo.text.words import fold, one_line, printable, well_formed
-from hippo.times import iso
+from hippo.times import iso_date
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70
@@ -71,9 +71,7 @@ def remember(
     likenesses = []
     if not force:
         library.check_repo(repo)
-        repos = ("", (repo or library.workspace.repo).lower())
-        served = [note for note in library.notes if note.servable and not note.copy_of and note.repo.lower() in repos]
-        likenesses = compare(text, served, library.models)
+        likenesses = compare(text, library.served_in(repo or library.workspace.repo), library.models)
     # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
     if twin := next((it.note for it in likenesses if not it.contradicts and it.note.personal == personal), None):
         return Remembered(twin.path, twin.title, False, safe != given)
@@ -108,7 +106,7 @@ def new_note(
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
     others = [note.path for note in library.notes if note.personal == personal]
     path = os.path.normpath(os.path.join(inside, _free_name(folder, title, others)))
-    return path, f"---\n{head}updated: {iso(now)[:10]}\n---\n# {title}\n\n{text}\n"
+    return path, f"---\n{head}updated: {iso_date(now)}\n---\n# {title}\n\n{text}\n"
 
 
 def _clean(text: str) -> str:

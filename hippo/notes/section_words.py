@@ -1,7 +1,6 @@
 """BM25 over the sections of some notes, from an index of their words in the note cache."""
 
 import json
-import math
 import os
 from array import array
 from bisect import bisect_right
@@ -12,7 +11,7 @@ from itertools import accumulate
 from hippo.notes.chunks import headings, sections_with_text
 from hippo.notes.library import Library, labels
 from hippo.notes.note import Note
-from hippo.search.bm25 import BM25
+from hippo.search.bm25 import BM25, flat_rarity
 from hippo.text.markdown import Section
 from hippo.text.words import camel_parts, keywords, spell_out, stems
 
@@ -44,8 +43,7 @@ class SectionWords(BM25[int]):
 
     def rarity(self, term: str) -> float:
         """1 for a term of one section or none, and little for one that all hold, in a library of any size."""
-        sections = len(self.lengths) + 1
-        return math.log(1 + sections / (max(len(self.holders(term)), 1) + 0.5)) / math.log(1 + sections / 1.5)
+        return flat_rarity(len(self.holders(term)), len(self.lengths)) / flat_rarity(1, len(self.lengths))
 
     def alike(self, word: str) -> Counter[str]:
         """The notes' words with the same first letter, and about the same length."""

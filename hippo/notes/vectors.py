@@ -84,13 +84,13 @@ class NoteVectors:
         import numpy as np
 
         from hippo.models.encoder import compact
+        from hippo.search.nearest import store_in
 
         sentence_rows, token_rows = [], []
         for note, encoded in done:
             rows = np.zeros(len(encoded), self._row)
             rows["section"], rows["start"], _ = zip(*chunks(note), strict=True)
-            rows["vector"] = compact(np.array([item.sentence for item in encoded]))
-            rows["scale"] = 1 / np.linalg.norm(rows["vector"].astype(np.float32), axis=1)
+            store_in(rows, np.array([item.sentence for item in encoded]))
             sentence_rows.append((note.digest, self._label, rows.tobytes()))
             for at, item in enumerate(encoded):
                 kept = item.tokens[_telling(item.pieces)] if item.pieces else item.sentence[None]

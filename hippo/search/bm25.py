@@ -15,6 +15,11 @@ def rarity(holders: float, documents: float) -> float:
     return math.log(1 + (max(documents - holders, 0) + 0.5) / (holders + 0.5))
 
 
+def flat_rarity(holders: int, documents: int) -> float:
+    """For a few documents. By `rarity`, a word that is in both of two would count for next to nothing."""
+    return math.log(1 + (documents + 1) / (max(holders, 1) + 0.5))
+
+
 class BM25(Generic[Document]):
     """Takes each document's length, and a function that counts a term in the documents that hold it."""
 

@@ -10,6 +10,12 @@ from hippo.models.encoder import Floats, compact
 _BLOCK = 2048  # rows widened to floats at a time, so that they stay in the processor's cache
 
 
+def store_in(rows: NDArray[Any], vectors: Floats) -> None:
+    """Fill in each row's `vector` and `scale`."""
+    rows["vector"] = compact(vectors)
+    rows["scale"] = 1 / np.maximum(np.linalg.norm(rows["vector"].astype(np.float32), axis=1), 1)
+
+
 def similarities(rows: NDArray[Any], queries: Floats) -> Floats:
     """The cosine of each row's `vector`, whose length is 1 / `scale`, with a query, or with each of several.
 

@@ -1,6 +1,5 @@
 """The core pack: the prompts, as plain files that a user may override one by one."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from hippo.errors import HippoError
 from hippo.files import read_text
 from hippo.settings import Workspace
+from hippo.text.digests import digest
 
 BUILT_IN = Path(__file__).parents[1] / "core"
 FILES = (
@@ -42,7 +42,7 @@ class Pack:
 
 
 def hash_of(texts: Sequence[str]) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
+    return digest(*texts)[:12]
 
 
 def load_pack(workspace: Workspace | None = None, folder: Path | None = None) -> Pack:

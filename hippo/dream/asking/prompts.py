@@ -15,7 +15,7 @@ from hippo.dream.parts import Part
 from hippo.text import markdown
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
-from hippo.times import iso
+from hippo.times import iso_date
 
 WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a prompt is shown in parts
 
@@ -107,7 +107,7 @@ class Prompter:
         facts = [turn.role.replace("_", " ") + (f" of {one_line(turn.tool, 60)}" if turn.tool else "")]
         if self._turns.is_fetched(turn):
             facts.append("fetched from the web")
-        facts.append(iso(turn.time)[:10])
+        facts.append(iso_date(turn.time))
         if end - start < len(turn.text):
             facts.append("a part")
         return f"Turn {one_line(turn.address, 300)} ({', '.join(facts)})\n{fenced(self._redact(excerpt.text))}"

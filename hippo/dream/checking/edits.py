@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from hippo.dream.claims import claim_spans, digest
+from hippo.dream.claims import claim_spans
 from hippo.dream.editing.changes import Change, Refusal, Splice
 from hippo.dream.editing.note_files import NoteFile
+from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.values import loosely, numbers, stated
 from hippo.text.words import plain_lines

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.dream.checkout.source import NO_CODE, NameSearch, in_comment, is_definition, line_around
-from hippo.dream.claims import digest
 from hippo.errors import HippoError
 from hippo.files import read_bytes
 from hippo.git import git_text
 from hippo.settings import Workspace
+from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 
 MAX_FILE_BYTES = 1 << 20

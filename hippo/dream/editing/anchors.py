@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from hippo.dream.claims import digest
 from hippo.dream.editing.changes import Change, Refusal
 from hippo.dream.editing.note_files import NoteFile
+from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 
 # Characters kept before and after the new words, from the surest anchor to the one that most edits leave alone.

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from hippo.boundary import MARKDOWN
-from hippo.dream.claims import digest
 from hippo.dream.editing.anchors import Place, locate, places_of
 from hippo.dream.editing.changes import Change, Refusal
 from hippo.dream.editing.note_files import NoteFile, may_edit, read_note
@@ -21,6 +20,7 @@ from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.settings import Workspace
 from hippo.state import Damaged, read_state
+from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 from hippo.times import iso
 

@@ -157,7 +157,9 @@ class CodeSearch:
             return None
         removal = max(removals, key=lambda removal: removal.lost)
         left = len(self.names.live_uses(mention.name))
-        return (removal if left else chief(removals)) if removal.lost >= max(left, 2) else None
+        if removal.lost < max(left, 2):
+            return None
+        return removal if left else chief(removals)
 
     def _identifier(self, mention: Mention, files: set[str], *, has_line_numbers: bool) -> Iterator[Offer]:
         uses = _definitions_first(self.names.live_uses(mention.name), files)

@@ -8,7 +8,7 @@ from hippo.dream.asking.calls import count_tokens
 from hippo.dream.checkout.past import Hunk
 from hippo.dream.checkout.source import in_comment
 from hippo.dream.checkout.tracked import Checkout
-from hippo.dream.claims import digest
+from hippo.text.digests import digest
 
 FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"
 STRETCH_LINES = 12

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from hippo.dream.asking.replies import Citation, Verdict, citations_in, read_verdict, text_of
-from hippo.dream.claims import digest
 from hippo.models.replies import answers
 from hippo.notes.scope import is_standing, split_globs
+from hippo.text.digests import digest
 from hippo.text.values import loosely
 from hippo.text.words import one_line, printable
 

@@ -12,7 +12,7 @@ from hippo.dream.lessons.pack import LessonPack
 from hippo.dream.lessons.remarks import Remark, Remarks
 from hippo.dream.lessons.written import Written
 from hippo.text.words import keywords, one_line
-from hippo.times import iso
+from hippo.times import iso_date
 
 USUAL_TOKENS, USUAL_CONVERSATIONS = 100_000, 300  # a run's budget, which grows with a longer history
 REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
@@ -55,7 +55,8 @@ class Reading:
                 firsts.setdefault(remark.wording, remark)
         self._leads = {remark: remarks.lead(remark) for remark in firsts.values()}
         self.budget = USUAL_TOKENS * max(self.conversations, USUAL_CONVERSATIONS) // USUAL_CONVERSATIONS
-        for self._form in FORMS:
+        for form in FORMS:
+            self._form = form
             self._lines = {remark: self._line(remark) for remark in self._leads}
             if sum(map(count_tokens, self._lines.values())) <= self.budget * REMARKS_SHARE:
                 break
@@ -83,7 +84,7 @@ class Reading:
         day = session = ""
         for remark in self._unread:
             if line := self._lines.get(remark):
-                today = iso(remark.turn.time)[:10]
+                today = iso_date(remark.turn.time)
                 if part.lines and size + count_tokens(f"\n{today}\n{line}") > room:
                     yield part
                     part, size, day = Part([], []), 0, ""

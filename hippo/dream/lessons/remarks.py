@@ -9,9 +9,9 @@ from functools import cached_property
 
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
-from hippo.dream.claims import digest
 from hippo.dream.evidence.turns import Turns, in_time
 from hippo.dream.lessons.own_words import GAP, RULE_CUE, own_words
+from hippo.text.digests import digest
 from hippo.text.values import loosely
 from hippo.text.words import keywords, one_line
 

@@ -18,7 +18,7 @@ from hippo.search.bm25 import BM25
 from hippo.text.spans import sentences
 from hippo.text.values import loosely
 from hippo.text.words import keywords, one_line
-from hippo.times import iso
+from hippo.times import iso_date
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats
@@ -65,7 +65,7 @@ class Reviewer:
 
     def _line(self, remark: Remark, words: str) -> str:
         address = one_line(self._remarks.short_address(remark.turn.address), 300)
-        return f"{iso(remark.turn.time)[:10]} {address} {words}"
+        return f"{iso_date(remark.turn.time)} {address} {words}"
 
     def _later(self, lesson: Lesson, cited: list[Remark]) -> str:
         first, last = (in_time(remark.turn) for remark in (cited[0], cited[-1]))
@@ -78,7 +78,8 @@ class Reviewer:
 
         def weight(remark: Remark) -> float:
             """What was said before the last citation has been overruled by it."""
-            return scores.get(remark, 0) * (1 + (remark in self._doubts)) * (1 + (in_time(remark.turn) > last))
+            score = scores.get(remark, 0) * (2 if remark in self._doubts else 1)
+            return 2 * score if in_time(remark.turn) > last else score
 
         rankings = (
             sorted(on_topic, key=weight, reverse=True),

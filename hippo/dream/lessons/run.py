@@ -25,7 +25,7 @@ from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
 from hippo.text.values import loosely
 from hippo.text.words import counted, one_line
-from hippo.times import iso
+from hippo.times import iso_date
 
 
 def run_learning(
@@ -176,7 +176,7 @@ class _Run:
         remarks = self._remarks
         quotes = {remarks.by_address[turn]: quote for turn, quote in lesson.evidence if turn in remarks.by_address}
         evidence = [
-            {"turn": remark.turn.address, "date": iso(remark.turn.time)[:10], "quote": quotes[remark]}
+            {"turn": remark.turn.address, "date": iso_date(remark.turn.time), "quote": quotes[remark]}
             for remark in sorted(quotes, key=lambda remark: in_time(remark.turn))
         ]
         repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}

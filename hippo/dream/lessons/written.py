@@ -50,8 +50,7 @@ class Written:
     def __init__(self, library: Library, redact: Callable[[str], str]) -> None:
         self._models = library.models
         self._redact = redact
-        repos = ("", library.workspace.repo.lower())
-        served = [note for note in library.notes if note.servable and not note.copy_of and note.repo.lower() in repos]
+        served = library.served_in(library.workspace.repo)
         instructions = _instructions(library)
         self.notes = [*instructions, *served]
         self._binding = {*instructions, *(note for note in served if note.scope or note.personal)}
@@ -63,7 +62,7 @@ class Written:
         def worth(passage: Passage) -> tuple[int, float]:
             is_order = passage.is_prose and bool(_ORDER.search(passage.text))
             shared = sum(min(used[term], 3) * self._index.rarity(term) for term in sorted(passage.terms))
-            return is_order + (passage.note in self._binding), shared / (len(passage.terms) + 8)
+            return [is_order, passage.note in self._binding].count(True), shared / (len(passage.terms) + 8)
 
         return self._fitting(sorted(self._passages, key=worth, reverse=True), tokens)
 

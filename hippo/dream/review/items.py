@@ -14,6 +14,7 @@ from hippo.settings import Workspace
 from hippo.state import Damaged, read_state
 
 REJECTED_FILE = "rejected.json"
+DAMAGED = "its file in .hippo/review is damaged"
 
 
 @dataclass

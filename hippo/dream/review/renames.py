@@ -6,7 +6,7 @@ from typing import Any
 from hippo.dream.editing.changes import Refusal
 from hippo.dream.editing.note_files import may_edit, read_note
 from hippo.dream.editing.renames import renaming
-from hippo.dream.review.items import Choice, Draft, Item, Queue
+from hippo.dream.review.items import DAMAGED, Choice, Draft, Item, Queue
 from hippo.dream.review.replacements import awaited_texts
 from hippo.home import Home
 from hippo.settings import Workspace
@@ -21,7 +21,7 @@ def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft
         case {"old": str(old), "new": str(new), "notes": list(paths)} if old:
             wording = new if choice.text is None else choice.text.strip()
         case _:
-            raise Refusal("its file in .hippo/review is damaged")
+            raise Refusal(DAMAGED)
     notes = [read_note(workspace, path) for path in map(str, paths) if may_edit(workspace, path)]
     changes = renaming(notes, old, wording, awaited_texts(Queue(home, workspace).pending()))
     if not changes:

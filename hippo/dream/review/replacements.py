@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from hippo.dream.claims import digest
 from hippo.dream.editing.changes import Change, Refusal, Splice
 from hippo.dream.editing.note_files import NoteFile, may_edit, read_note
-from hippo.dream.review.items import Choice, Draft, Item
+from hippo.dream.review.items import DAMAGED, Choice, Draft, Item
 from hippo.home import Home
 from hippo.settings import Workspace
+from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 
 
@@ -50,7 +50,7 @@ def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft
     try:
         first, *_ = replacements = msgspec.convert(item.details.get("replacements"), list[Replacement])
     except (msgspec.ValidationError, ValueError):
-        raise Refusal("its file in .hippo/review is damaged") from None
+        raise Refusal(DAMAGED) from None
     wording = first.new
     if choice.text is not None:
         wording = plain_lines(choice.text).rstrip()

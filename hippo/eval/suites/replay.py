@@ -124,7 +124,7 @@ class ReplaySuite(Suite):
 
     def _add_never_served(self, result: Result, steps: list[_Step]) -> None:
         served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
-        notes = [note for note in self._library.notes if note.servable]
+        notes = self._library.servable
         never = [note for note in notes if note.path not in served]
         result.extra["never_served"] = [note.path for note in never]
         rows = [[note.path, note.title] for note in never]

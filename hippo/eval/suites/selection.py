@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from hippo.context.audience import Audience
-from hippo.context.block import Request, build_context, relative_path, search_notes
+from hippo.context.block import Request, build_context, search_notes
 from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
+from hippo.context.relative_paths import relative_path
 from hippo.eval import metrics
 from hippo.eval.cases import Case
 from hippo.eval.curves import overlap, trade_off

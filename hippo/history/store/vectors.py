@@ -13,7 +13,8 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.passages import OFFSET_BITS
 from hippo.history.store.vector_state import ROWS, VectorState
 from hippo.history.store.word_index import discard
-from hippo.models.encoder import Floats, compact
+from hippo.models.encoder import Floats
+from hippo.search.nearest import store_in
 
 
 def _row_type(width: int) -> np.dtype[Any]:
@@ -23,8 +24,7 @@ def _row_type(width: int) -> np.dtype[Any]:
 def make_rows(keys: list[int], vectors: Floats) -> NDArray[Any]:
     rows = np.zeros(len(keys), _row_type(vectors.shape[1]))
     rows["key"] = keys
-    rows["vector"] = compact(vectors)
-    rows["scale"] = 1 / np.maximum(np.linalg.norm(rows["vector"].astype(np.float32), axis=1), 1)
+    store_in(rows, vectors)
     return rows
 
 

@@ -1,6 +1,5 @@
 """Personal notes through a sync folder. Each version carries a clock, so a late copy never undoes a newer edit."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from hippo.history.export import export_line
 from hippo.history.sync.folder import NOTES, File, SyncFolder
 from hippo.home import Home
 from hippo.state import read_state, write_state
+from hippo.text.digests import digest
 from hippo.text.redact import Redactor
 
 Clock = dict[str, int]  # by machine, the time of its last edit that this version follows from
@@ -88,7 +88,7 @@ class NoteExchange:
                     self._home.warn(f"{error} (it was not synced)")
         machine = self._folder.machine
         for key in {*self._notes, *self._versions} - self._unreadable:
-            local = _digest(self._notes[key][1]) if key in self._notes else ""
+            local = digest(self._notes[key][1]) if key in self._notes else ""
             version = self._versions.get(key, Version())
             if version.local != local:
                 tick = max(self._now, version.clock.get(machine, 0) + 1)
@@ -114,14 +114,14 @@ class NoteExchange:
         if theirs.digest != ours.digest and not ours_is_later:
             they_win = theirs_is_later or theirs.digest > ours.digest  # every machine chooses alike
             if not theirs_is_later and ours.digest and theirs.digest and theirs.text != text:
-                digest, lost = (ours.digest, text) if they_win else (theirs.digest, theirs.text)
-                self._keep_aside(PurePosixPath(name), digest, lost)
+                version, lost = (ours.digest, text) if they_win else (theirs.digest, theirs.text)
+                self._keep_aside(PurePosixPath(name), version, lost)
             if they_win:
                 self._take(theirs, name, ours)
         ours.clock = clock
 
-    def _keep_aside(self, name: PurePosixPath, digest: str, text: str) -> None:
-        copy = self._write(str(name.with_stem(f"{name.stem} (conflict {_digest(digest)[:6]})")), text)
+    def _keep_aside(self, name: PurePosixPath, version: str, text: str) -> None:
+        copy = self._write(str(name.with_stem(f"{name.stem} (conflict {digest(version)[:6]})")), text)
         self._home.warn(f"a personal note was changed on two machines; the other version is in {copy}")
 
     def _take(self, theirs: _Sent, name: str, ours: Version) -> None:
@@ -130,7 +130,7 @@ class NoteExchange:
             self._notes[theirs.key] = name, theirs.text
         elif self._notes.pop(theirs.key, None):
             (self._home.personal_notes / name).unlink()
-        ours.digest, ours.local = theirs.digest, _digest(theirs.text) if theirs.digest else ""
+        ours.digest, ours.local = theirs.digest, digest(theirs.text) if theirs.digest else ""
         self.received += 1
 
     def _write(self, name: str, text: str) -> Path:
@@ -148,8 +148,4 @@ def _is_note_name(name: str) -> bool:
 
 
 def _key(name: str) -> str:
-    return _digest(unicodedata.normalize("NFC", name))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
+    return digest(unicodedata.normalize("NFC", name))

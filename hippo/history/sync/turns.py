@@ -4,7 +4,6 @@ Files keep their names and are emptied, never deleted, since some ways of copyin
 """
 
 import glob
-import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +22,7 @@ from hippo.history.store.word_index import indexing
 from hippo.history.sync.folder import FORGOTTEN, TURNS, SyncFolder
 from hippo.home import Home
 from hippo.progress import Progress
+from hippo.text.digests import digest
 
 TURNS_A_FILE = 200  # so that a long session that goes on rewrites only its end
 
@@ -129,4 +129,4 @@ class Exchange:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+    return digest(ascii(value))[:16]
