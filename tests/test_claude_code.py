@@ -277,6 +277,13 @@ def test_torn_glued_and_half_written_lines(hippo):
     assert list(said(hippo).values()) == ["one", "glued", "twin a", "twin b", "after zeros", "caf\u00e9 tail"]
 
 
+def test_a_line_torn_in_mid_character_leaves_the_next_record_legible(hippo):
+    log = Claude(hippo).user("torn ✓").user("ş ░ 日本語")
+    torn, glued = (json.dumps(each, ensure_ascii=False).encode() for each in log.records)
+    log.path.write_bytes(torn[: torn.index("✓".encode()) + 2] + glued + b"\n")
+    assert list(said(hippo).values()) == ["ş ░ 日本語"]
+
+
 def test_lone_surrogates_and_raw_line_separators(hippo):
     log = Claude(hippo, cwd="/srv/\udcb2").user("cut \ud83d emoji 😀").tool("B\udc80", {"k\ud800": "\udcb2"}, "a\0b")
     log.user("x\u2028y\u2029z\x85")

@@ -132,6 +132,7 @@ def _text(line: bytes) -> str:
         return line.decode()
     except UnicodeDecodeError:
         # With no character of UTF-8 in it at all, it was saved by an editor in Windows' own encoding.
+        # `files.decode` would take a torn line of UTF-8 for that too, and garble the record glued to it.
         return line.decode("cp1252" if line.decode(errors="ignore").isascii() else "utf-8", errors="replace")
 
 
