@@ -46,7 +46,7 @@ def item_of(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, 
 def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
     try:
         details = msgspec.convert(item.details, Details)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise Refusal("its file in .hippo/review is damaged") from None
     text = item.text
     if choice.text is not None:
