@@ -10,6 +10,7 @@ from agent_events import Session, make_workspace
 from archives import found, holders, ingest, killed_at, said, snapshot
 from dreams import SAID, Studio, fix
 from histories import Claude, Codex
+from test_projects import clone, repository
 
 from hippo.context.session_records import Event, editing_record
 from hippo.settings import Workspace
@@ -190,3 +191,21 @@ def test_a_record_goes_although_its_transcript_was_never_archived(hippo, target)
     assert holders(hippo.cwd, WORD)
     hippo.run("forget", *target, "--yes")
     assert holders(hippo.cwd, WORD) == []
+
+
+def test_a_project_takes_the_records_in_the_clones_that_it_lists(hippo):
+    Session(make_workspace(hippo), "claude-code", "unarchived", "--deadline=0").prompt(f"about {WORD}")
+    repository(hippo.cwd)
+    other = clone(hippo, "other")
+    Claude(hippo, cwd=hippo.cwd).user("archived")
+    assert str(hippo.cwd) in hippo.run("forget", "--project", other, "--yes", cwd=other).stdout
+    assert holders(hippo.cwd / ".hippo", WORD) == []
+
+
+def test_a_workspace_that_has_moved_is_found_after_an_ingest_there(hippo):
+    Session(make_workspace(hippo), "claude-code", "s1", "--deadline=0").prompt(f"about {WORD}")
+    moved = hippo.cwd.rename(hippo.scratch / "moved")
+    hippo.run("ingest", "--no-vectors", cwd=moved)
+    assert holders(moved, WORD)
+    hippo.run("forget", "--phrase", WORD, "--yes", cwd=hippo.scratch)
+    assert holders(moved, WORD) == []

@@ -111,6 +111,18 @@ def test_what_one_machine_forgets_is_gone_from_all_and_from_the_folder(hippo, ma
     assert [holders(folder, "zanzibarq") for folder in (a.home, b.home, a.folder, hippo.cwd)] == [[]] * 4
 
 
+def test_a_forgotten_branch_name_goes_from_all_and_does_not_return(machine):
+    a, b = machine("a"), machine("b")
+    log = a.log("kept", gitBranch="zanzibarq-merger").user("harmless")
+    a.sync(), b.sync()
+    b.forget(phrase="zanzibarq")
+    b.sync(), a.sync()
+    log.user("still harmless")
+    a.sync(), b.sync()
+    assert a.turns() == b.turns() == {"kept:0": "harmless", "kept:1": "still harmless"}
+    assert [holders(folder, "zanzibarq") for folder in (a.home, b.home, a.folder)] == [[]] * 3
+
+
 def test_exclude_holds_in_both_directions(hippo, machine):
     a, b = machine("a"), machine("b")
     repository(hippo.cwd)

@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -63,8 +64,11 @@ def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
         if workspace := find_workspace(environment.current_folder(), warn):
             from hippo.context.learning import learn_habits
             from hippo.context.prepare import prepare_notes
+            from hippo.known_workspaces import register
             from hippo.notes.library import open_library
 
+            with suppress(HippoError):  # `hippo forget` reports a damaged list
+                register(history.home.path, workspace.root)  # it may have moved, with records that `forget` must find
             with open_library(history.home, workspace) as library:
                 prepare_notes(library, vectors=vectors, progress=progress)
                 learn_habits(library, history, vectors=vectors, wait=False)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from hippo.agents.table import spellings
 from hippo.errors import HippoError
 from hippo.history.store.archive import IN_LIST, Archive
-from hippo.history.store.archiver import NO_TITLE, title_identity
+from hippo.history.store.archiver import NO_TITLE, branch_identity, title_identity
 from hippo.history.store.places import Place
 from hippo.projects import is_within, main_checkout, project_of
 from hippo.text.forgotten import OPENING_CHARS, Forgotten, loosely
@@ -43,6 +43,7 @@ class Plan:
     closed: dict[str, str] = field(default_factory=dict)  # agents, by the sessions that may never have a turn again
     branches: list[int] = field(default_factory=list)  # the places whose branch is named with the phrase
     folders: Counter[str] = field(default_factory=Counter)  # how many turns each project's folder loses
+    clones: set[str] = field(default_factory=set)  # the folders of a project that goes whole
     openings: set[str] = field(default_factory=set)
 
     @property
@@ -85,7 +86,7 @@ class Plan:
         if not isinstance(target, Target) or target.folder is None or target.session or target.phrase:
             return False
         folder = os.path.realpath(target.folder)
-        return is_within(root, folder) or project_of(root) == main_checkout(folder)
+        return is_within(root, folder) or project_of(root) in {main_checkout(folder), *self.clones}
 
 
 def plan_forgetting(archive: Archive, target: Target | Markers) -> Plan:
@@ -119,6 +120,8 @@ def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
         _plan_phrase(archive, target.phrase, where, values, places, plan)
     elif target.folder is not None:
         _take_turns(archive, plan, where, *values)
+        project = archive.places.of(main_checkout(os.path.realpath(target.folder)))
+        plan.clones = {place.folder.path for place in project if archive.places.is_there(place.folder)}
         sizes = dict(
             archive.db.execute("SELECT name, (SELECT count(*) FROM turns WHERE session = s.id) FROM sessions s")
         )
@@ -146,6 +149,7 @@ def _plan_markers(archive: Archive, markers: Markers, plan: Plan) -> None:
     ids = [turn_id for identity in markers.identities for turn_id in archive.column(sql, identity)]
     _take_turns(archive, plan, f"t.id {IN_LIST}", json.dumps(ids))
     _close(archive, plan, markers.closed, markers.closed)
+    plan.branches = [place.id for place in archive.places.all() if branch_identity(place.branch) in markers.identities]
     plan.titles = {
         session for session, title in _titles(archive).items() if title_identity(title) in markers.identities
     }

@@ -49,6 +49,7 @@ class Intake:
         self._rereading = Rereading(archive, self._archiver, self._clean)
         self._folder_of = cache(archive.places.folder_of)
         self._note_excluded = cache(archive.places.note_excluded)
+        self._is_forgotten_branch = cache(self._archiver.is_forgotten_branch)
         self._excluded_repositories: list[str] = []
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
@@ -129,6 +130,8 @@ class Intake:
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
         self._set_titles(transcript.state)
         offset, digest, state, skipped = transcript.bookmark()
+        if "excluded" in state or self._is_forgotten_branch(str(state.get("branch"))):
+            state = {key: value for key, value in state.items() if key != "branch"}
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
         row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
@@ -182,6 +185,8 @@ class Intake:
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
             self._archiver.add_aliases((turn.identity, *turn.aliases), original.id)
             return
+        if self._is_forgotten_branch(turn.branch):
+            turn.branch = ""
         self._archiver.add(turn)
         self.added += 1
         self._to_index(turn)

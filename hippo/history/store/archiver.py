@@ -19,9 +19,18 @@ NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in 
 
 def title_identity(title: str) -> bytes:
     """A forgotten title is kept out as a turn is, by a hash: a fork copies it under another session's name."""
+    return _identity(f"title {title}")
+
+
+def branch_identity(branch: str) -> bytes:
+    """So is a forgotten branch's name, which the turns that stay would bring back."""
+    return _identity(f"branch {branch}")
+
+
+def _identity(text: str) -> bytes:
     import hashlib  # loads OpenSSL, which a search can do without
 
-    return hashlib.blake2b(f"title {title}".encode(errors="replace"), digest_size=16).digest()
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 
 class _Session:
@@ -84,6 +93,9 @@ class Archiver:
                 self.restore_session(turn.session, turn.agent, 0, forgotten=True)
             return FORGOTTEN
         return None
+
+    def is_forgotten_branch(self, branch: str) -> bool:
+        return bool(self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", branch_identity(branch)))
 
     def has_from_sender(self, turn_id: int) -> bool:
         return bool(self._archive.value("SELECT 1 FROM turns WHERE id = ? AND machine = ?", turn_id, self.machine))

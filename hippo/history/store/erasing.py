@@ -9,7 +9,7 @@ from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
 from hippo.history.forgetting import Markers, Plan, plan_forgetting
 from hippo.history.store.archive import IN_LIST, Archive
-from hippo.history.store.archiver import NO_TITLE, mark_verified, title_identity
+from hippo.history.store.archiver import NO_TITLE, branch_identity, mark_verified, title_identity
 from hippo.history.store.bookmarks import resumable_bookmarks
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import IndexFault, discard, update_index
@@ -61,20 +61,23 @@ def _delete(archive: Archive, plan: Plan) -> None:
                 ON CONFLICT (name) DO UPDATE SET forgotten = 1, title = NULL, title_rank = {NO_TITLE}""",
             plan.closed.items(),
         )
+        branches = archive.column(f"SELECT branch FROM places WHERE id {IN_LIST}", json.dumps(plan.branches))
+        db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, NULL)", zip(map(branch_identity, branches)))
         db.execute(f"UPDATE places SET branch = '' WHERE id {IN_LIST}", (json.dumps(plan.branches),))
         db.execute("DELETE FROM places WHERE id NOT IN (SELECT place FROM turns)")
         db.execute("DELETE FROM adoptions WHERE (project, repository) NOT IN (SELECT project, repository FROM places)")
-        _clear_bookmarks(archive, plan)
+        _clear_bookmarks(archive, plan, branches)
         archive.turns_have_gone()
 
 
-def _clear_bookmarks(archive: Archive, plan: Plan) -> None:
+def _clear_bookmarks(archive: Archive, plan: Plan, branches: list[str]) -> None:
     """A reader's state holds folders, branches and tools. Without it, a file that grows is read from its start."""
     ids = {bare_id(parent_of(session)) for session in plan.titles}
     gone = plan.forgotten()
     for path, bookmark in resumable_bookmarks(archive).items():
         state = bookmark.state
-        if not state or not ids.isdisjoint(json.dumps(state).split('"')) or gone.is_in(state):
+        names_one = not ids.isdisjoint(json.dumps(state).split('"')) or state.get("branch") in branches
+        if not state or names_one or gone.is_in(state):
             kept = json.dumps({"excluded": state["excluded"]} if "excluded" in state else {})
             sql = "UPDATE sources SET offset = 0, digest = 0, state = ? WHERE path = ?"
             archive.db.execute(sql, (kept, os.fsencode(path)))
