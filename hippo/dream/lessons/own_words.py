@@ -5,7 +5,9 @@ import re
 from hippo.text.spans import sentences
 
 GAP = "[…]"  # stands for what is left out
-SHORT_PASTE = 100  # a one-line paste of up to this length is most likely a command, and part of the request
+COMMAND_WORDS = 8  # one fenced line of up to this many is most likely a command, and part of the request
+TYPED_LINES = 12  # in a row
+END_CHARS = 8000  # of a huge prompt, only so much of each end is looked at
 LONG_PROMPT = 1500  # few people type more, so the middle of a longer prompt is taken for a paste
 RULE_CUE = re.compile(
     r"\b(always|never|from now on|going forward|in (the )?future|next time|every time|whenever|remember|by default"
@@ -13,11 +15,9 @@ RULE_CUE = re.compile(
     r"|make sure|told you|(agents|claude|gemini)\.md)\b|^(no\W+)?(do not|don['’]?t)\b",
     re.IGNORECASE,
 )
-_ENCLOSED = re.compile(
-    r"(?P<fence>`{3,}|~{3,}|\"{3})(?:[\w+-]*\n)?(?P<held>.*?)(?:(?P=fence)|\Z)"
-    r"|^[ \t]*<(?P<tag>[A-Za-z][\w-]{0,40})(?: [^<>]{0,300})?>.{0,50000}?</(?P=tag)>",
-    re.DOTALL | re.MULTILINE,
-)
+_FENCED = re.compile(r'(?P<fence>`{3,}+|~{3,}+|"{3})(?:[\w+-]*+\n)?(?P<held>.*?)(?:(?P=fence)|\Z)', re.DOTALL)
+_TAGGED = re.compile(r"^[ \t]*+<([A-Za-z][\w-]{0,40})(?: [^<>]{0,300})?>.*?</\1>", re.DOTALL | re.MULTILINE)
+_LIST_ITEM = re.compile(r"\s*(?:[-*]|\d+[.)]) ")
 _PASTED_LINE = re.compile(
     r"""^(?:\t|\ {4})(?!\s*(?:[-*]|\d+[.)])\ )  # indented, but no item of a list
     | ^\s*(?:>|[$%❯]\ |[=#-]{3}|\[[A-Z][\w\ .]{1,30}\]\ |[┃│├└╭╰┌⎿⏺●•✓✗|{}+]|//|@@|at\ \S+\ ?\(|File\ "|Traceback\b)
@@ -34,20 +34,35 @@ _LONG_WORD = re.compile(r"(\S{48})\S{12,}")
 
 def own_words(prompt: str) -> str:
     """On one line."""
-    lines = _ENCLOSED.sub(_short_or_gap, prompt).strip().split("\n")
+    text = _FENCED.sub(_command_or_gap, prompt)
+    if len(text) > 2 * END_CHARS:
+        text = f"{text[:END_CHARS]}\n{text[-END_CHARS:]}"
+    lines = _TAGGED.sub(GAP, text).strip().split("\n")
     if len(lines) > 1:
         lines = [GAP if _is_pasted(line) else line for line in lines]
-    text = _GAPS.sub(f"{GAP}\n", "\n".join(lines)).strip()
-    if len(text) > LONG_PROMPT:
-        blocks = re.split(r"\n\s*\n" if "\n\n" in text else "\n", text)
-        if len(blocks) > 2:
-            text = f"{blocks[0]} {GAP} {blocks[-1]}"
-    return " ".join(_GAPS.sub(f"{GAP} ", text).split())
+    blocks = [_without_run(block) for block in re.split(r"\n\s*\n", "\n".join(lines))]
+    if len(blocks) > 2 and sum(map(len, blocks)) > LONG_PROMPT:
+        blocks = [blocks[0], GAP, blocks[-1]]
+    return " ".join(_GAPS.sub(f"{GAP} ", " ".join(blocks)).split())
 
 
-def _short_or_gap(enclosed: re.Match[str]) -> str:
-    held = (enclosed["held"] or "").strip()
-    return f"`{held}`" if held and len(held) <= SHORT_PASTE and "\n" not in held else f" {GAP} "
+def _command_or_gap(fenced: re.Match[str]) -> str:
+    held = fenced["held"].strip()
+    is_command = 0 < len(held.split()) <= COMMAND_WORDS and "\n" not in held and not held.endswith((".", "!"))
+    return f"`{held}`" if is_command else f" {GAP} "
+
+
+def _without_run(block: str) -> str:
+    """Of a long run of lines that is no list, only what a person may have typed before and after it."""
+    lines = _GAPS.sub(f"{GAP}\n", block).strip().split("\n")
+    if sum(line != GAP and not _LIST_ITEM.match(line) for line in lines) <= TYPED_LINES:
+        return "\n".join(lines)
+    first, last = (line if _sounds_typed(line) or line.endswith(":") else "" for line in (lines[0], lines[-1]))
+    return f"{first} {GAP} {last}"
+
+
+def _sounds_typed(text: str) -> bool:
+    return bool(RULE_CUE.search(text) or _PERSONAL.search(text))
 
 
 def _is_pasted(line: str) -> bool:
@@ -63,7 +78,7 @@ def shortened(words: str, limit: int) -> str:
         return words
     parts = [words[start:end] for start, end in sentences(words, 0, len(words))]
     kept, room = [GAP] * len(parts), limit
-    if not (RULE_CUE.search(words) or _PERSONAL.search(words)):  # most likely a tool's report, pasted whole
+    if not _sounds_typed(words):  # most likely a tool's report, pasted whole
         room //= 2
 
     def rank(at: int) -> tuple[bool, bool, bool]:
