@@ -12,7 +12,7 @@ LONG_PROMPT = 1500  # few people type more, so the middle of a longer prompt is 
 RULE_CUE = re.compile(
     r"\b(always|never|from now on|going forward|in (the )?future|next time|every time|whenever|remember|by default"
     r"|prefer|we (do not|don['’]?t|only|use)|(please|pls) (do not|don['’]?t)|stop \w+ing|as a rule|convention"
-    r"|make sure|told you|(agents|claude|gemini)\.md)\b|^(no\W+)?(do not|don['’]?t)\b",
+    r"|make sure|told you|note (this|that)|(agents|claude|gemini)\.md)\b|^(no\W+)?(do not|don['’]?t)\b",
     re.IGNORECASE,
 )
 _FENCED = re.compile(r'(?P<fence>`{3,}+|~{3,}+|"{3})(?:[\w+-]*+\n)?(?P<held>.*?)(?:(?P=fence)|\Z)', re.DOTALL)
@@ -72,14 +72,16 @@ def _is_pasted(line: str) -> bool:
 
 
 def shortened(words: str, limit: int) -> str:
-    """To about `limit` characters, of the sentences that sound most like a rule, or like a person speaking."""
+    """To about `limit` characters, or twice that for a rule. What sounds like a rule or a person is kept first."""
     words = _LONG_WORD.sub(rf"\1{GAP}", words)
+    if RULE_CUE.search(words):  # rare, and what is looked for
+        limit *= 2
     if len(words) <= limit:
         return words
     parts = [words[start:end] for start, end in sentences(words, 0, len(words))]
-    kept, room = [GAP] * len(parts), limit
     if not _sounds_typed(words):  # most likely a tool's report, pasted whole
-        room //= 2
+        limit //= 2
+    kept, room = [GAP] * len(parts), limit
 
     def rank(at: int) -> tuple[bool, bool, bool]:
         return not RULE_CUE.search(parts[at]), not _PERSONAL.search(parts[at]), 0 < at < len(parts) - 1

@@ -1,5 +1,6 @@
 """The proposer's questions: the unread remarks in the order of time, in as many parts as they need."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,10 +17,11 @@ from hippo.times import iso_date
 
 USUAL_TOKENS, USUAL_CONVERSATIONS = 100_000, 300  # a run's budget, which grows with a longer history
 REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
-NOTES_SHARE, LESSONS_SHARE = 0.10, 0.08  # of a prompt
+NOTES_SHARE, LEAST_NOTES_SHARE, LESSONS_SHARE = 0.11, 0.06, 0.08  # of a prompt
 LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
 OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
 QUOTE_CHARS = 100
+DATE_TOKENS = 3  # for a conversation's blank line, and its share of the lines with dates
 AMPLE_CONVERSATIONS = 5  # more evidence for one lesson is not worth its tokens
 _HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
 
@@ -78,14 +80,16 @@ class Reading:
         return self.limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
 
     def _divided(self) -> Iterator[Part]:
-        """There is no part if no remark says anything."""
-        room = max(self._room() - int(self.limit * (NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
+        """As few parts as fit, each of about the same size. There is none if no remark says anything."""
+        room = max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
+        total = sum(map(count_tokens, self._lines.values())) + self.conversations * DATE_TOKENS
+        even = total / math.ceil(total / room) if total else room
         part, size = Part([], []), 0
         day = session = ""
         for remark in self._unread:
             if line := self._lines.get(remark):
                 today = iso_date(remark.turn.time)
-                if part.lines and size + count_tokens(f"\n{today}\n{line}") > room:
+                if part.lines and (size > even or size + count_tokens(f"\n{today}\n{line}") > room):
                     yield part
                     part, size, day = Part([], []), 0, ""
                 if today != day:

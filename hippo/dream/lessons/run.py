@@ -91,10 +91,10 @@ class _Run:
             save_memory(self._workspace, memory)
 
     def decide(self, progress: Progress) -> None:
-        """Stated rules and the best attested first, in case the budget runs out."""
+        """Those that need no call first. Then stated rules and the best attested, in case the budget runs out."""
         due = [lesson for lesson in self._memory.open if lesson.has_enough_evidence or lesson.is_written]
         due = [lesson for lesson in due if lesson.mark not in self._unreviewed]
-        due.sort(key=lambda lesson: (not lesson.stated, -len(lesson.conversations)))
+        due.sort(key=lambda lesson: (not lesson.is_written, not lesson.stated, -len(lesson.conversations)))
         for number, lesson in enumerate(due, 1):
             progress(f"Reviewing ({number} of {len(due)})", 0, 0)
             if outcome := self._decided(lesson):
