@@ -21,6 +21,7 @@ def measured(hippo, *args):
 def test_without_a_model_it_says_whether_the_evidence_is_shown(hippo):
     lessons = measured(hippo, "--words")
     assert lessons["status"] == "skipped" and lessons["totals"]["evidence"] == [9, 9]
+    assert lessons["plan"]["calls"] == 1
 
 
 def test_a_recorded_run_is_replayed_without_the_model(hippo):

@@ -243,3 +243,18 @@ def test_forget_reaches_thin_and_proposed_lessons(pupil, evidence, target):
 def test_a_damaged_memory_is_one_line(pupil):
     pupil.hippo.write(".hippo/learn/state.json", json.dumps({"open": [{"title": 7}]}))
     assert "state.json is damaged" in pupil.hippo.run("learn", code=1).stderr
+
+
+def test_two_lessons_from_the_same_prompts_stay_two(pupil):
+    pupil.asked_twice()
+    pupil.replies(lesson(), lesson(), lesson(title="Test first", text="Run the tests before every commit."))
+    pupil.learn()
+    assert len(pupil.pending()) == 2
+
+
+def test_reviews_stop_at_the_budget_with_stated_rules_first(pupil):
+    pupil.asked_twice()
+    pupil.replies(lesson(), lesson(FIRST, title="Wedge", text="Wedge the clay.", stated=True))
+    pupil.configure(dream_max_tokens=pupil.learn("--plan")["tokens"] + 1200)
+    assert pupil.learn()["carried"] == 1
+    assert [item["text"] for item in pupil.pending()] == ["Wedge the clay."]

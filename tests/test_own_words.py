@@ -21,7 +21,10 @@ RUN = "\n".join(f"step {number} went wrong in the loader" for number in range(30
         ("see\n\n" + "A page of prose. " * 100 + "\n\nany good?", "see […] any good?"),
         ("it broke\nTraceback (most recent call last):\n    boom()\nKeyError: 'a'", "it broke […]"),
         ("rules:\n" + "- be kind\n" * 20, "rules:" + " - be kind" * 20),
-        ("コミットの前に必ずテストを実行してください\r\nお願いします", "コミットの前に必ずテストを実行してください お願いします"),
+        (
+            "コミットの前に必ずテストを実行してください\r\nお願いします",
+            "コミットの前に必ずテストを実行してください お願いします",
+        ),
     ],
 )
 def test_pastes_go_and_typed_words_stay(prompt, words):

@@ -128,3 +128,10 @@ def test_a_terminal_asks_where_it_goes(pupil, keys, path, holds):
     os.close(ours)
     os.close(theirs)
     assert holds in (pupil.hippo.cwd / path).read_text()
+
+
+def test_a_rejected_lesson_is_known_by_its_quotes_even_if_all_is_read_again(pupil):
+    pupil.hippo.run("review", "reject", pupil.proposed())
+    (pupil.hippo.cwd / ".hippo/learn/state.json").unlink()
+    pupil.replies(lesson(title="Style", text="Static checks come first."))
+    assert [outcome["status"] for outcome in pupil.learn()["lessons"]] == ["known"]

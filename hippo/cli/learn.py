@@ -62,7 +62,10 @@ def _say_plan(plan: dict[str, Any]) -> None:
             f"{counted(plan['prompts'], 'prompt')} from {counted(plan['conversations'], 'conversation')}: "
             f"{counted(plan['calls'], 'call')}, about {counted(plan['tokens'], 'token')}."
         )
-        say(f"The replies come on top, and a review of about {plan['tokens_per_review']} tokens for each lesson.")
+        say(
+            f"Then the replies, and a review of about {plan['tokens_per_review']} tokens for each lesson, "
+            f"up to about {plan['budget']:,} in all."
+        )
     else:
         say("Nothing new to read: 0 tokens.")
     if plan["waiting"]:

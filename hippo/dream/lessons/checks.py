@@ -27,7 +27,8 @@ def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
     if not lesson.evidence:
         raise Refusal("it cites no evidence")
     evidence = [_own(citation, remarks) for citation in lesson.evidence]
-    return replace(lesson, evidence=list({cited.turn: cited for cited in evidence}.values()))
+    evidence = list({cited.turn: cited for cited in evidence}.values())
+    return replace(lesson, evidence=evidence, old=remarks.redact(lesson.old))
 
 
 def _own(citation: Citation, remarks: Remarks) -> Citation:

@@ -39,6 +39,15 @@ class Lesson:
     def mark(self) -> str:
         return digest("lesson", loosely(self.text).strip(". "))
 
+    @property
+    def marks(self) -> list[str]:
+        """Hashes of its text, its title and its quotes, by any of which a declined lesson is known again."""
+        quotes = (digest("lesson", turn, loosely(quote)) for turn, quote in self.evidence)
+        return [self.mark, digest("lesson title", loosely(self.title)), *quotes]
+
+    def has_title(self, title: str) -> bool:
+        return loosely(title) == loosely(self.title)
+
 
 def read_lessons(reply: str) -> list[Lesson] | None:
     """None where the reply is malformed. A lesson of the wrong shape comes out empty, and fails the checks."""

@@ -12,6 +12,7 @@ from hippo.dream.lessons.own_words import shortened
 from hippo.dream.lessons.pack import LessonPack
 from hippo.dream.lessons.remarks import Remark, Remarks
 from hippo.dream.lessons.written import Written
+from hippo.settings import Config
 from hippo.text.words import keywords, one_line
 from hippo.times import iso_date
 
@@ -41,11 +42,13 @@ class Part:
 
 
 class Reading:
-    def __init__(self, remarks: Remarks, unread: list[Remark], written: Written, pack: LessonPack, limit: int) -> None:
+    def __init__(
+        self, remarks: Remarks, unread: list[Remark], written: Written, pack: LessonPack, config: Config
+    ) -> None:
         self._remarks = remarks
         self._written = written
         self._pack = pack
-        self.limit = limit
+        self.limit = config.dream_prompt_tokens
         began: dict[str, int] = {}
         for remark in unread:
             began.setdefault(remark.turn.session, len(began))
@@ -56,11 +59,13 @@ class Reading:
             if remark.says_something:
                 firsts.setdefault(remark.wording, remark)
         self._leads = {remark: remarks.lead(remark) for remark in firsts.values()}
-        self.budget = USUAL_TOKENS * max(self.conversations, USUAL_CONVERSATIONS) // USUAL_CONVERSATIONS
+        budget = USUAL_TOKENS * max(self.conversations, USUAL_CONVERSATIONS) // USUAL_CONVERSATIONS
+        self.budget = min(budget, config.dream_max_tokens)
         for form in FORMS:
             self._form = form
             self._lines = {remark: self._line(remark) for remark in self._leads}
-            if sum(map(count_tokens, self._lines.values())) <= self.budget * REMARKS_SHARE:
+            sizes = list(map(count_tokens, self._lines.values()))
+            if sum(sizes) <= budget * REMARKS_SHARE and max(sizes, default=0) <= self._room_for_remarks():
                 break
         self.shown = len(self._lines)
         self.parts = list(self._divided())
@@ -79,19 +84,24 @@ class Reading:
         pack = self._pack
         return self.limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
 
+    def _room_for_remarks(self) -> int:
+        return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
+
     def _divided(self) -> Iterator[Part]:
         """As few parts as fit, each of about the same size. There is none if no remark says anything."""
-        room = max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
+        room = self._room_for_remarks()
         total = sum(map(count_tokens, self._lines.values())) + self.conversations * DATE_TOKENS
-        even = total / math.ceil(total / room) if total else room
+        left = math.ceil(total / room) or 1
+        even = total / left
         part, size = Part([], []), 0
         day = session = ""
         for remark in self._unread:
             if line := self._lines.get(remark):
                 today = iso_date(remark.turn.time)
-                if part.lines and (size > even or size + count_tokens(f"\n{today}\n{line}") > room):
+                has_its_share = left > 1 and size > even
+                if part.lines and (has_its_share or size + count_tokens(f"\n{today}\n{line}") > room):
                     yield part
-                    part, size, day = Part([], []), 0, ""
+                    part, size, day, left = Part([], []), 0, "", left - 1
                 if today != day:
                     line = f"\n{today}\n{line}"
                 elif remark.turn.session != session:

@@ -48,6 +48,7 @@ class Plan:
             "calls": len(sizes),
             "tokens": sum(sizes),
             "tokens_per_review": REVIEW_TOKENS,
+            "budget": reading.budget,
             "waiting": sum(lesson.has_enough_evidence for lesson in self.memory.open),
         }
 
@@ -66,7 +67,7 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
         remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
         read = set(memory.read)
         unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
-        reading = Reading(remarks, unread, written, pack, home.config.dream_prompt_tokens)
+        reading = Reading(remarks, unread, written, pack, home.config)
         yield Plan(pack, memory, remarks, written, reading)
 
 

@@ -27,6 +27,8 @@ SHOWN_CITATIONS = 3
 CITED_CHARS, LATER_CHARS = 190, 160
 LATER_TOKENS, NOTE_TOKENS = 120, 100
 NEXT_REMARKS = 2  # of a conversation, in which "never mind" needs no subject
+RARE_REMARKS = 8  # a word that no more remarks use shows their subject by itself
+CLOSE_REMARKS = 10  # of so many on the subject, the latest is always shown
 LEAST_COSINE = 0.3
 _CHANGE_OF_MIND = re.compile(
     r"\b(no longer|any ?more|from now on|going forward|instead|stop\w*|switch\w*|actually|forget|ignore|disregard"
@@ -74,15 +76,18 @@ class Reviewer:
         following = [it for it in later if it.turn.session == cited[-1].turn.session and in_time(it.turn) > last]
         terms = keywords(f"{lesson.title} {lesson.text}").keys()
         scores = self._index.scores(terms)
-        on_topic = [it for it in later if len(terms & it.terms) >= (1 if it in self._doubts else min(len(terms), 2))]
+        rare = {term for term in terms if len(self._index.holders(term)) <= RARE_REMARKS}
+        on_topic = [it for it in later if it.terms & rare or len(terms & it.terms) + (it in self._doubts) > 1]
 
         def weight(remark: Remark) -> float:
             """What was said before the last citation has been overruled by it."""
             score = scores.get(remark, 0) * (2 if remark in self._doubts else 1)
             return 2 * score if in_time(remark.turn) > last else score
 
+        on_topic.sort(key=weight, reverse=True)
+        last_words = sorted(on_topic[:CLOSE_REMARKS], key=lambda remark: in_time(remark.turn))[-1:]
         rankings = (
-            sorted(on_topic, key=weight, reverse=True),
+            [*on_topic[:1], *last_words, *on_topic[1:]],
             [it for it in following[:NEXT_REMARKS] if it in self._doubts],
             self._by_meaning(lesson, [it for it in later if it in self._doubts and in_time(it.turn) > last]),
         )

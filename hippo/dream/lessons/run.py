@@ -23,7 +23,6 @@ from hippo.known_workspaces import register
 from hippo.models.command import PROPOSER, REVIEWER, Ask, ModelError
 from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
-from hippo.text.values import loosely
 from hippo.text.words import counted, one_line
 from hippo.times import iso_date
 
@@ -72,6 +71,7 @@ class _Run:
         self._now = now
         self._desk = Desk(home, workspace)
         self._known = self._desk.known()
+        self._declined = self._known.keys() - {mark for item in self._desk.queue.pending() for mark in item.marks}
         self._reviews = 0
         self._found: set[str] = set()  # the marks of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
@@ -121,7 +121,7 @@ class _Run:
     def _take(self, proposed: Lesson) -> None:
         """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
         for earlier in self._memory.open:
-            if not proposed.text and loosely(proposed.title) == loosely(earlier.title):  # only more evidence
+            if not proposed.text and earlier.has_title(proposed.title):  # only more evidence
                 proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
         try:
             lesson = checked(proposed, self._remarks)
@@ -145,8 +145,10 @@ class _Run:
             return self._refused(refusal)
         if lesson.is_written:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
-        if why := self._known.get((twin_of(lesson, self._settled(), self._models) or lesson).mark):
-            return self._outcome(KNOWN, lesson, f"the same lesson {why}")
+        twin = twin_of(lesson, self._settled(), self._models) or lesson
+        for mark in (twin.mark, *filter(self._declined.__contains__, lesson.marks)):
+            if mark in self._known:
+                return self._outcome(KNOWN, lesson, f"the same lesson {self._known[mark]}")
         return self._reviewed(lesson) if lesson.has_enough_evidence else None
 
     def _reviewed(self, lesson: Lesson) -> Outcome | None:
@@ -159,7 +161,7 @@ class _Run:
             self._fail(counted(len(self._unreviewed), "review"))
             return None
         verdict, said = review
-        if not lesson.note and self._written.named(said.note):
+        if verdict.confirmed and not lesson.note and self._written.named(said.note):
             lesson = self._written.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
         if lesson.is_written:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")

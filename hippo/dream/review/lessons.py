@@ -40,7 +40,7 @@ def item_of(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, 
     if lesson.note:
         reason += f"; it contradicts {lesson.note}"
     details = Details(lesson.title, lesson.scope, conversations, lesson.note, lesson.old)
-    return Item(LESSON, iso(now), lesson.text, evidence, [lesson.mark], asdict(details), reason)
+    return Item(LESSON, iso(now), lesson.text, evidence, lesson.marks, asdict(details), reason)
 
 
 def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
