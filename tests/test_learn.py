@@ -258,3 +258,12 @@ def test_reviews_stop_at_the_budget_with_stated_rules_first(pupil):
     pupil.configure(dream_max_tokens=pupil.learn("--plan")["tokens"] + 1200)
     assert pupil.learn()["carried"] == 1
     assert [item["text"] for item in pupil.pending()] == ["Wedge the clay."]
+
+
+def test_the_reviewer_sees_each_quote_of_a_well_attested_lesson(pupil):
+    cited = [(f"s{number}:0", f"lint the {word} code") for number, word in enumerate(("kiln", "mail", "shop", "door"))]
+    for turn, words in cited:
+        pupil.session(turn[:2]).user(words)
+    pupil.replies(lesson(*cited))
+    pupil.learn()
+    assert all(words in pupil.prompts("review")[0] for _, words in cited)

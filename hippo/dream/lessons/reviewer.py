@@ -23,7 +23,8 @@ from hippo.times import iso_date
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats
 
-SHOWN_CITATIONS = 3
+SHOWN_CITATIONS, BARE_QUOTES = 3, 4  # with the words around them, and without
+QUOTE_CHARS = 90
 CITED_CHARS, LATER_CHARS = 190, 160
 LATER_TOKENS, NOTE_TOKENS = 120, 100
 NEXT_REMARKS = 2  # of a conversation, in which "never mind" needs no subject
@@ -49,8 +50,10 @@ class Reviewer:
         cited = sorted(quotes, key=lambda remark: in_time(remark.turn))
         # The last word of each conversation, so that one of them does not take all the places.
         shown = cited if len(cited) <= SHOWN_CITATIONS else list({it.turn.session: it for it in cited}.values())
-        lines = []
-        for remark in shown[-SHOWN_CITATIONS:]:
+        shown = shown[-SHOWN_CITATIONS:]
+        # Any of the others may be the only support for a part of the lesson.
+        lines = [one_line(quotes[remark], QUOTE_CHARS) for remark in cited if remark not in shown][:BARE_QUOTES]
+        for remark in shown:
             if lead := self._remarks.lead(remark):
                 lines.append(f"(The agent: {lead})")
             lines.append(self._line(remark, _around(quotes[remark], remark.words)))
