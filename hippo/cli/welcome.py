@@ -38,17 +38,24 @@ def welcome() -> None:
                 connected.append(agent)
     say(f"Hooks      {', '.join(connected) or 'not installed'}")
     in_use = [agent for agent, files in settings.items() if files.folder.is_dir()] or [AGENTS[0]]
-    steps = {"hippo ingest": "archive and index that history"} if found and not turns else {}
-    if found or turns:
-        steps["hippo recall QUERY"] = "find where something was said or done"
-    if workspace:
-        steps["hippo remember TEXT"] = "add a note for your agents"
-    else:
-        steps["hippo init"] = "in a project: find its notes, or start a folder for them"
-    for agent in in_use:
-        if agent not in connected:
-            steps[f"hippo hooks install --agent {agent}"] = "serve notes and keep the archive fresh"
-    steps |= {"hippo doctor": "check the set-up", "hippo --help": "list every command"}
+    unconnected = [agent for agent in in_use if agent not in connected]
+    steps = _next_steps(bool(found), bool(turns), bool(workspace), unconnected)
     say("\nNext:")
     for step, purpose in steps.items():
         print(f"  {styled(step.ljust(max(map(len, steps))), 'cyan')}  {purpose}")
+
+
+def _next_steps(has_history: bool, has_archive: bool, in_workspace: bool, unconnected: list[str]) -> dict[str, str]:
+    """Commands, each with its purpose."""
+    steps = {}
+    if has_history and not has_archive:
+        steps["hippo ingest"] = "archive and index that history"
+    if has_history or has_archive:
+        steps["hippo recall QUERY"] = "find where something was said or done"
+    if in_workspace:
+        steps["hippo remember TEXT"] = "add a note for your agents"
+    else:
+        steps["hippo init"] = "in a project: find its notes, or start a folder for them"
+    for agent in unconnected:
+        steps[f"hippo hooks install --agent {agent}"] = "serve notes and keep the archive fresh"
+    return steps | {"hippo doctor": "check the set-up", "hippo --help": "list every command"}

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.filters import Filters, Work
-from hippo.history.ingest.words import Ingested, read_new_turns
+from hippo.history.ingest.new_turns import Ingested, read_new_turns
+from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.selection import Selection
-from hippo.history.store.word_files import is_damaged
-from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
+from hippo.history.store.word_index import IndexFault, indexed_through
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
 from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from pathlib import Path
 
     from hippo.history.forgetting import Plan, Target
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from hippo.history.projects.adoption import Orphan
     from hippo.history.projects.listing import Project
     from hippo.history.reading import Reading
-    from hippo.history.recall.stored_vectors import Meaning
     from hippo.history.status import Backlog
     from hippo.history.store.places import Folder
     from hippo.history.store.vector_search import VectorSearch
@@ -45,7 +42,6 @@ DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
 CATCH_UP_BYTES = 8 << 20
 _NO_FILTERS = Filters()
-Found = TypeVar("Found")
 
 
 @contextmanager
@@ -66,7 +62,7 @@ class History:
     def __init__(self, home: Home, archive: Archive) -> None:
         self.home = home
         self._archive = archive
-        self._ingest_failed = False
+        self._indexes = OpenIndexes(home, archive)
 
     # Taking turns in
 
@@ -80,7 +76,7 @@ class History:
         progress: Progress = no_progress,
     ) -> Ingested:
         """Archive and index what is new under the roots, by default the configured ones. `encode` adds vectors."""
-        self._drop_searches()
+        self._indexes.close()
         with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.explained():
             if not lock:
                 return Ingested(busy=True)
@@ -90,7 +86,7 @@ class History:
         """Make the vectors that are missing, until `time.monotonic()` passes the deadline. Returns how many."""
         from hippo.history.ingest.vectors import encode_new_turns
 
-        self._drop_searches()
+        self._indexes.close()
         with locked(self.home.vectors_lock, wait=wait) as lock:
             try:
                 return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
@@ -104,7 +100,7 @@ class History:
             result = self.ingest(wait=False, max_bytes=CATCH_UP_BYTES)
         except (HippoError, OSError) as error:
             self.home.warn(f"the newest turns could not be read: {error}")
-            self._ingest_failed = True
+            self._indexes.ingest_failed = True
             return
         if result.busy:
             self.home.warn("an ingest is running, so the turns that it is reading may be missing")
@@ -124,8 +120,8 @@ class History:
         text = unquote(well_formed(query))
         if not text or not self.last_id:
             return Recalled(text, [], weak=True)
-        meaning = (lambda: None) if words else (lambda: self._meaning)
-        return self._searching(
+        meaning = (lambda: None) if words else (lambda: self._indexes.meaning)
+        return self._indexes.searching(
             lambda: find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
         )
 
@@ -146,16 +142,10 @@ class History:
         recalled = self.recall(query, limit=limit if each else limit * 2, filters=filters, words=words)
         return list(hit_lines(recalled, limit, self._archive, styled, each=each))
 
-    @cached_property
+    @property
     def words(self) -> WordSearch:
         """Search by words alone, for passage keys."""
-        from hippo.history.store.word_search import WordSearch
-
-        if indexed_through(self.home.words, self._archive) is None:
-            self._rebuild_words(damaged=False)
-        if self._ingest_failed and self.last_id and not self.last_searchable_id:
-            raise HippoError(f"{self.home.words} is still empty, so nothing can be searched; run `hippo ingest`")
-        return WordSearch(self.home.words, self._archive)
+        return self._indexes.words
 
     def vectors(self, filters: Filters) -> VectorSearch:
         """Search by stored vectors alone, for passage keys."""
@@ -191,7 +181,7 @@ class History:
         """Sessions that hold a matching turn and did that work, the latest first."""
         from hippo.history.work.listing import list_sessions
 
-        return self._searching(
+        return self._indexes.searching(
             lambda: list_sessions(filters, work, limit, subagents, self._archive, lambda: self.words)
         )
 
@@ -208,7 +198,9 @@ class History:
             raise HippoError("no error was given; quote it, or pipe it in: `make test 2>&1 | hippo fix`")
         if not self.last_id:
             return []
-        return self._searching(lambda: find_fixes(well_formed(error), limit, filters, self._archive, self.words))
+        return self._indexes.searching(
+            lambda: find_fixes(well_formed(error), limit, filters, self._archive, self.words)
+        )
 
     def last_ordinals(self) -> dict[str, int]:
         """By session."""
@@ -240,7 +232,7 @@ class History:
         """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
         from hippo.history.store.erasing import erase
 
-        self._drop_searches()
+        self._indexes.close()
         with locked(self.home.vectors_lock), locked(self.home.ingest_lock):
             return erase(self.home, self._archive, plan)
 
@@ -248,7 +240,7 @@ class History:
         """Exchange turns and personal notes through a folder. `forget` is given what other machines have forgotten."""
         from hippo.history.sync.run import sync
 
-        self._drop_searches()
+        self._indexes.close()
         return sync(self.home, self._archive, folder, forget, now, progress)
 
     # Projects
@@ -311,40 +303,3 @@ class History:
         from hippo.history.status import backlog
 
         return backlog(self.home, self._archive, sources)
-
-    @cached_property
-    def _meaning(self) -> Meaning | None:
-        from hippo.history.recall.stored_vectors import Meaning
-
-        if (encoder := self.home.models.encoder) is None:
-            return None
-        meaning = Meaning(self.home, self._archive, encoder)
-        if meaning.waiting > 100:
-            self.home.warn(
-                f"{meaning.waiting:,} turns are found by their words alone until `hippo ingest` encodes them"
-            )
-        return meaning
-
-    def _searching(self, search: Callable[[], Found]) -> Found:
-        """Once more with a new word index, if the one there is proves damaged."""
-        try:
-            return search()
-        except IndexFault:
-            if not is_damaged(self.home.words):
-                raise
-            self._rebuild_words(damaged=True)
-            return search()
-
-    def _drop_searches(self) -> None:
-        """An open search sees the indexes as they were when it was opened."""
-        for name in ("words", "_meaning"):
-            vars(self).pop(name, None)
-
-    def _rebuild_words(self, *, damaged: bool) -> None:
-        self._drop_searches()
-        with locked(self.home.ingest_lock):
-            if damaged:
-                discard(self.home.words)
-            if indexed_through(self.home.words, self._archive) is None:
-                self.home.warn("rebuilding the word index from the archive")
-                update_index(self.home.words, self._archive)

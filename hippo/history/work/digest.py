@@ -11,7 +11,7 @@ from hippo.history.store.archive import Archive, Session
 from hippo.history.work.calls import Call, Failure, calls_in
 from hippo.history.work.commits import Commit, commits_of
 from hippo.history.work.complaints import complaints
-from hippo.history.work.files import Checkouts
+from hippo.history.work.touches import Checkouts
 
 
 class Failing(NamedTuple):

@@ -16,7 +16,7 @@ from hippo.history.store.passages import turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call, Failure, call_behind, calls_in, looks_failed
 from hippo.history.work.complaints import Wording, complaints, likeness, stands_alone, wording
-from hippo.history.work.files import Checkouts
+from hippo.history.work.touches import Checkouts
 from hippo.text.words import tokens
 
 ENOUGH = 0.4  # of the error's complaints, for a failure to be like it

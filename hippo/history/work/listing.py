@@ -12,7 +12,7 @@ from hippo.text.words import well_formed
 if TYPE_CHECKING:
     from hippo.history.store.word_search import WordSearch
     from hippo.history.work.commits import Commit
-    from hippo.history.work.files import Touch
+    from hippo.history.work.touches import Touch
 
 
 class Listed(NamedTuple):
@@ -52,7 +52,7 @@ def list_sessions(
     if work.branch is not None:
         required.append({owner(session) for session in archive.sessions_on(well_formed(work.branch))})
     if work.file is not None:
-        from hippo.history.work.files import find_touches
+        from hippo.history.work.touches import find_touches
 
         for touch in find_touches(well_formed(work.file), work.folder, archive, words()):
             touches.setdefault(owner(touch.turn.session), []).append(touch)

@@ -1,0 +1,74 @@
+"""The indexes as a search needs them: opened on first use, and rebuilt from the archive if they prove damaged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from hippo.errors import HippoError
+from hippo.files import locked
+from hippo.history.store.archive import Archive
+from hippo.history.store.word_files import is_damaged
+from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
+from hippo.home import Home
+
+if TYPE_CHECKING:
+    from hippo.history.recall.stored_vectors import Meaning
+    from hippo.history.store.word_search import WordSearch
+
+Found = TypeVar("Found")
+
+
+class OpenIndexes:
+    def __init__(self, home: Home, archive: Archive) -> None:
+        self.ingest_failed = False
+        self._home = home
+        self._archive = archive
+
+    @cached_property
+    def words(self) -> WordSearch:
+        from hippo.history.store.word_search import WordSearch
+
+        if indexed_through(self._home.words, self._archive) is None:
+            self._rebuild_words(damaged=False)
+        if self.ingest_failed and self._archive.last_id and not indexed_through(self._home.words, self._archive):
+            raise HippoError(f"{self._home.words} is still empty, so nothing can be searched; run `hippo ingest`")
+        return WordSearch(self._home.words, self._archive)
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        from hippo.history.recall.stored_vectors import Meaning
+
+        if (encoder := self._home.models.encoder) is None:
+            return None
+        meaning = Meaning(self._home, self._archive, encoder)
+        if meaning.waiting > 100:
+            self._home.warn(
+                f"{meaning.waiting:,} turns are found by their words alone until `hippo ingest` encodes them"
+            )
+        return meaning
+
+    def searching(self, search: Callable[[], Found]) -> Found:
+        """Once more with a new word index, if the one there is proves damaged."""
+        try:
+            return search()
+        except IndexFault:
+            if not is_damaged(self._home.words):
+                raise
+            self._rebuild_words(damaged=True)
+            return search()
+
+    def close(self) -> None:
+        """An open search sees the indexes as they were when it was opened."""
+        for name in ("words", "meaning"):
+            vars(self).pop(name, None)
+
+    def _rebuild_words(self, *, damaged: bool) -> None:
+        self.close()
+        with locked(self._home.ingest_lock):
+            if damaged:
+                discard(self._home.words)
+            if indexed_through(self._home.words, self._archive) is None:
+                self._home.warn("rebuilding the word index from the archive")
+                update_index(self._home.words, self._archive)
