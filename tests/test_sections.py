@@ -125,11 +125,16 @@ def test_a_launchers_block_is_not_read(hippo):
 
 
 def test_a_terse_follow_up_is_read_with_the_prompt_before(either):
-    either.write("docs/clay.md", "# Clay\n\nLeftover clay goes in the reclaim bin.\n")
-    assert "barium" not in session(either, "alone").prompt("and the leftovers?")
-    talk = session(either)
-    assert "eighty mesh" in talk.prompt("which mesh do I sieve a glaze through?")
-    assert "barium" in talk.prompt("and the leftovers?")
+    wedging = "## Wedging\n\nWedge stoneware on the plaster slab to get the air out.\n"
+    either.write(
+        "docs/clay.md", f"# Stoneware\n\n{wedging}\n## Scraps\n\nLeftover stoneware goes in the reclaim bin.\n"
+    )
+    glaze, clay = session(either, "glaze"), session(either, "clay")
+    assert "eighty mesh" in glaze.prompt("which mesh do I sieve a glaze through?")
+    assert "plaster slab" in clay.prompt("how do I wedge the air out of stoneware?")
+    after_glaze, after_clay = glaze.prompt("and the leftovers?"), clay.prompt("and the leftovers?")
+    assert "barium" in after_glaze and "reclaim" not in after_glaze
+    assert "reclaim" in after_clay and "barium" not in after_clay
 
 
 def test_a_doc_that_the_agent_has_read_is_not_served_until_a_compaction(hippo):

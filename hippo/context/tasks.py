@@ -27,7 +27,7 @@ _MAX_SECTIONS = 3  # of one note
 _SECTION_MARGIN = 2.0  # a further section is shown if its score is within this of its note's best
 _LEAD_IN_CHARS = 120
 _TERSE = 3  # telling words, in a prompt that may lean on the one before
-_SURE = 0.75  # a terse prompt whose own words find a section this likely has a subject of its own
+_SURE = 0.75  # a prompt whose two or three words find a section this likely has a subject of its own
 _ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _NAMED_WORDS = 4
 _CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (0.25, "loosely related"), (-1, "unrelated"))
@@ -73,12 +73,12 @@ def rank_for_prompt(
     if opened and not alone:
         opened.parts = next((ranked.parts for ranked in ranking if ranked.note is opened.note), opened.parts)
         ranking = [opened, *(ranked for ranked in ranking if ranked.note is not opened.note)]
-    elif unasked.earlier and alone < _SURE and 0 < len(telling) <= _TERSE:
+    elif unasked.earlier and (len(telling) == 1 or (1 < len(telling) <= _TERSE and alone < _SURE)):
         # The subject is in the prompt before, and this one's words pick the section.
         holders = {number for term in telling for number in index.holders(term)}
         joined = read_question(f"{read_question(unasked.earlier).text}\n{question.text}")
         followed = _ranking(match_sections(index, vectors, joined, habits, holders), "unasked", unasked.floor)
-        if followed and followed[0].fate == SERVED and followed[0].score > alone:
+        if followed and followed[0].fate == SERVED:
             followed[0].why = f"read with the prompt before, {followed[0].why}"
             ranking = followed[:1]
     return _with_the_rest(ranking, found, notes)
@@ -118,7 +118,7 @@ def _ranking(found: Matches, blend: str, floor: float) -> list[Ranked]:
     odds = _odds(groups[0][0], found, blend) if groups else 0
     for place, group in enumerate(groups):
         best = group[0]
-        chance = _chance(odds - best.signals["behind"])
+        chance = _chance(odds + best.score - groups[0][0].score)
         ranked = Ranked(best.note, chance, _evidence(best, found), parts=_parts(group))
         speaks = _chance(odds) >= floor
         if not (speaks and (place == 0 or (place < MAX_LISTED and _belongs(best, found, blend, floor)))):
