@@ -13,6 +13,8 @@ from hippo.times import now
 
 if TYPE_CHECKING:
     from hippo.doctor.checks import Finding
+    from hippo.home import Home
+    from hippo.settings import Workspace
 
 _COLOURS = {"ok": "green", "advice": "yellow", "fault": "red"}
 
@@ -54,10 +56,7 @@ def _print(finding: "Finding") -> None:
 
 def _findings(model: bool) -> "Iterator[Finding]":
     """A check that fails is a finding too, and the others still run."""
-    from hippo.doctor import checks
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
-    from hippo.hooks.install import agent_files
-    from hippo.models.command import command_asker
     from hippo.settings import find_workspace
 
     warnings: list[str] = []
@@ -74,23 +73,34 @@ def _findings(model: bool) -> "Iterator[Finding]":
         yield from_error("settings", FAULT, error, "correct that file; the notes' checks wait for it")
     # Later warnings only repeat what a check reports.
     yield from [Finding("settings", ADVICE, warning, "correct or remove the key") for warning in warnings]
-    hooks = checks.check_hooks([agent_files(agent, os.environ) for agent in AGENTS])
-    groups = [("hooks", hooks)]
-    if home:
-        groups = [
-            ("settings", checks.check_settings(home)),
-            ("encoder", checks.check_encoder(home)),
-            ("tokens", checks.check_counter(home, workspace)),
-            ("index", checks.check_history(home, environment.default_roots(), project)),
-            ("hooks", hooks),
-            ("hooks", checks.check_hook_log(home, now())),
-        ]
-        if workspace:
-            groups.append(("notes", checks.check_notes(home, workspace, now())))
-        if model:
-            groups.append(("model", checks.check_model(home, command_asker(home.config, os.environ))))
-    for name, check in groups:
+    for name, check in _checks(home, workspace, project, model):
         try:
             yield from check
         except (HippoError, OSError) as error:
             yield from_error(name, FAULT, error, "correct that, and run this again")
+
+
+def _checks(
+    home: "Home | None", workspace: "Workspace | None", project: str | None, model: bool
+) -> "list[tuple[str, Iterator[Finding]]]":
+    """By name. None has run yet."""
+    from hippo.doctor import checks
+    from hippo.hooks.install import agent_files
+    from hippo.models.command import command_asker
+
+    hooks = checks.check_hooks([agent_files(agent, os.environ) for agent in AGENTS])
+    if not home:
+        return [("hooks", hooks)]
+    groups = [
+        ("settings", checks.check_settings(home)),
+        ("encoder", checks.check_encoder(home)),
+        ("tokens", checks.check_counter(home, workspace)),
+        ("index", checks.check_history(home, environment.default_roots(), project)),
+        ("hooks", hooks),
+        ("hooks", checks.check_hook_log(home, now())),
+    ]
+    if workspace:
+        groups.append(("notes", checks.check_notes(home, workspace, now())))
+    if model:
+        groups.append(("model", checks.check_model(home, command_asker(home.config, os.environ))))
+    return groups

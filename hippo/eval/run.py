@@ -79,28 +79,33 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
         project = own_history(library, sandbox.history, window) if home else Project(library, Checks(run.warn))
         if file:
             project.read(text, file, MARKING_KEYS)
-        suites = {name: read(project) for name, (read, _) in PROJECT_SUITES.items()}
-        project.finish(file)
-        if file and not (home or project.entries):
-            raise HippoError(f"{file} holds no cases; add one with `hippo case`")
-        results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
-        plain = [case for case in project.cases if case.plain]
-        check_names(run.floors, [*results, *(Result(name, selection.METRICS) for name in selection.SURFACES if plain)])
-        about = _about_project(run, project, file)
-        if home:
-            prepare_notes(library, progress=run.progress)
-            learn_habits(library, sandbox.history)
-        if home and run.encoder_changed:
-            sandbox.history.encode(progress=run.progress)
-        for result in results:
-            if suites[result.name].needs_history and not home:
-                result.status, result.text = "skipped", "needs --here"
-            else:
-                _attempt(suites[result.name], result, sandbox, run)
-        problems = _left_out(project, run)
-        if plain:
-            rankings, wrong = selection.run_selection(library, plain, workspace.budget_tokens, run.progress)
-            results, problems = results + rankings, problems + wrong
+        return _measure_project(run, project, file, sandbox)
+
+
+def _measure_project(run: Run, project: Project, file: Path | None, sandbox: Sandbox) -> Report:
+    library, here = project.library, project.history is not None
+    suites = {name: read(project) for name, (read, _) in PROJECT_SUITES.items()}
+    project.finish(file)
+    if file and not (here or project.entries):
+        raise HippoError(f"{file} holds no cases; add one with `hippo case`")
+    results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
+    plain = [case for case in project.cases if case.plain]
+    check_names(run.floors, [*results, *(Result(name, selection.METRICS) for name in selection.SURFACES if plain)])
+    about = _about_project(run, project, file)
+    if here:
+        prepare_notes(library, progress=run.progress)
+        learn_habits(library, sandbox.history)
+    if here and run.encoder_changed:
+        sandbox.history.encode(progress=run.progress)
+    for result in results:
+        if suites[result.name].needs_history and not here:
+            result.status, result.text = "skipped", "needs --here"
+        else:
+            _attempt(suites[result.name], result, sandbox, run)
+    problems = _left_out(project, run)
+    if plain:
+        rankings, wrong = selection.run_selection(library, plain, library.workspace.budget_tokens, run.progress)
+        results, problems = results + rankings, problems + wrong
     if labelled := sum(entry.get("origin") == MODEL_LABELLED for _, entry in project.entries):
         about.labels = f"{labelled:,} of {counted(len(project.entries), 'case')} are {MODEL_LABELLED}"
     return Report(about, results, problems, check_floors(run.floors, results))
