@@ -54,7 +54,7 @@ class Workspace(NamedTuple):
     repos: tuple[str, ...] = ()
     notes_exclude: tuple[str, ...] = ()
     prompt_hook: str = "normal"
-    consents: Mapping[str, list[str]] | None = None  # no setting: see `notes.consent.with_consent`
+    consents: Mapping[str, list[str]] | None = None  # not a setting: `notes.consent.with_consent` fills it in
 
     @property
     def project(self) -> str:

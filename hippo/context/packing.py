@@ -11,6 +11,7 @@ from hippo.notes.note import Note
 from hippo.text.words import printable
 
 _GAP = "\n\n"
+_MOST_CHARS_A_TOKEN = 50  # so a text that is far too long need not be counted
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Packer:
 
     def take(self, text: str, note: Note | None = None, *, instead_of: str = "") -> bool:
         characters = len(text) - len(instead_of) if instead_of else len(text) + len(_GAP)
-        if characters > self.characters or len(text) > 50 * (self.tokens + len(instead_of)):
+        if characters > self.characters or len(text) > _MOST_CHARS_A_TOKEN * (self.tokens + len(instead_of)):
             return False
         tokens = self.cost(text, note) - (self.cost(instead_of, note) if instead_of else 0)
         if tokens > self.tokens:
@@ -42,7 +43,7 @@ class Packer:
     def take_start(self, text: str, note: Note | None, share: float) -> str:
         """The text, or as much of its start as fits in a share of what is left."""
         for attempt in _ever_shorter(text):
-            within = len(attempt) <= min(self.characters, 50 * self.tokens) * share
+            within = len(attempt) <= min(self.characters, _MOST_CHARS_A_TOKEN * self.tokens) * share
             if within and self.cost(attempt, note) <= self.tokens * share and self.take(attempt, note):
                 return attempt
         return ""

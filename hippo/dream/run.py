@@ -47,7 +47,7 @@ def run_dream(
     dream, desk = Dream(scope.now, dry_run), Desk(home, workspace)
     home.create()
     register(home.path, workspace.root)
-    # Before the lock, since `hippo forget` may take it while it holds the archive's.
+    # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
     try:
         ingest(home, progress)
     except (HippoError, OSError) as error:

@@ -22,7 +22,7 @@ from hippo.settings import Workspace
 
 DEFAULT_FILE = Path("eval", "selection.yaml")
 MODEL_LABELLED = "model-labelled"
-ANY_CASE = ("name", "origin")  # keys
+ANY_CASE = ("name", "origin")  # the keys that every kind of case may have
 Entry = dict[str, Any]
 _PLAIN_KEYS = ("name", "repo", "paths", "task", "expect")
 _LATER_KEYS = ("turn", "acceptable", "origin")

@@ -7,7 +7,7 @@ from pathlib import Path
 from hippo import __version__
 from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
-from hippo.dream.asking.pack import pack_hash
+from hippo.dream.asking.pack import load_pack
 from hippo.errors import HippoError
 from hippo.eval.cases import MODEL_LABELLED, Project
 from hippo.eval.checks import Checks
@@ -46,7 +46,7 @@ def evaluate_set(run: Run, folder: Path | None) -> Report:
 
 def _about(run: Run, kind: str, name: str, digest: str, budget: int) -> About:
     """Loads the encoder and the vocabulary, so that a strict run fails before it measures anything."""
-    pack, model = pack_hash(folder=run.pack), run.dreamer.label if run.dreamer else "none"
+    pack, model = load_pack(folder=run.pack).hash, run.dreamer.label if run.dreamer else "none"
     encoder, counter = run.models.encoder_label, run.models.counter_label
     return About(kind, name, digest, __version__, pack, model, encoder, counter, budget, iso(run.started))
 

@@ -12,7 +12,7 @@ from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, title_identity
 from hippo.history.store.places import Place
 from hippo.projects import is_within, main_checkout, project_of
-from hippo.text.forgotten import OPENING_CHARS, Forgotten, loosely
+from hippo.text.forgotten import OPENING_CHARS, Forgotten, as_matched
 
 
 @dataclass(frozen=True)
@@ -129,11 +129,11 @@ def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
 
 
 def _plan_phrase(archive: Archive, phrase: str, where: str, values: list[str], places: list[Place], plan: Plan) -> None:
-    if not (wanted := loosely(phrase)):
+    if not (wanted := as_matched(phrase)):
         raise HippoError("the phrase is empty; give the words to forget")
     holds = Forgotten(phrase).holds
     for turn in archive.select(where, *values):
-        if wanted in (text := loosely(turn.text)):
+        if wanted in (text := as_matched(turn.text)):
             plan.turns[turn.id] = turn.session, turn.ordinal
             if turn.role == "user" and len(text) > OPENING_CHARS:
                 plan.openings.add(text[:OPENING_CHARS])

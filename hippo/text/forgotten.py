@@ -13,7 +13,7 @@ _TELLING_CHARS = 8
 _PLAIN = str.maketrans("‘’“”‐‑", "''\"\"--", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
 
 
-def loosely(text: str) -> str:
+def as_matched(text: str) -> str:
     """Without case, colour, spacing or the choice among Unicode's forms."""
     text = without_colour(text)
     if not text.isascii():
@@ -33,7 +33,7 @@ class Forgotten:
         """Whether a text has the phrase, or what a cut has left of it, or is a copy of a forgotten prompt."""
         if not self._phrase:
             return False
-        loose = loosely(text.removesuffix(CUT))
+        loose = as_matched(text.removesuffix(CUT))
         if self._phrase in loose or loose[:OPENING_CHARS] in self.openings:
             return True
         starts = (self._phrase[:end] for end in range(_TELLING_CHARS, len(self._phrase)))
@@ -49,4 +49,4 @@ class Forgotten:
 
     @cached_property
     def _phrase(self) -> str:
-        return loosely(self.phrase)
+        return as_matched(self.phrase)

@@ -62,7 +62,3 @@ def read_pack(names: Sequence[str], workspace: Workspace | None, folder: Path | 
         return read_text(next(file for file in files if file.exists())).strip()
 
     return list(map(text_of, names))
-
-
-def pack_hash(workspace: Workspace | None = None, folder: Path | None = None) -> str:
-    return load_pack(workspace, folder).hash

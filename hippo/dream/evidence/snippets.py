@@ -18,6 +18,7 @@ HUNK_LINES = 8  # of each sign
 LINE_CHARS = 220
 LISTED = 40  # names in a folder
 _LABEL_TOKENS = 15
+_NO_LAST_LINE = -2  # an outline skips lines, so no stretch goes on from it
 _OPENS_BLOCK = re.compile(r"[^\s)}\]]")
 _IMPORTS = re.compile(r"(?:import|package|use|using|require)\s[^=]*$|from \S+ import ")
 _HAS_MEMBERS = re.compile(r"\b(?:class|struct|interface|enum|trait|impl|type)\b")
@@ -59,7 +60,7 @@ def stretches(path: str, text: str) -> Iterator[Snippet]:
         if all(_IMPORTS.match(line) for line in lines[first:last] if line[:1].isalpha()) and head:
             continue
         if len(cuts) > 1 and _HAS_MEMBERS.search(head):
-            yield Snippet(FILE, path, compact(_members(lines[first:last])), first + 1, -2, OUTLINE)
+            yield Snippet(FILE, path, compact(_members(lines[first:last])), first + 1, _NO_LAST_LINE, OUTLINE)
         for start, end in cuts:
             if shown := compact(lines[start:end]):
                 yield Snippet(FILE, path, shown, start + 1, end, "" if about in shown else about)

@@ -38,7 +38,7 @@ def run_learning(
     progress: Progress = no_progress,
 ) -> Learned:
     """A model that fails is told of in `failure`. All that it had answered by then is kept."""
-    # Before the lock, since `hippo forget` may take it while it holds the archive's.
+    # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
     ingest(home, progress)
     register(home.path, workspace.root)
     learned = Learned()

@@ -9,7 +9,7 @@ import msgspec
 from hippo.dream.editing.changes import Change, Refusal, Splice, appending
 from hippo.dream.editing.note_files import may_edit, read_note, read_or_begin
 from hippo.dream.lessons.lesson import Lesson
-from hippo.dream.review.items import Choice, Draft, Item
+from hippo.dream.review.items import DAMAGED, Choice, Draft, Item
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.notes.remember import new_note, title_of
@@ -47,7 +47,7 @@ def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft
     try:
         details = msgspec.convert(item.details, Details)
     except (msgspec.ValidationError, UnicodeError):
-        raise Refusal("its file in .hippo/review is damaged") from None
+        raise Refusal(DAMAGED) from None
     text = item.text
     if choice.text is not None:
         text = Redactor(home.config.redact).redact(printable(well_formed(plain_lines(choice.text)))).strip()
