@@ -21,6 +21,7 @@ def test_secrets_are_nowhere_in_the_home(hippo):
     log.tool("mcp__db__connect", {"host": "db", "auth": {"password": tails[4]}}, "ok")
     log.append({"type": "ai-title", "aiTitle": f"Rotate {keys[5]}"})
     log.tool("Read", {}, "a " * (MAX_TURN_CHARS // 2 - 12) + keys[6])  # across the cap
+    log.user("on another branch", gitBranch="fix/ACME-4711")
     Codex(hippo).tool("exec_command", {"cmd": "env"}, f"API_TOKEN={tails[7]}")
     ingest(hippo)
     assert "archive.sqlite" in holders(hippo.home, "visibleword")

@@ -49,7 +49,7 @@ class Intake:
         self._rereading = Rereading(archive, self._archiver, self._clean)
         self._folder_of = cache(archive.places.folder_of)
         self._note_excluded = cache(archive.places.note_excluded)
-        self._is_forgotten_branch = cache(self._archiver.is_forgotten_branch)
+        self._branch = cache(self._clean_branch)
         self._excluded_repositories: list[str] = []
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
@@ -130,8 +130,8 @@ class Intake:
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
         self._set_titles(transcript.state)
         offset, digest, state, skipped = transcript.bookmark()
-        if "excluded" in state or self._is_forgotten_branch(str(state.get("branch"))):
-            state = {key: value for key, value in state.items() if key != "branch"}
+        if "branch" in state:
+            state = {**state, "branch": "" if "excluded" in state else self._branch(str(state["branch"]))}
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
         row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
@@ -185,8 +185,7 @@ class Intake:
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
             self._archiver.add_aliases((turn.identity, *turn.aliases), original.id)
             return
-        if self._is_forgotten_branch(turn.branch):
-            turn.branch = ""
+        turn.branch = self._branch(turn.branch)
         self._archiver.add(turn)
         self.added += 1
         self._to_index(turn)
@@ -200,6 +199,10 @@ class Intake:
     def _to_index(self, turn: Turn) -> None:
         self._batch.append(turn)
         self._batch_chars += len(turn.text) + 200
+
+    def _clean_branch(self, branch: str) -> str:
+        redacted = self._redactor.redact(branch)
+        return "" if self._archiver.is_forgotten_branch(redacted) else redacted
 
     def _clean(self, text: str) -> str:
         text = cut_closed(text[: MAX_TURN_CHARS + _SECRET_MARGIN], HIPPO_TAG)
