@@ -8,7 +8,7 @@ import pytest
 from dreams import NOTE, SAID, Studio, fix
 
 from hippo.cli.environment import load_home
-from hippo.dream.editing.changes import appending
+from hippo.dream.editing.changes import Change, Splice, appending
 from hippo.dream.editing.note_files import read_or_begin
 from hippo.dream.editing.receipts import Receipts
 from hippo.settings import Workspace
@@ -94,6 +94,19 @@ def test_a_terminal_asks_one_item_at_a_time(studio, keys, held, left):
 def test_forget_reaches_what_waits(studio, target):
     studio.hippo.run("forget", *target, "--yes")
     assert studio.pending() == [] and b"35 minutes" not in studio.kept_bytes()
+
+
+def test_forget_reaches_the_words_that_a_change_took_out_of_a_note(studio):
+    studio.note.write_text(NOTE + "\nThe safe opens with zanzibarq.\n")
+    workspace = Workspace(studio.hippo.cwd, studio.hippo.cwd)
+    note = read_or_begin(workspace, "notes/Firing.md")
+    start = note.text.index("zanzibarq")
+    change = Change(note, (Splice(start, start + len("zanzibarq"), "a key"),))
+    receipt = Receipts(load_home(print), workspace).write([change], old="", new="", evidence=[], marks=[], now=0)
+    studio.hippo.run("forget", "--phrase", "zanzibarq", "--yes")
+    assert b"zanzibarq" not in studio.kept_bytes()
+    studio.hippo.run("revert", receipt.id)
+    assert studio.note.read_text().endswith("The safe opens with [forgotten].\n")
 
 
 def test_one_receipt_undoes_a_new_note_and_an_addition_to_another(studio):

@@ -6,6 +6,7 @@ import pty
 import subprocess
 
 import pytest
+from archives import holders
 from lessons import AGAIN, FIRST, LINT, Pupil, lesson
 
 
@@ -32,6 +33,14 @@ def test_an_accepted_lesson_opens_each_conversation_and_revert_takes_it_back(pup
     assert LINT in opening(pupil.hippo)
     pupil.hippo.run("revert", receipt)
     assert not note.exists()
+
+
+def test_forget_takes_the_name_of_a_reverted_note_out_of_its_receipt(pupil):
+    _, receipt = accept(pupil, pupil.proposed(title="Linter first"))
+    pupil.hippo.run("revert", receipt)
+    pupil.hippo.run("forget", "--phrase", "linter", "--yes")
+    assert holders(pupil.hippo.cwd, "linter") == []
+    assert receipt in pupil.hippo.run("revert").stdout
 
 
 def test_a_lesson_about_certain_files_is_served_with_them(pupil):

@@ -1,11 +1,12 @@
 """Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from hippo.dream.editing.receipts import read_receipt
+from hippo.dream.editing.receipts import Receipt, Written, read_receipt
 from hippo.dream.lessons.memory import load_memory, save_memory
 from hippo.dream.review.items import REJECTED_FILE, read_item
 from hippo.dream.state import VERSION, load_state, lock_file, save_state
@@ -67,8 +68,19 @@ def _receipt(path: Path, gone: Forgotten) -> None:
         receipt.old = FORGOTTEN
     if gone.holds(receipt.new):
         receipt.new = FORGOTTEN
+    for file in receipt.files:
+        _clear_written(file, receipt, path.parents[2], gone)
     if asdict(receipt) != before:
         write_state(path, receipt, VERSION)
+
+
+def _clear_written(file: Written, receipt: Receipt, root: Path, gone: Forgotten) -> None:
+    for place in file.places:
+        if gone.holds(place.removed):
+            place.removed = FORGOTTEN
+    # A new note is named after its words. Once the note is gone, revert has no use for the name.
+    if file.created and receipt.new == FORGOTTEN and not os.path.exists(root / file.note):
+        receipt.note = file.note = FORGOTTEN
 
 
 def _item(path: Path, gone: Forgotten) -> None:
