@@ -20,7 +20,7 @@ from hippo.dream.evidence.snippets import FACT
 from hippo.dream.parts import Part, part_at, parts_of
 from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, Outcome
 from hippo.dream.review import renames, replacements
-from hippo.dream.review.desk import Desk
+from hippo.dream.review.desk import WAITS, Desk
 from hippo.dream.review.items import Item
 from hippo.models.command import REVIEWER
 from hippo.progress import Progress
@@ -120,11 +120,14 @@ class Decider:
             return not prompt or self.gatherer.window.holds(turn) or any(e.turn.id == turn.id for e in prompt.excerpts)
 
         checked = check(proposal, edit, self.gatherer, citable)
-        for mark in _marks(checked, self._swap(proposal)) & self._known.keys():
-            raise Refusal(f"the same change {self._known[mark]}")
+        swap = self._swap(proposal)
+        for mark in _marks(checked, swap) & self._known.keys():
+            # The same values may be stale in a second place, while the first one waits.
+            if self._known[mark] != WAITS or (swap and mark == digest(RENAME, *swap)):
+                raise Refusal(f"the same change {self._known[mark]}")
         if (note.path, edit.old_claim, edit.new_claim) in self._reviewed:
             raise Refusal("the same change was already reviewed in this run")
-        if not self._swap(proposal) and edit.touches(self._awaited.get(note.path, [])):
+        if not swap and edit.touches(self._awaited.get(note.path, [])):
             raise Refusal("another change to these words waits in `hippo review`")
         return checked
 
@@ -188,7 +191,7 @@ class Decider:
         evidence = self._evidence(outcome, checked)
         item = Item(outcome.kind, iso(self.dream.now), text, evidence, marks, details, reason, due)
         self.desk.queue.add(item)
-        self._known |= dict.fromkeys(marks, "already waits in `hippo review`")
+        self._known |= dict.fromkeys(marks, WAITS)
         outcome.status, outcome.item = CONFIRMED if due else PENDING, item.id
 
     def _evidence(self, outcome: Outcome, checked: Checked) -> list[dict[str, str]]:

@@ -18,6 +18,7 @@ from hippo.text.words import one_line
 
 MAX_CITATIONS = 12
 CORRECTION, RENAME, REMOVAL, REWRITE = "correction", "rename", "removal", "rewrite"
+_COUNT = re.compile(r"(?i)two|three|four|five|six|seven|eight|nine|ten|eleven|twelve")
 _LINE_NUMBER = re.compile(r"(?<=\w):L?\d+\b")
 
 
@@ -41,12 +42,15 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
     code = [quoted_code(each, gatherer.code) for each in proposal.evidence if isinstance(each, FileCitation)]
     current = [quoted for quoted in code if quoted.whole]
     said = _trusted(turns, gatherer.turns, alone=not current)
-    _check_values(edit, said, current)
+    recounted = _check_values(edit, said, current)
     if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in gatherer.redact(edit.new_claim)):
         raise Refusal("`new` holds a secret, or the mark of a redacted one")
     quotes = " ".join(cited.quote for cited in proposal.evidence)
     context = "\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in current)])
     larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, context)
+    if not larger:  # a sentence that is written anew has capitals of its own
+        _check_names(edit, "\n".join([said, *(quoted.whole for quoted in current)]))
+    larger = larger or ("it changes a count" if recounted else "")
     if not (turns or current):
         if not edit.only_removes:
             raise Refusal("the quote is not in the file as it is today, and history shows only what is gone")
@@ -75,8 +79,11 @@ def _trusted(cited: list[Excerpt], turns: Turns, *, alone: bool) -> str:
     )
 
 
-def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> None:
-    """A long file holds nearly every small number somewhere, so numbers must stand near the quote."""
+def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
+    """Returns whether a count has changed, which stands in no file, and so is for a person to check.
+
+    A long file holds nearly every small number somewhere, so other numbers must stand near the quote.
+    """
     old, new = edit.old_claim, edit.new_claim
     figures = readings("\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in code)]))
     if _LINE_NUMBER.search(old):
@@ -89,16 +96,27 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> None:
         return mentions(lower, word) or all(mentions(lower, part) for part in parts)
 
     missing = [number for number in numbers(new) - numbers(old) if number not in figures]
+    recounted = bool(code and missing and _COUNT.fullmatch(edit.removed) and _COUNT.fullmatch(edit.added))
+    missing = [] if recounted else missing
     missing += [
         word
         for word in sorted(identifiers(new))
         if not (mentions(old.casefold(), word) or is_cited(word) or _is_term_of_note(word, edit))
     ]
-    known = f"{edit.before.path} {edit.before.text}".casefold()
-    missing += [name for name in sorted(names(new)) if not (mentions(known, name) or mentions(lower, name))]
     if missing:
-        sources = "files" if code else "turns"
-        raise Refusal(f"`new` brings in {one_line(missing[0], 60)!r}, which is not in the cited {sources}")
+        raise _not_cited(missing[0])
+    return recounted
+
+
+def _check_names(edit: Edit, evidence: str) -> None:
+    known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
+    for name in sorted(names(edit.new_claim)):
+        if not mentions(known, name):
+            raise _not_cited(name)
+
+
+def _not_cited(value: str) -> Refusal:
+    return Refusal(f"`new` brings in {one_line(value, 60)!r}, which is not in the cited turns or files")
 
 
 def _is_term_of_note(word: str, edit: Edit) -> bool:

@@ -20,10 +20,11 @@ from hippo.text.words import keywords
 
 # How much each kind of evidence is worth to the claim that it bears on. A perfect match by words is worth 1.
 GONE, HUNK, DEFINITION, LISTING, BODY, CALLER = 3.0, 1.2, 1.0, 0.7, 0.4, 0.4
+BODY_STRETCHES = 20
 WORDS_FLOOR = 0.15
 MATCHES = 5  # by words, for each claim
 TOPIC_SHARE = 0.4  # a word of the heading, against a word of the claim
-IN_TEST, IN_NAMED_FILE, TELLS_OF_CHANGE = 0.5, 1.3, 1.3  # factors
+IN_TEST, IN_NAMED_FILE, IN_SUBJECT, TELLS_OF_CHANGE = 0.5, 1.3, 1.4, 1.3  # factors
 REPEAT = 0.45  # what a claim's next piece of evidence is worth, against the one before
 _CHANGE = re.compile(r"(?i)\b(?:deprecated|no longer|replaced|renamed|formerly)\b")
 _LINE_NUMBER = re.compile(r"\w\.[a-z]+:\d+`")
@@ -66,12 +67,12 @@ class CodeSearch:
         self.index = index
         self._checkout = names.checkout
         self._uses_of = cache(lambda name: names.checkout.uses([name]).get(name, []))
-        self._stale = {(stale.note, stale.mention.name): stale.finding for stale in names.stale}
+        self._stale = {(stale.note, stale.mention.name, stale.mention.claim): stale for stale in names.stale}
 
     def doubts(self, part: Part) -> list[str]:
         """The part's names that the code has lost, or has mostly stopped using."""
         current = (mention for mention in self._mentions(part) if not mention.past)
-        return sorted({each.name for each in current if (part.note, each.name) in self._stale or self._waning(each)})
+        return sorted({each.name for each in current if self._finding(part.note, each) or self._waning(each)})
 
     def offers(self, part: Part, claims: list[Claim]) -> Offers:
         offers, mentions = Offers(), self._mentions(part)
@@ -83,32 +84,48 @@ class CodeSearch:
         searched = {claim: topic | dict.fromkeys(keywords(claim.text), 1.0) for claim in claims}
         matches = {claim: self.index.matches(weights, MATCHES * 6) for claim, weights in searched.items()}
         affinity = _affinity(matches.values())
+        named = {
+            claim: [offer for mention in by_claim[claim.start] for offer in self._named(claim, mention, files)]
+            for claim in claims
+        }
+        # The steps of a function are often told in claims that do not repeat its name.
+        subjects = {snippet for found in named.values() for snippet, _ in found}
         for claim in claims:
-            found = [offer for mention in by_claim[claim.start] for offer in self._named(claim, mention, files)]
             weighed = [
                 (stretch, min(share, 1.0) * _weight(stretch, files) * affinity[stretch.path])
                 for stretch, share in matches[claim]
             ]
-            found += [pair for pair in sorted(weighed, key=lambda pair: -pair[1])[:MATCHES] if pair[1] >= WORDS_FLOOR]
-            for snippet, worth in found:
+            weighed = [(stretch, worth * IN_SUBJECT if stretch in subjects else worth) for stretch, worth in weighed]
+            best = [pair for pair in sorted(weighed, key=lambda pair: -pair[1])[:MATCHES] if pair[1] >= WORDS_FLOOR]
+            for snippet, worth in (*named[claim], *best):
                 offers.add(claim, snippet, worth)
         return offers
 
     def is_gone(self, note: str, name: str) -> bool:
-        """From the whole checkout: a file in a drawn tree may be gone from that folder alone."""
-        return (note, name) in self._stale and not self._checkout.ending_in(name)
+        """From the whole checkout: a file may be gone from one folder alone."""
+        return any(key[:2] == (note, name) for key in self._stale) and not self._checkout.ending_in(name)
 
     def why_gone(self, note: str, old: str, new: str) -> list[Snippet]:
         """What shows that the code has lost the names that a change takes out of a note."""
-        lost = [name for path, name in self._stale if path == note and name in old and name not in new]
-        return list(dict.fromkeys(snippet for name in lost for snippet, _ in self._gone(name, self._stale[note, name])))
+        lost = {
+            name: stale.finding
+            for (path, name, _), stale in self._stale.items()
+            if path == note and name in old and name not in new
+            if stale.text in " ".join(old.split()) or not self._checkout.ending_in(name)
+        }
+        offers = [offer for name in lost for offer in (*self._gone(name, lost[name]), *self._alike(name))]
+        return list(dict.fromkeys(snippet for snippet, _ in offers))
+
+    def _finding(self, note: str, mention: Mention) -> Finding | None:
+        stale = self._stale.get((note, mention.name, mention.claim))
+        return stale.finding if stale else None
 
     def _mentions(self, part: Part) -> list[Mention]:
         return [mention for mention in self.names.mentions[part.note] if part.holds(mention.start)]
 
     def _named(self, claim: Claim, mention: Mention, files: set[str]) -> Iterator[Offer]:
         name = mention.name
-        if not mention.past and (finding := self._stale.get((claim.note, name))):
+        if finding := self._finding(claim.note, mention):
             yield from self._gone(name, finding)
         elif not mention.past and (removal := self._waning(mention)):
             new = successor(name, removal)
@@ -116,7 +133,7 @@ class CodeSearch:
             yield Snippet(FACT, "", self.index.redact(words)), DEFINITION
             yield from self._history(name, removal, new)
         if not (mention.past or self.names.live_uses(name)) and mention.kind == WORD:
-            yield from self._absent(mention, is_known=(claim.note, name) in self._stale)
+            yield from self._absent(mention, is_known=finding is not None)
         if mention.kind == PATH:
             yield from self._path(mention)
         if mention.kind == TASK:
@@ -128,12 +145,15 @@ class CodeSearch:
     def _absent(self, mention: Mention, *, is_known: bool) -> Iterator[Offer]:
         """A name that the code lacks may be an example or another project's, which is for the model to judge."""
         name = mention.name
-        alike = [other for other in self.index.alike(name) if other != name]
-        if alike:
-            yield Snippet(FACT, "", f"{name}: not in the code, which has {', '.join(alike)}"), GONE
-            yield from self._definition_of(alike[0])
+        if alike := list(self._alike(name)):
+            yield from alike
         elif not is_known and not mention.example and (mention.phrase.rstrip("()") == name or mention.setting != SPAN):
             yield Snippet(FACT, "", self.index.redact(f"{name}: not in the code")), LISTING
+
+    def _alike(self, name: str) -> Iterator[Offer]:
+        if alike := [other for other in self.index.alike(name) if other != name]:
+            yield Snippet(FACT, "", f"{name}: not in the code, which has {', '.join(alike)}"), GONE
+            yield from self._definition_of(alike[0])
 
     def _gone(self, name: str, finding: Finding) -> Iterator[Offer]:
         yield Snippet(FACT, "", self.index.redact(f"{name}: {finding.why}")), GONE
@@ -148,7 +168,13 @@ class CodeSearch:
             yield from self._definition_of(new_name)
 
     def _definition_of(self, name: str) -> Iterator[Offer]:
-        return self._at(_definitions_first(self._uses_of(name))[:1], DEFINITION)
+        for use in _definitions_first(self._uses_of(name))[:1]:
+            yield from self._whole(use, DEFINITION)
+
+    def _whole(self, use: Use, worth: float) -> Iterator[Offer]:
+        """A definition's first stretch, and for less each of its next ones."""
+        for place, stretch in enumerate(self.index.starting_at(use)[:BODY_STRETCHES]):
+            yield stretch, worth * _weight(stretch, set()) * (BODY / sqrt(place) if place else 1.0)
 
     def _waning(self, mention: Mention) -> Removal | None:
         """The commit that took most uses of a name, where some remain: an old reader, say, or a migration."""
@@ -165,8 +191,7 @@ class CodeSearch:
         uses = _definitions_first(self.names.live_uses(mention.name), files)
         definitions = [use for use in uses if use.definition and not is_test(use.path)][:2] or uses[:1]
         for rank, use in enumerate(definitions, 1):
-            for place, stretch in enumerate(self.index.starting_at(use)[:4]):
-                yield stretch, (BODY / place if place else DEFINITION) / rank * _weight(stretch, set())
+            yield from self._whole(use, DEFINITION / rank)
         callers = [use for use in uses if use not in definitions and not is_test(use.path)]
         yield from self._at(callers[:2], CALLER)
         if definitions and definitions[0].definition and not callers and not is_test(definitions[0].path):
@@ -186,7 +211,7 @@ class CodeSearch:
                 yield from ((stretch, BODY / 2 / len(known)) for stretch in first if is_manifest(place))
         if not known:  # the program may make it when it runs
             uses = _definitions_first(self.names.uses(mention.name.rstrip("/")))
-            yield from self._at([use for use in uses if not is_test(use.path)][:3], LISTING)
+            yield from self._at([use for use in uses if use.path == uses[0].path][:3], DEFINITION)
             # The nearest folder that is there shows the names close to it.
             while path and not known:
                 path = path.rpartition("/")[0]

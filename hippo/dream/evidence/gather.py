@@ -28,7 +28,7 @@ from hippo.text.redact import Redactor
 # Shares of `dream_max_tokens`. What they leave is for instructions, replies and reviews.
 SHOWN_SHARE = 0.63  # the parts with their code
 TURNS_SHARE = 0.03  # turns, where there is code as well
-LEAST_CODE, USUAL_CODE, MOST_CODE = 1.2, 3.2, 12  # tokens of code for each token of the parts; the most is for one
+LEAST_CODE, USUAL_CODE, MOST_CODE = 1.2, 3.0, 12  # tokens of code for each token of the parts; the most is for one
 SHORT_PART = 40  # tokens added to each part's size, for its label
 SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
 DOUBTED = 1.3  # what evidence is worth beside a part that names something gone

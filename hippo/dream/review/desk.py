@@ -14,6 +14,7 @@ from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.settings import Workspace
 
+WAITS = "already waits in `hippo review`"
 AS_PROPOSED = Choice()
 
 
@@ -42,7 +43,7 @@ class Desk:
         """The marks of all that must not be proposed again, each with the reason."""
         reverted = [receipt for receipt in self.receipts.settle() if receipt.status == REVERTED]
         return {
-            **{mark: "already waits in `hippo review`" for item in self.queue.pending() for mark in item.marks},
+            **{mark: WAITS for item in self.queue.pending() for mark in item.marks},
             **{mark: "was made before, and reverted" for receipt in reverted for mark in receipt.marks},
             **dict.fromkeys(self.queue.rejected(), "was rejected in `hippo review`"),
         }

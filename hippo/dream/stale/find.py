@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from hippo.dream.checkout.past import Commit, Past, Removal, chief, successor
+from hippo.dream.checkout.past import Commit, Move, Past, Removal, chief, successor
 from hippo.dream.checkout.source import defines_tasks, is_test
 from hippo.dream.checkout.tracked import Checkout, Use
 from hippo.dream.editing.note_files import NoteFile
@@ -34,6 +34,7 @@ _OTHER_PROGRAMS = re.compile(
     r"[\s$]*(?:sudo )?(?:git|gh|npm|npx|pnpm|yarn|bun|node|deno|pip3?|uv|poetry|pytest|ruff|cargo|go|docker"
     r"|kubectl|helm|curl|wget|brew|apt|apt-get|grep|rg|find|ls|rm|cp|tar|ssh|psql|aws|gcloud|terraform|mvn|gradle) "
 )
+_FOLDER = re.compile(r"`([\w./-]+/)`")
 _TYPE = re.compile(r"\b(?:type|class|struct|interface|enum|trait) $")
 
 
@@ -207,20 +208,28 @@ class Names:
         path = mention.path
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(note.path), path))
         places = (path, beside)
+        if finding := self._left_its_folder(mention):
+            return finding
         if any(self.checkout.ending_in(place) or os.path.lexists(self.checkout.root / place) for place in places):
             return None
         if move := self.past.move_of(beside) or self.past.move_of(path):
             if self.checkout.ignored([move.old, f"{move.old}/"]) or ("/" not in path and self.live_uses(path)):
                 return None
-            if move.new:
-                return Finding(f"moved to {move.new} in {move.commit}", move.commit, move.new)
-            return Finding(f"deleted in {move.commit}", move.commit)
+            return _moved(move)
         if any(map(self.live_uses, _spellings(mention))):  # a file that the program itself reads or writes
             return None
         # A branch, a route, a package or a file made at run time is known by its text in the code.
         if finding := self._removed(mention):
             return None if self._is_nested_key(path) else finding
         return None if mention.example or mention.setting == PROSE else self._misnamed(path)
+
+    def _left_its_folder(self, mention: Mention) -> Finding | None:
+        """A file that is listed under a heading which names a folder. Other folders may still have one of that name."""
+        folder = _FOLDER.search(mention.heading)
+        if not folder or "/" in mention.path or self.checkout.ending_in(folder[1] + mention.path):
+            return None
+        move = self.past.move_of(folder[1] + mention.path)
+        return _moved(move) if move else None
 
     def _is_nested_key(self, path: str) -> bool:
         """Code need not spell out a key such as `cache.disk.size`, so its last word is enough to keep it."""
@@ -243,6 +252,12 @@ class Names:
         if near:
             return Finding(f"there is no such file, but there is {posixpath.join(folder, near[0])}")
         return Finding(f"{folders[0]}/ has no {name}")
+
+
+def _moved(move: Move) -> Finding:
+    if move.new:
+        return Finding(f"moved to {move.new} in {move.commit}", move.commit, move.new)
+    return Finding(f"deleted in {move.commit}", move.commit)
 
 
 def _is_declared(mention: Mention) -> bool:
