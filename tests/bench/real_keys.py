@@ -172,8 +172,8 @@ def stale_totals(project, key, claims):
     """How many of the key's stale names are listed, and how many of its true claims. A listed line counts."""
     key, listed = json.loads(key.read_text()), {(claim["note"], claim["line"]) for claim in claims}
 
-    def is_listed(note, words):
-        text = (project.repo / note).read_text()
+    def is_listed(note, quoted):
+        text, words = read_text(project.repo / note), project.words(quoted)
         firsts = [text.count("\n", 0, found.start()) + 1 for found in re.finditer(re.escape(words), text)]
         return any((note, first + more) in listed for first in firsts for more in range(words.count("\n") + 1))
 
