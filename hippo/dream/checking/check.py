@@ -19,7 +19,7 @@ from hippo.text.words import one_line
 MAX_CITATIONS = 12
 CORRECTION, RENAME, REMOVAL, REWRITE = "correction", "rename", "removal", "rewrite"
 _COUNT = re.compile(r"(?i)two|three|four|five|six|seven|eight|nine|ten|eleven|twelve")
-_LINE_NUMBER = re.compile(r"(?<=\w):L?\d+\b")
+_LINE_NUMBER = re.compile(r"(?i)\w:L?\d+\b|\blines? ~?\d")
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,9 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
     lower = "\n".join([said, *(quoted.whole for quoted in code)]).casefold()
 
     def is_cited(word: str) -> bool:
-        # Code declares `Store` in the package `cache`, where a note says `cache.Store`.
-        parts = re.split(r"\.|::", word) if code else [word]
+        # Code declares `Store` in the package `cache`, where a note says `cache.Store`; prose lists with slashes.
+        is_prose = word not in "".join(new.casefold().split("`")[1::2]) and edit.block.kind != "code"
+        parts = re.split(r"\.|::|/" if is_prose else r"\.|::", word) if code else [word]
         return mentions(lower, word) or all(mentions(lower, part) for part in parts)
 
     missing = [number for number in numbers(new) - numbers(old) if number not in figures]
@@ -111,7 +112,7 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
 def _check_names(edit: Edit, evidence: str) -> None:
     known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
     for name in sorted(names(edit.new_claim)):
-        if not mentions(known, name):
+        if not (mentions(known, name) or mentions(known, name.removesuffix("s"))):
             raise _not_cited(name)
 
 

@@ -15,6 +15,7 @@ from hippo.text.values import loosely
 from hippo.text.words import one_line
 
 MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
+SHORT_QUOTE = 7  # characters; a longer one shows something even with one short word, as a line of code may have
 
 
 class QuotedCode(NamedTuple):
@@ -75,7 +76,9 @@ def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
 def _find(quote: str, text: str, source: str) -> tuple[int, int] | None:
     """Where a quote stands, with what a model changes when it copies forgiven."""
     words = loosely(quote).strip(". …")
-    if not re.search(r"\d|\w.{4,}\w|[^\x00-\x7f]{2}", words):
+    if not re.search(r"\d|\w.{4,}\w|[^\x00-\x7f]{2}", words) and not (
+        len(quote) >= SHORT_QUOTE and re.search(r"\w{3}", words)
+    ):
         raise Refusal(f"the quote from {source} is too short to show anything")
     if (at := text.find(quote)) >= 0:
         return at, at + len(quote)

@@ -27,7 +27,7 @@ TOPIC_SHARE = 0.4  # a word of the heading, against a word of the claim
 IN_TEST, IN_NAMED_FILE, IN_SUBJECT, TELLS_OF_CHANGE = 0.5, 1.3, 1.4, 1.3  # factors
 REPEAT = 0.45  # what a claim's next piece of evidence is worth, against the one before
 _CHANGE = re.compile(r"(?i)\b(?:deprecated|no longer|replaced|renamed|formerly)\b")
-_LINE_NUMBER = re.compile(r"\w\.[a-z]+:\d+`")
+_LINE_NUMBER = re.compile(r"\w\.[a-z]+:\d+`|\blines? ~?\d")
 _DATA = (".json", ".yml", ".yaml", ".html")  # their keys look like definitions
 Offer = tuple[Snippet, float]
 
