@@ -126,9 +126,10 @@ class Bench:
     def init(self):
         """Give the checkout settings, unless it has its own."""
         if not (self.project.repo / ".hippo/hippo.toml").exists():
-            folders = tomllib.loads((KEYS / "notes.toml").read_text()).get(self.name, ["docs"])
+            settings = tomllib.loads((KEYS / "notes.toml").read_text()).get(self.name, ["docs"])
+            settings = settings if isinstance(settings, dict) else {"notes_dir": settings}
             (self.project.repo / ".hippo").mkdir(exist_ok=True)
-            (self.project.repo / ".hippo/hippo.toml").write_text(tomli_w.dumps({"notes_dir": folders}))
+            (self.project.repo / ".hippo/hippo.toml").write_text(tomli_w.dumps(settings))
 
     @property
     def workspace(self):
