@@ -203,3 +203,11 @@ def test_an_excluded_projects_worktree_stays_out_once_it_is_gone(hippo):
     hippo.configure(encoder="", exclude=["another"])
     ingest(hippo, "--full")
     assert here(hippo) == ["seen", "unseen"]
+
+
+def test_a_folder_that_was_gone_before_any_ingest_is_excluded_by_its_remote(hippo):
+    repository(hippo.cwd, "git@example.org:me/bank.git")
+    hippo.configure(encoder="", exclude=[str(hippo.cwd)])
+    rollout(hippo, "ours", "/gone/a", "https://example.org/me/bank")
+    rollout(hippo, "other", "/gone/b", "https://example.org/me/kiln")
+    assert list(said(hippo)) == ["codex-other:0"]

@@ -139,6 +139,21 @@ def test_exclude_holds_in_both_directions(hippo, machine):
     assert [each["session"] for each in b.use().json("sessions", "--here")["sessions"]] == ["cloned"]
 
 
+def test_an_excluded_projects_earlier_path_and_adopted_folders_are_not_published(hippo, machine):
+    a = machine("a")
+    repository(hippo.cwd)
+    earlier = clone(hippo, "earlier")
+    a.log("moved", cwd=earlier).user("confidential")
+    a.log("adopted", cwd="/gone/a").user("confidential")
+    a.log("open", cwd=clone(hippo, "still-there")).user("for all")
+    a.sync()
+    shutil.rmtree(earlier)
+    a.use().run("projects", "adopt", "--yes", "/gone/a")
+    a.configure(exclude=[str(hippo.cwd)])
+    a.sync()
+    assert holders(a.folder, "confidential") == [] and holders(a.folder, "for all")
+
+
 def test_a_restored_archive_takes_back_its_own_turns_and_what_it_forgot(hippo, machine):
     a = machine("a")
     log = a.log("s1").user("zero").user("dropped")

@@ -21,7 +21,6 @@ from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
 from hippo.history.store.bookmarks import bookmark_of
-from hippo.history.store.repositories import is_same
 from hippo.home import Home
 from hippo.known_workspaces import known_roots
 from hippo.projects import is_excluded
@@ -50,7 +49,8 @@ class Intake:
         self._folder_of = cache(archive.places.folder_of)
         self._note_excluded = cache(archive.places.note_excluded)
         self._branch = cache(self._clean_branch)
-        self._excluded_repositories: list[str] = []
+        self._excludes_repository = cache(archive.places.excludes_repository)
+        self._receiving = False
         self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
@@ -86,9 +86,9 @@ class Intake:
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
 
-    def receive(self, path: str, sender: str | None, excluded: list[str], *, corrects: bool) -> None:
+    def receive(self, path: str, sender: str | None, *, corrects: bool) -> None:
         """Archive the turns of a file in a sync folder. A sender can correct the turns that it sent before."""
-        self._archiver.machine, self._excluded_repositories = sender, excluded
+        self._archiver.machine, self._receiving = sender, True
         with open_transcript(path) as transcript:
             self._archiver.begin()
             transcript.state["corrects"] = corrects and sender is not None
@@ -171,7 +171,7 @@ class Intake:
         # hippo 0.1.0 noted only the session, whose worktree may be gone by now.
         was_excluded = self._home.config.exclude and turn.session in state.get("excluded", ())
         still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
-        elsewhere = any(is_same(turn.repository, excluded) for excluded in self._excluded_repositories)
+        elsewhere = self._excludes_repository(turn.repository) and (self._receiving or not os.path.isdir(turn.project))
         if not (still_excluded or elsewhere or self._is_excluded(turn.cwd, turn.project)):
             return True
         self.excluded += 1

@@ -1,8 +1,10 @@
 """The folders that turns ran in, and which of them are one project."""
 
+import glob
 import os
 import sqlite3
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from hippo.history.store.repositories import Repositories, combined, is_same, may_be_same
@@ -54,6 +56,23 @@ class Places:
     def is_excluded(self, place: Place) -> bool:
         """Its turns were archived before the pattern was written. No other folder's project takes them in."""
         return is_excluded(self._exclude, place.cwd, place.folder.path)
+
+    def stays_private(self, place: Place) -> bool:
+        """Whether `exclude` names it, or the project that it has been joined to since its folder went."""
+        if self.is_excluded(place) or (place.adopter and self.excludes(place.adopter.path)):
+            return True
+        return self.excludes_repository(place.folder.repository) and not os.path.isdir(place.folder.path)
+
+    def excludes_repository(self, repository: str) -> bool:
+        """For folders whose path tells nothing: those that are gone, and other machines' clones."""
+        return bool(repository) and any(is_same(repository, excluded) for excluded in self._excluded_repositories)
+
+    @cached_property
+    def _excluded_repositories(self) -> set[str]:
+        patterns = [os.path.expanduser(each).removesuffix("/**") for each in self._exclude]
+        tops = [top for pattern in patterns if os.path.isabs(pattern) for top in glob.glob(pattern)]
+        checkouts = [*tops, *(below for top in tops for below in glob.glob(f"{glob.escape(top)}/*"))]
+        return {self.repositories.of(os.path.realpath(each)) for each in checkouts}
 
     def excludes(self, project: str) -> bool:
         return is_excluded(self._exclude, project, project)

@@ -3,7 +3,6 @@
 Files keep their names and are emptied, never deleted, since some ways of copying a folder carry no deletions.
 """
 
-import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,13 +56,12 @@ class Exchange:
             return 0
         with indexing(self._home.words, self._archive, self._progress) as indexer:
             intake = Intake(self._home, self._archive, indexer.add_and_commit)
-            excluded = self._excluded_repositories()
             for done, file in enumerate(files):
                 self._progress("Receiving", done, len(files))
                 stamp = self._stamp(file.path)  # taken first, so that a file that changes meanwhile is read again
                 if self._folder.is_whole(file):
                     sender = None if file.machine == self._folder.machine else file.machine
-                    intake.receive(str(file.path), sender, excluded, corrects=not file.is_stray)
+                    intake.receive(str(file.path), sender, corrects=not file.is_stray)
                     self._record(file.path, stamp, "")
             intake.finish(untitled=markers.untitled)
         return intake.added
@@ -74,7 +72,7 @@ class Exchange:
         sql = "SELECT id FROM sessions WHERE forgotten OR title_rank = ? ORDER BY name"
         sessions = [session_line(archive, row, marker=True) for row in archive.column(sql, NO_TITLE)]
         folder.write(folder.own(FORGOTTEN), [*forgotten_lines(archive), *sessions])
-        places = str([place.id for place in archive.places.all() if not archive.places.is_excluded(place)])
+        places = str([place.id for place in archive.places.all() if not archive.places.stays_private(place)])
         parts = dict(self._parts(places))
         for file in folder.files(TURNS):
             if file.machine == folder.machine and not file.is_stray:
@@ -108,13 +106,6 @@ class Exchange:
         if self._archive.value(sql, session, places, first + TURNS_A_FILE):
             return []
         return [session_line(self._archive, session)]
-
-    def _excluded_repositories(self) -> list[str]:
-        """Another machine has its clones at other paths, so those that `exclude` names here are known by repository."""
-        patterns = [os.path.expanduser(each).removesuffix("/**") for each in self._home.config.exclude]
-        tops = [top for pattern in patterns if os.path.isabs(pattern) for top in glob.glob(pattern)]
-        checkouts = [*tops, *(below for top in tops for below in glob.glob(f"{glob.escape(top)}/*"))]
-        return list(filter(None, (self._archive.places.repositories.of(os.path.realpath(each)) for each in checkouts)))
 
     def _stamp(self, path: Path) -> str:
         """A file is read again if it has changed, or if more of it might be taken in now."""
