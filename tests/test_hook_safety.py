@@ -139,7 +139,7 @@ def test_the_ingest_prepares_the_notes_and_never_waits_for_a_lock(hippo):
         hippo.run("hook", "--upkeep", hippo.cwd, timeout=60)
     assert archived(hippo) == 0 and hook_log(hippo) == ""
     with closing(sqlite3.connect(hippo.home / "notes.cache")) as cache:
-        assert cache.execute("SELECT count(*) FROM sentences").fetchone()[0] == 5
+        assert cache.execute("SELECT count(*) FROM sentences WHERE digest != ''").fetchone()[0] == 5
 
 
 def test_the_ingest_logs_its_errors(hippo):
