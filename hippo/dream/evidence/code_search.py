@@ -8,7 +8,7 @@ from functools import cache
 from math import sqrt
 
 from hippo.dream.checkout.past import Removal, chief, successor
-from hippo.dream.checkout.source import is_manifest, is_test
+from hippo.dream.checkout.source import is_manifest, is_test, line_around
 from hippo.dream.checkout.tracked import Use
 from hippo.dream.claims import Claim
 from hippo.dream.evidence.code_index import CodeIndex
@@ -28,6 +28,7 @@ IN_TEST, IN_NAMED_FILE, IN_SUBJECT, TELLS_OF_CHANGE = 0.5, 1.3, 1.4, 1.3  # fact
 REPEAT = 0.45  # what a claim's next piece of evidence is worth, against the one before
 _CHANGE = re.compile(r"(?i)\b(?:deprecated|no longer|replaced|renamed|formerly)\b")
 _LINE_NUMBER = re.compile(r"\w\.[a-z]+:\d+`|\blines? ~?\d")
+_CONSTANT = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _DATA = (".json", ".yml", ".yaml", ".html")  # their keys look like definitions
 Offer = tuple[Snippet, float]
 
@@ -97,7 +98,7 @@ class CodeSearch:
             ]
             weighed = [(stretch, worth * IN_SUBJECT if stretch in subjects else worth) for stretch, worth in weighed]
             best = [pair for pair in sorted(weighed, key=lambda pair: -pair[1])[:MATCHES] if pair[1] >= WORDS_FLOOR]
-            for snippet, worth in (*named[claim], *best):
+            for snippet, worth in (*named[claim], *self._by_title(claim), *best):
                 offers.add(claim, snippet, worth)
         return offers
 
@@ -194,11 +195,25 @@ class CodeSearch:
             yield from self._whole(use, DEFINITION / rank)
         callers = [use for use in uses if use not in definitions and not is_test(use.path)]
         yield from self._at(callers[:2], CALLER)
+        for constant in self._constants_beside([*definitions, *callers[:2]], mention.name):
+            yield from self._at([use for use in self._uses_of(constant) if use.definition][:1], LISTING)
         if definitions and definitions[0].definition and not callers and not is_test(definitions[0].path):
             yield Snippet(FACT, "", f"{mention.name}: it is declared, but only tests use it, or nothing does"), BODY
         if definitions and has_line_numbers:
             where = f"{definitions[0].path}:{self.index.line_of(definitions[0])}"
             yield Snippet(FACT, "", f"{mention.name}: it is declared at {where}"), GONE
+
+    def _constants_beside(self, uses: list[Use], name: str) -> list[str]:
+        """A setting's default is often a constant that stands on the line which reads it."""
+        lines = ("".join(line_around(self._checkout.code[use.path], use.start, use.start)) for use in uses)
+        return [found for found in dict.fromkeys(_CONSTANT.findall(" ".join(lines))) if found != name][:2]
+
+    def _by_title(self, claim: Claim) -> Iterator[Offer]:
+        """The opening of a top-level file that the claim names as a word, such as LICENSE or Dockerfile."""
+        words = keywords(claim.text).keys()
+        for path in sorted(self._checkout.children[""]):
+            if is_manifest(path) and path in self._checkout.code and "." not in path and words & keywords(path).keys():
+                yield from ((stretch, DEFINITION) for stretch in self.index.stretches(path)[:1])
 
     def _path(self, mention: Mention) -> Iterator[Offer]:
         path = mention.path
