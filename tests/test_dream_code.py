@@ -115,6 +115,12 @@ def test_a_removal_and_a_rewrite_wait_for_a_person(studio):
     assert "rejected in `hippo review`" in studio.dream()["proposals"][0]["why"]
 
 
+def test_a_count_stands_in_no_file_and_so_waits_for_a_person(studio):
+    studio.note.write_text(NOTE.replace("The shelves", "The six shelves"))
+    studio.script(change("six shelves", "nine shelves", {"file": "kiln/racks.py", "quote": "SHELF_8 = 8"}))
+    assert [proposal["status"] for proposal in studio.dream()["proposals"]] == ["pending"]
+
+
 def test_a_later_run_looks_only_at_sections_whose_text_code_or_turns_changed(studio):
     def looked_at():
         sections = [section["heading"] for section in studio.dream("--plan")["sections"]]

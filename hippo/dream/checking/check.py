@@ -18,7 +18,7 @@ from hippo.text.words import one_line
 
 MAX_CITATIONS = 12
 CORRECTION, RENAME, REMOVAL, REWRITE = "correction", "rename", "removal", "rewrite"
-_COUNT = re.compile(r"(?i)two|three|four|five|six|seven|eight|nine|ten|eleven|twelve")
+_COUNT = re.compile(r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b")
 _LINE_NUMBER = re.compile(r"(?i)\w:L?\d+\b|\blines? ~?\d")
 
 
@@ -97,8 +97,9 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
         return mentions(lower, word) or all(mentions(lower, part) for part in parts)
 
     missing = [number for number in numbers(new) - numbers(old) if number not in figures]
-    recounted = bool(code and missing and _COUNT.fullmatch(edit.removed) and _COUNT.fullmatch(edit.added))
-    missing = [] if recounted else missing
+    counts = numbers(" ".join(_COUNT.findall(edit.added))) if code and _COUNT.search(edit.removed) else ()
+    recounted = any(number in counts for number in missing)
+    missing = [number for number in missing if number not in counts]
     missing += [
         word
         for word in sorted(identifiers(new))
