@@ -209,3 +209,10 @@ def test_a_workspace_that_has_moved_is_found_after_an_ingest_there(hippo):
     assert holders(moved, WORD)
     hippo.run("forget", "--phrase", WORD, "--yes", cwd=hippo.scratch)
     assert holders(moved, WORD) == []
+
+
+def test_reading_a_forgotten_session_again_leaves_no_trace_of_its_branch(hippo):
+    Claude(hippo, gitBranch=WORD).user("hello")
+    hippo.run("forget", "--session", "s1", "--yes")
+    ingest(hippo, "--full")
+    assert holders(hippo.home, WORD) == []

@@ -131,7 +131,8 @@ class Intake:
         self._set_titles(transcript.state)
         offset, digest, state, skipped = transcript.bookmark()
         if "branch" in state:
-            state = {**state, "branch": "" if "excluded" in state else self._branch(str(state["branch"]))}
+            kept_out = "excluded" in state or any(map(self._archiver.is_forgotten_session, state.get("untitled", ())))
+            state = {**state, "branch": "" if kept_out else self._branch(str(state["branch"]))}
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
         row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)

@@ -94,6 +94,9 @@ class Archiver:
             return FORGOTTEN
         return None
 
+    def is_forgotten_session(self, session: str) -> bool:
+        return session in self._forgotten
+
     def is_forgotten_branch(self, branch: str) -> bool:
         return bool(self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", branch_identity(branch)))
 
