@@ -149,6 +149,7 @@ def test_a_plan_calls_no_model_and_since_and_note_narrow_a_run(studio):
     studio.dream("--note", PATH)
     studio.dream()
     assert ["old:0" in prompt for prompt in studio.prompts()] == [False, True]
+    assert studio.hippo.run("dream", "--plan").stdout == "No section needs checking: 0 calls, 0 tokens.\n"
 
 
 def test_narration_is_no_evidence_and_a_change_from_turns_is_reviewed_beside_the_code(studio):

@@ -223,6 +223,11 @@ def test_a_case_from_an_address_keeps_the_prompt_out_of_the_file(hippo, studio):
     assert hippo.json(*HERE)["context"]["metrics"] == {"found": 1, "precision": 1, "quiet": 1}
 
 
+def test_a_second_answer_for_one_prompt_is_pointed_out(hippo, studio):
+    assert "another case" not in hippo.run("case", "first:0", "--nothing").stderr
+    assert "another case for first:0" in hippo.run("case", "first:0", "--expect", "kiln#relay").stderr
+
+
 def test_stale_facts_are_scored_on_a_copy_that_holds_no_answers(hippo):
     projects.lay_out(hippo.cwd, hippo.claude)
     fix = {"note": "docs/architecture.md", "stale": "more than 300 mm", "fixed": ["450 mm"]}

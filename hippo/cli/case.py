@@ -76,7 +76,7 @@ def command(
 
 
 def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> None:
-    from hippo.eval.append import append_case, as_lines, checked
+    from hippo.eval.append import append_case, as_lines, cases_for_turn, checked
     from hippo.eval.cases import Project, default_file
     from hippo.eval.checks import Checks
     from hippo.eval.run import homeless
@@ -89,6 +89,8 @@ def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> N
     target = file or default_file(workspace, environment.current_folder())
     say(f"Added to {target}:" if append_case(target, entry) else f"{target} has this case already:")
     say("\n".join(as_lines(entry)))
+    if "turn" in entry and cases_for_turn(target, entry["turn"]) > 1:
+        warn(f"{target} has another case for {entry['turn']}, and both are scored; delete the one that is wrong")
 
 
 def _prompt_at(address: str) -> str:

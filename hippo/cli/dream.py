@@ -64,7 +64,10 @@ def _say_plan(plan: dict[str, Any]) -> None:
     for section in plan["sections"]:
         say(f"{section['note']}:{section['line']}  {one_line(section['heading'], 60)}  ({one_line(section['why'])})")
     cost = f"{counted(plan['calls'], 'call')} and about {plan['tokens']:,} tokens"
-    say(f"{counted(len(plan['sections']), 'section')} in {cost}, and then one small call for each proposal.")
+    if plan["sections"] or plan["calls"]:
+        say(f"{counted(len(plan['sections']), 'section')} in {cost}, and then one small call for each proposal.")
+    else:
+        say("No section needs checking: 0 calls, 0 tokens.")
     if plan["carried"]:
         say(f"The caps in config.toml leave {counted(plan['carried'], 'claim')} for a later run.")
 

@@ -6,7 +6,7 @@ from hippo.cli.terminal import warn
 
 
 def command() -> None:
-    """Serve context, search, recall, show and remember to an agent, over stdio.
+    """Serve your notes and history to an agent as MCP tools, over stdio.
 
     `hippo hooks install` registers it with an agent. Any other MCP client can start it in a project.
 

@@ -37,6 +37,6 @@ def command(
         places = counted(len(found.claims), "place")
         say(f"{counted(len(names), 'stale name')} in {places}. `hippo dream` proposes corrections.")
     elif found.limit != NO_CHECKOUT:
-        say("No note names anything that the code has lost.")
+        say("No stale name was found.")
     if check and found.claims:
         sys.exit(1)

@@ -53,6 +53,10 @@ def append_case(file: Path, entry: Entry) -> bool:
     return True
 
 
+def cases_for_turn(file: Path, address: object) -> int:
+    return sum(isinstance(old, dict) and old.get("turn") == address for old in _entries(read_text(file), file))
+
+
 def as_lines(entry: Entry, *, ascii_only: bool = False) -> list[str]:
     def scalar(text: str) -> str:
         if _PLAIN.fullmatch(text) and isinstance(yaml.safe_load(text), str):

@@ -112,7 +112,7 @@ class Gatherer:
             if excerpts or part in offers:
                 case = Case(part, self.parts[part], excerpts)
                 if part in offers:
-                    case.why = "its code changed" if part.key in self.seen.parts else "not checked as it stands"
+                    case.why = "its code changed" if part.key in self.seen.parts else "new or edited"
                 if doubts[part]:
                     case.why = f"names {', '.join(doubts[part][:3])}"
                 cases.append(case)
