@@ -1,4 +1,4 @@
-"""The whole loop in the real agents, with a scripted model. Opt-in, and Linux only: docs/agents.md says how.
+"""The whole loop in the real agents, with a scripted model. Opt-in, and Linux only: see docs/architecture.md.
 
 No agent needs an account. Each runs with an empty environment, in a network namespace that has only loopback.
 """
