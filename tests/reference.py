@@ -30,7 +30,7 @@ def commands(group, prefix):
 def row(parameter):
     value = parameter.metavar or parameter.name.upper()
     if parameter.param_type_name == "argument":
-        name = value.removesuffix("...") + ("..." if parameter.nargs == -1 else "")
+        name = value + ("..." if parameter.nargs == -1 else "")
     elif parameter.is_flag:
         name = ", ".join(parameter.opts)
     else:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hippo.home import Home
     from hippo.settings import Workspace
 
-Ids = Annotated[list[str], Argument(metavar="ID...", help="An item's id, or its start.")]
+Ids = Annotated[list[str], Argument(metavar="ID", help="An item's id, or its start.")]
 
 
 def command(
