@@ -45,7 +45,7 @@ def command(as_json: Json = False) -> None:
 
 def adopt(
     folders: Annotated[
-        list[str] | None, Argument(metavar="[DIR]", help="Only these folders, whatever the evidence.")
+        list[str] | None, Argument(metavar="DIR", help="Only these folders, whatever the evidence.")
     ] = None,
     yes: Yes = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the folders and the evidence.")] = False,
