@@ -80,7 +80,7 @@ class Reviewer:
         terms = keywords(f"{lesson.title} {lesson.text}").keys()
         scores = self._index.scores(terms)
         rare = {term for term in terms if len(self._index.holders(term)) <= RARE_REMARKS}
-        on_topic = [it for it in later if it.terms & rare or len(terms & it.terms) + (it in self._doubts) > 1]
+        on_topic = [it for it in later if it.terms & rare or len(terms & it.terms) >= (1 if it in self._doubts else 2)]
 
         def weight(remark: Remark) -> float:
             """What was said before the last citation has been overruled by it."""
