@@ -1,10 +1,11 @@
-"""Time hippo's commands as whole processes, beside deja-vu and bare baselines, on a generated history.
+"""Time hippo's commands as whole processes, beside deja-vu and bare baselines, on a generated history or a real one.
 
 Everything runs in scratch homes under --work; only the model cache is the real one. Measurements are saved there, so a
 step that is left out keeps its earlier figures, and the report says when each was taken.
 """
 
 import argparse
+import itertools
 import json
 import os
 import platform
@@ -15,7 +16,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from speed_report import report
@@ -91,16 +92,24 @@ def emptied(folder):
     return folder
 
 
+def questions_of(args):
+    """A real project's questions in the place of planted ones, spread over the whole key."""
+    rows = [json.loads(line) for line in args.key.read_text().splitlines() if line]
+    rows = rows[:: max(1, len(rows) // args.runs)]
+    return {"plants": [{"question": row["query"]} for row in rows]}
+
+
 class Bench:
     def __init__(self, args):
-        self.args, self.folder = args, args.work / f"{args.scale:g}x"
-        self.history = self.folder / "history"
-        self.made = json.loads((self.history / "history.json").read_text())
+        self.args = args
+        self.folder = args.work / (args.real.name if args.real else f"{args.scale:g}x")
+        self.history = args.real / "claude" if args.real else self.folder / "history"
+        self.made = questions_of(args) if args.real else json.loads((self.history / "history.json").read_text())
         self.saved = self.folder / "results.json"
         self.results = json.loads(self.saved.read_text()) if self.saved.exists() else {}
         self.hippo_home, self.deja_home = self.folder / "hippo-home", self.folder / "deja-home"
         self.user_home = self.folder / "user-home"
-        self.user_home.mkdir(exist_ok=True)
+        self.user_home.mkdir(parents=True, exist_ok=True)
 
     def homes(self, home):
         names = {"HOME": home, "HIPPO_HOME": home / ".hippo", "CLAUDE_CONFIG_DIR": home / ".claude"}
@@ -119,8 +128,33 @@ class Bench:
         return run([sys.executable, "-c", code, *arguments], self.python_env(), self.user_home)
 
     def hippo(self, *arguments, home=None, cwd=None, **variables):
-        env = self.python_env() | {"HIPPO_HOME": str(home or self.hippo_home), "CLAUDE_CONFIG_DIR": str(self.history)}
-        return run([self.args.hippo, *arguments], env | variables, cwd or self.user_home)
+        return run([self.args.hippo, *arguments], self.hippo_env(home) | variables, cwd or self.user_home)
+
+    def hippo_env(self, home=None):
+        return self.python_env() | {"HIPPO_HOME": str(home or self.hippo_home), "CLAUDE_CONFIG_DIR": str(self.history)}
+
+    @contextmanager
+    def mcp_server(self):
+        """Yields a function that times one `recall`, from writing its request to reading its reply."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        with subprocess.Popen([self.args.hippo, "mcp"], env=self.hippo_env(), cwd=self.user_home, **pipes) as server:
+            numbers = itertools.count(1)
+
+            def send(**message):
+                print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
+
+            def ask(method, **params):
+                started = time.perf_counter()
+                send(id=next(numbers), method=method, params=params)
+                reply = server.stdout.readline()
+                seconds = time.perf_counter() - started
+                if json.loads(reply).get("result", {"isError": True}).get("isError"):
+                    sys.exit(f"the MCP server answered {reply[:2000]}")
+                return {"seconds": seconds, "cpu": 0, "peak": family_memory(server.pid), "out": reply}
+
+            ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""})
+            send(method="notifications/initialized")
+            yield lambda query: ask("tools/call", name="recall", arguments={"query": query, "all_projects": True})
 
     def deja(self, *arguments):
         self.deja_home.mkdir(exist_ok=True)
@@ -163,7 +197,7 @@ class Bench:
             facts = {"size": size_of(self.deja_home)} if name == "deja index" else {}
             if name == "ingest --no-vectors":
                 facts = {"turns": json.loads(runs[-1]["out"])["turns"], "size": size_of(home)}
-                if facts["turns"] != self.made["turns"]:
+                if facts["turns"] != self.made.get("turns", facts["turns"]):
                     sys.exit(f"hippo ingested {facts['turns']:,} turns of {self.made['turns']:,}")
             self.keep(name, runs, **facts)
         emptied(home)
@@ -205,21 +239,25 @@ class Bench:
             return lambda number: program(*arguments, plants[number % len(plants)][field], **variables)
 
         searches = {
-            "recall --words": ("question", "recall", "--json", "--words"),
-            "recall, exact quote": ("quote", "recall", "--json"),
-            "recall by meaning": ("question", "recall", "--json"),
+            "recall --words": ("question", "recall", "--words"),
+            "recall by meaning": ("question", "recall"),
+            "recall, exact quote": ("quote", "recall"),
         }
+        searches = {name: search for name, search in searches.items() if search[0] in plants[0]}
         commands = {name: asking(self.hippo, *search) for name, search in searches.items()}
         if self.args.deja and self.deja_home.exists():
-            commands["deja search, question"] = asking(self.deja, "question", "search")
-            commands["deja search, quote"] = asking(self.deja, "quote", "search")
-        for name, runs in self.side_by_side(commands, self.args.runs).items():
-            quotes = [plants[number % len(plants)]["quote"] for number in range(len(runs))]
-            facts = {"found": sum(quote in " ".join(r["out"].split()) for quote, r in zip(quotes, runs, strict=True))}
+            commands |= {f"deja search, {field}": asking(self.deja, field, "search") for field, *_ in searches.values()}
+        with self.mcp_server() as ask:
+            commands["recall over MCP"] = asking(ask, "question")
+            timed = self.side_by_side(commands, self.args.runs)
+        for name, runs in timed.items():
+            facts = {}
+            if "quote" in plants[0]:
+                quotes = zip(itertools.cycle(plant["quote"] for plant in plants), runs, strict=False)
+                facts["found"] = sum(quote in " ".join(result["out"].split()) for quote, result in quotes)
             if name in searches:
                 traced = asking(self.hippo, *searches[name], PYTHONPROFILEIMPORTTIME="1")
-                facts["model"] = any("onnxruntime" in traced(number)["err"] for number in range(len(plants)))
-                facts["with_vectors"] = "vectors" in self.results
+                facts["model"] = sum("onnxruntime" in traced(number)["err"] for number in range(5))
             self.keep(name, runs, **facts)
 
     def context(self):
@@ -247,6 +285,8 @@ def main():
     parser.add_argument("--deja", type=program, help="deja-vu's binary; it runs under Linux's unshare, with no network")
     parser.add_argument("--work", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--real", type=lambda path: Path(path).resolve(), help="a project laid out as for real.py")
+    parser.add_argument("--key", type=Path, help="that project's recall key, for its questions")
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS, help="with no step, only print the report")
     parser.add_argument("--skip", nargs="+", choices=STEPS, default=())
     parser.add_argument("--fresh", action="store_true", help="drop the searched home, as after a change of format")
@@ -256,16 +296,13 @@ def main():
     args = parser.parse_args()
     steps = set(args.only) - set(args.skip) - (set() if args.deja else {"deja-index"})
 
-    # In a process of its own, because a child's peak memory starts from its parent's.
-    generator = [
-        sys.executable,
-        Path(__file__).with_name("history.py"),
-        "--work",
-        args.work,
-        "--scale",
-        str(args.scale),
-    ]
-    subprocess.run(generator, check=True)
+    if bool(args.real) != bool(args.key):
+        parser.error("--real and --key go together")
+    if args.real:
+        steps.discard("context")
+    else:  # in a process of its own, because a child's peak memory starts from its parent's
+        generator = Path(__file__).with_name("history.py")
+        subprocess.run([sys.executable, generator, "--work", args.work, "--scale", str(args.scale)], check=True)
     bench = Bench(args)
     bench.first_ingest(steps)
     if "vectors" in steps:
@@ -276,12 +313,10 @@ def main():
         if step in steps:
             getattr(bench, step)()
 
-    base = args.work / "1x" / "results.json"
-    at_scale_one = json.loads(base.read_text()) if args.scale > 1 and base.exists() else None
     print(
         f"Machine: {os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
     )
-    print(report(bench.results, bench.made, at_scale_one))
+    print(report(bench.results))
 
 
 if __name__ == "__main__":
