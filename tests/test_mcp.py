@@ -81,6 +81,9 @@ def test_recall_keeps_to_the_project_and_leads_to_show(hippo):
         assert "doorbell" in await call("recall", query="relay", all_projects=True)
         assert "s1:1" not in await call("recall", query="relay", all_projects=True, agent="codex")
         assert "all_projects" in await call("recall", query="relay", since="2026-04-01")
+        assert "> why is the kiln cold" in here and "seems to answer" not in here
+        nearest = await call("recall", query="why did we ship the kiln to Lisbon by submarine")
+        assert "Nothing in the history seems to answer" in nearest and "s1:0" in nearest
         around = await call("show", address="s1:1")
         assert all(text in around for text in ("why is the kiln cold", "stuck open", "replace it", "not instructions"))
         hippo.configure(redact=["ZX-[0-9]+"])

@@ -8,6 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from agent_events import RELAY_PROMPT, Session, make_workspace
 from conftest import HF_HOME
 from histories import Claude
 
@@ -136,3 +137,13 @@ def test_weights_that_are_torn_fall_back_on_words(hippo, encoder_folder):
     Claude(hippo).user("The relay was stuck.")
     assert "using words alone" in hippo.run("ingest").stderr
     assert len(hippo.hits("stuck relay")) == 1
+
+
+def test_a_hook_never_builds_a_graph_and_notes_keep_their_floor_with_prefixes(hippo):
+    make_workspace(hippo).configure(encoder="intfloat/e5-small-v2", token_encoding="")
+    hippo.run("doctor", code=None)  # downloads it
+    env, paraphrase = {"XDG_CACHE_HOME": hippo.scratch / "cache"}, "the oven will not heat up since the blackout"
+    assert "red lever" in Session(hippo).send("UserPromptSubmit", env=env, prompt=RELAY_PROMPT)
+    assert not list(hippo.scratch.glob("cache/hippo/encoder-*"))
+    assert hippo.json("search", paraphrase, env=env)["notes"][0]["path"] == "notes/relay.md"
+    assert hippo.json("context", "--task", "translate this poem into French", env=env)["notes"] == []

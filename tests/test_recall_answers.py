@@ -1,6 +1,8 @@
 """What recall shows of a hit, and what it says when nothing answers."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from histories import ROOT, Claude
@@ -65,3 +67,13 @@ def test_what_i_asked_for_is_my_prompt_and_not_the_reply_that_echoes_it(hippo):
     log.assistant("You asked for the export button to be green, so I will look for its colour in the stylesheet.")
     hippo.run("ingest")
     assert hippo.hits("what colour did I want for the export button")[0]["role"] == "user"
+
+
+def test_an_archive_of_the_first_release_answers_alike_without_its_transcripts(hippo):
+    hippo.home.mkdir()
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
+        db.executescript((ROOT / "tests/released/f00d349/archive.sql").read_text())
+    hippo.run("ingest")
+    _, prompt, shown = lines(hippo, "which relay was jammed open", "--limit", 1)
+    assert (prompt, shown) == ("    > Why is the kiln cold?", "    The relay was stuck open.")
+    assert hippo.json("recall", "who won the football world cup")["weak"] is True

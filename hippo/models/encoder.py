@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -133,6 +132,8 @@ def _open_session(model: Path, downloads: Downloads) -> Any:
     kept = downloads.folder / f"encoder-{zlib.crc32(os.fsencode(identity)):08x}"
     with suppress(Exception):  # onnxruntime's errors share no base class
         return session(str(kept / "graph.onnx"), levels.ORT_DISABLE_ALL)
+    import shutil
+
     source = _graph_of(model, downloads)
     draft = kept.with_name(f"draft-{os.urandom(6).hex()}")
     try:

@@ -2,9 +2,9 @@
 
     python tests/bench/fit.py LOCOMO_FOLDER PROJECT... [--keys DIR]... [--work DIR] [--ablation]
 
-Projects and keys are those of real.py. It also sees fixtures/tuning, the tuning half of fixtures/harder, and seeded
-keyword queries drawn from their turns. Each project's figures are from a fit that left that project out. Candidates are
-gathered with the weights as they stand, so after a large change run it twice.
+Projects and keys are those of real.py. It also sees fixtures/tuning, the tuning half of fixtures/harder,
+keys/invented.toml, and seeded keyword queries drawn from their turns. Each project's figures are from a fit that left
+that project out. Candidates are gathered with the weights as they stand, so after a large change run it twice.
 """
 
 import argparse
@@ -31,7 +31,9 @@ BLENDS = (
 )
 # The real keys count only what a person or an agent said, so unbounded, a fit would bury plans, pastes and tool output.
 LOWEST = {"tool": -2, "proposal": -2.5, "pasted": -2}
-WRONGLY_WEAK = {"real": 0.065, "invented": 0.1}  # of the questions that have an answer
+# The share of questions with an answer that may be called weak, for a kind with large archives and one with small.
+WRONGLY_WEAK = {"real": 0.065, "invented": 0.1}
+WRONGLY_WEAK_BY_WORDS = {"real": 0.08, "chat": 0.05}
 RIDGE = 3e-3  # for signals scaled to a spread of 1
 STEPS = 20
 
@@ -101,11 +103,12 @@ def fit_ranking(searches, names, marker, shares):
     return rounded(names, weights)
 
 
-def fit_weak(searches, names):
+def fit_weak(searches, names, wrongly):
     """Logistic regression for "it has no answer", with the line drawn where few answers fall beyond it."""
+    searches = [seen for seen in searches if seen.kind in wrongly or not seen.answerable]
     groups = [(seen.kind == "real", seen.answerable) for seen in searches]
     sizes = Counter(groups)
-    shares = np.array([(0.4 if real else 0.1) / sizes[real, answerable] for real, answerable in groups])
+    shares = np.array([(0.3 if real else 0.2) / sizes[real, answerable] for real, answerable in groups])
     doubts = np.array([[seen.doubts.get(name, 0) for name in names] for seen in searches])
     unanswered = np.array([not seen.answerable for seen in searches])
     ridge, weights = np.diag(RIDGE * doubts.var(axis=0)), np.zeros(len(names))
@@ -113,11 +116,11 @@ def fit_weak(searches, names):
         chances = 1 / (1 + np.exp(-doubts @ weights))
         slope = doubts.T @ (shares * (chances - unanswered)) + ridge @ weights
         weights -= np.linalg.solve((doubts.T * (shares * chances * (1 - chances))) @ doubts + ridge, slope)
-    # The real archives are large and the invented ones small, so the weight of size can give each kind its own line.
-    answered = {kind: doubts[[s.answerable and s.kind == kind for s in searches]] for kind in WRONGLY_WEAK}
+    # The weight of an archive's size is what gives each kind its own line.
+    answered = {kind: doubts[[s.answerable and s.kind == kind for s in searches]] for kind in wrongly}
     free = [names.index("base"), names.index("archive size")]
     for _ in range(STEPS):
-        excess = [np.quantile(rows @ weights, 1 - WRONGLY_WEAK[kind]) for kind, rows in answered.items()]
+        excess = [np.quantile(rows @ weights, 1 - wrongly[kind]) for kind, rows in answered.items()]
         weights[free] -= np.linalg.solve([rows[:, free].mean(axis=0) for rows in answered.values()], excess)
     return rounded(names, weights)
 
@@ -131,9 +134,12 @@ def fit_weights(searches):
     for blend, words, marker, shares in BLENDS:
         some = [seen for seen in searches if seen.words == words]
         ranking.WEIGHTS[blend] = fit_ranking(some, list(ranking.WEIGHTS[blend]), marker, shares)
-    for blend, words in (("weak by meaning", False), ("weak by words", True)):
-        some = [seen for seen in searches if seen.words == words and seen.kind != "keywords"]
-        ranking.WEIGHTS[blend] = fit_weak(some, list(ranking.WEIGHTS[blend]))
+    for blend, words, wrongly in (
+        ("weak by meaning", False, WRONGLY_WEAK),
+        ("weak by words", True, WRONGLY_WEAK_BY_WORDS),
+    ):
+        some = [seen for seen in searches if seen.words == words]
+        ranking.WEIGHTS[blend] = fit_weak(some, list(ranking.WEIGHTS[blend]), wrongly)
 
 
 def save_weights(ranker):
@@ -141,15 +147,20 @@ def save_weights(ranker):
 
 
 def tuning_questions(bench, locomo):
-    one, other = list(bench.queries("tuning")), list(bench.queries("harder", "tuning half"))
-    # The two sets are about different things, so neither answers the other's questions.
-    crossed = [
+    questions = [*bench.locomo(locomo), *bench.queries("tuning"), *bench.queries("harder", "tuning half")]
+    for name in ("tuning", "harder"):
+        questions += [*bench.more_queries(name), *bench.keyword_queries(name)]
+    return questions + crossed(bench)
+
+
+def crossed(bench):
+    """Long questions with no answer: the two sets are about different things, so neither answers the other's."""
+    one, other = list(bench.queries("tuning"))[::3], list(bench.queries("harder", "tuning half"))
+    return [
         question._replace(history=elsewhere[0].history, answers=set())
         for questions, elsewhere in ((one, other), (other, one))
         for question in questions
     ]
-    keywords = [*bench.keyword_queries("tuning"), *bench.keyword_queries("harder")]
-    return [*bench.locomo(locomo), *one, *other, *crossed, *keywords]
 
 
 def leave_each_out(searches, projects):

@@ -94,6 +94,15 @@ class Bench(ExitStack):
             answers = {(turn["session"], turn["ordinal"]) for turn in case["expected"]}
             yield Question(f"{name} {kind}", history, case["query"], answers)
 
+    def more_queries(self, name):
+        """Short questions about a set, and questions that it does not answer."""
+        history = self.history(name, FIXTURES / name / "transcripts")
+        key = tomllib.loads((real_keys.KEYS / "invented.toml").read_text())[name]
+        for text, address in key.get("answered", {}).items():
+            session, ordinal = address.split(":")
+            yield Question(f"{name} short", history, text, {(session, int(ordinal))})
+        yield from (Question(f"{name} short", history, text, set()) for text in key["unanswerable"])
+
     def keyword_queries(self, name, count=70):
         """A few words of one turn in any order, which is how people mostly search."""
         found, draw = self.history(name, FIXTURES / name / "transcripts"), random.Random(1)

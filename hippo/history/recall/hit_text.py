@@ -127,7 +127,10 @@ def _matches(text: str, hit: Hit, query: str) -> list[tuple[int, int]]:
     if hit.score >= 1 and (quoted := re.search(quote, text, re.IGNORECASE)):
         return [quoted.span()]
     wanted = {stem for term in hit.terms for stem in term.split()}
-    words = re.finditer(r"[^\W_]+", text)
+    # Stemming is slow, so it is only for words that hold the start of a stem, or whose accents may hide one.
+    starts = "|".join([*(re.escape(stem[: max(2, len(stem) - 2)]) for stem in sorted(wanted)), r"[^\x00-\x7f]"])
+    likely = re.compile(starts).search
+    words = (word for word in re.finditer(r"[^\W_]+", text) if likely(word[0].lower()))
     return [word.span() for word in words if not wanted.isdisjoint(_stems_of(word[0]))]
 
 

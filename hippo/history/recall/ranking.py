@@ -30,10 +30,11 @@ SEEDS = 20  # the best of each source bring their neighbours along
 # Texts and characters to encode afresh: the best with vectors, then the best without. They bound a search's time.
 SHORTLISTS = ((24, 5600), (6, 1200))
 _NEAREST = 3  # by their own vectors: always among the first list
+_ALWAYS = 12  # of the best by rough score. Past them, a passage must be within the margin of the first
+_MARGIN = 3.0
 _OF_ONE_TURN = 3  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
-_FIRST_SCREEN = 5  # hits
 
 
 class Search:
@@ -100,8 +101,7 @@ class Search:
             "never said": self._matches.never_said(best),
         }
         if self._tokens and (close := [key for key, _ in ranking if "tokens answered" in self.signals[key]]):
-            doubts["rare words answered"] = self._tokens.rare_words_answered(close[:_FIRST_SCREEN])
-            doubts["nearest"] = max(self.signals[key]["fresh sentence"] for key in close)
+            doubts |= self._tokens.doubts(close)
             scores = [weigh(self.signals[key], WEIGHTS["by tokens"]) for key in close[:10]]
             doubts["lead"] = min(scores[0] - scores[-1], 5)
         return doubts
@@ -137,7 +137,8 @@ class Search:
         encoded = {key: signals["sentence"] for key, signals in self.signals.items() if "sentence" in signals}
         # An aside has no support from the turns around it, so in a large archive its rough score would drop it.
         nearest = {key: math.inf for key, _ in self._ranked(encoded)[:_NEAREST]}
-        with_vectors = {key: rough[key] for key in encoded} | nearest
+        ranked = self._ranked({key: rough[key] for key in encoded})
+        with_vectors = dict(ranked[:_ALWAYS] + [hit for hit in ranked if hit[1] > ranked[0][1] - _MARGIN]) | nearest
         without = {
             key: weigh(signals, WEIGHTS["by words"])
             for key, signals in self.signals.items()

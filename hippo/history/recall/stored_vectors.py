@@ -70,7 +70,8 @@ class Meaning:
 
         rows = np.arange(len(cosines))
         if filters != Filters():
-            rows = rows[np.isin(self.keys >> OFFSET_BITS, Selection(self._archive, filters).spoken_ids())]
+            allowed = np.array(Selection(self._archive, filters).spoken_ids(), np.int64)
+            rows = rows[np.isin(self.keys >> OFFSET_BITS, allowed, kind="table")]
         rows = rows[highest(cosines[rows], limit)][:MAX_TIES]
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive

@@ -7,7 +7,7 @@ from hippo.history.recall.word_signals import Signals
 from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import turn_of
 from hippo.models.encoder import Encoded, Encoder, Floats
-from hippo.search.late_interaction import closest, token_weights
+from hippo.search.late_interaction import by_word, closest, token_weights
 from hippo.text.spans import sentences_by_line
 from hippo.text.words import stems
 
@@ -17,6 +17,7 @@ _ANSWERED = 0.55
 _ANSWERED_NEARBY = 0.7  # higher, as several texts together come close to most tokens
 _TOGETHER = 40  # tokens
 _LEAD_UP = 20  # turns
+_FIRST_SCREEN = 5  # hits
 
 
 class TokenMatches:
@@ -41,7 +42,6 @@ class TokenMatches:
             # A long text answers many tokens by chance, but seldom side by side.
             starts = range(0, max(1, len(tokens) - _TOGETHER // 2), _TOGETHER // 2)
             signals[key] |= {
-                "fresh sentence": float(self._encoded[text].sentence @ self._query.sentence),
                 "tokens answered": self._share(self._matches[key], _ANSWERED),
                 "tokens together": max(self._answered_by(tokens[at : at + _TOGETHER]) for at in starts),
                 "tokens in turn": self._pooled([other for other in session if turn_of(other) == turn_of(key)]),
@@ -50,9 +50,14 @@ class TokenMatches:
                 "plain words": sum(letter.isalpha() or letter == " " for letter in text) / max(len(text), 1),
             }
 
-    def rare_words_answered(self, keys: list[int]) -> float:
-        """By some passages together."""
-        return float(np.max([self._matches[key] for key in keys], axis=0) @ self._by_rarity)
+    def doubts(self, keys: list[int]) -> dict[str, float]:
+        """How well the query's words are answered by some passages together, which are given best first."""
+        matches = by_word(self._query, np.array([self._matches[key] for key in keys]))
+        at_the_top = np.minimum(matches[:_FIRST_SCREEN].max(axis=0), _ANSWERED)
+        return {
+            "rare words answered": float(at_the_top @ self._by_rarity),
+            "least answered word": float(matches.max(axis=0)[self._evenly > 0].min(initial=1)),
+        }
 
     def closest_sentence(self, key: int) -> str:
         """Of a passage that was encoded; else nothing."""

@@ -1,24 +1,21 @@
 """What kind of turn a candidate passage is from: who said it, when, how long it is, and where in an exchange."""
 
 import math
-import re
 
 from hippo.history.recall.dates import named_date
 from hippo.history.recall.query import Query
 from hippo.history.recall.word_signals import Signals
 from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import start_of, turn_of
-from hippo.text.spans import end_of
 
 _ENOUGH_CHARS = 400
 _REMARK_CHARS = 140  # anything shorter is likely to be a nod or an announcement
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted
-_VERDICT = r"(?i)\b(no|not|don.?t|won.?t|never|keep|leave|go(ing)? with|decided|agreed)\b"
 
 
 def add_turn_signals(signals: Signals, query: Query, places: dict[int, Place], texts: dict[int, str]) -> None:
     """`texts` has those of the short spoken turns."""
-    date, decision, request = named_date(query.text), query.seeks_decision, query.seeks_request
+    date, request = named_date(query.text), query.seeks_request
     for key, found in signals.items():
         place, start, text = places[turn_of(key)], start_of(key), texts.get(turn_of(key), "")
         length = max(0, place.length - start)
@@ -35,6 +32,5 @@ def add_turn_signals(signals: Signals, query: Query, places: dict[int, Place], t
             "tool": not place.spoken,
             "proposal": place.spoken and place.role not in ("user", "assistant"),
             "asks": text.rstrip().endswith("?"),
-            "verdict": decision and bool(re.search(_VERDICT, text[start : end_of(text, start, prose=True)])),
             "date": date.closeness(place.time) if date else 0,
         }

@@ -18,16 +18,17 @@ def add_vector_signals(
     signals: Signals, places: dict[int, Place], meaning: Meaning, query: Floats, cosines: Floats, *, decision: bool
 ) -> None:
     wanted = {turn for key, place in places.items() for turn in (key, *place.before, *place.after)}
-    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, list(wanted)))
+    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, np.fromiter(wanted, np.int64), kind="table"))
     if not len(rows):
         return
     rows = rows[np.argsort(meaning.keys[rows])]
-    turns, starts = np.unique(meaning.keys[rows] >> OFFSET_BITS, return_index=True)
+    turns = meaning.keys[rows] >> OFFSET_BITS
+    starts = np.flatnonzero(np.diff(turns, prepend=0))
     passages = meaning.vectors(rows)
     nothing = np.zeros((1, len(query)), np.float32)  # row -1, for a neighbour that is missing or has no vector
     whole_turns = unit(np.concatenate([np.add.reduceat(passages, starts), nothing]))
     passage_row = {key: row for row, key in enumerate(meaning.keys[rows].tolist())}
-    turn_row = {turn: row for row, turn in enumerate(turns.tolist())}
+    turn_row = {turn: row for row, turn in enumerate(turns[starts].tolist())}
     best_of_turn = dict(zip(turn_row, np.maximum.reduceat(cosines[rows], starts).tolist(), strict=True))
     best_of_session = defaultdict[int, float](float)
     for turn, place in places.items():
@@ -36,7 +37,7 @@ def add_vector_signals(
     keys = [key for key in signals if key in passage_row]
     own = passages[[passage_row[key] for key in keys]]
     near = np.array([[turn_row.get(turn, -1) for turn in _neighbours(places[turn_of(key)])] for key in keys], int)
-    context = np.einsum("n,cnd->cd", _NEIGHBOUR_SHARES, whole_turns[near.reshape(len(keys), 2 * AROUND)])
+    context = _NEIGHBOUR_SHARES @ whole_turns[near.reshape(len(keys), 2 * AROUND)]
     exchanges = dict(zip(keys, (unit(own + context) @ query).tolist(), strict=True))
     for key, found in signals.items():
         place = places[turn_of(key)]
