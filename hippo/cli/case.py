@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def command(
     arguments: Annotated[
-        list[str] | None, Argument(metavar="[ADDRESS]", help="An archived prompt, as SESSION:ORDINAL.")
+        list[str] | None, Argument(metavar="ADDRESS", help="An archived prompt, as SESSION:ORDINAL.")
     ] = None,
     expect: Annotated[
         list[str] | None, Option(metavar="ID", help="A rule, or NOTE#HEADING, to be served. Takes several.")

@@ -22,9 +22,7 @@ _warn_once = cache(warn)
 
 
 def command(
-    arguments: Annotated[
-        list[str] | None, Argument(metavar="[SET]", help="A set's folder.", show_default=False)
-    ] = None,
+    arguments: Annotated[list[str] | None, Argument(metavar="SET", help="A set's folder.", show_default=False)] = None,
     here: Annotated[bool, Option("--here", help="Measure this workspace on its own history.")] = False,
     since: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
     until: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts up to this one.")] = None,

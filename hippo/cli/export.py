@@ -17,7 +17,7 @@ from hippo.times import now
 
 
 def command(
-    path: Annotated[Path | None, Argument(metavar="[FILE]", help="Where to write. By default, stdout.")] = None,
+    path: Annotated[Path | None, Argument(metavar="FILE", help="Where to write. By default, stdout.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The same as FILE.")] = None,
     markdown: Annotated[bool, Option("--markdown", help="Write one conversation for a person to read.")] = False,
     session: Session = None,
