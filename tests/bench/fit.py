@@ -21,7 +21,7 @@ from hippo.history.recall import ranking, search
 from hippo.history.store.passages import turn_of
 
 # Each kind of question's share of a blend's loss. Words alone rarely answer the invented paraphrases.
-SHARES = {"real": 0.42, "chat": 0.24, "invented": 0.3, "keywords": 0.04}
+SHARES = {"real": 0.42, "chat": 0.22, "invented": 0.28, "keywords": 0.12}
 SHARES_BY_WORDS = {"real": 0.42, "chat": 0.36, "invented": 0.07, "keywords": 0.15}
 # A blend, whether it ranks by words alone, the signal that marks the passages that it scores, and its shares.
 BLENDS = (
