@@ -24,6 +24,11 @@ def test_the_harder_set(hippo):
     assert len(hippo.json("eval", FIXTURES / "harder", *floors(**figures))["recall"]["cases"]) == 100
 
 
+def test_short_notes_that_the_fit_has_not_seen(hippo):
+    figures = {"context.found": 0.62, "context.precision": 0.7, "context.quiet": 0.9}
+    assert len(hippo.json("eval", FIXTURES / "payroll", *floors(**figures))["context"]["cases"]) == 80
+
+
 def test_rules_by_file(hippo):
     report = hippo.json("eval", cwd=FIXTURES / "selection")
     assert report["session"]["metrics"]["mrr"] >= 0.9

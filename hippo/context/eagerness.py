@@ -4,7 +4,7 @@ from hippo.settings import EAGERNESS
 
 # By the workspace's `prompt_hook`. Nothing reaches the first.
 FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
-ASKED_FLOOR = 0.45  # for `hippo context` and the MCP tools
+ASKED_FLOOR = 0.5  # for `hippo context` and the MCP tools
 
 
 def too_unlikely(chance: float, floor: float) -> str:

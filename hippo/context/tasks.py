@@ -21,8 +21,7 @@ from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
 MAX_LISTED = 8
-BESIDE_FLOOR = 0.4  # for a further note, where the best one is served and someone asked
-_FLOORS_APART = 0.2  # the hook's default floor and ASKED_FLOOR, in log-odds
+_BESIDE_FLOORS = {"asked": 0.4, "unasked": 0.7}  # for a further note, where the best one is served
 _MAX_SECTIONS = 3  # of one note
 _SECTION_MARGIN = 2.0  # a further section is shown if its score is within this of its note's best
 _LEAD_IN_CHARS = 120
@@ -121,7 +120,7 @@ def _ranking(found: Matches, blend: str, floor: float) -> list[Ranked]:
         chance = _chance(odds + best.score - groups[0][0].score)
         ranked = Ranked(best.note, chance, _evidence(best, found), parts=_parts(group))
         speaks = _chance(odds) >= floor
-        if not (speaks and (place == 0 or (place < MAX_LISTED and _belongs(best, found, blend, floor)))):
+        if not (speaks and (place == 0 or (place < MAX_LISTED and _belongs(best, found, blend)))):
             ranked.fate = TOO_LOW if chance >= floor else BELOW_FLOOR
             reason = f"it adds too little to {groups[0][0].note.id}" if chance >= floor else too_unlikely(chance, floor)
             ranked.why += f"; {reason}"
@@ -134,14 +133,12 @@ def _odds(best: Match, found: Matches, blend: str) -> float:
     unasked = weigh(best.signals, found.blend("unasked"))
     if blend == "unasked":
         return unasked
-    return max(weigh(best.signals, found.blend(blend)), unasked - _FLOORS_APART)
+    return max(weigh(best.signals, found.blend(blend)), unasked)
 
 
-def _belongs(match: Match, found: Matches, blend: str, floor: float) -> bool:
+def _belongs(match: Match, found: Matches, blend: str) -> bool:
     """A further note is served for being about a part of the task that the best one is not, or for being as good."""
-    return _chance(weigh(match.signals, found.blend("beside the best"))) >= (
-        BESIDE_FLOOR if blend == "asked" else floor
-    )
+    return _chance(weigh(match.signals, found.blend("beside the best"))) >= _BESIDE_FLOORS[blend]
 
 
 def _chance(odds: float) -> float:

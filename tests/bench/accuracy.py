@@ -45,7 +45,7 @@ def recall(bench, locomo):
 
 def notes(bench):
     print("Notes for a task")
-    suites = {"eval": bench.tasks("eval"), "tuning": bench.tasks("tuning")}
+    suites = {name: bench.tasks(name) for name in ("payroll", "greenhouse", "eval", "tuning")}
     suites |= {f"harder, {half}": bench.tasks("harder", half) for half in ("tuning half", "held-out half")}
     rows = [
         [f"{name}, --words" if words else name, *figures.values()]

@@ -2,8 +2,9 @@
 
     python tests/bench/fit_notes.py PROJECT... [--keys DIR]... [--skip KEY]...
 
-It sees fixtures/tuning, fixtures/eval, the tuning half of fixtures/harder, and the context keys of some real projects,
-laid out as for real.py. To report on a project that the fit has not seen, fit without it, and then run real.py on it.
+It sees fixtures/tuning, fixtures/greenhouse, fixtures/eval, the tuning half of fixtures/harder, and the context keys
+of some real projects, laid out as for real.py. To report on a project that the fit has not seen, fit without it, and
+then run real.py on it.
 """
 
 import argparse
@@ -63,6 +64,7 @@ def cases_of(suite, kind, library, notes, text, grades, habits):
 
 def tuning_tasks(bench):
     tasks = bench.tasks("tuning") + bench.tasks("eval") + bench.tasks("harder", "tuning half")
+    tasks += bench.tasks("greenhouse")
     for name, more in tomllib.loads((FIXTURES / "tuning" / "more-tasks.toml").read_text()).items():
         library = next(task.library for task in tasks if task.suite == name)
         tasks += [Task(f"more {name}", library, text, set(answers)) for text, answers in more.items()]
