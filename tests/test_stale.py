@@ -103,3 +103,46 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
     assert b"kiln/firing.py" in run_git(hippo.cwd, "status", "--porcelain")
     assert b"+HOLD_MINUTES = 36\n" in list(git_lines(hippo.cwd, "diff", "HEAD"))
     assert not ran.exists()
+
+
+GLAZES = {
+    "package.json": '{"scripts": {\n  "build": "cd shop && npm run bundle"\n}}\n',
+    "shop/package.json": '{"scripts": {\n  "bundle": "esbuild"\n}}\n',
+    "kiln/glazes/mixing.py": (
+        "ash_glaze = salt_glaze = tin_glaze = lint = 1\nmaxHeat = 2\n\n"
+        "# Deprecated: use stir_glaze.\ndef mix_glaze(): ...\ndef stir_glaze(): ...\n"
+        'SHARDS = join(root, "tmp", "shards")\n'
+    ),
+    "kiln/glazes/sieving.py": 'def sieve_glaze(): ...\nglazeTile = "tmp/shards"\n',
+    "tests/test_glazes.py": 'assert "sieve_glaze" not in dir(mixing)\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("stale", "why", "true"),
+    [
+        ("Call `mix_glaze`.", "only as deprecated", "Call `stir_glaze`. `mix_glaze` is a legacy alias."),
+        ("Call `sieve_glaze`.", "removed from kiln/glazes/sieving.py", "Call `stir_glaze`, not `sieve_glaze`."),
+        (
+            "Glazes: `ash_glaze`, `salt_glaze`, `lead_glaze`, `tin_glaze`.",
+            "the names listed with it",
+            "Settings: `ash_glaze`, `salt_glaze`, `max_heat`, `my_glaze`, `tin_glaze`.",
+        ),
+        (
+            "- `ash_glaze`: grey\n- `salt_glaze`: rough\n- `tin_glaze`: white\n- `lead_glaze`: clear",
+            "the names listed with it",
+            "| Name | For |\n|-|-|\n| `ash_glaze` | `wood_ash`, `ashes` |\n| `salt_glaze` | |\n| `tin_glaze` | |",
+        ),
+        ("See `kiln/mixing.py`.", "there is kiln/glazes/mixing.py", "See `glazes/mixing.py` and `other/mixing.py`."),
+        ("```sh\nnpm run bundle\n```", "though shop/package.json has", "```sh\ncd shop\nnpm run bundle\n```"),
+        ("Run `npm run lint`.", "has no such task", "Run `npm run build` or `bun run lint`."),
+        ("Set `glazeTile`.", "removed from", "Shards go to `tmp/shards`.\n\n```js\nconst glazeTile = 1\n```"),
+    ],
+)
+def test_a_name_that_lingers_or_never_was_is_told_from_its_true_look_alike(hippo, moved, stale, why, true):
+    commit(hippo, GLAZES)
+    commit(hippo, {"kiln/glazes/sieving.py": None})
+    hippo.write("notes/Firing.md", f"# Glazes\n\n{stale}\n")
+    hippo.write("notes/True.md", f"# Glazes\n\n{true}\n")
+    (claim,) = hippo.json("stale")["claims"]
+    assert claim["note"] == "notes/Firing.md" and why in claim["why"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.adoc")
 GENERATED = ("*.lock", "*-lock.json", "*-lock.yaml", "*.sum", "*.min.*", "*.map", "*.svg", "*.snap", "*.jsonl")
@@ -35,6 +36,8 @@ _DECLARING = re.compile(
 )
 _MODIFIERS = re.compile(r"\s*(?:export\s+|[\"']|(?:public|private|protected|pub|async|readonly)\s[\w<>\[\], ]*)?")
 _DECLARED = re.compile(r"[\"']?\??\s*(?::?=(?!=)|:\s)|\(.*\{\s*$|\s+[\[*\w][\w.*\[\]]*\s*(?:$|[=`/])")
+_DEPRECATED = re.compile(r"(?i)[@\[]\s*(?:\w+\.)?(?:deprecated|obsolete)\b|\bdeprecated:")
+_PREAMBLE = re.compile(r"\s*(?://|/\*|\*|#|@|\[|--)")  # a comment or an annotation
 
 
 def is_test(path: str) -> bool:
@@ -68,6 +71,13 @@ def is_definition(before: str, after: str) -> bool:
     if in_comment(before):
         return False
     return bool(_DECLARING.search(before) or (_MODIFIERS.fullmatch(before) and _DECLARED.match(after)))
+
+
+def is_deprecated(text: str, start: int) -> bool:
+    """Whether the declaration at this offset is marked so, on its line or in the comments and annotations above it."""
+    *above, before = text[max(0, start - 1000) : start].split("\n")
+    lines = [before + line_around(text, start, start)[1], *takewhile(_PREAMBLE.match, reversed(above))]
+    return any(map(_DEPRECATED.search, lines))
 
 
 class NameSearch:

@@ -3,22 +3,21 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 from hippo.dream.checkout.past import Commit, Move, Past, Removal, chief, successor
-from hippo.dream.checkout.source import defines_tasks, is_test
+from hippo.dream.checkout.source import defines_tasks, is_deprecated, is_test
 from hippo.dream.checkout.tracked import Checkout, Use
 from hippo.dream.editing.note_files import NoteFile
+from hippo.dream.stale.guesses import Guesses
 from hippo.dream.stale.mentions import (
     FENCE,
     FLAG,
     PATH,
     PROSE,
-    SPAN,
     TASK,
     WORD,
     Mention,
@@ -26,7 +25,6 @@ from hippo.dream.stale.mentions import (
     line_numbers,
     mentions_of,
 )
-from hippo.text.markdown import Span
 from hippo.text.words import spell_out
 
 # Their flags and subcommands are not the project's, even if one of its scripts once used them.
@@ -34,8 +32,10 @@ _OTHER_PROGRAMS = re.compile(
     r"[\s$]*(?:sudo )?(?:git|gh|npm|npx|pnpm|yarn|bun|node|deno|pip3?|uv|poetry|pytest|ruff|cargo|go|docker"
     r"|kubectl|helm|curl|wget|brew|apt|apt-get|grep|rg|find|ls|rm|cp|tar|ssh|psql|aws|gcloud|terraform|mvn|gradle) "
 )
+_ONLY_TASKS = ("npm run", "pnpm run", "mise run", "deno task")
+_PACKAGE = "package.json"
 _FOLDER = re.compile(r"`([\w./-]+/)`")
-_TYPE = re.compile(r"\b(?:type|class|struct|interface|enum|trait) $")
+_OLD_ON_PURPOSE = re.compile(r"(?i)legacy|compat|alias|\bold")
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,7 @@ class Names:
         self._all = [mention for listed in self.mentions.values() for mention in listed]
         self.runners = cache(self._find_runners)
         self._uses = checkout.uses({form for mention in self._all for form in _spellings(mention)})
+        self._guesses = {path: Guesses(checkout, self._uses, listed) for path, listed in self.mentions.items()}
 
     def uses(self, name: str) -> list[Use]:
         return self._uses.get(name, [])
@@ -94,7 +95,9 @@ class Names:
         wanted = [
             form
             for form, kind in forms
-            if kind == TASK or not self.live_uses(form) or (self._all_removals and is_shaped(form))
+            if kind == TASK
+            or not self.live_uses(form)
+            or (is_shaped(form) and (self._all_removals or self._only_in_tests(form)))
         ]
         return self.past.removals(wanted) if wanted else {}
 
@@ -117,12 +120,32 @@ class Names:
         if mention.kind == PATH:
             return self._judge_path(note, mention)
         if mention.kind == TASK:
-            return self._judge_task(mention)
-        if any(map(self.live_uses, _spellings(mention))) or mention.name in self._stems:
+            return self._judge_task(note, mention)
+        if mention.name in self._stems:
             return None
+        if any(map(self.live_uses, _spellings(mention))):
+            return self._lingering(note, mention)
         if _OTHER_PROGRAMS.match(mention.phrase) and (mention.kind == FLAG or not is_shaped(mention.name)):
             return None
-        return self._removed(mention) or self._never_there(note, mention)
+        return self._removed(mention) or _guessed(self._guesses[note.path].word(mention))
+
+    def _lingering(self, note: NoteFile, mention: Mention) -> Finding | None:
+        """A name that only tests still use, or that the code keeps only as deprecated."""
+        name = mention.name
+        if mention.kind != WORD or not is_shaped(name) or _OLD_ON_PURPOSE.search(note.text[slice(*mention.claim)]):
+            return None
+        if self._only_in_tests(name):
+            removals = self.removals.get(name, [])
+            declared = [removal for removal in removals if removal.defined and not is_test(removal.hunks[0].path)]
+            return self._gone(name, declared) if declared else None
+        definitions = [use for use in self.uses(name) if use.definition and not is_test(use.path)]
+        marks = [is_deprecated(self.checkout.code[use.path], use.start) for use in definitions]
+        if marks and all(marks):
+            return Finding(f"{definitions[0].path} keeps it only as deprecated")
+        return None
+
+    def _only_in_tests(self, name: str) -> bool:
+        return all(is_test(use.path) and not use.definition for use in self.live_uses(name))
 
     @cached_property
     def _stems(self) -> set[str]:
@@ -152,47 +175,18 @@ class Names:
         first = re.split(r"\W", owner)[0]
         return first in self._stems or any(use.definition for use in self.uses(first))
 
-    def _never_there(self, note: NoteFile, mention: Mention) -> Finding | None:
-        """Only where the note shows that it means this project: by a file that it names, or by real types beside it."""
-        name = mention.name
-        if mention.example or mention.owner or self.uses(name) or not is_shaped(name):
-            return None
-        if _is_declared(mention) and len(self._declared[note.path, mention.heading]) >= 2:
-            return Finding("the code declares the names around it, but not this one")
-        file = self._files_named.get((note.path, mention.claim))
-        if file and mention.setting == SPAN and mention.phrase.partition("(")[0] == name:
-            return Finding(f"it is not in {file}, nor anywhere else in the code")
-        return None
-
-    @cached_property
-    def _declared(self) -> dict[tuple[str, str], set[str]]:
-        """By note and heading, the names that the code declares."""
-        declared = defaultdict(set)
-        for path, mentions in self.mentions.items():
-            for mention in mentions:
-                if is_shaped(mention.name) and any(use.definition for use in self.uses(mention.name)):
-                    declared[path, mention.heading].add(mention.name)
-        return declared
-
-    @cached_property
-    def _files_named(self) -> dict[tuple[str, Span], str]:
-        """By note and claim, a file of code that the claim names."""
-        return {
-            (path, mention.claim): mention.name
-            for path, mentions in self.mentions.items()
-            for mention in mentions
-            if mention.kind == PATH and self.checkout.code.keys() & self.checkout.ending_in(mention.name)
-        }
-
     def _find_runners(self, command: str) -> set[str]:
         return {path for path in self.checkout.files if defines_tasks(path, command)}
 
-    def _judge_task(self, mention: Mention) -> Finding | None:
+    def _judge_task(self, note: NoteFile, mention: Mention) -> Finding | None:
         name, command = mention.name, mention.owner
         runners = self.runners(command)
         as_file = any(f"/{name.replace(':', '/')}." in f"/{path}." for path in runners)
-        if as_file or any(use.path in runners for use in self.live_uses(name)):
+        if as_file:
             return None
+        if uses := [use for use in self.live_uses(name) if use.path in runners]:
+            holders = {use.path for use in uses if use.definition}
+            return _in_another_package(note, mention, holders) if _PACKAGE in runners else None
         removals = [
             removal
             for removal in self.removals.get(name, [])
@@ -200,7 +194,9 @@ class Names:
         ]
         if removals:
             return self._gone(name, removals)
-        if runners and not mention.example and not self.uses(name):
+        # `make sure` may be English, and `bun run tsc` may start a program, so there any use of the word excuses it.
+        is_surely_task = command in _ONLY_TASKS or ":" in name
+        if runners and not mention.example and (is_surely_task or not self.uses(name)):
             return Finding(f"{min(sorted(runners), key=len)} has no such task")
         return None
 
@@ -216,12 +212,13 @@ class Names:
             if self.checkout.ignored([move.old, f"{move.old}/"]) or ("/" not in path and self.live_uses(path)):
                 return None
             return _moved(move)
+        guesses, may_guess = self._guesses[note.path], not mention.example and mention.setting != PROSE
         if any(map(self.live_uses, _spellings(mention))):  # a file that the program itself reads or writes
-            return None
+            return _guessed(guesses.elsewhere(path)) if may_guess and not self.live_uses(path) else None
         # A branch, a route, a package or a file made at run time is known by its text in the code.
         if finding := self._removed(mention):
-            return None if self._is_nested_key(path) else finding
-        return None if mention.example or mention.setting == PROSE else self._misnamed(path)
+            return None if self._is_nested_key(path) or self._is_put_together(path) else finding
+        return _guessed(guesses.elsewhere(path) or guesses.path(path)) if may_guess else None
 
     def _left_its_folder(self, mention: Mention) -> Finding | None:
         """A file that is listed under a heading which names a folder. Other folders may still have one of that name."""
@@ -231,37 +228,35 @@ class Names:
         move = self.past.move_of(folder[1] + mention.path)
         return _moved(move) if move else None
 
+    def _is_put_together(self, path: str) -> bool:
+        """Whether the code builds the path from its parts, as in `join(root, "tmp", "clones")`."""
+        parts = re.compile(r"""["']\s*[,/]\s*["']""".join(map(re.escape, path.split("/"))))
+        return "/" in path and any(parts.search(text) for file, text in self.checkout.code.items() if not is_test(file))
+
     def _is_nested_key(self, path: str) -> bool:
         """Code need not spell out a key such as `cache.disk.size`, so its last word is enough to keep it."""
         last = path.rpartition(".")[2]
         is_file = "/" in path or any(file.endswith(f".{last}") for file in self.checkout.files)
         return not is_file and last in self.checkout.uses([last])
 
-    def _misnamed(self, path: str) -> Finding | None:
-        """A path that never was, though its folder is there."""
-        from rapidfuzz import fuzz, process
 
-        folder, name = posixpath.split(path)
-        folders = self.checkout.ending_in(folder) if folder else [""]
-        siblings = sorted(child.rstrip("/") for known in folders for child in self.checkout.children.get(known, ()))
-        near = process.extractOne(name, siblings, scorer=fuzz.ratio, processor=str.lower, score_cutoff=92)
-        places = [posixpath.join(known, name + end) for known in folders for end in ("", "/")]
-        is_placeholder = name.partition(".")[0].isupper()
-        if not (near or ("/" in folder and siblings and not is_placeholder)) or self.checkout.ignored(places):
-            return None
-        if near:
-            return Finding(f"there is no such file, but there is {posixpath.join(folder, near[0])}")
-        return Finding(f"{folders[0]}/ has no {name}")
+def _guessed(why: str) -> Finding | None:
+    return Finding(why) if why else None
+
+
+def _in_another_package(note: NoteFile, mention: Mention, holders: set[str]) -> Finding | None:
+    """A command to copy, whose script is defined only in folders that the note neither lies in nor has named."""
+    folders, so_far = set(map(posixpath.dirname, holders)), note.text[: mention.claim[1]]
+    is_reached = any(note.path.startswith(folder) or posixpath.basename(folder) in so_far for folder in folders)
+    if mention.setting != FENCE or not holders or is_reached:
+        return None
+    return Finding(f"{_PACKAGE} has no such task, though {min(holders)} has")
 
 
 def _moved(move: Move) -> Finding:
     if move.new:
         return Finding(f"moved to {move.new} in {move.commit}", move.commit, move.new)
     return Finding(f"deleted in {move.commit}", move.commit)
-
-
-def _is_declared(mention: Mention) -> bool:
-    return mention.setting == FENCE and _TYPE.search(mention.phrase.partition(mention.name)[0]) is not None
 
 
 def _spellings(mention: Mention) -> list[str]:

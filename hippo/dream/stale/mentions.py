@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from hippo.dream.checkout.source import line_around
 from hippo.dream.claims import claim_spans
 from hippo.dream.editing.note_files import NoteFile
 from hippo.text.markdown import Block, Span, blocks
@@ -27,6 +28,8 @@ _TASK = re.compile(
 )
 _REMARK = re.compile(r"(?:^|\s)(?:#|//)\s")
 _BRANCH = re.compile(r"[\s│|]*[├└`+|][─-]{1,3}\s+")
+_OPENS_ITEM = re.compile(r"\s*(?:[-*+|]|\d+\.)\s[\s*`]*")
+_LOCAL = re.compile(r"\b(?:const|let|var)\s+([a-z]\w*)\s*[:=]")
 _PAST = re.compile(
     r"(?i)\b(?:formerly|previously|originally|used to|no longer|renamed|replaced|deprecated|obsolete|superseded|retired"
     r"|moved (?:from|to)|migrated|was|were|(?:we|since|now|been|is|are) (?:removed|deleted|dropped|gone)"
@@ -34,7 +37,7 @@ _PAST = re.compile(
 )
 _AGAINST = re.compile(
     r"(?i)\b(?:instead of|rather than|replaces|there is no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
-    r"|(?:the|an|its) (?:old|former))\b"
+    r"|(?:the|an|its) (?:old|former)|(?<=, )not)\b"
 )
 _PAST_HEADING = re.compile(r"(?i)\b(?:history|changelog|release notes|migrat\w+ from|upgrading|removed|alternatives)\b")
 _EXAMPLE = re.compile(
@@ -57,6 +60,7 @@ class Mention:
     heading: str = ""
     past: bool = False  # the note tells of the past or warns against it, or the claim is marked as meant
     example: bool = False  # the claim sounds like an example or a plan, so the name need never have existed
+    listed: bool = False  # it opens a list's item or a table's row, or stands in a series with commas
 
     @property
     def path(self) -> str:
@@ -76,8 +80,18 @@ def mentions_of(note: NoteFile) -> list[Mention]:
             example = _EXAMPLE.search(f"{block.heading} {lead} {words}") is not None
             for mention in _mentions_in(text, block, claim, tree):
                 warned = warning is not None and claim[0] + warning.start() < mention.start
-                found.append(replace(mention, heading=block.heading, past=past or warned, example=example))
-    return found
+                mention = replace(mention, heading=block.heading, past=past or warned, example=example)
+                found.append(replace(mention, listed=_is_listed(text, mention)))
+    # A variable that a code sample declares for itself says nothing of the project.
+    variables = {name for mention in found if mention.setting == FENCE for name in _LOCAL.findall(mention.phrase)}
+    return [mention for mention in found if mention.setting != FENCE or mention.name not in variables]
+
+
+def _is_listed(text: str, mention: Mention) -> bool:
+    before, after = line_around(text, mention.start, mention.start + len(mention.name))
+    in_series = before.rstrip("` ").endswith(",") or after.lstrip("`()").startswith(",")
+    in_series = in_series and "|" not in before  # a later column may hold anything, such as spellings to avoid
+    return mention.setting != FENCE and (in_series or _OPENS_ITEM.fullmatch(before) is not None)
 
 
 def _with_leads(note: NoteFile) -> Iterator[tuple[Block, str]]:
