@@ -229,7 +229,7 @@ class Names:
         return _moved(move) if move else None
 
     def _is_put_together(self, path: str) -> bool:
-        """Whether the code builds the path from its parts, as in `join(root, "tmp", "clones")`."""
+        """Whether the code builds the path from its parts, as in `join(root, "cache", "pages")`."""
         parts = re.compile(r"""["']\s*[,/]\s*["']""".join(map(re.escape, path.split("/"))))
         return "/" in path and any(parts.search(text) for file, text in self.checkout.code.items() if not is_test(file))
 
