@@ -1,4 +1,4 @@
-"""Convert a SmolLM2 download to GGUF, for the weak-model run in docs/dreaming.md. Needs `pip install gguf`.
+"""Convert a SmolLM2 download to GGUF, for the weak-model run in docs/benchmarks.md. Needs `pip install gguf`.
 
 usage: python tests/bench/local_model.py FOLDER OUT.gguf
 """
