@@ -145,7 +145,7 @@ def test_the_text_keeps_within_the_agents_limit(hippo, agent, filler):
     hippo.write(".hippo/hippo.toml", "budget_tokens = 900000\n")
     for number in range(80):
         hippo.write(f"notes/rule{number}.md", f"---\nscope: db/**\n---\n# Rule {number}\n\n{filler * 25}\n")
-    text = Session(hippo, agent).tool("Bash", {"command": "cat db/001.sql"})
+    text = Session(hippo, agent, "s1", "--deadline=0").tool("Bash", {"command": "cat db/001.sql"})
     size = len(text.encode()) if agent == "codex" else len(text.encode("utf-16-le")) // 2
     assert 1500 < size < 10_000 and "left out" in text
 

@@ -232,7 +232,7 @@ def test_with_a_cold_cache_words_answer_and_the_vectors_follow_in_the_background
 
 
 def test_with_no_time_at_all_the_likeliest_of_many_new_notes_is_still_read(hippo):
-    for number in range(40):
+    for number in range(200):
         hippo.write(f"docs/a{number}.md", f"# Shelf {number}\n\nIt holds bowls.\n")
     assert "red lever" in Session(hippo, "claude-code", "s1", "--deadline", "0").prompt(RELAY)
 

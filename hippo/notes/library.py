@@ -31,8 +31,9 @@ from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
-_ALWAYS_PARSED = 8  # notes, however late it is, while they are small
-_FIRST_BYTES, _SMALL_BYTES = 150_000, 8_000  # the likeliest note may be larger than the others
+# However late it is, the likeliest note is parsed, and enough small ones that a project's rules all arrive.
+_FIRST_BYTES, _SMALL_BYTES = 150_000, 8_000
+_ALWAYS_NOTES, _ALWAYS_BYTES = 150, 80_000
 _SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
 
 
@@ -202,8 +203,14 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
                 # The notes that hold most of the words go first, and then the smallest, since rules are short.
                 new.append((-_words_in(file, hurry), status.st_size, path, stamp))
     parsed: list[tuple[str, ...]] = []
+    small_bytes = 0
     for _, size, path, stamp in sorted(new):
-        is_owed = len(parsed) < _ALWAYS_PARSED and size < (_SMALL_BYTES if parsed else _FIRST_BYTES)
+        if parsed:
+            is_owed = size < _SMALL_BYTES and len(parsed) < _ALWAYS_NOTES and small_bytes < _ALWAYS_BYTES
+        else:
+            is_owed = size < _FIRST_BYTES
+        if size < _SMALL_BYTES:
+            small_bytes += size
         if hurry and not is_owed and time.monotonic() + size * _SECONDS_A_BYTE > hurry.until:
             library.whole = False
             continue
