@@ -32,8 +32,8 @@ BLENDS = (
 # The real keys count only what a person or an agent said, so unbounded, a fit would bury plans, pastes and tool output.
 LOWEST = {"tool": -2, "proposal": -2.5, "pasted": -2}
 # The share of questions with an answer that may be called weak, for a kind with large archives and one with small.
-WRONGLY_WEAK = {"real": 0.065, "invented": 0.1}
-WRONGLY_WEAK_BY_WORDS = {"real": 0.08, "chat": 0.05}
+WRONGLY_WEAK = {"real": 0.055, "invented": 0.1}
+WRONGLY_WEAK_BY_WORDS = {"real": 0.07, "chat": 0.05}
 RIDGE = 3e-3  # for signals scaled to a spread of 1
 STEPS = 20
 
