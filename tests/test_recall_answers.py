@@ -57,6 +57,16 @@ def test_a_question_with_no_answer_is_called_weak_and_gets_the_nearest(hippo):
     assert WEAK not in hippo.run("recall", "did we lower the image quality to save disk").stdout
 
 
+def test_an_answer_that_has_no_vector_yet_is_not_called_weak(hippo):
+    Claude(hippo, "old", start="2026-01-01T09:00:00").assistant("The kiln stayed cold because its relay stuck open.")
+    log = Claude(hippo)
+    for _ in range(110):  # more than a search encodes for itself
+        log.user("Go on.")
+    hippo.run("ingest", "--no-vectors")
+    found = hippo.json("recall", "why did the relay leave the kiln cold when it stuck open")
+    assert (found["hits"][0]["session"], found["weak"]) == ("old", False)
+
+
 def test_a_quote_is_never_weak(hippo):
     Claude(hippo).run("make", "zorblat: no such flange")
     assert json.loads(hippo.run("recall", "no such flange", "--json").stdout)["weak"] is False

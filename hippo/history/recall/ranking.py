@@ -35,6 +35,11 @@ _MARGIN = 3.0
 _OF_ONE_TURN = 3  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
+# The sizes of queries and archives that `weak` was fitted on. Beyond them, size counts no further.
+_FITTED_TERMS = (4, 12)
+_FITTED_PASSAGES = (300, 100_000)
+_LEAD_OVER = 10  # the place that the best passage's score is compared with
+_CLEAR_LEAD = 5.0
 
 
 class Search:
@@ -87,8 +92,12 @@ class Search:
 
     def is_weak(self, ranking: Scored) -> bool:
         """Whether nothing seems to answer."""
-        blend = "weak by meaning" if self._tokens else "weak by words"
-        return not ranking or weigh(self.doubts(ranking), WEIGHTS[blend]) > 0
+        if not ranking:
+            return True
+        best = self.signals[ranking[0][0]]
+        # A turn that is not encoded yet would seem far from every query.
+        by_meaning = "session meaning" in best and ("sentence" in best or best["tool"])
+        return weigh(self.doubts(ranking), WEIGHTS["weak by meaning" if by_meaning else "weak by words"]) > 0
 
     def doubts(self, ranking: Scored) -> dict[str, float]:
         """The signals of a whole result: those of its best passage, and more."""
@@ -96,14 +105,14 @@ class Search:
         doubts = self.signals[best] | {
             "base": 1,
             # A longer query is seldom matched whole, and a larger archive matches more by chance.
-            "query length": math.log(1 + max(4, min(len(self._query.rarity), 12))),
-            "archive size": math.log(max(300, min(self._words.size_within(self._restriction), 100_000))),
+            "query length": math.log(1 + _clamp(len(self._query.rarity), *_FITTED_TERMS)),
+            "archive size": math.log(_clamp(self._words.size_within(self._restriction), *_FITTED_PASSAGES)),
             "never said": self._matches.never_said(best),
         }
         if self._tokens and (close := [key for key, _ in ranking if "tokens answered" in self.signals[key]]):
             doubts |= self._tokens.doubts(close)
-            scores = [weigh(self.signals[key], WEIGHTS["by tokens"]) for key in close[:10]]
-            doubts["lead"] = min(scores[0] - scores[-1], 5)
+            scores = [weigh(self.signals[key], WEIGHTS["by tokens"]) for key in close[:_LEAD_OVER]]
+            doubts["lead"] = min(scores[0] - scores[-1], _CLEAR_LEAD)
         return doubts
 
     def _word_hits(self, pool: int) -> list[Scored]:
@@ -175,6 +184,10 @@ def _excerpt(text: str, query: Query) -> str:
 
     start = max(0, max(sorted(at for at, _ in found)[:200], key=covered, default=0) - 40)
     return text[text.rfind(" ", max(0, start - 20), start) + 1 or start : start + _EXCERPT_CHARS]
+
+
+def _clamp(value: int, lowest: int, highest: int) -> int:
+    return max(lowest, min(value, highest))
 
 
 def _squash(score: float) -> float:
