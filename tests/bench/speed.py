@@ -28,7 +28,10 @@ import orjson, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
     with path.open("rb") as lines:
         for line in lines:
-            orjson.loads(line)
+            try:
+                orjson.loads(line)
+            except ValueError:  # real transcripts have torn lines
+                pass
 """
 FIND_ENCODER = """
 from huggingface_hub import hf_hub_download
