@@ -84,7 +84,7 @@ class History:
 
     def encode(self, *, wait: bool = True, deadline: float | None = None, progress: Progress = no_progress) -> int:
         """Make the vectors that are missing, until `time.monotonic()` passes the deadline. Returns how many."""
-        from hippo.history.ingest.vectors import encode_new_turns
+        from hippo.history.ingest.encoding import encode_new_turns
 
         self._indexes.close()
         with locked(self.home.vectors_lock, wait=wait) as lock:

@@ -2,11 +2,11 @@
 
 import os
 import signal
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from subprocess import Popen, TimeoutExpired
 from typing import IO
 
 from hippo.errors import HippoError
@@ -47,10 +47,9 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
     if not argv or not argv[0]:
         raise ModelError("the model's command is empty")
     name = argv[0]
+    command = [name, *(argument.replace(_SYSTEM, system) for argument in argv[1:])]
     if not any(_SYSTEM in argument for argument in argv):
         user = f"{system}\n\n{user}"
-    # Claude Code may refuse to start where CLAUDECODE says that it is already running.
-    variables = {key: value for key, value in environment.items() if key != "CLAUDECODE"} | {CHILD_MARKER: "1"}
     # Files instead of pipes: nothing blocks, even if the child reads nothing or leaves a process behind.
     with (
         tempfile.TemporaryDirectory(prefix="hippo-model-", ignore_cleanup_errors=True) as folder,
@@ -60,34 +59,39 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
     ):
         stdin.write(well_formed(user).encode())
         stdin.seek(0)
-        try:
-            child = subprocess.Popen(
-                [os.path.expanduser(name), *(argument.replace(_SYSTEM, system) for argument in argv[1:])],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                cwd=folder,
-                env=variables | {"PWD": folder},
-                start_new_session=True,
-            )
-        except FileNotFoundError:
-            raise ModelError(f"{name}: program not found (install it, or give its absolute path)") from None
-        except OSError as error:
-            raise ModelError(f"{name} could not be started: {error.strerror}") from None
+        child = _start(command, folder, environment, stdin, stdout, stderr)
         try:
             _wait(child, name, stdout, stderr, timeout)
         finally:
-            if child.returncode is None:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
-                child.wait()
+            _stop(child)
         return _reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000))
 
 
-def _wait(child: "subprocess.Popen[bytes]", name: str, stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> None:
+def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
+    stdin, stdout, stderr = streams
+    name, argv = command[0], [os.path.expanduser(command[0]), *command[1:]]
+    # Claude Code may refuse to start where CLAUDECODE says that it is already running.
+    variables = {key: value for key, value in environment.items() if key != "CLAUDECODE"} | {CHILD_MARKER: "1"}
+    variables["PWD"] = folder
+    try:
+        return Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables, start_new_session=True)
+    except FileNotFoundError:
+        raise ModelError(f"{name}: program not found (install it, or give its absolute path)") from None
+    except OSError as error:
+        raise ModelError(f"{name} could not be started: {error.strerror}") from None
+
+
+def _stop(child: Popen[bytes]) -> None:
+    if child.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+
+
+def _wait(child: Popen[bytes], name: str, stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> None:
     deadline = time.monotonic() + timeout
     while True:
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(TimeoutExpired):
             child.wait(0.02)
         for stream, limit in ((stdout, MAX_REPLY_BYTES), (stderr, MAX_LOG_BYTES)):
             if os.fstat(stream.fileno()).st_size > limit:

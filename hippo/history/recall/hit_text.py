@@ -11,14 +11,14 @@ from hippo.history.recall.hit import WEAK, Hit, Recalled
 from hippo.history.store.archive import Archive
 from hippo.history.store.neighbours import prompt_of
 from hippo.text.spans import sentences_by_line
-from hippo.text.words import Styled, one_line, printable, spell_out, stems, tokens
+from hippo.text.words import Styled, one_line, printable, spell_out, stems, tokens, word_overlap
 from hippo.times import minute
 
 _SPOKEN_CHARS = 440
 _TOOL_CHARS = 280
 _PROMPT_CHARS = 140
 _TITLE_CHARS = 60
-_SAME_WORDS = 0.85  # Dice's coefficient
+_SAME_WORDS = 0.85
 _NEGATIONS = {"no", "not", "never", "t", "cannot", "without"}
 _NAMED_COPIES = 3
 
@@ -72,8 +72,7 @@ def _entries(recalled: Recalled, limit: int) -> list[_Entry]:
 
 
 def _are_alike(ours: set[str], theirs: set[str]) -> bool:
-    shared = 2 * len(ours & theirs) / (len(ours) + len(theirs))
-    return shared >= _SAME_WORDS and not (ours ^ theirs) & _NEGATIONS
+    return word_overlap(ours, theirs) >= _SAME_WORDS and not (ours ^ theirs) & _NEGATIONS
 
 
 def _answer(hit: Hit, query: str) -> str:

@@ -20,7 +20,7 @@ class Meaning:
     def __init__(self, home: Home, archive: Archive, encoder: "Encoder") -> None:
         import numpy as np
 
-        from hippo.history.ingest.vectors import encode_turns, without_vectors
+        from hippo.history.ingest.encoding import encode_turns, without_vectors
         from hippo.history.store.vector_state import blank_state, load_state
         from hippo.history.store.vectors import map_rows
 
