@@ -1,7 +1,7 @@
 """Reading files as people save them, and writing them so that a kill loses nothing."""
 
+import codecs
 import fcntl
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -12,9 +12,16 @@ from typing import IO, Any
 from hippo.errors import HippoError
 
 MAX_TEXT_BYTES = 16 << 20
-_UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-_ENCODINGS = (*_UNICODE, "ascii", "utf-8-sig", "utf-16", "utf-32", "cp1252")
-_MARKED = {"\ufeff".encode(encoding): encoding for encoding in _UNICODE}
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_ENCODINGS = ("ascii", "cp1252", *_UNICODE)
+# Python's own codecs for marked text would write it back in this machine's byte order.
+_AFTER_MARK = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+}
 
 
 def decode(data: bytes) -> tuple[str, bytes, str]:
@@ -22,20 +29,12 @@ def decode(data: bytes) -> tuple[str, bytes, str]:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+    encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")  # so that an edit may add any character
     with suppress(UnicodeDecodeError):
         if "\0" not in (text := data.decode(encoding)):
-            # Python's own codecs for marked text would write it back in this machine's byte order.
             mark = data[: len("".encode(encoding))]
-            return text, mark, _MARKED.get(mark, encoding)
+            return text, mark, _AFTER_MARK.get(mark, encoding)
     raise ValueError("it is not text in a known encoding; save it as UTF-8")
-
-
-def sniff(head: bytes) -> tuple[bytes, str]:
-    """The byte-order mark that a stream of JSON opens with, and its encoding."""
-    encoding = json.detect_encoding(head) if any(head) else "utf-8"  # a crash can leave a file's start all zeros
-    mark = head[: len("".encode(encoding))]
-    return mark, _MARKED.get(mark, encoding)
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:

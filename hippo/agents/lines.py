@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,8 +12,8 @@ from typing import IO, Any, TypedDict
 import msgspec
 
 from hippo.agents.fields import Record, mended
-from hippo.agents.streams import ZSTD_MAGIC, as_utf8
-from hippo.files import sniff
+from hippo.agents.streams import ZSTD_MAGIC, as_utf8, json_encoding
+from hippo.files import decode
 
 MAX_LINE_BYTES = 64 << 20
 BROKEN = "broken line"
@@ -21,6 +22,7 @@ TOO_LITTLE_MEMORY = "line too large for the free memory"
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata id"""
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
+_RECORD_KEYS = {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}  # a block in a record has none of them
 _INDENTED = rb'\{\r?\n\s+"'  # one JSON document, whatever the file is called
 _SALVAGE_ATTEMPTS = 2000
 # What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
@@ -42,13 +44,12 @@ class Lines:
         self._file = file
         self._skipped = skipped
         file.seek(0)
-        head = file.read(32)
+        head = file.read(32).removeprefix(BOM_UTF8)
         self._packed = head.startswith(ZSTD_MAGIC)
-        mark, encoding = sniff(head[:4])
-        self._plain = suffix == ".txt" and not head.lstrip(mark).startswith(b"{")
-        self._document = suffix == ".json" or bool(re.match(_INDENTED, head[len(mark) :]))
-        self.resumable = not (self._packed or self._document or self._plain) and encoding == "utf-8"
-        self.offset = max(offset, len(mark)) if self.resumable else 0
+        self._plain = suffix == ".txt" and not head.lstrip(b"\xff\xfe\0").startswith(b"{")
+        self._document = suffix == ".json" or bool(re.match(_INDENTED, head))
+        self.resumable = not (self._packed or self._document or self._plain) and json_encoding(head) == "utf-8"
+        self.offset = offset if self.resumable else 0
 
     def __iter__(self) -> Iterator[list[Record]]:
         self._file.seek(self.offset)
@@ -92,8 +93,7 @@ class Lines:
             try:
                 return [_decoder(self.keys)(line)]
             except (ValueError, msgspec.MsgspecError):
-                pass
-            return self._parse_leniently(line, final)
+                return self._parse_leniently(line, final)
         except RecursionError:
             self._skip("line nested too deeply", final)
         except MemoryError:
@@ -111,29 +111,15 @@ class Lines:
         if len(line) > 1 << 20:  # as text, it could take four times the memory
             with suppress(ValueError, msgspec.MsgspecError):
                 return [_decoder(self.keys)(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
-        text = _text(line).strip("\0\ufeff \t\r\n")
-        if not text:
+        line = line.removeprefix(BOM_UTF8).strip(b"\0 \t\r\n")
+        if not line:
             return []
-        try:
+        with suppress(ValueError):
             # The standard parser takes lone surrogates and raw control characters.
-            value = json.loads(text, strict=False)
-        except ValueError:
-            self._skip(BROKEN, final)
-            return _salvage(text) if final else []
-        del text
-        if isinstance(value, dict):
-            return [mended(value)]
+            if isinstance(value := json.loads(decode(line)[0], strict=False), dict):
+                return [mended(value)]
         self._skip(BROKEN, final)
-        return []
-
-
-def _text(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        # With no character of UTF-8 in it at all, it was saved by an editor in Windows' own encoding.
-        # `files.decode` would take a torn line of UTF-8 for that too, and garble the record glued to it.
-        return line.decode("cp1252" if line.decode(errors="ignore").isascii() else "utf-8", errors="replace")
+        return _salvage(line.decode(errors="replace")) if final else []
 
 
 def _salvage(text: str) -> list[Record]:
@@ -149,10 +135,6 @@ def _salvage(text: str) -> list[Record]:
             at = start.end()
             continue
         stands_alone = text[at : at + 8].lstrip()[:1] in ("", "{", "\0")
-        if (
-            stands_alone
-            and "type" in value
-            and value.keys() & {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}
-        ):
+        if stands_alone and "type" in value and value.keys() & _RECORD_KEYS:
             records.append(mended(value))
     return records

@@ -2,14 +2,17 @@
 
 import codecs
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from hippo.files import sniff
-
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _PACKED_BLOCK = 1024  # small, as it can unpack to 32,000 times its size
+
+
+def json_encoding(head: bytes) -> str:
+    return json.detect_encoding(head if any(head[:4]) else b"")  # a crash can leave a file's start all zeros
 
 
 def as_utf8(file: IO[bytes], skipped: Counter[str]) -> IO[bytes]:
@@ -43,7 +46,7 @@ def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
 def _recoded(blocks: Iterator[bytes]) -> Iterator[bytes]:
     decoder = None
     for block in filter(None, blocks):
-        decoder = decoder or codecs.getincrementaldecoder(sniff(block[:4])[1])("replace")
+        decoder = decoder or codecs.getincrementaldecoder(json_encoding(block))("replace")
         yield decoder.decode(block).encode()
 
 

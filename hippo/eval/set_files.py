@@ -1,19 +1,19 @@
 """A set's folder: which files it holds, whether they are fit to share, and their hash."""
 
 import hashlib
-import io
 import json
 import os
 import unicodedata
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hippo.agents.streams import as_utf8
 from hippo.boundary import MARKDOWN
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
-from hippo.files import read_text, sniff
+from hippo.files import read_text
 from hippo.notes.note import MAX_NOTE_BYTES
 from hippo.notes.places import same_name
 from hippo.text.digests import digest
@@ -115,23 +115,16 @@ def _check_file(path: Path, name: str, checks: Checks) -> bool:
 
 def _unended_line(path: Path) -> str:
     with path.open("rb") as file:
-        encoding = sniff(file.read(4))[1]
-        file.seek(0)
-        last = deque(io.TextIOWrapper(file, encoding, "replace", newline="\n"), maxlen=1)
-    return "" if not last or last[0].endswith("\n") else last[0].strip("\0\ufeff \t\r")
+        last = b"".join(deque(as_utf8(file, Counter()), maxlen=1)).decode()
+    return "" if last.endswith("\n") else last.strip("\0 \t\r")
 
 
 def _chunks(path: Path) -> Iterator[str]:
     """A file's text in overlapping pieces, with the line breaks of JSON and TOML strings unescaped."""
-    import zstandard
-
-    with zstandard.open(path, "rb") if path.suffix == ".zst" else path.open("rb") as file:
-        try:
-            data = file.read(_CHUNK)
-            encoding = sniff(data[:4])[1]
-            while data:
-                yield data.decode(encoding, "replace").replace("\\r", "").replace("\\n", "\n")
-                more = file.read(_CHUNK)
-                data = more and data[-_OVERLAP:] + more
-        except zstandard.ZstdError as error:
-            raise OSError(f"it does not decompress ({error})") from None
+    faults, overlap = Counter[str](), b""
+    with path.open("rb") as file, as_utf8(file, faults) as stream:
+        while data := stream.read(_CHUNK):
+            yield (overlap + data).decode(errors="replace").replace("\\r", "").replace("\\n", "\n")
+            overlap = data[-_OVERLAP:]
+    if faults:
+        raise OSError("it does not decompress")
