@@ -90,7 +90,7 @@ def test_a_signal_to_hippo_ends_the_model(hippo, number):
     dream = hippo.start("dream")
     soon(lambda: lock.exists() and lock.read_text())
     dream.send_signal(number)
-    assert "Traceback" not in dream.communicate()[1] and dream.returncode
+    assert "Traceback" not in dream.communicate()[1] and dream.returncode == 128 + number
     soon(lambda: is_free(lock))
 
 

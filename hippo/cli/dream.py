@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from hippo import times
 from hippo.cli import environment
 from hippo.cli.options import Json, Option
-from hippo.cli.signals import interrupt_on_signals
+from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import progress_line, say, say_diff, say_json, warn
 from hippo.errors import HippoError
 from hippo.text.words import counted, one_line
@@ -49,7 +49,7 @@ def command(
         else:
             _say_plan(planned)
         return
-    interrupt_on_signals()
+    unwind_on_signals()
     with progress_line() as progress:
         dream = run_dream(home, workspace, scope, ask=ask, dry_run=dry_run, progress=progress)
     if as_json:

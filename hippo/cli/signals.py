@@ -6,15 +6,8 @@ import sys
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def interrupt_on_signals() -> None:
-    """Any signal to stop counts as Ctrl-C, on which a run saves what it has done."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
-
-
 def unwind_on_signals() -> None:
-    """Turn a signal into an exception, so that the sandbox is removed. A second one must not cut that short."""
+    """Turn a signal into `SystemExit`, so that work is saved and copies are removed. A second signal is ignored."""
 
     def stop(number: int, frame: object) -> None:
         for each in _STOPS:

@@ -67,7 +67,7 @@ def run_dream(
                     state = _carry_out(home, workspace, plan, decider, state, progress)
         except (HippoError, OSError) as error:
             dream.failure, dream.unreachable = str(error), isinstance(error, ModelError)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             dream.failure = "it was interrupted; run `hippo dream` again"
             raise
         finally:
