@@ -1,5 +1,6 @@
 """The entry point, and the one place where failures become words."""
 
+import atexit
 import gc
 import io
 import os
@@ -46,6 +47,8 @@ QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 def main() -> None:
     # The encoder has threads of its own, and starting a pool for numpy's small products costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # spares the exit a last collection over all of them
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
         from hippo.cli.hook import run_hook
 
@@ -80,12 +83,10 @@ def main() -> None:
 
 def _run_quickly(name: str) -> None:
     """Returns only if the arguments need typer."""
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
     command = import_module(f"hippo.cli.{name}").command
     values, unread = read_arguments(command, sys.argv[2:])
     if not unread:
         command(**values)
-        gc.freeze()  # spares the exit a last collection over all that was imported
         sys.exit(0)
 
 

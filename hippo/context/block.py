@@ -7,9 +7,8 @@ from itertools import zip_longest
 from typing import Any
 
 from hippo.context.audience import Audience
-from hippo.context.eagerness import ASKED_FLOOR
+from hippo.context.eagerness import ASKED_FLOOR, Unasked
 from hippo.context.excerpts import ASKED, UNASKED
-from hippo.context.files_named import rank_for_files
 from hippo.context.packing import Packer, join
 from hippo.context.ranked import (
     ALREADY_SERVED,
@@ -22,11 +21,9 @@ from hippo.context.ranked import (
     Ranked,
 )
 from hippo.context.rules import rank_for_paths
-from hippo.context.tasks import Unasked, rank_for_prompt, rank_for_task
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing
-from hippo.notes.section_words import SectionWords
 from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10
@@ -109,6 +106,8 @@ def search_notes(
     library: Library, query: str, audience: Audience, *, words: bool = False, deadline: float | None = None
 ) -> list[Ranked]:
     """Every note with its fate. The hits are those marked as served: the 10 best, however weak."""
+    from hippo.context.tasks import rank_for_task
+
     notes, barred = audience.divide(library)
     ranking = rank_for_task(library, notes, well_formed(query), words=words, deadline=deadline)
     for place, ranked in enumerate(ranking):
@@ -142,6 +141,8 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
 def _for_task(library: Library, notes: list[Note], request: Request) -> list[Ranked]:
     if request.task is None:
         return []
+    from hippo.context.tasks import rank_for_prompt, rank_for_task  # the hook for a file has no need of them
+
     task = well_formed(request.task)
     if request.unasked:
         return rank_for_prompt(library, notes, task, request.unasked, request.deadline)
@@ -157,6 +158,9 @@ def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ra
     files, floor = (unasked.edited, unasked.floor) if unasked else (request.paths, ASKED_FLOOR)
     if not files or all(note.scope for note in notes):
         return ranking
+    from hippo.context.files_named import rank_for_files
+    from hippo.notes.section_words import SectionWords
+
     rules = [ranked for ranked in ranking if ranked.fate == SERVED]
     return [*rules, *rank_for_files(SectionWords(library, notes), files, floor), *ranking[len(rules) :]]
 

@@ -4,9 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
-from hippo.context.eagerness import ASKED_FLOOR, too_unlikely
+from hippo.context.eagerness import ASKED_FLOOR, Unasked, too_unlikely
 from hippo.context.habits import Habits, project_habits
 from hippo.context.matching import Matches, match_sections
 from hippo.context.question import Question, read_question
@@ -30,15 +29,6 @@ _SURE = 0.75  # a prompt whose two or three words find a section this likely has
 _ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _NAMED_WORDS = 4
 _CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (0.25, "loosely related"), (-1, "unrelated"))
-
-
-class Unasked(NamedTuple):
-    """What a hook brings to a ranking. Nobody asked it, so it needs more evidence."""
-
-    floor: float
-    session: str = ""  # left out of what was learned from the history
-    earlier: str = ""  # the conversation's prompt before this one
-    edited: Sequence[str] = ()  # the files that may lead to a section; one that is only read does not
 
 
 def needs_no_note(question: Question, habits: Habits) -> bool:

@@ -11,14 +11,13 @@ from hippo.agents.tools import Action
 from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
-from hippo.context.eagerness import FLOORS
+from hippo.context.eagerness import FLOORS, Unasked
 from hippo.context.habits import has_learned
 from hippo.context.loaded import imported_by, loaded_notes
 from hippo.context.question import read_question
 from hippo.context.ranked import ALREADY_SERVED, Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
-from hippo.context.tasks import Unasked
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.home import Home
