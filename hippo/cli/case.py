@@ -1,16 +1,18 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Option, Repo
 from hippo.cli.terminal import say, warn
+from hippo.context.relative_paths import relative_path
+from hippo.context.session_records import Event, Record, find_record
 from hippo.errors import HippoError
+from hippo.history import open_history
+from hippo.models.local import Models
 from hippo.settings import Workspace
-
-if TYPE_CHECKING:
-    from hippo.context.session_records import Event, Record
+from hippo.text.words import well_formed
 
 
 def command(
@@ -42,10 +44,7 @@ def command(
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """
-    from hippo.context.relative_paths import relative_path
-    from hippo.context.session_records import find_record
     from hippo.eval.cases import ADDRESS
-    from hippo.text.words import well_formed
 
     addresses = [word for word in arguments or [] if ADDRESS.fullmatch(word) and "#" not in word]
     expected = [*(expect or []), *(word for word in arguments or [] if word not in addresses)]
@@ -79,8 +78,7 @@ def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> N
     from hippo.eval.append import append_case, as_lines, cases_for_turn, checked
     from hippo.eval.cases import Project, default_file
     from hippo.eval.checks import Checks
-    from hippo.eval.run import homeless
-    from hippo.models.local import Models
+    from hippo.eval.sandbox import homeless
     from hippo.notes.library import open_library
 
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
@@ -96,7 +94,6 @@ def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> N
 def _prompt_at(address: str) -> str:
     """The whole address of a typed prompt. The start of its session's id is enough."""
     from hippo.eval.conversations import is_typed
-    from hippo.history import open_history
 
     with open_history(environment.load_home(warn, download=False)) as history:
         (turn,) = history.read(address, around=0, page=1).turns
@@ -105,7 +102,7 @@ def _prompt_at(address: str) -> str:
     return turn.address
 
 
-def _event(record: "Record", number: int | None) -> "Event":
+def _event(record: Record, number: int | None) -> Event:
     events = [event for event in record.events if number in (None, event.number)]
     if not events:
         which = "events" if number is None else f"event {number}"

@@ -9,6 +9,8 @@ from hippo.cli.options import Argument, Json, Option
 from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
+from hippo.history import read_filters
+from hippo.models.local import Models
 from hippo.settings import Config, load_config
 from hippo.times import now
 
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
     from hippo.eval.own_history import Window
     from hippo.eval.recording import Dreamer
     from hippo.eval.results import Report
-    from hippo.models.local import Models
 
 _warn_once = cache(warn)
 
@@ -66,15 +67,17 @@ def command(
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
     from hippo.eval.baseline import compare, read_baseline
+    from hippo.eval.exports import write_junit, write_trec
     from hippo.eval.floors import is_floor, parse_floors
+    from hippo.eval.page import write_page
     from hippo.eval.run import evaluate_project, evaluate_set
     from hippo.eval.suites.suite import Run
 
     unwind_on_signals()
     # After --min, a mistyped floor is still a floor, not a set that is missing.
-    more = [a for a in arguments or [] if is_floor(a) or (minimum and "=" in a and not Path(a).exists())]
+    more = [word for word in arguments or [] if is_floor(word) or (minimum and "=" in word and not Path(word).exists())]
     floors = parse_floors([*(minimum or []), *more])
-    folders = [Path(a) for a in arguments or [] if a not in more]
+    folders = [Path(word) for word in arguments or [] if word not in more]
     folder, file = _subject(folders, file, here=here, dreams=bool(with_model or pack or replay))
     window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
@@ -95,7 +98,12 @@ def command(
     if old:
         report.baseline = compare(report, old)
     _print(report, as_json)
-    _write(report, html, junit, trec)
+    if html:
+        write_page(report, html)
+    if junit:
+        write_junit(report, junit)
+    if trec:
+        write_trec(report, trec)
     for failure in report.failures:
         fail(failure)
     if report.failures:
@@ -114,18 +122,6 @@ def _print(report: "Report", as_json: bool) -> None:
     except BrokenPipeError:
         # `hippo eval --min ... | head` must not hide a missed floor.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _write(report: "Report", html: Path | None, junit: Path | None, trec: Path | None) -> None:
-    from hippo.eval.exports import write_junit, write_trec
-    from hippo.eval.page import write_page
-
-    if html:
-        write_page(report, html)
-    if junit:
-        write_junit(report, junit)
-    if trec:
-        write_trec(report, trec)
 
 
 def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool) -> tuple[Path | None, Path | None]:
@@ -152,7 +148,6 @@ def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool
 
 def _window(here: bool, since: str | None, until: str | None, prompts: int | None) -> "Window":
     from hippo.eval.own_history import Window
-    from hippo.history import read_filters
 
     filters = read_filters(now(), since=since, until=until)
     window = Window(filters.since, filters.until, prompts)
@@ -176,9 +171,8 @@ def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: 
     return None
 
 
-def _models(config: Config, encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> "Models":
-    from hippo.models.local import Models
-
+def _models(config: Config, encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> Models:
     encoding = encoding or ("estimate" if words else config.token_encoding)
-    names = "" if words else encoder or config.encoder, "" if encoding == "estimate" else encoding
-    return Models(environment.downloads(retry=strict), _warn_once, *names, strict=strict, retry_encoder=True)
+    encoder = "" if words else encoder or config.encoder
+    downloads, vocabulary = environment.downloads(retry=strict), "" if encoding == "estimate" else encoding
+    return Models(downloads, _warn_once, encoder, vocabulary, strict=strict, retry_encoder=True)

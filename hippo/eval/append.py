@@ -10,7 +10,7 @@ import yaml
 from hippo.errors import HippoError
 from hippo.eval.cases import Entry, Project, case_entries
 from hippo.eval.checks import Checks
-from hippo.eval.shown import Target
+from hippo.eval.targets import Target
 from hippo.files import decode, fingerprint, read_text, write_atomic
 from hippo.settings import ignore_warning
 
@@ -63,8 +63,11 @@ def as_lines(entry: Entry, *, ascii_only: bool = False) -> list[str]:
             return text
         return yaml.dump(text, default_style='"', allow_unicode=not ascii_only, width=1 << 30).strip()
 
-    values = (f"[{', '.join(map(scalar, v))}]" if isinstance(v, list) else scalar(v) for v in entry.values())
-    return [f"{' ' if at else '-'} {key}: {value}" for at, (key, value) in enumerate(zip(entry, values, strict=True))]
+    lines: list[str] = []
+    for key, value in entry.items():
+        written = f"[{', '.join(map(scalar, value))}]" if isinstance(value, list) else scalar(value)
+        lines.append(f"  {key}: {written}" if lines else f"- {key}: {written}")
+    return lines
 
 
 def _entries(text: str, file: Path) -> list[Any]:

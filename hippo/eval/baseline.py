@@ -93,15 +93,11 @@ def tables_of(baseline: dict[str, Any]) -> list[Table]:
     cases.sort(key=lambda pair: not pair[1]["flipped"])
     rows = [[name, case["question"], case["old"], case["new"], _flip(case)] for name, case in cases]
     flipped = sum(case["flipped"] for _, case in cases)
-    metrics = ["Metric", "Then", "Now", "Change", "95% interval", "Verdict"]
+    case_columns = ["Suite", "Question", "Then", "Now", "Flipped"]
+    metric_columns = ["Metric", "Then", "Now", "Change", "95% interval", "Verdict"]
     return [
-        Table(metrics, moved, "" if moved else "No metric moved."),
-        Table(
-            ["Suite", "Question", "Then", "Now", "Flipped"],
-            rows,
-            "" if flipped else "No case flipped.",
-            most=flipped + 10,
-        ),
+        Table(metric_columns, moved, "" if moved else "No metric moved."),
+        Table(case_columns, rows, "" if flipped else "No case flipped.", most=flipped + 10),
         Table(["Metric", "Then and now"], same, folded=f"No change in {len(same)} of {len(changes)} metrics.", most=0),
     ]
 

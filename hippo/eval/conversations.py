@@ -67,7 +67,7 @@ def action_here(call: Turn, workspace: Workspace) -> Action:
     if not action.files:
         return action
     ours = nearest(str(workspace.checkout), ".git") or str(workspace.checkout)
-    theirs = nearest(call.cwd, ".git") if os.path.isdir(call.cwd) else call.cwd  # a folder that is gone was a top
+    theirs = nearest(call.cwd, ".git") if os.path.isdir(call.cwd) else call.cwd  # if gone, take it for a checkout
 
     def moved(path: str) -> str:
         if theirs and not path.startswith(f"{ours}/") and path.startswith(f"{theirs}/"):

@@ -31,9 +31,8 @@ def write_junit(report: Report, path: Path) -> None:
             continue
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
-            _test(
-                parent, f"{number}. {' '.join(case.question.split())[:200]}", "" if case.passed else "failure", message
-            )
+            question = " ".join(case.question.split())[:200]
+            _test(parent, f"{number}. {question}", "" if case.passed else "failure", message)
     if report.floors or report.problems:
         parent = SubElement(top, "testsuite", name="floors")
         for check in report.floors:

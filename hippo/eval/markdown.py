@@ -75,7 +75,7 @@ def _titled(table: Table) -> Iterator[str]:
 def _suite(suite: Result) -> Iterator[str]:
     for table in suite.tables:
         yield from _titled(table)
-    if suite.cases and suite.graded and suite.name != "all":
+    if suite.cases and suite.graded and not suite.pooled:
         kinds = ["kind"] if "kind" in suite.cases[0].extra else []
         rows = (
             [number, case.question, *(case.extra[key] for key in kinds), case.result, "; ".join(map(str, case.misses))]

@@ -96,6 +96,8 @@ class Result:
     tables: list[Table] = field(default_factory=list)
     appendix: str = ""
     unfinished: str = ""  # why its figures, though real, are those of a job left half done
+    problems: list[str] = field(default_factory=list)  # signs that the cases themselves are wrong, which exit 1
+    pooled: bool = False  # its cases are those of other suites
     extra: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -183,8 +185,8 @@ class Report:
 
     @property
     def surfaces(self) -> list[Result]:
-        """The suites with cases of their own: `all` only pools the others."""
-        return [suite for suite in self.suites if suite.name != "all"]
+        """The suites with cases of their own."""
+        return [suite for suite in self.suites if not suite.pooled]
 
     @property
     def failures(self) -> list[str]:

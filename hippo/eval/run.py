@@ -1,6 +1,5 @@
 """One run of eval, on a set or on a workspace."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,16 +14,14 @@ from hippo.eval.floors import check_floors, check_names
 from hippo.eval.key import read_key
 from hippo.eval.own_history import Window, no_history, own_history
 from hippo.eval.results import About, Report, Result
-from hippo.eval.sandbox import Sandbox, project_sandbox, set_sandbox
+from hippo.eval.sandbox import Sandbox, homeless, project_sandbox, set_sandbox
 from hippo.eval.set_files import shipped_set, short_hash
-from hippo.eval.suites import selection
 from hippo.eval.suites.suite import Run, Suite
 from hippo.eval.suites.table import MARKING_KEYS, PROJECT_SUITES, SET_SUITES
 from hippo.files import read_text
 from hippo.home import Home
-from hippo.models.local import Models
 from hippo.notes.library import open_library
-from hippo.settings import DEFAULT_BUDGET, Config, Warn, Workspace
+from hippo.settings import DEFAULT_BUDGET, Config, Workspace
 from hippo.text.words import counted
 from hippo.times import iso
 
@@ -89,8 +86,7 @@ def _measure_project(run: Run, project: Project, file: Path | None, sandbox: San
     if file and not (here or project.entries):
         raise HippoError(f"{file} holds no cases; add one with `hippo case`")
     results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
-    plain = [case for case in project.cases if case.plain]
-    check_names(run.floors, [*results, *(Result(name, selection.METRICS) for name in selection.SURFACES if plain)])
+    check_names(run.floors, results)
     about = _about_project(run, project, file)
     if here:
         prepare_notes(library, progress=run.progress)
@@ -102,10 +98,7 @@ def _measure_project(run: Run, project: Project, file: Path | None, sandbox: San
             result.status, result.text = "skipped", "needs --here"
         else:
             _attempt(suites[result.name], result, sandbox, run)
-    problems = _left_out(project, run)
-    if plain:
-        rankings, wrong = selection.run_selection(library, plain, library.workspace.budget_tokens, run.progress)
-        results, problems = results + rankings, problems + wrong
+    problems = _left_out(project, run) + [problem for result in results for problem in result.problems]
     if labelled := sum(entry.get("origin") == MODEL_LABELLED for _, entry in project.entries):
         about.labels = f"{labelled:,} of {counted(len(project.entries), 'case')} are {MODEL_LABELLED}"
     return Report(about, results, problems, check_floors(run.floors, results))
@@ -138,8 +131,3 @@ def _left_out(project: Project, run: Run) -> list[str]:
         return [why]
     run.warn(why)
     return []
-
-
-def homeless(models: Models, warn: Warn) -> Home:
-    """Default settings, and a home in which nothing can be read or written."""
-    return Home(Path(os.devnull), Config(), models, warn)

@@ -18,7 +18,7 @@ from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
 from hippo.progress import Progress
-from hippo.settings import Config, Workspace, load_workspace
+from hippo.settings import Config, Warn, Workspace, load_workspace
 
 _COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
 _UNPARSED = ("broken", "damaged")
@@ -33,9 +33,14 @@ class Sandbox:
     fresh_workspace: Callable[[], Workspace]
 
 
+def homeless(models: Models, warn: Warn) -> Home:
+    """Default settings, and a home in which nothing can be read or written."""
+    return Home(Path(os.devnull), Config(), models, warn)
+
+
 @contextmanager
 def _temporary_folder() -> Iterator[Path]:
-    # Named before it is made, and removed twice, so that no moment is left at which an interrupt strands it.
+    # Unlike `TemporaryDirectory`, this leaves nothing behind when a signal arrives while it is made or removed.
     folder = Path(os.path.realpath(tempfile.gettempdir()), f"hippo-eval-{os.urandom(8).hex()}")
     try:
         folder.mkdir(mode=0o700)

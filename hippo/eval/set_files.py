@@ -69,9 +69,8 @@ def short_hash(value: object) -> str:
 def survey(root: Path, checks: Checks) -> SetFiles:
     """List and check a set's files. No symlink that leaves the set is followed."""
     files = SetFiles(root)
-    for parent, folders, names in os.walk(
-        root, onerror=lambda error: checks.refuse(error.filename, error.strerror or "")
-    ):
+    walk = os.walk(root, onerror=lambda error: checks.refuse(error.filename, error.strerror or ""))
+    for parent, folders, names in walk:
         folders[:] = sorted(name for name in folders if name not in _LITTER)
         for entry in (*folders, *sorted(name for name in names if name not in _LITTER and not name.startswith("._"))):
             path = Path(parent, entry)

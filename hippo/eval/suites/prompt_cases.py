@@ -15,9 +15,10 @@ from hippo.eval.curves import trade_off
 from hippo.eval.hook_session import HookSession, Served
 from hippo.eval.results import Curve, Miss, Outcome, Result, Shares, Table, ratio
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.shown import Shown, Target
+from hippo.eval.shown import Shown
 from hippo.eval.suites.context import why_missed
 from hippo.eval.suites.suite import Run, Suite
+from hippo.eval.targets import Target
 from hippo.text.words import one_line
 
 _PROMPT_CHARS = 120
@@ -42,7 +43,7 @@ class PromptSuite(Suite):
     cases: list[Case]
 
     def __init__(self, project: Project) -> None:
-        # A plain task is a search too, and a CI job with no history holds it to that alone.
+        # A task that expects whole notes is scored as a search. Only with `--here` is it put to the hook too.
         self.cases = [case for case in project.cases if not case.plain or (case.task and project.prompts)]
         self._library = project.library
 
@@ -55,7 +56,7 @@ class PromptSuite(Suite):
         _add_settings(result, asked)
 
     def _ask(self, case: Case, sandbox: Sandbox, now: int) -> _Asked:
-        """Alone: with a blank record, under the name of its own conversation, which keeps that one hidden."""
+        """In a fresh session. It takes the name of the case's conversation, so the hook learns nothing from that."""
         library, turn = self._library, case.turn
         if case.repo:
             library = replace(library, workspace=library.workspace._replace(repo=case.repo))
@@ -134,7 +135,7 @@ def _add_settings(result: Result, asked: list[_Asked]) -> None:
     settings = {name: {metric: ratio(each, metric) for metric in PromptSuite.metrics} for name, each in shares.items()}
     result.extra["settings"] = settings
     rows = [[name, *("-" if it is None else f"{it:.2f}" for it in row.values())] for name, row in settings.items()]
-    result.tables.append(Table(["prompt_hook", *PromptSuite.metrics], [*rows], title="With each setting"))
+    result.tables.append(Table(["prompt_hook", *PromptSuite.metrics], rows, title="With each setting"))
 
 
 def _curve(asked: list[_Asked]) -> Curve | None:

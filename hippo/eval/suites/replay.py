@@ -45,10 +45,8 @@ class ReplaySuite(Suite):
         self._prompts = project.prompts
         self._has_cases = bool(project.entries)
         self._library = project.library
-        root = self._library.workspace.root
-        self._docs = {os.path.normpath(root / note.path): note.path for note in self._library.notes}
-        checkout = self._library.workspace.checkout
-        self._docs |= {os.path.normpath(checkout / note.path): note.path for note in self._library.notes}
+        tops = (self._library.workspace.root, self._library.workspace.checkout)
+        self._docs = {os.path.normpath(top / note.path): note.path for top in tops for note in self._library.notes}
 
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
         conversations = by_conversation(self.cases)
@@ -204,11 +202,8 @@ def _add_most_served(result: Result, steps: list[_Step]) -> None:
         listed.append({"note": note.path, "section": heading, "times": len(prompts), "prompts": examples})
         rows.append([label(note, heading), len(prompts), examples])
     result.extra["most_served"] = listed
-    result.tables.append(
-        Table(
-            ["Section", "Times", "Drawn by"], rows, "" if rows else "Nothing was served.", "Served most", most=_LISTED
-        )
-    )
+    remark = "" if rows else "Nothing was served."
+    result.tables.append(Table(["Section", "Times", "Drawn by"], rows, remark, "Served most", _LISTED))
 
 
 def _add_opened(result: Result, steps: list[_Step]) -> None:
@@ -219,9 +214,8 @@ def _add_opened(result: Result, steps: list[_Step]) -> None:
     rows = [[doc, len(each), sum(each)] for doc, each in sorted(offers.items(), key=lambda item: -len(item[1]))]
     result.extra["opened"] = [dict(zip(("note", "conversations", "offered"), row, strict=True)) for row in rows]
     head = ["Doc", "Conversations that opened it", "Offered before that"]
-    result.tables.append(
-        Table(head, rows, "" if rows else "It opened none of the notes.", "Opened by the agent", most=_LISTED)
-    )
+    remark = "" if rows else "It opened none of the notes."
+    result.tables.append(Table(head, rows, remark, "Opened by the agent", _LISTED))
     others = Counter(doc for _, doc in sorted({(s.prompt.turn.session, doc) for s in steps for doc in s.other_docs}))
     result.extra["opened_outside_notes"] = dict(others.most_common())
     if others:

@@ -1,7 +1,7 @@
-"""Scoring cases through the functions behind the hook and the MCP tools."""
+"""Cases that expect whole notes, scored as rankings: `session` by their paths, `search` by their task, and `all`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from hippo.context.audience import Audience
@@ -9,48 +9,60 @@ from hippo.context.block import Request, build_context, search_notes
 from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.eval import metrics
-from hippo.eval.cases import Case
+from hippo.eval.cases import Case, Project
 from hippo.eval.curves import overlap, trade_off
 from hippo.eval.results import Curve, Outcome, Result, Shares, Table, figure
+from hippo.eval.sandbox import Sandbox
 from hippo.eval.suites.context import why_missed
-from hippo.notes.library import Library
+from hippo.eval.suites.suite import Run, Suite
 from hippo.notes.note import Note
 from hippo.progress import Progress
 
-SURFACES = ("session", "search", "all")
-METRICS = (*metrics.NAMES, "served")
 _HEADLINE = ("hit@1", "hit@5", "mrr", "ndcg@10")
 
 
-def run_selection(
-    library: Library, cases: Sequence[Case], budget: int, progress: Progress
-) -> tuple[list[Result], list[str]]:
-    """A suite for each of `SURFACES`, and any sign that the cases themselves are wrong."""
-    session, search, pooled = suites = [Result(name, METRICS) for name in SURFACES]
+class SelectionSuite(Suite):
+    metrics = (*metrics.NAMES, "served")
+    cases: list[Case]
+
+    def __init__(self, project: Project) -> None:
+        self.cases = [case for case in project.cases if case.plain]
+        self._project = project
+
+    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+        by_case = _outcomes(self._project, run.progress)
+        result.pooled = result.name == "all"
+        result.cases = [each for case in by_case for each in case if result.name in ("all", each.extra["surface"])]
+        if not result.cases:
+            result.status, result.text = "skipped", "no cases"
+            return
+        _add_figures(result)
+        unreached = sum(not any(outcome.extra["rank"] for outcome in case) for case in by_case)
+        if not result.pooled:
+            result.curve = _curve(result.cases)
+        elif unreached * 2 > len(by_case):
+            advice = "check their repo, paths and expect"
+            result.problems.append(f"{unreached} of {len(by_case)} cases reach no expected rule at all; {advice}")
+
+
+@lru_cache(maxsize=1)
+def _outcomes(project: Project, progress: Progress) -> list[list[Outcome]]:
+    """For each case, that of its paths and that of its task. The three suites share them."""
+    library, workspace = project.library, project.library.workspace
     ids = Counter(note.id for note in library.notes)
     names = {note: note.id if ids[note.id] == 1 else note.path for note in library.notes}
-    workspace, unreached = library.workspace, 0
+    cases, by_case = [case for case in project.cases if case.plain], []
     for done, case in enumerate(cases):
         progress("Cases", done, len(cases))
-        audience, start = Audience(case.repo), len(pooled.cases)
+        audience, outcomes = Audience(case.repo), []
         if case.paths is not None:
             paths = [relative_path(path, workspace, workspace.checkout) for path in case.paths]
-            block = build_context(library, Request(paths=paths, audience=audience, budget=budget))
-            session.cases.append(_score(case, "session", ", ".join(case.paths) or "no files", block.ranking, names))
-            pooled.cases.append(session.cases[-1])
+            block = build_context(library, Request(paths=paths, audience=audience))
+            outcomes.append(_score(case, "session", ", ".join(case.paths) or "no files", block.ranking, names))
         if case.task:
-            search.cases.append(_score(case, "search", case.task, search_notes(library, case.task, audience), names))
-            pooled.cases.append(search.cases[-1])
-        if not any(outcome.extra["rank"] for outcome in pooled.cases[start:]):
-            unreached += 1
-    for suite in suites:
-        if suite.cases:
-            _add_figures(suite)
-            suite.curve = None if suite is pooled else _curve(suite.cases)
-        else:
-            suite.status, suite.text = "skipped", "no cases"
-    wrong = f"{unreached} of {len(cases)} cases reach no expected rule at all; check their repo, paths and expect"
-    return suites, [wrong] if unreached * 2 > len(cases) else []
+            outcomes.append(_score(case, "search", case.task, search_notes(library, case.task, audience), names))
+        by_case.append(outcomes)
+    return by_case
 
 
 def _add_figures(suite: Result) -> None:

@@ -39,7 +39,7 @@ class Run:
 
 
 class Suite(ABC):
-    """It is made from a set's key or a project's cases, whose checks it tells what is wrong with its own part."""
+    """Made from a set's `Key` or a workspace's `Project`. It reports faults in its own cases to their `checks`."""
 
     cases: Sequence[object]  # with none, the suite is skipped
     metrics: Sequence[str]

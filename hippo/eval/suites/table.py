@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hippo.eval.cases import Project
 from hippo.eval.key import Key
-from hippo.eval.suites import context, dreaming, lessons, prompt_cases, recall, replay
+from hippo.eval.suites import context, dreaming, lessons, prompt_cases, recall, replay, selection
 from hippo.eval.suites.suite import Suite
 
 # By the name of its table in set.toml, which is also its name in reports and floors.
@@ -21,5 +21,8 @@ PROJECT_SUITES: dict[str, tuple[Callable[[Project], Suite], tuple[str, ...]]] = 
     "context": (prompt_cases.PromptSuite, ()),
     "recall": (recall.of_project, ("query",)),
     "dreaming": (dreaming.of_project, ("stale", "keep")),
+    "session": (selection.SelectionSuite, ()),
+    "search": (selection.SelectionSuite, ()),
+    "all": (selection.SelectionSuite, ()),
 }
 MARKING_KEYS = [key for _, keys in PROJECT_SUITES.values() for key in keys]
