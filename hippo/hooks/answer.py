@@ -38,7 +38,7 @@ _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes
 _CHATTER = frozenset(
     """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
     look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
-    thanks thx try wait work worked works y yeah yep yes""".split()  # noqa: SIM905
+    thanks thx try wait work worked works y yeah yep yes""".split()
 )
 
 

@@ -61,10 +61,9 @@ def _edited(text: str, start: int, old: Any, new: Any) -> str:
 
 def _same_order(old: Any, new: Any) -> bool:
     """Whether removing members and appending others makes the new list of the old."""
-    return (
-        isinstance(old, dict)
-        or [each for each in old if each in new] + [each for each in new if each not in old] == new
-    )
+    if isinstance(old, dict):
+        return True
+    return bool([each for each in old if each in new] + [each for each in new if each not in old] == new)
 
 
 def _dumped(value: Any) -> str:

@@ -18,7 +18,6 @@ class Payload(NamedTuple):
     agent: Agent
     session: str  # as the archive names it
     subagent: str
-    subagent_type: str
     folder: Path
     source: str
     prompt: str  # only what the person typed
@@ -46,7 +45,6 @@ def read_payload(data: bytes, name: str = "") -> Payload:
         agent=agent,
         session=TABLE[agent.name].prefix + session if session else "",
         subagent=text("agent_id")[:200],
-        subagent_type=text("agent_type")[:200],
         folder=Path(folder),
         source=text("source"),
         prompt=agent.typed(text("prompt")).strip(),
@@ -55,7 +53,7 @@ def read_payload(data: bytes, name: str = "") -> Payload:
 
 
 def _sender(fields: Record, name: str) -> Agent:
-    """An agent that runs another's hooks is answered in its own dialect, and in its own session's name."""
+    """Who really sent the event. Cursor and Copilot run the hooks that were installed for Claude Code, too."""
     named = agent_named(name or AGENTS[0])
     if named.sent(fields):
         return named

@@ -6,7 +6,6 @@ import os
 import re
 import stat
 import tomllib
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -64,9 +63,8 @@ def read_settings(path: Path, *, comments: bool = False) -> SettingsFile:
         if path.suffix == ".toml":
             values = tomllib.loads(text)
         else:
-            values = json.loads(
-                (jsonc.as_json(text) if comments else text).strip() or "{}", object_pairs_hook=_without_repeats
-            )
+            plain = jsonc.as_json(text) if comments else text
+            values = json.loads(plain.strip() or "{}", object_pairs_hook=_without_repeats)
         if not isinstance(values, dict):
             raise ValueError("it is not a JSON object")
     except FileNotFoundError:
@@ -82,15 +80,13 @@ def json_change(file: SettingsFile, values: Settings) -> Change:
         if json.loads(jsonc.as_json(text)) != values:
             raise file.refuse("it is laid out in a way that hippo cannot edit safely")
         return Change(file, file.text, text)
-    indent = re.search(r'\n([ \t]+)"', file.text)
+    indent = found[1] if (found := re.search(r'\n([ \t]+)"', file.text)) else "  "
     escaped = file.text.isascii() and "\\u" in file.text
     ending = "\n" if not file.text.strip() or file.text.endswith("\n") else ""
 
     def dump(settings: Settings) -> str:
         try:
-            return (
-                json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=escaped, allow_nan=False) + ending
-            )
+            return json.dumps(settings, indent=indent, ensure_ascii=escaped, allow_nan=False) + ending
         except ValueError:
             raise file.refuse("it holds a number that JSON cannot write") from None
 
@@ -98,68 +94,11 @@ def json_change(file: SettingsFile, values: Settings) -> Change:
 
 
 def toml_change(file: SettingsFile, values: Settings, section: str, name: str) -> Change:
-    """A change to the one table `[section.name]`. The first edit whose result parses to `values` is taken."""
-    from tomlkit.exceptions import TOMLKitError
+    from hippo.hooks.toml_tables import edited
 
-    wanted = values.get(section, {}).get(name)
-    # To tomlkit the comments above a table belong to the one before, so its own adding and deleting come last.
-    for edit in (_appended, _updated) if wanted else (_cut_out, _deleted):
-        with suppress(TOMLKitError, ValueError):
-            text = edit(file.text, section, name, wanted)
-            if {section: {}, **tomllib.loads(text)} == {section: {}, **values}:
-                return Change(file, file.text, text)
-    raise file.refuse(f"its {section} is laid out in a way that hippo cannot edit safely")
-
-
-def _appended(text: str, section: str, name: str, wanted: Settings) -> str:
-    if text:
-        text = text.removesuffix("\n") + "\n\n"
-    return text + _updated(f"[{section}.{name}]\n", section, name, wanted)
-
-
-def _updated(text: str, section: str, name: str, wanted: Settings) -> str:
-    import tomlkit
-
-    document: Any = tomlkit.parse(text)
-    if name not in document[section]:
-        document[section][name] = tomlkit.inline_table()
-    table = document[section][name]
-    for key in [key for key in table if key not in wanted]:
-        del table[key]
-    for key, value in wanted.items():
-        if not isinstance(value, dict):
-            table[key] = value
-            continue
-        if key not in table:
-            table[key] = tomlkit.inline_table()
-        for old in table[key].keys() - value.keys():
-            del table[key][old]
-        table[key].update(value)
-    return tomlkit.dumps(document)
-
-
-def _cut_out(text: str, section: str, name: str, wanted: None) -> str:
-    """Without the table's headers and values. Comments stay, as they may be about the table that follows."""
-    kept: list[str] = []
-    inside, lines = False, text.split("\n")
-    for at, line in enumerate(lines):
-        if line.lstrip().startswith("["):
-            with suppress(ValueError):  # a line inside a long string or list is no header
-                tomllib.loads("\n".join(lines[:at]))
-                inside = name in tomllib.loads(line).get(section, {})
-                if inside and kept[-1:] == [""]:
-                    kept.pop()
-        if not inside or line.strip()[:1] in ("", "#"):
-            kept.append(line)
-    return "\n".join(kept)
-
-
-def _deleted(text: str, section: str, name: str, wanted: None) -> str:
-    import tomlkit
-
-    document: Any = tomlkit.parse(text)
-    del document[section][name]
-    return tomlkit.dumps(document)
+    if (text := edited(file.text, values, section, name)) is None:
+        raise file.refuse(f"its {section} is laid out in a way that hippo cannot edit safely")
+    return Change(file, file.text, text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Settings:
