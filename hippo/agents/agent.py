@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 
 SESSION_START, PROMPT_SUBMIT, AFTER_TOOL = "SessionStart", "UserPromptSubmit", "PostToolUse"
 SUBAGENT_START, STOP, SESSION_END = "SubagentStart", "Stop", "SessionEnd"
+EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP, SESSION_END)
 TOOL_EVENTS = ("PreToolUse", AFTER_TOOL)
 END_EVENTS = (STOP, SESSION_END)
-# Launchers that drive several agents put these around their own words, whichever agent it is.
+# Programs that launch agents wrap their own instructions in these tags, whichever agent they launch.
 _INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
 
 
@@ -22,6 +23,7 @@ class Agent:
     name: str
     title: str
     reader: "type[Reader]"
+    resume: str  # the command that reopens a session, with `{}` for the agent's own id of it
     tools: Mapping[str, Kind] = {
         "Bash": Kind.RUN,
         "Read": Kind.READ,
@@ -49,10 +51,7 @@ class Agent:
     servers_key, variables_key = "mcpServers", "env"
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
-    events: Mapping[str, int] = {
-        **dict.fromkeys((SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP), 10),
-        SESSION_END: 3,
-    }
+    events: Mapping[str, int] = dict.fromkeys(EVENTS, 10) | {SESSION_END: 3}
     event_names: Mapping[str, str] = {}  # its own, where they differ
     runs_hooks_of = ""  # another agent whose installed hooks it runs too
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
@@ -63,10 +62,6 @@ class Agent:
         if "<" in text:
             text = cut(text, *_INJECTED, *self.injected)
         return "" if text.lstrip().startswith(self.machine_openings) else text
-
-    def resume(self, session: str) -> list[str]:
-        """The command that reopens a session, given by the agent's own id."""
-        raise NotImplementedError
 
     def sent(self, payload: Record) -> bool:
         """Whether a hook's input shows that it comes from this agent."""

@@ -22,7 +22,7 @@ _BOOKKEEPING = frozenset(
     agent-color agent-setting pr-link frame-link worktree-state relocated progress api-request api-request-shape
     api-request-blob atis-latch attribution-snapshot content-replacement speculation-accept task-summary tag cost-state
     bridge-session fork-context-ref isolation-latch marble-origami-commit marble-origami-snapshot saved_hook_context
-    started result""".split()  # noqa: SIM905
+    started result""".split()
 )
 _SILENT_BLOCKS = ("thinking", "redacted_thinking", "image", "document", "tool_reference", "fallback")
 _CONTEXT = (
@@ -135,11 +135,13 @@ class Transcripts(Reader):
         if self.state.get("stamp") != stamp:
             self.state.update(stamp=stamp, repeats={})
         name = digest(stamp, turn.role, turn.cwd, turn.text).hex()
-        self.state["repeats"][name] = count = self.state["repeats"].get(name, 0) + 1
-        return digest(name, count)
+        return digest(name, self.count(name))
 
     def _fill(self, turn: Turn, block: Record) -> bool:
-        """Give a turn its role and text, or say that it is none. Identities rest on both: refine them in `_parts`."""
+        """Set a turn's role and text, or return False where the block is no turn.
+
+        Stored identities are digests of both, so a better reading of a block belongs in `_parts`.
+        """
         kind = string(block.get("type")).strip().lower() if block.get("type") else "text"
         if kind.endswith("tool_use"):
             turn.role, turn.text = "tool_call", values_of(block.get("input"))
@@ -240,6 +242,7 @@ def _is_conversation(record: Record) -> bool:
 class ClaudeCode(Agent):
     name, title = "claude-code", "Claude Code"
     reader = Transcripts
+    resume = "claude --resume {}"
     tools = {**Agent.tools, "PowerShell": Kind.RUN, "BashOutput": Kind.POLL, "TaskOutput": Kind.POLL}
     injected = (*_TEAMMATES, *_NOTICES)
     machine_openings = _MACHINE_OPENINGS
@@ -261,9 +264,6 @@ class ClaudeCode(Agent):
     def typed(self, text: str) -> str:
         text = super().typed(_without_markup(text))
         return "" if text in ("Tool loaded.", "Continue from where you left off.") else text
-
-    def resume(self, session: str) -> list[str]:
-        return ["claude", "--resume", session]
 
     def sent(self, payload: Record) -> bool:
         return Path(string(payload.get("transcript_path"))).parent.parent.name == "projects"

@@ -1,25 +1,14 @@
-"""Codex: one rollout a thread. It holds each message two or three times, so only `response_item` is read, and plans."""
+"""Codex: one rollout file a thread. A message stands in it two or three times; the `response_item` is the one read."""
 
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from hippo.agents.agent import Agent
 from hippo.agents.codex_output import STILL_RUNNING, as_first_read, as_printed
 from hippo.agents.codex_scripts import calls_in
 from hippo.agents.codex_threads import ThreadReader
-from hippo.agents.fields import (
-    Record,
-    blocks,
-    digest,
-    label,
-    mapping,
-    parse_json,
-    string,
-    text_of,
-    values_of,
-)
+from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
 from hippo.agents.own_calls import Use
 from hippo.agents.reader import CHOSEN, Item, Title, beside
 from hippo.agents.tools import Kind
@@ -44,7 +33,7 @@ _INJECTED = (
 )
 _REQUEST = "## My request for Codex:"
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec")
-# The app's context opens with a tag, or with a heading after a blank line or before a colon. A person's page does not.
+# What the Codex app puts above a prompt. It opens with a tag or an odd heading, unlike Markdown that a person pastes.
 _APP_CONTEXT = r"(?ms)(?:(?:\s*<[\w-]+[ >]|\n# |# [^\n]*:$).*?^|\s*)## My request:"
 _MACHINE_OPENINGS = (
     *("The following is the Codex agent history", "Another language model started to solve this problem"),
@@ -108,7 +97,7 @@ class Rollouts(ThreadReader):
         elif type(code := (item or event).get("exit_code")) is int and code:
             self.state["exit"] = code  # a script's result does not tell that a command in it failed
 
-    def _item(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
+    def _item(self, item: Record, record: Record) -> Iterator[Turn]:
         kind = string(item.get("type"))
         call_id = label(item.get("call_id") or item.get("id"))
         if kind in ("message", "agent_message"):
@@ -138,7 +127,7 @@ class Rollouts(ThreadReader):
             part.text = values_of(given)
             yield self.call(part, tool, call_id, given)
         uses = [(tool, self.use_of(tool, given)) for tool, given in inner]
-        # Whatever else it holds, a result with a web page in it must be known as one.
+        # The shared result goes under a web tool if any call used one: text from the web is never taken as evidence.
         tool, use = min(uses, key=lambda call: (not call[0].startswith("web"), call[1].output))
         self.expect(call_id, tool, use._replace(forgets=any(use.forgets for _, use in uses)))
 
@@ -158,7 +147,7 @@ class Rollouts(ThreadReader):
         if "request_user_input" in (turn.tool or "") and (notes := re.findall(_USER_NOTE, first.text)):
             yield beside(turn, "user", "\n".join(string(parse_json(f'"{note}"')) for note in notes))
 
-    def _typed(self, item: dict[str, Any], record: Record) -> Iterator[Turn]:
+    def _typed(self, item: Record, record: Record) -> Iterator[Turn]:
         content = blocks(item.get("content"))
         kinds = mapping(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
         if not isinstance(kinds, list) or len(kinds) != len(content):
@@ -174,12 +163,12 @@ class Rollouts(ThreadReader):
             elif labelled_injected or (looks_injected and kind != "user.text"):
                 continue
             if text.strip() and not re.fullmatch(_IMAGE_FRAME, text):
-                turn = self.turn("user", text, record)  # identities rest on this text, so it is refined after
+                turn = self.turn("user", text, record)  # its identity is a digest of the uncut text
                 if not text.lstrip().startswith(_INJECTED):
                     turn.text = self.agent.typed(text)
                 yield turn
 
-    def _said(self, item: dict[str, Any]) -> Iterator[str]:
+    def _said(self, item: Record) -> Iterator[str]:
         for block in blocks(item.get("content")):
             text = text_of(block.get("text"))
             if plan := inside(text, "proposed_plan"):
@@ -195,7 +184,7 @@ class Rollouts(ThreadReader):
             yield self.turn("assistant", text, record)
 
 
-def _call(kind: str, item: dict[str, Any]) -> tuple[str, object]:
+def _call(kind: str, item: Record) -> tuple[str, object]:
     """The tool and its input."""
     action = mapping(item.get("action"))
     if kind == "local_shell_call":
@@ -220,12 +209,13 @@ def _request(text: str) -> str:
 class Codex(Agent):
     name, title = "codex", "Codex"
     reader = Rollouts
+    resume = "codex resume {}"
     tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
     tools |= {"write_stdin": Kind.POLL, "wait": Kind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
     machine_openings = (*_INJECTED, *_MACHINE_OPENINGS)
     no_outcome = rf"(?:Script error:\s)?(?:{STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
-    max_tokens = 2_300  # it cuts a hook's text at about 2,500, and takes four bytes for one
+    max_tokens = 2_300  # it cuts a hook's text at about 2,500 tokens, counting four bytes as one
     hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
     server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
     watched_tools = "apply_patch|Bash"
@@ -237,9 +227,6 @@ class Codex(Agent):
         elif context := re.match(_APP_CONTEXT, text):
             text = text[context.end() :].strip()
         return super().typed(text)
-
-    def resume(self, session: str) -> list[str]:
-        return ["codex", "resume", session]
 
     def sent(self, payload: Record) -> bool:
         transcript, model = payload.get("transcript_path", ""), string(payload.get("model"))

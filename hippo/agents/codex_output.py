@@ -25,7 +25,7 @@ class Output(NamedTuple):
 
 
 def as_first_read(output: object) -> Output:
-    """A turn's identity rests on this text, so it must stay as it is. Improve `as_printed` instead."""
+    """The text as hippo 0.1 read it. Stored identities are digests of this, so improve `as_printed` instead."""
     if isinstance(output, str) and output.startswith("{"):
         parsed = mapping(parse_json(output))
         if "output" in parsed and parsed.keys() <= {"output", "metadata"}:

@@ -1,7 +1,6 @@
 """The thread and identity of each turn in a Codex rollout. Forks and subagents copy their parents' lines."""
 
 import re
-from typing import Any
 
 from hippo.agents.fields import UUID_LENGTH, Record, digest, label, mapping, string
 from hippo.agents.reader import Reader
@@ -15,7 +14,7 @@ _UUID7 = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
 
 
 class ThreadReader(Reader):
-    def begin(self, meta: dict[str, Any], stamp: object) -> None:
+    def begin(self, meta: Record, stamp: object) -> None:
         thread = label(meta.get("id"))
         if "thread" in self.state:
             # The first meta names the file. A later one is the parent's, at the head of its copied lines.
@@ -48,7 +47,7 @@ class ThreadReader(Reader):
             self.state.update(task=task, repeats={}, over=False)
 
     def turn(self, role: str, text: str, record: Record, call_id: str = "") -> Turn:
-        """Rollouts give turns no ids. One is made from what survives a copy, and one from what survives a rewrite."""
+        """Rollouts give turns no ids, so a turn gets several: for a fork's copy of it, and for a rewritten file."""
         state = self.state
         if "thread" not in state:
             self.begin({}, record.get("timestamp"))
@@ -57,9 +56,8 @@ class ThreadReader(Reader):
         content = digest(role, call_id, text).hex()
         names, start = [], f"{origin} {state['part']}"
         if task:  # a fork's copy has fresh times but the same task id
-            names.append(
-                digest(task if len(task) >= UUID_LENGTH else f"{start} {task}", *self._nth("repeats", content))
-            )
+            unique_task = task if len(task) >= UUID_LENGTH else f"{start} {task}"
+            names.append(digest(unique_task, content, self.count(content)))
         # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
         if not task or (state.get("early") and origin == thread):
             names.append(digest(state.get("chain") or start, content))
@@ -72,17 +70,12 @@ class ThreadReader(Reader):
         if record.get("timestamp"):
             if state.get("moment") != time:
                 state.update(moment=time, in_moment={})
-            names.append(digest(thread, state["part"], time, *self._nth("in_moment", content)))
+            names.append(digest(thread, state["part"], time, content, self.count(content, "in_moment")))
         turn.aliases = tuple(names[1:])
         line = record.get("ordinal")
         if len(task) < UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
-            turn.maybe_from = f"codex-{state['parent']}"  # only "maybe": migration can set that bound too far
+            turn.maybe_from = f"codex-{state['parent']}"  # not sure: Codex's migration can set the bound too high
         return turn
-
-    def _nth(self, counts: str, content: str) -> tuple[str, int]:
-        seen = self.state[counts]
-        seen[content] = seen.get(content, 0) + 1
-        return content, seen[content]
 
     def _author(self, task: str) -> str:
         """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
@@ -90,10 +83,7 @@ class ThreadReader(Reader):
         if len(threads) == 1 and self.state["parent"]:
             threads.append(self.state["parent"])
         # A prompt can come before its own task's id, and so after the end of the last task that was copied.
-        if (
-            len(threads) == 1
-            or self.state.get("over")
-            or not (re.fullmatch(_UUID7, task) and re.fullmatch(_UUID7, threads[0]))
-        ):
+        timed = re.fullmatch(_UUID7, task) and re.fullmatch(_UUID7, threads[0])
+        if len(threads) == 1 or self.state.get("over") or not timed:
             return str(threads[0])
         return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))

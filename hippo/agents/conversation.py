@@ -9,7 +9,7 @@ from hippo.agents.turn import SUBAGENT, Turn
 
 
 class Conversation(Reader):
-    """Each method takes a `key`: whatever is the same in every copy of the turn, and in no other turn of this agent."""
+    """A turn's identity is a digest of its `key`, which must be the same in every copy of it, and in no other turn."""
 
     @property
     def session(self) -> str:
@@ -49,6 +49,5 @@ class Conversation(Reader):
 
     def nth(self, *content: object) -> str:
         """A key for a turn that has no id: its content, and how often that came before. People repeat themselves."""
-        seen, name = self.state.setdefault("repeats", {}), digest(*content).hex()
-        seen[name] = seen.get(name, 0) + 1
-        return f"{name} {seen[name]}"
+        name = digest(*content).hex()
+        return f"{name} {self.count(name)}"

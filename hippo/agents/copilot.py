@@ -74,9 +74,8 @@ class Events(Conversation):
         elif kind == "assistant.message":
             yield from self.said("assistant", text_of(data.get("content")), key)
             for number, call in enumerate(blocks(data.get("toolRequests") or [])):
-                yield self.called(
-                    call.get("name"), call.get("toolCallId"), _given(call.get("arguments")), (key, number)
-                )
+                given = _given(call.get("arguments"))
+                yield self.called(call.get("name"), call.get("toolCallId"), given, (key, number))
         elif kind == "session.task_complete":
             yield from self.said("assistant", text_of(data.get("summary")), key)
         elif kind in ("tool.user_requested", "tool.execution_start") and call_id not in self.state.get("calls", ()):
@@ -87,9 +86,9 @@ class Events(Conversation):
             text = re.sub(_HOOK_TEXT, "", text)
             ended = re.search(_EXIT, text[-200:])
             failed = data.get("success") is False or bool(ended and ended[1] != "0")
-            yield from self.returned(
-                call_id, text if failed or not ended else text[: -len(ended[0])], key, failed=failed
-            )
+            if ended and not failed:
+                text = text.removesuffix(ended[0])
+            yield from self.returned(call_id, text, key, failed=failed)
 
     def _document(self, record: Record) -> Iterator[Item]:
         self.carry("session", label(record.get("sessionId")))
@@ -129,6 +128,7 @@ def _given(arguments: object) -> object:
 class Copilot(Agent):
     name, title = "copilot", "Copilot CLI"
     reader = Events
+    resume = "copilot --resume={}"
     tools = {**Agent.tools, "view": Kind.READ, "create": Kind.EDIT, "edit": Kind.EDIT, "apply_patch": Kind.PATCH}
     tools |= {"bash": Kind.RUN, "powershell": Kind.RUN, "local_shell": Kind.RUN, "read_bash": Kind.POLL}
     injected = ("skill-context", "current_datetime", "reminder", "system_notification")
@@ -152,11 +152,8 @@ class Copilot(Agent):
     def typed(self, text: str) -> str:
         return "" if text.lstrip().startswith("<skill-context") else super().typed(text)
 
-    def resume(self, session: str) -> list[str]:
-        return ["copilot", f"--resume={session}"]
-
     def sent(self, payload: Record) -> bool:
-        """To Claude Code's hooks it sends that agent's fields, with a time and without that agent's transcript."""
+        """When it runs Claude Code's hooks it uses Claude Code's fields, but adds a time and names its own log."""
         own_transcript = string(payload.get("transcript_path") or "events.jsonl").endswith("events.jsonl")
         return "sessionId" in payload or ("timestamp" in payload and own_transcript)
 
@@ -165,7 +162,6 @@ class Copilot(Agent):
             "hook_event_name": next((event for field, event in _EVENT_FIELDS.items() if field in payload), ""),
             "session_id": payload.get("sessionId"),
             "agent_id": payload.get("agentId"),
-            "agent_type": payload.get("agentType"),
             "tool_name": payload.get("toolName"),
             "tool_input": _given(payload.get("toolArgs")),
         }

@@ -42,9 +42,8 @@ class Chats(Conversation):
     def recognises(record: Record) -> bool:
         if "plain_text" in record:
             return bool(re.match(r"\s*(?:user|assistant):", string(record["plain_text"])))
-        return record.get("type") == "turn_ended" or (
-            record.get("role") in ("user", "assistant") and "message" in record
-        )
+        is_message = record.get("role") in ("user", "assistant") and "message" in record
+        return is_message or record.get("type") == "turn_ended"
 
     def read(self, record: Record) -> Iterator[Item]:
         if "session" not in self.state:
@@ -132,7 +131,7 @@ class Chats(Conversation):
             else:
                 turns = [*self._said("assistant", text), *self._tool(mapping(bubble.get("toolFormerData")))]
             for turn in turns:
-                if bubble.get("bubbleId"):  # by this it is known again after a change
+                if bubble.get("bubbleId"):  # the id outlasts an edit of its text
                     turn.identity, turn.aliases = digest(chat_id, bubble["bubbleId"], turn.role), (turn.identity,)
                 yield turn
         yield from self.titled(chat.get("name"), GENERATED)
@@ -168,7 +167,7 @@ class Chats(Conversation):
 
 
 def _range(database: "Database", prefix: str, columns: str) -> Iterator[Any]:
-    """By the index, as the table reaches gigabytes. A semicolon is the character after a colon."""
+    """The rows whose keys start with `prefix:`. A range uses the index, as `LIKE` would not; `;` sorts after `:`."""
     return database.rows(f"SELECT {columns} FROM cursorDiskKV WHERE key > ? AND key < ?", f"{prefix}:", f"{prefix};")
 
 
@@ -215,6 +214,7 @@ def _plain_blocks(text: str) -> Iterator[Record]:
 class Cursor(Agent):
     name, title = "cursor", "Cursor"
     reader = Chats
+    resume = "cursor-agent --resume {}"
     tools = {**Agent.tools, **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), Kind.RUN)}
     tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), Kind.READ)
     tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), Kind.EDIT)
@@ -239,9 +239,6 @@ class Cursor(Agent):
             return ""
         text = (query.rpartition("</user_query>")[0] or query) if tag else cut(text, *_CONTEXT)
         return super().typed(text).strip()
-
-    def resume(self, session: str) -> list[str]:
-        return ["cursor-agent", "--resume", session]
 
     def sent(self, payload: Record) -> bool:
         return "cursor_version" in payload or "workspace_roots" in payload

@@ -13,6 +13,7 @@ class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        self.allow(())
 
     def allow(self, tables: Collection[str]) -> None:
         """Let these tables be read. Until then, none can be."""
@@ -35,8 +36,6 @@ def open_database(path: str) -> Iterator[Database]:
         with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True)) as connection:
             connection.row_factory = sqlite3.Row
             connection.text_factory = lambda data: data.decode(errors="replace")
-            database = Database(connection)
-            database.allow(())
-            yield database
+            yield Database(connection)
     except sqlite3.Error as error:
         raise OSError(errno.EIO, str(error), path) from None

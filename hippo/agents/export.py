@@ -38,7 +38,7 @@ class Exports(Reader):
         except (KeyError, TypeError, ValueError):
             self.skipped["broken export record"] += 1
 
-    def _turn(self, fields: dict[str, Any]) -> Turn:
+    def _turn(self, fields: Record) -> Turn:
         identity, *aliases = map(bytes.fromhex, fields["identities"])
         if fields["role"] not in ROLES or not label(fields["session"]):
             raise ValueError
@@ -61,7 +61,7 @@ class Exports(Reader):
         )
 
 
-def _agent(fields: dict[str, Any]) -> str:
+def _agent(fields: Record) -> str:
     return AGENTS[AGENTS.index(fields["agent"])]
 
 

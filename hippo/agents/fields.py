@@ -33,8 +33,6 @@ def string(value: object) -> str:
 
 def label(value: object) -> str:
     """A name or id, which may have been written as a number. It must be fit to print and to type."""
-    if value is None:
-        return ""
     text = str(value)[:200] if type(value) in (str, int) else ""
     return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
 
@@ -44,11 +42,11 @@ def flag(value: object) -> bool:
     return value in (True, "true", "True")
 
 
-def mapping(value: object) -> dict[str, Any]:
+def mapping(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 
 
-def blocks(content: object) -> list[dict[str, Any]]:
+def blocks(content: object) -> list[Record]:
     """Content as a list of blocks, whether it was a string, one block or many."""
     items = content if isinstance(content, list) else [content]
     return [{"type": "text", "text": item} if isinstance(item, str) else mapping(item) for item in items]

@@ -60,7 +60,7 @@ class Chats(Conversation):
         self.time(header.get("startTime"))
 
     def _folder(self, header: Record) -> str:
-        """No record holds it. It is named beside the chats, or else known only by its hash."""
+        """The session's working folder: named in a file near the chats, or else found by its hash."""
         named: Record = {}
         if project := next((folder.parent for folder in Path(self.path).parents if folder.name == "chats"), None):
             with suppress(OSError):
@@ -84,15 +84,12 @@ class Chats(Conversation):
             yield from self._results(parts)
         elif kind == "gemini":
             yield from self.said("assistant", text, key)
-            calls = blocks(
-                message.get("toolCalls") or [part["functionCall"] for part in parts if "functionCall" in part]
-            )
-            for number, call in enumerate(calls):
+            calls = message.get("toolCalls") or [part["functionCall"] for part in parts if "functionCall" in part]
+            for number, call in enumerate(blocks(calls)):
                 call_id = label(call.get("id")) or label(f"{message.get('id')} {number}")
                 yield self.called(call.get("name"), call_id, call.get("args"), (self.session, call_id))
-                yield from self._results(
-                    blocks(call.get("result")), call_id, call.get("status") in ("error", "cancelled")
-                )
+                failed = call.get("status") in ("error", "cancelled")
+                yield from self._results(blocks(call.get("result")), call_id, failed)
         elif kind not in ("info", "warning", "error"):
             self.unknown("record", kind)
 
@@ -120,6 +117,7 @@ def _hashed(path: str) -> str:
 class GeminiCli(Agent):
     name, title = "gemini-cli", "Gemini CLI"
     reader = Chats
+    resume = "gemini --resume {}"
     tools = {"run_shell_command": Kind.RUN, "read_file": Kind.READ, "write_file": Kind.EDIT, "replace": Kind.EDIT}
     injected = ("hook_context", "system_note")
     machine_openings = _MACHINE_OPENINGS
@@ -134,9 +132,6 @@ class GeminiCli(Agent):
 
     def typed(self, text: str) -> str:
         return super().typed(re.sub(_REFERENCED_FILES, "", text))
-
-    def resume(self, session: str) -> list[str]:
-        return ["gemini", "--resume", session]
 
     def sent(self, payload: Record) -> bool:
         own_event = payload.get("hook_event_name") in self.event_names.values()

@@ -44,7 +44,7 @@ def default_roots(variables: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def with_newer_agents(roots: tuple[str, ...], defaults: tuple[str, ...]) -> tuple[str, ...]:
-    """Whoever only added a root to the first release's defaults did not choose to leave the newer agents out."""
+    """The roots, plus the newer agents' if they were written by `init --add-root` of hippo 0.1, which knew of none."""
     first = len(_FIRST_DEFAULTS)
     written_then = len(roots) >= first and all(map(str.endswith, roots, _FIRST_DEFAULTS))
     if written_then and not any(root.endswith(os.path.basename(defaults[first])) for root in roots):
@@ -53,7 +53,7 @@ def with_newer_agents(roots: tuple[str, ...], defaults: tuple[str, ...]) -> tupl
 
 
 def listed(roots: tuple[str, ...], defaults: tuple[str, ...]) -> str:
-    """For a message. Every agent's default roots would fill the screen."""
+    """The roots in a few words for a message, as all the default ones would fill the screen."""
     if not {*defaults} <= {*roots}:
         return ", ".join(roots)
     named = [root for root in roots if root not in defaults[len(_FIRST_DEFAULTS) :]]

@@ -131,6 +131,7 @@ def _created(message: Record) -> int | None:
 class OpenCode(Agent):
     name, title = "opencode", "OpenCode"
     reader = Sessions
+    resume = "opencode --session {}"
     tools = {"bash": Kind.RUN, "shell": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
     tools |= {"multiedit": Kind.EDIT, "patch": Kind.PATCH, "apply_patch": Kind.PATCH}
     injected = ("file name",)
@@ -149,9 +150,6 @@ class OpenCode(Agent):
         text = super().typed(text)
         quoted = re.fullmatch(r'"((?:[^"\\]|\\.)*+)"', text.strip(), re.DOTALL)  # as `opencode run` stores a prompt
         return quoted[1].replace('\\"', '"') if quoted and " " in quoted[1] else text
-
-    def resume(self, session: str) -> list[str]:
-        return ["opencode", "--session", session]
 
     def server_command(self, argv: list[str]) -> Record:
         return {"command": argv}

@@ -6,22 +6,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hippo.agents.shell import simple_commands
+from hippo.command_names import COMMANDS
 
-_COMMANDS = """init ingest recall context search sessions show forget export remember doctor dream revert eval case
-    served hooks hook mcp fix stale learn review label projects trust sync"""
 # `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
 _RUNS_HIPPO = (
     r"""(?:^|[;&|(`\n]|\s-l?c\s{1,4}["']?)\s{0,20}"""
     r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|nohup|command|sudo|xargs|do|then|else|if|[!{]"""
     r"""|timeout\s\S{1,9}|uvx|(?:uv|uv\stool|pipx|poetry)\srun|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20}"""
     r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
-    rf"({'|'.join(_COMMANDS.split())})\b"
+    rf"({'|'.join(COMMANDS)})\b"
 )
 _OWN_TOOL = (
     r"(?i)(?:^|[_-])hippo(?:__|[./]|(?:[\w-]{0,30}[_./]|-)(?:context|search|recall|show|remember|fix|sessions)$)"
 )
 # These print nothing that is worth finding again.
-_QUIET = """cd pushd popd export set source . echo printf true : sleep for done fi } which"""
+_QUIET = "cd pushd popd export set source . echo printf true : sleep for done fi } which".split()
 
 
 class Use(NamedTuple):
@@ -58,6 +57,6 @@ def _pipelines(script: str) -> list[list[list[str]]]:
 
 def _prints_only_hippo(pipeline: list[list[str]]) -> bool:
     program = pipeline[0][0]
-    if len(pipeline) == 1 and (not program or program.startswith("#") or program in _QUIET.split()):
+    if len(pipeline) == 1 and (not program or program.startswith("#") or program in _QUIET):
         return True
     return any(re.match(_RUNS_HIPPO, shlex.join(words)) for words in pipeline)

@@ -56,9 +56,8 @@ class Sessions(Conversation):
                 elif block.get("type") == "text":
                     yield from self.said(role, text_of(block.get("text")), "")
         elif role == "toolResult":
-            yield from self.returned(
-                message.get("toolCallId"), text_of(content), "", failed=flag(message.get("isError"))
-            )
+            failed = flag(message.get("isError"))
+            yield from self.returned(message.get("toolCallId"), text_of(content), "", failed=failed)
         elif role == "bashExecution":
             command, output = string(message.get("command")), text_of(message.get("output"))
             yield from self.ran("bash", command, output, "", failed=bool(message.get("exitCode")))
@@ -69,15 +68,13 @@ class Sessions(Conversation):
 class Pi(Agent):
     name = title = "pi"
     reader = Sessions
+    resume = "pi --session {}"
     tools = {"bash": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
     injected = ("skill name", "file name")
     no_outcome = r"(?:Command|Operation) aborted"
     plugin = "pi.ts"
     hooks_file, servers_file = "extensions/hippo.ts", "mcp.json"
     server_defaults = {"exposure": "direct"}  # or the tools could be reached only from scripts
-
-    def resume(self, session: str) -> list[str]:
-        return ["pi", "--session", session]
 
 
 AGENT = Pi()

@@ -49,7 +49,7 @@ Item = Turn | Title | SessionMark | Forgotten
 class Changed(NamedTuple):
     """A session of a database."""
 
-    name: str  # holds none of its words
+    name: str  # a digest, as it is saved unredacted
     mark: object  # None while the session is still being written
     items: list[Item]
 
@@ -64,7 +64,7 @@ class Reader:
     def __init__(self, agent: Agent, path: str, modified: int, state: dict[str, Any], skipped: Counter[str]) -> None:
         self.agent = agent
         self.path = path
-        self.known_folders: Callable[[], Iterable[str]] = tuple  # for agents that do not record a session's
+        self.known_folders: Callable[[], Iterable[str]] = tuple  # candidates, where a session's folder is not recorded
         self.filename = label(os.path.basename(path))
         self.state = state
         self.skipped = skipped
@@ -103,6 +103,12 @@ class Reader:
         self.state["time"] = time = parse_time(stamp) or self.state.get("time") or self._modified
         return int(time)
 
+    def count(self, name: str, among: str = "repeats") -> int:
+        """How often a name has come, this time included. It tells apart turns that have no id and are alike."""
+        seen: dict[str, int] = self.state.setdefault(among, {})
+        seen[name] = seen.get(name, 0) + 1
+        return seen[name]
+
     def call(self, turn: Turn, tool: str, call_id: str, given: object) -> Turn:
         """Make a turn a tool call, which its results will be paired with."""
         turn.role, turn.tool, turn.call_id = "tool_call", tool, call_id
@@ -140,7 +146,7 @@ class Reader:
 
 
 def beside(turn: Turn, role: str, text: str, number: int = 0) -> Turn:
-    """A further turn out of the same record. Its identities come from the first's, so its copies are known too."""
+    """A second turn out of one record. Its identities derive from those of `turn`, so a fork's copy gets the same."""
     identity, *aliases = (digest(name.hex(), role, number) for name in (turn.identity, *turn.aliases))
     other = copy(turn)
     other.role, other.text, other.identity, other.aliases = role, text, identity, tuple(aliases)

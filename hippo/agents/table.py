@@ -17,7 +17,6 @@ class Row(NamedTuple):
 
 
 _OPENCODE_DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
-_CURSOR_DATABASE = "Cursor/User/globalStorage/state.vscdb"
 # Cursor and Copilot have no prefix: they run Claude Code's hooks too, which must name a session as their own do.
 TABLE = {
     "claude-code": Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
@@ -43,11 +42,10 @@ TABLE = {
     "cursor": Row(
         "~/.cursor",
         (
-            *("projects/*/agent-transcripts", "${CURSOR_CONFIG_DIR}/projects/*/agent-transcripts"),
-            *(
-                f"${{XDG_CONFIG_HOME:-~/.config}}/{_CURSOR_DATABASE}",
-                f"~/Library/Application Support/{_CURSOR_DATABASE}",
-            ),
+            "projects/*/agent-transcripts",
+            "${CURSOR_CONFIG_DIR}/projects/*/agent-transcripts",
+            "${XDG_CONFIG_HOME:-~/.config}/Cursor/User/globalStorage/state.vscdb",
+            "~/Library/Application Support/Cursor/User/globalStorage/state.vscdb",
         ),
         files=r"/state\.vscdb|/agent-transcripts/.*\.txt",
     ),

@@ -1,11 +1,14 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Explain, Json, Option, Repo, Words
 from hippo.cli.terminal import say, say_json, styled, tell, warn
-
-if TYPE_CHECKING:
-    from hippo.context.ranked import Ranked
+from hippo.context.audience import Audience
+from hippo.context.block import Request, build_context
+from hippo.context.ranked import Ranked
+from hippo.context.relative_paths import relative_path
+from hippo.errors import HippoError
+from hippo.notes.library import open_library
 
 
 def command(
@@ -27,27 +30,20 @@ def command(
       hippo context --task "uploads time out behind the proxy"
       hippo context --path src/api/upload.py src/api/auth.py --explain
     """
-    from hippo.context.audience import Audience
-    from hippo.context.block import Request, build_context
-    from hippo.context.relative_paths import relative_path
     from hippo.dream.state import failure_notice
-    from hippo.errors import HippoError
-    from hippo.notes.library import open_library
 
     if more_paths and not path:
         raise HippoError(f'{more_paths[0]!r} follows no option; write --task "..." in quotes, or --path FILE')
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
-    paths = [
-        relative_path(name, workspace, environment.current_folder()) for name in [*(path or []), *(more_paths or [])]
-    ]
+    named = [*(path or []), *(more_paths or [])]
+    paths = [relative_path(name, workspace, environment.current_folder()) for name in named]
     audience = Audience.of(home, workspace, repo)
     notices = [notice] if (notice := failure_notice(workspace)) else []
     with open_library(home, workspace) as library:
         block = build_context(library, Request(task, paths, audience, budget, notices=notices, words=words))
     if as_json:
-        say_json(
-            {**block.summary(), **({"explain": [ranked.explained() for ranked in block.ranking]} if explain else {})}
-        )
+        explained = {"explain": [ranked.explained() for ranked in block.ranking]} if explain else {}
+        say_json({**block.summary(), **explained})
         return
     if block.text:
         say(block.text)
@@ -58,7 +54,7 @@ def command(
         print_explanation(block.ranking)
 
 
-def print_explanation(ranking: "list[Ranked]") -> None:
+def print_explanation(ranking: list[Ranked]) -> None:
     for place, ranked in enumerate(ranking, 1):
         fate = styled(f"{ranked.fate:<16}", "green" if ranked.fate == "served" else "dim")
         print(f"{place:>3} {fate} {ranked.score:.3f} {styled(ranked.label(), 'cyan')}: {styled(ranked.why)}")

@@ -8,13 +8,13 @@ from hippo.cli import environment
 from hippo.cli.options import Json, Option
 from hippo.cli.terminal import say, say_json, styled
 from hippo.errors import HippoError
+from hippo.home import Home
+from hippo.settings import Workspace, find_workspace
 from hippo.text.words import counted
 from hippo.times import now
 
 if TYPE_CHECKING:
     from hippo.doctor.checks import Finding
-    from hippo.home import Home
-    from hippo.settings import Workspace
 
 _COLOURS = {"ok": "green", "advice": "yellow", "fault": "red"}
 
@@ -57,7 +57,6 @@ def _print(finding: "Finding") -> None:
 def _findings(model: bool) -> "Iterator[Finding]":
     """A check that fails is a finding too, and the others still run."""
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
-    from hippo.settings import find_workspace
 
     warnings: list[str] = []
     home = workspace = project = None
@@ -81,9 +80,9 @@ def _findings(model: bool) -> "Iterator[Finding]":
 
 
 def _checks(
-    home: "Home | None", workspace: "Workspace | None", project: str | None, model: bool
+    home: Home | None, workspace: Workspace | None, project: str | None, model: bool
 ) -> "list[tuple[str, Iterator[Finding]]]":
-    """By name. None has run yet."""
+    """Each with its name. They are generators, so none has run yet."""
     from hippo.doctor import checks
     from hippo.hooks.install import agent_files
     from hippo.models.command import command_asker

@@ -1,17 +1,15 @@
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, tell, warn
 from hippo.errors import HippoError
+from hippo.history import History, open_history
+from hippo.history.forgetting import Plan, Target
 from hippo.text.words import counted, one_line, well_formed
 from hippo.times import minute
-
-if TYPE_CHECKING:
-    from hippo.history import History
-    from hippo.history.forgetting import Plan
 
 _SESSIONS_LISTED = 20
 
@@ -35,14 +33,13 @@ def command(
       hippo forget --session 3f2a --yes
     """
     from hippo.forget.stores import forget_everywhere, known_workspaces, recorded_sessions
-    from hippo.history import open_history
-    from hippo.history.forgetting import Target
 
     given = [value for value in (session, project, phrase) if value is not None]
     if not given or not all(value.strip() for value in given):
         raise HippoError("say what to forget, with --session ID, --project DIR or --phrase TEXT; none may be empty")
-    folder, here = project and os.path.abspath(os.path.expanduser(project)), None
+    folder = project and os.path.abspath(os.path.expanduser(project))
     session, folder, phrase = (value and well_formed(value) for value in (session, folder, phrase))
+    here = None
     with suppress(HippoError):
         here = environment.current_folder()
     with open_history(environment.load_home(warn, download=False), fresh=False) as history:
@@ -71,7 +68,7 @@ def command(
         tell("It goes from the sync folder and your other machines once each has run `hippo sync`.")
 
 
-def _preview(history: "History", plan: "Plan") -> str:
+def _preview(history: History, plan: Plan) -> str:
     if plan.is_empty:
         return "Nothing in the archive matches."
     losses, names = plan.sessions, sorted({*plan.titles, *plan.closed})

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli.options import Option
@@ -37,9 +38,9 @@ def command(
       echo '{"hook_event_name": "SessionStart"}' | hippo hook
     """
     if upkeep:
-        supervise("the ingest after a turn", lambda: _keep_up(upkeep), _UPKEEP_LIMIT_SECONDS)
+        supervise("the ingest after a turn", lambda: _in_background(upkeep, fill=False), _UPKEEP_LIMIT_SECONDS)
     elif fill:
-        supervise("filling the note cache", lambda: _fill_cache(fill), _FILLING_LIMIT_SECONDS)
+        supervise("filling the note cache", lambda: _in_background(fill, fill=True), _FILLING_LIMIT_SECONDS)
     elif os.isatty(0):
         print("hippo hook reads an agent's event from stdin; to set it up, see `hippo hooks --help`", file=sys.stderr)
     else:
@@ -87,8 +88,7 @@ def _answer(agent: str, deadline: float) -> None:
         return
     from hippo.hooks.answer import serve
 
-    home = _home()
-    if text := serve(home, workspace, payload, now(), deadline, lambda: _start("--fill", payload)):
+    if text := serve(_home(), workspace, payload, now(), deadline, lambda: _start("--fill", payload)):
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
 
 
@@ -101,22 +101,14 @@ def _start(job: str, payload: "Payload") -> None:
     Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
-def _keep_up(folder: str) -> None:
-    from pathlib import Path
-
-    from hippo.hooks.upkeep import keep_up
+def _in_background(folder: str, *, fill: bool) -> None:
+    from hippo.hooks.upkeep import fill_cache, keep_up
 
     os.nice(10)
-    keep_up(_home(), Path(folder), now())
-
-
-def _fill_cache(folder: str) -> None:
-    from pathlib import Path
-
-    from hippo.hooks.upkeep import fill_cache
-
-    os.nice(10)
-    fill_cache(_home(), Path(folder))
+    if fill:
+        fill_cache(_home(), Path(folder))
+    else:
+        keep_up(_home(), Path(folder), now())
 
 
 def _home() -> "Home":

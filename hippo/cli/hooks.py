@@ -1,6 +1,6 @@
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,7 @@ from hippo.agents.table import AGENTS
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, styled
 from hippo.errors import one_of
-
-if TYPE_CHECKING:
-    from hippo.hooks.install import AgentFiles, Launcher
+from hippo.hooks.install import CARRIED, AgentFiles, Launcher, agent_files, plan
 
 SETTINGS = {
     "help": """Connect hippo to an agent, or disconnect it.
@@ -56,15 +54,11 @@ def uninstall(agent: Agent, dry_run: DryRun = False, yes: Yes = False) -> None:
 SUBCOMMANDS = (install, uninstall)
 
 
-def _files_of(agent: str) -> "AgentFiles":
-    from hippo.hooks.install import agent_files
-
+def _files_of(agent: str) -> AgentFiles:
     return agent_files(one_of("--agent", agent.strip(), AGENTS), os.environ)
 
 
-def _launcher() -> "Launcher":
-    from hippo.hooks.install import CARRIED, Launcher
-
+def _launcher() -> Launcher:
     # Links are not followed: a virtual environment's python is one, and pipx's stays put across upgrades.
     script = os.path.abspath(sys.argv[0])
     direct = os.path.basename(script) == "hippo" and os.path.isfile(script) and os.access(script, os.X_OK)
@@ -76,8 +70,7 @@ def _launcher() -> "Launcher":
     return Launcher((script,) if direct else (sys.executable, "-P", "-m", "hippo"), variables)
 
 
-def _change(files: "AgentFiles", launcher: "Launcher | None", settled: str, dry_run: bool, yes: bool) -> bool:
-    from hippo.hooks.install import plan
+def _change(files: AgentFiles, launcher: Launcher | None, settled: str, dry_run: bool, yes: bool) -> bool:
     from hippo.text.redact import Redactor
 
     changes = plan(files, launcher)

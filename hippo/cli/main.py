@@ -8,38 +8,9 @@ import sys
 from importlib import import_module
 
 from hippo.cli.quick import read_arguments
+from hippo.command_names import COMMANDS
 from hippo.errors import HippoError
 
-# Each is a module beside this one, with a function `command`, a tuple of `SUBCOMMANDS`, or both.
-COMMANDS = (
-    "init",
-    "trust",
-    "ingest",
-    "recall",
-    "context",
-    "search",
-    "stale",
-    "dream",
-    "learn",
-    "review",
-    "revert",
-    "remember",
-    "doctor",
-    "hooks",
-    "served",
-    "hook",
-    "mcp",
-    "eval",
-    "case",
-    "label",
-    "sessions",
-    "show",
-    "fix",
-    "export",
-    "forget",
-    "projects",
-    "sync",
-)
 # Plain calls of these skip typer.
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
@@ -57,14 +28,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    first = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
-        try:
-            if first in QUICK:
-                _run_quickly(first)
-            _run_with_typer(first)
-        finally:
-            sys.stdout.flush()
+        _run(sys.argv[1] if len(sys.argv) > 1 else "")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
@@ -81,21 +46,21 @@ def main() -> None:
         sys.exit(1)
 
 
-def _run_quickly(name: str) -> None:
-    """Returns only if the arguments need typer."""
-    command = import_module(f"hippo.cli.{name}").command
-    values, unread = read_arguments(command, sys.argv[2:])
-    if not unread:
-        command(**values)
-        sys.exit(0)
+def _run(name: str) -> None:
+    try:
+        if name in QUICK:
+            command = import_module(f"hippo.cli.{name}").command
+            values, unread = read_arguments(command, sys.argv[2:])
+            if not unread:
+                command(**values)
+                return
+        from hippo.cli.app import build_app
 
-
-def _run_with_typer(name: str) -> None:
-    from hippo.cli.app import build_app
-
-    # Building only the command being run spares it the imports of the others.
-    app = build_app([name]) if name in COMMANDS else build_app(COMMANDS, completion=True)
-    app(prog_name="hippo")
+        # Building only the command being run spares it the imports of the others.
+        app = build_app([name]) if name in COMMANDS else build_app(COMMANDS, completion=True)
+        app(prog_name="hippo")
+    finally:
+        sys.stdout.flush()  # here, so that a closed pipe is raised where `main` can catch it
 
 
 def _describe(error: Exception) -> list[str]:

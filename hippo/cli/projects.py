@@ -1,15 +1,14 @@
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, styled, tell, warn
+from hippo.history import open_history
+from hippo.history.projects.adoption import Orphan
+from hippo.history.projects.listing import Usage
 from hippo.text.words import counted, one_line
 from hippo.times import minute
-
-if TYPE_CHECKING:
-    from hippo.history.projects.adoption import Orphan
-    from hippo.history.projects.listing import Usage
 
 _PATH_CHARS = 1000
 
@@ -24,8 +23,6 @@ def command(as_json: Json = False) -> None:
       hippo projects
       hippo projects adopt
     """
-    from hippo.history import open_history
-
     with open_history(environment.load_home(warn, download=False)) as history:
         found = history.projects()
     if as_json:
@@ -63,8 +60,6 @@ def adopt(
       hippo projects adopt --yes ~/old/api
       hippo projects adopt --undo ~/old/api
     """
-    from hippo.history import open_history
-
     project = environment.current_project()
     named = [os.path.realpath(os.path.expanduser(folder)) for folder in folders or []]
     with open_history(environment.load_home(warn, download=False), fresh=False) as history:
@@ -96,7 +91,7 @@ def adopt(
 SUBCOMMANDS = (adopt,)
 
 
-def _preview(orphans: list["Orphan"], project: str) -> str:
+def _preview(orphans: list[Orphan], project: str) -> str:
     if not orphans:
         return (
             f"Nothing to adopt into {_path(project)}. `hippo projects` lists the folders; name one to adopt it anyway."
@@ -118,11 +113,11 @@ def _report_undone(paths: list[str], *, dry_run: bool, as_json: bool) -> None:
         say("This project has adopted no such folder.")
 
 
-def _counts(usage: "Usage") -> str:
+def _counts(usage: Usage) -> str:
     return f"{counted(len(usage.sessions), 'session')}, {counted(usage.turns, 'turn')}"
 
 
-def _state(usage: "Usage") -> str:
+def _state(usage: Usage) -> str:
     if usage.adopted:
         return "  (adopted)"
     return "" if os.path.isdir(usage.path) else "  (not on this machine)"

@@ -5,6 +5,9 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, warn
 from hippo.errors import HippoError
+from hippo.files import decode
+from hippo.notes.library import open_library
+from hippo.settings import Workspace
 from hippo.times import now
 
 
@@ -31,10 +34,7 @@ def command(
       hippo remember "Never edit a migration that has shipped." --scope 'db/migrations/**'
       hippo remember --personal "Answer me in British English." --scope '**'
     """
-    from hippo.files import decode
-    from hippo.notes.library import open_library
     from hippo.notes.remember import remember
-    from hippo.settings import Workspace
     from hippo.text.redact import Redactor
 
     home = environment.load_home(warn)

@@ -4,6 +4,10 @@ from hippo.cli import environment
 from hippo.cli.context import print_explanation
 from hippo.cli.options import Argument, Explain, Json, Repo, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
+from hippo.context.audience import Audience
+from hippo.context.block import search_notes
+from hippo.context.ranked import SERVED
+from hippo.notes.library import open_library
 
 
 def command(
@@ -19,11 +23,6 @@ def command(
     Example:
       hippo search how do we roll back a migration
     """
-    from hippo.context.audience import Audience
-    from hippo.context.block import search_notes
-    from hippo.context.ranked import SERVED
-    from hippo.notes.library import open_library
-
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     audience = Audience.of(home, workspace, repo)
     with open_library(home, workspace) as library:

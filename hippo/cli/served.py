@@ -1,12 +1,10 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, styled, tell, warn
+from hippo.context.session_records import Event, Record, find_record, list_records
 from hippo.text.words import counted, one_line
-
-if TYPE_CHECKING:
-    from hippo.context.session_records import Event, Record
 
 
 def command(
@@ -22,8 +20,6 @@ def command(
       hippo served --list
       hippo served 3f2a --json
     """
-    from hippo.context.session_records import find_record, list_records
-
     workspace = environment.require_workspace(warn)
     if not list_all:
         record = find_record(workspace, session, warn)
@@ -42,13 +38,13 @@ def command(
             print(_headline(record), styled(one_line(record.task, 70)), sep="  ")
 
 
-def _headline(record: "Record") -> str:
+def _headline(record: Record) -> str:
     notes = counted(len({path for event in record.events for path in event.served}), "note")
     about = "  ".join([record.tool, record.ended[:16].replace("T", " "), f"{notes} served"])
     return f"{styled(record.id, 'cyan')}  {styled(about, 'dim')}"
 
 
-def _print_record(record: "Record") -> None:
+def _print_record(record: Record) -> None:
     print(_headline(record))
     for event in record.events:
         print(f"{event.number:>3}  {styled(event.time[11:16], 'dim')}  {styled(_occasion(event), 'bold')}")
@@ -63,7 +59,7 @@ def _print_record(record: "Record") -> None:
     say(f"To keep a miss as an eval case: hippo case --session {record.id} --event N --expect NOTE")
 
 
-def _occasion(event: "Event") -> str:
+def _occasion(event: Event) -> str:
     about = one_line(event.prompt or ", ".join(event.paths), 90)
     kind = f"{event.kind} (subagent {event.subagent})" if event.subagent else event.kind
     return f"{kind}: {about}" if about else kind

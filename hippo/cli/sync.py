@@ -4,7 +4,9 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json
 from hippo.cli.terminal import progress_line, say, say_json, tell, warn
+from hippo.history import open_history
 from hippo.text.words import counted
+from hippo.times import now
 
 
 def command(
@@ -22,17 +24,13 @@ def command(
     Examples:
       hippo sync ~/Sync/hippo
     """
-    from hippo import times
     from hippo.forget.stores import forget_everywhere
-    from hippo.history import open_history
 
     home = environment.load_home(warn, download=False)
     with open_history(home, fresh=False) as history, progress_line() as progress:
         history.ingest(progress=progress)
         here = environment.current_folder()
-        done = history.sync(
-            folder.expanduser(), lambda plan: forget_everywhere(history, plan, here), times.now(), progress
-        )
+        done = history.sync(folder.expanduser(), lambda plan: forget_everywhere(history, plan, here), now(), progress)
     if done.files_waiting:
         warn(f"{counted(done.files_waiting, 'file')} in {folder} had not arrived whole; the next sync tries again")
     if as_json:

@@ -6,13 +6,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from hippo.errors import HippoError
+from hippo.progress import Progress
 from hippo.text.words import printable
-
-if TYPE_CHECKING:
-    from hippo.progress import Progress
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
@@ -80,7 +78,7 @@ def confirm(question: str, refusal: str) -> None:
 
 
 @contextmanager
-def progress_line() -> Iterator["Progress"]:
+def progress_line() -> Iterator[Progress]:
     """One line on a terminal that is rewritten in place, and nothing in a pipe."""
     shown = 0.0
 

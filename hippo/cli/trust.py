@@ -4,6 +4,8 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Option, Yes
 from hippo.cli.terminal import confirm, say, warn
+from hippo.notes.consent import give_consent, withdraw_consent
+from hippo.notes.places import survey
 from hippo.settings import Workspace
 from hippo.text.words import counted
 
@@ -22,8 +24,6 @@ def command(
       hippo trust
       hippo trust --revoke
     """
-    from hippo.notes.consent import give_consent, withdraw_consent
-
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     home.create()
     if revoke:
@@ -49,7 +49,6 @@ def command(
 def _awaiting(workspace: Workspace) -> dict[str, Path]:
     """Each target that needs consent, with the path that leads there."""
     from hippo.eval.cases import DEFAULT_FILE
-    from hippo.notes.places import survey
 
     found = survey(workspace, warn)
     found.admits(workspace, workspace.root / DEFAULT_FILE)

@@ -112,9 +112,8 @@ def check_encoder(home: Home) -> Iterator[Finding]:
     if not home.models.encoder_name:
         yield Finding("encoder", OK, "switched off in config.toml, so words alone rank")
     elif encoder := home.models.encoder:
-        yield Finding(
-            "encoder", OK, f"{home.models.encoder_name} ({len(encoder.encode('a check').sentence)} dimensions)"
-        )
+        dimensions = len(encoder.encode("a check").sentence)
+        yield Finding("encoder", OK, f"{home.models.encoder_name} ({dimensions} dimensions)")
     else:
         fix = 'run this again when online, or set encoder in config.toml to a folder with the model (or "" for none)'
         yield Finding("encoder", FAULT, home.models.encoder_problem, fix)

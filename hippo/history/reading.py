@@ -89,7 +89,7 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
 def resume_command(archive: Archive, session: Session) -> str:
     """What reopens a session in its agent. A subagent cannot be resumed, so it gives its parent's."""
     parent = parent_of(session.id)
-    command = shlex.join(agent_named(session.agent).resume(bare_id(parent)))
+    command = shlex.join(word.format(bare_id(parent)) for word in agent_named(session.agent).resume.split())
     if parent != session.id and archive.ordinals(parent):
         session = archive.find_session(parent)
     # Some agents find a session only from the folder that it started in.

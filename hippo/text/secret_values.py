@@ -24,7 +24,7 @@ _PROGRAMS_OWN = (
     r"|[A-Z\d]+(?:_[A-Z\d]+){2}|[a-z_\d]+\.[A-Z]\w*[a-z]{2}\Z|.*\.[a-z]{1,4}(?::\d+)*\Z|.*[(\[{<\\]"
 )
 _WORDS = frozenset(
-    "none null nil undefined true false yes on off str string text bytes int bool boolean any unknown number object "  # noqa: SIM905
+    "none null nil undefined true false yes on off str string text bytes int bool boolean any unknown number object "
     "optional required hidden empty unset missing invalid incorrect wrong failed denied default value varchar "
     "pass pwd password passwd passphrase secret token key todo tbd prompt ask auto enabled disabled inherit await "
     "new not the lambda function async self this include omit same-origin option options flag argument requires".split()

@@ -28,7 +28,7 @@ STOP_WORDS = frozenset(
     did didn do does doesn doing don during each for from had has have having he her here hers him his how i if in into
     is isn it its just let ll m me my of on or our ours please re s she should so some such t than that the their theirs
     them then there these they this those through to too us ve very was wasn we were what when where which while who
-    whom whose why will with would you your yours""".split()  # noqa: SIM905
+    whom whose why will with would you your yours""".split()
 )
 
 
