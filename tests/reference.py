@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 import typer
@@ -39,19 +40,33 @@ def row(parameter):
     return f"| `{name}` | {parameter.help or ''}{default} |"
 
 
-def section(name, command):
+def rows(command):
+    return [row(parameter) for parameter in command.params if not parameter.hidden]
+
+
+def table(lines):
+    return "\n".join(["| Takes | Meaning |", "|---|---|", *lines])
+
+
+def section(name, command, shared):
     about, _, examples = inspect.cleandoc(command.help).partition("\b")
     parts = [f"## {name}", about.strip()]
     if lines := re.findall(r"^  (.*)", examples, re.MULTILINE):
         parts.append("\n".join(["```sh", *lines, "```"]))
-    if rows := [row(parameter) for parameter in command.params if not parameter.hidden]:
-        parts.append("\n".join(["| Takes | Meaning |", "|---|---|", *rows]))
+    if own := [line for line in rows(command) if line not in shared]:
+        parts.append(table(own))
+    if others := [line.split("`")[1].split()[0].rstrip(",") for line in rows(command) if line in shared]:
+        parts.append(f"[Shared](#shared-options): {', '.join(f'`{flag}`' for flag in others)}.")
     return "\n\n".join(parts) + "\n"
 
 
 def page():
     app = typer.main.get_command(build_app(COMMANDS))
-    return "\n".join([OPENING, *(section(name, command) for name, command in commands(app, "hippo"))])
+    found = dict(commands(app, "hippo"))
+    uses = Counter(line for command in found.values() for line in rows(command))
+    shared = [line for line, count in uses.items() if count > 2]
+    sections = [section(name, command, shared) for name, command in found.items()]
+    return "\n".join([OPENING, *sections, f"## Shared options\n\n{table(shared)}\n"])
 
 
 if __name__ == "__main__":
