@@ -116,7 +116,7 @@ class Lines:
             return []
         with suppress(ValueError):
             # The standard parser takes lone surrogates and raw control characters.
-            if isinstance(value := json.loads(decode(line)[0], strict=False), dict):
+            if isinstance(value := json.loads(decode(line.replace(b"\0", rb"\u0000"))[0], strict=False), dict):
                 return [mended(value)]
         self._skip(BROKEN, final)
         return _salvage(line.decode(errors="replace")) if final else []

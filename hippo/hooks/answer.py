@@ -12,9 +12,7 @@ from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
 from hippo.context.eagerness import FLOORS, Unasked
-from hippo.context.habits import has_learned
 from hippo.context.loaded import imported_by, loaded_notes
-from hippo.context.question import read_question
 from hippo.context.ranked import ALREADY_SERVED, Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
@@ -63,7 +61,7 @@ def serve(
     if kind == START:
         payload = payload._replace(action=Action(read=tuple(changed_files(workspace.checkout))))
     until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
-    with open_library(home, workspace, hurry=Hurry(until, list(read_question(payload.prompt).terms))) as library:
+    with open_library(home, workspace, hurry=Hurry(until, _terms(payload.prompt))) as library:
         earlier = Record(payload.session)
         with suppress(HippoError, OSError):  # logged below, when writing fails too
             earlier = load_record(workspace, payload.session)
@@ -167,7 +165,17 @@ def _task(payload: Payload, record: Record) -> tuple[str | None, str]:
     return prompts[-1], "".join(prompts[-2:-1])
 
 
+def _terms(prompt: str) -> list[str]:
+    if not prompt:
+        return []  # and the hook for a file is spared the imports
+    from hippo.context.question import read_question
+
+    return list(read_question(prompt).terms)
+
+
 def _is_cold(home: Home, library: Library) -> bool:
+    from hippo.context.habits import has_learned
+
     notes = library.servable
     lacks_vectors = library.models.encoder_id and unencoded(library, notes)
     return bool(lacks_vectors) or (home.archive.exists() and not has_learned(library))

@@ -5,6 +5,7 @@ import unicodedata
 from hippo.text.words import is_unspaced, tokens
 
 AS_TYPED, ANY_CASE, SAME_WORDS, INSIDE_WORDS = 4, 3, 2, 1
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _QUOTES = ('""', "''", "``", "“”", "‘’", "«»", "„“", "「」")
 
 
@@ -37,7 +38,7 @@ class Phrase:
 
 def _loosen(text: str) -> str:
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(dict(zip(map(ord, "‘’“”"), "''\"\"", strict=True)))
+        text = unicodedata.normalize("NFC", text).translate(_STRAIGHT)
     return " ".join(text.lower().split())
 
 
