@@ -10,7 +10,7 @@ import yaml
 from hippo.errors import HippoError
 from hippo.eval.cases import Entry, Project, case_entries
 from hippo.eval.checks import Checks
-from hippo.eval.targets import Target
+from hippo.eval.shown import Target
 from hippo.files import decode, fingerprint, read_text, write_atomic
 from hippo.settings import ignore_warning
 

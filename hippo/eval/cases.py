@@ -12,7 +12,8 @@ from hippo.context.audience import Audience
 from hippo.errors import HippoError
 from hippo.eval.checks import Checks, quoted
 from hippo.eval.conversations import Prompt, is_typed
-from hippo.eval.targets import Target, find_target
+from hippo.eval.shown import Target
+from hippo.eval.targets import find_target
 from hippo.history import History
 from hippo.notes.frontmatter import load_yaml
 from hippo.notes.library import Library

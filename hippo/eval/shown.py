@@ -23,6 +23,26 @@ class Shown(NamedTuple):
         return label(self.note, ", ".join(filter(None, self.headings)))
 
 
+class Target(NamedTuple):
+    """A note that a case names, or some of its sections."""
+
+    note: Note
+    heading: str = ""
+    sections: Sequence[Section] = ()  # those with that heading
+
+    def __str__(self) -> str:
+        return label(self.note, self.heading)
+
+    def is_in(self, shown: Shown) -> bool:
+        if shown.note is not self.note:
+            return False
+        return not self.heading or any(self._covers(own, other) for own in self.sections for other in shown.sections)
+
+    def _covers(self, own: Section, other: Section) -> bool:
+        """A heading with no text of its own stands for the sections under it."""
+        return own == other or (not self.note.text_of(own) and other.path[: len(own.path)] == own.path)
+
+
 def label(note: Note, heading: str) -> str:
     return f"{note.path}#{heading}" if heading else note.path
 

@@ -1,36 +1,14 @@
-"""The note or section that a case names."""
+"""Finding the note or section that a case names."""
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from hippo.context.audience import Audience
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import quoted
-from hippo.eval.shown import Shown, label
+from hippo.eval.shown import Target
 from hippo.notes.note import Note
 from hippo.notes.places import same_name
-from hippo.text.markdown import Section
-
-
-class Target(NamedTuple):
-    """A note that a case names, or some of its sections."""
-
-    note: Note
-    heading: str = ""
-    sections: Sequence[Section] = ()  # those with that heading
-
-    def __str__(self) -> str:
-        return label(self.note, self.heading)
-
-    def is_in(self, shown: Shown) -> bool:
-        if shown.note is not self.note:
-            return False
-        return not self.heading or any(self._covers(own, other) for own in self.sections for other in shown.sections)
-
-    def _covers(self, own: Section, other: Section) -> bool:
-        """A heading with no text of its own stands for the sections under it."""
-        return own == other or (not self.note.text_of(own) and other.path[: len(own.path)] == own.path)
 
 
 def find_target(written: str, notes: Sequence[Note], audience: Audience) -> Target:
