@@ -15,10 +15,9 @@ from hippo.eval.curves import trade_off
 from hippo.eval.hook_session import HookSession, Served
 from hippo.eval.results import Curve, Miss, Outcome, Result, Shares, Table, ratio
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.shown import Shown
+from hippo.eval.shown import Shown, Target
 from hippo.eval.suites.context import why_missed
 from hippo.eval.suites.suite import Run, Suite
-from hippo.eval.targets import Target
 from hippo.text.words import one_line
 
 _PROMPT_CHARS = 120
