@@ -43,7 +43,7 @@ class Decider:
     raced: set[str] = field(default_factory=set)  # notes that someone else changed
 
     def __post_init__(self) -> None:
-        self._notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
+        self.notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
         self._known = self.desk.known()
         self._awaited = replacements.awaited_texts(self.desk.queue.pending())
         self._reviewed: set[tuple[str, ...]] = set()
@@ -96,9 +96,9 @@ class Decider:
 
     def _swap(self, proposal: Proposal) -> Swap | None:
         """A rename is of a name that the code has lost, or that the model gives alone, or changes in several places."""
-        code, note = self.gatherer.code, self._notes.get(proposal.note)
+        code, note = self.gatherer.code, self.notes.get(proposal.note)
         found = list(swaps(proposal.old, proposal.new))
-        gone = [swap for swap in found if code and code.is_gone(proposal.note, swap[0])]
+        gone = [swap for swap in found if code and code.by_name.is_gone(proposal.note, swap[0])]
         alone = [swap for swap in found if note and is_bare(proposal.old, swap[0]) and note.text.count(swap[0]) > 1]
         return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
 
@@ -106,9 +106,9 @@ class Decider:
         proposal = outcome.proposal
         if proposal.flaw:
             raise Refusal(proposal.flaw)
-        if proposal.note not in (prompt.notes if prompt else self._notes):
+        if proposal.note not in (prompt.notes if prompt else self.notes):
             raise Refusal("the note was not in the prompt")
-        note = self._notes[proposal.note]
+        note = self.notes[proposal.note]
         for old, new in self._renamed:  # the prompt may show the note as it was before them
             if proposal.old not in note.text:
                 proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
@@ -134,7 +134,7 @@ class Decider:
     def _settle(self, outcome: Outcome, prompt: Prompt | None) -> None:
         checked, swap = self._check(outcome, prompt), self._swap(outcome.proposal)
         edit = checked.edit
-        everywhere = renaming(self._notes.values(), *swap, self._awaited) if swap else []
+        everywhere = renaming(self.notes.values(), *swap, self._awaited) if swap else []
         if checked.kind != CORRECTION or sum(len(change.splices) for change in everywhere) < 2:
             swap, everywhere = None, []
         shared = self._confirmed.get(outcome.proposal) if checked.kind != CORRECTION else None
@@ -169,7 +169,7 @@ class Decider:
             report=dream.file.name if dream.file else "",
         ).id
         outcome.status = APPLIED
-        self._notes |= {change.before.path: change.after for change in changes}
+        self.notes |= {change.before.path: change.after for change in changes}
         dream.made += changes
 
     def _leave(self, outcome: Outcome, checked: Checked, swap: Swap | None, changes: list[Change]) -> None:

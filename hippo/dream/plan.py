@@ -64,7 +64,7 @@ class Plan:
                 break
             prompts.append(prompt)
             tokens += prompt.tokens
-        cases = [case for prompt in prompts for case in prompt.cases]
+        cases = sorted((case for prompt in prompts for case in prompt.cases), key=lambda case: -len(case.doubts))
         sections = [
             {
                 "note": part.note,
@@ -108,7 +108,8 @@ def open_plan(
         cases = gatherer.cases(notes, progress)
         limit, by_part = home.config.dream_prompt_tokens, gatherer.code is not None
         prompter = Prompter(pack, turns, gatherer.redact, limit, by_part=by_part)
-        yield Plan(scope, gatherer, prompter, notes, cases, list(Batches(prompter, gatherer.notes).prompts(cases)))
+        prompts = sorted(Batches(prompter, gatherer.notes).prompts(cases), key=lambda prompt: -prompt.doubts)
+        yield Plan(scope, gatherer, prompter, notes, cases, prompts)
 
 
 def plan_dream(

@@ -3,15 +3,17 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
 
+from hippo.dream.asking.batches import Batches
 from hippo.dream.asking.calls import Caller, CapReached
 from hippo.dream.asking.pack import load_pack
-from hippo.dream.asking.replies import read_proposal, read_proposals
+from hippo.dream.asking.replies import Request, read_proposal, read_reply
 from hippo.dream.checking.check import CORRECTION, RENAME
 from hippo.dream.decide import Decider
 from hippo.dream.evidence.gather import Case
+from hippo.dream.evidence.look_up import second_look
 from hippo.dream.evidence.seen import save_seen
 from hippo.dream.plan import Plan, Scope, ingest, open_plan
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, Outcome
@@ -28,6 +30,8 @@ from hippo.settings import Workspace
 from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 from hippo.times import iso
+
+SECOND_LOOK_SHARE = 0.55  # the rest is for its replies and reviews
 
 
 def run_dream(
@@ -133,25 +137,41 @@ def _carry_out(
 
 def _ask(plan: Plan, decider: Decider, state: State, answered: list[Case], progress: Progress) -> None:
     """Adds to `answered` as it goes."""
-    dream, unreadable = decider.dream, 0
+    dream, unreadable, requests = decider.dream, 0, list[list[Request]]()
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
         decider.decide(earlier, None, progress)
         for done, prompt in enumerate(plan.prompts):
             progress(f"Asking the model ({done + 1} of {len(plan.prompts)})", 0, 0)
-            proposals = decider.caller.answer(PROPOSER, prompt, read_proposals)
+            reply = decider.caller.answer(PROPOSER, prompt, read_reply)
             dream.saw(prompt)
-            if proposals is None:
+            if reply is None:
                 unreadable += sum(len(case.claims) for case in prompt.cases)
                 continue
             try:
-                decider.decide(proposals, prompt, progress)
+                decider.decide(reply.proposals, prompt, progress)
             except CapReached:  # the proposals that still await their review are carried
                 answered += prompt.cases
                 raise
             answered += prompt.cases
+            requests.append([request for request in reply.requests if request.note in prompt.notes])
+        # Each reply gave its most pressing requests first.
+        _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each], progress)
     if unreadable:
         dream.failure = (
             f"the model's replies were malformed, which leaves {unreadable} of {dream.claims_with_evidence} claims "
             "for the next run; check model_command in config.toml"
         )
+
+
+def _look_again(plan: Plan, decider: Decider, requests: list[Request], progress: Progress) -> None:
+    """Shows the code that the proposer asked for, once, in a share of the tokens that the run has left."""
+    if not (requests and plan.gatherer.code):
+        return
+    room = (decider.caller.config.dream_max_tokens - decider.dream.tokens) * SECOND_LOOK_SHARE
+    cases = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
+    for prompt in Batches(plan.prompter, decider.notes).prompts(cases):
+        progress("Showing the model the code that it asked for", 0, 0)
+        reply = decider.caller.answer(PROPOSER, prompt, read_reply)
+        decider.dream.saw(prompt)
+        decider.decide(reply.proposals if reply else [], prompt, progress)

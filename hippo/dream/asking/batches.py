@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from itertools import groupby
 
 from hippo.dream.asking.calls import count_tokens
-from hippo.dream.asking.prompts import Prompt, Prompter
+from hippo.dream.asking.prompts import ASKED, Prompt, Prompter
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.gather import Case
 
@@ -55,6 +55,6 @@ class Batches:
             texts = [note.path, note.text]
         else:
             texts = [note.path, *(prompter.block(note, claim.block) for claim in case.claims)]
-        texts += map(prompter.turn, case.excerpts)
+        texts += [*map(prompter.turn, case.excerpts), *(f"{ASKED} {claim}" for claim in case.asked)]
         costs: Costs = {text: count_tokens(text) + 8 for text in texts}
         return costs | {snippet: snippet.tokens for snippet in case.code}

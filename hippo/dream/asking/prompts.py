@@ -17,6 +17,8 @@ from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso_date
 
+ASKED = "A second and last look, with the code that you asked for. Your earlier proposals stand. In doubt"
+BEST = 6  # of a section's snippets, those that it points back to if they were shown earlier
 WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a prompt is shown in parts
 
 
@@ -26,6 +28,10 @@ class Prompt(Question):
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
     code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
     cases: tuple[Case, ...] = ()
+
+    @property
+    def doubts(self) -> int:
+        return sum(len(case.doubts) for case in self.cases)
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -48,7 +54,12 @@ class Prompter:
         if self.by_part:
             for case in sorted(cases, key=lambda case: (case.part.note, case.part.start)):
                 new = [snippet for snippet in case.code if snippet not in code]
-                pieces += [self.part(notes[case.part.note], case.part), *_code(new)]
+                pieces.append(self.part(notes[case.part.note], case.part))
+                if case.asked:
+                    pieces.append(self.quoted(ASKED, "\n".join(dict.fromkeys(case.asked))))
+                pieces += _code(new)
+                if above := {each.path for each in case.code[:BEST] if each.path and each not in new}:
+                    pieces.append(f"See also above: {one_line(', '.join(sorted(above)), 500)}")
                 code += new
         else:
             for path in paths:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from hippo.models.replies import answers
 from hippo.text.words import well_formed
 
+MAX_REQUESTS = 12
+
 
 class Citation(NamedTuple):
     turn: str
@@ -37,6 +39,19 @@ class Proposal:
     def summary(self) -> dict[str, Any]:
         evidence = [cited._asdict() for cited in self.evidence]
         return {"note": self.note, "old": self.old, "new": self.new, "evidence": evidence, "reason": self.reason}
+
+
+class Request(NamedTuple):
+    """For more code on one claim."""
+
+    note: str
+    claim: str
+    search: str
+
+
+class Reply(NamedTuple):
+    proposals: list[Proposal]
+    requests: list[Request]
 
 
 class Verdict(NamedTuple):
@@ -71,10 +86,17 @@ def read_proposal(fields: object) -> Proposal:
     return Proposal(note.strip().removeprefix("./"), old, new, citations_in(fields), reason, flaw)
 
 
-def read_proposals(reply: str) -> list[Proposal] | None:
-    """None where the reply is malformed."""
-    lists = [answer["proposals"] for answer in answers(reply, "proposals") if isinstance(answer["proposals"], list)]
-    return [read_proposal(fields) for fields in lists[-1]] if lists else None
+def read_reply(reply: str) -> Reply | None:
+    """None where the reply is malformed. A request that is malformed is passed over."""
+    given = [answer for answer in answers(reply, "proposals") if isinstance(answer["proposals"], list)]
+    if not given:
+        return None
+    asked = given[-1].get("look_up")
+    requests = [
+        Request(*(text_of(fields, key).strip()[:300] for key in Request._fields))
+        for fields in (asked[:MAX_REQUESTS] if isinstance(asked, list) else ())
+    ]
+    return Reply([read_proposal(fields) for fields in given[-1]["proposals"]], list(filter(all, requests)))
 
 
 def read_verdict(reply: str) -> Verdict | None:

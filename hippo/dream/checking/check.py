@@ -33,7 +33,7 @@ class Checked:
 
 def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> Checked:
     """Raises a Refusal that says which check failed."""
-    gone = gatherer.code.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
+    gone = gatherer.code.by_name.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
     if not proposal.evidence and not (gone and edit.only_removes):
         raise Refusal("it cites no evidence")
     if len(proposal.evidence) > MAX_CITATIONS:

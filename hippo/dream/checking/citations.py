@@ -63,13 +63,11 @@ def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
 
 
 def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
-    """A hunk that removed one of the notes' names."""
+    """A hunk of the kinds that a prompt shows."""
     words = loosely(quote)
-    for name, removals in code.names.removals.items():
-        for hunk in (hunk for removal in removals for hunk in removal.hunks if hunk.path == path):
-            text = "\n".join(line[1:] for line in hunk.lines)
-            if words and words in loosely(text) and code.names.checkout.may_quote(path):
-                return hunk_about(name, hunk, code.index.redact(text))
+    for hunk in code.hunks_of(path):
+        if words and words in loosely("\n".join(hunk.removed + hunk.added)):
+            return hunk_about(quote.strip().partition("\n")[0], hunk, code.index.redact)
     return None
 
 

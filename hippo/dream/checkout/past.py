@@ -18,13 +18,18 @@ MAX_COMMITS = 20_000
 _FORMAT = "--format=%x00%H %cs %s"
 _PLAIN = ("--relative", "--no-color", "--find-renames")
 _PATCH = (*_PLAIN, "--unified=0", "--src-prefix=a/", "--dst-prefix=b/")
-_CODE = ("--", ".", *(f":(exclude,icase,glob)**/{pattern}" for pattern in NO_CODE))
+_CODE = (".", *(f":(exclude,icase,glob)**/{pattern}" for pattern in NO_CODE))
 
 
 class Commit(NamedTuple):
     hash: str = ""  # none for changes that are not committed yet
     date: str = ""
     subject: str = ""
+
+    @property
+    def day(self) -> str:
+        """For comparing: what is not committed is later than any commit."""
+        return self.date or "9999"
 
     def __str__(self) -> str:
         return f"{self.hash[:8]} ({self.date})" if self.hash else "a change that is not committed yet"
@@ -35,6 +40,14 @@ class Hunk:
     commit: Commit
     path: str
     lines: list[str] = field(default_factory=list)  # each opens with - or +
+
+    @property
+    def removed(self) -> list[str]:
+        return [line[1:] for line in self.lines if line[0] == "-"]
+
+    @property
+    def added(self) -> list[str]:
+        return [line[1:] for line in self.lines if line[0] == "+"]
 
 
 @dataclass
@@ -66,7 +79,7 @@ class Past:
     def removals(self, names: Iterable[str]) -> dict[str, list[Removal]]:
         """For each name, the commits that left fewer uses of it, the latest first."""
         search, found = NameSearch(names), defaultdict(list)
-        for commit, hunks in groupby(self._hunks(), lambda hunk: hunk.commit):
+        for commit, hunks in groupby(self.hunks(), lambda hunk: hunk.commit):
             removals: dict[str, Removal] = {}
             for hunk in hunks:
                 text = "\n".join(f"{line[0]} {line[1:]}" for line in hunk.lines)
@@ -118,10 +131,16 @@ class Past:
                 moves.setdefault(old, Move(commit, old, "".join(new)))
         return moves
 
-    def _hunks(self) -> Iterator[Hunk]:
+    def dates_of_lines(self, path: str) -> dict[str, str]:
+        """The day on which each line of a file was last written."""
+        hunks = list(self.hunks(f":(literal){path}"))
+        return {line.strip(): hunk.commit.day for hunk in reversed(hunks) for line in hunk.added}
+
+    def hunks(self, *paths: str) -> Iterator[Hunk]:
+        """The latest first. With no paths, those of all the code."""
         commit, path = Commit(), ""
         hunk: Hunk | None = None
-        for line in self._changes(*_PATCH, *_CODE):
+        for line in self._changes(*_PATCH, "--", *(paths or _CODE)):
             if hunk and line.startswith(("-", "+")):
                 hunk.lines.append(line)
             elif line.startswith(("--- a/", "+++ b/")):
@@ -183,8 +202,7 @@ def successor(name: str, removal: Removal) -> str:
     shape = r"\w+" if name.isidentifier() else r"[\w./:@-]+"
     votes: Counter[str] = Counter()
     for hunk in removal.hunks[:50]:
-        removed = [line[1:].strip() for line in hunk.lines[:200] if line[0] == "-"]
-        added = [line[1:].strip() for line in hunk.lines[:200] if line[0] == "+"]
+        removed, added = ([line.strip() for line in lines[:100]] for lines in (hunk.removed, hunk.added))
         old_words = set(re.findall(shape, " ".join(removed)))
         for before, _, after in (line.partition(name) for line in removed if name in line):
             pattern = re.compile(f"{re.escape(before)}({shape})(.*)")

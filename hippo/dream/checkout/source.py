@@ -66,11 +66,16 @@ def in_comment(before: str) -> bool:
     return _COMMENT.search(before) is not None
 
 
+def declares(before: str) -> bool:
+    """Whether a keyword, such as `class` or `const`, ends this part of a line."""
+    return _DECLARING.search(before) is not None
+
+
 def is_definition(before: str, after: str) -> bool:
     """Whether the name between these two parts of a line is being declared."""
     if in_comment(before):
         return False
-    return bool(_DECLARING.search(before) or (_MODIFIERS.fullmatch(before) and _DECLARED.match(after)))
+    return declares(before) or bool(_MODIFIERS.fullmatch(before) and _DECLARED.match(after))
 
 
 def is_deprecated(text: str, start: int) -> bool:

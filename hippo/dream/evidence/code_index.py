@@ -3,19 +3,23 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from hippo.dream.checkout.source import is_test
 from hippo.dream.checkout.tracked import Checkout, Use
+from hippo.dream.evidence.offers import Offer
 from hippo.dream.evidence.snippets import OUTLINE, Snippet, stretches
 from hippo.search.bm25 import BM25, rarity
 from hippo.text.words import keywords, spell_out, stems
 
 COMMON = 0.08  # a word that more than this share of many stretches hold tells nothing, and is slow to score
 MANY = 500
+MATCHED = 500  # stretches, for each search
 TELLING = 2.2  # a match is worth its whole share only with the weight of so many words that occur once
 _NAME = re.compile(r"\b[A-Za-z][A-Za-z0-9]{0,40}(?:(?:[_-]|(?<=[a-z])(?=[A-Z]))[A-Za-z0-9]{1,20}){1,5}\b")
+_LICENCE = re.compile(r"(?:^|/)(?:LICEN[CS]E|COPYING)[^/]*$")
+_CONSTANT = re.compile(r"""(?m)^[ \t]?(?:\w+ ){0,4}(\w{4,60})(?::? +[\w.&]+)? *= *["'\d]""")
 
 
 class CodeIndex:
@@ -31,7 +35,8 @@ class CodeIndex:
         return text and self.redact(text)
 
     def _stretches(self, path: str) -> list[Snippet]:
-        return list(stretches(path, self.text(path) or ""))
+        listed = list(stretches(path, self.text(path) or ""))
+        return listed[:1] if _LICENCE.search(path) else listed  # its terms would match any prose
 
     def line_of(self, use: Use) -> int:
         return self.checkout.code[use.path].count("\n", 0, use.start) + 1
@@ -47,6 +52,9 @@ class CodeIndex:
         end = next((later for later in range(at + 1, len(listed)) if listed[later].about in ("", OUTLINE)), len(listed))
         outline = [listed[at - 1]] if at and listed[at - 1].about == OUTLINE else []
         return [*outline, *listed[at:end]]
+
+    def at(self, uses: list[Use], worth: float) -> Iterator[Offer]:
+        return ((stretch, worth) for use in uses for stretch in self.starting_at(use)[:1])
 
     def alike(self, name: str) -> list[str]:
         """Names in the code that are made of much the same words."""
@@ -75,20 +83,40 @@ class CodeIndex:
     def keys(self) -> set[str]:
         return {stretch.key for stretch in self.all}
 
-    def matches(self, weights: dict[str, float], limit: int) -> list[tuple[Snippet, float]]:
-        """The best stretches for some weighted terms, each with the share of their weight that it holds."""
-        bm25, scores, total = self._bm25, defaultdict[int, float](float), 0.0
-        for term, share in weights.items():
-            holders = bm25.holders(term)
-            if len(holders) <= max(MANY, len(self.all)) * COMMON:
-                weight = share * bm25.rarity(term)
-                # A word that the code lacks should not hide the stretch that holds all the others.
-                total += weight if holders else weight / 4
-                for holder, strength in holders.items():
-                    scores[holder] += weight * strength
-        best = Counter(scores).most_common(limit)
-        enough = TELLING * rarity(1, len(self.all)) if len(self.all) > MANY else 0
-        return [(self.all[holder], score / max(total, enough)) for holder, score in best]
+    def holding(self, path: str, lines: list[str]) -> list[Snippet]:
+        """The stretch of a file that holds the longest of the first few lines, if one still does."""
+        for line in sorted((" ".join(line.split()) for line in lines[:5]), key=len, reverse=True):
+            found = [stretch for stretch in self.stretches(path) if line in stretch.text and stretch.about != OUTLINE]
+            if len(found) == 1:
+                return found
+        return []
+
+    @cached_property
+    def constants(self) -> dict[str, list[Use]]:
+        """The names that are given a number or a string outside tests."""
+        found = defaultdict(list)
+        for path, text in self.checkout.code.items():
+            for constant in () if is_test(path) else _CONSTANT.finditer(text):
+                found[constant[1]].append(Use(path, constant.start(1), comment=False, definition=True))
+        return dict(found)
+
+    def weighed(self, shares: dict[str, float]) -> tuple[dict[str, float], float]:
+        """The terms that tell something, by their rarity in the code, and the weight of a perfect match."""
+        bm25, common = self._bm25, max(MANY, len(self.all)) * COMMON
+        weights = {
+            term: share * bm25.rarity(term) for term, share in shares.items() if len(bm25.holders(term)) <= common
+        }
+        # A word that the code lacks should not hide the stretch that holds all the others.
+        total = sum(weight if bm25.holders(term) else weight / 4 for term, weight in weights.items())
+        return weights, max(total, TELLING * rarity(1, len(self.all)) if len(self.all) > MANY else 0)
+
+    def matches(self, shares: dict[str, float]) -> dict[Snippet, float]:
+        """The stretches that hold any of some terms, the best first, each with the share of them that it holds."""
+        (weights, total), scores = self.weighed(shares), defaultdict[int, float](float)
+        for term, weight in weights.items():
+            for holder, strength in self._bm25.holders(term).items():
+                scores[holder] += weight * strength
+        return {self.all[holder]: min(score / total, 1.0) for holder, score in Counter(scores).most_common(MATCHED)}
 
     @cached_property
     def _bm25(self) -> BM25[int]:

@@ -10,7 +10,8 @@ from hippo.dream.checkout.tracked import open_checkout
 from hippo.dream.claims import Claim, claims_of
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.code_index import CodeIndex
-from hippo.dream.evidence.code_search import CodeSearch, Offers
+from hippo.dream.evidence.code_search import CodeSearch
+from hippo.dream.evidence.offers import Offers
 from hippo.dream.evidence.seen import Look, Seen
 from hippo.dream.evidence.snippets import FILE, Snippet
 from hippo.dream.evidence.turn_choice import deciding, in_context
@@ -22,13 +23,13 @@ from hippo.dream.stale.find import Names
 from hippo.dream.state import Start
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
-from hippo.settings import Workspace
+from hippo.settings import Config, Workspace
 from hippo.text.redact import Redactor
 
-# Shares of `dream_max_tokens`. What they leave is for instructions, replies and reviews.
-SHOWN_SHARE = 0.63  # the parts with their code
+# Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
+SHOWN_SHARE, MOST_SHOWN = 0.49, 0.63  # the parts with their code; and where long notes need that for the least code
 TURNS_SHARE = 0.03  # turns, where there is code as well
-LEAST_CODE, USUAL_CODE, MOST_CODE = 1.2, 3.0, 12  # tokens of code for each token of the parts; the most is for one
+LEAST_CODE, USUAL_CODE, MOST_CODE = 1.1, 2.5, 12  # tokens of code for each token of the parts; the most is for one
 SHORT_PART = 40  # tokens added to each part's size, for its label
 SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
 DOUBTED = 1.3  # what evidence is worth beside a part that names something gone
@@ -44,8 +45,14 @@ class Case:
     claims: list[Claim]
     excerpts: list[Excerpt] = field(default_factory=list)  # the least needed last
     code: list[Snippet] = field(default_factory=list)
-    why: str = "new turns"
+    doubts: list[str] = field(default_factory=list)  # names that the code has lost
+    asked: list[str] = field(default_factory=list)  # in a second look, the claims that the proposer asked about
+    occasion: str = "new turns"
     look: Look | None = None
+
+    @property
+    def why(self) -> str:
+        return f"names {', '.join(self.doubts[:3])}" if self.doubts else self.occasion
 
 
 class Gatherer:
@@ -100,41 +107,41 @@ class Gatherer:
         return sorted(cases, key=lambda case: (self.window.start_of(case.claims[0]), -strongest[case.part.note]))
 
     def _by_part(self, parts: list[Part], code: CodeSearch, progress: Progress) -> list[Case]:
-        config = self._home.config
+        """In the notes' own order, as the code for one section often bears on the next."""
         doubts = {part: code.doubts(part) for part in parts}
-        parts = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
-        offers = self._changed(parts, code, progress)
+        urgent = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
+        offers = self._changed(urgent, code, progress)
         found = self._matches([part for part in parts if part not in self.put_off], progress)
-        said = deciding(found, self.turns, self._room_for_turns(offers))
+        said = deciding(found, self.turns, self._room_for_turns(offers), only_speech=self._is_long(self.window.start))
         cases = []
         for part in parts:
             excerpts = [excerpt for claim in self.parts[part] for excerpt in said.get(claim, ())]
+            case = Case(part, self.parts[part], excerpts, doubts=doubts[part])
+            if part in offers:
+                case.occasion = "its code changed" if part.key in self.seen.parts else "new or edited"
             if excerpts or part in offers:
-                case = Case(part, self.parts[part], excerpts)
-                if part in offers:
-                    case.why = "its code changed" if part.key in self.seen.parts else "new or edited"
-                if doubts[part]:
-                    case.why = f"names {', '.join(doubts[part][:3])}"
                 cases.append(case)
         offers |= {case.part: code.offers(case.part, case.claims) for case in cases if case.part not in offers}
-        _share_out(cases, offers, doubts, config.dream_max_tokens * SHOWN_SHARE)
+        _share_out(cases, offers, self._home.config)
         for case in cases:
             shown = (snippet for snippet in case.code if snippet.kind == FILE)
             case.look = Look(code.names.checkout.digest, _keys(shown), _keys(offers[case.part].worth))
-        cases = [case for case in cases if case.code or case.excerpts]
-        return sorted(cases, key=lambda case: (-len(doubts[case.part]), not case.excerpts))
+        return cases
+
+    def _is_long(self, start: Start) -> bool:
+        return self.count_turns(start) > MANY_TURNS
 
     def _room_for_turns(self, parts: Iterable[Part]) -> float:
         """A small share, and in a short history also what the code does not need."""
         config = self._home.config
         room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
-        if self.count_turns(self.window.start) > MANY_TURNS:
+        if self._is_long(self.window.start):
             return room
-        return max(room, config.dream_max_tokens * SHOWN_SHARE - (1 + USUAL_CODE) * _size(parts))
+        return max(room, config.dream_max_tokens * MOST_SHOWN - (1 + USUAL_CODE) * _size(parts))
 
     def _changed(self, parts: list[Part], code: CodeSearch, progress: Progress) -> dict[Part, Offers]:
         """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
-        room, digest = self._home.config.dream_max_tokens * SHOWN_SHARE, code.names.checkout.digest
+        room, digest = self._home.config.dream_max_tokens * MOST_SHOWN, code.names.checkout.digest
         changed = {}
         for done, part in enumerate(parts):
             look = self.seen.parts.get(part.key)
@@ -160,10 +167,10 @@ class Gatherer:
                 by_start[self.window.start_of(claim)].append(claim)
         found = {}
         for start, claims in sorted(by_start.items()):
-            count, filters = self.count_turns(start), self.turns.filters(*start)
-            if not count:
+            if not self.count_turns(start):
                 continue
-            if self.code and count > MANY_TURNS:
+            filters = self.turns.filters(*start)
+            if self.code and self._is_long(start):
                 filters = filters._replace(role="user")
             for done, matches in enumerate(self.finder.find(claims, filters)):
                 progress("Searching the turns", done, len(claims))
@@ -180,19 +187,22 @@ def _claims_by_part(note: NoteFile, parts: list[Part]) -> dict[Part, list[Claim]
     return grouped
 
 
-def _share_out(cases: list[Case], offers: dict[Part, Offers], doubts: dict[Part, list[str]], room: float) -> None:
-    """Each case gets its best snippet, and the other tokens go wherever they are worth most."""
+def _share_out(cases: list[Case], offers: dict[Part, Offers], config: Config) -> None:
+    """The tokens go wherever they are worth most. Neighbours mostly share a prompt, and so pay once for a snippet."""
     size = _size(case.part for case in cases)
-    tokens = max(min(room - size, size * USUAL_CODE), size * LEAST_CODE, SMALL_RUN)
-    bids = []
+    tokens = min(config.dream_max_tokens * SHOWN_SHARE - size, size * USUAL_CODE)
+    tokens, bids, paid, before = max(tokens, size * LEAST_CODE, SMALL_RUN), [], set(), 0
     for case in cases:
-        ranked = offers[case.part].ranked(max(MOST_CODE * _size([case.part]), SMALL_RUN / 10))
-        factor = DOUBTED if doubts[case.part] else 1.0
-        bids += [(place > 0, -gain * factor, snippet, case) for place, (snippet, gain) in enumerate(ranked)]
-    for is_further, _, snippet, case in sorted(bids, key=lambda bid: bid[:2]):
-        if snippet.tokens <= tokens or not is_further:
+        prompt = before * (size + tokens) // (size * config.dream_prompt_tokens / 2)
+        before += _size([case.part])
+        for snippet, gain in offers[case.part].ranked(max(MOST_CODE * _size([case.part]), SMALL_RUN / 10)):
+            bids.append((gain * DOUBTED if case.doubts else gain, prompt, snippet, case))
+    for _, prompt, snippet, case in sorted(bids, key=lambda bid: -bid[0]):
+        cost = 0 if (prompt, snippet) in paid else snippet.tokens
+        if cost <= tokens:
             case.code.append(snippet)
-            tokens -= snippet.tokens
+            paid.add((prompt, snippet))
+            tokens -= cost
 
 
 def _size(parts: Iterable[Part]) -> int:

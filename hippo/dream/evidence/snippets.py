@@ -1,7 +1,7 @@
 """The checkout as a prompt shows it: stretches of files, listings of folders, and hunks from history."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hippo.dream.asking.calls import count_tokens
@@ -11,12 +11,13 @@ from hippo.dream.checkout.tracked import Checkout
 from hippo.text.digests import digest
 
 FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"
-STRETCH_LINES = 12
+STRETCH_LINES = 14
 OUTLINE = "outline"
 HEAD_CHARS = 60
-HUNK_LINES = 8  # of each sign
+HUNK_LINES = 6  # of each sign
 LINE_CHARS = 220
 LISTED = 40  # names in a folder
+FEW = 5  # a longer listing gives its count
 _LABEL_TOKENS = 15
 _NO_LAST_LINE = -2  # an outline skips lines, so no stretch goes on from it
 _OPENS_BLOCK = re.compile(r"[^\s)}\]]")
@@ -98,19 +99,23 @@ def around(path: str, text: str, first: int, last: int, margin: int) -> Snippet:
     return Snippet(FILE, path, compact(lines[start:end]), start + 1, end)
 
 
-def listing(checkout: Checkout, folder: str, limit: int = LISTED) -> Snippet:
+def listing(checkout: Checkout, folder: str) -> Snippet:
     names = sorted(checkout.children[folder], key=lambda name: ("test" in name.lower() and "/" not in name, name))
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return Snippet(FOLDER, f"{folder or '.'}/", " ".join(names[:limit]) + more)
+    count = f" ({len(names)} in all)" if len(names) > FEW else ""
+    more = " …" if len(names) > LISTED else ""
+    return Snippet(FOLDER, f"{folder or '.'}/", " ".join(names[:LISTED]) + more + count)
 
 
-def hunk_about(name: str, hunk: Hunk, redacted: str) -> Snippet:
-    """The removed lines near a name, and the first lines that were added. `redacted` is the hunk without its signs."""
-    lines = [(line[0], text) for line, text in zip(hunk.lines, redacted.split("\n"), strict=False)]
-    removed, added = ([text for sign, text in lines if sign == wanted] for wanted in "-+")
-    at = next((at for at, text in enumerate(removed) if name in text), 0)
-    start = max(at - 2, 0)
+def hunk_about(words: str, hunk: Hunk, redact: Callable[[str], str]) -> Snippet:
+    at = next((at for at, line in enumerate(hunk.removed) if words in line), 0)
+    return hunk_at(hunk, max(at - 2, 0), redact)
+
+
+def hunk_at(hunk: Hunk, start: int, redact: Callable[[str], str]) -> Snippet:
+    """The commit's subject, some of the removed lines, and those that were added in their place."""
+    removed, added = (redact("\n".join(lines)).split("\n") for lines in (hunk.removed, hunk.added))
     added_start = start if len(added) >= start + HUNK_LINES // 2 else 0
     sides = (("-", removed[start : start + HUNK_LINES]), ("+", added[added_start : added_start + HUNK_LINES]))
     shown = [sign + line for sign, texts in sides for line in compact(texts).split("\n") if line]
-    return Snippet(HISTORY, hunk.path, "\n".join(shown), about=str(hunk.commit))
+    subject = [f"[{redact(hunk.commit.subject)[:LINE_CHARS]}]"] if hunk.commit.subject else []
+    return Snippet(HISTORY, hunk.path, "\n".join([*subject, *shown]), about=str(hunk.commit))

@@ -3,7 +3,7 @@
 from hippo.dream.asking.calls import count_tokens
 from hippo.dream.claims import Claim
 from hippo.dream.evidence.turn_search import Match, tells_of_change
-from hippo.dream.evidence.turns import Excerpt, Turns, widened
+from hippo.dream.evidence.turns import WHOLE_CHARS, Excerpt, Turns, widened
 
 # Added to a match's score, which is about 0.4 to 1.
 BY_A_PERSON, OF_A_CHANGE = 0.3, 0.3
@@ -18,13 +18,21 @@ def in_context(matches: list[Match], turns: Turns) -> list[Excerpt]:
     return shown + [other for match in matches[1:] if match.strong for other in turns.around(match.excerpt)]
 
 
-def deciding(found: dict[Claim, list[Match]], turns: Turns, tokens: float) -> dict[Claim, list[Excerpt]]:
-    """Beside the code, turns add little but decisions. Where not all fit, a person's word of a change comes first."""
+def deciding(
+    found: dict[Claim, list[Match]], turns: Turns, tokens: float, *, only_speech: bool
+) -> dict[Claim, list[Excerpt]]:
+    """Beside the code, turns add little but decisions. Where not all fit, a person's word of a change comes first.
+
+    With `only_speech`, pasted logs and tools' traffic are left out, which would be most of a long history's matches.
+    """
+    if only_speech:
+        found = {claim: kept for claim, matches in found.items() if (kept := list(filter(_is_remark, matches)))}
     ranked = {claim: sorted(matches, key=_promise, reverse=True) for claim, matches in found.items()}
     chosen: dict[Claim, list[Excerpt]] = {}
     counted: set[Excerpt] = set()
 
     def choose(claim: Claim, excerpts: list[Excerpt]) -> int:
+        excerpts = [excerpt for excerpt in excerpts if excerpt.turn.spoken or not only_speech]
         chosen[claim] = list(dict.fromkeys(excerpts))
         new = set(excerpts) - counted
         counted.update(new)
@@ -39,6 +47,10 @@ def deciding(found: dict[Claim, list[Match]], turns: Turns, tokens: float) -> di
         if spent < tokens:
             spent += choose(claim, in_context(ranked[claim], turns))
     return chosen
+
+
+def _is_remark(match: Match) -> bool:
+    return len(match.excerpt.turn.text) <= WHOLE_CHARS or tells_of_change(match.excerpt.text)
 
 
 def _promise(match: Match) -> float:

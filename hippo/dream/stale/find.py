@@ -9,13 +9,14 @@ from functools import cache, cached_property
 from typing import Any
 
 from hippo.dream.checkout.past import Commit, Move, Past, Removal, chief, successor
-from hippo.dream.checkout.source import defines_tasks, is_deprecated, is_test
+from hippo.dream.checkout.source import defines_tasks, in_comment, is_deprecated, is_test, line_around
 from hippo.dream.checkout.tracked import Checkout, Use
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.stale.guesses import Guesses
 from hippo.dream.stale.mentions import (
     FENCE,
     FLAG,
+    LABEL,
     PATH,
     PROSE,
     TASK,
@@ -88,6 +89,13 @@ class Names:
     def live_uses(self, name: str) -> list[Use]:
         return [use for use in self.uses(name) if not use.comment]
 
+    def spelt_uses(self, mention: Mention) -> list[Use]:
+        """In any of the ways in which code may write the name."""
+        return [use for form in _spellings(mention) for use in self.live_uses(form)]
+
+    def has(self, mention: Mention) -> bool:
+        return mention.name in self._stems or bool(self.spelt_uses(mention))
+
     @cached_property
     def removals(self) -> dict[str, list[Removal]]:
         """A plain word that the code still has is left out, as every commit would count."""
@@ -121,9 +129,12 @@ class Names:
             return self._judge_path(note, mention)
         if mention.kind == TASK:
             return self._judge_task(note, mention)
+        if mention.kind == LABEL:
+            finding = None if self.spelt_uses(mention) else self._removed(mention)
+            return finding if finding and not self._in_any_case(mention.name) else None
         if mention.name in self._stems:
             return None
-        if any(map(self.live_uses, _spellings(mention))):
+        if self.spelt_uses(mention):
             return self._lingering(note, mention)
         if _OTHER_PROGRAMS.match(mention.phrase) and (mention.kind == FLAG or not is_shaped(mention.name)):
             return None
@@ -143,6 +154,12 @@ class Names:
         if marks and all(marks):
             return Finding(f"{definitions[0].path} keeps it only as deprecated")
         return None
+
+    def _in_any_case(self, words: str) -> bool:
+        """On whatever lines, outside comments."""
+        pattern = re.compile(r"\s+".join(words.split()), re.IGNORECASE)
+        places = ((text, found.start()) for text in self.checkout.code.values() for found in pattern.finditer(text))
+        return any(not in_comment(line_around(text, at, at)[0]) for text, at in places)
 
     def _only_in_tests(self, name: str) -> bool:
         return all(is_test(use.path) and not use.definition for use in self.live_uses(name))
@@ -213,7 +230,7 @@ class Names:
                 return None
             return _moved(move)
         guesses, may_guess = self._guesses[note.path], not mention.example and mention.setting != PROSE
-        if any(map(self.live_uses, _spellings(mention))):  # a file that the program itself reads or writes
+        if self.spelt_uses(mention):  # a file that the program itself reads or writes
             return _guessed(guesses.elsewhere(path)) if may_guess and not self.live_uses(path) else None
         # A branch, a route, a package or a file made at run time is known by its text in the code.
         if finding := self._removed(mention):

@@ -6,12 +6,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hippo.dream.checkout.source import line_around
+from hippo.dream.checkout.source import declares, line_around
 from hippo.dream.claims import claim_spans
 from hippo.dream.editing.note_files import NoteFile
 from hippo.text.markdown import Block, Span, blocks
 
-PATH, WORD, FLAG, TASK = "path", "word", "flag", "task"
+PATH, WORD, FLAG, TASK, LABEL = "path", "word", "flag", "task", "label"
 SPAN, FENCE, PROSE = "code span", "code block", "prose"
 MEANT = re.compile(r"<!--\s*hippo:\s*meant\b.*?-->", re.IGNORECASE)
 
@@ -26,6 +26,7 @@ _TASK = re.compile(
     r"(?:^|[&;|$]\s*)\s*(?P<runner>(?:npm|pnpm|yarn|bun|mise|composer|pdm|hatch) run|deno task|make|just|task|rake"
     r"|(?:pnpm|yarn)(?= [\w-]+:\w))\s+(?P<task>[a-z][\w:-]*\w)(?![\w./=*<:-])"
 )
+_LABEL = re.compile(r'["“]([A-Z][a-z]+(?: [A-Za-z]+){1,5})["”]')  # of a button, say, or a message
 _REMARK = re.compile(r"(?:^|\s)(?:#|//)\s")
 _BRANCH = re.compile(r"[\s│|]*[├└`+|][─-]{1,3}\s+")
 _OPENS_ITEM = re.compile(r"\s*(?:[-*+|]|\d+\.)\s[\s*`]*")
@@ -148,6 +149,8 @@ def _mentions_in(text: str, block: Block, claim: Span, tree: _Tree) -> Iterator[
         stretches, folder = [(span.start(2), span[2], SPAN) for span in _CODE_SPAN.finditer(written)], ""
         stretches.append((0, _blanked(_CODE_SPAN, written), PROSE))
     for offset, phrase, setting in stretches:
+        for label in _LABEL.finditer(phrase) if setting == PROSE else ():
+            yield Mention(label[1], LABEL, claim[0] + offset + label.start(1), setting, claim, phrase)
         tasks = {} if setting == PROSE else {found.start("task"): found for found in _TASK.finditer(phrase)}
         leaf = branch.end() if folder and (branch := _BRANCH.match(phrase)) else None
         for token in _TOKEN.finditer(phrase):
@@ -156,6 +159,8 @@ def _mentions_in(text: str, block: Block, claim: Span, tree: _Tree) -> Iterator[
                 yield Mention(task["task"], TASK, start, setting, claim, phrase, task["runner"])
             elif token.start() == leaf and not _PLACEHOLDER.search(folder + token[0]):
                 yield Mention(token[0], PATH, start, setting, claim, phrase, folder)
+            elif setting == FENCE and token[0].isalpha() and token[0].istitle() and declares(phrase[: token.start()]):
+                yield Mention(token[0], WORD, start, setting, claim, phrase)
             else:
                 for name, kind, at, owner in _read(token[0], setting, phrase.startswith("(", token.end())):
                     yield Mention(name, kind, start + at, setting, claim, phrase, owner)

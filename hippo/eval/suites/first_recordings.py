@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from hippo.dream.asking.replies import read_proposals, read_verdict
+from hippo.dream.asking.replies import read_reply, read_verdict
 from hippo.dream.report import APPLIED, MERGED, Dream
 from hippo.errors import HippoError
 from hippo.eval.recording import Call
@@ -32,8 +32,8 @@ def standing_proposals(calls: list[Call], try_out: Callable[[list[Fields]], list
 
     A verdict does not name its proposal. They were asked for in order, for the proposals that passed the checks.
     """
-    replies = (read_proposals(call.reply) or [] for call in calls if call.role == PROPOSER)
-    proposals = [proposal for reply in replies for proposal in reply if not proposal.flaw]
+    replies = (read_reply(call.reply) for call in calls if call.role == PROPOSER)
+    proposals = [proposal for reply in replies if reply for proposal in reply.proposals if not proposal.flaw]
     outcomes = [outcome for dream in try_out([each.summary() for each in proposals]) for outcome in dream.outcomes]
     passed = {outcome.proposal for outcome in outcomes if outcome.status in (APPLIED, MERGED)}
     sound, verdicts = [each for each in dict.fromkeys(proposals) if each in passed], _verdicts(calls)
