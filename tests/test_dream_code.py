@@ -160,3 +160,37 @@ def test_narration_is_no_evidence_and_a_change_from_turns_is_reviewed_beside_the
     studio.dream()
     assert "Let me check" not in studio.prompts()[0]
     assert "HOLD_MINUTES = 35" in studio.prompts("review")[0]
+
+
+def test_code_that_changed_after_a_claim_was_written_is_shown_with_its_commit(studio):
+    door = 'def greet():\n    return "{}"\n'
+    commit(studio.hippo, {"kiln/door.py": door.format("wear gloves near the door")})
+    commit(studio.hippo, {"kiln/door.py": door.format("put goggles on")}, "Ask for goggles")
+    studio.script(change("gloves", "goggles", {"file": "kiln/door.py", "quote": "put goggles on"}))
+    assert studio.dream()["changes"]
+    shown = ("[Ask for goggles]", '-return "wear gloves near the door"', 'def greet():\n return "put goggles on"')
+    assert all(part in studio.prompts()[0] for part in shown)
+
+
+def test_the_proposer_gets_one_look_at_the_tracked_code_that_it_asks_for(studio):
+    commit(studio.hippo, {"shop/safety.py": "MITTENS = 'leather'\n"})
+    studio.hippo.write("draft.py", "UNTRACKED = 1\n")
+    asked = [{"note": PATH, "claim": "Wear gloves", "search": search} for search in ("MITTENS", "draft.py", "")]
+    found = change("gloves", "mittens", {"file": "shop/safety.py", "quote": "MITTENS = 'leather'"})
+    studio.script(propose=[{"proposals": [], "look_up": [*asked, 7]}, {"proposals": [found], "look_up": asked}])
+    studio.dream()
+    first, second = studio.prompts()
+    assert "leather" not in first and "MITTENS = 'leather'" in second
+    assert "UNTRACKED" not in second and "HOLD_MINUTES" not in second
+    assert "Wear mittens" in studio.note.read_text()
+
+
+def test_turns_archived_before_their_folder_was_excluded_go_to_no_model(studio):
+    studio.session(cwd=studio.hippo.write("client/a.txt", "").parent).user("The kiln holds for 50 minutes now.")
+    studio.hippo.run("ingest")
+    assert studio.hippo.json("learn", "--plan")["prompts"] == 1
+    studio.configure(exclude=["client"])
+    studio.script(fix(new="50 minutes", quote="holds for 50 minutes"))
+    assert studio.dream()["proposals"][0]["status"] == "refused"
+    assert "50 minutes" not in studio.prompts()[0]
+    assert studio.hippo.json("learn", "--plan")["prompts"] == 0

@@ -186,7 +186,6 @@ def test_floors_junit_and_a_baseline_that_opens_with_what_moved(hippo, studio):
         ({"turn": "gone:3", "expect": []}, "run `hippo ingest`"),
         ({"turn": "first:0"}, "`expect: []` expects silence"),
         ({"query": "why"}, "'answer' is missing"),
-        ({"note": "docs/kiln.md", "stale": "not there", "fixed": "x"}, "delete this case"),
         ({"note": "../user/x.md", "keep": "x"}, "x.md"),
     ],
 )
@@ -194,6 +193,12 @@ def test_a_bad_case_gets_one_line(hippo, studio, entry, advice):
     cases(hippo, entry)
     stderr = hippo.run(*HERE, code=1).stderr
     assert advice in stderr and stderr.count("\n") == 1
+
+
+def test_a_stale_case_that_was_corrected_is_left_out_with_a_warning(hippo, studio):
+    cases(hippo, {"note": "docs/kiln.md", "stale": "not there", "fixed": "x"}, {"task": "a", "expect": []})
+    result = hippo.run(*HERE)
+    assert "delete this case" in result.stderr and "context" in result.stdout
 
 
 def test_no_workspace_history_or_notes_gets_one_line(hippo):

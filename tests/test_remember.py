@@ -127,6 +127,8 @@ CONTRADICTIONS = [
     ("Staging is rebuilt every night.", "Staging is no longer rebuilt every night."),
     ("Use tabs, not spaces.", "Use spaces, not tabs."),
     ("Use pnpm instead of npm.", "Use npm instead of pnpm."),
+    ("Use pnpm to install the packages.", "Use yarn instead of pnpm."),
+    ("This project uses pnpm for packages.", "Install packages with yarn rather than pnpm."),
     ("The glaze firing holds for 20 minutes.", "The glaze firing holds for 35 minutes."),
     ("The glaze firing holds for 20 minutes.", "The glaze firing holds for 20 hours."),
     ("Retry an upload three times.", "Retry an upload five times."),
@@ -157,6 +159,14 @@ def test_a_negation_or_another_number_is_no_duplicate(old, new):
         found = [it.contradicts for it in compare(second, [note], SimpleNamespace(encoder=None))]
         if len(second) < 2 * len(first):  # a long text is not the same matter as one of its sentences
             assert found == [(old, new) in CONTRADICTIONS]
+
+
+@pytest.mark.parametrize("other", ["Use yarn for the docs.", "Never use pnpm.", "Use pnpm for the server."])
+def test_a_choice_does_not_contradict_a_note_on_another_matter(other):
+    found = compare(
+        "Build the site with yarn instead of pnpm.", [parse_note("a.md", other)], SimpleNamespace(encoder=None)
+    )
+    assert not any(likeness.contradicts for likeness in found)
 
 
 def test_a_contradiction_is_written_and_named(hippo):

@@ -1,12 +1,12 @@
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hippo import times
 from hippo.cli import environment
+from hippo.cli.model_runs import show_plan, show_run
 from hippo.cli.options import Json, Option
-from hippo.cli.signals import unwind_on_signals
-from hippo.cli.terminal import progress_line, say, say_diff, say_json, warn
-from hippo.errors import HippoError
+from hippo.cli.terminal import say, say_diff, warn
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
@@ -42,22 +42,11 @@ def command(
     now = times.now()
     scope = Scope(now, read_filters(now, since=since).since or 0, notes)
     if plan:
-        with progress_line() as progress:
-            planned = plan_dream(home, workspace, scope, progress=progress).summary(home.config)
-        if as_json:
-            say_json(planned)
-        else:
-            _say_plan(planned)
-        return
-    unwind_on_signals()
-    with progress_line() as progress:
-        dream = run_dream(home, workspace, scope, ask=ask, dry_run=dry_run, progress=progress)
-    if as_json:
-        say_json(dream.summary())
+        planning = partial(plan_dream, home, workspace, scope)
+        show_plan(lambda progress: planning(progress=progress).summary(home.config), _say_plan, as_json)
     else:
-        _say_dream(dream)
-    if dream.failure:
-        raise HippoError(dream.failure)
+        dreaming = partial(run_dream, home, workspace, scope, ask=ask, dry_run=dry_run)
+        show_run(lambda progress: dreaming(progress=progress), _say_dream, as_json)
 
 
 def _say_plan(plan: dict[str, Any]) -> None:

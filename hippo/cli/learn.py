@@ -1,12 +1,12 @@
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hippo import times
 from hippo.cli import environment
+from hippo.cli.model_runs import show_plan, show_run
 from hippo.cli.options import Json, Option
-from hippo.cli.signals import unwind_on_signals
-from hippo.cli.terminal import progress_line, say, say_json, warn
-from hippo.errors import HippoError
+from hippo.cli.terminal import say, warn
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
@@ -38,22 +38,11 @@ def command(
     earliest = read_filters(now, since=since).since or 0
     home, ask = environment.load_home_and_model(warn)
     if plan:
-        with progress_line() as progress:
-            planned = plan_learning(home, workspace, earliest, progress=progress).summary()
-        if as_json:
-            say_json(planned)
-        else:
-            _say_plan(planned)
-        return
-    unwind_on_signals()
-    with progress_line() as progress:
-        learned = run_learning(home, workspace, now=now, ask=ask, since=earliest, progress=progress)
-    if as_json:
-        say_json(learned.summary())
+        planning = partial(plan_learning, home, workspace, earliest)
+        show_plan(lambda progress: planning(progress=progress).summary(), _say_plan, as_json)
     else:
-        _say_learned(learned)
-    if learned.failure:
-        raise HippoError(learned.failure)
+        learning = partial(run_learning, home, workspace, now=now, ask=ask, since=earliest)
+        show_run(lambda progress: learning(progress=progress), _say_learned, as_json)
 
 
 def _say_plan(plan: dict[str, Any]) -> None:

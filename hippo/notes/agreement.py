@@ -20,6 +20,8 @@ _NEGATION = re.compile(
     r"|avoid\w*|forbid\w*|prohibit\w*|disallow\w*|banned|instead of|rather than)\b"
     r"|\b(?:un|non-)(?=[a-z]{4})(?!der|til|i|less)"
 )
+_INSTEAD = re.compile(r"(?P<chosen>\S+?),? (?:instead of|rather than|(?<=, )not) (?P<dropped>\S+)")
+_USING = re.compile(r"\b(?:us(?:e|es|ed|ing)|prefer\w*|always|with|we|project|repo\w*|now)\b")
 _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|[\n()—]|\b(?:but|because|unless|until)\b")
 _EMPHASIS = re.compile(r"\b(?:always|ever|must|may|allowed|anymore)\b")
 _FIGURE = re.compile(r"\b(?:one|once)\b|\btwice\b")
@@ -65,6 +67,8 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
         new, *old = encoder.encode_all([ours, *(_bare(passage) for _, passage, _ in alike)])
         scored = [(float(new.sentence @ it.sentence), *found[1:]) for it, found in zip(old, alike, strict=True)]
         close = sorted((found for found in scored if found[0] >= SAME_MEANING), key=lambda found: -found[0])
+    if not close:
+        return list({note: Likeness(note, it, True) for _, it, note in alike if _displaces(text, it)}.values())
     nearest = {note: passage for _, passage, note in reversed(close)}
     likenesses = []
     for note in dict.fromkeys(note for _, _, note in close):
@@ -72,6 +76,18 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
         if contradicts or numbers(text).keys() <= numbers(nearest[note]).keys():
             likenesses.append(Likeness(note, nearest[note], contradicts))
     return likenesses
+
+
+def _displaces(new: str, old: str) -> bool:
+    """Whether one text puts something in the place of what the other says to use, however else they are worded."""
+    for ours, theirs in ((new.casefold(), old.casefold()), (old.casefold(), new.casefold())):
+        if (choice := _INSTEAD.search(ours)) and _USING.search(theirs) and not _NEGATION.search(theirs):
+            own, other = (set(keywords(_USING.sub("", text))) for text in (ours[: choice.start()], theirs))
+            chosen, dropped = set(keywords(choice["chosen"])), set(keywords(choice["dropped"]))
+            own, purpose = own | set(keywords(ours[choice.end() :])), other - dropped
+            if dropped and dropped <= other and not chosen & other and (own & purpose or not (own and purpose)):
+                return True
+    return False
 
 
 def _plain(text: str) -> str:

@@ -160,14 +160,6 @@ def with_pointers(project, key):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
-if __name__ == "__main__":
-    source, target, *keys = map(Path, sys.argv[1:])
-    laid_out = LaidOut(source)
-    target.mkdir(exist_ok=True)
-    for quoting in keys:
-        (target / quoting.name).write_text(with_pointers(laid_out, quoting))
-
-
 def stale_totals(project, key, claims):
     """How many of the key's stale names are listed, and how many of its true claims. A listed line counts."""
     key, listed = json.loads(key.read_text()), {(claim["note"], claim["line"]) for claim in claims}
@@ -181,3 +173,11 @@ def stale_totals(project, key, claims):
     found = {place["fact"] for place in places if is_listed(place["note"], place["stale"])}
     flagged = sum(is_listed(claim["note"], claim["text"]) for claim in key["keep"])
     return {"found": (len(found), len({place["fact"] for place in places})), "flagged": (flagged, len(key["keep"]))}
+
+
+if __name__ == "__main__":
+    source, target, *keys = map(Path, sys.argv[1:])
+    laid_out = LaidOut(source)
+    target.mkdir(exist_ok=True)
+    for quoting in keys:
+        (target / quoting.name).write_text(with_pointers(laid_out, quoting))

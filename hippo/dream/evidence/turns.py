@@ -79,7 +79,7 @@ def merged(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
 
 @dataclass
 class Turns:
-    """The turns that may be evidence: this project's, and never hippo's own."""
+    """The turns that may be evidence: this project's, but never hippo's own, nor those of an excluded folder."""
 
     history: History
     project: str
@@ -89,7 +89,7 @@ class Turns:
         self._between = self.history.select(self.filters()).between
 
     def filters(self, after_id: int | None = None, since: int | None = None) -> Filters:
-        return Filters(project=self.project, after_id=after_id, since=since, until=self.until)
+        return Filters(project=self.project, after_id=after_id, since=since, until=self.until, with_excluded=False)
 
     def at(self, address: str) -> Turn | None:
         session, _, ordinal = address.rpartition(":")

@@ -65,6 +65,8 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
     redact = Redactor(home.config.redact).redact
     with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
         remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
+        # Their quotes are sent again, so those from a folder that has since been excluded must go.
+        memory.open = [it for it in memory.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
         read = set(memory.read)
         unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
         reading = Reading(remarks, unread, written, pack, home.config)

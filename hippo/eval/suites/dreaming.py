@@ -223,20 +223,24 @@ def of_project(project: Project) -> DreamingSuite:
         checks.keys(where, entry, ("note", "stale", "fixed", "fact", "kind", *ANY_CASE), needed=("note", "fixed"))
         note, stale = _in_own_note(project, where, entry, "stale")
         fixed, fact = checks.texts(where, entry, "fixed"), checks.text(where, entry, "fact")
-        errors.append(PlantedError(note, checks.kind(where, entry), stale, fixed, [], fact))
+        if stale:
+            errors.append(PlantedError(note, checks.kind(where, entry), stale, fixed, [], fact))
     for where, entry in project.having("keep"):
         checks.keys(where, entry, ("note", "keep", *ANY_CASE), needed=("note",))
-        claims.append(Claim(*_in_own_note(project, where, entry, "keep")))
+        if (claim := Claim(*_in_own_note(project, where, entry, "keep"))).text:
+            claims.append(claim)
     return DreamingSuite(errors, claims, None, None)
 
 
 def _in_own_note(project: Project, where: str, entry: dict[str, Any], name: str) -> tuple[str, str]:
+    """The note's path and the case's text. A text that the note has lost, to a dream perhaps, comes back empty."""
     checks, workspace = project.checks, project.library.workspace
     written, text = checks.text(where, entry, "note"), checks.text(where, entry, name)
     note = os.path.relpath(workspace.path_of(written), workspace.root)
     try:
         if written and not holds(read_text(workspace.resolve(note)), text):
-            checks.refuse(where, f"the text {quoted(text)} is not in {note}; if it was corrected, delete this case")
+            checks.warn(f"{where}: left out, as {quoted(text)} is not in {note}; if it was changed, delete this case")
+            return note, ""
     except (HippoError, ValueError) as error:
         checks.refuse(where, str(error))
     return note, text

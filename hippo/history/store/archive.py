@@ -133,8 +133,8 @@ class Archive:
             CROSS JOIN sessions s ON s.id = t.session ORDER BY t.time DESC, s.name, t.ordinal, k.value"""
         return self.column(sql, json.dumps(keys))
 
-    def places_of(self, project: str) -> list[int]:
-        return [place.id for place in self.places.of(project)]
+    def places_of(self, project: str, with_excluded: bool) -> list[int]:
+        return [place.id for place in self.places.of(project) if with_excluded or not self.places.stays_private(place)]
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
@@ -151,7 +151,7 @@ class Archive:
             ("t.id > ?", filters.after_id),
         ]
         if filters.project is not None:
-            clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project))))
+            clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project, filters.with_excluded))))
         if filters.narrows_sessions:
             clauses.append((f"t.session {IN_LIST}", json.dumps(self.sessions_of(filters))))
         used = [(sql, value) for sql, value in clauses if value is not None]

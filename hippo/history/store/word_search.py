@@ -86,7 +86,7 @@ class WordSearch:
     def restriction(self, filters: Filters) -> list[Query]:
         queries = []
         if filters.project is not None:
-            queries.append(self._among("place", self._archive.places_of(filters.project)))
+            queries.append(self._among("place", self._archive.places_of(filters.project, filters.with_excluded)))
         if filters.narrows_sessions:
             queries.append(self._among("session", self._archive.sessions_of(filters)))
         if filters.role:
