@@ -181,7 +181,7 @@ def test_the_proposer_gets_one_look_at_the_tracked_code_that_it_asks_for(studio)
     studio.dream()
     first, second = studio.prompts()
     assert "leather" not in first and "MITTENS = 'leather'" in second
-    assert "UNTRACKED" not in second and "HOLD_MINUTES" not in second
+    assert "UNTRACKED" not in second and "It then cools." not in second
     assert "Wear mittens" in studio.note.read_text()
 
 

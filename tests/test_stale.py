@@ -111,9 +111,15 @@ GLAZES = {
     "kiln/glazes/mixing.py": (
         "ash_glaze = salt_glaze = tin_glaze = lint = 1\nmaxHeat = 2\n\n"
         "# Deprecated: use stir_glaze.\ndef mix_glaze(): ...\ndef stir_glaze(): ...\n"
-        'SHARDS = join(root, "tmp", "shards")\n'
+        'SHARDS = join(root, "tmp", "shards")\nFOLDER, FILE, BUTTON = ".kiln", "glazes.json", "Stir the Batch"\n'
+        'if "dip_time" in settings:\n    fail("that setting was removed")\n'
     ),
-    "kiln/glazes/sieving.py": 'def sieve_glaze(): ...\nglazeTile = "tmp/shards"\n',
+    "kiln/glazes/sieving.py": (
+        'def sieve_glaze(): ...\nglazeTile = "tmp/shards"\ndip_time = 3\n'
+        'BUTTONS = "Sieve the batch", "Stir the batch", "Node.js"\n'
+    ),
+    ".kiln/glazes.json": "{}\n",
+    ".kiln/old.json": "[]\n",
     "tests/test_glazes.py": 'assert "sieve_glaze" not in dir(mixing)\n',
 }
 
@@ -136,12 +142,15 @@ GLAZES = {
         ("See `kiln/mixing.py`.", "there is kiln/glazes/mixing.py", "See `glazes/mixing.py` and `other/mixing.py`."),
         ("```sh\nnpm run bundle\n```", "though shop/package.json has", "```sh\ncd shop\nnpm run bundle\n```"),
         ("Run `npm run lint`.", "has no such task", "Run `npm run build` or `bun run lint`."),
+        ("Set `dip_time`.", "removed from kiln/glazes/sieving.py", "Set `ash_glaze`."),
+        ('Click "Sieve the batch".', "removed from kiln/glazes/sieving.py", 'Click "Stir the batch", or "Save as".'),
+        ("See `.kiln/old.json`.", "deleted in", "Write your own `.kiln/glazes.json`, in Node.js."),
         ("Set `glazeTile`.", "removed from", "Shards go to `tmp/shards`.\n\n```js\nconst glazeTile = 1\n```"),
     ],
 )
 def test_a_name_that_lingers_or_never_was_is_told_from_its_true_look_alike(hippo, moved, stale, why, true):
     commit(hippo, GLAZES)
-    commit(hippo, {"kiln/glazes/sieving.py": None})
+    commit(hippo, dict.fromkeys(["kiln/glazes/sieving.py", ".kiln/glazes.json", ".kiln/old.json"]))
     hippo.write("notes/Firing.md", f"# Glazes\n\n{stale}\n")
     hippo.write("notes/True.md", f"# Glazes\n\n{true}\n")
     (claim,) = hippo.json("stale")["claims"]

@@ -37,6 +37,7 @@ _DECLARING = re.compile(
 _MODIFIERS = re.compile(r"\s*(?:export\s+|[\"']|(?:public|private|protected|pub|async|readonly)\s[\w<>\[\], ]*)?")
 _DECLARED = re.compile(r"[\"']?\??\s*(?::?=(?!=)|:\s)|\(.*\{\s*$|\s+[\[*\w][\w.*\[\]]*\s*(?:$|[=`/])")
 _DEPRECATED = re.compile(r"(?i)[@\[]\s*(?:\w+\.)?(?:deprecated|obsolete)\b|\bdeprecated:")
+_REFUSING = re.compile(r"(?i)\b(?:no longer \w+ed|(?:been|was|were|is|are) (?:removed|renamed|replaced|deprecated))\b")
 _PREAMBLE = re.compile(r"\s*(?://|/\*|\*|#|@|\[|--)")  # a comment or an annotation
 
 
@@ -83,6 +84,12 @@ def is_deprecated(text: str, start: int) -> bool:
     *above, before = text[max(0, start - 1000) : start].split("\n")
     lines = [before + line_around(text, start, start)[1], *takewhile(_PREAMBLE.match, reversed(above))]
     return any(map(_DEPRECATED.search, lines))
+
+
+def is_turned_away(text: str, start: int) -> bool:
+    """Whether the name at this offset stands in or just before a message that says it is gone."""
+    first = text.rfind("\n", 0, start) + 1
+    return _REFUSING.search(" ".join(text[first : first + 600].split("\n")[:4])) is not None
 
 
 class NameSearch:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from hippo.dream.checkout.past import Commit, Move, Past, Removal, chief, successor
-from hippo.dream.checkout.source import defines_tasks, in_comment, is_deprecated, is_test, line_around
+from hippo.dream.checkout.source import defines_tasks, in_comment, is_deprecated, is_test, is_turned_away, line_around
 from hippo.dream.checkout.tracked import Checkout, Use
 from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.stale.guesses import Guesses
@@ -105,7 +105,7 @@ class Names:
             for form, kind in forms
             if kind == TASK
             or not self.live_uses(form)
-            or (is_shaped(form) and (self._all_removals or self._only_in_tests(form)))
+            or (is_shaped(form) and (self._all_removals or self._only_left_over(form)))
         ]
         return self.past.removals(wanted) if wanted else {}
 
@@ -130,22 +130,23 @@ class Names:
         if mention.kind == TASK:
             return self._judge_task(note, mention)
         if mention.kind == LABEL:
-            finding = None if self.spelt_uses(mention) else self._removed(mention)
+            finding = None if self.spelt_uses(mention) or f"# {mention.name}\n" in note.text else self._removed(mention)
             return finding if finding and not self._in_any_case(mention.name) else None
         if mention.name in self._stems:
             return None
         if self.spelt_uses(mention):
             return self._lingering(note, mention)
-        if _OTHER_PROGRAMS.match(mention.phrase) and (mention.kind == FLAG or not is_shaped(mention.name)):
+        command = _OTHER_PROGRAMS.match(mention.phrase)
+        if command and (mention.kind == FLAG or not is_shaped(mention.name) or mention.name in command[0]):
             return None
         return self._removed(mention) or _guessed(self._guesses[note.path].word(mention))
 
     def _lingering(self, note: NoteFile, mention: Mention) -> Finding | None:
-        """A name that only tests still use, or that the code keeps only as deprecated."""
+        """A name that only tests still use, or that the code keeps only to refuse it, or as deprecated."""
         name = mention.name
         if mention.kind != WORD or not is_shaped(name) or _OLD_ON_PURPOSE.search(note.text[slice(*mention.claim)]):
             return None
-        if self._only_in_tests(name):
+        if self._only_left_over(name):
             removals = self.removals.get(name, [])
             declared = [removal for removal in removals if removal.defined and not is_test(removal.hunks[0].path)]
             return self._gone(name, declared) if declared else None
@@ -161,8 +162,11 @@ class Names:
         places = ((text, found.start()) for text in self.checkout.code.values() for found in pattern.finditer(text))
         return any(not in_comment(line_around(text, at, at)[0]) for text, at in places)
 
-    def _only_in_tests(self, name: str) -> bool:
-        return all(is_test(use.path) and not use.definition for use in self.live_uses(name))
+    def _only_left_over(self, name: str) -> bool:
+        code, uses = self.checkout.code, self.live_uses(name)
+        return all(
+            not use.definition if is_test(use.path) else is_turned_away(code[use.path], use.start) for use in uses
+        )
 
     @cached_property
     def _stems(self) -> set[str]:
@@ -226,9 +230,8 @@ class Names:
         if any(self.checkout.ending_in(place) or os.path.lexists(self.checkout.root / place) for place in places):
             return None
         if move := self.past.move_of(beside) or self.past.move_of(path):
-            if self.checkout.ignored([move.old, f"{move.old}/"]) or ("/" not in path and self.live_uses(path)):
-                return None
-            return _moved(move)
+            is_kept = self.checkout.ignored([move.old, f"{move.old}/"]) or self._is_programs_own(path)
+            return None if is_kept else _moved(move)
         guesses, may_guess = self._guesses[note.path], not mention.example and mention.setting != PROSE
         if self.spelt_uses(mention):  # a file that the program itself reads or writes
             return _guessed(guesses.elsewhere(path)) if may_guess and not self.live_uses(path) else None
@@ -244,6 +247,15 @@ class Names:
             return None
         move = self.past.move_of(folder[1] + mention.path)
         return _moved(move) if move else None
+
+    def _is_programs_own(self, path: str) -> bool:
+        """A file that the program reads or writes, by its bare name or in a hidden folder that the code names."""
+        first, *rest = path.split("/")
+        if not rest:
+            return bool(self.live_uses(path))
+        quoted = {f'"{first}"', f'"{rest[-1]}"'} if first.startswith(".") else set()
+        uses = self.checkout.uses(quoted) if quoted else {}
+        return bool(quoted) and all(any(not is_test(use.path) for use in uses.get(name, ())) for name in quoted)
 
     def _is_put_together(self, path: str) -> bool:
         """Whether the code builds the path from its parts, as in `join(root, "cache", "pages")`."""

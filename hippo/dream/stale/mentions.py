@@ -172,6 +172,8 @@ def _read(token: str, setting: str, called: bool) -> Iterator[tuple[str, str, in
     if re.fullmatch(r"--[a-z][\w-]+", token):
         yield token, FLAG, 0, ""
         return
+    if setting == PROSE and re.fullmatch(r"[A-Z][a-z]+\.js", token):  # a product, such as Node.js
+        return
     is_file = not called and _FILE.fullmatch(token.rpartition("/")[2])
     is_path = is_file or ("/" in token and setting != PROSE)
     if is_path and not _PLACEHOLDER.search(token) and re.search(r"\w\w", token):
