@@ -7,7 +7,7 @@ from hippo.settings import EAGERNESS
 
 # By the workspace's `prompt_hook`. Nothing reaches the first.
 FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
-ASKED_FLOOR = 0.5  # for `hippo context` and the MCP tools
+ASKED_FLOOR = 0.55  # for `hippo context` and the MCP tools
 
 
 class Unasked(NamedTuple):

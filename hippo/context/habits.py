@@ -1,22 +1,21 @@
 """What people say to their agents all the time, and so says nothing about which note is wanted.
 
-It starts from routine.txt, the chores of any project. `learning` adds a project's own prompts.
+It starts from the chores of any project. `learning` adds a project's own prompts.
 """
 
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from hippo.context.chores import chore_terms, chores
 from hippo.notes.library import Library, digest_of
-from hippo.text.words import keywords
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Encoder, Floats
 
-_ROUTINE_SHARE = 0.04  # of prompts, taken to hold a word that routine.txt has once
+_CHORE_SHARE = 0.04  # of prompts, taken to hold a word that one chore has
 _RARE_SHARE = 0.004  # of prompts; a word cannot be known to be rarer
 _DOUBT = 50  # prompts, added to those counted, so that a short history shows little
 _ENOUGH = 20  # prompts; in fewer, a repeat is one matter that came up again, and no habit
@@ -42,11 +41,11 @@ class Habits:
     def _weight(self, term: str) -> float:
         """1 for a word that is new, down to 0 for one that is in every prompt."""
         repeats = self._terms.count(f"|{term}|") - 1
-        share = max(_ROUTINE_SHARE * math.sqrt(_routine_terms()[term]), repeats / (len(self.prompts) + _DOUBT))
+        share = max(_CHORE_SHARE * math.sqrt(chore_terms()[term]), repeats / (len(self.prompts) + _DOUBT))
         return max(0, math.log(share + _RARE_SHARE) / math.log(_RARE_SHARE))
 
     def telling(self, terms: Collection[str]) -> list[str]:
-        return [term for term in terms if term not in _routine_terms() and self.weight(term) > _TELLING]
+        return [term for term in terms if term not in chore_terms() and self.weight(term) > _TELLING]
 
     @property
     def depth(self) -> float:
@@ -59,7 +58,7 @@ class Habits:
 
         from hippo.models.encoder import unit
 
-        packed = b"".join([routine_vectors(self._library, encoder), *(prompt.vector for prompt in self._counted)])
+        packed = b"".join([chore_vectors(self._library, encoder), *(prompt.vector for prompt in self._counted)])
         vectors = unit(np.frombuffer(packed, np.int8).reshape(-1, encoder.width).astype(np.float32))
         return np.asarray(vectors.mean(axis=0), dtype=np.float32)
 
@@ -99,27 +98,15 @@ def project_key(library: Library) -> str:
     return ascii(library.workspace.project)
 
 
-def routine_vectors(library: Library, encoder: "Encoder") -> bytes:
+def chore_vectors(library: Library, encoder: "Encoder") -> bytes:
     import numpy as np
 
     from hippo.models.encoder import compact
 
     # The cache keeps a row that has no digest whatever becomes of the notes.
-    label = f"{library.models.encoder_id} {digest_of(_routine())}"
+    label = f"{library.models.encoder_id} {digest_of(' '.join(chores()))}"
     if rows := library.cache.read("SELECT vectors FROM sentences WHERE digest = '' AND encoder = ?", label):
         return bytes(rows[0][0])
-    packed = compact(
-        np.array([item.sentence for item in encoder.encode_all(_routine().splitlines(), query=True)])
-    ).tobytes()
+    packed = compact(np.array([item.sentence for item in encoder.encode_all(chores(), query=True)])).tobytes()
     library.cache.write(("INSERT OR REPLACE INTO sentences VALUES ('', ?, ?)", [(label, packed)]))
     return packed
-
-
-@cache
-def _routine() -> str:
-    return Path(__file__).with_name("routine.txt").read_text(encoding="utf-8")
-
-
-@cache
-def _routine_terms() -> Counter[str]:
-    return Counter(term for line in _routine().splitlines() for term in keywords(line))

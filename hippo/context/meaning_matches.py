@@ -54,7 +54,6 @@ class TaskMeaning:
             ascending = np.sort(best_tokens[self._evenly > 0])
             match.signals |= {
                 "note meaning": float(cosines[-_CHUNKS_A_NOTE:].mean()),
-                "note tokens": float(best_tokens @ self._by_rarity),
                 "weakest tokens": float(ascending[: len(ascending) // 2 or 1].mean()) if len(ascending) else 0,
                 "distinctive": float(np.maximum(best_tokens - crowd, 0) @ self._evenly),
             }

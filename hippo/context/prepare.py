@@ -1,6 +1,6 @@
 """Filling the note cache ahead of time, so that `context` and the hooks find everything ready."""
 
-from hippo.context.habits import routine_vectors
+from hippo.context.habits import chore_vectors
 from hippo.notes.library import Library
 from hippo.notes.section_words import index_words
 from hippo.notes.vectors import NoteVectors, unencoded
@@ -18,5 +18,5 @@ def prepare_notes(
 
         count_ahead(library, uncounted)
     if vectors and library.models.encoder_id and unencoded(library, notes) and (encoder := library.models.encoder):
-        routine_vectors(library, encoder)
+        chore_vectors(library, encoder)
         NoteVectors(library, encoder).complete(notes, deadline, lambda done, all: progress("Encoding notes", done, all))

@@ -4,15 +4,18 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from hippo.context.chores import chore_terms
 from hippo.text.words import keywords
 
-_READ_CHARS = 600  # about what the encoder reads well
+_READ_CHARS = 1000  # about what the encoder reads
 _PASTE_CHARS = 200
 _SCANNED_CHARS = 100_000  # at each end of a prompt
 _PASTE_SHARE = 0.5  # of a pasted word, beside a typed one
 _PLAIN_SHARE = 0.6  # of a line's words, for it to be a sentence
 _REPEATS = 3  # lines that open alike are a log
 _FENCE = re.compile(r"^ *```.*?^ *```", re.DOTALL | re.MULTILINE)
+_TITLE = re.compile(r"#{1,2} \w")
+_CLAUSE_END = re.compile(r"(?<=[.?!,])\s+")
 _PLAIN_WORD = re.compile(r"""["'(]?[^\W\d_]+(?:['’-][^\W\d_]+)*["').,:;?!]*""")
 _LOG_LINE = re.compile(r"\W{0,2}(?:\d+[-:/]\d|(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)|\s+(?:at|File) ")
 
@@ -26,7 +29,11 @@ def read_question(prompt: str) -> Question:
     if len(prompt) > 2 * _SCANNED_CHARS:
         prompt = f"{prompt[:_SCANNED_CHARS]}\n{prompt[-_SCANNED_CHARS:]}"
     typed, pasted = _divide(prompt.strip())
-    if not keywords(text := _ends(typed, _READ_CHARS)):
+    # A plan says what it is about at its start, and ends with how to test it.
+    is_plan = any(map(_TITLE.match, prompt.lstrip().split("\n", 4)[:4]))
+    typed = _without_chores(typed)
+    text = "\n".join(typed)[:_READ_CHARS] if is_plan else _ends(typed, _READ_CHARS)
+    if not keywords(text):
         text = _ends([*typed, *pasted], _READ_CHARS)
         return Question(text, dict.fromkeys(keywords(text), 1.0))
     paste = _ends(pasted, min(_PASTE_CHARS, _READ_CHARS - len(text)))
@@ -47,6 +54,12 @@ def _divide(prompt: str) -> tuple[list[str], list[str]]:
         is_typed = openings[_opening(line)] < _REPEATS and _is_sentence(line)
         (typed if is_typed else pasted)[line.strip()] = None
     return list(typed), list(pasted)
+
+
+def _without_chores(lines: list[str]) -> list[str]:
+    """Less such clauses as "can you take a look?", unless they are all there is."""
+    clauses = [clause for line in lines for clause in _CLAUSE_END.split(line)]
+    return [clause for clause in clauses if keywords(clause[:_READ_CHARS]).keys() - chore_terms().keys()] or lines
 
 
 def _opening(line: str) -> str:

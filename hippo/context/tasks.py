@@ -3,31 +3,28 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 
-from hippo.context.eagerness import ASKED_FLOOR, Unasked, too_unlikely
+from hippo.context.chances import ASKED, UNASKED, chance_at, in_order, odds_of
+from hippo.context.eagerness import ASKED_FLOOR, FLOORS, Unasked, too_unlikely
 from hippo.context.habits import Habits, project_habits
 from hippo.context.matching import Matches, match_sections
+from hippo.context.parts import parts_of
 from hippo.context.question import Question, read_question
 from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Part, Ranked
-from hippo.context.word_matches import Match, is_aside
+from hippo.context.word_matches import Match
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import ready_vectors
-from hippo.search.blend import weigh
-from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
 MAX_LISTED = 8
-_BESIDE_FLOORS = {"asked": 0.4, "unasked": 0.7}  # for a further note, where the best one is served
-_MAX_SECTIONS = 3  # of one note
-_SECTION_MARGIN = 2.0  # a further section is shown if its score is within this of its note's best
-_LEAD_IN_CHARS = 120
+_FURTHER_FLOORS = {ASKED: 0.35, UNASKED: 0.7}  # for a further note, where the best one is served
 _TERSE = 3  # telling words, in a prompt that may lean on the one before
 _SURE = 0.75  # a prompt whose two or three words find a section this likely has a subject of its own
 _ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _NAMED_WORDS = 4
+_SHORT_NOTE_CHARS = 950
 _CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (0.25, "loosely related"), (-1, "unrelated"))
 
 
@@ -43,7 +40,11 @@ def rank_for_task(
     question = read_question(task)
     vectors = None if words or not any(map(str.isalnum, question.text)) else ready_vectors(library, notes, deadline)
     found = match_sections(SectionWords(library, notes), vectors, question, Habits(library))
-    return _with_the_rest(_ranking(found, "asked", ASKED_FLOOR), found, notes)
+    ranking = _ranking(found, ASKED, ASKED_FLOOR)
+    # Whoever asks gets at least what the hook would have served by default.
+    if not _speaks(ranking) and _speaks(of_hook := _ranking(found, UNASKED, FLOORS["normal"])):
+        ranking = of_hook
+    return _with_the_rest(ranking, found, notes)
 
 
 def rank_for_prompt(
@@ -56,83 +57,54 @@ def rank_for_prompt(
         return []
     index, vectors = SectionWords(library, notes), ready_vectors(library, notes, deadline)
     found = match_sections(index, vectors, question, habits)
-    ranking = _ranking(found, "unasked", unasked.floor)
-    alone = ranking[0].score if ranking and ranking[0].fate == SERVED else 0
+    ranking = _ranking(found, UNASKED, unasked.floor)
+    alone = ranking[0].score if _speaks(ranking) else 0
     telling = habits.telling(found.question.terms)
     if opened and not alone:
         opened.parts = next((ranked.parts for ranked in ranking if ranked.note is opened.note), opened.parts)
         ranking = [opened, *(ranked for ranked in ranking if ranked.note is not opened.note)]
     elif unasked.earlier and (len(telling) == 1 or (1 < len(telling) <= _TERSE and alone < _SURE)):
         # The subject is in the prompt before, and this one's words pick the section.
-        holders = {number for term in telling for number in index.holders(term)}
         joined = read_question(f"{read_question(unasked.earlier).text}\n{question.text}")
-        followed = _ranking(match_sections(index, vectors, joined, habits, holders), "unasked", unasked.floor)
-        if followed and followed[0].fate == SERVED:
+        with_earlier = match_sections(index, vectors, joined, habits)
+        with_earlier.among = {number for term in telling for number in index.holders(term)}
+        if _speaks(followed := _ranking(with_earlier, UNASKED, unasked.floor)):
             followed[0].why = f"read with the prompt before, {followed[0].why}"
             ranking = followed[:1]
     return _with_the_rest(ranking, found, notes)
 
 
-def sections_to_show(group: Sequence[Match]) -> list[Match]:
-    """Of one note's matches, best first."""
-    best, *others = group
-    near = [match for match in others if match.score >= best.score - _SECTION_MARGIN]
-    worthwhile = (match for match in near if not (match.signals["aside"] or _leads_in(match.note, match.section)))
-    return [best, *worthwhile][:_MAX_SECTIONS]
-
-
-def _leads_in(note: Note, section: Section) -> bool:
-    """A line or two above other sections seldom says anything without them."""
-    return len(note.text_of(section)) < _LEAD_IN_CHARS and bool(_below(note, section))
-
-
-def _below(note: Note, section: Section) -> list[Section]:
-    later = note.sections[note.sections.index(section) + 1 :]
-    inside = takewhile(lambda other: other.level > section.level, later)
-    return [other for other in inside if other.paragraphs and not is_aside(other)]
-
-
-def _parts(group: Sequence[Match]) -> list[Part]:
-    parts = [Part(match.section, match.start) for match in sections_to_show(group)]
-    best = group[0]
-    if len(parts) == 1 and _leads_in(best.note, best.section):
-        below = _below(best.note, best.section)
-        parts.append(Part(next((match.section for match in group if match.section in below), below[0])))
-    return parts
-
-
-def _ranking(found: Matches, blend: str, floor: float) -> list[Ranked]:
-    ranking: list[Ranked] = []
-    groups = found.by_note()
-    odds = _odds(groups[0][0], found, blend) if groups else 0
+def _ranking(found: Matches, purpose: str, floor: float) -> list[Ranked]:
+    if_asked, groups = _best_odds(found) if purpose == UNASKED else math.inf, in_order(found, purpose)
+    if not groups:
+        return []
+    first, ranking = groups[0][0], []
+    odds = odds_of(first, found, purpose, "best")
+    # The hook's weights were learned mostly on long pages, and are too kind to a short note.
+    if len(first.note.body) < _SHORT_NOTE_CHARS:
+        odds = min(odds, if_asked)
     for place, group in enumerate(groups):
         best = group[0]
-        chance = _chance(odds + best.score - groups[0][0].score)
-        ranked = Ranked(best.note, chance, _evidence(best, found), parts=_parts(group))
-        speaks = _chance(odds) >= floor
-        if not (speaks and (place == 0 or (place < MAX_LISTED and _belongs(best, found, blend)))):
+        chance = chance_at(odds + best.score - first.score)
+        ranked = Ranked(best.note, chance, _evidence(best, found), parts=parts_of(group))
+        # A further note is served for being about a part of the task that the best one is not, or for being as good.
+        belongs = place < MAX_LISTED and chance_at(odds_of(best, found, purpose, "further")) >= _FURTHER_FLOORS[purpose]
+        if chance_at(odds) < floor or (place and not belongs):
             ranked.fate = TOO_LOW if chance >= floor else BELOW_FLOOR
-            reason = f"it adds too little to {groups[0][0].note.id}" if chance >= floor else too_unlikely(chance, floor)
+            reason = f"it adds too little to {first.note.id}" if chance >= floor else too_unlikely(chance, floor)
             ranked.why += f"; {reason}"
         ranking.append(ranked)
     return ranking
 
 
-def _odds(best: Match, found: Matches, blend: str) -> float:
-    """Whoever asks gets at least what the hook would have served by default."""
-    unasked = weigh(best.signals, found.blend("unasked"))
-    if blend == "unasked":
-        return unasked
-    return max(weigh(best.signals, found.blend(blend)), unasked)
+def _best_odds(found: Matches) -> float:
+    """That the best note helps someone who asks."""
+    groups = in_order(found, ASKED)
+    return odds_of(groups[0][0], found, ASKED, "best") if groups else -math.inf
 
 
-def _belongs(match: Match, found: Matches, blend: str) -> bool:
-    """A further note is served for being about a part of the task that the best one is not, or for being as good."""
-    return _chance(weigh(match.signals, found.blend("beside the best"))) >= _BESIDE_FLOORS[blend]
-
-
-def _chance(odds: float) -> float:
-    return 1 / (1 + math.exp(-max(odds, -50)))
+def _speaks(ranking: list[Ranked]) -> bool:
+    return bool(ranking) and ranking[0].fate == SERVED
 
 
 def _evidence(match: Match, found: Matches) -> str:
@@ -157,7 +129,8 @@ def _opened_before(notes: Sequence[Note], question: Question, habits: Habits, fl
 
 def _with_the_rest(ranking: list[Ranked], found: Matches, notes: Sequence[Note]) -> list[Ranked]:
     ranked = {it.note for it in ranking}
-    weak = dict.fromkeys(note for note in (*(match.note for match in found.best), *found.others) if note not in ranked)
+    matched = [match.note for match in found.shortlist] + found.others
+    weak = dict.fromkeys(note for note in matched if note not in ranked)
     rest = [Ranked(note, 0, "other sections match the task far better", BELOW_FLOOR) for note in weak]
     why = "it is unrelated to the task" if found.by_meaning else "it shares no word with the task"
     return (

@@ -11,6 +11,8 @@ from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules
 
+NOTE_SETS = ("payroll", "emberwake", "tether", "gridfeed", "plotwise", "greenhouse", "eval", "tuning")
+
 
 @contextmanager
 def without(signal, *tables):
@@ -45,7 +47,7 @@ def recall(bench, locomo):
 
 def notes(bench):
     print("Notes for a task")
-    suites = {name: bench.tasks(name) for name in ("payroll", "greenhouse", "eval", "tuning")}
+    suites = {name: bench.tasks(name) for name in NOTE_SETS}
     suites |= {f"harder, {half}": bench.tasks("harder", half) for half in ("tuning half", "held-out half")}
     rows = [
         [f"{name}, --words" if words else name, *figures.values()]

@@ -1,10 +1,9 @@
 """Fit the weights that rank sections for a task, and write hippo/context/weights.json.
 
-    python tests/bench/fit_notes.py PROJECT... [--keys DIR]... [--skip KEY]...
+    python tests/bench/fit_notes.py PROJECT... [--keys DIR]... [--skip KEY]... [--left-out]
 
-It sees fixtures/tuning, fixtures/greenhouse, fixtures/eval, the tuning half of fixtures/harder, and the context keys
-of some real projects, laid out as for real.py. To report on a project that the fit has not seen, fit without it, and
-then run real.py on it.
+It sees the invented tuning tasks, and the context keys of some real projects, laid out as for real.py. With
+--left-out it first fits without each project in turn, and puts that project's prompts through the hook.
 """
 
 import argparse
@@ -21,12 +20,15 @@ from fit import save_weights
 from harness import FIXTURES, Bench, Task
 
 from hippo.agents.table import AGENTS, agent_named
-from hippo.context import matching
+from hippo.context import chances
+from hippo.context.chances import ASKED, UNASKED, blend, in_order
 from hippo.context.habits import Habits, project_habits
 from hippo.context.learning import learn_habits
+from hippo.context.matching import Matches, match_sections
+from hippo.context.parts import sections_to_show
 from hippo.context.prepare import prepare_notes
 from hippo.context.question import read_question
-from hippo.context.tasks import MAX_LISTED, needs_no_note, sections_to_show
+from hippo.context.tasks import MAX_LISTED, needs_no_note
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
@@ -35,17 +37,19 @@ from hippo.notes.vectors import ready_vectors
 from hippo.settings import Config
 
 NEEDED, ACCEPTABLE = 2, 1
-# How much the invented sets count in each blend, beside 1 for a real project.
-SHARES = {"section": 3.0, "asked": 20.0, "unasked": 1.0, "beside the best": 100.0}
+# How much the invented sets count towards an order and towards a chance, beside 1 for a real project with 100 cases.
+ORDER_SHARES = {ASKED: 80.0, UNASKED: 0.5}
+CHANCE_SHARES = {ASKED: 80.0, UNASKED: 1.5}
 # For each grade of what is served: how far it is right, and how much the case counts.
 VERDICTS = {NEEDED: (1, 1.5), ACCEPTABLE: (0.8, 0.8), 0: (0, 0.8)}
 RIDGE = 0.002
+LEAST_SPREAD = 0.001  # or a signal that hardly ever varies could take any weight
 
 
 class Case(NamedTuple):
     suite: str  # "short", or a real project
     kind: str  # "history", "alone", or "few" for a new user's handful of notes
-    found: matching.Matches
+    found: Matches
     grades: dict  # by note's path, or by path#heading
     skipped: bool  # by the prompt hook, unread
 
@@ -58,13 +62,13 @@ def cases_of(suite, kind, library, notes, text, grades, habits):
     """One by meaning, and one by words."""
     question, index = read_question(text), SectionWords(library, notes)
     for vectors in (ready_vectors(library, notes, None), None):
-        found = matching.match_sections(index, vectors, question, habits)
+        found = match_sections(index, vectors, question, habits)
         yield Case(suite, kind, found, grades, needs_no_note(question, habits))
 
 
 def tuning_tasks(bench):
-    tasks = bench.tasks("tuning") + bench.tasks("eval") + bench.tasks("harder", "tuning half")
-    tasks += bench.tasks("greenhouse")
+    tasks = [task for name in ("tuning", "eval", "greenhouse", "gridfeed", "plotwise") for task in bench.tasks(name)]
+    tasks += bench.tasks("harder", "tuning half")
     for name, more in tomllib.loads((FIXTURES / "tuning" / "more-tasks.toml").read_text()).items():
         library = next(task.library for task in tasks if task.suite == name)
         tasks += [Task(f"more {name}", library, text, set(answers)) for text, answers in more.items()]
@@ -103,72 +107,86 @@ def real_cases(bench, project, skipped_keys):
                 yield from cases_of(project.name, "history", library, notes, text, grades, habits)
 
 
-def shares_of(cases, blend):
+def shares_of(cases, invented):
+    """A project with more cases counts for more, but not in proportion."""
     sizes = Counter(case.suite for case in cases)
-    return np.array([(SHARES[blend] if case.suite == "short" else 1) / sizes[case.suite] for case in cases])
+    totals = {suite: (size / 100) ** 0.3 for suite, size in sizes.items()} | {"short": invented}
+    return np.array([totals[case.suite] / sizes[case.suite] for case in cases])
 
 
 def signals_of(matches, names):
     return np.array([[match.signals.get(name, 0) for name in names] for match in matches], float)
 
 
-def fit_order(cases, names):
+def fit_order(cases, names, purpose):
     """Newton's method on the softmax loss of each case's needed sections, and less so of its acceptable ones."""
     data = []
     for least, part in ((NEEDED, 1), (ACCEPTABLE, 0.5)):
-        rights = [(case, np.array([case.grade([match]) >= least for match in case.found.best])) for case in cases]
+        rights = [(case, np.array([case.grade([match]) >= least for match in case.found.shortlist])) for case in cases]
         rights = [(case, right) for case, right in rights if right.any()]
-        for (case, right), share in zip(rights, shares_of([case for case, _ in rights], "section"), strict=True):
-            data.append((part * share, signals_of(case.found.best, names), right))
+        shares = shares_of([case for case, _ in rights], ORDER_SHARES[purpose])
+        for (case, right), share in zip(rights, shares, strict=True):
+            data.append((part * share, signals_of(case.found.shortlist, names), right))
     spread = np.concatenate([signals - signals.mean(axis=0) for _, signals, _ in data]).var(axis=0)
+    spread += LEAST_SPREAD
     ridge, weights = np.diag(10 * RIDGE * spread * sum(share for share, _, _ in data)), np.zeros(len(names))
     for _ in range(10):
         slope, curve = ridge @ weights, ridge.copy()
         for share, signals, right in data:
             scores = signals @ weights
-            chances = np.exp(scores - scores.max())
-            chances /= chances.sum()
+            odds = np.exp(scores - scores.max())
+            odds /= odds.sum()
             # Half wants every right answer high, and half is content with the best of them.
-            target = (right / right.sum() + chances * right / (chances @ right)) / 2
-            centred = signals - chances @ signals
-            slope += share * signals.T @ (chances - target)
-            curve += share * (centred.T * chances) @ centred
-        weights -= 0.7 * np.linalg.solve(curve, slope)
+            target = (right / right.sum() + odds * right / (odds @ right)) / 2
+            centred = signals - odds @ signals
+            slope += share * signals.T @ (odds - target)
+            curve += share * (centred.T * odds) @ centred
+        weights -= 0.6 * np.linalg.solve(curve, slope)
     return weights
 
 
-def fit_chance(examples, names, blend):
+def fit_chance(examples, names, purpose):
     """Logistic regression on whether a note's shown sections help. Each example is a case and that note's matches."""
     signals = signals_of([group[0] for _, group in examples], names)
     right, counts = np.array([VERDICTS[case.grade(sections_to_show(group))] for case, group in examples]).T
-    shares = counts * shares_of([case for case, _ in examples], blend)
+    shares = counts * shares_of([case for case, _ in examples], CHANCE_SHARES[purpose])
     shares /= shares.sum()
     ridge, weights = np.diag(RIDGE * signals.var(axis=0)), np.zeros(len(names))
     for _ in range(12):
-        chances = 1 / (1 + np.exp(-signals @ weights))
-        curve = (signals.T * (shares * chances * (1 - chances))) @ signals + ridge
-        weights -= np.linalg.solve(curve, signals.T @ (shares * (chances - right)) + ridge @ weights)
+        helps = 1 / (1 + np.exp(-signals @ weights))
+        curve = (signals.T * (shares * helps * (1 - helps))) @ signals + ridge
+        weights -= np.linalg.solve(curve, signals.T @ (shares * (helps - right)) + ridge @ weights)
     return weights
 
 
-def fit_weights(cases, all_cases=()):
-    """Fits, in place, whichever signals the blends name. `all_cases` are then put in the new order too."""
+def fit_purpose(cases, purpose):
+    """Fits, in place, whichever signals its blends name."""
 
-    def keep(blend, weights):
-        blend.update({name: round(float(weight), 2) for name, weight in zip(blend, weights, strict=True)})
+    def fit(step, method, examples):
+        weights = blend(cases[0].found, purpose, step)
+        fitted = method(examples, list(weights), purpose)
+        weights.update({name: round(float(weight), 2) for name, weight in zip(weights, fitted, strict=True)})
 
+    fit("order", fit_order, [case for case in cases if case.kind != "few"])
+    ordered = [(case, in_order(case.found, purpose)) for case in cases]
+    fit("best", fit_chance, [(case, groups[0]) for case, groups in ordered])
+    further = [(case, group) for case, groups in ordered if case.grade(groups[0]) for group in groups[1:MAX_LISTED]]
+    fit("further", fit_chance, further)
+
+
+def fit_weights(cases):
     for by_meaning in (True, False):
-        ours = [case for case in cases if case.found.best and case.found.by_meaning == by_meaning]
-        blend = ours[0].found.blend
-        keep(blend("section"), fit_order([case for case in ours if case.kind != "few"], list(blend("section"))))
-        for case in (*ours, *(case for case in all_cases if case.found.best)):
-            matching.score_sections(case.found)
-        asked, unasked = [case for case in ours if case.kind != "history"], [case for case in ours if not case.skipped]
-        for name, seen in (("asked", asked), ("unasked", unasked)):
-            keep(blend(name), fit_chance([(case, case.found.by_note()[0]) for case in seen], list(blend(name)), name))
-        served = [case for case in asked if case.grade(case.found.by_note()[0])]
-        further = [(case, group) for case in served for group in case.found.by_note()[1:MAX_LISTED]]
-        keep(blend("beside the best"), fit_chance(further, list(blend("beside the best")), "beside the best"))
+        ours = [case for case in cases if case.found.shortlist and case.found.by_meaning == by_meaning]
+        fit_purpose([case for case in ours if case.kind != "history"], ASKED)
+        fit_purpose([case for case in ours if not case.skipped], UNASKED)
+    save_weights(chances)
+
+
+def report_on(folder, options):
+    for history in ("others", "none"):
+        project = real.Bench(folder, argparse.Namespace(**vars(options), history=history, for_eval=[]))
+        for label, report, _ in project.context() if project.project.transcripts or history == "none" else ():
+            print(f"{label}, history {history}: {real.figures('context', report)}", flush=True)
 
 
 def read_options():
@@ -177,6 +195,7 @@ def read_options():
     parser.add_argument("--keys", action="append", default=[], type=Path, help="a folder of keys besides our own")
     parser.add_argument("--skip", action="append", default=[], metavar="KEY", help="a key's file name, to report on")
     parser.add_argument("--work", type=Path, default=real.WORK, help="where homes are kept")
+    parser.add_argument("--left-out", action="store_true", help="report on each project, fitted without it")
     return parser.parse_args()
 
 
@@ -188,10 +207,13 @@ def all_cases(bench, options):
 
 
 def main():
+    options = read_options()
     with Bench() as bench:
-        cases = all_cases(bench, read_options())
+        cases = all_cases(bench, options)
+        for folder in options.projects if options.left_out else ():
+            fit_weights([case for case in cases if case.suite != folder.name])
+            report_on(folder, options)
         fit_weights(cases)
-        save_weights(matching)
 
 
 if __name__ == "__main__":
