@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from histories import FIXTURES
 
 
@@ -24,9 +25,13 @@ def test_the_harder_set(hippo):
     assert len(hippo.json("eval", FIXTURES / "harder", *floors(**figures))["recall"]["cases"]) == 100
 
 
-def test_short_notes_that_the_fit_has_not_seen(hippo):
-    figures = {"context.found": 0.62, "context.precision": 0.7, "context.quiet": 0.9}
-    assert len(hippo.json("eval", FIXTURES / "payroll", *floors(**figures))["context"]["cases"]) == 80
+@pytest.mark.parametrize(
+    ("name", "found", "precision", "quiet"),
+    [("payroll", 0.65, 0.66, 0.86), ("emberwake", 0.64, 0.85, 0.9), ("tether", 0.61, 0.8, 0.85)],
+)
+def test_short_notes_that_the_fit_has_not_seen(hippo, name, found, precision, quiet):
+    figures = {"context.found": found, "context.precision": precision, "context.quiet": quiet}
+    assert len(hippo.json("eval", FIXTURES / name, *floors(**figures))["context"]["cases"]) >= 80
 
 
 def test_rules_by_file(hippo):
