@@ -12,7 +12,7 @@ from hippo.history.recall.query import Query
 from hippo.history.recall.turn_signals import add_turn_signals
 from hippo.history.recall.word_signals import Signals, WordMatches
 from hippo.history.store.archive import Archive
-from hippo.history.store.neighbours import places, session_sizes, short_texts
+from hippo.history.store.neighbours import Places, session_sizes, short_texts
 from hippo.history.store.passages import key_of, passage, turn_of
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_search import Restriction, Scored, WordSearch
@@ -28,11 +28,12 @@ WEIGHTS = load_weights(WEIGHTS_FILE)
 POOL = 100  # passages from each source
 SEEDS = 20  # the best of each source bring their neighbours along
 # Texts and characters to encode afresh: the best with vectors, then the best without. They bound a search's time.
-SHORTLISTS = ((24, 5600), (6, 1200))
+SHORTLISTS = ((28, 6000), (4, 800))
 _NEAREST = 3  # by their own vectors: always among the first list
 _ALWAYS = 12  # of the best by rough score. Past them, a passage must be within the margin of the first
-_MARGIN = 3.0
-_OF_ONE_TURN = 3  # passages: a long turn must not fill the lists
+_MARGIN = 4.0
+_WORDS_MARGIN = 1.5
+_OF_ONE_TURN = 2  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
 _UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
 # The sizes of queries and archives that `weak` was fitted on. Beyond them, size counts no further.
@@ -53,6 +54,7 @@ class Search:
         self._words = words
         self._filters = filters
         self._restriction = restriction
+        self._places_of = Places(archive).of
         self._tokens: TokenMatches | None = None
         self.signals: Signals = {}
 
@@ -63,20 +65,19 @@ class Search:
         return self._ranked({key: _squash(score) for key, score in self._scores("by words").items()})
 
     def by_meaning(self, meaning: Meaning, limit: int) -> Scored:
-        from hippo.history.recall.token_signals import MAX_TOKENS, TokenMatches
+        from hippo.history.recall.token_signals import MAX_TOKENS, TokenMatches, subject_of
         from hippo.history.recall.vector_signals import add_vector_signals
 
         query, pool = self._query, max(POOL, limit * 2)
         encoded = meaning.encoder.encode(query.text, MAX_TOKENS, query=True)
-        cosines = meaning.cosines(encoded.sentence)
+        subject = subject_of(query, encoded)
+        cosines = meaning.cosines(subject)
         nearest, by_words = meaning.nearest(cosines, self._filters, pool), self._word_hits(pool)
         bm25 = {key: 0.0 for key, _ in nearest} | {key: score for hits in by_words for key, score in hits}
         pooled = set(map(turn_of, bm25))
         neighbours = self._neighbours({turn_of(key) for hits in (nearest, *by_words) for key, _ in hits[:SEEDS]})
         self._gather(bm25 | {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled})
-        add_vector_signals(
-            self.signals, self._places, meaning, encoded.sentence, cosines, decision=query.seeks_decision
-        )
+        add_vector_signals(self.signals, self._places, meaning, subject, cosines, decision=query.seeks_decision)
         rough = self._scores("by vectors")
         texts = self._shortlist(rough)
         self._tokens = TokenMatches(meaning.encoder, query, encoded, texts)
@@ -122,13 +123,13 @@ class Search:
 
     def _neighbours(self, seeds: set[int]) -> list[int]:
         """The answer often stands next to the turn that has the query's words."""
-        near = [turn for place in places(self._archive, seeds).values() for turn in place.before + place.after]
+        near = [turn for place in self._places_of(seeds).values() for turn in place.before + place.after]
         return Selection(self._archive, self._filters).among(near)
 
     def _gather(self, bm25: dict[int, float]) -> None:
         """Work out the signals that need no model, with the candidates in the order that breaks ties."""
         bm25 = {key: bm25[key] for key in self._archive.newest_first(list(bm25))}
-        self._places = places(self._archive, map(turn_of, bm25))
+        self._places = self._places_of(map(turn_of, bm25))
         previous = (turn for place in self._places.values() for turn in place.before[:1])
         texts = short_texts(self._archive, {*self._places, *previous})
         self._matches = WordMatches(self._query, self._places, self._words)
@@ -148,11 +149,9 @@ class Search:
         nearest = {key: math.inf for key, _ in self._ranked(encoded)[:_NEAREST]}
         ranked = self._ranked({key: rough[key] for key in encoded})
         with_vectors = dict(ranked[:_ALWAYS] + [hit for hit in ranked if hit[1] > ranked[0][1] - _MARGIN]) | nearest
-        without = {
-            key: weigh(signals, WEIGHTS["by words"])
-            for key, signals in self.signals.items()
-            if signals["coverage"] and key not in encoded
-        }
+        by_words = {key: weigh(found, WEIGHTS["by words"]) for key, found in self.signals.items() if found["coverage"]}
+        floor = max(by_words.values(), default=0) - _WORDS_MARGIN
+        without = {key: score for key, score in by_words.items() if score > floor and key not in encoded}
         texts: dict[int, str] = {}
         count = characters = 0
         for scores, (more, more_characters) in zip((with_vectors, without), SHORTLISTS, strict=True):

@@ -6,7 +6,7 @@ from hippo.history.recall.query import Query
 from hippo.history.recall.word_signals import Signals
 from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import turn_of
-from hippo.models.encoder import Encoded, Encoder, Floats
+from hippo.models.encoder import Encoded, Encoder, Floats, unit
 from hippo.search.late_interaction import by_word, closest, token_weights
 from hippo.text.spans import sentences_by_line
 from hippo.text.words import stems
@@ -15,9 +15,19 @@ MAX_TOKENS = 128
 # A token this close counts as answered. Without a cap, an exact word would outweigh several synonyms.
 _ANSWERED = 0.55
 _ANSWERED_NEARBY = 0.7  # higher, as several texts together come close to most tokens
+_AS_ASKED = 0.3  # the share of the query's own vector in the one that is searched with
 _TOGETHER = 40  # tokens
 _LEAD_UP = 20  # turns
 _FIRST_SCREEN = 5  # hits
+
+
+def subject_of(query: Query, encoded: Encoded) -> Floats:
+    """The vector to search with. It leans on the rare words, as the common ones mostly frame the question."""
+    return unit(_AS_ASKED * encoded.sentence + _by_rarity(query, encoded) @ encoded.tokens)
+
+
+def _by_rarity(query: Query, encoded: Encoded) -> Floats:
+    return token_weights(encoded, lambda word: query.rarity.get((stems(word) or [""])[0], 1.0))
 
 
 class TokenMatches:
@@ -28,7 +38,7 @@ class TokenMatches:
         self._query = encoded
         self._texts = texts
         self._evenly = token_weights(encoded, lambda word: 1.0)
-        self._by_rarity = token_weights(encoded, lambda word: query.rarity.get((stems(word) or [""])[0], 1.0))
+        self._by_rarity = _by_rarity(query, encoded)
         distinct = sorted(set(texts.values()), key=len, reverse=True)
         self._encoded = dict(zip(distinct, encoder.encode_all(distinct, MAX_TOKENS), strict=True))
         self._matches = {key: closest(encoded, self._encoded[text].tokens) for key, text in texts.items()}
@@ -43,11 +53,12 @@ class TokenMatches:
             starts = range(0, max(1, len(tokens) - _TOGETHER // 2), _TOGETHER // 2)
             signals[key] |= {
                 "tokens answered": self._share(self._matches[key], _ANSWERED),
+                "rare tokens": float(np.minimum(self._matches[key], _ANSWERED) @ self._by_rarity),
                 "tokens together": max(self._answered_by(tokens[at : at + _TOGETHER]) for at in starts),
                 "tokens in turn": self._pooled([other for other in session if turn_of(other) == turn_of(key)]),
                 "tokens leading up": self._pooled(leading_up),
                 "tokens in session": self._pooled(session),
-                "plain words": sum(letter.isalpha() or letter == " " for letter in text) / max(len(text), 1),
+                "plain words": (sum(map(str.isalpha, text)) + text.count(" ")) / max(len(text), 1),
             }
 
     def doubts(self, keys: list[int]) -> dict[str, float]:

@@ -24,6 +24,9 @@ def add_turn_signals(signals: Signals, query: Query, places: dict[int, Place], t
             "length": math.log(20 + min(length, _ENOUGH_CHARS)) / 5,
             "brevity": math.log((20 + _REMARK_CHARS) / (20 + min(length, _REMARK_CHARS))),
             "long turn": math.log1p(place.length / _ENOUGH_CHARS) if place.spoken else 0,
+            "offset": math.log1p(start / _ENOUGH_CHARS) if place.spoken else 0,
+            # The more turns a session has, the closer its best ones come by chance.
+            "session size": math.log1p(place.session_size),
             "typed": typed,
             "pasted": place.role == "user" and not typed,
             "request": request and typed,

@@ -2,7 +2,6 @@
 
 import json
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -26,43 +25,52 @@ class Place(NamedTuple):
     after: list[int]
     follows_prompt: bool
     has_last_word: bool  # a prompt is next, or nothing
+    exchange: list[int]  # ids of the prompt that it follows, and of the last word on that prompt
+    opening: list[int]  # the id of the session's first spoken turn
+    session_size: int  # in spoken turns
 
 
-def places(archive: Archive, turn_ids: Iterable[int]) -> dict[int, Place]:
-    sql = f"""SELECT t.id, session, position, time, length, role, spoken, s.parent != ''
-        FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id {IN_LIST}"""
-    rows = archive.db.execute(sql, (json.dumps(list(turn_ids)),)).fetchall()
-    positions, ids = defaultdict[float, list[float]](list), defaultdict[float, list[int]](list)
-    prompts = set()
-    sql = """SELECT position, id, role = 'user' FROM turns WHERE spoken AND session = ? AND position BETWEEN ? AND ?
-        ORDER BY position"""
-    for stretch in _stretches(row[1:3] for row in rows):
-        for position, turn_id, is_prompt in archive.db.execute(sql, stretch):
-            positions[stretch[0]].append(position)
-            ids[stretch[0]].append(turn_id)
-            if is_prompt:
-                prompts.add(turn_id)
-    found = {}
-    for turn_id, *facts in rows:
-        session, position = facts[:2]
-        said = positions[session]
-        before = ids[session][bisect_left(said, position - _REACH) : bisect_left(said, position)][::-1][:AROUND]
-        after = ids[session][bisect_right(said, position) : bisect_right(said, position + _REACH)][:AROUND]
-        found[turn_id] = Place._make(
-            [*facts, before, after, bool(before) and before[0] in prompts, not after or after[0] in prompts]
-        )
-    return found
+class _Talk(NamedTuple):
+    """A session's spoken turns, in order."""
+
+    positions: list[float]
+    ids: list[int]
+    prompts: list[int]  # indexes into those
 
 
-def _stretches(spots: Iterable[tuple[int, float]]) -> list[list[float]]:
-    """The session, first position and last position of what is within reach of some turns, with no overlaps."""
-    stretches: list[list[float]] = []
-    for session, position in sorted(spots):
-        if stretches and stretches[-1][0] == session and stretches[-1][2] >= position - _REACH:
-            stretches[-1][2] = position + _REACH
-        else:
-            stretches.append([session, position - _REACH, position + _REACH])
-    return stretches
+class Places:
+    """Reads each session's order once."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._talks: dict[int, _Talk] = {}
+
+    def of(self, turn_ids: Iterable[int]) -> dict[int, Place]:
+        sql = f"""SELECT t.id, session, position, time, length, role, spoken, s.parent != ''
+            FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id {IN_LIST}"""
+        rows = self._archive.db.execute(sql, (json.dumps(list(turn_ids)),)).fetchall()
+        return {row[0]: Place._make(row[1:] + _surroundings(self._talk(row[1]), row[2])) for row in rows}
+
+    def _talk(self, session: int) -> _Talk:
+        if session not in self._talks:
+            sql = "SELECT position, id, role = 'user' FROM turns WHERE spoken AND session = ? ORDER BY position"
+            rows = self._archive.db.execute(sql, (session,)).fetchall()
+            prompts = [at for at, row in enumerate(rows) if row[2]]
+            self._talks[session] = _Talk([row[0] for row in rows], [row[1] for row in rows], prompts)
+        return self._talks[session]
+
+
+def _surroundings(talk: _Talk, position: float) -> tuple[object, ...]:
+    """The fields of a `Place` from `before` on."""
+    said, ids, prompts = talk
+    first, end = bisect_left(said, position), bisect_right(said, position)
+    before = ids[max(first - AROUND, bisect_left(said, position - _REACH)) : first][::-1]
+    after = ids[end : min(end + AROUND, bisect_right(said, position + _REACH))]
+    asked = bisect_left(prompts, end)  # how many prompts there have been
+    start, stop = prompts[asked - 1] if asked else 0, prompts[asked] if asked < len(prompts) else len(ids)
+    exchange = [ids[start], ids[stop - 1]] if start < stop else []
+    follows_prompt = bool(before and asked) and start == first - 1
+    return before, after, follows_prompt, not after or stop == end, exchange, ids[:1], len(ids)
 
 
 def short_texts(archive: Archive, turn_ids: Iterable[int]) -> dict[int, str]:
