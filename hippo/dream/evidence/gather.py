@@ -29,6 +29,7 @@ from hippo.text.redact import Redactor
 # Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
 SHOWN_SHARE, MOST_SHOWN = 0.49, 0.63  # the parts with their code; and where long notes need that for the least code
 TURNS_SHARE = 0.03  # turns, where there is code as well
+FILLED_SHARE = 0.35  # a short history's turns may fill the prompts up to here; more would crowd out the reviews
 LEAST_CODE, USUAL_CODE, MOST_CODE = 1.1, 2.5, 12  # tokens of code for each token of the parts; the most is for one
 SHORT_PART = 40  # tokens added to each part's size, for its label
 SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
@@ -137,7 +138,7 @@ class Gatherer:
         room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
         if self._is_long(self.window.start):
             return room
-        return max(room, config.dream_max_tokens * MOST_SHOWN - (1 + USUAL_CODE) * _size(parts))
+        return max(room, config.dream_max_tokens * FILLED_SHARE - (1 + USUAL_CODE) * _size(parts))
 
     def _changed(self, parts: list[Part], code: CodeSearch, progress: Progress) -> dict[Part, Offers]:
         """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
