@@ -103,6 +103,19 @@ def test_honest_fixes_pass(studio, proposal, result):
     assert result in studio.note.read_text()
 
 
+@pytest.mark.parametrize(
+    ("written", "new", "result"),
+    [
+        ('Set `kilns: ["big"]`.', "Set `kilns: [ALL, 'small']`.", "Set `kilns: [ALL, 'small']`."),
+        ('Set `kilns: ["big"]`.', "Set `kilns: ['old', 'new']`.", "Set `kilns: ['old', 'new']`."),
+        ("Fire the “big” kiln.", 'Fire the "potter\'s" kiln.', "Fire the “potter's” kiln."),
+    ],
+)
+def test_quotation_marks_stay_in_pairs(written, new, result):
+    note = NoteFile("n.md", written.encode(), written, b"", "utf-8")
+    assert plan_edit(note, written, new).after.text == result
+
+
 def test_an_edit_changes_only_its_own_bytes():
     chance = random.Random(7)
     made = 0

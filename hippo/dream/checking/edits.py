@@ -1,7 +1,7 @@
 """From a proposal's `old` and `new` to one edit of a note, or a refusal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
@@ -17,6 +17,7 @@ MAX_EDIT_CHARS = 400  # taken out, and put in, by an edit that needs no person
 MAX_QUOTED_CHARS = 5000  # of `old` and `new`, with the unchanged words that they repeat
 _RESHAPES = "the edit adds, removes or reshapes a paragraph, list item or table row"
 _QUOTES = "'\"‘’“”`"
+_QUOTATION_MARK = re.compile(r"(?<!\w)['\"‘’“”]|['\"‘’“”](?!\w)")  # no apostrophe, as in "don't"
 _MARKER = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])?\s*")
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
@@ -164,8 +165,15 @@ def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> 
 
 def _difference(old: str, new: str) -> tuple[int, int, str]:
     """How many characters stay at each end of `old`, and what goes between. The note's wrapping and quotes stay."""
+    head, tail, added = _between_like_ends(old, new, _plain)
+    if _QUOTATION_MARK.search(added):  # its partner may be in an end that stays, and must be of the same kind
+        return _between_like_ends(old, new, _plain_space)
+    return head, tail, added
+
+
+def _between_like_ends(old: str, new: str, plain: Callable[[str], str]) -> tuple[int, int, str]:
     was, now = _TOKEN.findall(old), _TOKEN.findall(new)
-    left, right = list(map(_plain, was)), list(map(_plain, now))
+    left, right = list(map(plain, was)), list(map(plain, now))
     head = len(commonprefix([left, right]))
     tail = len(commonprefix([left[head:][::-1], right[head:][::-1]]))
     return len("".join(was[:head])), len("".join(was[len(was) - tail :])), "".join(now[head : len(now) - tail])
@@ -179,6 +187,8 @@ def _loose_pattern(token: str) -> str:
 
 def _plain(token: str) -> str:
     """Any space and any quotation mark count alike. A backtick does not: it makes a word code."""
-    if token.isspace():
-        return " "
-    return "'" if token in _QUOTES and token != "`" else token
+    return "'" if token in _QUOTES and token != "`" else _plain_space(token)
+
+
+def _plain_space(token: str) -> str:
+    return " " if token.isspace() else token
