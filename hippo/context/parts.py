@@ -9,14 +9,16 @@ from hippo.notes.note import Note
 from hippo.text.markdown import Section
 
 _MAX_SECTIONS = 3
-_MARGIN = 4  # a further section is shown if its score is within this of its note's best
+_MARGIN = 4  # a further section is shown if its score is within this of its note's best,
+_LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
 _LEAD_IN_CHARS = 120
 
 
 def sections_to_show(group: Sequence[Match]) -> list[Match]:
     """Of one note's matches, best first."""
     best, *others = group
-    near = [match for match in others if match.score >= best.score - _MARGIN]
+    least = max(best.score - _MARGIN, _LEAST_SHARE * best.score)
+    near = [match for match in others if match.score >= least and (best.only_pasted or not match.only_pasted)]
     worthwhile = (match for match in near if not (match.signals["aside"] or leads_in(match.note, match.section)))
     return [best, *worthwhile][:_MAX_SECTIONS]
 

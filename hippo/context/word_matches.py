@@ -47,6 +47,7 @@ class Match:
     score: float = 0
     start: int = 0  # of the chunk that matched best, in the section's text
     tokens: "Floats | None" = None  # each of the question's tokens' best cosine in the note
+    only_pasted: bool = False  # it shares words with the prompt, but none that the person typed
 
 
 class TaskWords:
@@ -57,6 +58,7 @@ class TaskWords:
         self.weights = {
             term: share * index.rarity(term) * habits.weight(term) for term, share in question.terms.items()
         }
+        self._typed = {term for term, share in question.terms.items() if share == 1}
         self._total = sum(self.weights.values())
         # Between the share of the question that is covered and the bare sum, so long and short ones share a floor.
         self._scale = math.sqrt(self._total + 1)
@@ -107,7 +109,8 @@ class TaskWords:
             **self._phrasing(" . ".join([note.title, *path, text[:_READ_CHARS]])),
             **self._of_question,
         }
-        return Match(number, note, section, signals, start=start)
+        only_pasted = bool(held) and self._typed.isdisjoint(held)
+        return Match(number, note, section, signals, start=start, only_pasted=only_pasted)
 
     def _phrasing(self, text: str) -> dict[str, float]:
         """Signs that a text is about the question's words, and does not merely hold them."""
