@@ -55,6 +55,7 @@ class Intake:
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
+        self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         status = os.stat(source.path)
         changed_at, saved = last_changed(source.path, status), bookmark_of(self._archive, source.path)
         # A file that changed without growing was rewritten. A database's rows change in place.
