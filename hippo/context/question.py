@@ -24,6 +24,10 @@ class Question(NamedTuple):
     text: str  # short enough to encode
     terms: dict[str, float]  # its keywords, each with 1 if it was typed and less if it was pasted
 
+    @property
+    def typed(self) -> set[str]:
+        return {term for term, share in self.terms.items() if share == 1}
+
 
 def read_question(prompt: str) -> Question:
     if len(prompt) > 2 * _SCANNED_CHARS:

@@ -58,7 +58,7 @@ class TaskWords:
         self.weights = {
             term: share * index.rarity(term) * habits.weight(term) for term, share in question.terms.items()
         }
-        self._typed = {term for term, share in question.terms.items() if share == 1}
+        self._typed = question.typed
         self._total = sum(self.weights.values())
         # Between the share of the question that is covered and the bare sum, so long and short ones share a floor.
         self._scale = math.sqrt(self._total + 1)
@@ -137,8 +137,8 @@ def is_aside(section: Section) -> bool:
 
 def mended(question: Question, index: SectionWords, is_real: Callable[[str], bool]) -> Question:
     """With its slips corrected to words of the notes."""
-    words = keywords(question.text).items()
-    odd = [word for term, word in words if question.terms.get(term) == 1 and len(word) > 4 and not index.holders(term)]
+    words, typed = keywords(question.text).items(), question.typed
+    odd = [word for term, word in words if term in typed and len(word) > 4 and not index.holders(term)]
     odd = [word for word in odd if word.isalpha() and not is_real(word)][:_MAX_MENDED]
     text = mend(question.text, odd, index.alike)
     return Question(text, {term: question.terms.get(term, 1.0) for term in keywords(text)})
