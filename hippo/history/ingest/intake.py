@@ -40,6 +40,7 @@ class Intake:
         self._db = archive.db
         self._archiver = Archiver(archive)
         self._redactor = Redactor(home.config.redact)
+        self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         self._committed = committed
         self._batch: list[Turn] = []
         self._batch_chars = 0
@@ -55,7 +56,6 @@ class Intake:
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
-        self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         status = os.stat(source.path)
         changed_at, saved = last_changed(source.path, status), bookmark_of(self._archive, source.path)
         # A file that changed without growing was rewritten. A database's rows change in place.
