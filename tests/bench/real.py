@@ -44,6 +44,8 @@ class Bench:
         self.work = options.work.resolve() / self.name
         self.options = options
         self.ingested = set()
+        self.work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.init()
 
     def keys(self, *patterns):
         """Of namesakes, the one in the earliest folder."""
@@ -171,8 +173,6 @@ def main():
     print(f"All keys are model-labelled. For the context suite, {HISTORIES[options.history]}.")
     for folder in options.projects:
         bench = Bench(folder, options)
-        bench.work.mkdir(mode=0o700, parents=True, exist_ok=True)
-        bench.init()
         for suite in options.suite or SUITES:
             for label, report, seconds in getattr(bench, suite)():
                 print(f"{label}: {suite}: {figures(suite, report)} [{seconds:.0f} s]", flush=True)
