@@ -1,7 +1,8 @@
 """Run a command beside a stand-in for a model's API: `scripted_api.py PORT STEPS LOG COMMAND...`.
 
-It speaks OpenAI's Responses and Chat Completions, and Gemini's API. Each request that offers tools is appended to LOG,
-and answered with the next of the JSON list STEPS: a text to say, or `[tool, arguments]` to call.
+It speaks OpenAI's Responses and Chat Completions, Anthropic's Messages, and Gemini's API. Each request, unless it only
+asks for a title, is appended to LOG, and answered with the next of the JSON list STEPS: a text to say, or
+`[tool, arguments]` to call.
 """
 
 import json
@@ -48,13 +49,33 @@ def gemini(step, call_id):
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
+def messages(step, call_id):
+    if isinstance(step, str):
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    else:
+        block = {"type": "tool_use", "id": call_id, "name": step[0], "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}, "tool_use"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": call_id, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
 def serve(port, steps, log):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             api = responses if "input" in request else chat if "messages" in request else gemini
+            if self.path.startswith("/v1/messages"):
+                api = messages
             step = "A title"  # what a request without tools asks for
-            if api is responses or request.get("tools"):
+            if api in (responses, messages) or request.get("tools"):
                 step = steps.pop(0)
                 with open(log, "a") as file:
                     print(json.dumps(request), file=file)
@@ -62,7 +83,8 @@ def serve(port, steps, log):
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
             for event in api(step, f"call_{len(steps)}"):
-                self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+                name = f"event: {event['type']}\n" if api is messages else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
             if api is chat:
                 self.wfile.write(b"data: [DONE]\n\n")
 

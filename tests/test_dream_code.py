@@ -194,3 +194,14 @@ def test_turns_archived_before_their_folder_was_excluded_go_to_no_model(studio):
     assert studio.dream()["proposals"][0]["status"] == "refused"
     assert "50 minutes" not in studio.prompts()[0]
     assert studio.hippo.json("learn", "--plan")["prompts"] == 0
+
+
+def test_a_tracked_file_of_keys_is_never_sent_today_or_from_its_history(hippo):
+    studio = Studio(hippo, "# Deploy\n\nStaging reads `KILN_HOST` and `GLAZE_LICENCE` when it starts.\n")
+    names = [".env.staging", "deploy/Staging.ENV", ".envs/production/web", "prod.tfvars", "config/secrets.yml"]
+    keys = dict.fromkeys(names, "KILN_HOST=otterburn\nGLAZE_LICENCE=marigold\n")
+    commit(hippo, {**keys, ".env.example": "KILN_HOST=localhost\n", "src/env.py": "host = environ['KILN_HOST']\n"})
+    commit(hippo, dict.fromkeys(names, "KILN_HOST=otterburn\n"))
+    studio.dream()
+    (prompt,) = studio.prompts()
+    assert "environ['KILN_HOST']" in prompt and "otterburn" not in prompt and "marigold" not in prompt

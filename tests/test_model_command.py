@@ -51,6 +51,35 @@ def test_the_child_is_marked_and_runs_in_an_empty_folder():
     assert run("sh", "-c", 'echo "$0"; cat', "<{system_prompt}> $HOME") == "<SYSTEM> $HOME\nUSER"
 
 
+def received(user):
+    """What a command reads on stdin, whatever its environment."""
+    program = ["env", "-i", sys.executable, "-c", "import sys; print(sys.stdin.buffer.read().hex())", "{system_prompt}"]
+    return bytes.fromhex(run_command(program, "", user, {"PATH": os.defpath}, 60)).decode()
+
+
+@pytest.mark.parametrize(
+    "mention",
+    ["-d @~/private.txt", '@"/my keys.txt"', "見て。@notes", "x@../../keys", "(@/etc/hosts)", "use $my-skill"],
+)
+def test_no_command_is_sent_a_mention_that_it_would_expand(mention):
+    assert not {"@", "$"} & set(received(mention)) and len(received(mention)) == len(mention)
+
+
+def test_a_local_image_is_not_named_but_ordinary_text_is_sent_as_it_is(scratch):
+    (scratch / "scan.PNG").touch()
+    assert "scan.PNG" not in received(f"{scratch}/scan.PNG")
+    ordinary = "Mail kiln@example.org, pin glaze@1.2, set $KILN_HOME, pay $5 and see docs/logo.png"
+    assert received(ordinary) == ordinary
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_reply_that_quotes_the_prompt_has_the_real_signs(escaped):
+    quote = f"import json, sys; print(json.dumps({{'old': sys.stdin.read()}}, ensure_ascii={escaped}))"
+    text = "@kiln/relay reads $port, and ＠ stays wide"
+    reply = run_command([sys.executable, "-X", "utf8", "-c", quote, "{system_prompt}"], "", text, {}, 60)
+    assert json.loads(reply) == {"old": text}
+
+
 def test_endless_output_is_cut_off():
     with pytest.raises(ModelError, match="limit of 1 MB"):
         run("yes")

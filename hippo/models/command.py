@@ -10,6 +10,7 @@ from subprocess import Popen, TimeoutExpired
 from typing import IO
 
 from hippo.errors import HippoError
+from hippo.models.attachments import InertPrompt
 from hippo.models.replies import envelope
 from hippo.settings import Config
 from hippo.text.words import one_line, well_formed
@@ -47,9 +48,10 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
     if not argv or not argv[0]:
         raise ModelError("the model's command is empty")
     name = argv[0]
-    command = [name, *(argument.replace(_SYSTEM, system) for argument in argv[1:])]
-    if not any(_SYSTEM in argument for argument in argv):
-        user = f"{system}\n\n{user}"
+    prompt = InertPrompt(system, user)
+    command = [name, *(argument.replace(_SYSTEM, prompt.system) for argument in argv[1:])]
+    takes_system = any(_SYSTEM in argument for argument in argv)
+    typed = prompt.user if takes_system else f"{prompt.system}\n\n{prompt.user}"
     # Files instead of pipes: nothing blocks, even if the child reads nothing or leaves a process behind.
     with (
         tempfile.TemporaryDirectory(prefix="hippo-model-", ignore_cleanup_errors=True) as folder,
@@ -57,14 +59,14 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
     ):
-        stdin.write(well_formed(user).encode())
+        stdin.write(well_formed(typed).encode())
         stdin.seek(0)
         child = _start(command, folder, environment, stdin, stdout, stderr)
         try:
             _wait(child, name, stdout, stderr, timeout)
         finally:
             _stop(child)
-        return _reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000))
+        return prompt.restore(_reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000)))
 
 
 def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
@@ -72,7 +74,7 @@ def _start(command: list[str], folder: str, environment: Mapping[str, str], *str
     name, argv = command[0], [os.path.expanduser(command[0]), *command[1:]]
     # Claude Code may refuse to start where CLAUDECODE says that it is already running.
     variables = {key: value for key, value in environment.items() if key != "CLAUDECODE"} | {CHILD_MARKER: "1"}
-    variables["PWD"] = folder
+    variables |= {"PWD": folder, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
     try:
         return Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables, start_new_session=True)
     except FileNotFoundError:

@@ -15,10 +15,10 @@ from hippo.files import read_bytes
 from hippo.git import git_text
 from hippo.settings import Workspace
 from hippo.text.digests import digest
+from hippo.text.key_files import is_key_file
 from hippo.text.words import plain_lines
 
 MAX_FILE_BYTES = 1 << 20
-_KEYS = ("*.pem", "*.key", ".env", ".env.local", ".env.production", ".npmrc", ".netrc")
 
 
 class Use(NamedTuple):
@@ -51,7 +51,7 @@ class Checkout:
 
     def text(self, path: str) -> str | None:
         """None for a file that is not tracked, is not text, is kept for secrets, or is reached through a link."""
-        if path not in self.files or _matches(path, _KEYS) or not self._workspace.allows(path):
+        if path not in self.files or is_key_file(path) or not self._workspace.allows(path):
             return None
         real = self._workspace.resolve(path)
         if real != self._real_root / path:  # a link could lead to an ignored file
@@ -88,7 +88,7 @@ class Checkout:
 
     def may_quote(self, path: str) -> bool:
         """Whether a file's old text may be shown. One that git now leaves alone may have been committed by mistake."""
-        if _matches(path, _KEYS):
+        if is_key_file(path):
             return False
         return path in self.files or not (os.path.lexists(self.root / path) or self.ignored([path]))
 
