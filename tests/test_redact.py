@@ -5,8 +5,8 @@ import pytest
 import secret_samples
 
 from hippo.errors import HippoError
-from hippo.text import credentials, passwords, secret_places
-from hippo.text.redact import Redactor, find_credential
+from hippo.redact import credentials, passwords, secret_places
+from hippo.redact.redactor import Redactor, find_credential
 from hippo.text.words import without_colour
 
 redact = Redactor().redact

@@ -71,7 +71,7 @@ def _launcher() -> Launcher:
 
 
 def _change(files: AgentFiles, launcher: Launcher | None, settled: str, dry_run: bool, yes: bool) -> bool:
-    from hippo.text.redact import Redactor
+    from hippo.redact.redactor import Redactor
 
     changes = plan(files, launcher)
     if not changes:

@@ -35,7 +35,7 @@ def command(
       hippo remember --personal "Answer me in British English." --scope '**'
     """
     from hippo.notes.remember import remember
-    from hippo.text.redact import Redactor
+    from hippo.redact.redactor import Redactor
 
     home = environment.load_home(warn)
     if personal:

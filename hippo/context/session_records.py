@@ -86,7 +86,7 @@ class Record:
 
 def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
     """A prompt as a record may keep it."""
-    from hippo.text.redact import Redactor
+    from hippo.redact.redactor import Redactor
 
     text = Redactor(patterns).redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN]).strip()
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT

@@ -21,8 +21,8 @@ from hippo.notes.health import ailments
 from hippo.notes.library import open_library
 from hippo.notes.places import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
+from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace, ignore_warning
-from hippo.text.redact import Redactor
 from hippo.text.words import counted
 from hippo.times import DAY
 

@@ -26,8 +26,8 @@ from hippo.home import Home
 from hippo.known_workspaces import register
 from hippo.models.command import PROPOSER, Ask, ModelError
 from hippo.progress import Progress, no_progress
+from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
-from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 from hippo.times import iso
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hippo.errors import HippoError, suggest
+from hippo.redact.redactor import Redactor
 from hippo.settings import Warn
-from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 
 

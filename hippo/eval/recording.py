@@ -12,8 +12,8 @@ from hippo.errors import HippoError
 from hippo.eval.set_files import short_hash
 from hippo.files import read_text, write_atomic
 from hippo.models.command import Ask, ModelError, command_asker
+from hippo.redact.redactor import Redactor
 from hippo.settings import Config
-from hippo.text.redact import Redactor
 from hippo.text.words import one_line
 
 FORMAT = 2  # the same shape as 1, which tells the recordings of hippo 0.1

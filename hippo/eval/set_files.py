@@ -16,8 +16,8 @@ from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text
 from hippo.notes.note import MAX_NOTE_BYTES
 from hippo.notes.places import same_name
+from hippo.redact.redactor import find_credential
 from hippo.text.digests import digest
-from hippo.text.redact import find_credential
 
 # A set's own `.hippo` could point the sandbox at notes outside it.
 _LITTER = (".git", ".hippo", ".DS_Store", "Thumbs.db", "__MACOSX", "__pycache__")

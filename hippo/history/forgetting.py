@@ -106,7 +106,7 @@ def plan_forgetting(archive: Archive, target: Target | Markers) -> Plan:
 
 def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
     where, values = "1", []
-    places = archive.places.all() if target.folder is None else _places_in(archive, target.folder)
+    places = archive.places.all() if target.folder is None else archive.places.within(target.folder)
     if target.session is not None:
         family = archive.with_subagents(_named(archive, target.session, target.recorded))
         where += f" AND s.name {IN_LIST}"
@@ -195,14 +195,3 @@ def _named(archive: Archive, prefix: str, recorded: Mapping[str, str]) -> list[s
     if not (gone or named) and len(unarchived) == 1:
         return unarchived
     return gone or [archive.find_session(prefix).id]
-
-
-def _places_in(archive: Archive, folder: str) -> list[Place]:
-    """All that was done in or below a folder, and for a repository's root or worktree, in its whole project."""
-    real = os.path.realpath(folder)
-    inside = [
-        place
-        for place in archive.places.all()
-        if any(is_within(path, top) for path in (place.cwd, place.folder.path) for top in (folder, real))
-    ]
-    return inside + archive.places.of(main_checkout(real))

@@ -22,8 +22,8 @@ from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.notes.remember import remember
 from hippo.projects import project_of
+from hippo.redact.redactor import Redactor
 from hippo.settings import Warn, Workspace, find_workspace
-from hippo.text.redact import Redactor
 from hippo.times import now
 
 MAX_HITS = 30

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import secret_samples
 
-from hippo.text.redact import Redactor
+from hippo.redact.redactor import Redactor
 
 ALPHABETS = {
     "alnum": secret_samples.ALNUM,

@@ -13,9 +13,9 @@ from hippo.dream.checkout.source import NO_CODE, NameSearch, in_comment, is_defi
 from hippo.errors import HippoError
 from hippo.files import read_bytes
 from hippo.git import git_text
+from hippo.redact.key_files import is_key_file
 from hippo.settings import Workspace
 from hippo.text.digests import digest
-from hippo.text.key_files import is_key_file
 from hippo.text.words import plain_lines
 
 MAX_FILE_BYTES = 1 << 20

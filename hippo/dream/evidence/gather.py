@@ -23,8 +23,8 @@ from hippo.dream.stale.find import Names
 from hippo.dream.state import Start
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
+from hippo.redact.redactor import Redactor
 from hippo.settings import Config, Workspace
-from hippo.text.redact import Redactor
 
 # Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
 SHOWN_SHARE, MOST_SHOWN = 0.49, 0.63  # the parts with their code; and where long notes need that for the least code

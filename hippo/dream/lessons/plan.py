@@ -18,8 +18,8 @@ from hippo.history import open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.progress import Progress, no_progress
+from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
-from hippo.text.redact import Redactor
 
 REVIEW_TOKENS = 600  # about what one review costs, with its reply
 

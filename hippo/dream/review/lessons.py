@@ -14,8 +14,8 @@ from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
+from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
-from hippo.text.redact import Redactor
 from hippo.text.words import counted, one_line, plain_lines, printable, well_formed
 from hippo.times import iso, parse_time
 

@@ -9,8 +9,8 @@ from hippo.dream.stale.find import Names, StaleName
 from hippo.git import git_text
 from hippo.home import Home
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
+from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
-from hippo.text.redact import Redactor
 
 NO_CHECKOUT = "git tracks no file here, so there is no code to check the notes against"
 SHALLOW = (

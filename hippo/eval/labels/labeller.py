@@ -11,8 +11,8 @@ from hippo.eval.cases import MODEL_LABELLED, Entry, Project
 from hippo.eval.labels.replies import Refused, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import Exchange, Part, cut_notes, grouped
 from hippo.models.command import PROPOSER
+from hippo.redact.redactor import Redactor
 from hippo.settings import Config
-from hippo.text.redact import Redactor
 
 RETRY = 'Your reply could not be read. Reply with one JSON object that has "prompts", and nothing else.'
 _REPLY_TOKENS = 60  # about what one exchange adds to a reply

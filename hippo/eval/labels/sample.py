@@ -14,8 +14,8 @@ from hippo.eval.conversations import Prompt, by_conversation
 from hippo.eval.shown import label
 from hippo.history import Filters, History
 from hippo.notes.note import Note
+from hippo.redact.redactor import Redactor
 from hippo.text.markdown import Section
-from hippo.text.redact import Redactor
 
 _PROMPT_CHARS, _REPLY_CHARS = 700, 600
 _SECTION_CHARS = (2000, 1000, 500, 250, 120)  # the first at which all the notes fit one call, else the last

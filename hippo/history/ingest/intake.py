@@ -4,7 +4,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -16,15 +15,14 @@ from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import Transcript, open_transcript
 from hippo.agents.turn import MAX_TURN_CHARS, Turn
 from hippo.agents.wrappers import HIPPO_TAG, cut_closed
+from hippo.history.ingest.admission import Admission
 from hippo.history.ingest.rereading import Rereading
 from hippo.history.ingest.sources import Source
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
 from hippo.history.store.bookmarks import bookmark_of
 from hippo.home import Home
-from hippo.known_workspaces import known_roots
-from hippo.projects import is_excluded
-from hippo.text.redact import Redactor
+from hippo.redact.redactor import Redactor
 
 BATCH_CHARS = 4_000_000
 _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap never leaves half a secret
@@ -33,7 +31,7 @@ _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap ne
 class Intake:
     def __init__(self, home: Home, archive: Archive, committed: Callable[[list[Turn]], None]) -> None:
         self.added = 0
-        self.excluded = 0
+        self.admission = Admission(home, archive.places)
         self.skipped: dict[str, Counter[str]] = {}
         self._home = home
         self._archive = archive
@@ -47,12 +45,8 @@ class Intake:
         self._titles: list[Title] = []
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._rereading = Rereading(archive, self._archiver, self._clean)
-        self._folder_of = cache(archive.places.folder_of)
-        self._note_excluded = cache(archive.places.note_excluded)
         self._branch = cache(self._clean_branch)
-        self._excludes_repository = cache(archive.places.excludes_repository)
         self._receiving = False
-        self._is_excluded = cache(partial(is_excluded, home.config.exclude))
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
@@ -62,7 +56,8 @@ class Intake:
         in_place = is_database(source.path)
         self._rereading.keeps_longer = in_place and not source.outdated
         from_start = afresh or source.outdated or not (source.grew or in_place)
-        with open_transcript(source.path, None if from_start else saved, self._known_folders) as transcript:
+        bookmark = None if from_start else saved
+        with open_transcript(source.path, bookmark, lambda: self.admission.known_folders(self._batch)) as transcript:
             state = transcript.state
             if in_place or (saved and (afresh or source.outdated)):
                 state["again"] = True
@@ -119,15 +114,6 @@ class Intake:
     def _set_title(self, title: Title) -> bool:
         return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
 
-    def _known_folders(self) -> Iterator[str]:
-        """The excluded ones too, so that a session that ran in one is known for it."""
-        yield from (os.path.expanduser(pattern) for pattern in self._home.config.exclude)
-        yield from known_roots(self._home.path)
-        yield from {turn.cwd for turn in self._batch}
-        yield from self._archive.places.working_folders()
-        with suppress(OSError):
-            yield os.getcwd()
-
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
         self._set_titles(transcript.state)
         offset, digest, state, skipped = transcript.bookmark()
@@ -141,7 +127,8 @@ class Intake:
 
     def _take(self, items: list[Item], state: dict[str, Any]) -> None:
         """The items of one record."""
-        turns = [item for item in items if isinstance(item, Turn) and self._admits(item, state)]
+        admits = partial(self.admission.admits, state=state, received=self._receiving)
+        turns = [item for item in items if isinstance(item, Turn) and admits(item)]
         again = "again" in state and state.get("format") != EXPORT.name
         # A better reader may cut a new turn out of a record whose words were forgotten.
         forgotten = again and any(self._archiver.find(turn) == FORGOTTEN for turn in turns)
@@ -160,25 +147,6 @@ class Intake:
                 self._archiver.restore_session(item.session, item.agent, item.next_ordinal, forgotten=item.forgotten)
             elif isinstance(item, Title) and item.session not in state.get("excluded", ()):
                 self._titles.append(item)
-
-    def _admits(self, turn: Turn, state: dict[str, Any]) -> bool:
-        """File a turn under its project, and say whether `exclude` lets it in."""
-        if self._home.project:
-            turn.project, turn.repository = self._home.project, ""
-        elif not turn.project:
-            folder = self._folder_of(turn.cwd)
-            turn.project, turn.repository = folder.path, folder.repository or turn.repository
-            if self._is_excluded(turn.cwd, turn.project):
-                self._note_excluded(turn.cwd, folder)
-        # hippo 0.1.0 noted only the session, whose worktree may be gone by now.
-        was_excluded = self._home.config.exclude and turn.session in state.get("excluded", ())
-        still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
-        elsewhere = self._excludes_repository(turn.repository) and (self._receiving or not os.path.isdir(turn.project))
-        if not (still_excluded or elsewhere or self._is_excluded(turn.cwd, turn.project)):
-            return True
-        self.excluded += 1
-        state["excluded"] = sorted({*state.get("excluded", ()), turn.session})
-        return False
 
     def _add(self, turn: Turn, *, again: bool) -> None:
         turn.text = self._clean(turn.text)

@@ -130,7 +130,7 @@ def _read(
         done += source.unread if left is None else min(source.unread, max(left, 0))
         progress("Reading", done, total)
     intake.finish()
-    result.turns, result.excluded, result.skipped = intake.added, intake.excluded, intake.skipped
+    result.turns, result.excluded, result.skipped = intake.added, intake.admission.excluded, intake.skipped
     result.unread_bytes = max(total - done, 0)
 
 

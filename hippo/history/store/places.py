@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hippo.history.store.repositories import Repositories, combined, is_same, may_be_same
-from hippo.projects import is_excluded, is_within, nearest, project_of
+from hippo.projects import is_excluded, is_within, main_checkout, nearest, project_of
 
 
 class Folder(NamedTuple):
@@ -52,6 +52,20 @@ class Places:
             for place in places
             if place.folder in here or ((place.adopter or place.folder) in same and not self.is_excluded(place))
         ]
+
+    def within(self, folder: str) -> list[Place]:
+        """All that was done in or below a folder, and for a repository's root or worktree, in its whole project."""
+        real = os.path.realpath(folder)
+        inside = [
+            place
+            for place in self.all()
+            if any(is_within(path, top) for path in (place.cwd, place.folder.path) for top in (folder, real))
+        ]
+        return inside + self.of(main_checkout(real))
+
+    def hidden(self) -> list[int]:
+        """The ids of the places that `exclude` covers, whose turns were archived before it did."""
+        return [place.id for place in self.all() if self.stays_private(place)] if self._exclude else []
 
     def is_excluded(self, place: Place) -> bool:
         """Its turns were archived before the pattern was written. No other folder's project takes them in."""

@@ -14,9 +14,9 @@ from hippo.files import read_text, write_atomic
 from hippo.history.export import export_line
 from hippo.history.sync.folder import NOTES, File, SyncFolder
 from hippo.home import Home
+from hippo.redact.redactor import Redactor
 from hippo.state import read_state, write_state
 from hippo.text.digests import digest
-from hippo.text.redact import Redactor
 
 Clock = dict[str, int]  # by machine, the time of its last edit that this version follows from
 

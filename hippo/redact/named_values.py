@@ -7,8 +7,8 @@ import re
 from string import ascii_letters, digits
 from typing import NamedTuple
 
-from hippo.text.credentials import compiled
-from hippo.text.secret_values import is_jumbled, is_random, stands_in
+from hippo.redact.credentials import compiled
+from hippo.redact.secret_values import is_jumbled, is_random, stands_in
 
 QUOTE = r"""\\{0,3}["'`]"""
 _BARE = r"""[^\s"'`\\]"""

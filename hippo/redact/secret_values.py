@@ -1,6 +1,6 @@
 """What a value looks like: a key, a password that someone chose, or only a pointer to one."""
 
-from hippo.text.credentials import compiled
+from hippo.redact.credentials import compiled
 
 _PLACEHOLDER = (
     r"\$[A-Za-z_][A-Za-z_.:]*\d?\Z|\$[A-Z_][A-Z0-9_]*\Z|\$\d\Z|\$\(|%\w+%\Z|%\(\w+\)|%[sdrv]\Z|<.*>\Z|<[A-Za-z_ -]+\Z"

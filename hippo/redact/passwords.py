@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from hippo.text.credentials import Check, Span, compiled
-from hippo.text.named_values import Named, read_named, span_of
-from hippo.text.secret_values import is_jumbled, is_mixed, is_one_run, is_random, is_unmistakable, stands_in
+from hippo.redact.credentials import Check, Span, compiled
+from hippo.redact.named_values import Named, read_named, span_of
+from hippo.redact.secret_values import is_jumbled, is_mixed, is_one_run, is_random, is_unmistakable, stands_in
 
 _KEY_OWNERS = ("api", "access", "secret", "private", "auth", "account", "signing", "encryption", "master", "license")
 # The words that make a name telling, by its sort. The vaguer the sort, the more its value must look like a secret.

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from hippo.text.credentials import Check, Span, compiled
-from hippo.text.named_values import QUOTE
-from hippo.text.secret_values import is_login, is_mixed, is_one_run, is_opaque, is_random, is_unmistakable, stands_in
+from hippo.redact.credentials import Check, Span, compiled
+from hippo.redact.named_values import QUOTE
+from hippo.redact.secret_values import is_login, is_mixed, is_one_run, is_opaque, is_random, is_unmistakable, stands_in
 
 
 class Place(NamedTuple):

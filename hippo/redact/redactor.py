@@ -4,18 +4,19 @@ One Aho-Corasick pass finds cues (a key's prefix, a word like "password"), and a
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
-from hippo.text import credentials, passwords, secret_places
-from hippo.text.credentials import Span, compiled
+from hippo.redact import credentials, passwords, secret_places
+from hippo.redact.credentials import Span, compiled
 from hippo.text.words import without_colour
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
 
+VERSION = 1  # raise it when the rules improve, so that archived turns are judged again
 _CUES = [*credentials.CHECKS, *passwords.CHECKS, *secret_places.CHECKS]
 _CHECKS = [*credentials.CHECKS.values(), *passwords.CHECKS.values(), *secret_places.CHECKS.values()]
 _BY_SHAPE = len(credentials.CHECKS)
@@ -29,10 +30,11 @@ _PASSES = 4
 class Redactor:
     """Redacts the built-in kinds of secret, and whatever the user's own regular expressions match."""
 
-    def __init__(self, patterns: Sequence[str] = ()) -> None:
+    def __init__(self, patterns: Sequence[str] = (), known: Container[str] = ()) -> None:
+        self._known = known
         self._patterns = [_user_pattern(pattern) for pattern in patterns]
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, call: str = "", found: set[str] | None = None) -> str:
         text = without_colour(text)
         # A mark can lay bare a neighbour that was glued to the secret, so changed text is read again.
         for _ in range(_PASSES):
