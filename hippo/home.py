@@ -2,11 +2,14 @@
 
 import stat
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hippo.errors import HippoError
 from hippo.models.local import Models
 from hippo.settings import Config, Warn
+
+if TYPE_CHECKING:
+    from hippo.redact.home_redactor import HomeRedactor
 
 
 class Home(NamedTuple):
@@ -61,6 +64,22 @@ class Home(NamedTuple):
     def forgotten_sessions(self) -> Path:
         """Their ids, one a line, for the hooks, which do not open the archive."""
         return self.path / "forgotten-sessions"
+
+    @property
+    def markers(self) -> Path:
+        """What has been forgotten. It lies outside the archive, so that losing that brings nothing back."""
+        return self.path / "forgotten.jsonl"
+
+    @property
+    def known_secrets(self) -> Path:
+        return self.path / "known-secrets"
+
+    def redactor(self) -> "HomeRedactor":
+        """What any text goes through before it is stored or sent."""
+        from hippo.redact.home_redactor import HomeRedactor, KnownSecrets
+        from hippo.redact.markers import load_bans
+
+        return HomeRedactor(self.config.redact, KnownSecrets(self.known_secrets), load_bans(self.markers))
 
     def has_forgotten(self, session: str) -> bool:
         path = self.forgotten_sessions

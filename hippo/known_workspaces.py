@@ -1,6 +1,7 @@
 """The workspaces that hold words from a home's archive, so that `hippo forget` finds them from anywhere."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def known_roots(home: Path) -> list[str]:
 
 def roots_from_before_consent(home: Path) -> list[str]:
     return _load(home).workspaces
+
+
+def unregister(home: Path, is_forgotten: Callable[[str], bool]) -> None:
+    with locked(home / "dreamers.lock"):
+        known = _load(home)
+        kept = _Known(
+            *([root for root in roots if not is_forgotten(root)] for roots in (known.workspaces, known.added))
+        )
+        if kept != known:
+            write_state(home / _FILE, kept)
 
 
 def register(home: Path, root: Path) -> None:

@@ -10,11 +10,12 @@ import pytest
 from agent_events import RELAY_PROMPT, Session, eventually, hook_log, make_workspace
 from histories import Claude
 
+from hippo.cli.environment import load_home
 from hippo.context.session_records import MAX_EVENTS, Event, Record, drop_old_records, scrub_records
 from hippo.files import locked
 from hippo.hooks.log import MAX_LOG_BYTES, log_error
+from hippo.redact.forgotten import Forgotten
 from hippo.settings import Workspace
-from hippo.text.forgotten import Forgotten
 from hippo.times import DAY
 
 
@@ -212,7 +213,8 @@ def test_scrubbing_removes_a_sessions_or_a_phrases_bytes(hippo):
     for name, prompt in (("s1", "rename Project  Heron today"), ("s1", RELAY_PROMPT), ("s2", "about the otter")):
         Session(hippo, "claude-code", name, "--deadline=0").prompt(prompt)
     Session(hippo, "claude-code", "s3", "--deadline=0").prompt("x" * 1988 + " project heron")  # cut inside the phrase
-    scrub_records(Workspace(hippo.cwd, hippo.cwd), Forgotten("project heron", sessions=frozenset({"s2"})), print)
+    gone = Forgotten("project heron", sessions=frozenset({"s2"}))
+    scrub_records(load_home(print), Workspace(hippo.cwd, hippo.cwd), gone)
     left = b"".join(path.read_bytes() for path in (hippo.cwd / ".hippo/sessions").iterdir()).lower()
     assert b"project" not in left and b"otter" not in left and RELAY_PROMPT.encode() in left
 

@@ -10,7 +10,7 @@ from hippo.agents.table import AGENTS
 from hippo.cli.main import COMMANDS
 
 LAYERS = [
-    *("cli", "forget", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
+    *("cli", "sync", "forget", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
     *("home", "search", "models", "redact", "text"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]

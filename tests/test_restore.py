@@ -48,6 +48,7 @@ def test_turns_that_a_backup_brings_back_are_searchable_in_both_ways(hippo):
     restore = restoring(hippo)
     hippo.run("forget", "--phrase", "terrier", "--yes")
     restore()
+    (hippo.home / "forgotten.jsonl").unlink()  # or it would be forgotten again
     hippo.run("forget", "--phrase", "table", "--yes")
     assert hippo.json("ingest")["vectors"] == 1
     assert found(hippo, "terrier") == ["s1:0"]

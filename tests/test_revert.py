@@ -89,13 +89,15 @@ def test_a_kill_leaves_the_note_whole_and_revertible(studio, step):
 
 @pytest.mark.parametrize(("addresses", "phrase"), [({"s1:0"}, None), (set(), "FOR 35  minutes")])
 def test_forgotten_turns_leave_every_workspace_and_revert_still_works(studio, addresses, phrase):
+    from hippo.cli.environment import load_home
     from hippo.dream.scrub import scrub_dreams
+    from hippo.redact.forgotten import Forgotten
     from hippo.settings import Workspace
-    from hippo.text.forgotten import Forgotten
 
     receipt = studio.corrected()
     assert b"for 35 minutes" in studio.kept_bytes()
-    scrub_dreams(Workspace(studio.hippo.cwd, studio.hippo.cwd), Forgotten(phrase or "", frozenset(addresses)), print)
+    gone = Forgotten(phrase or "", addresses=frozenset(addresses))
+    scrub_dreams(load_home(print), Workspace(studio.hippo.cwd, studio.hippo.cwd), gone)
     assert b"35 minutes" not in studio.kept_bytes() and b"MY-REASON" not in studio.kept_bytes()
     studio.hippo.run("revert", receipt)
     assert studio.note.read_text() == NOTE

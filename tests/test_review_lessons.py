@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from archives import holders
+from histories import put
 from lessons import AGAIN, FIRST, LINT, Pupil, lesson
 
 
@@ -65,6 +66,17 @@ def test_a_personal_lesson_is_served_elsewhere_and_stays_out_of_the_repository(p
     assert LINT in opening(hippo, other)
     hippo.run("revert", receipt)
     assert not note.exists()
+
+
+def test_a_personal_lesson_can_be_reverted_after_a_forget_has_changed_its_receipt(pupil):
+    hippo = pupil.hippo
+    old = "Never lint the tangerine build."
+    note = put(hippo.home / "notes/lint.md", f"# Linting\n\n{old}\n")
+    note, receipt = accept(pupil, pupil.proposed(note=str(note), contradicts=True, old=old))
+    assert old not in note.read_text()
+    hippo.run("forget", "--phrase", "tangerine", "--yes")
+    assert hippo.run("revert", receipt).stderr == ""
+    assert note.read_text() == "# Linting\n\n[forgotten]\n"
 
 
 @pytest.mark.parametrize(("name", "before"), [("AGENTS.md", None), ("CLAUDE.md", b"# Rules\r\n\r\nBe brief.\r\n")])

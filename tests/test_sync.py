@@ -222,8 +222,8 @@ def test_personal_notes_come_along_and_no_edit_is_lost(machine):
 def test_the_folder_cannot_make_hippo_write_elsewhere(hippo, machine):
     from hippo.cli.environment import load_home
     from hippo.history.export import export_line
-    from hippo.history.sync.folder import SyncFolder
-    from hippo.history.sync.notes import _key
+    from hippo.history.sync_folder import SyncFolder
+    from hippo.sync.notes import _key
 
     a, b = machine("a"), machine("b")
     a.use()

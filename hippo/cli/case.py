@@ -58,7 +58,8 @@ def command(
     if session is not None:
         if task or paths:
             raise HippoError("--session takes the task or paths from its record; drop --task and --path")
-        recorded = _event(find_record(workspace, session, warn), event)
+        redact = environment.load_home(warn, download=False).redactor().redact
+        recorded = _event(find_record(workspace, session, warn).redacted(redact), event)
         task, paths, repo = recorded.prompt, recorded.paths, recorded.repo if repo is None else repo
     elif event is not None:
         raise HippoError("--event needs --session; `hippo served --list` lists the sessions")

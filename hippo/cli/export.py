@@ -66,6 +66,8 @@ def command(
             _write(target, lines)
             written = counted(history.turn_count, "turn") if chosen is None else counted(len(chosen), "session")
             tell(f"Wrote {written} to {target}.")
+        if chosen is None and (hidden := history.excluded_turn_count):
+            tell(f"Left out {counted(hidden, 'archived turn')} that `exclude` covers.")
 
 
 def _chosen(history: History, filters: Filters, work: Work, session: str | None) -> list[str] | None:

@@ -8,6 +8,7 @@ from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json,
 from hippo.errors import HippoError
 from hippo.history import History, open_history
 from hippo.history.forgetting import Plan, Target
+from hippo.redact.markers import Markers
 from hippo.text.words import counted, one_line, well_formed
 from hippo.times import minute
 
@@ -18,6 +19,7 @@ def command(
     session: Annotated[str | None, Option(metavar="ID", help="A session, with its subagents.")] = None,
     project: Annotated[str | None, Option(metavar="DIR", help="All that was done in or below a folder.")] = None,
     phrase: Annotated[str | None, Option(metavar="TEXT", help="The turns that hold it, in any case.")] = None,
+    lift: Annotated[bool, Option("--lift", help="End the ban on --phrase, or on every phrase.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be removed.")] = False,
     yes: Yes = False,
     as_json: Json = False,
@@ -27,13 +29,22 @@ def command(
     They go from the archive, the indexes, and every record, receipt, report and cache that quotes them. The agents'
     own transcripts, your notes and earlier exports are not touched. Options narrow each other.
 
+    A phrase is also banned: later turns are archived with it blanked out.
+
     \b
     Examples:
       hippo forget --phrase "the launch code" --dry-run
       hippo forget --session 3f2a --yes
+      hippo forget --phrase "the launch code" --lift
     """
     from hippo.forget.stores import forget_everywhere, known_workspaces, recorded_sessions
+    from hippo.sync.run import has_synced
 
+    if lift:
+        if session or project or dry_run:
+            raise HippoError("--lift goes with --phrase alone, or with nothing to end every ban")
+        _lift(phrase, yes, as_json)
+        return
     given = [value for value in (session, project, phrase) if value is not None]
     if not given or not all(value.strip() for value in given):
         raise HippoError("say what to forget, with --session ID, --project DIR or --phrase TEXT; none may be empty")
@@ -55,30 +66,49 @@ def command(
         removes = (asks or yes) and not dry_run
         if removes:
             plan = forget_everywhere(history, plan, here)
-        syncs = history.has_synced
+        syncs = has_synced(history.home)
     if as_json:
         say_json({"removed": removes, **plan.summary()})
     elif not plan.is_empty:
         say(f"Forgot {counted(len(plan.turns), 'turn')}." if removes else "Nothing was removed: this is a dry run.")
     elif not removes:
         tell("With --yes, it is cleared from session records, reports and caches all the same.")
+    if removes and plan.bans and not as_json:
+        say("In later turns the phrase is blanked out, until you run this again with --lift.")
     if removes and plan.turns and project and not (session or phrase):
         tell("To keep its future sessions out too, add the folder to `exclude` in config.toml.")
-    if removes and syncs and not plan.is_empty:
+    if removes and syncs and (plan.bans or not plan.is_empty):
         tell("It goes from the sync folder and your other machines once each has run `hippo sync`.")
+
+
+def _lift(phrase: str | None, yes: bool, as_json: bool) -> None:
+    with open_history(environment.load_home(warn, download=False), fresh=False) as history:
+        bans = [ban for ban in history.markers().bans if phrase is None or ban.is_of(well_formed(phrase))]
+        if phrase is not None and not bans:
+            raise HippoError("that phrase is not banned; give it as you did before, or leave it out to end every ban")
+        if bans and phrase is None and not yes:
+            confirm(f"End {counted(len(bans), 'ban')}?", "nothing was lifted")
+        history.forget(history.plan_forgetting(Markers(lifted={ban.id for ban in bans})))
+    if as_json:
+        say_json({"lifted": len(bans)})
+    else:
+        say(f"Lifted {counted(len(bans), 'ban')}. The turns that were forgotten stay gone.")
 
 
 def _preview(history: History, plan: Plan) -> str:
     if plan.is_empty:
         return "Nothing in the archive matches."
     losses, names = plan.sessions, sorted({*plan.titles, *plan.closed})
-    archived = history.last_ordinals()
+    shown = history.last_ordinals()
+    archived = {name: history.session(name) for name in names[:_SESSIONS_LISTED] if name in shown}
     lines = [f"To remove: {counted(len(plan.turns), 'turn')} from {counted(len(names), 'session')}"]
     for name in names[:_SESSIONS_LISTED]:
-        if name not in archived:
-            lines.append(f"  {name}  no turn of it is archived")
+        if not (session := archived.get(name)):
+            what = (
+                f"{counted(losses[name], 'turn')} that `exclude` hides" if losses[name] else "no turn of it is archived"
+            )
+            lines.append(f"  {name}  {what}")
             continue
-        session = history.session(name)
         share = f"{losses[name]:,} of {counted(session.turns, 'turn')}" if losses[name] else "only its title"
         lines += [f"  {name}  {minute(session.ended)}  {one_line(session.project)}  {share}"]
         lines += [f"      {one_line(session.title)}"]

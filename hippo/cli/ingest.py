@@ -6,7 +6,7 @@ from typing import Annotated
 from hippo.agents.locations import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
-from hippo.cli.terminal import progress_line, say, say_json, warn
+from hippo.cli.terminal import progress_line, say, say_json, tell, warn
 from hippo.errors import HippoError
 from hippo.history import History, open_history
 from hippo.progress import Progress
@@ -39,6 +39,7 @@ def command(
         raise HippoError(f"{absent[0]}: no such file or folder")
     with open_history(home, fresh=False) as history, progress_line() as progress:
         result = history.ingest([str(path) for path in paths or []], full=full, progress=progress)
+        unredacted = history.screen(progress=progress)
         _warn_of(result.skipped)
         notes = _cache_notes(history, progress, vectors=not no_vectors)
         vectors = 0 if no_vectors else history.encode(progress=progress)
@@ -46,7 +47,8 @@ def command(
     if as_json:
         files = {"files": result.files, "files_read": result.files_read}
         made = {"turns": result.turns, "vectors": vectors, "notes": notes}
-        say_json({**files, **made, "excluded": result.excluded, "skipped": dict(skipped)})
+        kept_out = {"excluded": result.excluded, "blanked": result.blanked, "unredacted": unredacted}
+        say_json({**files, **made, **kept_out, "skipped": dict(skipped)})
         return
     if not result.files:
         roots = tuple(map(str, paths or home.config.transcript_roots))
@@ -56,6 +58,11 @@ def command(
     if result.excluded:
         parts.append(f"{counted(result.excluded, 'turn')} excluded")
     say(", ".join(parts) + (f". Skipped {_listed(skipped)}." if skipped else "."))
+    if result.blanked:
+        say(f"Blanked a forgotten phrase {counted(result.blanked, 'time')}. `hippo forget --lift` ends a ban.")
+    if unredacted:
+        turns = counted(unredacted, "earlier turn")
+        tell(f"What is redacted today is hidden in {turns}, but still stored. `hippo redact` rewrites the archive.")
 
 
 def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:

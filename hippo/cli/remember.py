@@ -35,7 +35,6 @@ def command(
       hippo remember --personal "Answer me in British English." --scope '**'
     """
     from hippo.notes.remember import remember
-    from hippo.redact.redactor import Redactor
 
     home = environment.load_home(warn)
     if personal:
@@ -49,7 +48,7 @@ def command(
             text = decode(sys.stdin.buffer.read())[0]
         except ValueError as error:
             raise HippoError(f"stdin: {error}") from None
-    redact = Redactor(home.config.redact).redact
+    redact = home.redactor().redact
     with open_library(home, workspace) as library:
         result = remember(
             library, text, redact, now(), title=title, scope=scope or [], repo=repo, force=force, personal=personal

@@ -3,6 +3,7 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json
 from hippo.cli.terminal import say, say_json, warn
+from hippo.redact.quotes import redact_quotes
 from hippo.text.words import one_line
 
 
@@ -26,14 +27,15 @@ def command(
     from hippo.dream.state import sole_writer
 
     workspace = environment.require_workspace(warn)
-    kept = Receipts(environment.load_home(warn, download=False), workspace)
+    home = environment.load_home(warn, download=False)
+    kept = Receipts(home, workspace)
     if receipt is None:
         receipts = kept.load()
     else:
         with sole_writer(workspace):
             receipts = [kept.revert(receipt)]
     if as_json:
-        say_json({"receipts": [found.summary() for found in receipts]})
+        say_json({"receipts": redact_quotes([found.summary() for found in receipts], home.redactor().redact)})
     elif receipt is not None:
         say(f"Reverted {receipts[0].id} in {receipts[0].note}: {one_line(receipts[0].old, 200)}")
     elif not receipts:

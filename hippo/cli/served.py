@@ -21,14 +21,15 @@ def command(
       hippo served 3f2a --json
     """
     workspace = environment.require_workspace(warn)
+    redact = environment.load_home(warn, download=False).redactor().redact
     if not list_all:
-        record = find_record(workspace, session, warn)
+        record = find_record(workspace, session, warn).redacted(redact)
         if as_json:
             say_json(record.summary())
         else:
             _print_record(record)
         return
-    records = list_records(workspace, warn)
+    records = [record.redacted(redact) for record in list_records(workspace, warn)]
     if as_json:
         say_json({"sessions": [record.summary() for record in records]})
     elif not records:

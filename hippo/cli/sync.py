@@ -24,13 +24,13 @@ def command(
     Examples:
       hippo sync ~/Sync/hippo
     """
-    from hippo.forget.stores import forget_everywhere
+    from hippo.sync.run import sync
 
     home = environment.load_home(warn, download=False)
     with open_history(home, fresh=False) as history, progress_line() as progress:
         history.ingest(progress=progress)
         here = environment.current_folder()
-        done = history.sync(folder.expanduser(), lambda plan: forget_everywhere(history, plan, here), now(), progress)
+        done = sync(history, folder.expanduser(), here, now(), progress)
     if done.files_waiting:
         warn(f"{counted(done.files_waiting, 'file')} in {folder} had not arrived whole; the next sync tries again")
     if as_json:

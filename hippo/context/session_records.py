@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -13,12 +13,13 @@ from hippo.agents.table import spellings
 from hippo.agents.turn import SUBAGENT
 from hippo.errors import HippoError
 from hippo.files import locked, write_atomic
+from hippo.home import Home
 from hippo.settings import Warn, Workspace, ignore_warning
 from hippo.state import Damaged, read_state
 from hippo.times import DAY, iso
 
 if TYPE_CHECKING:
-    from hippo.text.forgotten import Forgotten
+    from hippo.redact.forgotten import Forgotten
 
 VERSION = 1
 START, PROMPT, FILES = "start", "prompt", "files"
@@ -80,15 +81,20 @@ class Record:
             # A file that called for nothing says least.
             self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))
 
+    def redacted(self, redact: Callable[[str], str]) -> "Record":
+        """A copy to show, as the rules may have changed since its prompts were recorded."""
+        events = [replace(event, prompt=redact(event.prompt)) for event in self.events]
+        return replace(self, task=redact(self.task), events=events)
+
     def summary(self) -> dict[str, Any]:
         return {"version": VERSION, **asdict(self)}
 
 
-def recordable(prompt: str, patterns: tuple[str, ...]) -> str:
+def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
     """A prompt as a record may keep it."""
-    from hippo.redact.redactor import Redactor
-
-    text = Redactor(patterns).redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN]).strip()
+    redactor = home.redactor()
+    text = redactor.secrets.redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN])
+    text = redactor.bans.blank(text, [session], [str(folder)]).strip()
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
 
 
@@ -97,10 +103,14 @@ def load_record(workspace: Workspace, session: str) -> Record:
     return _read(workspace.private(_FOLDER, _file_name(session))) or Record(session)
 
 
+def records_lock(workspace: Workspace) -> Path:
+    return workspace.private_lock(_FOLDER, ".lock")
+
+
 @contextmanager
 def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
     """Hooks run in parallel, so reading, changing and writing happen under one lock."""
-    with locked(workspace.private_lock(_FOLDER, ".lock")):
+    with locked(records_lock(workspace)):
         record = load_record(workspace, session)
         yield record
         _write(workspace.private(_FOLDER, _file_name(session)), record)
@@ -146,11 +156,11 @@ def find_record(workspace: Workspace, prefix: str, warn: Warn) -> Record:
     return found[0]
 
 
-def scrub_records(workspace: Workspace, gone: "Forgotten", warn: Warn) -> None:
+def scrub_records(home: Home, workspace: Workspace, gone: "Forgotten") -> None:
     """Delete the records of forgotten sessions, and every event that holds the phrase."""
     if not workspace.private_files(_FOLDER):
         return
-    with locked(workspace.private_lock(_FOLDER, ".lock")):
+    with locked(records_lock(workspace)):
         for draft in workspace.private_files(_FOLDER, ".*.hippo-tmp"):  # left by a killed hook
             draft.unlink()
         for path in _files(workspace):

@@ -26,7 +26,6 @@ from hippo.home import Home
 from hippo.known_workspaces import register
 from hippo.models.command import PROPOSER, Ask, ModelError
 from hippo.progress import Progress, no_progress
-from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
 from hippo.text.words import one_line
 from hippo.times import iso
@@ -99,7 +98,7 @@ def _take_up_dry_runs(home: Home, desk: Desk, dream: Dream, scope: Scope) -> Non
                 continue
             proposal = read_proposal({"note": notes[0], "old": old, "new": new, "evidence": item.evidence})
             outcome = Outcome(proposal, CONFIRMED, "confirmed in a dry run", item.kind, notes)
-            outcome.diff = Redactor(home.config.redact).redact("\n".join(change.diff for change in changes))
+            outcome.diff = home.redactor().redact("\n".join(change.diff for change in changes))
             if dream.dry_run:
                 outcome.item = item.id
             else:

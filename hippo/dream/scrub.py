@@ -1,36 +1,39 @@
 """Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
 
 import os
-import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
-from hippo.dream.editing.receipts import Receipt, Written, read_receipt
+from hippo.dream.editing.receipts import Receipt, Written, read_receipt, voucher_of
 from hippo.dream.lessons.memory import load_memory, save_memory
 from hippo.dream.review.items import REJECTED_FILE, read_item
 from hippo.dream.state import VERSION, load_state, lock_file, save_state
 from hippo.errors import HippoError
 from hippo.files import decode, locked, write_atomic
+from hippo.home import Home
 from hippo.notes import stale_names
-from hippo.settings import Warn, Workspace
+from hippo.redact.forgotten import Forgotten
+from hippo.settings import Workspace
 from hippo.state import Damaged, write_state
-from hippo.text.forgotten import Forgotten
 
 QUOTING_HEADING = "\n## "  # a report quotes turns only from its first such heading on
 FORGOTTEN = "[forgotten]"
 
 
-def scrub_dreams(workspace: Workspace, gone: Forgotten, warn: Warn) -> None:
+def scrub_dreams(home: Home, workspace: Workspace, gone: Forgotten) -> None:
     """A file that cannot be cleared does not spare the others."""
-    if not any(workspace.private_files(folder) for folder in _CLEANERS):
+    cleaners: dict[str, Callable[[Path, Forgotten], None]] = {"receipts": partial(_receipt, home), **_CLEANERS}
+    if not any(workspace.private_files(folder) for folder in cleaners):
         return
     with locked(lock_file(workspace), wait=False) as free:
         if not free:
-            warn(f"waiting for the dream in {workspace.root} to end")
+            home.warn(f"waiting for the dream in {workspace.root} to end")
     problems = []
     with locked(lock_file(workspace)):
-        for folder, clean in _CLEANERS.items():
+        for folder, clean in cleaners.items():
             for path in workspace.private_files(folder):
                 try:
                     if path.name.endswith(".hippo-tmp"):  # left by a kill
@@ -48,18 +51,13 @@ def scrub_dreams(workspace: Workspace, gone: Forgotten, warn: Warn) -> None:
 def _drop_whole(path: Path, gone: Forgotten) -> None:
     """A damaged file, or a cache, goes whole if it may quote what is forgotten."""
     text = path.read_bytes().decode(errors="replace")
-    unescaped = path.read_bytes().decode("unicode_escape", "replace")  # JSON spells some characters with backslashes
-    if gone.holds(text) or gone.holds(unescaped) or _cites(text, gone):
+    if gone.holds(text) or gone.is_cited_in(text):
         path.unlink()
 
 
-def _cites(text: str, gone: Forgotten) -> bool:
-    return not gone.addresses.isdisjoint(re.findall(r'[^\s`,"]+:\d+', text))
-
-
-def _receipt(path: Path, gone: Forgotten) -> None:
+def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
     receipt = read_receipt(path)
-    before = asdict(receipt)
+    before, voucher = asdict(receipt), voucher_of(home, receipt)
     for cited in receipt.evidence:
         if gone.is_in(cited):
             cited["quote"] = receipt.new = FORGOTTEN
@@ -71,7 +69,12 @@ def _receipt(path: Path, gone: Forgotten) -> None:
     for file in receipt.files:
         _clear_written(file, receipt, path.parents[2], gone)
     if asdict(receipt) != before:
+        renewed = voucher_of(home, receipt)
+        if voucher.exists():
+            renewed.touch(0o600)
         write_state(path, receipt, VERSION)
+        if renewed != voucher:
+            voucher.unlink(missing_ok=True)  # its name is a hash of the words that have gone
 
 
 def _clear_written(file: Written, receipt: Receipt, root: Path, gone: Forgotten) -> None:
@@ -105,7 +108,7 @@ def _report(path: Path, gone: Forgotten) -> None:
     head, heading, _ = text.partition(QUOTING_HEADING)
     if gone.holds(head) or gone.holds(head.replace("\\", "")):
         path.unlink()
-    elif heading and (gone.holds(text) or gone.holds(text.replace("\\", "")) or _cites(text, gone)):
+    elif heading and (gone.holds(text) or gone.holds(text.replace("\\", "")) or gone.is_cited_in(text)):
         # A model's reasons may retell any turn that it saw, so all of them go.
         write_atomic(path, f"{head}{heading}Forgotten\n\nRemoved by `hippo forget`. The receipts remain.\n".encode())
 
@@ -131,7 +134,6 @@ def _lessons(path: Path, gone: Forgotten) -> None:
 
 _CLEANERS = {
     stale_names.FOLDER: _drop_whole,
-    "receipts": _receipt,
     "snapshots": _snapshot,
     "reports": _report,
     "review": _item,

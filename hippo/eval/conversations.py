@@ -28,7 +28,7 @@ def is_typed(turn: Turn) -> bool:
 
 def typed_prompts(history: History, project: str) -> list[Prompt]:
     """Those that a prompt hook would have been given, in the order of archiving."""
-    turns = filter(is_typed, history.select(Filters(project=project, role="user", with_excluded=False)))
+    turns = filter(is_typed, history.select(Filters(project=project, role="user")))
     return [Prompt(turn) for turn in turns if not _answers_a_call(history, turn)]
 
 

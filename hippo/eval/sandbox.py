@@ -13,7 +13,7 @@ from hippo.dream.editing.note_files import notes_to_check
 from hippo.eval.checkouts import build_checkout, copy_workspace, read_commits
 from hippo.eval.key import Key
 from hippo.history import History, open_history
-from hippo.history.copying import copy_home
+from hippo.history.copying import copy_home, temporary_folder
 from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.setup import init_workspace
@@ -39,24 +39,10 @@ def homeless(models: Models, warn: Warn) -> Home:
 
 
 @contextmanager
-def _temporary_folder() -> Iterator[Path]:
-    # Unlike `TemporaryDirectory`, this leaves nothing behind when a signal arrives while it is made or removed.
-    folder = Path(os.path.realpath(tempfile.gettempdir()), f"hippo-eval-{os.urandom(8).hex()}")
-    try:
-        folder.mkdir(mode=0o700)
-        yield folder
-    finally:
-        try:
-            shutil.rmtree(folder, ignore_errors=True)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
 def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
     """The set with its words ingested. Raises if any check of the key found a fault."""
     checks = key.checks
-    with _temporary_folder() as folder:
+    with temporary_folder() as folder:
         root = folder / "set"
 
         def as_given(text: str) -> str:
@@ -92,7 +78,7 @@ def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) ->
 @contextmanager
 def project_sandbox(home: Home, workspace: Workspace, cases: Path | None) -> Iterator[Sandbox]:
     """A workspace, which is only read, with a copy of the home's history as it was last ingested."""
-    with _temporary_folder() as folder:
+    with temporary_folder() as folder:
 
         def fresh_workspace() -> Workspace:
             notes = [note.path for note in notes_to_check(copy, workspace)]

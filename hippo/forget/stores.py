@@ -10,16 +10,21 @@ from hippo.context.session_records import list_records, scrub_records
 from hippo.dream.scrub import scrub_dreams
 from hippo.errors import HippoError
 from hippo.files import append_private
+from hippo.forget.quotes import outputs_quoting, redact_records
 from hippo.history import History
+from hippo.history.copying import remove_abandoned_copies
 from hippo.history.forgetting import Plan
+from hippo.history.redacting import Unredacted
 from hippo.home import Home
-from hippo.known_workspaces import known_roots
+from hippo.known_workspaces import known_roots, unregister
 from hippo.projects import WORKSPACE_FILE, nearest
-from hippo.settings import Warn, Workspace
-from hippo.text.forgotten import Forgotten
+from hippo.redact.forgotten import Forgotten
+from hippo.redact.markers import Markers
+from hippo.settings import Workspace
+from hippo.state import Damaged
 
 # Each clears one workspace. It may raise HippoError or OSError: the other stores are cleared all the same.
-WORKSPACE_STORES: tuple[Callable[[Workspace, Forgotten, Warn], None], ...] = (
+WORKSPACE_STORES: tuple[Callable[[Home, Workspace, Forgotten], None], ...] = (
     scrub_records,
     scrub_dreams,
 )
@@ -40,7 +45,32 @@ def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
     plan = history.forget(plan)
     if problems := list(_clear(history.home, workspaces, plan)):
         raise HippoError(f"the turns are gone, but a file may still quote them: {problems[0]}")
+    with suppress(Damaged):  # `known_workspaces` has reported it
+        unregister(history.home.path, plan.covers)
+    folders = [workspace.root for workspace in workspaces] + ([here] if here else [])
+    for path in outputs_quoting(folders, plan.forgotten()):
+        history.home.warn(f"{path} still quotes what was forgotten; it is your own file, so edit or delete it")
     return plan
+
+
+def adopt_markers(history: History, markers: Markers, here: Path | None) -> int:
+    """Forget what other machines have forgotten, and lift the bans that they have. Returns how many turns went."""
+    known, merged = history.markers(), history.markers()
+    merged.update(markers)
+    if merged == known:
+        return 0
+    return len(forget_everywhere(history, history.plan_forgetting(merged), here).turns)
+
+
+def redact_everywhere(history: History, here: Path | None) -> Unredacted:
+    """Rewrite what today's redaction changes in the archive, and in all that quotes it. Returns the archive's part."""
+    found = history.redact()
+    redact = history.home.redactor().redact
+    for workspace in known_workspaces(history, here):
+        redact_records(workspace, redact)
+    if problems := list(_clear_caches(history.home)):
+        raise problems[0]
+    return found
 
 
 def known_workspaces(history: History, here: Path | None) -> list[Workspace]:
@@ -81,9 +111,14 @@ def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exce
         gone_here = replace(gone, everything=plan.covers(str(workspace.root)))
         for scrub in WORKSPACE_STORES:
             try:
-                scrub(workspace, gone_here, home.warn)
+                scrub(home, workspace, gone_here)
             except (HippoError, OSError) as error:
                 yield error
+    yield from _clear_caches(home)
+
+
+def _clear_caches(home: Home) -> Iterator[OSError]:
+    remove_abandoned_copies()
     for path in (path for pattern in CACHES for path in home.path.glob(pattern)):
         try:
             path.unlink(missing_ok=True)

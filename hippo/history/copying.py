@@ -1,12 +1,46 @@
 """A copy of a home, for work that must leave the user's own as it is."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.home import Home
+
+_PREFIX = "hippo-eval-"
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A private folder for such a copy, which is locked while it is in use and removed afterwards."""
+    remove_abandoned_copies()
+    # Unlike `TemporaryDirectory`, this leaves nothing behind when a signal arrives while it is made or removed.
+    folder = Path(os.path.realpath(tempfile.gettempdir()), f"{_PREFIX}{os.urandom(8).hex()}")
+    try:
+        folder.mkdir(mode=0o700)
+        with locked(folder / "lock"):
+            yield folder
+    finally:
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_abandoned_copies() -> None:
+    """Remove the temporary folders of runs that were killed outright."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}{'[0-9a-f]' * 16}"):
+        with suppress(OSError):
+            # One with nothing but its lock may be about to take that lock.
+            if not folder.is_symlink() and folder.stat().st_uid == os.getuid() and set(os.listdir(folder)) - {"lock"}:
+                with locked(folder / "lock", wait=False) as free:
+                    if free:
+                        shutil.rmtree(folder)
 
 
 def copy_home(home: Home, copy: Home) -> None:

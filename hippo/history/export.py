@@ -48,7 +48,9 @@ def session_line(archive: Archive, row: int, *, marker: bool = False) -> str:
     sql = "SELECT name, agent, next_ordinal, title, title_rank, forgotten FROM sessions WHERE id = ?"
     name, agent, next_ordinal, title, rank, forgotten = archive.db.execute(sql, (row,)).fetchone()
     state = {"next_ordinal": 0 if marker else next_ordinal, "forgotten": bool(forgotten)}
-    return export_line("session", session=name, agent=agent, **state, title=title, title_rank=rank)
+    return export_line(
+        "session", session=name, agent=agent, **state, title=title and archive.label(title), title_rank=rank
+    )
 
 
 def export_line(kind: str, **fields: object) -> str:

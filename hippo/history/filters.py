@@ -29,7 +29,6 @@ class Filters(NamedTuple):
     until: int | None = None  # exclusive
     session: str | None = None  # the start of an id, so a session's subagents come with it
     after_id: int | None = None  # only turns archived later than this one
-    with_excluded: bool = True  # a project's turns that were archived before `exclude` named their folder
 
     @property
     def narrows_sessions(self) -> bool:

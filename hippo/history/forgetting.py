@@ -7,12 +7,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hippo.agents.table import spellings
+from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, title_identity
 from hippo.history.store.places import Place
+from hippo.home import Home
 from hippo.projects import is_within, main_checkout, project_of
-from hippo.text.forgotten import OPENING_CHARS, Forgotten, as_matched
+from hippo.redact.bans import Ban, BanFinder, ban_on
+from hippo.redact.forgotten import OPENING_CHARS, Forgotten
+from hippo.redact.markers import Markers, load_bans, load_markers
+from hippo.redact.spellings import as_matched
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,6 @@ class Target:
 
 
 @dataclass
-class Markers:
-    """What other machines have forgotten, in none of its words."""
-
-    identities: set[bytes] = field(default_factory=set)
-    closed: dict[str, str] = field(default_factory=dict)  # agents, by session
-    untitled: set[str] = field(default_factory=set)
-
-
-@dataclass
 class Plan:
     target: Target | Markers
     as_of: tuple[int, int]
@@ -45,10 +41,12 @@ class Plan:
     folders: Counter[str] = field(default_factory=Counter)  # how many turns each project's folder loses
     clones: set[str] = field(default_factory=set)  # the folders of a project that goes whole
     openings: set[str] = field(default_factory=set)
+    bans: set[Ban] = field(default_factory=set)  # those that are new to this archive
+    blanked: list[Turn] = field(default_factory=list)  # turns that stay, without a phrase that was banned elsewhere
 
     @property
     def is_empty(self) -> bool:
-        return not (self.turns or self.titles or self.closed or self.branches)
+        return not (self.turns or self.titles or self.closed or self.branches or self.blanked)
 
     @property
     def phrase(self) -> str:
@@ -78,7 +76,15 @@ class Plan:
     def forgotten(self) -> Forgotten:
         """For the other stores. Without a phrase they cannot tell one prompt from another, so whole sessions go."""
         sessions = [] if self.phrase else [*self.sessions, *self.closed]
-        return Forgotten(self.phrase, frozenset(self.addresses), frozenset(sessions), frozenset(self.openings))
+        # A phrase that was typed here has been narrowed to its session or folder already.
+        bans = [ban._replace(session="", folder="") for ban in self.bans] if self.phrase else self.bans
+        return Forgotten(
+            phrase=self.phrase,
+            is_banned=BanFinder(bans).finds if bans else None,
+            addresses=frozenset(self.addresses),
+            sessions=frozenset(sessions),
+            openings=frozenset(self.openings),
+        )
 
     def covers(self, root: str) -> bool:
         """Whether all that was done in a workspace is to go."""
@@ -89,12 +95,27 @@ class Plan:
         return is_within(root, folder) or project_of(root) in {main_checkout(folder), *self.clones}
 
 
-def plan_forgetting(archive: Archive, target: Target | Markers) -> Plan:
+def blank_banned(finder: BanFinder, turn: Turn) -> str:
+    """A turn's text without the phrases that are banned where it was said."""
+    return finder.blank(turn.text, (turn.session, turn.parent, parent_of(turn.session)), (turn.cwd, turn.project))
+
+
+def known_markers(home: Home, archive: Archive) -> Markers:
+    """All that this machine knows to be forgotten. What an imported export forgot counts unless it is archived here."""
+    markers = load_markers(home.markers)
+    identities = "SELECT identity FROM aliases WHERE turn IS NULL AND identity NOT IN (SELECT identity FROM turns)"
+    closed = "SELECT name, agent FROM sessions WHERE forgotten AND id NOT IN (SELECT session FROM turns)"
+    untitled = archive.column("SELECT name FROM sessions WHERE title_rank = ?", NO_TITLE)
+    markers.update(Markers(set(archive.column(identities)), dict(archive.db.execute(closed)), set(untitled)))
+    return markers
+
+
+def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> Plan:
     plan = Plan(target, (archive.last_id, archive.forgettings))
     if isinstance(target, Markers):
         _plan_markers(archive, target, plan)
     else:
-        _plan_target(archive, target, plan)
+        _plan_target(home, archive, target, plan)
     plan.titles.update(plan.sessions)  # a title retells its session, perhaps in other words
     named = _titles(archive)
     lost = {named[session] for session in plan.titles & named.keys()}
@@ -104,11 +125,12 @@ def plan_forgetting(archive: Archive, target: Target | Markers) -> Plan:
     return plan
 
 
-def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
+def _plan_target(home: Home, archive: Archive, target: Target, plan: Plan) -> None:
     where, values = "1", []
     places = archive.places.all() if target.folder is None else archive.places.within(target.folder)
+    named = [""] if target.session is None else _named(archive, target.session, target.recorded)
     if target.session is not None:
-        family = archive.with_subagents(_named(archive, target.session, target.recorded))
+        family = archive.with_subagents(named)
         where += f" AND s.name {IN_LIST}"
         values.append(json.dumps(sorted(family)))
         if target.folder is None and target.phrase is None:
@@ -117,7 +139,10 @@ def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
         where += f" AND t.place {IN_LIST}"
         values.append(json.dumps([place.id for place in places]))
     if target.phrase is not None:
-        _plan_phrase(archive, target.phrase, where, values, places, plan)
+        others = load_bans(home.markers)
+        folder = os.path.realpath(target.folder) if target.folder else ""
+        plan.bans = {ban for session in named if (ban := ban_on(target.phrase, others, session, folder))}
+        _plan_phrase(archive, where, values, places, plan)
     elif target.folder is not None:
         _take_turns(archive, plan, where, *values)
         project = archive.places.of(main_checkout(os.path.realpath(target.folder)))
@@ -128,14 +153,14 @@ def _plan_target(archive: Archive, target: Target, plan: Plan) -> None:
         _close(archive, plan, [session for session, count in plan.sessions.items() if count == sizes[session]], {})
 
 
-def _plan_phrase(archive: Archive, phrase: str, where: str, values: list[str], places: list[Place], plan: Plan) -> None:
-    if not (wanted := as_matched(phrase)):
+def _plan_phrase(archive: Archive, where: str, values: list[str], places: list[Place], plan: Plan) -> None:
+    if not as_matched(plan.phrase):
         raise HippoError("the phrase is empty; give the words to forget")
-    holds = Forgotten(phrase).holds
+    holds = plan.forgotten().has_phrase
     for turn in archive.select(where, *values):
-        if wanted in (text := as_matched(turn.text)):
+        if holds(turn.text):
             plan.turns[turn.id] = turn.session, turn.ordinal
-            if turn.role == "user" and len(text) > OPENING_CHARS:
+            if turn.role == "user" and len(text := as_matched(turn.text)) > OPENING_CHARS:
                 plan.openings.add(text[:OPENING_CHARS])
     joined = f"FROM sessions s LEFT JOIN turns t ON s.id = t.session WHERE {where}"
     titles = archive.db.execute(f"SELECT DISTINCT s.name, s.title {joined} AND s.title NOT NULL", values)
@@ -156,6 +181,20 @@ def _plan_markers(archive: Archive, markers: Markers, plan: Plan) -> None:
     plan.titles |= markers.untitled.intersection(
         archive.column("SELECT name FROM sessions WHERE title_rank < ?", NO_TITLE)
     )
+    applied = set(archive.column("SELECT id FROM applied_bans"))
+    plan.bans = {ban for ban in markers.bans if ban.id not in applied}
+    if plan.bans:
+        _plan_blanking(archive, BanFinder(plan.bans), plan)
+
+
+def _plan_blanking(archive: Archive, finder: BanFinder, plan: Plan) -> None:
+    """Whoever banned a phrase never saw these turns, so they lose only the phrase."""
+    for turn in archive.after(0):
+        if turn.id not in plan.turns and (text := blank_banned(finder, turn)) != turn.text:
+            turn.text = text
+            plan.blanked.append(turn)
+    plan.titles.update(session for session, title in _titles(archive).items() if finder.finds(title, [session]))
+    plan.branches += [place.id for place in archive.places.all() if finder.finds(place.branch, (), [place.cwd])]
 
 
 def _take_turns(archive: Archive, plan: Plan, where: str, *values: object) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from hippo.history.ingest.new_turns import Ingested, read_new_turns
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session, open_archive
+from hippo.history.store.screen import Screen
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import IndexFault, indexed_through
 from hippo.home import Home
@@ -22,21 +23,21 @@ from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
+    from hippo.history.exchange import Exchange
     from hippo.history.forgetting import Plan, Target
     from hippo.history.ingest.sources import Source
     from hippo.history.projects.adoption import Orphan
     from hippo.history.projects.listing import Project
     from hippo.history.reading import Reading
+    from hippo.history.redacting import Unredacted
     from hippo.history.status import Backlog
     from hippo.history.store.places import Folder
     from hippo.history.store.vector_search import VectorSearch
     from hippo.history.store.word_search import WordSearch
-    from hippo.history.sync.run import Synced
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
     from hippo.history.work.listing import Listed
+    from hippo.redact.markers import Markers
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
@@ -50,6 +51,7 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
     home.create()
     try:
         with open_archive(home.archive, home.config.exclude) as archive:
+            archive.guard(home)
             history = History(home, archive)
             if fresh:
                 history.catch_up()
@@ -77,17 +79,28 @@ class History:
     ) -> Ingested:
         """Archive and index what is new under the roots, by default the configured ones. `encode` adds vectors."""
         self._indexes.close()
-        with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.explained():
+        with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.as_stored(), self._archive.explained():
             if not lock:
                 return Ingested(busy=True)
             return read_new_turns(self.home, self._archive, lock, roots, full, max_bytes, progress)
+
+    def screen(self, *, wait: bool = True, max_chars: int | None = None, progress: Progress = no_progress) -> int:
+        """Judge earlier turns by today's redaction, which makes them quick to read. Returns how many it changes."""
+        with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.as_stored():
+            screen = Screen(self._archive.db, self.home)
+            if lock and max(screen.through, 0) < self.last_id:
+                from hippo.history.redacting import screen_turns
+
+                progress("Checking earlier turns for secrets", 0, 0)
+                screen_turns(self._archive, screen, max_chars)
+            return screen.count()
 
     def encode(self, *, wait: bool = True, deadline: float | None = None, progress: Progress = no_progress) -> int:
         """Make the vectors that are missing, until `time.monotonic()` passes the deadline. Returns how many."""
         from hippo.history.ingest.encoding import encode_new_turns
 
         self._indexes.close()
-        with locked(self.home.vectors_lock, wait=wait) as lock:
+        with locked(self.home.vectors_lock, wait=wait) as lock, self._archive.as_stored():
             try:
                 return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
             except OSError as error:
@@ -223,32 +236,56 @@ class History:
 
         return markdown_lines(self._archive, session)
 
-    def plan_forgetting(self, target: Target) -> Plan:
+    def plan_forgetting(self, target: Target | Markers) -> Plan:
         from hippo.history.forgetting import plan_forgetting
 
-        return plan_forgetting(self._archive, target)
+        with self._archive.as_stored():
+            return plan_forgetting(self.home, self._archive, target)
 
     def forget(self, plan: Plan) -> Plan:
         """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
         from hippo.history.store.erasing import erase
 
         self._indexes.close()
-        with locked(self.home.vectors_lock), locked(self.home.ingest_lock):
+        with locked(self.home.vectors_lock), locked(self.home.ingest_lock), self._archive.as_stored():
             return erase(self.home, self._archive, plan)
 
-    def sync(self, folder: Path, forget: Callable[[Plan], Plan], now: int, progress: Progress = no_progress) -> Synced:
-        """Exchange turns and personal notes through a folder. `forget` is given what other machines have forgotten."""
-        from hippo.history.sync.run import sync
+    def markers(self) -> Markers:
+        """All that this machine knows to be forgotten."""
+        from hippo.history.forgetting import known_markers
+
+        with self._archive.as_stored():
+            return known_markers(self.home, self._archive)
+
+    def unredacted(self) -> Unredacted:
+        """The stored text that today's redaction would change."""
+        from hippo.history.redacting import find_unredacted
+
+        with locked(self.home.ingest_lock), self._archive.as_stored():
+            return find_unredacted(self._archive, Screen(self._archive.db, self.home))
+
+    def redact(self) -> Unredacted:
+        """Rewrite that text for good. Returns what was rewritten."""
+        from hippo.history.store.erasing import erase_secrets
 
         self._indexes.close()
-        return sync(self.home, self._archive, folder, forget, now, progress)
+        with locked(self.home.vectors_lock), locked(self.home.ingest_lock), self._archive.as_stored():
+            return erase_secrets(self.home, self._archive)
+
+    def exchange(self, progress: Progress = no_progress) -> Exchange:
+        """What `sync` takes turns from, and gives turns to."""
+        from hippo.history.exchange import Exchange
+
+        self._indexes.close()
+        return Exchange(self.home, self._archive, progress)
 
     # Projects
 
     def projects(self) -> list[Project]:
         from hippo.history.projects.listing import list_projects
 
-        return list_projects(self._archive)
+        with self._archive.as_stored():  # so that one that is excluded can be found, and forgotten
+            return list_projects(self._archive)
 
     def orphans(self, project: str, named: Sequence[str] = ()) -> list[Orphan]:
         """The folders that are gone and show themselves to be this project's, or those named, with the evidence."""
@@ -292,8 +329,11 @@ class History:
         return self._archive.turn_count
 
     @property
-    def has_synced(self) -> bool:
-        return self.home.machine_name.exists()
+    def excluded_turn_count(self) -> int:
+        """How many archived turns `exclude` hides."""
+        shown = self.turn_count
+        with self._archive.as_stored():
+            return self.turn_count - shown
 
     def damage(self) -> str | None:
         """What is wrong with the archive's file, if anything."""

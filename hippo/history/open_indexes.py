@@ -66,7 +66,7 @@ class OpenIndexes:
 
     def _rebuild_words(self, *, damaged: bool) -> None:
         self.close()
-        with locked(self._home.ingest_lock):
+        with locked(self._home.ingest_lock), self._archive.as_stored():
             if damaged:
                 discard(self._home.words)
             if indexed_through(self._home.words, self._archive) is None:

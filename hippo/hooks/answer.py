@@ -105,7 +105,7 @@ def choose(
         home.config.exclude, str(payload.folder), workspace.project
     )
     if event.kind == PROMPT and not kept_out:
-        event.prompt = recordable(payload.prompt, home.config.redact)
+        event.prompt = recordable(payload.prompt, home, payload.session, payload.folder)
     task, earlier = _task(payload, record)
     floor = FLOORS[workspace.prompt_hook]
     if floor > 1 and deadline is not None:  # a replay still weighs it, to show what other settings would do

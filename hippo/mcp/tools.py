@@ -22,7 +22,6 @@ from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.notes.remember import remember
 from hippo.projects import project_of
-from hippo.redact.redactor import Redactor
 from hippo.settings import Warn, Workspace, find_workspace
 from hippo.times import now
 
@@ -170,7 +169,7 @@ class Tools:
     ) -> str:
         """Add a note to the project's notes, for later sessions. Names a near duplicate instead of making one."""
         home = self._home()
-        redact, globs = Redactor(home.config.redact).redact, _listed(scope)
+        redact, globs = home.redactor().redact, _listed(scope)
         with open_library(home, self._workspace()) as library:
             result = remember(
                 library, text, redact, now(), title=title or "", scope=globs, repo=repo or "", force=force

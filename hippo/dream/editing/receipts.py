@@ -73,6 +73,11 @@ def _is_personal(receipt: Receipt) -> bool:
     return any(os.path.isabs(file.note) for file in receipt.files)
 
 
+def voucher_of(home: Home, receipt: Receipt) -> Path:
+    """The empty file in the home that shows that the user's hippo wrote a receipt, which could come with a clone."""
+    return home.path / "vouchers" / digest(repr([astuple(file) for file in receipt.files]))
+
+
 class Receipts:
     """A workspace's receipts. Whoever settles, writes or reverts holds `sole_writer`."""
 
@@ -86,7 +91,7 @@ class Receipts:
         for path in self._workspace.private_files("receipts", "*.json"):
             try:
                 receipt = read_receipt(path)
-                if _is_personal(receipt) and not self._voucher(receipt).exists():
+                if _is_personal(receipt) and not voucher_of(self._home, receipt).exists():
                     raise HippoError(f"{path} names a note outside the workspace, but was not written here; delete it")
                 receipts.append(receipt)
             except HippoError as error:
@@ -128,8 +133,8 @@ class Receipts:
         name = os.urandom(4).hex()
         receipt = Receipt(name, iso(now), files[0].note, WRITING, old, new, evidence, report, files, sorted(marks))
         if _is_personal(receipt):
-            self._voucher(receipt).parent.mkdir(mode=0o700, exist_ok=True)
-            self._voucher(receipt).touch(0o600)
+            voucher_of(self._home, receipt).parent.mkdir(mode=0o700, exist_ok=True)
+            voucher_of(self._home, receipt).touch(0o600)
         self._save(receipt)
         self._workspace.private_folder("snapshots")
         for change, snapshot in zip(changes, self._snapshots(receipt), strict=True):
@@ -222,10 +227,6 @@ class Receipts:
             if self._may_edit(file.note):
                 for draft in Path(os.path.realpath(self._workspace.root / file.note)).parent.glob(".*.hippo-tmp"):
                     draft.unlink(missing_ok=True)
-
-    def _voucher(self, receipt: Receipt) -> Path:
-        """A receipt may have come with a clone. An empty file in the home shows that the user's hippo wrote it."""
-        return self._home.path / "vouchers" / digest(repr([astuple(file) for file in receipt.files]))
 
     def _snapshots(self, receipt: Receipt) -> list[Path]:
         names = [receipt.id, *(f"{receipt.id}-{number}" for number in range(2, len(receipt.files) + 1))]

@@ -23,7 +23,6 @@ from hippo.dream.stale.find import Names
 from hippo.dream.state import Start
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
-from hippo.redact.redactor import Redactor
 from hippo.settings import Config, Workspace
 
 # Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
@@ -64,7 +63,7 @@ class Gatherer:
         self.turns = turns
         self.window = window
         self.seen = seen
-        self.redact: Callable[[str], str] = Redactor(home.config.redact).redact
+        self.redact: Callable[[str], str] = home.redactor().redact
         self.parts: dict[Part, list[Claim]] = {}
         for note in notes:
             self.parts |= _claims_by_part(note, parts_of(note, home.config.dream_prompt_tokens))

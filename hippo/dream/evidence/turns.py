@@ -89,7 +89,7 @@ class Turns:
         self._between = self.history.select(self.filters()).between
 
     def filters(self, after_id: int | None = None, since: int | None = None) -> Filters:
-        return Filters(project=self.project, after_id=after_id, since=since, until=self.until, with_excluded=False)
+        return Filters(project=self.project, after_id=after_id, since=since, until=self.until)
 
     def at(self, address: str) -> Turn | None:
         session, _, ordinal = address.rpartition(":")

@@ -18,7 +18,6 @@ from hippo.history import open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.progress import Progress, no_progress
-from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
 
 REVIEW_TOKENS = 600  # about what one review costs, with its reply
@@ -62,7 +61,7 @@ def ingest(home: Home, progress: Progress) -> None:
 @contextmanager
 def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[Plan]:
     pack, memory = load_lesson_pack(workspace, pack_folder), load_memory(workspace)
-    redact = Redactor(home.config.redact).redact
+    redact = home.redactor().redact
     with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
         remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.

@@ -1,7 +1,7 @@
 """Showing, accepting and rejecting what waits."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hippo.dream.editing.changes import Refusal
@@ -12,6 +12,7 @@ from hippo.dream.review.kinds import KINDS
 from hippo.dream.review.lessons import LESSON
 from hippo.errors import HippoError
 from hippo.home import Home
+from hippo.redact.quotes import redact_quotes
 from hippo.settings import Workspace
 
 WAITS = "already waits in `hippo review`"
@@ -49,11 +50,14 @@ class Desk:
         }
 
     def preview(self, item: Item) -> Preview:
+        """An item as it may be shown: what it quotes is redacted by today's rules."""
+        redact = self._home.redactor().redact
+        shown = replace(item, evidence=redact_quotes(item.evidence, redact), reason=redact(item.reason))
         try:
             draft = self.draft(item)
-            return Preview(item, "\n".join(change.diff for change in draft.changes), draft.new)
+            return Preview(shown, "\n".join(change.diff for change in draft.changes), draft.new)
         except HippoError as error:
-            return Preview(item, problem=str(error))
+            return Preview(shown, problem=str(error))
 
     def draft(self, item: Item, choice: Choice = AS_PROPOSED) -> Draft:
         if item.kind not in KINDS:

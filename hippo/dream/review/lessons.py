@@ -14,7 +14,6 @@ from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
-from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
 from hippo.text.words import counted, one_line, plain_lines, printable, well_formed
 from hippo.times import iso, parse_time
@@ -50,7 +49,7 @@ def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft
         raise Refusal(DAMAGED) from None
     text = item.text
     if choice.text is not None:
-        text = Redactor(home.config.redact).redact(printable(well_formed(plain_lines(choice.text)))).strip()
+        text = home.redactor().redact(printable(well_formed(plain_lines(choice.text)))).strip()
         if text != item.text:  # the model's title may say what the person has just struck out
             details = replace(details, title=title_of(text))
     if not text:

@@ -9,7 +9,6 @@ from hippo.dream.stale.find import Names, StaleName
 from hippo.git import git_text
 from hippo.home import Home
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
-from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace
 
 NO_CHECKOUT = "git tracks no file here, so there is no code to check the notes against"
@@ -46,7 +45,7 @@ def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> Survey:
 
 
 def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
-    kept, redact = StaleNames(_head(workspace)), Redactor(home.config.redact).redact
+    kept, redact = StaleNames(_head(workspace)), home.redactor().redact
     lines = {note.path: note.text.split("\n") for note in names.notes}
     for stale in names.stale:
         key = line_key(lines[stale.note][stale.line - 1])

@@ -10,9 +10,8 @@ from hippo.dream.asking.calls import Caller, Question
 from hippo.eval.cases import MODEL_LABELLED, Entry, Project
 from hippo.eval.labels.replies import Refused, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import Exchange, Part, cut_notes, grouped
+from hippo.home import Home
 from hippo.models.command import PROPOSER
-from hippo.redact.redactor import Redactor
-from hippo.settings import Config
 
 RETRY = 'Your reply could not be read. Reply with one JSON object that has "prompts", and nothing else.'
 _REPLY_TOKENS = 60  # about what one exchange adds to a reply
@@ -21,10 +20,10 @@ _REPLY_TOKENS = 60  # about what one exchange adds to a reply
 class Labeller:
     """Each batch of exchanges is shown beside every section, in as many calls as the notes need."""
 
-    def __init__(self, project: Project, exchanges: list[Exchange], config: Config) -> None:
-        self._redactor = Redactor(config.redact)
+    def __init__(self, project: Project, exchanges: list[Exchange], home: Home) -> None:
+        self._redactor = home.redactor()
         self._system = Path(__file__).with_name("label.md").read_text("utf-8")
-        room = config.dream_prompt_tokens // 4  # for the exchanges; the notes get the rest
+        room = home.config.dream_prompt_tokens // 4  # for the exchanges; the notes get the rest
         notes = [note for note in project.library.notes if note.servable and not note.personal]
         self._groups = cut_notes(notes, self._redactor, 3 * room)
         self.batches = grouped(exchanges, room)

@@ -26,7 +26,7 @@ def plan_labelling(home: Home, workspace: Workspace, file: Path, count: int, see
         project.finish(file)
         if not (exchanges := draw_exchanges(project, history, count, seed)):
             raise HippoError(f"every prompt has a case in {file} already; run `hippo eval --here`")
-        return Labeller(project, exchanges, home.config)
+        return Labeller(project, exchanges, home)
 
 
 def run_labelling(labeller: Labeller, caller: Caller, file: Path, progress: Progress) -> tuple[list[Entry], str]:

@@ -14,7 +14,7 @@ from hippo.eval.conversations import Prompt, by_conversation
 from hippo.eval.shown import label
 from hippo.history import Filters, History
 from hippo.notes.note import Note
-from hippo.redact.redactor import Redactor
+from hippo.redact.home_redactor import HomeRedactor
 from hippo.text.markdown import Section
 
 _PROMPT_CHARS, _REPLY_CHARS = 700, 600
@@ -58,7 +58,7 @@ def draw_exchanges(project: Project, history: History, count: int, seed: int) ->
     return [Exchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
 
 
-def cut_notes(notes: Sequence[Note], redactor: Redactor, tokens: int) -> list[list[Part]]:
+def cut_notes(notes: Sequence[Note], redactor: HomeRedactor, tokens: int) -> list[list[Part]]:
     """Every section with text, in groups of about that many tokens."""
     texts = [(note, section, redactor.redact(note.text_of(section))) for note in notes for section in note.sections]
     for size in _SECTION_CHARS:

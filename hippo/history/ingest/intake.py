@@ -4,49 +4,49 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from hippo.agents.export import EXPORT
+from hippo.agents.fields import Record
 from hippo.agents.lines import TOO_LITTLE_MEMORY
 from hippo.agents.locations import is_database, last_changed
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import Transcript, open_transcript
-from hippo.agents.turn import MAX_TURN_CHARS, Turn
-from hippo.agents.wrappers import HIPPO_TAG, cut_closed
+from hippo.agents.turn import Turn
 from hippo.history.ingest.admission import Admission
+from hippo.history.ingest.cleaning import Cleaner
 from hippo.history.ingest.rereading import Rereading
-from hippo.history.ingest.sources import Source
+from hippo.history.ingest.sources import Source, nameless
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
 from hippo.history.store.bookmarks import bookmark_of
 from hippo.home import Home
-from hippo.redact.redactor import Redactor
 
 BATCH_CHARS = 4_000_000
-_SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap never leaves half a secret
+_WHEREABOUTS = ("cwd", "branch", "remote", "repository")  # the keys of a reader's state that name a project
 
 
 class Intake:
     def __init__(self, home: Home, archive: Archive, committed: Callable[[list[Turn]], None]) -> None:
         self.added = 0
         self.admission = Admission(home, archive.places)
+        self.cleaner = Cleaner(home, archive)
         self.skipped: dict[str, Counter[str]] = {}
         self._home = home
         self._archive = archive
         self._db = archive.db
         self._archiver = Archiver(archive)
-        self._redactor = Redactor(home.config.redact)
-        self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         self._committed = committed
         self._batch: list[Turn] = []
         self._batch_chars = 0
         self._titles: list[Title] = []
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
-        self._rereading = Rereading(archive, self._archiver, self._clean)
+        self._rereading = Rereading(archive, self._archiver, self.cleaner.reread)
         self._branch = cache(self._clean_branch)
         self._receiving = False
+        self._has_corrected = False
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
@@ -82,28 +82,35 @@ class Intake:
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
 
-    def receive(self, path: str, sender: str | None, *, corrects: bool) -> None:
-        """Archive the turns of a file in a sync folder. A sender can correct the turns that it sent before."""
+    def receive(self, records: Iterable[Record], sender: str | None, *, corrects: bool) -> None:
+        """Archive the records of an export that came by sync. A sender can correct the turns that it sent before."""
         self._archiver.machine, self._receiving = sender, True
-        with open_transcript(path) as transcript:
-            self._archiver.begin()
-            transcript.state["corrects"] = corrects and sender is not None
-            for items in transcript:
-                self._take(items, transcript.state)
-            self._set_titles(transcript.state)
+        state = {"corrects": corrects and sender is not None}
+        reader = EXPORT.reader(EXPORT, "", 1, state, Counter())
+        self._archiver.begin()
+        for record in records:
+            self._take(list(reader.read(record)), state)
+        self._set_titles(state)
         if self._batch_chars >= BATCH_CHARS:
             self.commit()
 
     def commit(self) -> None:
+        self.cleaner.before_storing(self._batch)
         self._archiver.commit()
         batch, self._batch, self._batch_chars = self._batch, [], 0
         self._committed(batch)
 
-    def finish(self, untitled: Iterable[str] = ()) -> None:
+    def finish(self) -> None:
         self._archiver.begin()
-        self._set_titles({"untitled": untitled})
         for title in self._early_titles:
             self._set_title(title)
+        self.commit()
+        self._archiver.begin()
+        for turn in self.cleaner.stored_too_soon():
+            self._archiver.replace(turn)
+            self._to_index(turn)
+        self._archiver.write()
+        self.cleaner.finish(all_new=not self._has_corrected)
         self.commit()
 
     def _set_titles(self, state: dict[str, Any]) -> None:
@@ -112,23 +119,28 @@ class Intake:
         self._titles.clear()
 
     def _set_title(self, title: Title) -> bool:
-        return self._archiver.set_title(self._clean(title.text)[:300] or None, title.rank, title.session, title.leaf)
+        text = self.cleaner.title(title.text, title.session)
+        rank = NO_TITLE if text is None else title.rank
+        return self._archiver.set_title((text or "")[:300] or None, rank, title.session, title.leaf)
 
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
         self._set_titles(transcript.state)
+        forgotten = transcript.state.get("forgotten") and not is_database(path)
         offset, digest, state, skipped = transcript.bookmark()
         if "branch" in state:
-            kept_out = "excluded" in state or any(map(self._archiver.is_forgotten_session, state.get("untitled", ())))
-            state = {**state, "branch": "" if kept_out else self._branch(str(state["branch"]))}
+            state = {**state, "branch": "" if "excluded" in state else self._branch(str(state["branch"]))}
+        if forgotten:
+            state = {key: "" if key in _WHEREABOUTS else value for key, value in state.items()}
+        keys = [nameless(path), os.fsencode(path)]
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
-        row = (os.fsencode(path), size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
-        self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = (size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
+        self._db.execute("DELETE FROM sources WHERE path IN (?, ?)", keys)
+        self._db.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (keys[0 if forgotten else 1], *row))
 
     def _take(self, items: list[Item], state: dict[str, Any]) -> None:
         """The items of one record."""
-        admits = partial(self.admission.admits, state=state, received=self._receiving)
-        turns = [item for item in items if isinstance(item, Turn) and admits(item)]
+        turns = [item for item in items if isinstance(item, Turn) and self._admits(item, state)]
         again = "again" in state and state.get("format") != EXPORT.name
         # A better reader may cut a new turn out of a record whose words were forgotten.
         forgotten = again and any(self._archiver.find(turn) == FORGOTTEN for turn in turns)
@@ -148,8 +160,18 @@ class Intake:
             elif isinstance(item, Title) and item.session not in state.get("excluded", ()):
                 self._titles.append(item)
 
+    def _admits(self, turn: Turn, state: dict[str, Any]) -> bool:
+        """Whether a turn is looked at further. One of a forgotten session is, but nothing is learnt of its folder."""
+        if self._archiver.is_forgotten_session(turn.session):
+            state["forgotten"] = True
+            return True
+        state.pop("forgotten", None)
+        if turn.role == "tool_call":
+            self.cleaner.note_call(turn)
+        return self.admission.admits(turn, state, received=self._receiving)
+
     def _add(self, turn: Turn, *, again: bool) -> None:
-        turn.text = self._clean(turn.text)
+        self.cleaner.clean(turn)
         if turn.role == "user" and not turn.text and turn.ordinal < 0:
             return  # nothing in it was the person's
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
@@ -164,6 +186,7 @@ class Intake:
 
     def _correct(self, turn: Turn, turn_id: int) -> None:
         if corrected := self._rereading.met(turn, turn_id):
+            self._has_corrected = True
             self._to_index(corrected)
 
     def _to_index(self, turn: Turn) -> None:
@@ -171,9 +194,5 @@ class Intake:
         self._batch_chars += len(turn.text) + 200
 
     def _clean_branch(self, branch: str) -> str:
-        redacted = self._redactor.redact(branch)
-        return "" if self._archiver.is_forgotten_branch(redacted) else redacted
-
-    def _clean(self, text: str) -> str:
-        text = cut_closed(text[: MAX_TURN_CHARS + _SECRET_MARGIN], HIPPO_TAG)
-        return self._redactor.redact(text)[:MAX_TURN_CHARS]
+        cleaned = self.cleaner.label(branch) or ""
+        return "" if self._archiver.is_forgotten_branch(cleaned) else cleaned

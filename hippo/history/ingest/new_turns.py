@@ -27,6 +27,7 @@ class Ingested:
         self.files_read = 0
         self.turns = 0  # added
         self.excluded = 0
+        self.blanked = 0  # how often a forgotten phrase was met
         self.unread_bytes = 0  # left for later by a bounded ingest
         self.busy = busy  # another ingest held the lock, and this one was not to wait
         self.skipped: dict[str, Counter[str]] = {}  # by file, by reason
@@ -43,7 +44,7 @@ def read_new_turns(
 ) -> Ingested:
     """With nothing new, nothing is written."""
     verify(archive)
-    if home.unswept.exists():
+    if home.unswept.exists() or not archive.follows(home.markers):
         from hippo.history.store.erasing import finish_erasing
 
         finish_erasing(home, archive)
@@ -131,6 +132,7 @@ def _read(
         progress("Reading", done, total)
     intake.finish()
     result.turns, result.excluded, result.skipped = intake.added, intake.admission.excluded, intake.skipped
+    result.blanked = intake.cleaner.blanked
     result.unread_bytes = max(total - done, 0)
 
 

@@ -6,16 +6,14 @@ from hippo.agents.turn import Turn
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import Archiver
 
-_OWN_REDACTION = "[redacted:custom]"
-
 
 class Rereading:
     """Corrects the turns that read differently now, and puts those that were missed between their neighbours."""
 
-    def __init__(self, archive: Archive, archiver: Archiver, clean: Callable[[str], str]) -> None:
+    def __init__(self, archive: Archive, archiver: Archiver, reread: Callable[[Turn, str], str]) -> None:
         self._archive = archive
         self._archiver = archiver
-        self._clean = clean
+        self._reread = reread
         self._last_id = archive.last_id
         self.keeps_longer = False  # an agent may prune its own copy of a turn, which must not shorten the archive's
         self._met: set[int] = set()  # where two files differ about a turn, the first stands, as it does at first
@@ -43,7 +41,7 @@ class Rereading:
         if stored.identity != turn.identity or turn_id in self._met:
             return None
         self._met.add(turn_id)
-        text = self._clean(turn.text)
+        text = self._reread(turn, stored.text)
         if (self.keeps_longer and len(text) < len(stored.text)) or not _correct(stored, turn, text):
             return None
         self._archiver.replace(stored)
@@ -58,9 +56,7 @@ def _correct(stored: Turn, read: Turn, text: str) -> bool:
         if stored.text:
             stored.role, stored.own = "tool_result", True
         return vars(stored) != before
-    # A secret must not come back because its pattern has since been taken out of the settings.
-    if text and text.count(_OWN_REDACTION) >= stored.text.count(_OWN_REDACTION):
-        stored.text = text
+    stored.text = text or stored.text
     stored.role, stored.tool, stored.call_id = read.role, read.tool, read.call_id
     stored.is_error, stored.own = read.is_error, read.own
     return vars(stored) != before

@@ -73,12 +73,20 @@ def _walk(top: str, visited: set[str], warn: Warn) -> Iterator[str]:
             warn(f"{folder}: {error.strerror}; its transcripts were not read")
 
 
+def nameless(path: str) -> bytes:
+    """What the archive calls the transcript of a forgotten session, whose path often spells out its project."""
+    from hippo.text.digests import digest
+
+    return digest(ascii(path)).encode()
+
+
 def to_read(sources: Iterable[Source], archive: Archive) -> list[Source]:
     """Those that have changed, and those that a better reader should go through again."""
     known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset, readers FROM sources")}
     result = []
     for source in sources:
-        size, mtime, offset, readers = known.get(os.fsencode(source.path), (0, source.mtime, 0, READERS_VERSION))
+        row = known.get(os.fsencode(source.path)) or known.get(nameless(source.path))
+        size, mtime, offset, readers = row or (0, source.mtime, 0, READERS_VERSION)
         changed = (size, mtime) != (source.size, source.mtime)
         if readers < READERS_VERSION:
             result.append(source._replace(changed=changed, outdated=True))

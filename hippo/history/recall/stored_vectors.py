@@ -69,7 +69,7 @@ class Meaning:
         from hippo.search.nearest import highest
 
         rows = np.arange(len(cosines))
-        if filters != Filters():
+        if filters != Filters() or self._archive.hidden_places:
             allowed = np.array(Selection(self._archive, filters).spoken_ids(), np.int64)
             rows = rows[np.isin(self.keys >> OFFSET_BITS, allowed, kind="table")]
         rows = rows[highest(cosines[rows], limit)][:MAX_TIES]

@@ -1,6 +1,7 @@
 """Opening and reading the archive, which is often the only copy of a conversation."""
 
 import json
+import math
 import os
 import sqlite3
 import time
@@ -13,11 +14,14 @@ from typing import Any, NamedTuple
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
+from hippo.files import fingerprint
 from hippo.history.filters import Filters
 from hippo.history.store import migrations
 from hippo.history.store.passages import OFFSET_BITS
 from hippo.history.store.places import Places
 from hippo.history.store.repositories import Repositories
+from hippo.history.store.screen import Screen
+from hippo.home import Home
 
 _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p.branch, t.tool, t.call_id,
     t.is_error, t.own, p.project, t.ordinal, t.id, t.position, s.parent, p.repository
@@ -26,6 +30,7 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
 REPOSITORIES = "repositories.json"
 CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
 _TITLE_CHARS = 200
+CALL_CHARS = 2000  # how much of a call its result is judged with
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 _STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
@@ -44,10 +49,50 @@ class Session(NamedTuple):
 
 
 class Archive:
+    """Once `guard` is called, no query sees what `exclude` covers, and all text is redacted by today's rules."""
+
     def __init__(self, db: sqlite3.Connection, path: Path, exclude: tuple[str, ...]) -> None:
         self.db = db
         self.path = path
         self.places = Places(db, Repositories(path.with_name(REPOSITORIES)), exclude)
+        self.hidden_places: list[int] = []
+        self._guarded_for: Home | None = None
+        self._screen: Screen | None = None
+
+    def guard(self, home: Home) -> None:
+        self._guarded_for = home
+        self._screen = Screen(self.db, home)
+        self.hidden_places = self.places.hidden()
+        if not self.hidden_places:
+            return
+        # A temporary view takes the place of the table of its name, in every query.
+        hidden = f"({','.join(map(str, self.hidden_places))})"
+        touched = self.column(f"SELECT DISTINCT session FROM turns WHERE place IN {hidden}")
+        retold = f"id IN ({','.join(map(str, touched))})"  # a title may retell the hidden turns
+        self.db.execute(f"CREATE TEMP VIEW turns AS SELECT * FROM main.turns WHERE place NOT IN {hidden}")
+        self.db.execute(f"""CREATE TEMP VIEW sessions AS
+            SELECT id, name, agent, next_ordinal, forgotten, parent, iif({retold}, NULL, title) AS title,
+                iif({retold}, 0, title_rank) AS title_rank
+            FROM main.sessions s WHERE NOT {retold} OR EXISTS (SELECT 1 FROM temp.turns WHERE session = s.id)""")
+
+    @contextmanager
+    def as_stored(self) -> Iterator[None]:
+        """Without the guard: for work that writes, indexes or erases turns, and shows none."""
+        home, self._guarded_for, self._screen = self._guarded_for, None, None
+        if self.hidden_places:
+            self.db.execute("DROP VIEW temp.sessions")
+            self.db.execute("DROP VIEW temp.turns")
+            self.hidden_places = []
+        try:
+            yield
+        finally:
+            if home:
+                self.db.rollback()
+                self.guard(home)
+
+    def label(self, text: str) -> str:
+        """A title or a branch's name, as it may be shown."""
+        return self._screen.label(text) if self._screen else text
 
     def value(self, sql: str, *values: object) -> Any:
         row = self.db.execute(sql, values).fetchone()
@@ -84,6 +129,10 @@ class Archive:
         sql = "SELECT mark FROM batches WHERE last_turn >= ? ORDER BY last_turn"
         return str(self.value(sql, min(turn_id, 1 << 62)) or "") if turn_id >= 0 else ""
 
+    def follows(self, markers: Path) -> bool:
+        """Whether all that the home's file of markers names has gone from this archive."""
+        return bool(self.value("SELECT markers FROM archive") == json.dumps(fingerprint(markers)))
+
     def turns_have_gone(self) -> None:
         """Tell the indexes. The step is random, so that a restored backup does not reach the same count again."""
         self.db.execute("UPDATE archive SET corrected = 0, forgettings = forgettings + 1 + (random() & 0xFFFFFF)")
@@ -99,8 +148,27 @@ class Archive:
 
     def select(self, where: str, *values: object) -> Iterator[Turn]:
         """Turns by a condition on `t` (turns), `s` (sessions) and `p` (places)."""
+        screen = self._screen
         for row in self.db.execute(f"{_TURNS} WHERE {where}", values):
-            yield Turn(*row[:3], self._text(row[3]), *row[4:10], bool(row[10]), bool(row[11]), *row[12:])  # type: ignore[call-arg]
+            turn = Turn(*row[:3], self._text(row[3]), *row[4:10], bool(row[10]), bool(row[11]), *row[12:])  # type: ignore[call-arg]
+            if screen:
+                turn.branch = screen.label(turn.branch)
+                if screen.covers(turn.id):
+                    turn.text = screen.redactor.secrets.redact(turn.text, self.call_text(turn))
+            yield turn
+
+    def texts(self) -> Iterator[tuple[int, str]]:
+        """Each turn's id and stored text, for a quick search of them all."""
+        return ((turn_id, self._text(body)) for turn_id, body in self.db.execute("SELECT turn, body FROM texts"))
+
+    def call_text(self, result: Turn) -> str:
+        """The start of the call that a turn is the result of, which redaction judges it with. Else nothing."""
+        if result.role != "tool_result":
+            return ""
+        sql = f"""SELECT body FROM turns t CROSS JOIN texts x ON x.turn = t.id WHERE {IN_SESSION}
+            AND t.role = 'tool_call' AND t.call_id IS ? AND t.position < ? ORDER BY t.position DESC LIMIT 1"""
+        position = result.position if result.position >= 0 else math.inf
+        return self._text(self.value(sql, result.session, result.call_id, position) or "")[:CALL_CHARS]
 
     def turns(self, ids: Iterable[int]) -> dict[int, Turn]:
         return {turn.id: turn for turn in self.select(f"t.id {IN_LIST}", json.dumps(list(ids)))}
@@ -133,8 +201,8 @@ class Archive:
             CROSS JOIN sessions s ON s.id = t.session ORDER BY t.time DESC, s.name, t.ordinal, k.value"""
         return self.column(sql, json.dumps(keys))
 
-    def places_of(self, project: str, with_excluded: bool) -> list[int]:
-        return [place.id for place in self.places.of(project) if with_excluded or not self.places.stays_private(place)]
+    def places_of(self, project: str) -> list[int]:
+        return [place.id for place in self.places.of(project)]
 
     def sessions_of(self, filters: Filters) -> list[int]:
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
@@ -151,7 +219,7 @@ class Archive:
             ("t.id > ?", filters.after_id),
         ]
         if filters.project is not None:
-            clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project, filters.with_excluded))))
+            clauses.append((f"t.place {IN_LIST}", json.dumps(self.places_of(filters.project))))
         if filters.narrows_sessions:
             clauses.append((f"t.session {IN_LIST}", json.dumps(self.sessions_of(filters))))
         used = [(sql, value) for sql, value in clauses if value is not None]
@@ -207,7 +275,7 @@ class Archive:
     def title(self, session: str) -> str:
         """A session's own, or else the start of its first prompt."""
         row, title = self.db.execute("SELECT id, title FROM sessions WHERE name = ?", (session,)).fetchone()
-        return str(title or self._opening(row).text[:_TITLE_CHARS])
+        return str(self.label(title or "") or self._opening(row).text[:_TITLE_CHARS])
 
     def _opening(self, row: int) -> Turn:
         first = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, position LIMIT 1)"
@@ -217,7 +285,8 @@ class Archive:
         name, agent, title = self.db.execute("SELECT name, agent, title FROM sessions WHERE id = ?", (row,)).fetchone()
         span = self.db.execute("SELECT min(time), max(time), count(*) FROM turns WHERE session = ?", (row,)).fetchone()
         first = self._opening(row)
-        return Session(name, agent, title or first.text[:_TITLE_CHARS], first.project, first.cwd, first.branch, *span)
+        title = self.label(title or "") or first.text[:_TITLE_CHARS]
+        return Session(name, agent, title, first.project, first.cwd, first.branch, *span)
 
     @cached_property
     def _decompressor(self) -> Any:

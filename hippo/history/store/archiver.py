@@ -63,7 +63,7 @@ class Archiver:
             self._db.execute("BEGIN IMMEDIATE")
 
     def commit(self) -> None:
-        self._write()
+        self.write()
         grown = [(session.next_ordinal, session.row) for session in self._grown.values()]
         self._db.executemany("UPDATE sessions SET next_ordinal = ? WHERE id = ?", grown)
         self._grown.clear()
@@ -105,7 +105,7 @@ class Archiver:
 
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
-        self._write()
+        self.write()
         where = f"{IN_SESSION} AND t.role = ? AND t.length = ?"
         others = self._archive.select(where, turn.maybe_from, turn.role, len(turn.text))
         return next((other for other in others if other.text == turn.text), None)
@@ -136,7 +136,7 @@ class Archiver:
 
     def move_before(self, turns: list[Turn], following: Turn) -> None:
         """Put turns that were found late in their place in the conversation."""
-        self._write()
+        self.write()
         sql = f"SELECT max(position) FROM turns t WHERE {IN_SESSION} AND position < ?"
         before = self._archive.value(sql, following.session, following.position)
         step = (1 if before is None else following.position - before) / (len(turns) + 1)
@@ -155,8 +155,8 @@ class Archiver:
             if self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id)).rowcount:
                 self._added.setdefault(identity, turn_id)
 
-    def _write(self) -> None:
-        """Many rows at a go cost a third of what they do one by one between other work."""
+    def write(self) -> None:
+        """Insert the turns that were added. Many rows at a go cost a third of what they do one by one."""
         waiting, self._waiting = self._waiting, []
         rows = [
             (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
@@ -175,7 +175,7 @@ class Archiver:
     def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> bool:
         """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
         if leaf:
-            self._write()
+            self.write()
         if title and self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", title_identity(title)):
             title, rank = None, NO_TITLE
         sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
@@ -191,7 +191,7 @@ class Archiver:
             self._db.execute("UPDATE sessions SET forgotten = 1 WHERE id = ?", (session.row,))
 
     def _is_taken(self, session: _Session, ordinal: int) -> bool:
-        self._write()
+        self.write()
         return bool(self._archive.value("SELECT 1 FROM turns WHERE session = ? AND ordinal = ?", session.row, ordinal))
 
     def _find_session(self, name: str) -> _Session | None:

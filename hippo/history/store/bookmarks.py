@@ -9,20 +9,24 @@ from typing import Any
 import msgspec
 
 from hippo.agents.transcripts import Bookmark
+from hippo.history.ingest.sources import nameless
 from hippo.history.store.archive import Archive
 
 
 def bookmark_of(archive: Archive, path: str) -> Bookmark | None:
-    return next((bookmark for _, bookmark in _select(archive, "path = ?", os.fsencode(path))), None)
+    return next(
+        (bookmark for _, bookmark in _select(archive, "path IN (?, ?)", os.fsencode(path), nameless(path))), None
+    )
 
 
-def resumable_bookmarks(archive: Archive) -> dict[str, Bookmark]:
-    return dict(_select(archive, "offset"))
+def all_bookmarks(archive: Archive) -> dict[str, Bookmark]:
+    return dict(_select(archive, "1"))
 
 
 def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:
     """What could not be read, and why, for each file that has any such thing."""
-    return {path: bookmark.skipped for path, bookmark in _select(archive, "skipped != '{}'") if bookmark.skipped}
+    found = _select(archive, "skipped != '{}'")
+    return {path: bookmark.skipped for path, bookmark in found if bookmark.skipped and os.path.isabs(path)}
 
 
 def _select(archive: Archive, where: str, *values: object) -> Iterator[tuple[str, Bookmark]]:

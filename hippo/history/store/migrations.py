@@ -87,12 +87,26 @@ def _m005_excluded_worktrees(db: sqlite3.Connection) -> None:
     )
 
 
+def _m006_screening(db: sqlite3.Connection) -> None:
+    for statement in (
+        # The turns up to `screened` were judged by the rules that `redaction` stands for, which change `unredacted`.
+        "ALTER TABLE archive ADD COLUMN redaction TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE archive ADD COLUMN screened INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE unredacted (turn INTEGER PRIMARY KEY)",
+        # How the home's file of what is forgotten looked when this archive last followed it.
+        "ALTER TABLE archive ADD COLUMN markers TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE applied_bans (id TEXT PRIMARY KEY)",
+    ):
+        db.execute(statement)
+
+
 STEPS: Sequence[Step] = (
     _m001_turns,
     _m002_rereading,
     _m003_marks,
     _m004_repositories_and_sync,
     _m005_excluded_worktrees,
+    _m006_screening,
 )
 
 

@@ -1,7 +1,7 @@
 """Long turns are searched in passages. A passage's key is its turn's id and the offset where it starts."""
 
 from hippo.agents.turn import Turn
-from hippo.text.spans import end_of
+from hippo.text.spans import SPOKEN_CHARS, end_of
 
 OFFSET_BITS = 22
 
@@ -20,4 +20,6 @@ def start_of(key: int) -> int:
 
 def passage(turn: Turn, key: int) -> str:
     start = start_of(key)
+    if start >= len(turn.text):  # redaction has shortened the text since it was indexed
+        start = max(0, len(turn.text) - SPOKEN_CHARS)
     return turn.text[start : end_of(turn.text, start, prose=turn.spoken)]

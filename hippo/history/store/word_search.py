@@ -86,7 +86,10 @@ class WordSearch:
     def restriction(self, filters: Filters) -> list[Query]:
         queries = []
         if filters.project is not None:
-            queries.append(self._among("place", self._archive.places_of(filters.project, filters.with_excluded)))
+            queries.append(self._among("place", self._archive.places_of(filters.project)))
+        if hidden := self._archive.hidden_places:
+            others = [(Occur.Must, Query.all_query()), (Occur.MustNot, self._among("place", hidden))]
+            queries.append(Query.boolean_query(others))
         if filters.narrows_sessions:
             queries.append(self._among("session", self._archive.sessions_of(filters)))
         if filters.role:

@@ -12,7 +12,7 @@ import msgspec
 from hippo.errors import HippoError
 from hippo.files import read_text, write_atomic
 from hippo.history.export import export_line
-from hippo.history.sync.folder import NOTES, File, SyncFolder
+from hippo.history.sync_folder import NOTES, File, SyncFolder
 from hippo.home import Home
 from hippo.redact.redactor import Redactor
 from hippo.state import read_state, write_state

@@ -3,6 +3,7 @@
 Files keep their names and are emptied, never deleted, since some ways of copying a folder carry no deletions.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,17 +11,16 @@ from pathlib import Path
 from hippo.agents.reader import Forgotten, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.transcripts import open_transcript
-from hippo.files import fingerprint
+from hippo.files import fingerprint, locked
 from hippo.history.export import forgotten_lines, session_line, turn_lines
-from hippo.history.forgetting import Markers
 from hippo.history.ingest.intake import Intake
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, mark_verified
-from hippo.history.store.erasing import keep_out
 from hippo.history.store.word_index import indexing
-from hippo.history.sync.folder import FORGOTTEN, TURNS, SyncFolder
+from hippo.history.sync_folder import FORGOTTEN, TURNS, SyncFolder
 from hippo.home import Home
 from hippo.progress import Progress
+from hippo.redact.markers import Markers
 from hippo.text.digests import digest
 
 TURNS_A_FILE = 200  # so that a long session that goes on rewrites only its end
@@ -41,16 +41,21 @@ def read_markers(folder: SyncFolder) -> Markers:
 
 
 class Exchange:
-    """The caller holds the ingest lock."""
-
-    def __init__(self, home: Home, archive: Archive, folder: SyncFolder, progress: Progress) -> None:
-        self._home, self._archive, self._folder, self._progress = home, archive, folder, progress
+    def __init__(self, home: Home, archive: Archive, progress: Progress) -> None:
+        self._home, self._archive, self._progress = home, archive, progress
         rows = archive.db.execute("SELECT path, stamp, contents FROM synced")
         self._synced: dict[bytes, tuple[str, str]] = {path: (stamp, contents) for path, stamp, contents in rows}
 
-    def receive(self, markers: Markers) -> int:
+    def run(self, folder: SyncFolder) -> int:
+        self._folder = folder
+        with locked(self._home.ingest_lock):
+            with self._archive.as_stored():
+                received = self.receive()
+            self.publish()
+        return received
+
+    def receive(self) -> int:
         """Returns how many turns are new. Its own files are read too, as a restored archive may lack what they hold."""
-        keep_out(self._archive, markers)
         files = [file for file in self._folder.files(TURNS) if self._recorded(file.path)[0] != self._stamp(file.path)]
         if not files:
             return 0
@@ -61,9 +66,11 @@ class Exchange:
                 stamp = self._stamp(file.path)  # taken first, so that a file that changes meanwhile is read again
                 if self._folder.is_whole(file):
                     sender = None if file.machine == self._folder.machine else file.machine
-                    intake.receive(str(file.path), sender, corrects=not file.is_stray)
+                    intake.receive(
+                        map(json.loads, file.path.read_bytes().splitlines()), sender, corrects=not file.is_stray
+                    )
                     self._record(file.path, stamp, "")
-            intake.finish(untitled=markers.untitled)
+            intake.finish()
         return intake.added
 
     def publish(self) -> None:

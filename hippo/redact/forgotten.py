@@ -1,43 +1,47 @@
-"""What `hippo forget` removes, as every store is told of it. This is the only matcher of its phrase."""
+"""What `hippo forget` removes, as every store is told of it."""
 
-import unicodedata
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from hippo.text.words import without_colour
+from hippo.redact.spellings import as_matched, unescaped
 
 CUT = "…"  # ends a text that a store has shortened
 OPENING_CHARS = 200
 _TELLING_CHARS = 8
-# What a copy and paste changes unseen: curly quotes, soft hyphens and characters of no width.
-_PLAIN = str.maketrans("‘’“”‐‑", "''\"\"--", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
-
-
-def as_matched(text: str) -> str:
-    """Without case, colour, spacing or the choice among Unicode's forms."""
-    text = without_colour(text)
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.translate(_PLAIN))
-    return " ".join(text.casefold().split())
 
 
 @dataclass(frozen=True)
 class Forgotten:
-    phrase: str = ""
+    phrase: str = ""  # known only on the machine where it was typed
+    is_banned: Callable[[str], bool] | None = None  # whether a text holds a phrase that is banned from now on
     addresses: frozenset[str] = frozenset()  # of the turns that go
     sessions: frozenset[str] = frozenset()  # those of which nothing may stay
     openings: frozenset[str] = frozenset()  # of long prompts that go, whose copies may end before the phrase
     everything: bool = False  # the workspace that is being cleared lies in a forgotten project
 
+    def has_phrase(self, text: str) -> bool:
+        """Whether a text has the phrase, as it is or escaped."""
+        if self._phrase and any(self._phrase in as_matched(each) for each in {text, unescaped(text)}):
+            return True
+        return bool(self.is_banned and self.is_banned(text))
+
     def holds(self, text: str) -> bool:
         """Whether a text has the phrase, or what a cut has left of it, or is a copy of a forgotten prompt."""
+        if self.has_phrase(text):
+            return True
         if not self._phrase:
             return False
         loose = as_matched(text.removesuffix(CUT))
-        if self._phrase in loose or loose[:OPENING_CHARS] in self.openings:
-            return True
         starts = (self._phrase[:end] for end in range(_TELLING_CHARS, len(self._phrase)))
-        return text.endswith(CUT) and any(map(loose.endswith, starts))
+        return loose[:OPENING_CHARS] in self.openings or (text.endswith(CUT) and any(map(loose.endswith, starts)))
+
+    def is_cited_in(self, text: str) -> bool:
+        """Whether a text has the address of a turn that goes, or the id of a session."""
+        names = set(re.findall(r"[\w.-]+(?::\d+)?", text)) if self.addresses else set()
+        # A short id, as an invented set has them, could be any word.
+        return not names.isdisjoint([*self.addresses, *(name for name in self.sessions if len(name) > 8)])
 
     def is_in(self, value: object) -> bool:
         """Whether any text in a JSON value, keys included, holds the phrase or is the address of a forgotten turn."""

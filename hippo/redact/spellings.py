@@ -1,0 +1,70 @@
+"""Reading a text so that a phrase is found in it however it was typed, pasted or escaped."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+from hippo.text.words import without_colour
+
+# What a copy and paste changes unseen: curly quotes, soft hyphens and characters of no width.
+_PLAIN = str.maketrans("‘’“”‐‑", "''\"\"--", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
+# Each form may have been escaped once more, as when JSON is printed inside JSON.
+_UTF16 = r"(?:\\{1,8}u[0-9a-fA-F]{4})+"
+_CODE_POINT = r"\\{1,8}(?:U[0-9a-fA-F]{8}|[ux]\{[0-9a-fA-F]{1,6}\})"
+_HEX_BYTES = r"(?:(?:\\{1,8}x|%(?:25)?)[0-9a-fA-F]{2}|=[89A-F][0-9A-F])+"
+_OCTAL_BYTES = r"(?:\\{1,8}[0-3][0-7]{2})+"
+_ENTITY = r"&(?:amp;)?(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8}\d?);"
+_ESCAPE = rf"({_UTF16})|({_CODE_POINT})|({_HEX_BYTES})|({_OCTAL_BYTES})|({_ENTITY})|\\{{1,8}}[nrt]"
+
+
+def folded(text: str) -> str:
+    """The text without case, or the choice among Unicode's forms."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKD", text.translate(_PLAIN)).casefold()
+
+
+def unescaped(text: str) -> str:
+    """The text with the escapes of JSON, source code, URLs, HTML, e-mail and git's paths resolved."""
+    return re.sub(_ESCAPE, lambda escape: _resolved(escape[0]), text)
+
+
+def readings(text: str) -> set[str]:
+    """The text folded, both as it stands and unescaped: `\\tools` may be a folder, or a tab and `ools`."""
+    text = without_colour(text)
+    return {folded(text), folded(unescaped(text))}
+
+
+def as_matched(text: str) -> str:
+    """The text folded, without colour, and with one space for any spacing."""
+    # Composed, so that `Jose` is no part of `José`.
+    return " ".join(unicodedata.normalize("NFC", folded(without_colour(text))).split())
+
+
+def mapped_readings(text: str) -> Iterator[tuple[str, list[tuple[int, int]]]]:
+    """Each reading of a text without colour, and for each of its characters the span of the text that gave it."""
+    for escapes in ("", f"{_ESCAPE}|"):
+        pieces, origins = [], []
+        for piece in re.finditer(rf"{escapes}(?s:.)", text):
+            pieces.append(folded(_resolved(piece[0]) if len(piece[0]) > 1 else piece[0]))
+            origins += [piece.span()] * len(pieces[-1])
+        yield "".join(pieces), origins
+
+
+@lru_cache(maxsize=4096)
+def _resolved(escape: str) -> str:
+    match = re.fullmatch(_ESCAPE, escape)
+    utf16, code_point, hex_bytes, octal_bytes, entity = match.groups() if match else (None,) * 5
+    if utf16:
+        return bytes.fromhex(re.sub(r"[\\u]", "", utf16)).decode("utf-16-be", "replace")
+    if code_point:
+        return chr(min(int(code_point.strip("\\Uux{}"), 16), 0x10FFFF))
+    if hex_bytes or octal_bytes:
+        numbers = re.findall(r"(?:x|%25(?=[0-9a-fA-F]{2})|%|=)(..)" if hex_bytes else r"\d{3}", escape)
+        data = bytes(int(number, 16 if hex_bytes else 8) for number in numbers)
+        # Python writes `\xe9` for a character, and `\xc3\xa9` for its bytes.
+        return re.sub("[\udc80-\udcff]", lambda odd: chr(ord(odd[0]) - 0xDC00), data.decode(errors="surrogateescape"))
+    if entity:
+        import html
+
+        return html.unescape(html.unescape(entity))
+    return " "
