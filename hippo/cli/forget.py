@@ -66,6 +66,7 @@ def command(
         removes = (asks or yes) and not dry_run
         if removes:
             plan = forget_everywhere(history, plan, here)
+        named_folders = sorted(filter(plan.forgotten().has_phrase, history.folders()))
         syncs = has_synced(history.home)
     if as_json:
         say_json({"removed": removes, **plan.summary()})
@@ -75,6 +76,8 @@ def command(
         tell("With --yes, it is cleared from session records, reports and caches all the same.")
     if removes and plan.bans and not as_json:
         say("In later turns the phrase is blanked out, until you run this again with --lift.")
+    if removes and named_folders:
+        tell(f"It also names the folder {named_folders[0]}, where sessions ran; `hippo forget --project` takes those.")
     if removes and plan.turns and project and not (session or phrase):
         tell("To keep its future sessions out too, add the folder to `exclude` in config.toml.")
     if removes and syncs and (plan.bans or not plan.is_empty):
