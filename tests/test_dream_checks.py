@@ -6,8 +6,8 @@ import pytest
 from dreams import NOTE, PATH, SAID, Studio, fix
 
 from hippo.dream.checking.edits import plan_edit
-from hippo.dream.editing.changes import Refusal
-from hippo.dream.editing.note_files import NoteFile
+from hippo.notes.note_files import NoteFile
+from hippo.review.changes import Refusal
 
 HOLD = "The glaze firing holds for 20 minutes."
 LOG = "The kiln log keeps 1,000 entries, and the studio lead signs each page."

@@ -10,15 +10,15 @@ from hippo.agents.table import AGENTS
 from hippo.cli.main import COMMANDS
 
 LAYERS = [
-    *("cli", "sync", "forget", "eval", "doctor", "mcp", "hooks", "dream", "context", "history", "notes", "agents"),
-    *("home", "search", "models", "redact", "text"),
+    *("cli", "sync", "forget", "eval", "doctor", "mcp", "hooks", "dream learn review", "stale", "context"),
+    *("history", "notes", "checkout", "agents", "llm", "home", "search", "models", "redact", "text"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
 
 
 def depth(name):
     """The other modules at the top of the package lie under every layer."""
-    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+    return next((at for at, layer in enumerate(LAYERS) if name in layer.split()), len(LAYERS))
 
 
 def layer_of(path):
@@ -34,7 +34,7 @@ def test_imports_point_down():
                 layers = [name.split(".")[1] for name in names if name.startswith("hippo.")]
                 upward += [(path.name, layer) for layer in layers if depth(layer) < depth(layer_of(path))]
     assert upward == []
-    assert {layer_of(path) for path in MODULES} >= set(LAYERS)
+    assert {layer_of(path) for path in MODULES} >= set(" ".join(LAYERS).split())
 
 
 def test_only_the_cli_reads_the_environment_or_prints():

@@ -9,8 +9,8 @@ import time
 import pytest
 from dreams import SAID, Studio
 
-from hippo.models.command import ModelError, run_command
-from hippo.models.replies import answers
+from hippo.llm.command import ModelError, run_command
+from hippo.llm.replies import answers
 from hippo.settings import DEFAULT_MODEL_COMMAND
 
 ANSWER = '{"verdict": "confirm", "notes": "a } and </think> inside"}'

@@ -8,9 +8,9 @@ import pytest
 from dreams import NOTE, SAID, Studio, fix
 
 from hippo.cli.environment import load_home
-from hippo.dream.editing.changes import Change, Splice, appending
-from hippo.dream.editing.note_files import read_or_begin
-from hippo.dream.editing.receipts import Receipts
+from hippo.notes.note_files import read_or_begin
+from hippo.review.changes import Change, Splice, appending
+from hippo.review.receipts import Receipts
 from hippo.settings import Workspace
 
 FIXED = NOTE.replace("20 minutes. B", "35 minutes. B")

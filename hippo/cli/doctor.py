@@ -85,7 +85,7 @@ def _checks(
     """Each with its name. They are generators, so none has run yet."""
     from hippo.doctor import checks
     from hippo.hooks.install import agent_files
-    from hippo.models.command import command_asker
+    from hippo.llm.command import command_asker
 
     hooks = checks.check_hooks([agent_files(agent, os.environ) for agent in AGENTS])
     if not home:

@@ -13,7 +13,7 @@ from hippo.projects import project_of
 from hippo.settings import Warn, Workspace, find_workspace, load_config
 
 if TYPE_CHECKING:
-    from hippo.models.command import Ask
+    from hippo.llm.command import Ask
 
 
 def _folder(variable: str, default: str | Path) -> Path:
@@ -55,7 +55,7 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
 
 def load_home_and_model(warn: Warn, *, download: bool = True) -> tuple[Home, "Ask"]:
     """The model's command gets the user's own variables, as they were before `downloads` set any."""
-    from hippo.models.command import command_asker
+    from hippo.llm.command import command_asker
 
     variables = dict(os.environ)
     home = load_home(warn, download=download)

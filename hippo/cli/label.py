@@ -32,10 +32,10 @@ def command(
       hippo label --plan
       hippo label --prompts 100 && hippo eval --here
     """
-    from hippo.dream.asking.calls import Caller, Spending
     from hippo.eval.cases import default_file
     from hippo.eval.labels.labeller import RETRY
     from hippo.eval.labels.run import plan_labelling, run_labelling
+    from hippo.llm.calls import Caller, Spending
 
     workspace = environment.require_workspace(warn)
     home, ask = environment.load_home_and_model(warn, download=False)

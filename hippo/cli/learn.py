@@ -10,7 +10,7 @@ from hippo.cli.terminal import say, warn
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
-    from hippo.dream.lessons.report import Learned
+    from hippo.learn.report import Learned
 
 
 def command(
@@ -29,9 +29,9 @@ def command(
       hippo learn --since 4w
       hippo learn
     """
-    from hippo.dream.lessons.plan import plan_learning
-    from hippo.dream.lessons.run import run_learning
     from hippo.history.filters import read_filters
+    from hippo.learn.plan import plan_learning
+    from hippo.learn.run import run_learning
 
     workspace = environment.require_workspace(warn)
     now = times.now()
@@ -62,7 +62,7 @@ def _say_plan(plan: dict[str, Any]) -> None:
 
 
 def _say_learned(learned: "Learned") -> None:
-    from hippo.dream.lessons import report
+    from hippo.learn import report
 
     proposed = learned.having(report.PROPOSED)
     for lesson in proposed:

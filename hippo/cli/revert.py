@@ -23,8 +23,8 @@ def command(
       hippo revert
       hippo revert 3fa9c1d2
     """
-    from hippo.dream.editing.receipts import Receipts
     from hippo.dream.state import sole_writer
+    from hippo.review.receipts import Receipts
 
     workspace = environment.require_workspace(warn)
     home = environment.load_home(warn, download=False)

@@ -9,9 +9,9 @@ from hippo.errors import HippoError
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
-    from hippo.dream.review.desk import Preview
-    from hippo.dream.review.items import Choice
     from hippo.home import Home
+    from hippo.review.desk import Preview
+    from hippo.review.items import Choice
     from hippo.settings import Workspace
 
 Ids = Annotated[list[str], Argument(metavar="ID", help="An item's id, or its start.")]
@@ -31,7 +31,7 @@ def command(
       hippo review accept 3fa9c1d2
       hippo review reject 3fa9c1d2 77be
     """
-    from hippo.dream.review.desk import Desk
+    from hippo.review.desk import Desk
 
     home, workspace = _place()
     desk = Desk(home, workspace)
@@ -71,7 +71,7 @@ def accept(
       hippo review accept 3fa9c1d2 --text 'Run `make check` first.'
       hippo review accept 77be --to personal
     """
-    from hippo.dream.review.items import Choice
+    from hippo.review.items import Choice
 
     if text is not None and len(ids) > 1:
         raise HippoError("--text is the wording of one item; name only that one")
@@ -98,8 +98,8 @@ def _place() -> "tuple[Home, Workspace]":
 
 def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choice", *, as_json: bool = False) -> None:
     """An item that no longer fits its note stays, and does not hold up the others."""
-    from hippo.dream.review.desk import Desk
     from hippo.dream.state import sole_writer
+    from hippo.review.desk import Desk
 
     desk, accepted, problems = Desk(home, workspace), [], []
     with sole_writer(workspace):
@@ -119,8 +119,8 @@ def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choic
 
 
 def _reject(home: "Home", workspace: "Workspace", ids: list[str], *, as_json: bool = False) -> None:
-    from hippo.dream.review.items import Queue
     from hippo.dream.state import sole_writer
+    from hippo.review.items import Queue
 
     queue = Queue(home, workspace)
     with sole_writer(workspace):
@@ -173,8 +173,8 @@ def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str
 
 def _choice(preview: "Preview", text: str | None) -> "Choice":
     """For a lesson, the person is asked where it goes."""
-    from hippo.dream.review.items import Choice
-    from hippo.dream.review.lessons import LESSON, PLACES
+    from hippo.review.items import Choice
+    from hippo.review.lessons import LESSON, PLACES
 
     if preview.item.kind != LESSON:
         return Choice(text)

@@ -21,7 +21,7 @@ def command(
       hippo stale
       hippo stale --check
     """
-    from hippo.dream.stale.survey import NO_CHECKOUT, survey
+    from hippo.stale.survey import NO_CHECKOUT, survey
 
     workspace = environment.require_workspace(warn)
     found = survey(environment.load_home(warn, download=False), workspace)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hippo.agents.locations import listed
-from hippo.dream.stale.survey import survey
 from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
@@ -16,13 +15,14 @@ from hippo.history.status import Backlog
 from hippo.home import Home
 from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
-from hippo.models.command import PROPOSER, REVIEWER, Ask
+from hippo.llm.command import PROPOSER, REVIEWER, Ask
 from hippo.notes.health import ailments
 from hippo.notes.library import open_library
 from hippo.notes.places import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
 from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace, ignore_warning
+from hippo.stale.survey import survey
 from hippo.text.words import counted
 from hippo.times import DAY
 

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from hippo.agents.turn import Turn
-from hippo.dream.asking.calls import Caller
 from hippo.dream.asking.prompts import Prompt, Prompter
 from hippo.dream.asking.replies import Proposal, Verdict, read_verdict
 from hippo.dream.asking.reviewer import review_prompt
 from hippo.dream.checking.check import CORRECTION, RENAME, Checked, check
 from hippo.dream.checking.edits import plan_edit
-from hippo.dream.editing.changes import Change, Refusal
-from hippo.dream.editing.receipts import NoteChanged
-from hippo.dream.editing.renames import is_bare, renamed, renaming, swaps
 from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import FACT
 from hippo.dream.parts import Part, part_at, parts_of
 from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, Outcome
-from hippo.dream.review import renames, replacements
-from hippo.dream.review.desk import WAITS, Desk
-from hippo.dream.review.items import Item
-from hippo.models.command import REVIEWER
+from hippo.llm.calls import Caller
+from hippo.llm.command import REVIEWER
 from hippo.progress import Progress
+from hippo.review import renames, replacements
+from hippo.review.changes import Change, Refusal
+from hippo.review.desk import WAITS, Desk
+from hippo.review.items import Item
+from hippo.review.receipts import NoteChanged
+from hippo.review.renaming import is_bare, renamed, renaming, swaps
 from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
 from hippo.times import iso

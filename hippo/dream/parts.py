@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hippo.dream.asking.calls import count_tokens
-from hippo.dream.editing.note_files import NoteFile
+from hippo.llm.calls import count_tokens
+from hippo.notes.note_files import NoteFile
 from hippo.text.digests import digest
 from hippo.text.markdown import Span, sections
 

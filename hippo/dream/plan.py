@@ -8,9 +8,7 @@ from typing import Any
 
 from hippo.context.relative_paths import relative_path
 from hippo.dream.asking.batches import Batches
-from hippo.dream.asking.pack import Pack, load_pack
 from hippo.dream.asking.prompts import Prompt, Prompter
-from hippo.dream.editing.note_files import notes_to_check
 from hippo.dream.evidence.gather import Case, Gatherer
 from hippo.dream.evidence.seen import load_seen
 from hippo.dream.evidence.turns import Turns
@@ -19,6 +17,8 @@ from hippo.dream.state import Start, State, load_state
 from hippo.errors import HippoError, suggest
 from hippo.history import open_history
 from hippo.home import Home
+from hippo.llm.pack import Pack, load_pack
+from hippo.notes.note_files import notes_to_check
 from hippo.progress import Progress, no_progress
 from hippo.settings import Config, Workspace
 

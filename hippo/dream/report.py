@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.asking.calls import Spending
 from hippo.dream.asking.prompts import Prompt, fenced
 from hippo.dream.asking.replies import Proposal
-from hippo.dream.editing.changes import Change
+from hippo.llm.calls import Spending
+from hippo.review.changes import Change
 from hippo.text.words import one_line, printable
 from hippo.times import iso
 

@@ -7,8 +7,6 @@ from itertools import count, zip_longest
 from pathlib import Path
 
 from hippo.dream.asking.batches import Batches
-from hippo.dream.asking.calls import Caller, CapReached
-from hippo.dream.asking.pack import load_pack
 from hippo.dream.asking.replies import Request, read_proposal, read_reply
 from hippo.dream.checking.check import CORRECTION, RENAME
 from hippo.dream.decide import Decider
@@ -17,16 +15,18 @@ from hippo.dream.evidence.look_up import second_look
 from hippo.dream.evidence.seen import save_seen
 from hippo.dream.plan import Plan, Scope, ingest, open_plan
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, Outcome
-from hippo.dream.review.desk import Desk
-from hippo.dream.stale.survey import keep_names
 from hippo.dream.state import State, load_state, save_state, sole_writer
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.known_workspaces import register
-from hippo.models.command import PROPOSER, Ask, ModelError
+from hippo.llm.calls import Caller, CapReached
+from hippo.llm.command import PROPOSER, Ask, ModelError
+from hippo.llm.pack import load_pack
 from hippo.progress import Progress, no_progress
+from hippo.review.desk import Desk
 from hippo.settings import Workspace
+from hippo.stale.survey import keep_names
 from hippo.text.words import one_line
 from hippo.times import iso
 
@@ -45,7 +45,7 @@ def run_dream(
 ) -> Dream:
     """A run that fails says so in its `failure`, and still has its report. Only a busy workspace raises.
 
-    `ask` is `hippo.models.command.command_asker`, or anything of its shape.
+    `ask` is `hippo.llm.command.command_asker`, or anything of its shape.
     """
     dream, desk = Dream(scope.now, dry_run), Desk(home, workspace)
     home.create()

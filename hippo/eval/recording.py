@@ -11,7 +11,7 @@ import msgspec
 from hippo.errors import HippoError
 from hippo.eval.set_files import short_hash
 from hippo.files import read_text, write_atomic
-from hippo.models.command import Ask, ModelError, command_asker
+from hippo.llm.command import Ask, ModelError, command_asker
 from hippo.redact.redactor import Redactor
 from hippo.settings import Config
 from hippo.text.words import one_line

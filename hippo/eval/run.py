@@ -6,7 +6,6 @@ from pathlib import Path
 from hippo import __version__
 from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
-from hippo.dream.asking.pack import load_pack
 from hippo.errors import HippoError
 from hippo.eval.cases import MODEL_LABELLED, Project
 from hippo.eval.checks import Checks
@@ -20,6 +19,7 @@ from hippo.eval.suites.suite import Run, Suite
 from hippo.eval.suites.table import MARKING_KEYS, PROJECT_SUITES, SET_SUITES
 from hippo.files import read_text
 from hippo.home import Home
+from hippo.llm.pack import load_pack
 from hippo.notes.library import open_library
 from hippo.settings import DEFAULT_BUDGET, Config, Workspace
 from hippo.text.words import counted

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hippo.dream.editing.note_files import notes_to_check
 from hippo.eval.checkouts import build_checkout, copy_workspace, read_commits
 from hippo.eval.key import Key
 from hippo.history import History, open_history
 from hippo.history.copying import copy_home, temporary_folder
 from hippo.home import Home
 from hippo.models.local import Models
+from hippo.notes.note_files import notes_to_check
 from hippo.notes.setup import init_workspace
 from hippo.progress import Progress
 from hippo.settings import Config, Warn, Workspace, load_workspace

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hippo.context.session_records import list_records, scrub_records
-from hippo.dream.scrub import scrub_dreams
 from hippo.errors import HippoError
 from hippo.files import append_private
+from hippo.forget.dreams import scrub_dreams
 from hippo.forget.quotes import outputs_quoting, redact_records
 from hippo.history import History
 from hippo.history.copying import remove_abandoned_copies

@@ -7,12 +7,12 @@ from pathlib import Path
 from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
 from hippo.context.session_records import drop_old_records
-from hippo.dream.stale.survey import survey_after_commit
 from hippo.files import locked
 from hippo.history import History, open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.settings import find_workspace
+from hippo.stale.survey import survey_after_commit
 
 MAX_BYTES = 64 << 20
 SECONDS = 30

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator
 from itertools import groupby
 
-from hippo.dream.asking.calls import count_tokens
 from hippo.dream.asking.prompts import ASKED, Prompt, Prompter
-from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.gather import Case
+from hippo.llm.calls import count_tokens
+from hippo.notes.note_files import NoteFile
 
 Costs = dict[Hashable, int]  # tokens, by the piece that takes them
 

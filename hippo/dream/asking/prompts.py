@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from hippo.dream.asking.calls import Question, count_tokens
-from hippo.dream.asking.pack import Pack
-from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns, merged
 from hippo.dream.parts import Part
+from hippo.llm.calls import Question, count_tokens
+from hippo.llm.pack import Pack
+from hippo.notes.note_files import NoteFile
 from hippo.text import markdown
 from hippo.text.markdown import Block
 from hippo.text.words import one_line

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hippo.models.replies import answers
+from hippo.llm.replies import answers
 from hippo.text.words import well_formed
 
 MAX_REQUESTS = 12

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from hippo.dream.asking.prompts import Prompt, Prompter
 from hippo.dream.checking.check import CORRECTION, Checked
-from hippo.dream.claims import Claim
-from hippo.dream.editing.changes import Change
 from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import FACT, FILE, Snippet, around
 from hippo.dream.evidence.turns import Excerpt, widened
 from hippo.dream.parts import Part, part_at
+from hippo.notes.claims import Claim
+from hippo.review.changes import Change
 from hippo.text.words import one_line
 
 REACH = 2  # turns on each side of a cited one

@@ -9,10 +9,10 @@ from hippo.dream.asking.replies import Citation, FileCitation, Proposal
 from hippo.dream.checking import wording
 from hippo.dream.checking.citations import QuotedCode, quoted_code, quoted_turn
 from hippo.dream.checking.edits import Edit
-from hippo.dream.editing.changes import Refusal
 from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns
+from hippo.review.changes import Refusal
 from hippo.text.values import identifiers, mentions, names, numbers, readings
 from hippo.text.words import one_line
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.dream.asking.replies import Citation, FileCitation
-from hippo.dream.editing.changes import Refusal
 from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.snippets import Snippet, around, hunk_about, listing
 from hippo.dream.evidence.turns import Excerpt, Turns
+from hippo.review.changes import Refusal
 from hippo.text.values import loosely
 from hippo.text.words import one_line
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from hippo.dream.claims import claim_spans
-from hippo.dream.editing.changes import Change, Refusal, Splice
-from hippo.dream.editing.note_files import NoteFile
+from hippo.notes.claims import claim_spans
+from hippo.notes.note_files import NoteFile
+from hippo.review.changes import Change, Refusal, Splice
 from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.values import loosely, numbers, stated

@@ -5,15 +5,15 @@ from collections.abc import Container, Iterator
 from functools import cache
 from math import sqrt
 
-from hippo.dream.checkout.past import Removal, chief, successor
-from hippo.dream.checkout.source import declares, is_manifest, is_test, line_around
-from hippo.dream.checkout.tracked import Use
-from hippo.dream.claims import Claim
+from hippo.checkout.past import Removal, chief, successor
+from hippo.checkout.source import declares, is_manifest, is_test, line_around
+from hippo.checkout.tracked import Use
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.offers import Offer
 from hippo.dream.evidence.snippets import FACT, FEW, Snippet, hunk_about, listing
-from hippo.dream.stale.find import Finding, Names
-from hippo.dream.stale.mentions import FLAG, PATH, PROSE, SPAN, TASK, WORD, Mention, is_shaped
+from hippo.notes.claims import Claim
+from hippo.stale.find import Finding, Names
+from hippo.stale.mentions import FLAG, PATH, PROSE, SPAN, TASK, WORD, Mention, is_shaped
 
 # How much each kind of evidence is worth to the claim that it bears on.
 GONE, HUNK, DEFINITION, LISTING, BODY, CALLER = 3.0, 1.2, 1.0, 0.7, 0.4, 0.4

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
-from hippo.dream.checkout.source import is_test
-from hippo.dream.checkout.tracked import Checkout, Use
+from hippo.checkout.source import is_test
+from hippo.checkout.tracked import Checkout, Use
 from hippo.dream.evidence.offers import Offer
 from hippo.dream.evidence.snippets import OUTLINE, Snippet, stretches
 from hippo.search.bm25 import BM25, rarity

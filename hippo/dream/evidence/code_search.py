@@ -4,17 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from hippo.dream.checkout.past import Hunk
-from hippo.dream.checkout.source import is_manifest, is_test
-from hippo.dream.claims import Claim
+from hippo.checkout.past import Hunk
+from hippo.checkout.source import is_manifest, is_test
 from hippo.dream.evidence.by_name import DEFINITION, ByName
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.drift import Drift
 from hippo.dream.evidence.offers import Offer, Offers
 from hippo.dream.evidence.snippets import Snippet
 from hippo.dream.parts import Part
-from hippo.dream.stale.find import Names
-from hippo.dream.stale.mentions import PATH, Mention, is_shaped
+from hippo.notes.claims import Claim
+from hippo.stale.find import Names
+from hippo.stale.mentions import PATH, Mention, is_shaped
 from hippo.text.words import keywords, spell_out
 
 WORDS_FLOOR = 0.15

@@ -6,13 +6,13 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from hippo.dream.checkout.past import Hunk
-from hippo.dream.checkout.source import is_test, line_around
-from hippo.dream.claims import Claim
+from hippo.checkout.past import Hunk
+from hippo.checkout.source import is_test, line_around
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.offers import Offer
 from hippo.dream.evidence.snippets import hunk_at
-from hippo.dream.stale.find import Names
+from hippo.notes.claims import Claim
+from hippo.stale.find import Names
 from hippo.text.words import keywords
 
 MAX_HUNKS = 30_000  # the latest

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from hippo.dream.checkout.tracked import open_checkout
-from hippo.dream.claims import Claim, claims_of
-from hippo.dream.editing.note_files import NoteFile
+from hippo.checkout.tracked import open_checkout
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.offers import Offers
@@ -19,11 +17,13 @@ from hippo.dream.evidence.turn_search import Finder, Match
 from hippo.dream.evidence.turns import Excerpt, Turns
 from hippo.dream.evidence.window import Window
 from hippo.dream.parts import Part, parts_of
-from hippo.dream.stale.find import Names
 from hippo.dream.state import Start
 from hippo.home import Home
+from hippo.notes.claims import Claim, claims_of
+from hippo.notes.note_files import NoteFile
 from hippo.progress import Progress, no_progress
 from hippo.settings import Config, Workspace
+from hippo.stale.find import Names
 
 # Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
 SHOWN_SHARE, MOST_SHOWN = 0.49, 0.63  # the parts with their code; and where long notes need that for the least code

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from hippo.checkout.source import is_test
 from hippo.dream.asking.replies import Request
-from hippo.dream.checkout.source import is_test
-from hippo.dream.editing.note_files import NoteFile
 from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FACT, Snippet, listing
 from hippo.dream.parts import Part, parts_of
+from hippo.notes.note_files import NoteFile
 from hippo.text.values import loosely
 from hippo.text.words import keywords, one_line
 

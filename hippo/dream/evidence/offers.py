@@ -3,8 +3,8 @@
 from collections import defaultdict
 from math import sqrt
 
-from hippo.dream.claims import Claim
 from hippo.dream.evidence.snippets import FACT, Snippet
+from hippo.notes.claims import Claim
 
 REPEAT = 0.5  # what a claim's next piece of evidence is worth, against the one before
 SURE = 2.0  # what is worth this much is wanted whatever else is shown

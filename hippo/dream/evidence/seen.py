@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hippo.dream.editing.changes import Change
 from hippo.dream.parts import parts_of
 from hippo.dream.state import VERSION, save
+from hippo.review.changes import Change
 from hippo.settings import Workspace
 from hippo.state import read_state
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hippo.dream.asking.calls import count_tokens
-from hippo.dream.checkout.past import Hunk
-from hippo.dream.checkout.source import in_comment
-from hippo.dream.checkout.tracked import Checkout
+from hippo.checkout.past import Hunk
+from hippo.checkout.source import in_comment
+from hippo.checkout.tracked import Checkout
+from hippo.llm.calls import count_tokens
 from hippo.text.digests import digest
 
 FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"

@@ -1,9 +1,9 @@
 """Which of the turns that were found to show, and with how much of the conversation around them."""
 
-from hippo.dream.asking.calls import count_tokens
-from hippo.dream.claims import Claim
 from hippo.dream.evidence.turn_search import Match, tells_of_change
 from hippo.dream.evidence.turns import WHOLE_CHARS, Excerpt, Turns, widened
+from hippo.llm.calls import count_tokens
+from hippo.notes.claims import Claim
 
 # Added to a match's score, which is about 0.4 to 1.
 BY_A_PERSON, OF_A_CHANGE = 0.3, 0.3

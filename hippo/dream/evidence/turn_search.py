@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from hippo.agents.turn import Turn
-from hippo.dream.claims import Claim
 from hippo.dream.evidence.turns import Excerpt, Turns, in_time
 from hippo.dream.evidence.window_vectors import WindowMeaning
 from hippo.history import Filters, start_of, turn_of
 from hippo.home import Home
+from hippo.notes.claims import Claim
 from hippo.text.spans import end_of, sentences, spans
 from hippo.text.values import identifiers, loosely, numbers
 from hippo.text.words import keywords, spell_out

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import Turn
-from hippo.dream.claims import Claim
 from hippo.dream.state import Start, State
 from hippo.history import History
+from hippo.notes.claims import Claim
 
 
 @dataclass

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from hippo.dream.asking.calls import Caller, Question
 from hippo.eval.cases import MODEL_LABELLED, Entry, Project
 from hippo.eval.labels.replies import Refused, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import Exchange, Part, cut_notes, grouped
 from hippo.home import Home
-from hippo.models.command import PROPOSER
+from hippo.llm.calls import Caller, Question
+from hippo.llm.command import PROPOSER
 
 RETRY = 'Your reply could not be read. Reply with one JSON object that has "prompts", and nothing else.'
 _REPLY_TOKENS = 60  # about what one exchange adds to a reply

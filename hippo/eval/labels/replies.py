@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from hippo.eval.cases import Entry
 from hippo.eval.key import flat, holds
 from hippo.eval.labels.sample import Exchange, Part
-from hippo.models.replies import answers
+from hippo.llm.replies import answers
 
 Reply = dict[str, Any]
 Shown = TypeVar("Shown")

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from hippo.dream.asking.calls import Caller, CapReached
 from hippo.errors import HippoError
 from hippo.eval.append import append_case
 from hippo.eval.cases import Entry
@@ -13,6 +12,7 @@ from hippo.eval.suites.table import MARKING_KEYS
 from hippo.files import read_text
 from hippo.history import open_history
 from hippo.home import Home
+from hippo.llm.calls import Caller, CapReached
 from hippo.notes.library import open_library
 from hippo.progress import Progress
 from hippo.settings import Workspace

@@ -16,7 +16,6 @@ from hippo.dream.evidence.snippets import Snippet
 from hippo.dream.evidence.turns import Excerpt
 from hippo.dream.plan import Scope, plan_dream
 from hippo.dream.report import Dream
-from hippo.dream.review.desk import Desk
 from hippo.dream.run import run_dream
 from hippo.dream.state import State, save_state
 from hippo.errors import HippoError
@@ -31,7 +30,8 @@ from hippo.eval.suites.dream_scores import Claim, PlantedError, Score, by_fact, 
 from hippo.eval.suites.suite import Run, Suite
 from hippo.files import read_text
 from hippo.history import Filters
-from hippo.models.command import Ask
+from hippo.llm.command import Ask
+from hippo.review.desk import Desk
 from hippo.settings import Workspace
 from hippo.text.words import counted
 from hippo.times import parse_time

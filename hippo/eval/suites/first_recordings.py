@@ -12,7 +12,7 @@ from hippo.dream.asking.replies import read_reply, read_verdict
 from hippo.dream.report import APPLIED, MERGED, Dream
 from hippo.errors import HippoError
 from hippo.eval.recording import Call
-from hippo.models.command import PROPOSER
+from hippo.llm.command import PROPOSER
 
 REMARK = (
     "The prompts have changed since an earlier hippo made this recording. Its proposals and verdicts were checked and "

@@ -6,16 +6,16 @@ from functools import partial
 from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
-from hippo.dream.lessons import report
-from hippo.dream.lessons.plan import plan_learning
-from hippo.dream.lessons.report import Learned
-from hippo.dream.lessons.run import run_learning
 from hippo.errors import HippoError
 from hippo.eval.key import Citation, Key, cited_turns, holds, says
 from hippo.eval.results import Miss, Outcome, Result
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.suites.suite import Run, Suite
-from hippo.models.command import Ask
+from hippo.learn import report
+from hippo.learn.plan import plan_learning
+from hippo.learn.report import Learned
+from hippo.learn.run import run_learning
+from hippo.llm.command import Ask
 
 MAX_PASSES = 100
 

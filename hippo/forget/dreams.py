@@ -1,0 +1,142 @@
+"""Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from hippo.dream.state import VERSION, load_state, lock_file, save_state
+from hippo.errors import HippoError
+from hippo.files import decode, locked, write_atomic
+from hippo.home import Home
+from hippo.learn.memory import load_memory, save_memory
+from hippo.notes import stale_names
+from hippo.redact.forgotten import Forgotten
+from hippo.review.items import REJECTED_FILE, read_item
+from hippo.review.receipts import Receipt, Written, read_receipt, voucher_of
+from hippo.settings import Workspace
+from hippo.state import Damaged, write_state
+
+QUOTING_HEADING = "\n## "  # a report quotes turns only from its first such heading on
+FORGOTTEN = "[forgotten]"
+
+
+def scrub_dreams(home: Home, workspace: Workspace, gone: Forgotten) -> None:
+    """A file that cannot be cleared does not spare the others."""
+    cleaners: dict[str, Callable[[Path, Forgotten], None]] = {"receipts": partial(_receipt, home), **_CLEANERS}
+    if not any(workspace.private_files(folder) for folder in cleaners):
+        return
+    with locked(lock_file(workspace), wait=False) as free:
+        if not free:
+            home.warn(f"waiting for the dream in {workspace.root} to end")
+    problems = []
+    with locked(lock_file(workspace)):
+        for folder, clean in cleaners.items():
+            for path in workspace.private_files(folder):
+                try:
+                    if path.name.endswith(".hippo-tmp"):  # left by a kill
+                        path.unlink()
+                    elif not path.name.startswith(".") and path.name != "lock":
+                        clean(path, gone)
+                except Damaged:
+                    _drop_whole(path, gone)
+                except (HippoError, OSError) as error:
+                    problems.append(error)
+    if problems:
+        raise problems[0]
+
+
+def _drop_whole(path: Path, gone: Forgotten) -> None:
+    """A damaged file, or a cache, goes whole if it may quote what is forgotten."""
+    text = path.read_bytes().decode(errors="replace")
+    if gone.holds(text) or gone.is_cited_in(text):
+        path.unlink()
+
+
+def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
+    receipt = read_receipt(path)
+    before, voucher = asdict(receipt), voucher_of(home, receipt)
+    for cited in receipt.evidence:
+        if gone.is_in(cited):
+            cited["quote"] = receipt.new = FORGOTTEN
+    # Revert finds the new words by their hash, and needs only the replaced ones, which the note's author wrote.
+    if gone.holds(receipt.old):
+        receipt.old = FORGOTTEN
+    if gone.holds(receipt.new):
+        receipt.new = FORGOTTEN
+    for file in receipt.files:
+        _clear_written(file, receipt, path.parents[2], gone)
+    if asdict(receipt) != before:
+        renewed = voucher_of(home, receipt)
+        if voucher.exists():
+            renewed.touch(0o600)
+        write_state(path, receipt, VERSION)
+        if renewed != voucher:
+            voucher.unlink(missing_ok=True)  # its name is a hash of the words that have gone
+
+
+def _clear_written(file: Written, receipt: Receipt, root: Path, gone: Forgotten) -> None:
+    for place in file.places:
+        if gone.holds(place.removed):
+            place.removed = FORGOTTEN
+    # A new note is named after its words. Once the note is gone, revert has no use for the name.
+    if file.created and receipt.new == FORGOTTEN and not os.path.exists(root / file.note):
+        receipt.note = file.note = FORGOTTEN
+
+
+def _item(path: Path, gone: Forgotten) -> None:
+    if path.name == REJECTED_FILE:  # it holds only hashes
+        return
+    item = read_item(path)
+    if gone.is_in([item.evidence, item.text, item.details]):
+        path.unlink()
+    elif item.reason and (gone.addresses or gone.holds(item.reason)):
+        # A model's reason may retell any turn that it saw.
+        write_state(path, replace(item, reason=""), VERSION)
+
+
+def _snapshot(path: Path, gone: Forgotten) -> None:
+    with suppress(ValueError):
+        if gone.holds(decode(path.read_bytes())[0]):
+            path.unlink()
+
+
+def _report(path: Path, gone: Forgotten) -> None:
+    text = path.read_bytes().decode(errors="replace")
+    head, heading, _ = text.partition(QUOTING_HEADING)
+    if gone.holds(head) or gone.holds(head.replace("\\", "")):
+        path.unlink()
+    elif heading and (gone.holds(text) or gone.holds(text.replace("\\", "")) or gone.is_cited_in(text)):
+        # A model's reasons may retell any turn that it saw, so all of them go.
+        write_atomic(path, f"{head}{heading}Forgotten\n\nRemoved by `hippo forget`. The receipts remain.\n".encode())
+
+
+def _state(path: Path, gone: Forgotten) -> None:
+    workspace = Workspace(path.parents[2], path.parents[2])
+    state = load_state(workspace)
+    state.waiting = [
+        {**proposal, "reason": ""} for proposal in state.waiting if not gone.is_in({**proposal, "reason": ""})
+    ]
+    if gone.holds(state.failure):
+        state.failure = FORGOTTEN
+    save_state(workspace, state)
+
+
+def _lessons(path: Path, gone: Forgotten) -> None:
+    workspace = Workspace(path.parents[2], path.parents[2])
+    memory = load_memory(workspace)
+    for lessons in (memory.open, memory.proposed):
+        lessons[:] = [lesson for lesson in lessons if not (gone.everything or gone.is_in(asdict(lesson)))]
+    save_memory(workspace, memory)
+
+
+_CLEANERS = {
+    stale_names.FOLDER: _drop_whole,
+    "snapshots": _snapshot,
+    "reports": _report,
+    "review": _item,
+    "dream": _state,
+    "learn": _lessons,
+}

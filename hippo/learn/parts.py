@@ -1,0 +1,150 @@
+"""The proposer's questions: the unread remarks in the order of time, in as many parts as they need."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hippo.dream.asking.prompts import fenced
+from hippo.learn.lesson import Lesson
+from hippo.learn.own_words import shortened
+from hippo.learn.pack import LessonPack
+from hippo.learn.remarks import Remark, Remarks
+from hippo.learn.written import Written
+from hippo.llm.calls import Question, count_tokens
+from hippo.settings import Config
+from hippo.text.words import keywords, one_line
+from hippo.times import iso_date
+
+USUAL_TOKENS, USUAL_CONVERSATIONS = 100_000, 300  # a run's budget, which grows with a longer history
+REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
+NOTES_SHARE, LEAST_NOTES_SHARE, LESSONS_SHARE = 0.11, 0.06, 0.08  # of a prompt
+LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
+OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
+QUOTE_CHARS = 100
+DATE_TOKENS = 3  # for a conversation's blank line, and its share of the lines with dates
+AMPLE_CONVERSATIONS = 5  # more evidence for one lesson is not worth its tokens
+_HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
+
+
+class Form(NamedTuple):
+    characters: int  # of one remark
+    short_addresses: bool
+
+
+FORMS = (Form(1500, False), Form(600, False), *(Form(size, True) for size in (600, 400, 300, 240, 200, 160)))
+
+
+@dataclass
+class Part:
+    lines: list[str]
+    remarks: list[Remark]  # also repeats and those that say nothing, which have no line
+
+
+class Reading:
+    def __init__(
+        self, remarks: Remarks, unread: list[Remark], written: Written, pack: LessonPack, config: Config
+    ) -> None:
+        self._remarks = remarks
+        self._written = written
+        self._pack = pack
+        self.limit = config.dream_prompt_tokens
+        began: dict[str, int] = {}
+        for remark in unread:
+            began.setdefault(remark.turn.session, len(began))
+        self.conversations = len(began)
+        self._unread = sorted(unread, key=lambda remark: began[remark.turn.session])
+        firsts: dict[str, Remark] = {}
+        for remark in self._unread:
+            if remark.says_something:
+                firsts.setdefault(remark.wording, remark)
+        self._leads = {remark: remarks.lead(remark) for remark in firsts.values()}
+        budget = USUAL_TOKENS * max(self.conversations, USUAL_CONVERSATIONS) // USUAL_CONVERSATIONS
+        self.budget = min(budget, config.dream_max_tokens)
+        for form in FORMS:
+            self._form = form
+            self._lines = {remark: self._line(remark) for remark in self._leads}
+            sizes = list(map(count_tokens, self._lines.values()))
+            if sum(sizes) <= budget * REMARKS_SHARE and max(sizes, default=0) <= self._room_for_remarks():
+                break
+        self.shown = len(self._lines)
+        self.parts = list(self._divided())
+
+    def question(self, part: Part, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> Question:
+        terms = [remark.terms for remark in part.remarks if remark in self._lines]
+        typed = fenced("".join(part.lines).lstrip("\n"))
+        lessons = self._lessons(open_lessons, settled, set().union(*terms))
+        room = self._room() - count_tokens(typed) - count_tokens(lessons)
+        share = NOTES_SHARE if len(self.parts) > 1 else LONE_NOTES_SHARE
+        notes = self._written.shown(terms, min(room, int(self.limit * share)))
+        sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
+        return Question(self._pack.propose, "\n\n".join([*sections, self._pack.propose_reply]) + "\n")
+
+    def _room(self) -> int:
+        pack = self._pack
+        return self.limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
+
+    def _room_for_remarks(self) -> int:
+        return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
+
+    def _divided(self) -> Iterator[Part]:
+        """As few parts as fit, each of about the same size. There is none if no remark says anything."""
+        room = self._room_for_remarks()
+        total = sum(map(count_tokens, self._lines.values())) + self.conversations * DATE_TOKENS
+        left = math.ceil(total / room) or 1
+        even = total / left
+        part, size = Part([], []), 0
+        day = session = ""
+        for remark in self._unread:
+            if line := self._lines.get(remark):
+                today = iso_date(remark.turn.time)
+                has_its_share = left > 1 and size > even
+                if part.lines and (has_its_share or size + count_tokens(f"\n{today}\n{line}") > room):
+                    yield part
+                    part, size, day, left = Part([], []), 0, "", left - 1
+                if today != day:
+                    line = f"\n{today}\n{line}"
+                elif remark.turn.session != session:
+                    line = f"\n{line}"
+                day, session = today, remark.turn.session
+                part.lines.append(line)
+                size += count_tokens(line)
+            part.remarks.append(remark)
+        if part.lines:
+            yield part
+
+    def _line(self, remark: Remark) -> str:
+        line = self._address(remark.turn.address)
+        if repeats := self._remarks.repeats(remark):
+            others = [self._address(other.turn.address) for other in repeats[-OTHER_ADDRESSES:]]
+            if len(repeats) > len(others):
+                others.append(f"{len(repeats) - len(others)} more")
+            line += f" (also {', '.join(others)})"
+        line += f" {shortened(remark.words, self._form.characters)}\n"
+        return f"(The agent: {self._leads[remark]})\n{line}" if self._leads[remark] else line
+
+    def _address(self, address: str) -> str:
+        return one_line(self._remarks.short_address(address) if self._form.short_addresses else address, 300)
+
+    def _lessons(self, open_lessons: Sequence[Lesson], settled: Sequence[Lesson], terms: set[str]) -> str:
+        """If not all fit, those whose words these remarks use most."""
+        lines = {f"(settled) {lesson.title}\n": lesson for lesson in settled}
+        for lesson in open_lessons:
+            if len(lesson.conversations) >= AMPLE_CONVERSATIONS:
+                lines[f"(settled) {lesson.title}\n"] = lesson
+            elif lesson.has_enough_evidence or not lesson.evidence:
+                lines[f"{lesson.title}\n"] = lesson
+            else:
+                turn, quote = lesson.evidence[0]
+                lines[f"{lesson.title}: once, in {self._address(turn)} {one_line(quote, QUOTE_CHARS)}\n"] = lesson
+
+        def bearing(line: str) -> float:
+            own = keywords(f"{lines[line].title} {lines[line].text}").keys()
+            return len(own & terms) / (len(own) or 1)
+
+        room, kept = int(self.limit * LESSONS_SHARE), []
+        for line in sorted(lines, key=bearing, reverse=True):
+            room -= count_tokens(line)
+            if room >= 0:
+                kept.append(line)
+        return fenced(self._remarks.redact("".join(kept))) if kept else ""

@@ -1,0 +1,196 @@
+"""One run: read the unread remarks part by part, check each lesson, review those with enough evidence, queue them."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hippo.dream.evidence.turns import in_time
+from hippo.dream.state import sole_writer
+from hippo.errors import HippoError
+from hippo.home import Home
+from hippo.known_workspaces import register
+from hippo.learn.checks import checked
+from hippo.learn.lesson import Lesson, read_lessons, read_review
+from hippo.learn.likeness import joined, twin_of
+from hippo.learn.memory import save_memory
+from hippo.learn.plan import REVIEW_TOKENS, Plan, ingest, open_plan
+from hippo.learn.report import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN, Learned, Outcome
+from hippo.learn.reviewer import Reviewer
+from hippo.llm.calls import Caller, CapReached
+from hippo.llm.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.progress import Progress, no_progress
+from hippo.review.changes import Refusal
+from hippo.review.desk import Desk
+from hippo.review.lessons import item_of
+from hippo.settings import Workspace
+from hippo.text.words import counted, one_line
+from hippo.times import iso_date
+
+
+def run_learning(
+    home: Home,
+    workspace: Workspace,
+    *,
+    now: int,
+    ask: Ask,
+    since: int = 0,
+    pack: Path | None = None,
+    progress: Progress = no_progress,
+) -> Learned:
+    """A model that fails is told of in `failure`. All that it had answered by then is kept."""
+    # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
+    ingest(home, progress)
+    register(home.path, workspace.root)
+    learned = Learned()
+    with sole_writer(workspace), open_plan(home, workspace, since, pack) as plan:
+        run = _Run(home, workspace, plan, Caller(ask, home.config, plan.pack.retry, learned), learned, now)
+        try:
+            with suppress(CapReached):
+                run.decide(progress)  # what an earlier run left, lest a long history keep it waiting
+                run.read(progress)
+                run.decide(progress)
+        except (HippoError, OSError) as error:
+            learned.failure, learned.unreachable = str(error), isinstance(error, ModelError)
+        run.account()
+    return learned
+
+
+class _Run:
+    """The memory is saved after every answer, so a kill costs one call at most."""
+
+    def __init__(
+        self, home: Home, workspace: Workspace, plan: Plan, caller: Caller, learned: Learned, now: int
+    ) -> None:
+        self._workspace = workspace
+        self._models = home.models
+        self._memory, self._remarks = plan.memory, plan.remarks
+        self._written, self._reading = plan.written, plan.reading
+        self._reviewer = Reviewer(plan.remarks, plan.written, plan.pack, home.models)
+        self._caller = caller
+        self._learned = learned
+        self._now = now
+        self._desk = Desk(home, workspace)
+        self._known = self._desk.known()
+        self._declined = self._known.keys() - {mark for item in self._desk.queue.pending() for mark in item.marks}
+        self._reviews = 0
+        self._found: set[str] = set()  # the marks of the lessons that this run's replies held
+        self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
+
+    def read(self, progress: Progress) -> None:
+        parts, memory = self._reading.parts, self._memory
+        for number, part in enumerate(parts, 1):
+            progress(f"Asking the model ({number} of {len(parts)})", 0, 0)
+            question = self._reading.question(part, memory.open, self._settled())
+            lessons = self._caller.answer(PROPOSER, question, read_lessons)
+            if lessons is None:
+                self._fail("some prompts")
+                continue
+            for lesson in lessons:
+                self._take(lesson)
+            memory.read += [remark.key for remark in part.remarks]
+            save_memory(self._workspace, memory)
+
+    def decide(self, progress: Progress) -> None:
+        """Those that need no call first. Then stated rules and the best attested, in case the budget runs out."""
+        due = [lesson for lesson in self._memory.open if lesson.has_enough_evidence or lesson.is_written]
+        due = [lesson for lesson in due if lesson.mark not in self._unreviewed]
+        due.sort(key=lambda lesson: (not lesson.is_written, not lesson.stated, -len(lesson.conversations)))
+        for number, lesson in enumerate(due, 1):
+            progress(f"Reviewing ({number} of {len(due)})", 0, 0)
+            if outcome := self._decided(lesson):
+                self._learned.outcomes.append(outcome)
+                self._memory.open.remove(lesson)
+                save_memory(self._workspace, self._memory)
+
+    def account(self) -> None:
+        learned, read = self._learned, set(self._memory.read)
+        for lesson in self._memory.open:
+            if lesson.has_enough_evidence:
+                learned.outcomes.append(self._outcome(WAITING, lesson, "it awaits its review"))
+            elif lesson.mark in self._found:
+                learned.outcomes.append(self._outcome(THIN, lesson, "it was said in one conversation only, so far"))
+        done = [part for part in self._reading.parts if part.remarks[0].key in read]
+        learned.prompts = sum(len(part.lines) for part in done)
+        learned.conversations = len({remark.turn.session for part in done for remark in part.remarks})
+        learned.carried = self._reading.shown - learned.prompts + len(learned.having(WAITING))
+
+    def _settled(self) -> list[Lesson]:
+        """Those that wait for the person, or that they rejected or reverted. An accepted one is in the notes."""
+        return [lesson for lesson in self._memory.proposed if lesson.mark in self._known]
+
+    def _take(self, proposed: Lesson) -> None:
+        """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
+        for earlier in self._memory.open:
+            if not proposed.text and earlier.has_title(proposed.title):  # only more evidence
+                proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
+        try:
+            lesson = checked(proposed, self._remarks)
+        except Refusal as refusal:
+            self._learned.outcomes.append(self._refused(refusal))
+            return
+        if not self._written.named(lesson.note):
+            lesson.note, lesson.contradicts = "", False
+        if twin := twin_of(lesson, self._memory.open, self._models):
+            self._memory.open.remove(twin)
+            lesson = joined(twin, lesson)
+        self._memory.open.append(lesson)
+        self._found.add(lesson.mark)
+
+    def _decided(self, lesson: Lesson) -> Outcome | None:
+        """None if it has to wait."""
+        try:
+            # Again, as turns and notes may have changed while it waited.
+            lesson = self._written.placed(checked(lesson, self._remarks))
+        except Refusal as refusal:
+            return self._refused(refusal)
+        if lesson.is_written:
+            return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
+        twin = twin_of(lesson, self._settled(), self._models) or lesson
+        for mark in (twin.mark, *filter(self._declined.__contains__, lesson.marks)):
+            if mark in self._known:
+                return self._outcome(KNOWN, lesson, f"the same lesson {self._known[mark]}")
+        return self._reviewed(lesson) if lesson.has_enough_evidence else None
+
+    def _reviewed(self, lesson: Lesson) -> Outcome | None:
+        if self._reviews and self._learned.tokens + 2 * REVIEW_TOKENS > self._reading.budget:
+            return None
+        self._reviews += 1
+        review = self._caller.answer(REVIEWER, self._reviewer.question(lesson), read_review)
+        if review is None:
+            self._unreviewed.add(lesson.mark)
+            self._fail(counted(len(self._unreviewed), "review"))
+            return None
+        verdict, said = review
+        if verdict.confirmed and not lesson.note and self._written.named(said.note):
+            lesson = self._written.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
+        if lesson.is_written:
+            return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
+        outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
+        if verdict.confirmed:
+            item = item_of(lesson, outcome.evidence, outcome.conversations, self._now)
+            self._desk.queue.add(item)
+            self._known[lesson.mark] = "already waits in `hippo review`"
+            self._memory.proposed.append(lesson)
+            outcome.id = item.id
+        return outcome
+
+    def _outcome(self, status: str, lesson: Lesson, why: str) -> Outcome:
+        remarks = self._remarks
+        quotes = {remarks.by_address[turn]: quote for turn, quote in lesson.evidence if turn in remarks.by_address}
+        evidence = [
+            {"turn": remark.turn.address, "date": iso_date(remark.turn.time), "quote": quotes[remark]}
+            for remark in sorted(quotes, key=lambda remark: in_time(remark.turn))
+        ]
+        repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}
+        why, conversations = one_line(remarks.redact(why), 400), len(lesson.conversations | repeats)
+        return Outcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
+
+    def _refused(self, refusal: Refusal) -> Outcome:
+        """Without its words, which may be a secret or a planted instruction."""
+        return Outcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
+
+    def _fail(self, left: str) -> None:
+        self._learned.failure = (
+            f"the model's replies were malformed, which leaves {left} for the next run; "
+            "check model_command in config.toml"
+        )

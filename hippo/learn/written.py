@@ -1,0 +1,151 @@
+"""What the notes and the agents' instruction files say already."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hippo.dream.asking.prompts import fenced
+from hippo.errors import HippoError
+from hippo.files import read_text
+from hippo.learn.lesson import Lesson
+from hippo.llm.calls import count_tokens
+from hippo.notes.agreement import compare
+from hippo.notes.claims import claim_spans
+from hippo.notes.library import Library
+from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
+from hippo.notes.note_files import AGENT_NOTES
+from hippo.notes.places import AGENT_FILES
+from hippo.search.bm25 import BM25
+from hippo.text.markdown import blocks
+from hippo.text.values import loosely
+from hippo.text.words import keywords, one_line
+
+INSTRUCTION_FILES = tuple(dict.fromkeys((*AGENT_NOTES, *AGENT_FILES, "GEMINI.md", ".github/copilot-instructions.md")))
+PASSAGE_CHARS = 240
+NEAR_SHARE = 0.35  # of a lesson's keywords, that a passage must hold to be shown to its reviewer
+_ORDER = re.compile(
+    r"\b(always|never|must|should|do not|don['’]t|avoid|prefer|before|instead|required?|important|critical|make sure)\b"
+    r"|^\W*(use|run|keep|write|add|update|follow|check|ask)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """A paragraph, a list item, a table row or a line of code."""
+
+    note: Note
+    start: int
+    text: str
+    is_prose: bool
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(keywords(self.text))
+
+
+class Written:
+    def __init__(self, library: Library, redact: Callable[[str], str]) -> None:
+        self._models = library.models
+        self._redact = redact
+        served = library.served_in(library.workspace.repo)
+        instructions = _instructions(library)
+        self.notes = [*instructions, *served]
+        self._binding = {*instructions, *(note for note in served if note.scope or note.personal)}
+
+    def shown(self, remarks: Iterable[set[str]], tokens: int) -> str:
+        """As much as fits: rules first, and of those the ones whose words these remarks use most."""
+        used = Counter(term for terms in remarks for term in terms)
+
+        def worth(passage: Passage) -> tuple[int, float]:
+            is_order = passage.is_prose and bool(_ORDER.search(passage.text))
+            shared = sum(min(used[term], 3) * self._index.rarity(term) for term in sorted(passage.terms))
+            return [is_order, passage.note in self._binding].count(True), shared / (len(passage.terms) + 8)
+
+        return self._fitting(sorted(self._passages, key=worth, reverse=True), tokens)
+
+    def nearest(self, lesson: Lesson, tokens: int) -> str:
+        """The passages most like a lesson."""
+        terms = set(keywords(f"{lesson.title} {lesson.text}"))
+        scores = self._index.scores(sorted(terms))
+        least = max(2, len(terms) * NEAR_SHARE)
+        close = [passage for passage in scores if passage.is_prose and len(terms & passage.terms) >= least]
+        return self._fitting(sorted(close, key=lambda passage: -scores[passage])[:2], tokens)
+
+    def placed(self, lesson: Lesson) -> Lesson:
+        """With the path of the note that holds or contradicts it, whether the model or a comparison finds one."""
+        note = self.named(lesson.note)
+        if note is None:
+            likenesses = compare(lesson.text, self.notes, self._models)
+            if not likenesses:
+                return replace(lesson, note="", contradicts=False, old="")
+            note, passage, contradicts = min(likenesses, key=lambda likeness: likeness.contradicts)
+            lesson = replace(lesson, contradicts=contradicts, old=passage)
+        return replace(lesson, note=note.path, old=_contradicted(lesson, note) if lesson.contradicts else "")
+
+    def named(self, name: str) -> Note | None:
+        """By its path, or else as a model might call it."""
+        names: list[Callable[[Note], str]] = [lambda note: note.path, _label, lambda note: note.id]
+        names += [lambda note: note.path.rpartition("/")[2], lambda note: note.title]
+        found = (note for name_of in names for note in self.notes if name_of(note).lower() == name.lower())
+        return next(found, None) if name else None
+
+    def _fitting(self, passages: list[Passage], tokens: int) -> str:
+        chosen: dict[Note, list[tuple[int, str]]] = {}
+        for passage in passages:
+            heading = 0 if passage.note in chosen else count_tokens(f"Note: {_label(passage.note)}\n{fenced('')}\n")
+            if tokens < heading + len(passage.terms):  # spares the counting of a large library
+                continue
+            line = one_line(self._redact(passage.text), PASSAGE_CHARS)
+            if (cost := heading + count_tokens(f"{line}\n")) <= tokens:
+                chosen.setdefault(passage.note, []).append((passage.start, line))
+                tokens -= cost
+        texts = {note: "\n".join(line for _, line in sorted(chosen[note])) for note in self.notes if note in chosen}
+        return "\n".join(f"Note: {_label(note)}\n{fenced(text)}" for note, text in texts.items())
+
+    @cached_property
+    def _passages(self) -> list[Passage]:
+        """Each once, though one agent's instructions often repeat another's."""
+        passages: dict[str, Passage] = {}
+        for note in self.notes:
+            for block in blocks(note.body):
+                text = note.body[block.start : block.end]
+                if block.kind != "heading" and any(map(str.isalpha, text)):
+                    passages.setdefault(text, Passage(note, block.start, text, block.kind in ("paragraph", "item")))
+        return list(passages.values())
+
+    @cached_property
+    def _index(self) -> BM25[Passage]:
+        return BM25.of({passage: passage.terms for passage in self._passages})
+
+
+def _label(note: Note) -> str:
+    """A personal note's path would show the user's home."""
+    return one_line(note.id if note.personal else note.path, 300)
+
+
+def _instructions(library: Library) -> list[Note]:
+    workspace, served = library.workspace, {note.path for note in library.notes}
+    notes = []
+    for name in INSTRUCTION_FILES:
+        if name not in served and (workspace.root / name).is_file() and workspace.allows(name):
+            try:
+                notes.append(parse_note(name, read_text(workspace.root / name, MAX_NOTE_BYTES)))
+            except (HippoError, OSError) as error:
+                library.warn(f"{error} (this note is left out)")
+    return notes
+
+
+def _contradicted(lesson: Lesson, note: Note) -> str:
+    """The sentence that the model quoted, or else the one most like the lesson. Empty if none is like it."""
+    prose = [block for block in blocks(note.body) if block.kind in ("paragraph", "item")]
+    claims = [note.body[start:end] for block in prose for start, end in claim_spans(note.body, block)]
+    quote = loosely(lesson.old).strip(". …-")
+    if quoted := [claim for claim in claims if quote and quote in loosely(claim)]:
+        return quoted[0]
+    terms = keywords(f"{lesson.title} {lesson.text} {lesson.old}").keys()
+    shared = {claim: len(terms & keywords(claim).keys()) for claim in claims}
+    closest = max(claims, key=shared.__getitem__, default="")
+    return closest if shared.get(closest) or len(claims) == 1 else ""

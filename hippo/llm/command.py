@@ -1,0 +1,124 @@
+"""The one way to a language model: `model_command`, run as a child process."""
+
+import os
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from subprocess import Popen, TimeoutExpired
+from typing import IO
+
+from hippo.errors import HippoError
+from hippo.llm.attachments import InertPrompt
+from hippo.llm.replies import envelope
+from hippo.settings import Config
+from hippo.text.words import one_line, well_formed
+
+CHILD_MARKER = "HIPPO_MODEL_CHILD"  # hippo's hooks do nothing where it is set
+PROPOSER, REVIEWER = "proposer", "reviewer"
+MAX_REPLY_BYTES = 1 << 20
+MAX_LOG_BYTES = 32 << 20
+_SYSTEM = "{system_prompt}"
+
+Ask = Callable[[str, str, str], str]  # (role, system prompt, user prompt) -> reply
+
+
+class ModelError(HippoError):
+    """The command gave no reply."""
+
+
+def command_asker(config: Config, environment: Mapping[str, str]) -> Ask:
+    """Asks the configured commands, which get `environment` as their own."""
+
+    def ask(role: str, system: str, user: str) -> str:
+        overridden = role == REVIEWER and config.reviewer_command_override
+        setting = "reviewer_command_override" if overridden else "model_command"
+        try:
+            return run_command(getattr(config, setting), system, user, environment, config.model_timeout_seconds)
+        except ModelError as error:
+            raise ModelError(f"{error}; check {setting} in config.toml") from None
+        except OSError as error:
+            raise ModelError(f"the prompt could not be put in a temporary file ($TMPDIR): {error.strerror}") from None
+
+    return ask
+
+
+def run_command(argv: Sequence[str], system: str, user: str, environment: Mapping[str, str], timeout: float) -> str:
+    if not argv or not argv[0]:
+        raise ModelError("the model's command is empty")
+    name = argv[0]
+    prompt = InertPrompt(system, user)
+    command = [name, *(argument.replace(_SYSTEM, prompt.system) for argument in argv[1:])]
+    takes_system = any(_SYSTEM in argument for argument in argv)
+    typed = prompt.user if takes_system else f"{prompt.system}\n\n{prompt.user}"
+    # Files instead of pipes: nothing blocks, even if the child reads nothing or leaves a process behind.
+    with (
+        tempfile.TemporaryDirectory(prefix="hippo-model-", ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+    ):
+        stdin.write(well_formed(typed).encode())
+        stdin.seek(0)
+        child = _start(command, folder, environment, stdin, stdout, stderr)
+        try:
+            _wait(child, name, stdout, stderr, timeout)
+        finally:
+            _stop(child)
+        return prompt.restore(_reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000)))
+
+
+def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
+    stdin, stdout, stderr = streams
+    name, argv = command[0], [os.path.expanduser(command[0]), *command[1:]]
+    # Claude Code may refuse to start where CLAUDECODE says that it is already running.
+    variables = {key: value for key, value in environment.items() if key != "CLAUDECODE"} | {CHILD_MARKER: "1"}
+    variables |= {"PWD": folder, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+    try:
+        return Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables, start_new_session=True)
+    except FileNotFoundError:
+        raise ModelError(f"{name}: program not found (install it, or give its absolute path)") from None
+    except OSError as error:
+        raise ModelError(f"{name} could not be started: {error.strerror}") from None
+
+
+def _stop(child: Popen[bytes]) -> None:
+    if child.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+
+
+def _wait(child: Popen[bytes], name: str, stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(TimeoutExpired):
+            child.wait(0.02)
+        for stream, limit in ((stdout, MAX_REPLY_BYTES), (stderr, MAX_LOG_BYTES)):
+            if os.fstat(stream.fileno()).st_size > limit:
+                raise ModelError(f"{name} printed more than the limit of {limit >> 20} MB of output")
+        if child.returncode is not None:
+            return
+        if time.monotonic() > deadline:
+            raise ModelError(f"{name} timed out after {timeout:g} s (model_timeout_seconds) and was stopped")
+
+
+def _tail(stream: IO[bytes], limit: int) -> str:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - limit))
+    return stream.read().decode("utf-8-sig", "replace").strip()
+
+
+def _reply(name: str, code: int, output: str, log: str) -> str:
+    text, is_error = envelope(output)
+    if code == 0 and not is_error and text.strip():
+        return text
+    if code < 0:
+        what = f"was ended by signal {-code}"
+    elif code:
+        what = f"exited with code {code}"
+    else:
+        what = "reported an error" if is_error else "gave an empty reply"
+    # Claude Code prints a failed login on stdout; most other programs end stderr with their reason.
+    reasons = [one_line(" ".join(part.splitlines()[-3:])[-300:], 300) for part in (text, log) if part.strip()]
+    raise ModelError(f"{name} {what}" + (f": {' / '.join(reasons)}" if reasons else ""))

@@ -1,0 +1,109 @@
+"""Items that add a lesson: as a note of its own, to an agent's instructions, or in place of what a note says."""
+
+import os
+import re
+from dataclasses import asdict, dataclass, replace
+
+import msgspec
+
+from hippo.home import Home
+from hippo.learn.lesson import Lesson
+from hippo.notes.library import open_library
+from hippo.notes.note_files import may_edit, read_note, read_or_begin
+from hippo.notes.remember import new_note, title_of
+from hippo.notes.scope import is_standing, split_globs
+from hippo.review.changes import Change, Refusal, Splice, appending
+from hippo.review.items import DAMAGED, Choice, Draft, Item
+from hippo.settings import Workspace
+from hippo.text.words import counted, one_line, plain_lines, printable, well_formed
+from hippo.times import iso, parse_time
+
+LESSON = "lesson"
+NOTE, PERSONAL = "note", "personal"
+PLACES = (NOTE, "AGENTS.md", "CLAUDE.md", PERSONAL)
+
+
+@dataclass
+class Details:
+    title: str
+    scope: list[str]
+    conversations: int
+    note: str = ""  # that it contradicts
+    old: str = ""  # the sentence that it replaces there
+
+
+def item_of(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, now: int) -> Item:
+    reason = f"said in at least {counted(conversations, 'conversation')}"
+    if lesson.stated:
+        reason += ", and worded as a rule"
+    if lesson.note:
+        reason += f"; it contradicts {lesson.note}"
+    details = Details(lesson.title, lesson.scope, conversations, lesson.note, lesson.old)
+    return Item(LESSON, iso(now), lesson.text, evidence, lesson.marks, asdict(details), reason)
+
+
+def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
+    try:
+        details = msgspec.convert(item.details, Details)
+    except (msgspec.ValidationError, UnicodeError):
+        raise Refusal(DAMAGED) from None
+    text = item.text
+    if choice.text is not None:
+        text = home.redactor().redact(printable(well_formed(plain_lines(choice.text)))).strip()
+        if text != item.text:  # the model's title may say what the person has just struck out
+            details = replace(details, title=title_of(text))
+    if not text:
+        raise Refusal("the wording is empty; reject the lesson to drop it")
+    if choice.scope:
+        details = replace(details, scope=[glob for given in choice.scope for glob in split_globs(given)])
+    sources = [one_line(cited["turn"], 300) for cited in item.evidence if "turn" in cited]
+    place = _place(choice.to)
+    editable = details.note.startswith(f"{home.personal_notes}/") or may_edit(workspace, details.note)
+    if details.note and editable and not (place or choice.scope):
+        return Draft([_in_place_of(workspace, details, text, sources)], details.old, text)
+    if place in (None, NOTE, PERSONAL):
+        with open_library(home, workspace) as library:
+            path, content = new_note(
+                library,
+                details.title,
+                text,
+                parse_time(item.time) or 0,
+                scope=details.scope or ["**"],  # so that it opens each conversation
+                evidence=sources,
+                personal=place == PERSONAL,
+            )
+        return Draft([appending(read_or_begin(workspace, path), content)], "", text)
+    if not may_edit(workspace, place):
+        raise Refusal(f"{place} leads out of the workspace")
+    return Draft([appending(read_or_begin(workspace, place), _list_item(text, details.scope, sources))], "", text)
+
+
+def _place(name: str | None) -> str | None:
+    if name is None:
+        return None
+    for place in PLACES:
+        if name.lower() in (place.lower(), os.path.splitext(place)[0].lower()):
+            return place
+    raise Refusal(f"a lesson goes to one of {', '.join(PLACES)}, not {name!r}")
+
+
+def _in_place_of(workspace: Workspace, details: Details, text: str, sources: list[str]) -> Change:
+    note = read_note(workspace, details.note)
+    if not details.old:
+        return appending(note, _list_item(text, details.scope, sources))
+    start = note.text.find(plain_lines(details.old), note.body_start)
+    if start < 0:
+        raise Refusal(f"the text to replace in {note.path} has been edited since; name a place with --to")
+    end = start + len(plain_lines(details.old))
+    return Change(note, (Splice(start, end, f"{' '.join(text.split())} {_comment(sources)}"),))
+
+
+def _list_item(text: str, scope: list[str], sources: list[str]) -> str:
+    if scope and not is_standing(scope):
+        text = f"For {', '.join(f'`{glob}`' for glob in scope)}: {text}"
+    indented = re.sub(r"\n(?=.)", "\n  ", text)
+    return f"- {indented} {_comment(sources)}"
+
+
+def _comment(sources: list[str]) -> str:
+    return f"<!-- hippo show: {' '.join(sources).replace('-->', '')} -->"

@@ -1,0 +1,63 @@
+"""One look at a workspace's stale names: for `hippo stale`, for `doctor`, and for the warning on a served section."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hippo.checkout.tracked import open_checkout
+from hippo.git import git_text
+from hippo.home import Home
+from hippo.notes.note_files import notes_to_check
+from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
+from hippo.settings import Workspace
+from hippo.stale.find import Names, StaleName
+
+NO_CHECKOUT = "git tracks no file here, so there is no code to check the notes against"
+SHALLOW = (
+    "this is a shallow clone, so names removed before its first commit cannot be told from examples, and are mostly "
+    "not listed; run `git fetch --unshallow`"
+)
+CUT_SHORT = "the history is very long and only its latest part was read, so names removed long ago may not be listed"
+
+
+@dataclass
+class Survey:
+    claims: list[StaleName] = field(default_factory=list)
+    limit: str = ""  # what it could not know
+
+    def summary(self) -> dict[str, Any]:
+        return {"claims": [claim.summary() for claim in self.claims], "limit": self.limit or None}
+
+
+def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> Survey:
+    """With `keep`, the result is saved for the warnings on served sections. Without it nothing is written."""
+    checkout = open_checkout(workspace)
+    if checkout is None:
+        return Survey(limit=NO_CHECKOUT)
+    names = Names(checkout, notes_to_check(home, workspace, cached=keep))
+    found = Survey(names.stale)
+    if names.past.is_shallow:
+        found.limit = SHALLOW
+    elif names.past.cut_short:
+        found.limit = CUT_SHORT
+    if keep:
+        keep_names(home, workspace, names)
+    return found
+
+
+def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
+    kept, redact = StaleNames(_head(workspace)), home.redactor().redact
+    lines = {note.path: note.text.split("\n") for note in names.notes}
+    for stale in names.stale:
+        key = line_key(lines[stale.note][stale.line - 1])
+        kept.lines.setdefault(stale.note, {}).setdefault(key, []).append(redact(stale.mention.name))
+    save_stale_names(workspace, kept)
+
+
+def survey_after_commit(home: Home, workspace: Workspace) -> None:
+    """Costs one quick call of git where the checked-out commit is the same as last time."""
+    if _head(workspace) not in ("", load_stale_names(workspace).commit):
+        survey(home, workspace)
+
+
+def _head(workspace: Workspace) -> str:
+    return git_text(workspace.root, "rev-parse", "HEAD").strip()
