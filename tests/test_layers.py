@@ -11,7 +11,7 @@ from hippo.cli.main import COMMANDS
 
 LAYERS = [
     *("cli", "sync", "forget", "eval", "doctor", "mcp", "hooks", "dream learn review", "stale", "context"),
-    *("history", "notes", "checkout", "agents", "llm", "home", "search", "models", "redact", "text"),
+    *("history", "notes", "checkout", "agents", "llm", "home", "models", "redact", "text"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
 

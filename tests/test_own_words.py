@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from hippo.learn.own_words import GAP, own_words, shortened
+from hippo.text.own_words import GAP, own_words, shortened
 
 RUN = "\n".join(f"step {number} went wrong in the loader" for number in range(30))
 

@@ -7,7 +7,7 @@ from hippo.context.matching import Matches
 from hippo.context.parts import leads_in, sections_to_show
 from hippo.context.word_matches import Match
 from hippo.notes.note import Note
-from hippo.search.blend import Weights, load_weights, weigh
+from hippo.text.blend import Weights, load_weights, weigh
 
 # A task that someone asks about is mostly a sentence in their own words. A hook sees whatever is typed or pasted.
 ASKED, UNASKED = "asked", "unasked"

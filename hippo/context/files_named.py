@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from hippo.context.eagerness import too_unlikely
 from hippo.context.excerpts import in_fence
-from hippo.context.mentions import names_in
 from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Part, Ranked
 from hippo.context.word_matches import is_aside
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.text.markdown import Section
+from hippo.text.names import is_file_name, possible_paths
 from hippo.text.words import keywords
 
 # The chance that a section helps, by how it names the file. These are set by judgement, and not fitted.
@@ -44,11 +44,11 @@ def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
     found = []
     for note, section in _candidates(index, path):
         text = note.text_of(section)
-        names, files = names_in(f"{section.heading}\n{text}")
+        names = possible_paths(f"{section.heading}\n{text}")
         exactness, name = max(((_exactness(name, path), name) for name in names), default=(0, ""))
         if exactness and not note.scope and note.path != path:
             start = text.rfind("\n", 0, max(text.find(name), 0)) + 1
-            paths = files | {other for other in names if other.endswith("/")}
+            paths = [other for other in names if is_file_name(other) or other.endswith("/")]
             listed = 0 if name in section.heading else max(len(paths) - _FREE_FILES, 0)
             in_passing = is_aside(section) or (listed and (text.startswith("|", start) or in_fence(text, start)))
             cost, part = _LISTING_COST * listed + (_ASIDE_COST if in_passing else 0), Part(section, start)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hippo.context.chores import chore_terms, chores
 from hippo.notes.library import Library, digest_of
+from hippo.text.words import word_overlap
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Encoder, Floats
@@ -78,8 +79,7 @@ class Habits:
 
     @staticmethod
     def _is_like(prompt: PastPrompt, terms: Collection[str]) -> bool:
-        shared = sum(f"|{term}|" in prompt.terms for term in terms)
-        return shared > 0 and 2 * shared >= _ALIKE * (len(terms) + prompt.terms.count("|") / 2)
+        return word_overlap(set(terms), set(prompt.terms.split("|")) - {""}) >= _ALIKE
 
 
 def project_habits(library: Library, without_session: str) -> Habits:

@@ -9,11 +9,10 @@ import numpy as np
 from hippo.context.habits import Habits
 from hippo.context.word_matches import Match, TaskWords
 from hippo.models.encoder import Floats, unit
+from hippo.models.similarity import closest, similarities, token_weights
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import NoteVectors
-from hippo.search.late_interaction import closest, token_weights
-from hippo.search.nearest import similarities
 from hippo.text.words import keywords, stems
 
 _CHUNKS_A_SECTION = 4  # the closest, which are compared token by token

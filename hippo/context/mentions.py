@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hippo.notes.note import Note
+from hippo.text.names import is_file_name, possible_paths
 
-_NAME = re.compile(r"[\w@\[\]./*-]{3,200}")
 _CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
-_FILE = re.compile(
-    r"[^*]*\w\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|[ch](?:pp)?|cc|cs|php|exs?|scala|lua|dart|vue|svelte|sql"
-    r"|sh|tf|proto|graphql|s?css|html|json|ya?ml|toml|ini|cfg|xml|txt|lock)"
-)
-_FRAMEWORKS = ("node.js", "next.js", "vue.js", "nuxt.js", "three.js", "d3.js")
 _ANY_FOLDER_HAS = ("index", "__init__", "main", "mod", "page", "route")
 FILE, HELPER, FOLDER = 3, 2, 1
 
@@ -23,16 +18,11 @@ class Mention(NamedTuple):
     names_files: bool  # whether it names any file at all
 
 
-def names_in(text: str) -> tuple[set[str], set[str]]:
-    """Whatever in a text could be a name or a path, and those of them that are surely files."""
-    names = {name.removeprefix("./").rstrip(".").strip("*").lstrip("/") for name in _NAME.findall(text)}
-    return names, {name for name in names if _FILE.fullmatch(name) and name.lower() not in _FRAMEWORKS}
-
-
 def mention_of(note: Note, paths: Sequence[str]) -> Mention:
     """The most exact way in which a note names any of some paths."""
     text = "\n".join([note.title, note.body, *note.sources])
-    names, files = names_in(text)
+    names = possible_paths(text)
+    files = set(filter(is_file_name, names))
     quoted = {word for span in _CODE_SPAN.findall(text) for word in re.findall(r"[\w-]+", span)}
     identifiers = {_plain(word) for name in names - files for word in re.split(r"[./]", name)}
     found = [Mention(0, "", bool(files))]

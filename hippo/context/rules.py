@@ -9,7 +9,7 @@ from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.notes.vectors import ready_vectors
-from hippo.search.bm25 import BM25, flat_rarity
+from hippo.text.bm25 import BM25, flat_rarity
 from hippo.text.words import keywords, spell_out
 
 FUSION = {"scope": 1.0, "path words": 1.0, "mention": 1.0, "meaning": 1.0}  # unequal weights did no better

@@ -13,9 +13,9 @@ from hippo.context.question import Question
 from hippo.notes.chunks import CHUNK_CHARS, headings
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
-from hippo.search.spelling import mend
 from hippo.text.markdown import Section
 from hippo.text.spans import spans
+from hippo.text.spelling import mend
 from hippo.text.words import STOP_WORDS, keywords, stems, tokens
 
 if TYPE_CHECKING:
@@ -72,10 +72,7 @@ class TaskWords:
         }
         self._pairs = set(pairwise(_terms(question.text)))
         self._names = {name.lower() for name in _NAME.findall(question.text)}
-        self.evidence: dict[int, float] = {}
-        for term, weight in self.weights.items():
-            for number, strength in index.holders(term).items():
-                self.evidence[number] = self.evidence.get(number, 0) + weight * strength / self._scale
+        self.evidence = index.weighted_scores({term: weight / self._scale for term, weight in self.weights.items()})
 
     def held_by(self, number: int) -> list[str]:
         """The terms that a section holds, the weightiest first."""

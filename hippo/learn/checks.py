@@ -5,10 +5,10 @@ from dataclasses import replace
 from hippo.dream.asking.replies import Citation
 from hippo.dream.checking.citations import quoted_turn
 from hippo.learn.lesson import Lesson
-from hippo.learn.own_words import GAP
 from hippo.learn.remarks import Remarks
 from hippo.review.changes import Refusal
-from hippo.text.values import loosely
+from hippo.text.own_words import GAP
+from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 
 MAX_TEXT_CHARS = 1200

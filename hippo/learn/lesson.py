@@ -6,7 +6,7 @@ from hippo.dream.asking.replies import Citation, Verdict, citations_in, read_ver
 from hippo.llm.replies import answers
 from hippo.notes.scope import is_standing, split_globs
 from hippo.text.digests import digest
-from hippo.text.values import loosely
+from hippo.text.phrases import loosely
 from hippo.text.words import one_line, printable
 
 TITLE_CHARS = 80

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from hippo.dream.asking.prompts import fenced
 from hippo.learn.lesson import Lesson
-from hippo.learn.own_words import shortened
 from hippo.learn.pack import LessonPack
 from hippo.learn.remarks import Remark, Remarks
 from hippo.learn.written import Written
 from hippo.llm.calls import Question, count_tokens
 from hippo.settings import Config
+from hippo.text.own_words import shortened
 from hippo.text.words import keywords, one_line
 from hippo.times import iso_date
 

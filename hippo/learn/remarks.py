@@ -10,9 +10,9 @@ from functools import cached_property
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
 from hippo.dream.evidence.turns import Turns, in_time
-from hippo.learn.own_words import GAP, RULE_CUE, own_words
 from hippo.text.digests import digest
-from hippo.text.values import loosely
+from hippo.text.own_words import GAP, RULE_CUE, own_words
+from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
 LEAD_CHARS, CALL_CHARS = 400, 80

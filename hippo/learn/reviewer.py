@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from hippo.dream.asking.prompts import fenced
 from hippo.dream.evidence.turns import RETRACTION, in_time
 from hippo.learn.lesson import Lesson
-from hippo.learn.own_words import GAP, shortened
 from hippo.learn.pack import LessonPack
 from hippo.learn.remarks import Remark, Remarks
 from hippo.learn.written import Written
 from hippo.llm.calls import Question, count_tokens
 from hippo.models.local import Models
-from hippo.search.bm25 import BM25
+from hippo.text.bm25 import BM25
+from hippo.text.own_words import GAP, shortened
+from hippo.text.phrases import loosely
 from hippo.text.spans import sentences
-from hippo.text.values import loosely
 from hippo.text.words import keywords, one_line
 from hippo.times import iso_date
 

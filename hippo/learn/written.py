@@ -17,9 +17,9 @@ from hippo.notes.library import Library
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.note_files import AGENT_NOTES
 from hippo.notes.places import AGENT_FILES
-from hippo.search.bm25 import BM25
+from hippo.text.bm25 import BM25
 from hippo.text.markdown import blocks
-from hippo.text.values import loosely
+from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
 INSTRUCTION_FILES = tuple(dict.fromkeys((*AGENT_NOTES, *AGENT_FILES, "GEMINI.md", ".github/copilot-instructions.md")))

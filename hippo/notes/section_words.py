@@ -11,7 +11,7 @@ from itertools import accumulate
 from hippo.notes.chunks import headings, sections_with_text
 from hippo.notes.library import Library, labels
 from hippo.notes.note import Note
-from hippo.search.bm25 import BM25, flat_rarity
+from hippo.text.bm25 import BM25, flat_rarity
 from hippo.text.markdown import Section
 from hippo.text.words import camel_parts, keywords, spell_out, stems
 

@@ -58,7 +58,7 @@ class NoteVectors:
         return True
 
     def sentences(self, notes: Sequence[Note]) -> "tuple[NDArray[Any], list[int]]":
-        """A row for each chunk, fit for `search.nearest`, with its `section` and `start`; and each note's count."""
+        """A row for each chunk, fit for `models.similarity`, with its `section` and `start`; and each note's count."""
         import numpy as np
 
         sql = "SELECT digest, vectors FROM sentences WHERE encoder = ? AND digest IN (SELECT value FROM json_each(?))"
@@ -84,7 +84,7 @@ class NoteVectors:
         import numpy as np
 
         from hippo.models.encoder import compact
-        from hippo.search.nearest import store_in
+        from hippo.models.similarity import store_in
 
         sentence_rows, token_rows = [], []
         for note, encoded in done:

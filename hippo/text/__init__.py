@@ -1,1 +1,1 @@
-"""Plain text: words, Markdown and redaction."""
+"""Plain text: words, names, phrases and Markdown, and the parts that rankers share."""

@@ -1,8 +1,10 @@
-"""The numbers and identifiers in a text, spelt so that honest variants of one value compare equal."""
+"""The numbers in a text, spelt so that honest variants of one value compare equal."""
 
 import re
 import unicodedata
 from collections import Counter
+
+from hippo.text.names import identifiers
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen"""
@@ -14,17 +16,6 @@ _NUMBER_WORD = re.compile(rf"\b({'|'.join(_SPELT)})(?:(?<=ty)[- ]({'|'.join(_SMA
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _GROUPED = re.compile(r"(?<![\d.:])\d{1,3}(?:[,_' ]\d{3})+(?!\d)")
 _SCALED = re.compile(rf"(?<![\d.])(\d{{1,12}}(?:\.\d{{1,6}})?) ?({'|'.join(_SCALES)})\b")
-_CODE = re.compile(r"`([^`]+)`")
-_WORD = re.compile(r"(?<![\w-])--?[^\W\d][\w-]*|\w+(?:(?:[-./@]|::|://)\w+)*")
-_SHAPED = re.compile(r"^-|_|[^\W\d]{2}\.\w|@|:|/.*/|[a-z][A-Z]|[A-Z]{2}|^[^\W\d].*\d|^\d+[^\W\d]+\d")
-_OPENING = re.compile(r"""(?:^|[.!?]\s)[\s>*_+#("'\[-]*$""")
-_PLAIN = str.maketrans("‘’‚‛′“”„″‐‑–—−", "'''''\"\"\"\"-----")
-
-
-def loosely(text: str) -> str:
-    """Text without what a model changes when it copies: spacing, case, emphasis, and kinds of quotes and dashes."""
-    plain = unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold()
-    return " ".join(re.sub("[`*'\"]", "", plain).split())
 
 
 def _canonical(number: str) -> str:
@@ -62,29 +53,6 @@ def readings(text: str) -> set[str]:
     return found
 
 
-def identifiers(text: str) -> set[str]:
-    """Words in code spans, and words shaped like code, in lower case."""
-    coded = [word for span in _CODE.findall(text) for word in _WORD.findall(span)]
-    shaped = [word for word in _WORD.findall(text) if _SHAPED.search(word)]
-    # A figure with its unit, such as 32MiB, is checked as a number.
-    return {word.casefold() for word in coded + shaped if not re.fullmatch(r"[\d_.-]+(-?[^\W\d_]+)?", word)}
-
-
 def stated(text: str) -> set[str]:
+    """The numbers and the identifiers in a text."""
     return {*numbers(text), *identifiers(text)}
-
-
-def names(text: str) -> set[str]:
-    """Capitalised words that open no sentence, in lower case."""
-    return {
-        word[0].casefold()
-        for word in re.finditer(r"\b[A-Z][a-z]+\b", text)
-        if not _OPENING.search(text[max(0, word.start() - 12) : word.start()])
-    }
-
-
-def mentions(text: str, word: str) -> bool:
-    """Whether a text in lower case has the word whole, a plural and the figure before a unit aside."""
-    bare = re.sub(r"^v(?=\d)", "", word)
-    before = "v?" if bare[:1].isdigit() else ""
-    return re.search(rf"(?<![^\W\d])(?<!_){before}{re.escape(bare)}s?(?!\w)", text) is not None

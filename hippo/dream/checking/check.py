@@ -13,7 +13,8 @@ from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns
 from hippo.review.changes import Refusal
-from hippo.text.values import identifiers, mentions, names, numbers, readings
+from hippo.text.names import identifiers, mentions, names
+from hippo.text.values import numbers, readings
 from hippo.text.words import one_line
 
 MAX_CITATIONS = 12

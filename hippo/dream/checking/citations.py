@@ -11,7 +11,7 @@ from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.snippets import Snippet, around, hunk_about, listing
 from hippo.dream.evidence.turns import Excerpt, Turns
 from hippo.review.changes import Refusal
-from hippo.text.values import loosely
+from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 
 MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from

@@ -10,7 +10,8 @@ from hippo.notes.note_files import NoteFile
 from hippo.review.changes import Change, Refusal, Splice
 from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span, blocks
-from hippo.text.values import loosely, numbers, stated
+from hippo.text.phrases import loosely
+from hippo.text.values import numbers, stated
 from hippo.text.words import plain_lines
 
 MAX_EDIT_CHARS = 400  # taken out, and put in, by an edit that needs no person

@@ -10,7 +10,7 @@ from hippo.checkout.source import is_test
 from hippo.checkout.tracked import Checkout, Use
 from hippo.dream.evidence.offers import Offer
 from hippo.dream.evidence.snippets import OUTLINE, Snippet, stretches
-from hippo.search.bm25 import BM25, rarity
+from hippo.text.bm25 import BM25, rarity
 from hippo.text.words import keywords, spell_out, stems
 
 COMMON = 0.08  # a word that more than this share of many stretches hold tells nothing, and is slow to score

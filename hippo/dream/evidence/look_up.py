@@ -10,7 +10,7 @@ from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FACT, Snippet, listing
 from hippo.dream.parts import Part, parts_of
 from hippo.notes.note_files import NoteFile
-from hippo.text.values import loosely
+from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
 MOST_TOKENS, LEAST_TOKENS = 1500, 500  # of code, for one request

@@ -11,8 +11,10 @@ from hippo.dream.evidence.window_vectors import WindowMeaning
 from hippo.history import Filters, start_of, turn_of
 from hippo.home import Home
 from hippo.notes.claims import Claim
+from hippo.text.names import identifiers
+from hippo.text.phrases import loosely
 from hippo.text.spans import end_of, sentences, spans
-from hippo.text.values import identifiers, loosely, numbers
+from hippo.text.values import numbers
 from hippo.text.words import keywords, spell_out
 
 CANDIDATES = 12  # passages a claim from each source

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hippo.history.store.word_search import MAX_TERMS, WordSearch
-from hippo.search.spelling import mend
+from hippo.text.spelling import mend
 from hippo.text.words import keywords, stems, tokens
 
 _MAX_MENDED = 8

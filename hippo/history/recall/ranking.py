@@ -16,7 +16,7 @@ from hippo.history.store.neighbours import Places, session_sizes, short_texts
 from hippo.history.store.passages import key_of, passage, turn_of
 from hippo.history.store.selection import Selection
 from hippo.history.store.word_search import Restriction, Scored, WordSearch
-from hippo.search.blend import load_weights, weigh
+from hippo.text.blend import load_weights, weigh
 from hippo.text.spans import SPOKEN_CHARS
 
 if TYPE_CHECKING:

@@ -48,7 +48,7 @@ class Meaning:
         """One for each of `keys`."""
         import numpy as np
 
-        from hippo.search.nearest import similarities
+        from hippo.models.similarity import similarities
 
         return np.concatenate([similarities(part, query) for part in self._parts])
 
@@ -66,7 +66,7 @@ class Meaning:
     def nearest(self, cosines: "Floats", filters: Filters, limit: int) -> Scored:
         import numpy as np
 
-        from hippo.search.nearest import highest
+        from hippo.models.similarity import highest
 
         rows = np.arange(len(cosines))
         if filters != Filters() or self._archive.hidden_places:

@@ -7,7 +7,7 @@ from hippo.history.recall.word_signals import Signals
 from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import turn_of
 from hippo.models.encoder import Encoded, Encoder, Floats, unit
-from hippo.search.late_interaction import by_word, closest, token_weights
+from hippo.models.similarity import by_word, closest, token_weights
 from hippo.text.spans import sentences_by_line
 from hippo.text.words import stems
 

@@ -8,7 +8,7 @@ from hippo.history.recall.query import Query
 from hippo.history.store.neighbours import Place
 from hippo.history.store.passages import turn_of
 from hippo.history.store.word_search import WordSearch
-from hippo.search.bm25 import BM25, rarity
+from hippo.text.bm25 import BM25, rarity
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
 _FEW = 3  # turns with all of a query's words: among more, holding them all sets none apart

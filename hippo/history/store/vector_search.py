@@ -9,7 +9,7 @@ from hippo.history.store.vector_state import load_state
 from hippo.history.store.vectors import make_rows, map_rows, turn_ids
 from hippo.home import Home
 from hippo.models.encoder import Floats
-from hippo.search.nearest import highest, similarities
+from hippo.models.similarity import highest, similarities
 
 
 class VectorSearch:

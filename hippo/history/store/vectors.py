@@ -14,7 +14,7 @@ from hippo.history.store.passages import OFFSET_BITS
 from hippo.history.store.vector_state import ROWS, VectorState
 from hippo.history.store.word_index import discard
 from hippo.models.encoder import Floats
-from hippo.search.nearest import store_in
+from hippo.models.similarity import store_in
 
 
 def _row_type(width: int) -> np.dtype[Any]:

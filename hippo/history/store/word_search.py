@@ -10,8 +10,8 @@ from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
 from hippo.history.store.passages import key_of
 from hippo.history.store.word_index import faults, open_index
-from hippo.search.bm25 import rarity
-from hippo.search.spelling import slips_allowed
+from hippo.text.bm25 import rarity
+from hippo.text.spelling import slips_allowed
 from hippo.text.words import analyzer
 
 Scored = list[tuple[int, float]]  # passage keys with their scores, best first

@@ -1,7 +1,7 @@
 """BM25 over any kind of document: notes, sessions, stretches of code."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Generic, TypeVar
 
@@ -49,9 +49,12 @@ class BM25(Generic[Document]):
 
     def scores(self, terms: Iterable[str]) -> dict[Document, float]:
         """The scores of the documents that hold any of the terms."""
+        return self.weighted_scores({term: count * self.rarity(term) for term, count in Counter(terms).items()})
+
+    def weighted_scores(self, weights: Mapping[str, float]) -> dict[Document, float]:
+        """The same, with a weight for each term in place of its rarity."""
         scores: dict[Document, float] = {}
-        for term in terms:
-            weight = self.rarity(term)
+        for term, weight in weights.items():
             for holder, strength in self.holders(term).items():
                 scores[holder] = scores.get(holder, 0) + weight * strength
         return scores

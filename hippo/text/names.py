@@ -1,0 +1,48 @@
+"""Finding names in prose: paths, identifiers and proper nouns."""
+
+import re
+
+_PATH = re.compile(r"[\w@\[\]./*-]{3,200}")
+_FILE = re.compile(
+    r"[^*]*\w\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|[ch](?:pp)?|cc|cs|php|exs?|scala|lua|dart|vue|svelte|sql"
+    r"|sh|tf|proto|graphql|s?css|html|json|ya?ml|toml|ini|cfg|xml|txt|lock)"
+)
+_FRAMEWORKS = ("node.js", "next.js", "vue.js", "nuxt.js", "three.js", "d3.js")
+_CODE_SPAN = re.compile(r"`([^`]+)`")
+_WORD = re.compile(r"(?<![\w-])--?[^\W\d][\w-]*|\w+(?:(?:[-./@]|::|://)\w+)*")
+_SHAPED = re.compile(r"^-|_|[^\W\d]{2}\.\w|@|:|/.*/|[a-z][A-Z]|[A-Z]{2}|^[^\W\d].*\d|^\d+[^\W\d]+\d")
+_OPENING = re.compile(r"""(?:^|[.!?]\s)[\s>*_+#("'\[-]*$""")
+
+
+def possible_paths(text: str) -> set[str]:
+    """Every word of a text that could be a path, a file's name or a glob, without the punctuation around it."""
+    return {name.removeprefix("./").rstrip(".").strip("*").lstrip("/") for name in _PATH.findall(text)}
+
+
+def is_file_name(name: str) -> bool:
+    """Whether a name or a path ends as a file of source code or settings does."""
+    return _FILE.fullmatch(name) is not None and name.lower() not in _FRAMEWORKS
+
+
+def identifiers(text: str) -> set[str]:
+    """Words in code spans, and words shaped like code, in lower case."""
+    coded = [word for span in _CODE_SPAN.findall(text) for word in _WORD.findall(span)]
+    shaped = [word for word in _WORD.findall(text) if _SHAPED.search(word)]
+    # A figure with its unit, such as 32MiB, is checked as a number.
+    return {word.casefold() for word in coded + shaped if not re.fullmatch(r"[\d_.-]+(-?[^\W\d_]+)?", word)}
+
+
+def names(text: str) -> set[str]:
+    """Capitalised words that open no sentence, in lower case."""
+    return {
+        word[0].casefold()
+        for word in re.finditer(r"\b[A-Z][a-z]+\b", text)
+        if not _OPENING.search(text[max(0, word.start() - 12) : word.start()])
+    }
+
+
+def mentions(text: str, word: str) -> bool:
+    """Whether a text in lower case has the word whole, a plural and the figure before a unit aside."""
+    bare = re.sub(r"^v(?=\d)", "", word)
+    before = "v?" if bare[:1].isdigit() else ""
+    return re.search(rf"(?<![^\W\d])(?<!_){before}{re.escape(bare)}s?(?!\w)", text) is not None
