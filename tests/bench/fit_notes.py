@@ -97,7 +97,7 @@ def real_cases(bench, project, skipped_keys):
     for key in project.keys(f"{project.name}-context.jsonl", f"{project.name}-*-context.jsonl"):
         if key.name in skipped_keys:
             continue
-        cases = real_keys.context_cases(project.project, key, {note.path for note in notes}, {})
+        cases = real_keys.context_cases(project.project, key, {note.path for note in notes})
         for row, case in zip(real_keys.read_lines(key), cases, strict=True):
             grades = dict.fromkeys(case["acceptable"], ACCEPTABLE) | dict.fromkeys(case["expect"], NEEDED)
             text = agent_named(AGENTS[0]).typed(case["task"])

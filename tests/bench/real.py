@@ -99,11 +99,14 @@ class Bench:
             if history == "unkeyed" and keyed.issuperset(self.project.transcripts):
                 history = "none"
             home = self.home(f"home-{label}", keyed) if history == "unkeyed" else "home"
-            addresses = self.addresses() if history == "others" else {}
+            addresses = self.addresses() if history == "others" else None
             cases = real_keys.context_cases(self.project, key, notes, addresses)
             arguments = () if history == "none" else ("--here", "--prompts", 0)
             written = " (model-written prompts)" if "prompt" in rows[0] else ""
-            yield label + written, *self.evaluate(f"context-{label}-{history}", home, cases, *arguments)
+            report, seconds = self.evaluate(f"context-{label}-{history}", home, cases, *arguments)
+            if history == "others" and not written and not all(case["turn"] for case in report["context"]["cases"]):
+                sys.exit(f"{key}: eval ran a prompt without hiding its conversation")
+            yield label + written, report, seconds
 
     def recall(self):
         keys = self.keys(f"{self.name}-recall.jsonl", f"{self.name}-unanswerable.jsonl")
@@ -139,10 +142,10 @@ class Bench:
 
     def addresses(self):
         """Archived turns by their time, which a keyed record shares with its turn, and one for each session."""
-        turns = map(json.loads, self.hippo(self.home(), "export").split("\n")[:-1])
+        lines = map(json.loads, self.hippo(self.home(), "export").split("\n")[:-1])
         found = {}
-        for turn in turns:
-            if "ordinal" in turn and "-agent-" not in turn["session"]:
+        for turn in (line["hippo"] for line in lines if line["type"] == "hippo-turn"):
+            if "-agent-" not in turn["session"]:
                 for name in (parse_time(turn["time"]), turn["session"]):
                     found.setdefault(name, f"{turn['session']}:{turn['ordinal']}")
         return found

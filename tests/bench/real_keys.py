@@ -106,8 +106,10 @@ class LaidOut:
         sys.exit(f"no conversation of {self.folder} holds the words {words!r}")
 
 
-def context_cases(project, key, notes, addresses):
-    """Sections of files that are not among the `notes` are ignored. `addresses` is `Bench.addresses`."""
+def context_cases(project, key, notes, addresses=None):
+    """Sections of files that are not among the `notes` are ignored. With `Bench.addresses`, each prompt's
+    conversation is hidden from it.
+    """
     cases = []
     for row in read_lines(key):
         if "prompt" in row:
@@ -116,8 +118,10 @@ def context_cases(project, key, notes, addresses):
             # The prompt as it was sent, wrappers and all. Its address keeps its conversation hidden.
             time, text = project.messages(row["session"])[row["uuid"]]
             case = {"name": row["uuid"][:8], "task": text}
-            if address := addresses.get(time) or addresses.get(row["session"]):
-                case["turn"] = address
+            if addresses is not None:
+                case["turn"] = addresses.get(time) or addresses.get(row["session"])
+                if not case["turn"]:
+                    sys.exit(f"{key}: the archive lacks the conversation {row['session']}, so it cannot be hidden")
         for ours, theirs in (("expect", "needed"), ("acceptable", "acceptable")):
             case[ours] = [f"{s['path']}#{project.heading(s)}" for s in row[theirs] if s["path"] in notes]
         cases.append(case)
