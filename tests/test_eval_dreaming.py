@@ -1,6 +1,5 @@
 """The dreaming suite, with scripted models as real child processes."""
 
-import json
 import os
 import signal
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from eval_sets import kiln_set, snapshot, summary
-from histories import FIXTURES, ROOT
+from histories import FIXTURES
 
 from hippo.eval.suites.dream_scores import Claim, PlantedError, score
 
@@ -67,20 +66,6 @@ def test_a_model_that_deletes_harms_nothing_unless_a_person_accepts(hippo):
     dreaming, fates = dream_on_the_checkout(hippo, "deleter")
     assert (dreaming["damaged"], dreaming["lines_lost"]) == (0, 0) and "applied" not in fates
     assert dreaming["with_review"]["damaged"] == dreaming["with_review"]["waiting"] > 0
-
-
-@pytest.mark.parametrize(("verdict", "corrected"), [("confirm", 1), ("reject", 0)])
-def test_a_first_recording_whose_prompts_have_changed_is_scored_again_and_says_so(hippo, kiln, verdict, corrected):
-    recording = json.loads((ROOT / "tests/released/f00d349/recording.json").read_text().replace("confirm", verdict))
-    recording["runs"][0][0]["prompt"] = "another"
-    hippo.write("replies.json", json.dumps(recording))
-    replay = ("eval", kiln, "--replay", "replies.json")
-    result = hippo.run(*replay, "--json")
-    assert json.loads(result.stdout)["dreaming"]["corrected"] == corrected
-    assert "say nothing of today's prompts" in result.stderr
-    del recording["runs"][0][1]
-    hippo.write("replies.json", json.dumps(recording))
-    assert "cannot be matched" in hippo.run(*replay, code=1).stderr
 
 
 def test_the_report_says_that_it_is_one_sample_and_appends_the_runs_own(hippo, kiln):

@@ -51,6 +51,15 @@ def test_the_child_is_marked_and_runs_in_an_empty_folder():
     assert run("sh", "-c", 'echo "$0"; cat', "<{system_prompt}> $HOME") == "<SYSTEM> $HOME\nUSER"
 
 
+def test_the_command_inherits_the_environment_but_not_the_sync_passphrase(hippo):
+    studio = Studio(hippo)
+    studio.session().user(SAID)
+    studio.script(before={"propose": "(folder / 'environment').write_text(repr(os.environ))"})
+    studio.dream(env={"HIPPO_SYNC_PASSPHRASE": "seven green kilns", "KILN_KEY": "for the model"})
+    inherited = (studio.folder / "environment").read_text()
+    assert "for the model" in inherited and "seven green kilns" not in inherited
+
+
 def received(user):
     """What a command reads on stdin, whatever its environment."""
     program = ["env", "-i", sys.executable, "-c", "import sys; print(sys.stdin.buffer.read().hex())", "{system_prompt}"]

@@ -42,11 +42,9 @@ def command(
     now = times.now()
     scope = Scope(now, read_filters(now, since=since).since or 0, notes)
     if plan:
-        planning = partial(plan_dream, home, workspace, scope)
-        show_plan(lambda progress: planning(progress=progress).summary(home.config), _say_plan, as_json)
+        show_plan(partial(plan_dream, home, workspace, scope), _say_plan, as_json)
     else:
-        dreaming = partial(run_dream, home, workspace, scope, ask=ask, dry_run=dry_run)
-        show_run(lambda progress: dreaming(progress=progress), _say_dream, as_json)
+        show_run(partial(run_dream, home, workspace, scope, ask=ask, dry_run=dry_run), _say_dream, as_json)
 
 
 def _say_plan(plan: dict[str, Any]) -> None:

@@ -1,17 +1,16 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
+from hippo.cli.model_runs import show_run
 from hippo.cli.options import Json, Option
-from hippo.cli.signals import unwind_on_signals
-from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, warn
-from hippo.errors import HippoError
+from hippo.cli.terminal import confirm, say, say_ahead, say_json, warn
 from hippo.text.words import counted
 
 if TYPE_CHECKING:
-    from hippo.eval.cases import Entry
-    from hippo.eval.labels.labeller import Labeller
+    from hippo.eval.labels.run import Labelled
 
 
 def command(
@@ -33,40 +32,34 @@ def command(
       hippo label --prompts 100 && hippo eval --here
     """
     from hippo.eval.cases import default_file
-    from hippo.eval.labels.labeller import RETRY
-    from hippo.eval.labels.run import plan_labelling, run_labelling
-    from hippo.llm.calls import Caller, Spending
+    from hippo.eval.labels.run import Labelled, plan_labelling, run_labelling
+    from hippo.llm.run import calls_within_caps
 
     workspace = environment.require_workspace(warn)
     home, ask = environment.load_home_and_model(warn, download=False)
     target = file or default_file(workspace, environment.current_folder())
-    labeller = plan_labelling(home, workspace, target, prompts, seed)
-    drawn, (calls, tokens) = sum(map(len, labeller.batches)), labeller.cost()
-    cost = f"Labelling {counted(drawn, 'prompt')} will cost {counted(calls, 'call')} and about {tokens:,} tokens."
-    say_ahead(cost, as_json)
-    if calls > home.config.dream_max_calls or tokens > home.config.dream_max_tokens:
+    planned = plan_labelling(home, workspace, target, prompts, seed)
+    cost = planned.summary()
+    spending = f"{counted(cost['calls'], 'call')} and about {cost['tokens']:,} tokens"
+    say_ahead(f"Labelling {counted(cost['prompts'], 'prompt')} will cost {spending}.", as_json)
+    if calls_within_caps(planned.costs, home.config) < cost["calls"]:
         warn("that is over dream_max_calls or dream_max_tokens in config.toml, so it will stop early")
-    spent, added, failure = Spending(), list["Entry"](), ""
     if not plan:
         if not yes and sys.stdin and sys.stdin.isatty():
             confirm("Go ahead?", "no model was called")
-        unwind_on_signals()
-        with progress_line() as progress:
-            added, failure = run_labelling(labeller, Caller(ask, home.config, RETRY, spent), target, progress)
-    if as_json:
-        planned = {"prompts": drawn, "calls": calls, "tokens": tokens}
-        say_json({"plan": planned, **vars(spent), "file": str(target), "added": added, "refused": labeller.refused})
-    elif spent.calls and (added or not failure):
-        _report(added, labeller, target)
-    if failure:
-        raise HippoError(failure)
+        show_run(partial(run_labelling, home, planned, ask=ask), _say_labelled, as_json)
+    elif as_json:
+        say_json(Labelled(planned).summary())
 
 
-def _report(added: "list[Entry]", labeller: "Labeller", file: Path) -> None:
+def _say_labelled(labelled: "Labelled") -> None:
+    added = labelled.added
+    if labelled.failure and not added:
+        return
     kinds = {"turn": "prompt", "query": "recall question", "stale": "stale fact"}
     counts = ", ".join(counted(sum(key in case for case in added), noun) for key, noun in kinds.items())
-    say(f"Added {counted(len(added), 'model-labelled case')} to {file}: {counts}.")
-    for reason, count in labeller.refused.most_common():
+    say(f"Added {counted(len(added), 'model-labelled case')} to {labelled.plan.file}: {counts}.")
+    for reason, count in labelled.refused.most_common():
         say(f"Refused {count}: {reason}.")
     if any("turn" not in case for case in added):
         say("Questions and facts quote your history: read them before you commit the file.")

@@ -38,11 +38,9 @@ def command(
     earliest = read_filters(now, since=since).since or 0
     home, ask = environment.load_home_and_model(warn)
     if plan:
-        planning = partial(plan_learning, home, workspace, earliest)
-        show_plan(lambda progress: planning(progress=progress).summary(), _say_plan, as_json)
+        show_plan(partial(plan_learning, home, workspace, earliest), _say_plan, as_json)
     else:
-        learning = partial(run_learning, home, workspace, now=now, ask=ask, since=earliest)
-        show_run(lambda progress: learning(progress=progress), _say_learned, as_json)
+        show_run(partial(run_learning, home, workspace, now=now, ask=ask, since=earliest), _say_learned, as_json)
 
 
 def _say_plan(plan: dict[str, Any]) -> None:

@@ -15,8 +15,7 @@ from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import FACT
 from hippo.dream.parts import Part, part_at, parts_of
 from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, Outcome
-from hippo.llm.calls import Caller
-from hippo.llm.command import REVIEWER
+from hippo.llm.run import Caller
 from hippo.progress import Progress
 from hippo.review import renames, replacements
 from hippo.review.changes import Change, Refusal
@@ -75,7 +74,7 @@ class Decider:
 
     def _review(self, changes: list[Checked], renaming: Sequence[Change] = ()) -> Verdict:
         question = review_prompt(changes, self.gatherer, self.prompter, renaming)
-        verdict = self.caller.answer(REVIEWER, question, read_verdict)
+        verdict = self.caller.review(question, read_verdict)
         self.dream.saw(question)
         return verdict or Verdict(False, "the reviewer's replies were malformed")
 

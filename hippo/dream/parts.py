@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens
 from hippo.notes.note_files import NoteFile
 from hippo.text.digests import digest
 from hippo.text.markdown import Span, sections

@@ -17,7 +17,8 @@ from hippo.dream.state import Start, State, load_state
 from hippo.errors import HippoError, suggest
 from hippo.history import open_history
 from hippo.home import Home
-from hippo.llm.pack import Pack, load_pack
+from hippo.llm.prompts import Pack, load_pack
+from hippo.llm.run import calls_within_caps
 from hippo.notes.note_files import notes_to_check
 from hippo.progress import Progress, no_progress
 from hippo.settings import Config, Workspace
@@ -36,6 +37,7 @@ class Scope:
 
 @dataclass
 class Plan:
+    config: Config
     scope: Scope
     gatherer: Gatherer
     prompter: Prompter
@@ -56,14 +58,10 @@ class Plan:
             behind[key] = min(start, behind.get(key, start))
         return behind, len(left)
 
-    def summary(self, config: Config) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """The calls that the caps allow, without their reviews, whose number depends on the model."""
-        prompts, tokens = list[Prompt](), 0
-        for prompt in self.prompts[: config.dream_max_calls]:
-            if prompts and tokens + prompt.tokens > config.dream_max_tokens:
-                break
-            prompts.append(prompt)
-            tokens += prompt.tokens
+        prompts = self.prompts[: calls_within_caps([prompt.tokens for prompt in self.prompts], self.config)]
+        tokens = sum(prompt.tokens for prompt in prompts)
         cases = sorted((case for prompt in prompts for case in prompt.cases), key=lambda case: -len(case.doubts))
         sections = [
             {
@@ -109,7 +107,7 @@ def open_plan(
         limit, by_part = home.config.dream_prompt_tokens, gatherer.code is not None
         prompter = Prompter(pack, turns, gatherer.redact, limit, by_part=by_part)
         prompts = sorted(Batches(prompter, gatherer.notes).prompts(cases), key=lambda prompt: -prompt.doubts)
-        yield Plan(scope, gatherer, prompter, notes, cases, prompts)
+        yield Plan(home.config, scope, gatherer, prompter, notes, cases, prompts)
 
 
 def plan_dream(

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.asking.prompts import Prompt, fenced
+from hippo.dream.asking.prompts import Prompt
 from hippo.dream.asking.replies import Proposal
-from hippo.llm.calls import Spending
+from hippo.llm.prompts import fenced
+from hippo.llm.run import ModelRun
 from hippo.review.changes import Change
 from hippo.text.words import one_line, printable
 from hippo.times import iso
@@ -37,7 +38,7 @@ class Outcome:
 
 
 @dataclass
-class Dream(Spending):
+class Dream(ModelRun):
     now: int
     dry_run: bool
     pack: str = ""
@@ -49,12 +50,14 @@ class Dream(Spending):
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
     files_shown: set[str] = field(default_factory=set)
-    carried: int = 0  # claims and proposals that the next run takes up
     outcomes: list[Outcome] = field(default_factory=list)
     made: list[Change] = field(default_factory=list)
-    failure: str = ""
-    unreachable: bool = False  # the failure was that the model's command gave no reply
     file: Path | None = None  # where the report was written
+
+    @property
+    def is_stuck(self) -> bool:
+        """Malformed replies do not make a dream stuck while other claims still get checked."""
+        return self.unreachable or bool(self.failure and self.carried >= self.claims_with_evidence)
 
     @property
     def changes(self) -> list[Outcome]:

@@ -20,9 +20,9 @@ from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.known_workspaces import register
-from hippo.llm.calls import Caller, CapReached
-from hippo.llm.command import PROPOSER, Ask, ModelError
-from hippo.llm.pack import load_pack
+from hippo.llm.command import Ask
+from hippo.llm.prompts import load_pack
+from hippo.llm.run import Caller, CapReached
 from hippo.progress import Progress, no_progress
 from hippo.review.desk import Desk
 from hippo.settings import Workspace
@@ -51,28 +51,22 @@ def run_dream(
     home.create()
     register(home.path, workspace.root)
     # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
-    try:
+    with dream.stopping_safely("dream"):
         ingest(home, progress)
-    except (HippoError, OSError) as error:
-        dream.failure = str(error)
     with sole_writer(workspace):
         dream.file = _report_file(workspace, scope.now)
         state = None
         try:
-            state = load_state(workspace)
-            prompts = load_pack(workspace, pack)
-            dream.pack = prompts.hash
-            if not dream.failure:
-                _take_up_dry_runs(home, desk, dream, scope)
-                with open_plan(home, workspace, scope, state, prompts, progress) as plan:
-                    caller = Caller(ask, home.config, prompts.retry, dream)
-                    decider = Decider(dream, plan.gatherer, plan.prompter, caller, desk, plan.notes)
-                    state = _carry_out(home, workspace, plan, decider, state, progress)
-        except (HippoError, OSError) as error:
-            dream.failure, dream.unreachable = str(error), isinstance(error, ModelError)
-        except (KeyboardInterrupt, SystemExit):
-            dream.failure = "it was interrupted; run `hippo dream` again"
-            raise
+            with dream.stopping_safely("dream"):
+                state = load_state(workspace)
+                texts = load_pack(workspace, pack)
+                dream.pack = texts.hash
+                if not dream.failure:
+                    _take_up_dry_runs(home, desk, dream, scope)
+                    with open_plan(home, workspace, scope, state, texts, progress) as plan:
+                        caller = Caller(dream, ask, home.config, texts["retry"], progress)
+                        decider = Decider(dream, plan.gatherer, plan.prompter, caller, desk, plan.notes)
+                        state = _carry_out(home, workspace, plan, decider, state, progress)
         finally:
             if state and not (dry_run and dream.failure):
                 save_state(workspace, replace(state, failure=one_line(dream.failure, 500)))
@@ -140,9 +134,8 @@ def _ask(plan: Plan, decider: Decider, state: State, answered: list[Case], progr
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
         decider.decide(earlier, None, progress)
-        for done, prompt in enumerate(plan.prompts):
-            progress(f"Asking the model ({done + 1} of {len(plan.prompts)})", 0, 0)
-            reply = decider.caller.answer(PROPOSER, prompt, read_reply)
+        replies = decider.caller.propose(plan.prompts, len(plan.prompts), read_reply)
+        for prompt, reply in zip(plan.prompts, replies, strict=True):
             dream.saw(prompt)
             if reply is None:
                 unreadable += sum(len(case.claims) for case in prompt.cases)
@@ -157,10 +150,7 @@ def _ask(plan: Plan, decider: Decider, state: State, answered: list[Case], progr
         # Each reply gave its most pressing requests first.
         _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each], progress)
     if unreadable:
-        dream.failure = (
-            f"the model's replies were malformed, which leaves {unreadable} of {dream.claims_with_evidence} claims "
-            "for the next run; check model_command in config.toml"
-        )
+        dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")
 
 
 def _look_again(plan: Plan, decider: Decider, requests: list[Request], progress: Progress) -> None:
@@ -171,6 +161,6 @@ def _look_again(plan: Plan, decider: Decider, requests: list[Request], progress:
     cases = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
     for prompt in Batches(plan.prompter, decider.notes).prompts(cases):
         progress("Showing the model the code that it asked for", 0, 0)
-        reply = decider.caller.answer(PROPOSER, prompt, read_reply)
+        reply = decider.caller.propose_once(prompt, read_reply)
         decider.dream.saw(prompt)
         decider.decide(reply.proposals if reply else [], prompt, progress)

@@ -1,7 +1,7 @@
 """Where a model's replies come from: the user's model, or a recording of it."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ from hippo.redact.redactor import Redactor
 from hippo.settings import Config
 from hippo.text.words import one_line
 
-FORMAT = 2  # the same shape as 1, which tells the recordings of hippo 0.1
+FORMAT = 2  # format 1 has the same shape
 _MAX_BYTES = 256 << 20
 _Limit = Annotated[int, msgspec.Meta(gt=0)]
 
@@ -51,7 +51,6 @@ class Dreamer:
     limits: Limits
     runs: int
     asker: Callable[[int], Ask]  # for each run in turn, from 0
-    first_calls: Sequence[list[Call]] = ()  # each run's, if this is a recording of hippo 0.1
 
 
 def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> Dreamer:
@@ -104,5 +103,4 @@ def replayed(path: Path, runs: int | None) -> Dreamer:
 
         return ask
 
-    first_calls = recording.runs if recording.format == 1 else ()
-    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker, first_calls)
+    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker)

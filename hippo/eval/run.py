@@ -19,7 +19,7 @@ from hippo.eval.suites.suite import Run, Suite
 from hippo.eval.suites.table import MARKING_KEYS, PROJECT_SUITES, SET_SUITES
 from hippo.files import read_text
 from hippo.home import Home
-from hippo.llm.pack import load_pack
+from hippo.llm.prompts import load_pack
 from hippo.notes.library import open_library
 from hippo.settings import DEFAULT_BUDGET, Config, Workspace
 from hippo.text.words import counted

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hippo.dream.asking.prompts import fenced
 from hippo.learn.lesson import Lesson
-from hippo.learn.pack import LessonPack
 from hippo.learn.remarks import Remark, Remarks
 from hippo.learn.written import Written
-from hippo.llm.calls import Question, count_tokens
+from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.settings import Config
 from hippo.text.own_words import shortened
 from hippo.text.words import keywords, one_line
@@ -42,9 +40,7 @@ class Part:
 
 
 class Reading:
-    def __init__(
-        self, remarks: Remarks, unread: list[Remark], written: Written, pack: LessonPack, config: Config
-    ) -> None:
+    def __init__(self, remarks: Remarks, unread: list[Remark], written: Written, pack: Pack, config: Config) -> None:
         self._remarks = remarks
         self._written = written
         self._pack = pack
@@ -70,7 +66,7 @@ class Reading:
         self.shown = len(self._lines)
         self.parts = list(self._divided())
 
-    def question(self, part: Part, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> Question:
+    def question(self, part: Part, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> ModelPrompt:
         terms = [remark.terms for remark in part.remarks if remark in self._lines]
         typed = fenced("".join(part.lines).lstrip("\n"))
         lessons = self._lessons(open_lessons, settled, set().union(*terms))
@@ -78,11 +74,11 @@ class Reading:
         share = NOTES_SHARE if len(self.parts) > 1 else LONE_NOTES_SHARE
         notes = self._written.shown(terms, min(room, int(self.limit * share)))
         sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
-        return Question(self._pack.propose, "\n\n".join([*sections, self._pack.propose_reply]) + "\n")
+        return ModelPrompt(self._pack["learn"], "\n\n".join([*sections, self._pack["learn-reply"]]) + "\n")
 
     def _room(self) -> int:
         pack = self._pack
-        return self.limit - count_tokens("\n\n".join([pack.propose, pack.propose_reply, *_HEADINGS, fenced("")]))
+        return self.limit - count_tokens("\n\n".join([pack["learn"], pack["learn-reply"], *_HEADINGS, fenced("")]))
 
     def _room_for_remarks(self) -> int:
         return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)

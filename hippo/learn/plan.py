@@ -11,11 +11,10 @@ from hippo.dream.evidence.turns import Turns
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.learn.memory import Memory, load_memory
-from hippo.learn.pack import LessonPack, load_lesson_pack
 from hippo.learn.parts import LESSONS_SHARE, Reading
 from hippo.learn.remarks import Remarks
 from hippo.learn.written import Written
-from hippo.llm.calls import Question
+from hippo.llm.prompts import LEARN_FILES, ModelPrompt, Pack, load_pack
 from hippo.notes.library import open_library
 from hippo.progress import Progress, no_progress
 from hippo.settings import Workspace
@@ -25,14 +24,14 @@ REVIEW_TOKENS = 600  # about what one review costs, with its reply
 
 @dataclass
 class Plan:
-    pack: LessonPack
+    pack: Pack
     memory: Memory
     remarks: Remarks
     written: Written
     reading: Reading
 
     @cached_property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[ModelPrompt]:
         """As they would be if the model found nothing."""
         return [self.reading.question(part, self.memory.open, self.memory.proposed) for part in self.reading.parts]
 
@@ -60,7 +59,8 @@ def ingest(home: Home, progress: Progress) -> None:
 
 @contextmanager
 def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[Plan]:
-    pack, memory = load_lesson_pack(workspace, pack_folder), load_memory(workspace)
+    pack = load_pack(workspace, pack_folder, LEARN_FILES)
+    memory = load_memory(workspace)
     redact = home.redactor().redact
     with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
         remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hippo.llm.calls import Spending
+from hippo.llm.run import ModelRun
 
 PROPOSED, WRITTEN, THIN, WAITING = "proposed", "written", "thin", "waiting"
 REFUSED, REJECTED, KNOWN = "refused", "rejected", "known"  # by the checks, by the reviewer, and decided before
@@ -22,13 +22,10 @@ class Outcome:
 
 
 @dataclass(kw_only=True)
-class Learned(Spending):
+class Learned(ModelRun):
     prompts: int = 0  # that the person typed, and the model has now read
     conversations: int = 0
-    carried: int = 0  # prompts and lessons that are left for the next run
     outcomes: list[Outcome] = field(default_factory=list)
-    failure: str = ""
-    unreachable: bool = False  # the failure is that the model gave no reply
 
     def having(self, status: str) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.status == status]

@@ -5,13 +5,11 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from hippo.dream.asking.prompts import fenced
 from hippo.dream.evidence.turns import RETRACTION, in_time
 from hippo.learn.lesson import Lesson
-from hippo.learn.pack import LessonPack
 from hippo.learn.remarks import Remark, Remarks
 from hippo.learn.written import Written
-from hippo.llm.calls import Question, count_tokens
+from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.models.local import Models
 from hippo.text.bm25 import BM25
 from hippo.text.own_words import GAP, shortened
@@ -39,13 +37,13 @@ _CHANGE_OF_MIND = re.compile(
 
 
 class Reviewer:
-    def __init__(self, remarks: Remarks, written: Written, pack: LessonPack, models: Models) -> None:
+    def __init__(self, remarks: Remarks, written: Written, pack: Pack, models: Models) -> None:
         self._remarks = remarks
         self._written = written
         self._pack = pack
         self._models = models
 
-    def question(self, lesson: Lesson) -> Question:
+    def question(self, lesson: Lesson) -> ModelPrompt:
         quotes = {self._remarks.by_address[turn]: quote for turn, quote in lesson.evidence}
         cited = sorted(quotes, key=lambda remark: in_time(remark.turn))
         # The last word of each conversation, so that one of them does not take all the places.
@@ -65,8 +63,8 @@ class Reviewer:
         if later := self._later(lesson, cited):
             sections.append(f"Later:\n{fenced(later)}")
         if not lesson.note and (notes := self._written.nearest(lesson, NOTE_TOKENS)):
-            sections += [notes, self._pack.review_notes]
-        return Question(self._pack.review, "\n".join([*sections, self._pack.review_reply, ""]))
+            sections += [notes, self._pack["learn-review-notes"]]
+        return ModelPrompt(self._pack["learn-review"], "\n".join([*sections, self._pack["review-reply"], ""]))
 
     def _line(self, remark: Remark, words: str) -> str:
         address = one_line(self._remarks.short_address(remark.turn.address), 300)

@@ -1,12 +1,10 @@
 """One run: read the unread remarks part by part, check each lesson, review those with enough evidence, queue them."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from hippo.dream.evidence.turns import in_time
 from hippo.dream.state import sole_writer
-from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.known_workspaces import register
 from hippo.learn.checks import checked
@@ -16,8 +14,8 @@ from hippo.learn.memory import save_memory
 from hippo.learn.plan import REVIEW_TOKENS, Plan, ingest, open_plan
 from hippo.learn.report import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN, Learned, Outcome
 from hippo.learn.reviewer import Reviewer
-from hippo.llm.calls import Caller, CapReached
-from hippo.llm.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.llm.command import Ask
+from hippo.llm.run import Caller
 from hippo.progress import Progress, no_progress
 from hippo.review.changes import Refusal
 from hippo.review.desk import Desk
@@ -43,14 +41,12 @@ def run_learning(
     register(home.path, workspace.root)
     learned = Learned()
     with sole_writer(workspace), open_plan(home, workspace, since, pack) as plan:
-        run = _Run(home, workspace, plan, Caller(ask, home.config, plan.pack.retry, learned), learned, now)
-        try:
-            with suppress(CapReached):
-                run.decide(progress)  # what an earlier run left, lest a long history keep it waiting
-                run.read(progress)
-                run.decide(progress)
-        except (HippoError, OSError) as error:
-            learned.failure, learned.unreachable = str(error), isinstance(error, ModelError)
+        caller = Caller(learned, ask, home.config, plan.pack["retry"], progress)
+        run = _Run(home, workspace, plan, caller, learned, now)
+        with learned.stopping_safely("learn"):
+            run.decide(progress)  # what an earlier run left goes first, or a long history would keep it waiting
+            run.read()
+            run.decide(progress)
         run.account()
     return learned
 
@@ -76,14 +72,12 @@ class _Run:
         self._found: set[str] = set()  # the marks of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
 
-    def read(self, progress: Progress) -> None:
+    def read(self) -> None:
         parts, memory = self._reading.parts, self._memory
-        for number, part in enumerate(parts, 1):
-            progress(f"Asking the model ({number} of {len(parts)})", 0, 0)
-            question = self._reading.question(part, memory.open, self._settled())
-            lessons = self._caller.answer(PROPOSER, question, read_lessons)
+        prompts = (self._reading.question(part, memory.open, self._settled()) for part in parts)
+        for part, lessons in zip(parts, self._caller.propose(prompts, len(parts), read_lessons), strict=True):
             if lessons is None:
-                self._fail("some prompts")
+                self._learned.fail_as_malformed("some prompts")
                 continue
             for lesson in lessons:
                 self._take(lesson)
@@ -155,10 +149,10 @@ class _Run:
         if self._reviews and self._learned.tokens + 2 * REVIEW_TOKENS > self._reading.budget:
             return None
         self._reviews += 1
-        review = self._caller.answer(REVIEWER, self._reviewer.question(lesson), read_review)
+        review = self._caller.review(self._reviewer.question(lesson), read_review)
         if review is None:
             self._unreviewed.add(lesson.mark)
-            self._fail(counted(len(self._unreviewed), "review"))
+            self._learned.fail_as_malformed(counted(len(self._unreviewed), "review"))
             return None
         verdict, said = review
         if verdict.confirmed and not lesson.note and self._written.named(said.note):
@@ -188,9 +182,3 @@ class _Run:
     def _refused(self, refusal: Refusal) -> Outcome:
         """Without its words, which may be a secret or a planted instruction."""
         return Outcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
-
-    def _fail(self, left: str) -> None:
-        self._learned.failure = (
-            f"the model's replies were malformed, which leaves {left} for the next run; "
-            "check model_command in config.toml"
-        )

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hippo.dream.asking.prompts import fenced
 from hippo.errors import HippoError
 from hippo.files import read_text
 from hippo.learn.lesson import Lesson
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens, fenced
 from hippo.notes.agreement import compare
 from hippo.notes.claims import claim_spans
 from hippo.notes.library import Library

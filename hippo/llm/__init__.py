@@ -1,1 +1,1 @@
-"""Asking a language model: `model_command`, the caps on a run, the pack of prompts, and reading replies."""
+"""Asking a language model: the prompts, the command that answers them, the run within its caps, and the replies."""

@@ -20,6 +20,10 @@ PROPOSER, REVIEWER = "proposer", "reviewer"
 MAX_REPLY_BYTES = 1 << 20
 MAX_LOG_BYTES = 32 << 20
 _SYSTEM = "{system_prompt}"
+_WITHHELD = (  # variables that the command does not inherit
+    "CLAUDECODE",  # Claude Code may refuse to start where this says that it is already running
+    "HIPPO_SYNC_PASSPHRASE",  # a model with tools could read it out
+)
 
 Ask = Callable[[str, str, str], str]  # (role, system prompt, user prompt) -> reply
 
@@ -72,8 +76,7 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
 def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
     stdin, stdout, stderr = streams
     name, argv = command[0], [os.path.expanduser(command[0]), *command[1:]]
-    # Claude Code may refuse to start where CLAUDECODE says that it is already running.
-    variables = {key: value for key, value in environment.items() if key != "CLAUDECODE"} | {CHILD_MARKER: "1"}
+    variables = {key: value for key, value in environment.items() if key not in _WITHHELD} | {CHILD_MARKER: "1"}
     variables |= {"PWD": folder, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
     try:
         return Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables, start_new_session=True)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from hippo.dream.asking.prompts import ASKED, Prompt, Prompter
 from hippo.dream.evidence.gather import Case
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens
 from hippo.notes.note_files import NoteFile
 
 Costs = dict[Hashable, int]  # tokens, by the piece that takes them

@@ -9,10 +9,8 @@ from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
 from hippo.dream.evidence.turns import Excerpt, Turns, merged
 from hippo.dream.parts import Part
-from hippo.llm.calls import Question, count_tokens
-from hippo.llm.pack import Pack
+from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.notes.note_files import NoteFile
-from hippo.text import markdown
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso_date
@@ -23,7 +21,7 @@ WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a 
 
 
 @dataclass(frozen=True)
-class Prompt(Question):
+class Prompt(ModelPrompt):
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
     code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
@@ -32,10 +30,6 @@ class Prompt(Question):
     @property
     def doubts(self) -> int:
         return sum(len(case.doubts) for case in self.cases)
-
-
-def fenced(text: str, language: str = "") -> str:
-    return markdown.fenced(text.rstrip("\n"), language, shortest=4)
 
 
 class Prompter:
@@ -67,9 +61,9 @@ class Prompter:
                 pieces.append(self.note(notes[path], blocks))
         shown = merged(excerpt for case in cases for excerpt in case.excerpts)
         pack = self._pack
-        pieces += ["# Turns", *map(self.turn, shown), pack.propose_reply]
-        rules = [pack.propose, pack.propose_code] if self.by_part else [pack.propose]
-        system = "\n\n".join([*rules, pack.propose_reply])
+        pieces += ["# Turns", *map(self.turn, shown), pack["propose-reply"]]
+        rules = [pack["propose"], pack["propose-code"]] if self.by_part else [pack["propose"]]
+        system = "\n\n".join([*rules, pack["propose-reply"]])
         return Prompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(cases))
 
     def reviewing(self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]) -> Prompt:
@@ -78,12 +72,12 @@ class Prompter:
         pieces = ["# The note", note, "# The change", *change]
         if code:
             pieces += ["# Code", *_code(code)]
-        pieces += ["# Turns", *map(self.turn, shown), pack.review_reply]
+        pieces += ["# Turns", *map(self.turn, shown), pack["review-reply"]]
         # The core pack's rules for turns would be a fifth of a review that shows none.
-        rules = [pack.review] if shown or pack.has_own_review else []
+        rules = [pack["review"]] if shown or pack.overrides("review") else []
         if self.by_part:
-            rules.append(pack.review_code)
-        system = "\n\n".join([*rules, pack.review_reply])
+            rules.append(pack["review-code"])
+        system = "\n\n".join([*rules, pack["review-reply"]])
         return Prompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
 
     def quoted(self, label: str, text: str) -> str:

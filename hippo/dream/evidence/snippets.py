@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hippo.checkout.past import Hunk
 from hippo.checkout.source import in_comment
 from hippo.checkout.tracked import Checkout
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens
 from hippo.text.digests import digest
 
 FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"

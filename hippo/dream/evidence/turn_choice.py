@@ -2,7 +2,7 @@
 
 from hippo.dream.evidence.turn_search import Match, tells_of_change
 from hippo.dream.evidence.turns import WHOLE_CHARS, Excerpt, Turns, widened
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens
 from hippo.notes.claims import Claim
 
 # Added to a match's score, which is about 0.4 to 1.

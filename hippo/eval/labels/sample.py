@@ -12,7 +12,7 @@ from hippo.eval.cases import Project
 from hippo.eval.conversations import Prompt, by_conversation
 from hippo.eval.shown import label
 from hippo.history import Filters, History
-from hippo.llm.calls import count_tokens
+from hippo.llm.prompts import count_tokens
 from hippo.notes.note import Note
 from hippo.redact.home_redactor import HomeRedactor
 from hippo.text.markdown import Section

@@ -17,39 +17,35 @@ from hippo.dream.evidence.turns import Excerpt
 from hippo.dream.plan import Scope, plan_dream
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
-from hippo.dream.state import State, save_state
 from hippo.errors import HippoError
 from hippo.eval.cases import ANY_CASE, Project
 from hippo.eval.checks import quoted
 from hippo.eval.key import Citation, Key, cited_turns, holds, says
-from hippo.eval.recording import Call
 from hippo.eval.results import Miss, Outcome, Result, Shares
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.suites import first_recordings
 from hippo.eval.suites.dream_scores import Claim, PlantedError, Score, by_fact, question, score
 from hippo.eval.suites.suite import Run, Suite
 from hippo.files import read_text
 from hippo.history import Filters
 from hippo.llm.command import Ask
+from hippo.llm.run import Passes, run_until_done
 from hippo.review.desk import Desk
 from hippo.settings import Workspace
 from hippo.text.words import counted
 from hippo.times import parse_time
 
-MAX_PASSES = 500
-
 
 @dataclass
 class _Sample:
-    passes: list[Dream]
+    passes: Passes[Dream]
     score: Score
     waiting: int  # changes left for a person
     accepted: Score  # if the person accepted them all
 
     @property
     def figures(self) -> dict[str, int]:
-        calls, tokens = sum(dream.calls for dream in self.passes), sum(dream.tokens for dream in self.passes)
-        return {**self.score.counts, "calls": calls, "tokens": tokens, "passes": len(self.passes)}
+        passes = self.passes
+        return {**self.score.counts, "calls": passes.calls, "tokens": passes.tokens, "passes": len(passes)}
 
     @property
     def badness(self) -> tuple[int, int]:
@@ -85,15 +81,9 @@ class DreamingSuite(Suite):
         samples = []
         for number in range(run.dreamer.runs):
             sample = self._sample(sandbox, run, run.dreamer.asker(number))
-            if sample.passes[-1].unreachable and run.dreamer.first_calls and not run.pack:
-                sample = self._rescored(sandbox, run, run.dreamer.first_calls[number])
-                if first_recordings.REMARK not in result.remarks:
-                    result.remarks.append(first_recordings.REMARK)
-                    sandbox.home.warn(first_recordings.REMARK)
             samples.append(sample)
             result.appendix = "\n".join(dream.report for dream in sample.passes)
-            if sample.passes[-1].unreachable or (sample.passes[-1].failure and not sample.figures["calls"]):
-                raise HippoError(sample.passes[-1].failure)
+            sample.passes.require_model()
         self._report(result, samples)
 
     def _evidence_by_fact(self, prompts: Sequence[Prompt], sandbox: Sandbox) -> list[Outcome]:
@@ -133,22 +123,14 @@ class DreamingSuite(Suite):
                 return "no turn in the window holds a `fixed` wording, and no code that is shown does"
         return f"it is in {', '.join(places[:3])}" if places else "no prompt shows it beside a `fixed` wording"
 
-    def _rescored(self, sandbox: Sandbox, run: Run, calls: list[Call]) -> _Sample:
-        sample = partial(self._sample, sandbox, run, first_recordings.confirming)
-        return sample(first_recordings.standing_proposals(calls, lambda proposals: sample(proposals).passes))
-
-    def _sample(self, sandbox: Sandbox, run: Run, ask: Ask, left: Sequence[dict[str, Any]] = ()) -> _Sample:
+    def _sample(self, sandbox: Sandbox, run: Run, ask: Ask) -> _Sample:
         """Dream on a fresh copy of the notes until nothing is carried, or nothing more gets done."""
-        workspace, passes = sandbox.fresh_workspace(), list[Dream]()
-        save_state(workspace, State(waiting=list(left)))
-        while len(passes) < MAX_PASSES:
-            dream = run_dream(sandbox.home, workspace, self._scope, ask=ask, pack=run.pack, progress=run.progress)
-            for outcome in dream.outcomes:
-                outcome.receipt = outcome.item = ""  # their ids are random, and they go with the sandbox
-            passes.append(dream)
-            stuck = dream.failure and dream.carried >= dream.claims_with_evidence
-            if not dream.carried or dream.unreachable or stuck:
-                break
+        workspace = sandbox.fresh_workspace()
+        passes = run_until_done(
+            partial(run_dream, sandbox.home, workspace, self._scope, ask=ask, pack=run.pack, progress=run.progress)
+        )
+        for outcome in (outcome for dream in passes for outcome in dream.outcomes):
+            outcome.receipt = outcome.item = ""  # their ids are random, and they go with the sandbox
         notes = {case.note for case in self.errors} | {case.note for case in self.claims}
         notes.update(note for dream in passes for outcome in dream.outcomes for note in outcome.notes)
         as_left, desk = self._score(sandbox, workspace, notes), Desk(sandbox.home, workspace)
@@ -193,9 +175,8 @@ class DreamingSuite(Suite):
             "runs": [sample.figures for sample in samples],
             "reports": [{**dream.summary(), "report": dream.report} for dream in worst.passes],
         }
-        for last in (sample.passes[-1] for sample in samples):
-            if last.failure or last.carried:
-                result.unfinished = last.failure or f"work was still carried after {MAX_PASSES} passes"
+        for sample in samples:
+            result.unfinished = sample.passes.unfinished or result.unfinished
 
 
 def of_set(key: Key) -> DreamingSuite:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
-from hippo.errors import HippoError
 from hippo.eval.key import Citation, Key, cited_turns, holds, says
 from hippo.eval.results import Miss, Outcome, Result
 from hippo.eval.sandbox import Sandbox
@@ -16,8 +15,7 @@ from hippo.learn.plan import plan_learning
 from hippo.learn.report import Learned
 from hippo.learn.run import run_learning
 from hippo.llm.command import Ask
-
-MAX_PASSES = 100
+from hippo.llm.run import Passes, run_until_done
 
 
 @dataclass
@@ -40,7 +38,7 @@ class Case:
 
 @dataclass
 class _Sample:
-    passes: list[Learned]
+    passes: Passes[Learned]
     lessons: list[Outcome]
     lookalikes: list[Outcome]
     unkeyed: list[str]
@@ -51,8 +49,8 @@ class _Sample:
             "found": sum(case.passed for case in self.lessons),
             "learned": sum(not case.passed for case in self.lookalikes),
             "unkeyed": len(self.unkeyed),
-            "calls": sum(learned.calls for learned in self.passes),
-            "tokens": sum(learned.tokens for learned in self.passes),
+            "calls": self.passes.calls,
+            "tokens": self.passes.tokens,
         }
 
     def __str__(self) -> str:
@@ -90,22 +88,18 @@ class LessonsSuite(Suite):
             result.remarks.append(f"The summary gives the worst of {len(samples)} runs.")
             result.remarks += [f"Run {number}: {sample}" for number, sample in enumerate(samples, 1)]
         result.extra |= {**worst.figures, "runs": [sample.figures for sample in samples]}
-        for last in (sample.passes[-1] for sample in samples):
-            if last.failure or last.carried:
-                result.unfinished = last.failure or f"work was still carried after {MAX_PASSES} passes"
+        for sample in samples:
+            result.unfinished = sample.passes.unfinished or result.unfinished
 
     def _sample(self, sandbox: Sandbox, run: Run, ask: Ask) -> _Sample:
         """Learn in a fresh copy of the workspace, until nothing is carried or the model fails."""
-        workspace, passes = sandbox.fresh_workspace(), list[Learned]()
-        while len(passes) < MAX_PASSES:
-            learned = run_learning(
-                sandbox.home, workspace, now=run.started, ask=ask, pack=run.pack, progress=run.progress
+        workspace = sandbox.fresh_workspace()
+        passes = run_until_done(
+            partial(
+                run_learning, sandbox.home, workspace, now=run.started, ask=ask, pack=run.pack, progress=run.progress
             )
-            if learned.unreachable:
-                raise HippoError(learned.failure)
-            passes.append(learned)
-            if learned.failure or not learned.carried:
-                break
+        )
+        passes.require_model()
         outcomes = [outcome for learned in passes for outcome in learned.outcomes]
         proposed = [outcome for outcome in outcomes if outcome.status == report.PROPOSED]
         # "Use spaces, not tabs" has the words of the preference that it reverses.

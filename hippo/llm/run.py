@@ -1,0 +1,156 @@
+"""The loop that runs a model for `dream`, `learn`, `label` and eval: its caps, retries, failures and interruption."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, Generic, TypeVar
+
+from hippo.errors import HippoError
+from hippo.llm.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.llm.prompts import ModelPrompt, count_tokens
+from hippo.progress import Progress, no_progress
+from hippo.settings import Config
+
+MAX_PASSES = 500  # runs in a row, in `run_until_done`
+Parsed = TypeVar("Parsed")
+ReadReply = Callable[[str], Parsed | None]  # gives None for a malformed reply
+
+
+class CapReached(Exception):
+    """The next call would pass `dream_max_calls` or `dream_max_tokens`."""
+
+
+@dataclass(kw_only=True)
+class ModelRun:
+    """What a run spent, and how it ended. Each command's result extends it."""
+
+    calls: int = 0
+    tokens: int = 0  # estimated, for prompts and replies together
+    malformed: int = 0  # replies
+    carried: int = 0  # pieces of work that are left for the next run
+    capped: bool = False  # a cap stopped it
+    failure: str = ""
+    unreachable: bool = False  # the failure is that the model's command gave no reply
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether another run would be likely to get no further."""
+        return bool(self.failure)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {"calls": self.calls, "tokens": self.tokens, "malformed": self.malformed}
+
+    @contextmanager
+    def stopping_safely(self, command: str) -> Iterator[None]:
+        """End a block at a cap or a failure, and record which, so that the work that was paid for can be kept.
+
+        An interruption is recorded too, and then raised again.
+        """
+        try:
+            yield
+        except CapReached:
+            self.capped = True
+        except (HippoError, OSError) as error:
+            self.failure = str(error)
+            self.unreachable = isinstance(error, ModelError)
+        except (KeyboardInterrupt, SystemExit):
+            self.failure = f"it was interrupted; run `hippo {command}` again"
+            raise
+
+    def fail_as_malformed(self, left: str = "") -> None:
+        """Record that some replies stayed malformed. `left` names the work that this leaves undone."""
+        leaves = f", which leaves {left} for the next run" if left else ""
+        self.failure = f"the model's replies were malformed{leaves}; check model_command in config.toml"
+
+
+AnyRun = TypeVar("AnyRun", bound=ModelRun)
+
+
+def _is_allowed(calls: int, tokens: int, config: Config) -> bool:
+    """Whether the caps allow these totals. One call always is allowed, so that work moves on under any cap."""
+    return calls == 1 or (calls <= config.dream_max_calls and tokens <= config.dream_max_tokens)
+
+
+def calls_within_caps(costs: Sequence[int], config: Config) -> int:
+    """How many of some planned calls, each given by its tokens, one run would make."""
+    return sum(_is_allowed(calls, tokens, config) for calls, tokens in enumerate(accumulate(costs), 1))
+
+
+@dataclass
+class Caller:
+    """Makes a run's calls, and counts them in it. Each method raises `CapReached` or `ModelError` to end the run."""
+
+    run: ModelRun
+    ask: Ask
+    config: Config
+    retry: str  # added to the prompt after a malformed reply
+    progress: Progress = no_progress
+
+    def propose(self, prompts: Iterable[ModelPrompt], total: int, read: ReadReply[Parsed]) -> Iterator[Parsed | None]:
+        """Yield the proposer's reply to each prompt, or None where it stays malformed.
+
+        A prompt is taken only once the reply before it has been dealt with, so it may depend on that reply.
+        """
+        for number, prompt in enumerate(prompts, 1):
+            self.progress(f"Asking the model ({number} of {total})", 0, 0)
+            yield self.propose_once(prompt, read)
+
+    def propose_once(self, prompt: ModelPrompt, read: ReadReply[Parsed]) -> Parsed | None:
+        """The proposer's reply, or None if it stays malformed."""
+        return self._call(PROPOSER, prompt, read)
+
+    def review(self, prompt: ModelPrompt, read: ReadReply[Parsed]) -> Parsed | None:
+        """The reviewer's reply, or None if it stays malformed."""
+        return self._call(REVIEWER, prompt, read)
+
+    def _call(self, role: str, prompt: ModelPrompt, read: ReadReply[Parsed]) -> Parsed | None:
+        run = self.run
+        is_first = not run.calls
+        for reminder in ("", f"\n{self.retry}\n"):
+            cost = prompt.tokens + count_tokens(reminder)
+            if not _is_allowed(run.calls + 1, run.tokens + cost, self.config):
+                if is_first:  # every later run would stop at the same retry, so this must count as malformed
+                    return None
+                raise CapReached
+            run.calls += 1
+            run.tokens += cost
+            reply = self.ask(role, prompt.system, prompt.user + reminder)
+            run.tokens += count_tokens(reply)
+            if (parsed := read(reply)) is not None:
+                return parsed
+            run.malformed += 1
+        return None
+
+
+class Passes(list[AnyRun], Generic[AnyRun]):
+    """Runs of one command in a row, each of which took up what the one before had left."""
+
+    @property
+    def calls(self) -> int:
+        return sum(run.calls for run in self)
+
+    @property
+    def tokens(self) -> int:
+        return sum(run.tokens for run in self)
+
+    @property
+    def unfinished(self) -> str:
+        """Why work was left at the end, or nothing if none was."""
+        last = self[-1]
+        return last.failure or (f"work was still carried after {MAX_PASSES} passes" if last.carried else "")
+
+    def require_model(self) -> None:
+        """Raise the failure if the model gave no reply or was never asked, as the passes then measure nothing."""
+        last = self[-1]
+        if last.unreachable or (last.failure and not self.calls):
+            raise HippoError(last.failure)
+
+
+def run_until_done(run: Callable[[], AnyRun]) -> Passes[AnyRun]:
+    """Run a command again and again, as a user would, until no work is left or no more gets done."""
+    passes = Passes([run()])
+    while passes[-1].carried and not passes[-1].is_stuck and len(passes) < MAX_PASSES:
+        passes.append(run())
+    return passes
