@@ -95,6 +95,14 @@ def test_hooks_that_point_nowhere_or_are_off(hippo):
     assert "fault hooks: claude-code: its settings run /moved/bin/hippo" in troubles(hippo, code=1)
 
 
+def test_hooks_whose_interpreter_has_lost_hippo(hippo):
+    python = hippo.write("../bin/python", "#!/bin/sh\necho 'No module named hippo' >&2; exit 1\n")
+    python.chmod(0o755)
+    settings = {"hooks": {"Stop": [{"hooks": [{"command": f"{python} -P -m hippo hook"}]}]}}
+    hippo.write("../claude/settings.json", json.dumps(settings))
+    assert "which does not start hippo" in troubles(hippo, code=1)
+
+
 def test_hook_errors_a_failed_dream_and_a_misspelt_key_are_shown(hippo):
     hippo.run("hook", input="{")
     hippo.write(".hippo/dream/state.json", json.dumps({"version": 1, "failure": "the model timed out"}))

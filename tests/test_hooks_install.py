@@ -159,6 +159,14 @@ def test_uninstall_leaves_a_handler_that_shares_hippos_group(hippo):
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": mine}]}}
 
 
+def test_an_earlier_entry_is_replaced_where_it_stands(hippo):
+    earlier = {"hooks": [{"type": "command", "command": "/old/bin/hippo hook --agent codex"}]}
+    path = put(hippo.codex / "hooks.json", json.dumps({"hooks": {"Stop": [earlier, THEIRS, earlier]}}))
+    hooks(hippo, "install", "codex")
+    ours, theirs = json.loads(path.read_text())["hooks"]["Stop"]
+    assert theirs == THEIRS and "/old/bin" not in json.dumps(ours)
+
+
 def test_a_dry_run_or_a_needless_uninstall_writes_nothing(hippo):
     assert "UserPromptSubmit" in hooks(hippo, "install", "codex", "--dry-run").stdout
     assert "not installed" in hooks(hippo, "uninstall", "codex").stdout

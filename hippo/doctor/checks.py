@@ -3,9 +3,11 @@
 import glob
 import os
 import shutil
+import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from hippo.agents.locations import listed
 from hippo.dream.state import failure_notice
@@ -28,6 +30,7 @@ from hippo.times import DAY
 
 OK, ADVICE, FAULT = "ok", "advice", "fault"
 ERROR_DAYS = 7
+_START_SECONDS = 30
 _INGEST = "run `hippo ingest`"
 
 
@@ -150,13 +153,31 @@ def _check_agent(files: AgentFiles) -> Finding:
         missing.append("the MCP server")
     if not found.programs:
         return Finding("hooks", ADVICE, f"{name}: not installed", fix)
-    if gone := sorted(program for program in found.programs if not shutil.which(os.path.expanduser(program))):
-        return Finding("hooks", FAULT, f"{name}: its settings run {gone[0]}, which is not there", fix)
+    for program in sorted(found.programs):
+        if trouble := _trouble_starting(program):
+            return Finding("hooks", FAULT, f"{name}: its settings run {program[0]}, which {trouble}", fix)
+    if found.unsafe:
+        message = f"{name}: its hooks are of an old, unsafe form, which can disturb its prompts and tool calls"
+        return Finding("hooks", ADVICE, message, fix)
     if found.switched_off:
         return Finding("hooks", ADVICE, f"{name}: all hooks are switched off", f"remove {found.switched_off}")
     if missing:
         return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix)
     return Finding("hooks", OK, f"{name}: installed. {files.agent.last_step}".removesuffix(". "))
+
+
+@cache
+def _trouble_starting(program: tuple[str, ...]) -> str:
+    """Why an installed entry's hippo does not run, or nothing. The hooks keep silent about it, so only this tells."""
+    if not (path := shutil.which(os.path.expanduser(program[0]))):
+        return "is not there"
+    command = [path, *program[1:], "hook", "--help"]
+    try:
+        # Not from the current folder, where `python -m` would run a checkout's own package of that name.
+        subprocess.run(command, cwd="/", input=b"", capture_output=True, timeout=_START_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return "does not start hippo"
+    return ""
 
 
 def check_hook_log(home: Home, now: int) -> Iterator[Finding]:

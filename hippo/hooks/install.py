@@ -13,7 +13,8 @@ from hippo.agents.agent import Agent
 from hippo.agents.fields import mapping, string
 from hippo.agents.locations import folder_variables, history_of, locate
 from hippo.agents.table import agent_named
-from hippo.hooks.plugin_files import plugin_change, read_plugin
+from hippo.hooks.guard import guarded, unguarded
+from hippo.hooks.plugin_files import plugin_change, plugin_text, read_plugin
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
 
 SERVER = "hippo"
@@ -53,17 +54,18 @@ class Launcher:
 class Installed:
     events: list[str]
     server: bool
-    programs: set[str]
+    programs: set[tuple[str, ...]]  # the words that start hippo, in each entry
+    unsafe: bool  # a hook has no guard, or the plugin is an earlier hippo's
     switched_off: str  # the setting that stops all of the agent's hooks
 
 
 def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
     """What installing would change, or with no launcher, uninstalling. Both files are read before either is written."""
     agent, (hooks, servers) = files.agent, _read(files)
-    command = _hook_command(agent, launcher) if launcher else ""
+    command = _hook_command(agent, launcher) if launcher else []
     values = _with_server(servers, agent, launcher)
     if agent.plugin:
-        changes = [plugin_change(hooks, agent, command), _change(servers, values, agent)]
+        changes = [plugin_change(hooks, agent, shlex.join(command)), _change(servers, values, agent)]
     elif files.hooks == files.servers:
         changes = [_change(servers, _with_hooks(replace(hooks, values=values), agent, command), agent)]
     else:
@@ -77,11 +79,21 @@ def installed(files: AgentFiles) -> Installed:
     for event in agent.events:
         groups = [hooks.values] if agent.plugin else _table(hooks, "hooks").get(agent.event_names.get(event, event))
         handlers = [handler for group in groups for handler in _handlers(group)] if isinstance(groups, list) else []
-        found[event] = {program for handler in handlers if (program := _hook_program(handler))}
+        found[event] = [handler for handler in handlers if _hook_program(handler)]
+    ours = [handler for handlers in found.values() for handler in handlers]
+    if agent.plugin:
+        unsafe = bool(ours) and hooks.text != plugin_text(agent, hooks.values["command"])
+    else:
+        unsafe = any(words == unguarded(words) for words in map(_words, ours))
     server = _server_program(_table(servers, *agent.servers_table(servers.values)).get(SERVER))
     switches = {f"{key} in {file.path}" for file in (hooks, servers) if (key := agent.switched_off(file.values))}
-    programs = {program for programs in (*found.values(), [server]) for program in programs if program}
-    return Installed([event for event in found if found[event]], bool(server), programs, " and ".join(sorted(switches)))
+    return Installed(
+        events=[event for event in found if found[event]],
+        server=bool(server),
+        programs={program for program in (*map(_hook_program, ours), server) if program},
+        unsafe=unsafe,
+        switched_off=" and ".join(sorted(switches)),
+    )
 
 
 def _read(files: AgentFiles) -> tuple[SettingsFile, SettingsFile]:
@@ -100,16 +112,18 @@ def _change(file: SettingsFile, values: Settings, agent: Agent) -> Change | None
     return json_change(file, values)
 
 
-def _hook_command(agent: Agent, launcher: Launcher) -> str:
+def _hook_command(agent: Agent, launcher: Launcher) -> list[str]:
     words = [*launcher.argv, "hook", "--agent", agent.name]
     if launcher.variables:
         words = ["env", *(f"{name}={value}" for name, value in launcher.variables.items()), *words]
-    return shlex.join(words)
+    return words
 
 
-def _with_hooks(file: SettingsFile, agent: Agent, command: str) -> Settings:
+def _with_hooks(file: SettingsFile, agent: Agent, command: list[str]) -> Settings:
     wanted = {
-        agent.event_names.get(event, event): agent.hook_entry(event, command) for event in agent.events if command
+        agent.event_names.get(event, event): agent.hook_entry(event, guarded(command, seconds))
+        for event, seconds in agent.events.items()
+        if command
     }
     before = _table(file, "hooks")
     events = dict(before)
@@ -119,14 +133,16 @@ def _with_hooks(file: SettingsFile, agent: Agent, command: str) -> Settings:
             if event in wanted:
                 raise file.refuse(f"hooks.{event} is not a list")
             continue
-        # A group that is right already keeps its place, because Codex trusts a hook by its position.
+        # hippo's group is replaced where it stands, because Codex trusts each of the user's hooks by its position.
         kept = []
         for group in groups:
             others = [handler for handler in _handlers(group) if not _hook_program(handler)]
-            if others == _handlers(group) or (group == wanted.get(event) and group not in kept):
+            if others == _handlers(group):
                 kept.append(group)
             elif others:
                 kept.append({**group, "hooks": others})
+            elif event in wanted and wanted[event] not in kept:
+                kept.append(wanted[event])
         if event in wanted and wanted[event] not in kept:
             kept.append(wanted[event])
         events[event] = kept
@@ -176,23 +192,29 @@ def _handlers(group: Any) -> list[Any]:
     return handlers if isinstance(handlers, list) else []
 
 
-def _hook_program(handler: Any) -> str:
-    """The program of a handler that runs `hippo hook` and nothing else. A user's longer script is not hippo's."""
+def _words(handler: Any) -> list[str]:
     try:
-        words = shlex.split(string(mapping(handler).get("command") or mapping(handler).get("bash")))
+        return shlex.split(string(mapping(handler).get("command") or mapping(handler).get("bash")))
     except ValueError:
-        return ""
+        return []
+
+
+def _hook_program(handler: Any) -> tuple[str, ...]:
+    """The program of a handler that runs `hippo hook` and nothing else. A user's longer script is not hippo's."""
+    words = unguarded(_words(handler))
     while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
         del words[0]
-    return "" if any(re.search(r"[;|&]", word) for word in words[1:]) else _program(words, "hook")
+    return () if any(re.search(r"[;|&]", word) for word in words[1:]) else _program(words, "hook")
 
 
-def _server_program(entry: Any) -> str:
+def _server_program(entry: Any) -> tuple[str, ...]:
     command, arguments = mapping(entry).get("command"), mapping(entry).get("args")
     argv = [command, *arguments] if isinstance(arguments, list) else command
-    return _program(list(map(str, argv)), "mcp") if isinstance(argv, list) else ""
+    return _program(list(map(str, argv)), "mcp") if isinstance(argv, list) else ()
 
 
-def _program(words: list[str], verb: str) -> str:
+def _program(words: list[str], verb: str) -> tuple[str, ...]:
+    """The words before `verb`, if they start hippo."""
     direct = words[1:2] == [verb] and os.path.basename(words[0]) == "hippo"
-    return words[0] if direct or ["-m", "hippo", verb] in (words[1:4], words[2:5]) else ""
+    is_hippo = direct or ["-m", "hippo", verb] in (words[1:4], words[2:5])
+    return tuple(words[: words.index(verb, 1)]) if is_hippo else ()

@@ -28,8 +28,13 @@ def plugin_change(file: SettingsFile, agent: Agent, command: str) -> Change | No
         return Change(file, file.text, None) if file.values else None
     if file.data is not None and not file.values:
         raise file.refuse("it is not the plugin that hippo writes")
+    text = plugin_text(agent, command)
+    return Change(file, file.text, text) if text != file.text else None
+
+
+def plugin_text(agent: Agent, command: str) -> str:
+    """The plugin that runs a command, as this hippo writes it."""
     shared, own = (files("hippo.agents").joinpath("plugins", name).read_text() for name in ("ask.js", agent.plugin))
     shared = shared.replace("TOOLS = []", f"TOOLS = {json.dumps(list(agent.tools))}")
     shared = shared.replace('HOOK = ""', f"HOOK = {json.dumps(command)}")
-    text = f"{shared}\n{own}"
-    return Change(file, file.text, text) if text != file.text else None
+    return f"{shared}\n{own}"
