@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -147,17 +148,67 @@ def test_copilot_gets_each_note_once_though_it_runs_claude_codes_hooks_too(hippo
     assert hippo.json("served")["id"] == "S"
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+AS_PI = """const on = {}, ctx = { cwd: process.cwd(), sessionManager: { getSessionId: () => "S" } }
+    plugin({ on: (event, handler) => (on[event] = handler) })"""
+AS_OPENCODE = """const on = await plugin.server({ directory: process.cwd() }), told = []
+    const hook = (event, handler) => (on[event] = handler)
+    const session = { hook, synthetic: async ({ text }) => told.push(text) }
+    await plugin.setup({ location: { directory: process.cwd() }, session, tool: { hook } })"""
+
+
+def drive(hippo, agent, script):
+    """What a script returns that calls the handlers of the installed plugin, which it finds in `on`."""
+    if not shutil.which("node"):
+        pytest.skip("needs Node.js")
+    plugin = (Path.home() / FILES[agent][0]).read_text().replace("export default", "const plugin =")
+    host = AS_PI if agent == "pi" else AS_OPENCODE
+    driver = f"{plugin}\n{host}\nconsole.log(JSON.stringify(await (async () => {{ {script} }})()))"
+    ran = subprocess.run(["node", "--input-type=module"], input=driver, cwd=hippo.cwd, capture_output=True, text=True)
+    assert ran.stderr == ""
+    return json.loads(ran.stdout)
+
+
 def test_pis_extension_serves_again_after_a_compaction(hippo):
     hooks(make_workspace(hippo), "install", "pi")
-    driver = f"""{(Path.home() / FILES["pi"][0]).read_text().replace("export default function", "function extend")}
-        const on = {{}}, ctx = {{ cwd: process.cwd(), sessionManager: {{ getSessionId: () => "S" }} }}
-        extend({{ on: (event, handler) => (on[event] = handler) }})
+    script = f"""
         const prompt = async () => (await on.before_agent_start({{ prompt: "{RELAY_PROMPT}" }}, ctx))?.message.content
-        console.log(JSON.stringify([await prompt(), await prompt(), on.session_compact({{}}, ctx), await prompt()]))"""
-    ran = subprocess.run(["node", "--input-type=module"], input=driver, cwd=hippo.cwd, capture_output=True, text=True)
-    first, second, _, third = json.loads(ran.stdout)
+        return [await prompt(), await prompt(), on.session_compact({{}}, ctx), await prompt()]"""
+    first, second, _, third = drive(hippo, "pi", script)
     assert "pottery" in first and "red lever" in first and second is None and third == first
+
+
+def test_in_pi_the_notes_for_a_scripts_calls_go_with_the_scripts_own_result(hippo):
+    hooks(make_workspace(hippo), "install", "pi")
+    read = 'on.tool_result({ toolName: "read", input: { path: "db/001.sql" }, parentToolCallId: "c1/1" }, ctx)'
+    assert drive(hippo, "pi", f"return [await {read}]") == [None]
+    assert hippo.json("served", "--list")["sessions"] == []
+    script = f"""const result = {{ toolName: "codemode", content: ["done"], structuredContent: 7 }}
+        await {read}
+        const inner = await on.tool_result({{ ...result, parentToolCallId: "c1" }}, ctx)
+        return [inner, await on.tool_result(result, ctx), await on.tool_result(result, ctx)]"""
+    inner, outer, later = drive(hippo, "pi", script)
+    assert inner is later is None and outer["structuredContent"] == 7
+    assert outer["content"][0] == "done" and "has shipped" in outer["content"][1]["text"]
+
+
+def test_in_opencode_no_result_that_may_go_to_a_script_is_changed(hippo):
+    hooks(make_workspace(hippo), "install", "opencode")
+    script = """const input = { path: "db/001.sql" }, call = { sessionID: "S", tool: "read", input, args: input }
+        const first = { content: [] }, second = { ...call, result: { content: "text" } }
+        await on["tool.execute.after"](call, first)
+        await on["execute.after"](second)
+        return [first, second.result, told]"""
+    first, second, (told,) = drive(hippo, "opencode", script)
+    assert (first, second) == ({"content": []}, {"content": "text"}) and "has shipped" in told
+
+
+def test_a_plugin_passes_on_nothing_from_a_hippo_that_fails(hippo):
+    hooks(hippo, "install", "pi")
+    plugin = Path.home() / FILES["pi"][0]
+    failing = "sh -c 'cat answer; echo broken >&2; exit 2'"
+    hippo.write("answer", json.dumps({"hookSpecificOutput": {"additionalContext": "half"}}))
+    plugin.write_text(re.sub("(?m)^const HOOK = .*", f"const HOOK = {json.dumps(failing)}", plugin.read_text()))
+    assert drive(hippo, "pi", 'return [await on.before_agent_start({ prompt: "why" }, ctx)]') == [None]
 
 
 def test_settings_from_before_these_agents_find_them_unless_the_roots_were_chosen(hippo):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.agent import Agent
-from hippo.agents.fields import Record, parse_json, string
+from hippo.agents.fields import Record, blocks, parse_json, string
 from hippo.agents.table import AGENTS, TABLE, agent_named
 from hippo.agents.tools import Action, action_of_call
 from hippo.errors import HippoError
@@ -21,7 +21,8 @@ class Payload(NamedTuple):
     folder: Path
     source: str
     prompt: str  # only what the person typed
-    action: Action  # of the tool call, if the event is one
+    action: Action  # of the tool call, if the event is one, and of the calls that it made
+    unseen: frozenset[str] = frozenset()  # files whose text went to a script, and not to the model
 
     @property
     def files(self) -> list[str]:
@@ -39,7 +40,12 @@ def read_payload(data: bytes, name: str = "") -> Payload:
     def text(key: str) -> str:
         return string(fields.get(key)).replace("\0", "")
 
+    def action_of(call: Record) -> Action:
+        return action_of_call(agent.tools.get(string(call.get("tool_name"))), call.get("tool_input"), folder)
+
     session, folder = text("session_id")[:200], os.path.abspath(text("cwd"))
+    action = action_of(fields)
+    nested = [action_of(call) for call in blocks(fields.get("nested_calls") or [])]
     return Payload(
         event=text("hook_event_name"),
         agent=agent,
@@ -48,7 +54,11 @@ def read_payload(data: bytes, name: str = "") -> Payload:
         folder=Path(folder),
         source=text("source"),
         prompt=agent.typed(text("prompt")).strip(),
-        action=action_of_call(agent.tools.get(text("tool_name")), fields.get("tool_input"), folder),
+        action=action._replace(
+            read=tuple(file for each in (action, *nested) for file in each.read),
+            edited=tuple(file for each in (action, *nested) for file in each.edited),
+        ),
+        unseen=frozenset(file for each in nested for file in each.files).difference(action.files),
     )
 
 

@@ -4,12 +4,13 @@ import { exec } from "node:child_process"
 const HOOK = ""
 const TOOLS = []
 
-// The text that hippo adds for an event, or nothing. No failure may reach the agent.
+// The text that hippo adds for an event, or nothing. hippo counts that text as served, so ask only where it can be
+// handed to the model. No failure may reach the agent.
 function ask(event, cwd, session, fields) {
   return new Promise((resolve) => {
-    const child = exec(HOOK, { timeout: 10000 }, (error, output) => {
+    const child = exec(`exec ${HOOK}`, { timeout: 10000, killSignal: "SIGKILL" }, (error, output) => {
       try {
-        resolve(JSON.parse(output).hookSpecificOutput.additionalContext)
+        resolve(error ? "" : JSON.parse(output).hookSpecificOutput.additionalContext)
       } catch {
         resolve("")
       }
@@ -31,6 +32,8 @@ async function askOnPrompt(cwd, session, prompt) {
 
 const compacted = (session) => starts.set(session, "compact")
 
-async function askOnTool(cwd, session, tool_name, tool_input) {
-  return TOOLS.includes(tool_name) ? ask("PostToolUse", cwd, session, { tool_name, tool_input }) : ""
+// `nested_calls` are those that a script or another tool made.
+async function askOnTool(cwd, session, tool_name, tool_input, nested_calls = []) {
+  const watched = TOOLS.includes(tool_name) || nested_calls.length
+  return watched ? ask("PostToolUse", cwd, session, { tool_name, tool_input, nested_calls }) : ""
 }

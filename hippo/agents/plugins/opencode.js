@@ -11,6 +11,7 @@ export default {
         if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
       },
       async "tool.execute.after"({ sessionID, tool, args }, result) {
+        if (typeof result?.output !== "string") return // a script's call has none, and its result goes to the script
         const text = await askOnTool(directory, sessionID, tool, args)
         if (text) result.output += `\n${text}`
       },
@@ -24,13 +25,13 @@ export default {
   // OpenCode 2.x
   async setup(ctx) {
     const directory = ctx.location.directory
+    // Notes go in a message of their own. A tool's result may be on its way to a script, and nothing here tells.
+    const tell = async (sessionID, text) => text && ctx.session.synthetic({ sessionID, text, resume: false })
     await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
-      const text = await askOnPrompt(directory, sessionID, prompt.text)
-      if (text) await ctx.session.synthetic({ sessionID, text, resume: false }).catch(() => {})
+      await tell(sessionID, await askOnPrompt(directory, sessionID, prompt.text)).catch(() => {})
     })
-    await ctx.tool.hook("execute.after", async (call) => {
-      const text = call.result && (await askOnTool(directory, call.sessionID, call.tool, call.input))
-      if (text) call.result = { ...call.result, content: [...call.result.content, { type: "text", text }] }
+    await ctx.tool.hook("execute.after", async ({ sessionID, tool, input, result }) => {
+      if (result) await tell(sessionID, await askOnTool(directory, sessionID, tool, input)).catch(() => {})
     })
     const follow = async () => {
       for await (const { type, data } of ctx.event.subscribe()) {
