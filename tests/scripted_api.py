@@ -80,6 +80,10 @@ def serve(port, steps, log):
                 with open(log, "a") as file:
                     print(json.dumps(request), file=file)
             self.send_response(200)
+            if self.path.endswith(":generateContent"):  # Gemini CLI asks for a summary without streaming
+                self.end_headers()
+                self.wfile.write(json.dumps(api(step, "")[0]).encode())
+                return
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
             for event in api(step, f"call_{len(steps)}"):

@@ -310,3 +310,10 @@ def test_titles(hippo):
     Claude(hippo, "elsewhere").append({"type": "summary", "summary": "from another file", "leafUuid": leaf})
     titles = {session["session"]: session["title"] for session in hippo.json("sessions")["sessions"]}
     assert titles == {"plain": "the first prompt", "named": "mine", "summed": "from another file"}
+
+
+def test_a_prompt_with_no_uuid_stays_forgotten_when_its_folder_is_rewritten(hippo):
+    log = Claude(hippo, cwd="/srv/kiln", uuid=None).user("the code is quince").user("yes").user("yes")
+    hippo.run("forget", "--phrase", "quince", "--yes")
+    log.path.write_text(log.path.read_text().replace("/srv/kiln", "/srv/kiln-2"))
+    assert said(hippo) == {"s1:1": "yes", "s1:2": "yes"}

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from archives import conversation, exported, ingest, said
 from histories import Log, jsonl, put
 
@@ -67,3 +68,37 @@ def test_the_oldest_form(hippo):
     ]
     put(Path.home() / ".copilot/history-session-state/session_S.json", {"sessionId": "S", "chatMessages": messages})
     assert conversation(hippo) == ["user: why?", "tool_call: /a", "tool_result: empty"]
+
+
+@pytest.mark.parametrize("document_stays", [True, False])
+def test_a_document_that_is_converted_to_events_adds_nothing(hippo, document_stays):
+    call = {"id": "c1", "function": {"name": "view", "arguments": '{"path": "/a"}'}}
+    messages = [
+        {"role": "user", "content": "the code is quince\n\n<reminder>\nbe brief\n</reminder>"},
+        {"role": "assistant", "content": "Noted.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "empty"},
+        {"role": "user", "content": "yes"},
+    ]
+    document = Path.home() / ".copilot/history-session-state/session_S_1.json"
+    put(document, {"sessionId": "S", "chatMessages": messages})
+    hippo.run("forget", "--phrase", "quince", "--yes")
+    before = conversation(hippo)
+    log = Events("S.jsonl")
+    if not document_stays:
+        document.unlink()
+        log.path.unlink()
+        log.event("session.start", sessionId="S")
+    log.event("user.message", content="the code is quince")
+    request = {"toolCallId": "c1", "name": "view", "arguments": {"path": "/a"}}
+    log.event("assistant.message", content="Noted.", toolRequests=[request])
+    log.event("tool.execution_complete", toolCallId="c1", result={"content": "empty"})
+    log.event("user.message", content="yes").event("user.message", content="yes")
+    assert conversation(hippo) == [*before, "user: yes"]
+
+
+def test_a_prompt_that_is_rewound_and_typed_again_is_kept_twice(hippo):
+    log = Events().event("user.message", content="yes")
+    ingest(hippo)
+    log.path.write_bytes(jsonl(log.records[:-1]))
+    log.event("user.message", content="yes").event("assistant.message", content="Done.")
+    assert conversation(hippo) == ["user: yes", "user: yes", "assistant: Done."]

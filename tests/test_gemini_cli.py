@@ -4,6 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
+import pytest
 from archives import conversation, exported, ingest
 from histories import Claude, Log, put
 
@@ -76,3 +77,61 @@ def test_a_hashed_folder_is_found_among_those_that_are_known_mentioned_or_exclud
         document = {"sessionId": hashed, "projectHash": hashed, "messages": [message("u1", "user", words)]}
         put(chats(hashed) / "session-1.jsonl", json.dumps(document, indent=2))
     assert {turn["cwd"] for turn in exported(hippo) if turn["agent"] == "gemini-cli"} == {"/srv/known", "/srv/told of"}
+
+
+class Chat(Log):
+    """Writes as Gemini CLI 0.72 does, and keeps the history that the model would see."""
+
+    def __init__(self):
+        super().__init__(chats() / "session-1.jsonl")
+        self.history = []
+        self.append({"sessionId": "S", "projectHash": "0", "kind": "main"})
+
+    def write(self, kind, content, **fields):
+        self.history.append(message(f"m{len(self.records)}", kind, content, timestamp=self.stamp(), **fields))
+        return self.append(self.history[-1], {"$set": {"lastUpdated": self.stamp()}})
+
+    def exchange(self, prompt, reply):
+        return self.write("user", [{"text": prompt}, {"text": NOTE}]).write("gemini", reply)
+
+    def restate(self, keep, summary, between=lambda: None):
+        old, self.history = self.history, []
+        if summary:
+            self.write("user", [{"text": summary}])
+            self.write("gemini", [{"text": "Got it. Thanks for the additional context!"}])
+        for kept in old[-keep:]:
+            self.write(
+                kept["type"], [{"text": kept["content"]}] if isinstance(kept["content"], str) else kept["content"]
+            )
+            between()
+        return self.append({"$patch": {"removeIds": [each["id"] for each in old]}})
+
+
+@pytest.mark.parametrize("summary", ["<state_snapshot>Kilns.</state_snapshot>", "So far: the code is quince.", ""])
+def test_a_restated_history_adds_nothing_and_a_real_repeat_stays(hippo, summary):
+    chat = Chat().exchange("yes", "Done.").exchange("the code is quince", "Noted.").exchange("yes", "Done.")
+    hippo.run("forget", "--phrase", "quince", "--yes")
+    chat.restate(4, summary).exchange("yes", "Done.").restate(6, summary).write("user", [{"text": "yes"}])
+    again = ["user: yes", "assistant: Done."]
+    assert conversation(hippo) == [*again, "assistant: Noted.", *again, *again, "user: yes"]
+    assert ingest(hippo, "--full")["turns"] == 0
+
+
+def test_a_compression_that_is_read_while_it_is_written_adds_nothing(hippo):
+    chat = Chat().exchange("yes", "Done.").exchange("no", "Undone.")
+    before = conversation(hippo)
+    chat.restate(2, "<state_snapshot>Kilns.</state_snapshot>", lambda: ingest(hippo))
+    assert conversation(hippo) == before
+
+
+def test_a_model_may_itself_say_the_words_of_the_canned_reply(hippo):
+    chat = Chat().exchange("see the log", "Got it. Thanks for the additional context!").exchange("go on", "Done.")
+    chat.restate(4, "<state_snapshot>Kilns.</state_snapshot>")
+    assert [turn["role"] for turn in exported(hippo)] == ["user", "assistant"] * 2
+
+
+def test_a_repeat_stays_when_only_its_first_saying_is_dropped_from_the_history(hippo):
+    chat = Chat().exchange("yes", "Got it. Thanks for the additional context!").exchange("no", "Done.")
+    chat.exchange("no", "Done.").write("user", [{"text": "yes"}])
+    chat.append({"$patch": {"removeIds": [each["id"] for each in chat.history[:4]]}})
+    assert len(conversation(hippo)) == 7

@@ -5,6 +5,7 @@ No agent needs an account. Each runs with an empty environment, in a network nam
 
 import json
 import os
+import random
 import re
 import shutil
 import sqlite3
@@ -149,7 +150,7 @@ def confined(program, environment, steps, log):
     """The command that runs a program beside the scripted model, with an empty environment and only loopback."""
     path = os.pathsep.join([str(Path(shutil.which("node") or program).parent), os.defpath, "/usr/sbin", "/sbin"])
     # No HIPPO_HOME: the installed hooks and server must bring their own.
-    variables = {"PATH": path, "HOME": Path.home(), **environment}
+    variables = {"PATH": path, "HOME": Path.home(), "PYTHONPATH": ROOT, **environment}
     bare = ["env", "-i", *(f"{name}={value}" for name, value in variables.items())]
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     model = [sys.executable, Path(__file__).with_name("scripted_api.py"), PORT, json.dumps(steps), log]
@@ -200,6 +201,57 @@ def test_the_whole_loop(hippo, monkeypatch, name):
     assert not [note for note in (*NOTES, "hippo-memory") if note in json.dumps(turns)]
     assert len(hippo.json("sessions", "--file", "db/001.sql")["sessions"]) == 1
     assert hippo.json("ingest", "--full")["skipped"] == {} and hook_log(hippo) == ""
+
+
+SCRIPTS = {
+    "pi": [
+        "codemode",
+        {"code": 'await tools.write({path: "copy.txt", content: await tools.read({path: "db/001.sql"})})'},
+    ],
+    "codex in code mode": [
+        "exec",
+        """const { output } = await tools.exec_command({cmd: "cat db/001.sql"})
+        await tools.exec_command({cmd: `cat > copy.txt <<'END'\\n${output}END`})""",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_gets_a_files_own_text_and_the_model_gets_its_rule(hippo, monkeypatch, name):
+    live = RUNS[name]
+    set_up(hippo, monkeypatch, live)
+    put(Path.home() / ".pi/agent/settings.json", {"defaultTools": ["+codemode"]})
+    hippo.run("hooks", "install", "--agent", live.agent)
+    _, last = run(hippo, live, [SCRIPTS[name], ANSWER])
+    assert (hippo.cwd / "copy.txt").read_text() == (hippo.cwd / "db/001.sql").read_text()
+    assert [last.count(note) for note in NOTES] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if "codex" not in name])  # those runs require the server
+def test_an_agent_goes_on_once_hippo_is_gone(hippo, monkeypatch, name):
+    live = RUNS[name]
+    set_up(hippo, monkeypatch, live)
+    program = put(hippo.scratch / "bin/hippo", f"#!{sys.executable}\nfrom hippo.cli.main import main\nmain()\n")
+    program.chmod(0o755)
+    hippo.argv = (str(program),)
+    hippo.run("hooks", "install", "--agent", live.agent)
+    program.unlink()
+    _, last = run(hippo, live, [live.calls[0], ANSWER])
+    assert "create table kiln" in last and "bin/hippo" not in last
+
+
+def test_gemini_cli_compresses_a_chat_and_each_turn_is_archived_once(hippo, monkeypatch):
+    live = RUNS["gemini-cli"]
+    set_up(hippo, monkeypatch, live)
+    # A long first reply makes a summary worth while. Were it to repeat itself, Gemini CLI would break it off.
+    replies = [random.Random(1).randbytes(8000).hex(" ", 4), "It is the relay.", "It is the fuse."]
+    for number, reply in enumerate(replies):
+        settings = {**GEMINI_SETTINGS, "model": {"compressionThreshold": 0.000001 if number == 2 else 0.9}}
+        put(Path.home() / ".gemini/settings.json", settings)
+        resume = ["--resume", "latest"] if number else []
+        run(hippo, live._replace(arguments=[*resume, *live.arguments]), [live.calls[0], f"{reply} {ANSWER}"])
+    assert any("Got it. Thanks" in log.read_text() for log in Path.home().glob(".gemini/tmp/*/chats/*.jsonl"))
+    assert [turn["role"] for turn in exported(hippo)] == ["user", "tool_call", "tool_result", "assistant"] * 3
 
 
 def test_copilot_gets_each_note_once_from_its_own_hooks_and_claude_codes(hippo, monkeypatch):

@@ -144,3 +144,56 @@ def test_no_query_can_write_or_reach_a_token():
 def test_a_damaged_database_is_named_and_stops_nothing(hippo):
     path = put(data_folder() / "opencode.db", b"SQLite format 3\0" + b"\xff" * 5000)
     assert f"{path}: file is not a database; it was not read" in hippo.run("ingest", "--no-vectors").stderr
+
+
+def talk(store, session):
+    store.message(session, 1, "user", "the code is quince", "and the key is under the mat")
+    store.message(session, 2, "assistant", "Noted.", tool(status="completed", output="warm"))
+    store.message(session, 3, "user", "yes")
+
+
+def moved(store):
+    store.db.execute("UPDATE session SET directory = '/srv/shed'")
+
+
+def edited(store):
+    store.db.execute("UPDATE part SET data = replace(data, 'code is', 'code was')")
+    store.db.execute("UPDATE message SET time_updated = time_updated + 9")
+
+
+def forked_elsewhere(store):
+    store.row("session", "ses_b", "/srv/shed", "Kiln (fork #1)", None, START + 9000, START)
+    talk(store, "ses_b")
+
+
+def moved_and_forked(store):
+    moved(store)
+    forked_elsewhere(store)
+
+
+def upgraded_and_moved(store):
+    store.db.execute("CREATE TABLE session_v2 AS SELECT * FROM session")
+    store.db.execute("UPDATE session_v2 SET directory = '/srv/shed'")
+    joined = {"text": "the code is quince\nand the key is under the mat"}
+    for second, kind, data in ((1, "user", joined), (2, "assistant", {"content": [text("Noted.")]}), (3, "idle", {})):
+        store.row("session_message", f"ses_a-{second}", "ses_a", kind, second, START + second * 1000, START, data)
+
+
+@pytest.mark.parametrize("change", [moved, edited, forked_elsewhere, moved_and_forked, upgraded_and_moved])
+def test_a_rewritten_session_adds_nothing_and_a_real_repeat_stays(hippo, change):
+    store = Store()
+    store.session("ses_a")
+    talk(store, "ses_a")
+    hippo.run("forget", "--phrase", "quince", "--yes")
+    before = said(hippo)
+    change(store)
+    store.message("ses_a", 10, "user", "yes")
+    assert said(hippo) == {**before, "opencode-ses_a:6": "yes"}
+
+
+def test_sessions_that_start_alike_at_one_moment_in_two_folders_are_both_kept(hippo):
+    store = Store()
+    for name in ("ses_a", "ses_b"):
+        store.row("session", name, f"/srv/{name}", "", None, START, START)
+        store.message(name, 1, "user", "run the tests")
+    assert len(said(hippo)) == 2

@@ -46,3 +46,17 @@ def test_a_file_that_gains_ids_and_its_fork_add_only_what_is_new(hippo):
     log.path.write_bytes(jsonl([{**log.records[0], "version": 3}, *named]))
     session("A", version=3, parentSession=str(log.path)).append(*named, {**entry(3, "user", "yes"), "id": "00000000"})
     assert said(hippo) == {"pi-S:0": "yes", "pi-S:1": "yes", "pi-A:0": "yes"}
+
+
+def test_old_forks_that_each_gain_ids_of_their_own_add_nothing(hippo):
+    logs = [session("S").append(entry(1, "user", "the code is quince"))]
+    for second, name in enumerate("BA", 2):
+        logs.append(session(name, branchedFrom=str(logs[-1].path)))
+        logs[-1].append(*logs[-2].records[1:], entry(second, "user", "yes"))
+    hippo.run("forget", "--phrase", "quince", "--yes")
+    assert said(hippo) == {"pi-B:0": "yes", "pi-A:0": "yes"}
+    for log in reversed(logs):
+        header, *entries = log.records
+        named = [{**record, "id": f"{header['id']}{number}"} for number, record in enumerate(entries)]
+        log.path.write_bytes(jsonl([{**header, "version": 3}, *named]))
+        assert ingest(hippo)["turns"] == 0

@@ -7,8 +7,14 @@ import subprocess
 
 import interface
 import pytest
+import test_copilot
+import test_gemini_cli
+import test_opencode
+import test_pi
 from agent_events import RELAY_PROMPT, Session
+from archives import exported
 from dreams import NOTE, fix
+from histories import Claude
 from lessons import LINT, Pupil, lesson
 from releases import RELEASED, restore
 
@@ -102,11 +108,13 @@ def test_hook_entries_run_and_are_known_as_hippos(hippo, release, agent):
 
     studio_of(hippo, release)
     (command,) = commands()
+    assert f"{agent}: its hooks are of an old, unsafe form" in hippo.run("doctor").stdout
     start = Session(hippo, agent, "new").payload("SessionStart", source="startup")
     answer = subprocess.run(command, shell=True, input=start, capture_output=True, text=True, check=True)
     assert "fires pottery kilns" in answer.stdout
     hippo.run("hooks", "install", "--agent", agent)
-    assert len(commands()) == 1 and "bin/hippo" not in files[1].read_text()
+    assert commands() and command not in commands() and "bin/hippo" not in files[1].read_text()
+    assert f"{agent}: installed" in hippo.run("doctor").stdout
     hippo.run("hooks", "uninstall", "--agent", agent)
     assert [file for file in files if file.exists() and re.search(r'hook --agent|"mcp"\s*]', file.read_text())] == []
 
@@ -225,3 +233,19 @@ def test_forget_reaches_all_that_the_second_release_stored(hippo, second):
         assert phrase.encode() in second.kept_bytes()
         hippo.run("forget", "--phrase", phrase, "--yes")
         assert phrase.encode() not in second.kept_bytes()
+
+
+def test_other_agents_turns_keep_the_identities_that_the_second_release_gave_them(hippo):
+    """Archived and forgotten turns are known by these. A reader may add identities, but must drop none."""
+    store = test_opencode.Store()
+    store.session("ses_a")
+    test_opencode.talk(store, "ses_a")
+    test_gemini_cli.Chat().exchange("yes", "Done.")
+    test_copilot.Events().event("user.message", content="yes")
+    for name, fields in (("old", {}), ("new", {"id": "0a0a0a01"})):
+        test_pi.session(name, parentSession=f"2026_{name}er.jsonl").append(test_pi.entry(1, "user", "yes") | fields)
+    Claude(hippo, cwd="/srv/kiln", uuid=None).user("yes")
+    identities = {identity[:8] for turn in exported(hippo) for identity in turn["identities"]}
+    released = """1bec9d19 22b15c8a 35224c96 4da22f70 6c528280 783d8a0c 95534571 b15fa521 b2709c00
+        c322f742 ce4028f5 ee584f3f ef07587f"""
+    assert set(released.split()) <= identities

@@ -123,19 +123,19 @@ class Transcripts(Reader):
                 continue
             # A short id is not unique across files, so the text must agree as well.
             names = [digest(uuid, at) if len(uuid) >= UUID_LENGTH else digest(uuid, at, turn.text) for uuid in uuids]
-            turn.identity, *aliases = names or [self._unnamed(turn, record)]
+            turn.identity, *aliases = names or self._unnamed(turn, record)
             turn.aliases = tuple(aliases)
             yield from self._parts(turn, block)
         if uuids and not synthetic:
             self.state["uuid"] = uuids[0]
 
-    def _unnamed(self, turn: Turn, record: Record) -> bytes:
-        """An identity for a record with no uuid. A fork's copy keeps the time, and a repeat is counted."""
+    def _unnamed(self, turn: Turn, record: Record) -> list[bytes]:
+        """Identities for a record with no uuid. A fork's copy keeps the folder, and a moved session its id."""
         stamp = label(record.get("timestamp")) or self.state.get("uuid") or turn.session
         if self.state.get("stamp") != stamp:
             self.state.update(stamp=stamp, repeats={})
-        name = digest(stamp, turn.role, turn.cwd, turn.text).hex()
-        return digest(name, self.count(name))
+        names = [digest(stamp, turn.role, place, turn.text).hex() for place in (turn.cwd, turn.session)]
+        return [digest(name, self.count(name)) for name in names]  # counted, as people repeat themselves
 
     def _fill(self, turn: Turn, block: Record) -> bool:
         """Set a turn's role and text, or return False where the block is no turn.

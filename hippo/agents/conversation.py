@@ -8,6 +8,10 @@ from hippo.agents.table import TABLE
 from hippo.agents.turn import SUBAGENT, Turn
 
 
+class Keys(list[object]):
+    """Several keys for one turn, where no single one is the same in all of its copies."""
+
+
 class Conversation(Reader):
     """A turn's identity is a digest of its `key`, which must be the same in every copy of it, and in no other turn."""
 
@@ -22,8 +26,9 @@ class Conversation(Reader):
         return str(self.state.get("session") or self.filename.partition(".")[0])
 
     def turn(self, role: str, text: str, key: object) -> Turn:
-        state, identity = self.state, digest(self.agent.name, role, key)
-        turn = Turn(self.session, self.agent.name, role, text, self.time(None), identity)
+        state = self.state
+        identity, *aliases = (digest(self.agent.name, role, each) for each in (key if isinstance(key, Keys) else [key]))
+        turn = Turn(self.session, self.agent.name, role, text, self.time(None), identity, aliases=tuple(aliases))
         turn.cwd, turn.branch = state.get("cwd", ""), state.get("branch", "")
         turn.repository, turn.parent = state.get("repository", ""), state.get("spawner", "")
         return turn

@@ -7,9 +7,22 @@ from pathlib import Path
 
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, SUBAGENT_START, Agent
 from hippo.agents.conversation import Conversation
-from hippo.agents.fields import UUID_LENGTH, Record, blocks, flag, label, mapping, mended, parse_json, string, text_of
+from hippo.agents.fields import (
+    UUID_LENGTH,
+    Record,
+    blocks,
+    digest,
+    flag,
+    label,
+    mapping,
+    mended,
+    parse_json,
+    string,
+    text_of,
+)
 from hippo.agents.reader import CHOSEN, GENERATED, Item
 from hippo.agents.tools import Kind
+from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import read_text
 from hippo.projects import remote_name
@@ -48,13 +61,31 @@ class Events(Conversation):
             self.carry("session", label(data.get("sessionId")))
         elif "session" not in self.state and self.filename == "events.jsonl":
             self.state["session"] = label(Path(self.path).parent.name)
+        if kind in ("session.start", "session.resume"):
+            # A session that began as events names its context, in every version that can rewind.
+            self.state["converted"] = kind == "session.start" and ("context" not in data or self._has_document())
         if kind in ("session.start", "session.resume", "session.context_changed"):
             self._place(mapping(data.get("context")) or data)
         elif kind.partition(".")[0] not in _FAMILIES.split():
             self.unknown("record", record.get("type"))
         else:
             event = label(record.get("id")) or f"{record.get('timestamp')} {data}"
-            yield from self._event(kind, data, event if len(event) >= UUID_LENGTH else (self.session, event))
+            for turn in self._event(kind, data, event if len(event) >= UUID_LENGTH else (self.session, event)):
+                yield self._as_in_document(turn) if self.state.get("converted") else turn
+
+    def _has_document(self) -> bool:
+        """Whether this session is also on disk in the oldest form."""
+        folders = (folder / "history-session-state" for folder in Path(self.path).parents[1:3])
+        return any(self.own_id in file.name for folder in folders for file in folder.glob("*.json"))
+
+    def _as_in_document(self, turn: Turn) -> Turn:
+        """Add the identity that a turn has in a document. Converting one to events gives its turns new ids and times.
+
+        Other events get none, since a prompt that is rewound and typed again would be taken for a copy.
+        """
+        name = turn.call_id or self.nth(turn.role, turn.text)
+        turn.aliases = (digest(self.agent.name, turn.role, (self.session, name)),)
+        return turn
 
     def _place(self, context: Record) -> None:
         self.carry("cwd", context.get("cwd") or self.state.get("cwd") or self._workspace().get("cwd"))
@@ -63,7 +94,7 @@ class Events(Conversation):
             host = string(context.get("repositoryHost")) or "github.com"
             self.carry("repository", remote_name(f"https://{host}/{repository}"))
 
-    def _event(self, kind: str, data: Record, key: object) -> Iterator[Item]:
+    def _event(self, kind: str, data: Record, key: object) -> Iterator[Turn]:
         call_id = label(data.get("toolCallId"))
         if kind == "user.message":
             source = string(data.get("source"))
@@ -97,7 +128,8 @@ class Events(Conversation):
         for message in blocks(record["chatMessages"]):
             role, text = message.get("role"), text_of(message.get("content"))
             if role in ("user", "assistant"):
-                yield from self.said(role, text, (self.session, self.nth(role, text)))
+                for turn in self.said(role, text, (self.session, self.nth(role, text))):
+                    yield turn if turn.text == text else self._as_in_document(turn)  # events hold only what was typed
             elif role == "tool":
                 yield from self.returned(message.get("tool_call_id"), text, (self.session, message.get("tool_call_id")))
             for call in blocks(message.get("tool_calls") or []):

@@ -3,8 +3,9 @@
 Its control lines edit what the model will see, and can drop real prompts, so they are not obeyed.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_S
 from hippo.agents.conversation import Conversation
 from hippo.agents.fields import Record, blocks, label, mapping, read_json, string, text_of, values_of
 from hippo.agents.folder_names import folder_named, paths_in
+from hippo.agents.gemini_copies import copies_in, text_in
 from hippo.agents.reader import GENERATED, Item
 from hippo.agents.tools import Kind
 from hippo.agents.turn import UNKNOWN_PARENT
@@ -33,6 +35,9 @@ _RECENT_RESULTS = 100
 
 
 class Chats(Conversation):
+    _searched_size = 0  # of the log, when `_copies` were looked for
+    _copies: Container[str] = ()
+
     @staticmethod
     def recognises(record: Record) -> bool:
         if "type" in record:
@@ -41,7 +46,8 @@ class Chats(Conversation):
 
     def read(self, record: Record) -> Iterator[Item]:
         if "type" in record:
-            yield from self._message(record)
+            if not self._is_copy(record):
+                yield from self._message(record)
         elif "sessionId" in record:
             self._begin(record)
             for message in blocks(record.get("messages") or []):
@@ -51,6 +57,12 @@ class Chats(Conversation):
             yield from self.titled(mapping(record["$set"]).get("summary"), GENERATED)
         elif not any(key.startswith("$") for key in record):
             self.unknown("record", None)
+
+    def _is_copy(self, message: Record) -> bool:
+        if (size := os.path.getsize(self.path)) != self._searched_size:  # the log may grow while it is read
+            self._searched_size = size
+            self._copies = copies_in(self.path)
+        return label(message.get("id")) in self._copies
 
     def _begin(self, header: Record) -> None:
         self.state.update(session=label(header["sessionId"]), subagent="", cwd=self._folder(header))
@@ -75,7 +87,7 @@ class Chats(Conversation):
     def _message(self, message: Record) -> Iterator[Item]:
         kind, parts = message.get("type"), blocks(message.get("content"))
         self.time(message.get("timestamp"))
-        text = "".join(text_of(part.get("text")) for part in parts if not part.get("thought"))
+        text = text_in(message)
         key = (self.session, label(message.get("id")) or (message.get("timestamp"), text))  # ids repeat across sessions
         if kind == "user":
             if command := re.match(_OWN_COMMAND, text):
@@ -140,6 +152,7 @@ class GeminiCli(Agent):
     def hook_entry(self, event: str, command: str) -> Record:
         entry = super().hook_entry(event, command)
         entry["hooks"][0]["timeout"] *= 1000  # it counts in milliseconds
+        entry["hooks"][0]["name"] = "hippo"  # or it shows the whole command while the hook runs
         return entry
 
     def switched_off(self, settings: Record) -> str:

@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.agents.agent import Agent
-from hippo.agents.conversation import Conversation
+from hippo.agents.conversation import Conversation, Keys
 from hippo.agents.fields import Record, as_record, blocks, digest, flag, label, mapping, read_json, string, text_of
 from hippo.agents.own_calls import Use
 from hippo.agents.reader import GENERATED, Changed, Item
 from hippo.agents.tools import Kind
+from hippo.agents.turn import Turn
 from hippo.times import parse_time
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ class Sessions(Conversation):
         """A session's file from before the database. Its messages and their parts lie in folders near it."""
         storage, messages = Path(self.path).parent.parent.parent, []
         for file in (storage / "message" / Path(self.path).stem).glob("*.json"):
-            parts = [read_json(part) for part in sorted((storage / "part" / file.stem).glob("*.json"))]
+            files = sorted((storage / "part" / file.stem).glob("*.json"))
+            parts = [{"id": part.stem, **read_json(part)} for part in files]
             messages.append({"id": file.stem, **read_json(file), "content": parts})
         messages.sort(key=lambda message: (_created(message) or 0, label(message["id"])))
         yield from self._session({**record, "parent_id": record.get("parentID")}, messages)
@@ -52,23 +54,25 @@ class Sessions(Conversation):
             sql = f"SELECT *, {counted} AS parts, {latest} AS latest FROM {sessions} s ORDER BY time_created, id"
             for session in [dict(row) for row in database.rows(sql)]:
                 name = digest(sessions, session["id"]).hex()[:16]
-                mark = digest(session["parts"], session["latest"], session.get("title")).hex()[:8]
+                mark = digest(*(session.get(key) for key in ("parts", "latest", "title", "directory"))).hex()[:8]
                 if marks.get(name) == mark:
                     continue
                 content = defaultdict(list)
                 if session["parts"]:
-                    sql = f"SELECT message_id, data FROM {parts} WHERE session_id = ? ORDER BY {part_order}"
-                    for message_id, data in database.rows(sql, session["id"]):
-                        content[message_id].append(as_record(data))
+                    sql = f"SELECT * FROM {parts} WHERE session_id = ? ORDER BY {part_order}"
+                    for part in map(dict, database.rows(sql, session["id"])):
+                        content[part["message_id"]].append({"id": part.get("id"), **as_record(part["data"])})
                 sql = f"SELECT * FROM {messages} WHERE session_id = ? ORDER BY {message_order}"
                 found = [_message(dict(row), content[row["id"]]) for row in database.rows(sql, session["id"])]
-                items = list(self._session(session, found))
+                items = list(self._session(session, found, _forked_in(database, sessions, messages, session, found)))
                 yield Changed(name, None if self.state["unfinished"] else mark, items)
 
-    def _session(self, session: Record, messages: list[Record]) -> Iterator[Item]:
+    def _session(self, session: Record, messages: list[Record], forked_in: Sequence[str] = ()) -> Iterator[Item]:
         parent = label(session.get("parent_id"))
         self.state.update(session=label(session.get("id")), cwd=string(session.get("directory")), calls={})
         self.state.update(spawner=f"opencode-{parent}" if parent else "", unfinished=False, repeats={})
+        earlier_folders = [string(mapping(message.get("path")).get("cwd")) for message in messages]
+        self.state["folders"] = list(dict.fromkeys([self.state["cwd"], *filter(None, earlier_folders), *forked_in]))
         for message in messages:
             role = string(message.get("role"))
             # Rows change in place while a reply streams.
@@ -79,23 +83,36 @@ class Sessions(Conversation):
         if not re.match(_UNNAMED, string(session.get("title"))):
             yield from self.titled(session.get("title"), GENERATED)
 
-    def _turns(self, role: str, message: Record) -> Iterator[Item]:
-        # A fork copies messages under new ids, with their old times. Subagents may start alike at the same moment.
-        moment = (self.time(_created(message)), self.state["cwd"], self.state["spawner"] and self.session)
+    def _turns(self, role: str, message: Record) -> Iterator[Turn]:
+        self.time(_created(message))
+        name = label(message.get("id"))
         if role == "shell":
             command, output = string(message.get("command")), message.get("output")
-            yield from self.ran("shell", command, text_of(mapping(output).get("output", output)), (moment, command))
+            key = self._keys(name, [(moment, command) for moment in self._moments()])
+            yield from self.ran("shell", command, text_of(mapping(output).get("output", output)), key)
         elif role == "user" or (role == "assistant" and message.get("summary") is not True):
-            parts = blocks(message.get("content") or string(message.get("text")))
-            for part in parts:
+            for number, part in enumerate(blocks(message.get("content") or string(message.get("text")))):
                 if part.get("type") == "tool":
-                    yield from self._tool(part, moment)
+                    yield from self._tool(part, name)
                 elif part.get("type") == "text" and not (flag(part.get("synthetic")) or flag(part.get("ignored"))):
                     text = text_of(part.get("text"))
                     text = self.agent.typed(text) if role == "user" else text
-                    yield from self.said(role, text, self.nth(moment, role, text.strip()))
+                    copies = [self.nth(moment, role, text.strip()) for moment in self._moments()]
+                    keys = self._keys((name, part.get("id") or number), copies)
+                    if role == "user" and number == 0 and part.get("id"):
+                        keys.append((self.session, (name, 0)))  # its key in 2.x, which joins a prompt's parts
+                    yield from self.said(role, text, keys)
         elif role not in (*_SILENT_MESSAGES, "assistant") and not role.endswith("-switched"):
             self.unknown("message", role)
+
+    def _moments(self) -> list[object]:
+        """The current message's time, with its session and with each folder that it may have been written in."""
+        subagent = self.state["spawner"] and self.session  # several may start alike at the same moment
+        return [(self.time(None), place, subagent) for place in (self.session, *self.state["folders"])]
+
+    def _keys(self, row: object, copies: Sequence[object]) -> Keys:
+        """A turn's row outlasts an edit and a move. A fork or an upgrade copies it to another, with its old time."""
+        return Keys([(self.session, row), *copies])
 
     def use_of(self, tool: str, given: object) -> Use:
         """In 2.x, MCP tools are called from scripts."""
@@ -104,24 +121,36 @@ class Sessions(Conversation):
         servers = set(re.findall(r"\btools(?:\.|\[.)(\w+)", string(mapping(given).get("code"))))
         return Use("hippo" in servers, servers == {"hippo"})
 
-    def _tool(self, part: Record, moment: object) -> Iterator[Item]:
+    def _tool(self, part: Record, message_id: str) -> Iterator[Turn]:
         state, call_id = mapping(part.get("state")), part.get("callID") or part.get("id")
+        key = self._keys((message_id, call_id), [(moment, call_id) for moment in self._moments()])
         ended = state.get("status") in ("completed", "error")
         if ended or state.get("status") == "running":  # before that, its input is still arriving
-            yield self.called(part.get("tool") or part.get("name"), call_id, state.get("input"), (moment, call_id))
+            yield self.called(part.get("tool") or part.get("name"), call_id, state.get("input"), key)
         if not ended:
             self.state["unfinished"] = True
             return
         error = mapping(state.get("error")).get("message") or state.get("error")
         failed = state["status"] == "error" or bool(mapping(state.get("metadata")).get("exit"))
         text = text_of(error or state.get("output") or state.get("content"))
-        yield from self.returned(call_id, text, (moment, call_id), failed=failed)
+        yield from self.returned(call_id, text, key, failed=failed)
 
 
 def _message(row: Record, parts: list[Record]) -> Record:
     """One shape for both layouts: 1.x has the role in `data`, and 2.x may have the parts there."""
-    message = {"role": row.get("type"), "created": row.get("time_created"), **as_record(row.get("data"))}
+    message = {"id": row["id"], "role": row.get("type"), "created": row.get("time_created")}
+    message |= as_record(row.get("data"))
     return {**message, "content": parts} if parts else message
+
+
+def _forked_in(database: "Database", sessions: str, messages: str, session: Record, found: list[Record]) -> list[str]:
+    """The folders of the sessions that open with the same message, if that is older than this session, as in a fork."""
+    first = _created(found[0]) if found else None
+    if not first or first >= (parse_time(session.get("time_created")) or 0):
+        return []
+    sql = f"""SELECT DISTINCT directory FROM {sessions} s
+        WHERE EXISTS (SELECT 1 FROM {messages} WHERE session_id = s.id AND time_created = ?)"""
+    return [string(folder) for (folder,) in database.rows(sql, first)]
 
 
 def _created(message: Record) -> int | None:

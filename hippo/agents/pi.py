@@ -40,10 +40,15 @@ class Sessions(Conversation):
 
     def _name(self, turn: Turn, entry: str, number: int) -> None:
         """A fork keeps an entry's short id and its time. An old file has no ids, and gains some when it is opened."""
-        origin = self.own_id if entry else self.state.get("parent") or self.own_id
-        turn.identity = digest("pi", origin, turn.time, self.nth(turn.role, turn.text))
+        content = self.nth(turn.role, turn.text)
+        # Each old file gains ids of its own, so a fork's turn also goes by the name that it would have in the parent.
+        names = [
+            digest("pi", origin, turn.time, content) for origin in (self.state.get("parent"), self.own_id) if origin
+        ]
         if entry:
-            turn.aliases = (digest("pi", entry, turn.time, number, turn.text),)
+            names.append(digest("pi", entry, turn.time, number, turn.text))
+        turn.identity = names[0]
+        turn.aliases = tuple(names[1:])
 
     def _turns(self, message: Record) -> Iterator[Turn]:
         role, content = message.get("role"), message.get("content") or []

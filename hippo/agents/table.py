@@ -58,7 +58,7 @@ TABLE = {
     "pi": Row("${PI_CODING_AGENT_DIR:-~/.pi/agent}", ("sessions", "${PI_CODING_AGENT_SESSION_DIR}"), prefix="pi-"),
 }
 AGENTS = tuple(TABLE)
-READERS_VERSION = 1  # raise it when a reader makes more or better turns of the same bytes: all is then read again
+READERS_VERSION = 2  # raise it when a reader makes more or better turns of the same bytes: all is then read again
 _PREFIXES = tuple(row.prefix for row in TABLE.values() if row.prefix)
 
 
