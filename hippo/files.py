@@ -2,43 +2,73 @@
 
 import codecs
 import fcntl
+import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from hippo.errors import HippoError
 
 MAX_TEXT_BYTES = 16 << 20
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_ENCODINGS = ("ascii", "cp1252", *_UNICODE)
-# Python's own codecs for marked text would write it back in this machine's byte order.
-_AFTER_MARK = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-}
+# With every encoding that it knows, chardet takes short Windows-1252 notes for DOS, Mac or Greek ones.
+_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
+    cp1250 cp1251 cp1252 cp1254 cp1255 cp1256 cp1257 cp874 koi8-r cp932 euc_jis_2004 cp949 gb18030 big5hkscs""".split()
+_NOT_TEXT = "it is not text in a known encoding; save it as UTF-8"
+_TOML_STRING_OR_NO_BREAK_SPACE = r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'[^']*'|#.*)|\xa0"""
 
 
-def decode(data: bytes) -> tuple[str, bytes, str]:
-    """Text, byte-order mark and encoding, such that `mark + text.encode(encoding)` gives the bytes back."""
+class Decoded(NamedTuple):
+    """A file's text, and how to save it the same way: `mark + text.encode(encoding)`."""
+
+    text: str
+    mark: bytes  # the byte-order mark, if the file has one
+    encoding: str
+
+
+def decode(data: bytes) -> Decoded:
+    """The text of a file that a person saved, in the encoding that chardet finds. Raises ValueError if binary."""
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")  # so that an edit may add any character
-    with suppress(UnicodeDecodeError):
-        if "\0" not in (text := data.decode(encoding)):
-            mark = data[: len("".encode(encoding))]
-            return text, mark, _AFTER_MARK.get(mark, encoding)
-    raise ValueError("it is not text in a known encoding; save it as UTF-8")
+    if not found["encoding"]:
+        raise ValueError(_NOT_TEXT)
+    try:
+        return Decoded(data.decode(found["encoding"]), *_for_writing(data, found["encoding"]))
+    except UnicodeDecodeError:
+        raise ValueError(_NOT_TEXT) from None
+
+
+def _for_writing(data: bytes, encoding: str) -> tuple[bytes, str]:
+    """The mark and the codec that write an edited text as `data` was written."""
+    mark = data[: len("".encode(encoding))]
+    if encoding in ("utf-16", "utf-32"):  # these codecs would write in this machine's byte order
+        return mark, f"{encoding}-le" if mark.startswith(codecs.BOM_LE) else f"{encoding}-be"
+    return mark, "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding  # an edit may add any character
+
+
+def decode_unicode(data: bytes) -> str:
+    """The text of JSON or TOML, which are Unicode by their standards. A byte that is not reads as Windows-1252.
+
+    Every hook reads the settings, and chardet would take a tenth of a second to load.
+    """
+    return data.decode(json.detect_encoding(data), AS_WINDOWS_1252)
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+AS_WINDOWS_1252 = "hippo.windows-1252"  # for the `errors` argument of a decoder
+codecs.register_error(AS_WINDOWS_1252, _as_windows_1252)
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
-    """A regular file's content. A pipe or a device in its place would never end."""
+    """A regular file's content. A pipe or a device is refused, as reading it might never end."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise HippoError(f"{path}: it is not a regular file")
@@ -54,23 +84,28 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A text file's content with `\\n` line ends, whatever its encoding."""
     try:
-        return decode(read_bytes(path, limit))[0].replace("\r\n", "\n").replace("\r", "\n")
+        return _with_newlines(decode(read_bytes(path, limit)).text)
     except ValueError as error:
         raise HippoError(f"{path}: {error}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's values. No-break spaces, as in text copied from a web page, count as spaces outside strings."""
     import tomllib
 
+    text = _with_newlines(decode_unicode(read_bytes(path)))
+    if "\xa0" in text:
+        text = re.sub(_TOML_STRING_OR_NO_BREAK_SPACE, lambda found: found[1] or " ", text)
     try:
-        # Every hook reads the settings, so a file that keeps to the standard is spared the import of chardet.
-        with suppress(ValueError):
-            return tomllib.loads(read_bytes(path).decode())
-        return tomllib.loads(read_text(path).replace("\xa0", " "))  # text copied from a web page has no-break spaces
+        return tomllib.loads(text)
     except ValueError as error:
         raise HippoError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise HippoError(f"{path}: not valid TOML: it is nested too deeply") from None
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
@@ -102,6 +137,7 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
 
 
 def append_private(path: Path, text: str) -> None:
+    """Add text to the end of a file. A new file can be read by its owner alone."""
     with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
         file.write(text.encode())
 
