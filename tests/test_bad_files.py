@@ -113,10 +113,10 @@ def test_state_and_records(hippo, run, name, commands):
 
 def test_a_wrong_type_deep_in_a_record_is_named_and_the_rest_is_kept(hippo, run):
     Studio(hippo)
-    hippo.write(".hippo/sessions/s1.json", json.dumps({"id": "s1", "events": [{"prompt": "fire it", "paths": [1]}]}))
+    hippo.write(".hippo/sessions/s1.json", json.dumps({"id": "s1", "task": "fire it", "events": [{"paths": [1]}]}))
     code, stdout, stderr = run("served", "--json")
     assert not code and "fire it" in stdout
-    assert len(stderr.splitlines()) == 1 and "s1.json: an item of paths should be text" in stderr
+    assert len(stderr.splitlines()) == 1 and "s1.json: the key 'events' is damaged" in stderr and "paths[0]" in stderr
 
 
 def test_frontmatter(hippo, run):
