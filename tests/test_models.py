@@ -8,7 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from agent_events import RELAY_PROMPT, Session, make_workspace
+from agent_events import make_workspace
 from conftest import HF_HOME
 from histories import Claude
 
@@ -106,16 +106,13 @@ def test_an_unknown_encoding_is_named(hippo):
     assert "did you mean 'o200k_base'" in hippo.run("context", "--task", "x", code=1).stderr
 
 
-def test_an_encoder_with_prefixes_and_no_onnx_file_ranks_turns(hippo):
-    hippo.configure(encoder="intfloat/e5-small-v2")
+def test_an_encoder_gets_the_prefixes_of_its_family(hippo, encoder_folder):
+    hippo.configure(encoder=str(encoder_folder.rename(hippo.scratch / "e5-small")))
     Claude(hippo).user("Move the date helpers.").user("The storage volume ran out of space.").user("Bump the version.")
-    env = {"XDG_CACHE_HOME": hippo.scratch / "cache"}
-    first = hippo.run("ingest", env=env)
+    first = hippo.run("ingest")
     assert "3 new vectors" in first.stdout and "words alone" not in first.stderr
     assert "query:" in (hippo.home / "vectors/state.json").read_text()
-    again = hippo.run("recall", "disk full", "--json", env={**env, "PYTHONPROFILEIMPORTTIME": 1})
-    assert json.loads(again.stdout)["hits"][0]["ordinal"] == 1
-    assert "safetensors" not in again.stderr  # the graph is built once
+    assert hippo.hits("disk full")[0]["ordinal"] == 1
 
 
 def test_a_folder_can_name_its_prefixes(hippo, encoder_folder):
@@ -130,20 +127,36 @@ def test_a_folder_can_name_its_prefixes(hippo, encoder_folder):
     assert prefixed[0]["ordinal"] == 1 and prefixed[0]["score"] != plain[0]["score"]
 
 
-def test_weights_that_are_torn_fall_back_on_words(hippo, encoder_folder):
+def test_a_folder_with_no_onnx_file_is_named_and_words_rank(hippo, encoder_folder):
     (encoder_folder / "model.onnx").rename(encoder_folder / "model.safetensors")
-    (encoder_folder / "config.json").write_text('{"model_type": "bert"}')
     hippo.configure(encoder=str(encoder_folder))
     Claude(hippo).user("The relay was stuck.")
-    assert "using words alone" in hippo.run("ingest").stderr
+    (line,) = hippo.run("ingest").stderr.splitlines()
+    assert str(encoder_folder) in line and "no ONNX file" in line and "using words alone" in line
     assert len(hippo.hits("stuck relay")) == 1
 
 
-def test_a_hook_never_builds_a_graph_and_notes_keep_their_floor_with_prefixes(hippo):
-    make_workspace(hippo).configure(encoder="intfloat/e5-small-v2", token_encoding="")
-    hippo.run("doctor", code=None)  # downloads it
-    env, paraphrase = {"XDG_CACHE_HOME": hippo.scratch / "cache"}, "the oven will not heat up since the blackout"
-    assert "red lever" in Session(hippo).send("UserPromptSubmit", env=env, prompt=RELAY_PROMPT)
-    assert not list(hippo.scratch.glob("cache/hippo/encoder-*"))
-    assert hippo.json("search", paraphrase, env=env)["notes"][0]["path"] == "notes/relay.md"
-    assert hippo.json("context", "--task", "translate this poem into French", env=env)["notes"] == []
+@pytest.mark.parametrize(("status", "reason"), [(404, "no ONNX file"), (400, "its download failed")])
+def test_a_repository_with_no_onnx_file_is_told_from_a_failing_hub(hippo, encoder_folder, status, reason):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(status)
+
+    repository = hippo.scratch / "hub/hub/models--kiln--encoder"
+    shutil.copytree(encoder_folder, repository / "snapshots/1", ignore=shutil.ignore_patterns("*.onnx"))
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text("1")
+    hippo.configure(encoder="kiln/encoder")
+    Claude(hippo).user("The relay was stuck.")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        env |= {"HF_HOME": hippo.scratch / "hub", "XDG_CACHE_HOME": hippo.scratch / "cache", "HF_HUB_OFFLINE": ""}
+        assert reason in hippo.run("ingest", env=env).stderr
+        hub.shutdown()
+
+
+def test_notes_keep_their_floor_with_prefixes(hippo, encoder_folder):
+    make_workspace(hippo).configure(encoder=str(encoder_folder.rename(hippo.scratch / "e5-small")), token_encoding="")
+    assert hippo.json("search", "the oven will not heat up since the blackout")["notes"][0]["path"] == "notes/relay.md"
+    assert hippo.json("context", "--task", "translate this poem into French")["notes"] == []

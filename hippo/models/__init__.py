@@ -1,1 +1,1 @@
-"""The local encoder, the token counter, and the adapter for `model_command`."""
+"""The models that run on this machine: the sentence encoder and the token counter."""

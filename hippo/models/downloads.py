@@ -1,17 +1,20 @@
-"""Model files in the user's cache: downloaded once, and not asked for again soon after a failure."""
+"""Finding the files of an encoder or a vocabulary. Each is downloaded once, and a failed download waits a day."""
 
+import json
 import os
+import re
 import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from hippo.errors import HippoError
 
 T = TypeVar("T")
 RETRY_AFTER_SECONDS = 24 * 3600
+_NOT_THERE = (401, 403, 404)  # the hub and its mirrors answer any of these for a name that they do not know
 
 
 class Downloads(NamedTuple):
@@ -32,7 +35,7 @@ class Downloads(NamedTuple):
         try:
             result = fetch()
         except Exception as error:  # each client library has its own family of network errors
-            reason = f"its download failed ({type(error).__name__})"
+            reason = str(error) if isinstance(error, HippoError) else f"its download failed ({type(error).__name__})"
             with suppress(OSError):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 failure.write_text(reason)
@@ -41,8 +44,13 @@ class Downloads(NamedTuple):
             failure.unlink()
         return result
 
-    def locate(self, source: str, *choices: str, retry: bool = False, along: tuple[str, ...] = ()) -> Path:
-        """The first of some files that a folder or a hub repository holds. A download brings any of `along` too."""
+    def locate(
+        self, source: str, *choices: str, retry: bool = False, along: tuple[str, ...] = (), missing: str = ""
+    ) -> Path:
+        """The first of some files that a folder or a hub repository holds.
+
+        A download brings any of `along` too. `missing` is the reason to give if the source has none of the files.
+        """
         folder = Path(os.path.expanduser(source))
         local = source.startswith(("/", ".", "~")) or os.path.isdir(folder)
         if not local:
@@ -54,24 +62,77 @@ class Downloads(NamedTuple):
             if os.path.isfile(folder / name):
                 return folder / name
         if local:
-            raise HippoError(f"{folder} holds no {choices[0]}")
+            raise HippoError(missing or f"{folder} holds no {choices[0]}")
         if self.hub_offline:
             raise HippoError("it is not downloaded, and HF_HUB_OFFLINE is set")
-        return self.attempt(source, lambda: self._download(source, choices, along), retry=retry)
+        return self.attempt(source, lambda: self._download(source, choices, along, missing), retry=retry)
 
-    def _download(self, repository: str, choices: tuple[str, ...], along: tuple[str, ...]) -> Path:
+    def _download(self, repository: str, choices: tuple[str, ...], along: tuple[str, ...], missing: str) -> Path:
         from huggingface_hub import hf_hub_download
 
         def fetch_if_there(name: str) -> str | None:
             try:
                 return hf_hub_download(repository, name, cache_dir=self.hub)
             except Exception as error:
-                # Only the hub's "no such file" makes the next name worth a try.
-                if not any(hasattr(cause, "response") for cause in (error, error.__cause__)):
+                if _status(error) not in _NOT_THERE:
                     raise
                 return None
 
         for name in along:
             fetch_if_there(name)
-        found = next(filter(None, map(fetch_if_there, choices[:-1])), None)
-        return Path(found or hf_hub_download(repository, choices[-1], cache_dir=self.hub))
+        if found := next(filter(None, map(fetch_if_there, choices)), None):
+            return Path(found)
+        raise HippoError(missing or f"its download failed (the hub has no {choices[0]} under that name)")
+
+
+def _status(error: Exception) -> int | None:
+    """The HTTP status that caused a download to fail, if the server answered at all."""
+    response = getattr(error, "response", getattr(error.__cause__, "response", None))
+    return getattr(response, "status_code", None)
+
+
+_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_NO_GRAPH = "it has no ONNX file, so name a copy of it that has one"
+_PROMPTS = "config_sentence_transformers.json"
+
+
+class Prefixes(NamedTuple):
+    """What an encoder was trained to find in front of each text."""
+
+    query: str = ""
+    passage: str = ""
+
+
+# For encoders whose files do not give their prefixes, by a pattern in the encoder's name.
+_FAMILIES = {
+    r"(?<![a-z0-9])e5(?![a-z0-9])": Prefixes("query: ", "passage: "),
+    r"nomic-embed": Prefixes("search_query: ", "search_document: "),
+}
+
+
+class EncoderFiles(NamedTuple):
+    model: Path  # an ONNX file
+    tokenizer: Path
+    prefixes: Prefixes
+
+
+def find_encoder(name: str, downloads: Downloads, *, retry: bool) -> EncoderFiles:
+    """An encoder's files, found without loading it. `name` is a hub repository or a folder."""
+    tokenizer = downloads.locate(name, "tokenizer.json", retry=retry, along=(_PROMPTS,))
+    model = downloads.locate(name, *_GRAPHS, retry=retry, missing=_NO_GRAPH)
+    return EncoderFiles(model, tokenizer, _prefixes(name, tokenizer.parent))
+
+
+def _prefixes(name: str, folder: Path) -> Prefixes:
+    prompts = _read_json(folder / _PROMPTS).get("prompts")
+    if isinstance(prompts, dict) and any(prompts.values()):
+        return Prefixes(str(prompts.get("query") or ""), str(prompts.get("passage") or prompts.get("document") or ""))
+    # A snapshot in the hub's cache is named by its commit, and its repository is two folders up.
+    model = folder.parent.parent.name if folder.parent.name == "snapshots" else Path(name).name
+    return next((found for pattern, found in _FAMILIES.items() if re.search(pattern, model.lower())), Prefixes())
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(file.read_bytes()))
+    return {}

@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hippo.errors import HippoError
-from hippo.models.downloads import Downloads
-from hippo.models.encoder_files import WEIGHTS, EncoderFiles
+from hippo.models.downloads import Downloads, EncoderFiles
 
 Floats = NDArray[np.float32]
 MAX_TOKENS = 256
@@ -39,14 +37,14 @@ _UNRELATED = (
 class Encoded(NamedTuple):
     sentence: Floats  # of unit length
     tokens: Floats  # one unit vector for each of `pieces`
-    pieces: list[str]
+    pieces: list[str]  # the text's tokens, as the encoder's vocabulary spells them
 
 
 class Encoder:
     """Encodes each text alone, several at once.
 
     A quantised model scales its activations over the whole batch, so a batched text's vector would depend on its
-    neighbours, and ranking on the order of ingests. One text a thread is just as fast as length-sorted batches.
+    neighbours, and ranking on the order of ingests. One text for each thread is just as fast as length-sorted batches.
     """
 
     def __init__(self, files: EncoderFiles, tokenizer: Future[Any], downloads: Downloads) -> None:
@@ -59,7 +57,7 @@ class Encoder:
         self.width = self._run(self._ids("a")).shape[1]
 
     def encode(self, text: str, max_tokens: int = MAX_TOKENS, *, query: bool = False) -> Encoded:
-        """A `query` is what is searched with, and any other text what is searched. Most encoders make no difference."""
+        """The vectors of a text and of its tokens. Some encoders treat a `query` differently from what is searched."""
         prefix = self._prefixes.query if query else self._prefixes.passage
         ids = self._ids(prefix + text[: max_tokens * 16])
         if len(ids) > max_tokens:
@@ -93,18 +91,21 @@ class Encoder:
         return np.asarray(self._session.run(None, {name: feed[name] for name in self._inputs})[0][0])
 
     def _find_centre(self, prefix: str) -> Floats:
-        """Encoders with prefixes give even unrelated texts a cosine of 0.7 or more, where the rankers' floors expect
-        about 0. Measuring from the centre of all texts puts them on that scale."""
+        """The mean vector of some unrelated texts, to be subtracted from every vector.
+
+        Encoders with prefixes give even unrelated texts a cosine of 0.7 or more, and the rankers expect about 0.
+        """
         return np.asarray(np.mean([self._run(self._ids(prefix + text)).mean(axis=0) for text in _UNRELATED], axis=0))
 
 
 def unit(vectors: Floats) -> Floats:
+    """The vectors scaled to a length of 1."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-9), dtype=np.float32)
 
 
 def compact(vectors: Floats) -> NDArray[np.int8]:
-    """One byte a dimension. Only the direction matters, so `unit` undoes it."""
+    """The vectors with one byte for each dimension. Only the direction matters, so `unit` undoes it."""
     peak = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)
     return np.asarray(np.rint(vectors * (127 / peak)), dtype=np.int8)
 
@@ -114,7 +115,7 @@ def _open_session(model: Path, downloads: Downloads) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    def session(source: str | bytes, level: Any, save_in: Path | None = None) -> Any:
+    def session(source: Path, level: Any, save_in: Path | None = None) -> Any:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
@@ -123,7 +124,7 @@ def _open_session(model: Path, downloads: Downloads) -> Any:
             options.optimized_model_filepath = str(save_in / "graph.onnx")
             # Weights in a file of their own are mapped, not read.
             options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
-        return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(str(source), options, providers=["CPUExecutionProvider"])
 
     # Optimising the graph is two thirds of the load time, so the result is kept.
     levels = onnxruntime.GraphOptimizationLevel
@@ -131,28 +132,17 @@ def _open_session(model: Path, downloads: Downloads) -> Any:
     identity = f"{model} {status.st_size} {status.st_mtime_ns} {onnxruntime.__version__} {platform.machine()}"
     kept = downloads.folder / f"encoder-{zlib.crc32(os.fsencode(identity)):08x}"
     with suppress(Exception):  # onnxruntime's errors share no base class
-        return session(str(kept / "graph.onnx"), levels.ORT_DISABLE_ALL)
+        return session(kept / "graph.onnx", levels.ORT_DISABLE_ALL)
     import shutil
 
-    source = _graph_of(model, downloads)
     draft = kept.with_name(f"draft-{os.urandom(6).hex()}")
     try:
         draft.mkdir(parents=True)
-        opened = session(source, levels.ORT_ENABLE_EXTENDED, draft)
+        opened = session(model, levels.ORT_ENABLE_EXTENDED, draft)
         shutil.rmtree(kept, ignore_errors=True)
         draft.rename(kept)
         return opened
     except Exception:
-        return session(source, levels.ORT_ENABLE_EXTENDED)
+        return session(model, levels.ORT_ENABLE_EXTENDED)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-
-
-def _graph_of(model: Path, downloads: Downloads) -> str | bytes:
-    if model.name != WEIGHTS:
-        return str(model)
-    if not downloads.allowed:  # what has no time for a download, such as a hook, has none for this either
-        raise HippoError("its graph is not built yet")
-    from hippo.models.bert_graph import build_graph
-
-    return build_graph(model)

@@ -4,8 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
-from hippo.models.downloads import Downloads
-from hippo.models.encoder_files import EncoderFiles, find_encoder
+from hippo.models.downloads import Downloads, EncoderFiles, find_encoder
 from hippo.models.tokens import check_encoding, estimate, load_encoding
 from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Warn
 
@@ -26,10 +25,14 @@ class Models:
         strict: bool = False,  # fail instead of falling back
         retry_encoder: bool = False,
     ) -> None:
-        self.downloads, self.warn = downloads, warn
-        self.encoder_name, self.encoding_name = encoder_name, encoding_name
-        self.strict, self.retry_encoder = strict, retry_encoder
-        self.encoder_problem = self.encoding_problem = ""
+        self.downloads = downloads
+        self.warn = warn
+        self.encoder_name = encoder_name
+        self.encoding_name = encoding_name
+        self.strict = strict
+        self.retry_encoder = retry_encoder
+        self.encoder_problem = ""
+        self.encoding_problem = ""
 
     @cached_property
     def _encoder_files(self) -> EncoderFiles | None:
@@ -43,7 +46,7 @@ class Models:
 
     @cached_property
     def encoder_id(self) -> str:
-        """What stored vectors are labelled with, told without loading the model. Empty where there is none."""
+        """The label of this encoder's stored vectors, found without loading it. Empty if there is no encoder."""
         if not self._encoder_files:
             return ""
         model, _, prefixes = self._encoder_files
@@ -76,8 +79,10 @@ class Models:
         self.warn(f"{self.encoder_problem}; using words alone (`hippo doctor` tries again)")
 
     def use_encoding(self, name: str) -> None:
+        """Count tokens with another encoding from now on."""
         if name != self.encoding_name:
-            self.encoding_name, self.encoding_problem = name, ""
+            self.encoding_name = name
+            self.encoding_problem = ""
             vars(self).pop("encoding", None)
 
     @cached_property

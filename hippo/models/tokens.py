@@ -23,7 +23,7 @@ _ENCODED = rb"[A-Za-z0-9+]{24,}"  # hashes and base64, which come close to a tok
 
 
 def estimate(text: str) -> int:
-    """About a fifth over GPT-2's count on English notes, and GPT-2 splits finer than the newer vocabularies."""
+    """A token count that needs no vocabulary. On English notes it is about a fifth over GPT-2's, itself a high one."""
     total = 0
     for line in text.encode(errors="replace").splitlines(keepends=True):
         plain = re.sub(_ENCODED, b"", line)
@@ -37,6 +37,7 @@ def estimate(text: str) -> int:
 
 
 def check_encoding(name: str) -> None:
+    """Raise HippoError if the name can be neither an encoding, nor a hub repository, nor a folder."""
     if name not in _BUILT_IN and "/" not in name:
         raise HippoError(
             f"unknown token_encoding {name!r}{suggest(name, _BUILT_IN)}: name a tiktoken encoding, "
