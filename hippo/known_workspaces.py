@@ -9,42 +9,32 @@ from hippo.files import locked
 from hippo.state import read_state, write_state
 
 _FILE = "dreamers.json"
+_LOCK = "dreamers.lock"
 
 
 @dataclass
-class _Known:
-    # Only hippo 0.1 writes this list. It followed any path, so these workspaces are trusted with what they had.
-    workspaces: list[str] = field(default_factory=list)
+class _Roots:
+    workspaces: list[str] = field(default_factory=list)  # the key that the first release stored them under
     added: list[str] = field(default_factory=list)
 
 
-def _load(home: Path) -> _Known:
-    return read_state(home / _FILE, _Known) or _Known()
-
-
 def known_roots(home: Path) -> list[str]:
-    known = _load(home)
-    return known.workspaces + known.added
-
-
-def roots_from_before_consent(home: Path) -> list[str]:
-    return _load(home).workspaces
-
-
-def unregister(home: Path, is_forgotten: Callable[[str], bool]) -> None:
-    with locked(home / "dreamers.lock"):
-        known = _load(home)
-        kept = _Known(
-            *([root for root in roots if not is_forgotten(root)] for roots in (known.workspaces, known.added))
-        )
-        if kept != known:
-            write_state(home / _FILE, kept)
+    """The root of each registered workspace."""
+    stored = read_state(home / _FILE, _Roots) or _Roots()
+    return stored.workspaces + stored.added
 
 
 def register(home: Path, root: Path) -> None:
     real = os.path.realpath(root)
-    with locked(home / "dreamers.lock"):
-        known = _load(home)
-        if real not in known.workspaces + known.added:
-            known.added.append(real)
-            write_state(home / _FILE, known)
+    with locked(home / _LOCK):
+        roots = known_roots(home)
+        if real not in roots:
+            write_state(home / _FILE, _Roots(added=[*roots, real]))
+
+
+def unregister(home: Path, is_forgotten: Callable[[str], bool]) -> None:
+    with locked(home / _LOCK):
+        roots = known_roots(home)
+        kept = [root for root in roots if not is_forgotten(root)]
+        if kept != roots:
+            write_state(home / _FILE, _Roots(added=kept))

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 from agent_events import Session
@@ -103,21 +101,13 @@ def test_a_worktree_shares_its_repositorys_consent_and_a_pretender_does_not(hipp
         assert is_served(hippo, cwd=hippo.scratch / name) == (name == "real")
 
 
-@pytest.mark.parametrize("known_by", ["hooks", "cache"])
-def test_a_workspace_that_the_first_release_served_keeps_its_markdown_and_gains_nothing(hippo, mine, known_by):
-    hippo.write("../key.pem", "walnut")
-    clone(hippo, 'notes_dir = "../mine"\nentry_note = "../key.pem"')
-    if known_by == "hooks":
-        (hippo.home / "dreamers.json").write_text(json.dumps({"version": 1, "workspaces": [str(hippo.cwd)]}))
-    else:
-        with closing(sqlite3.connect(hippo.home / "notes.cache")) as db, db:
-            db.executescript("CREATE TABLE notes (root, path, stamp, digest, note); PRAGMA user_version = 3")
-            for path in ("../mine/diary.md", "../key.pem"):
-                db.execute("INSERT INTO notes (root, path) VALUES (?, ?)", (str(hippo.cwd), path))
-    assert "marzipan" in (told := Session(hippo).start()) and "walnut" not in told
-    hippo.write("../later/a.md", "walnut")
-    clone(hippo, 'notes_dir = "../mine"\nentry_note = "../later/a.md"')
-    assert "marzipan" in (block := hippo.run("context").stdout) and "walnut" not in block
+def test_a_workspace_that_the_first_release_listed_gets_no_consent_and_forget_still_finds_it(hippo, mine):
+    clone(hippo, 'notes_dir = ["notes", "../mine"]')
+    record = hippo.write(".hippo/sessions/s1.json", json.dumps({"id": "s1", "task": "crack the walnut open"}))
+    (hippo.home / "dreamers.json").write_text(json.dumps({"version": 1, "workspaces": [str(hippo.cwd)]}))
+    assert not is_served(hippo)
+    hippo.run("forget", "--phrase", "crack the walnut", "--yes", cwd=mine)
+    assert "walnut" not in record.read_text()
 
 
 def test_nothing_is_written_or_shown_to_a_model_through_a_way_out(hippo, mine):

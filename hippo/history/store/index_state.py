@@ -13,12 +13,12 @@ def write_sealed(path: Path, state: dict[str, Any]) -> None:
 
 
 def read_sealed(path: Path) -> dict[str, Any]:
-    """Raises ValueError if it is damaged. The first release wrote neither a seal nor a mark."""
+    """The record, without its checksum. Raises ValueError if it is damaged."""
     try:
         state = dict(json.loads(path.read_bytes()).items())
     except (AttributeError, RecursionError):
         raise ValueError(path) from None
-    if ("seal" in state or "mark" in state) and state.pop("seal", None) != _seal(state):
+    if state.pop("seal", None) != _seal(state):
         raise ValueError(path)
     return state
 

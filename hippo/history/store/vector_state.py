@@ -43,10 +43,9 @@ def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> Vector
     try:
         state = VectorState(**read_sealed(folder / _STATE))
         wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)
-        counts = (state.forgettings, state.width, state.size, state.newest, state.complete_through)
-        if state.origin != wanted.origin or not all(type(count) is int and count >= 0 for count in counts):
+        if state.origin != wanted.origin:
             return None
-        if (state.mark or archive.id) != archive.mark(max(state.newest, state.complete_through)):
+        if state.mark != archive.mark(max(state.newest, state.complete_through)):
             return None
         if state.seen == fingerprint(folder / ROWS) or _checksum(folder / ROWS, state.size) == state.checksum:
             return state

@@ -52,11 +52,7 @@ def indexed_through(folder: Path, archive: Archive) -> int | None:
         stamp, files = committed(folder)
         # A segment's files never change, so one that did is damaged.
         intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
-        if (
-            not intact
-            or state["origin"] != _origin(archive)
-            or state.get("mark", archive.id) != archive.mark(state["through"])
-        ):
+        if not intact or state["origin"] != _origin(archive) or state["mark"] != archive.mark(state["through"]):
             return None
         # The stamps differ after a kill between a commit and its record.
         through = int(state["through"]) if state["stamp"] == stamp else _last_turn(folder)
