@@ -1,4 +1,4 @@
-"""Whose a path is. A checkout may be a stranger's, so neither its settings nor its links may lead hippo out of it."""
+"""Keeping paths inside a workspace. A checkout may be a stranger's, so its settings and links may not lead out."""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hippo.errors import HippoError
 
-MARKDOWN = (".md", ".mdc")
+MARKDOWN = (".md", ".mdc")  # the endings, in any letter case, of the files that can be notes
 _LINKED = "leads through a link in .hippo, which is never followed; remove the link"
 
 
@@ -36,7 +36,7 @@ def resolve(path: Path, roots: Iterable[Path], trusted: Iterable[str]) -> Path:
 
 
 def private_path(root: Path, *names: str) -> Path:
-    """A place for hippo's own files. These get written and deleted, so no link under `.hippo/` is followed at all."""
+    """The path of one of hippo's own files under `.hippo/`. These get written and deleted, so no link is followed."""
     path = root / ".hippo"
     if os.path.islink(path):
         resolve(path, [root], [])
@@ -50,7 +50,10 @@ def private_path(root: Path, *names: str) -> Path:
 
 
 def _real(path: Path) -> Path:
-    """The path need not exist. A lax `realpath` alone gives up at a loop or a very long name, and hides the rest."""
+    """A path with all its links followed. It need not exist.
+
+    Unless it is strict, `realpath` stops silently at a loop or a very long name, and leaves the later links in place.
+    """
     try:
         real = os.path.realpath(path)
         for checked in (path, real):

@@ -17,7 +17,6 @@ MAX_TEXT_BYTES = 16 << 20
 # With every encoding that it knows, chardet takes short Windows-1252 notes for DOS, Mac or Greek ones.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
     cp1250 cp1251 cp1252 cp1254 cp1255 cp1256 cp1257 cp874 koi8-r cp932 euc_jis_2004 cp949 gb18030 big5hkscs""".split()
-_NOT_TEXT = "it is not text in a known encoding; save it as UTF-8"
 _TOML_STRING_OR_NO_BREAK_SPACE = r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'[^']*'|#.*)|\xa0"""
 
 
@@ -34,12 +33,11 @@ def decode(data: bytes) -> Decoded:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    if not found["encoding"]:
-        raise ValueError(_NOT_TEXT)
+    encoding = found["encoding"] or "ascii"  # chardet names none for ASCII with many control characters
     try:
-        return Decoded(data.decode(found["encoding"]), *_for_writing(data, found["encoding"]))
+        return Decoded(data.decode(encoding), *_for_writing(data, encoding))
     except UnicodeDecodeError:
-        raise ValueError(_NOT_TEXT) from None
+        raise ValueError("it is not text in a known encoding; save it as UTF-8") from None
 
 
 def _for_writing(data: bytes, encoding: str) -> tuple[bytes, str]:

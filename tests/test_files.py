@@ -1,5 +1,6 @@
 """Bytes become the text that was saved, and that text becomes the same bytes again."""
 
+import gzip
 import random
 
 import pytest
@@ -51,7 +52,9 @@ def test_notes_in_other_scripts_are_served_and_written_back_as_saved(hippo, enco
     assert found.mark + found.text.encode(found.encoding) == data
 
 
-@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", bytes(100), bytes(range(256))])
+@pytest.mark.parametrize(
+    "data", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", gzip.compress(b"# Firing", mtime=0), bytes(range(256))]
+)
 def test_what_is_not_text_is_refused(data):
     with pytest.raises(ValueError, match="save it as UTF-8"):
         decode(data)

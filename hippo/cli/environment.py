@@ -79,7 +79,7 @@ def current_project() -> str:
 
 def workspace_at(folder: Path, warn: Warn) -> Workspace | None:
     """With the user's consent to the paths that leave it."""
-    from hippo.notes.consent import with_consent
+    from hippo.notes.listing import with_consent
 
     workspace = find_workspace(folder, warn)
     return workspace and with_consent(home_path(), workspace, warn)

@@ -7,9 +7,9 @@ from hippo.cli.options import Option
 from hippo.cli.terminal import say, warn
 from hippo.errors import HippoError
 from hippo.history import open_history
-from hippo.notes.consent import give_consent
+from hippo.notes.init import init_config, init_workspace, named_targets
 from hippo.notes.library import open_library
-from hippo.notes.setup import init_config, init_workspace, named_targets
+from hippo.notes.listing import give_consent
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import load_workspace
 from hippo.text.words import counted, first_few
@@ -35,7 +35,8 @@ def command(
       hippo init
       hippo init --notes-dir handbook --entry-note handbook/index.md
     """
-    root, home = environment.current_folder(), environment.load_home(warn)
+    root = environment.current_folder()
+    home = environment.load_home(warn)
     added = [os.path.abspath(os.path.expanduser(folder)) for folder in add_root or []]
     made = init_workspace(root, notes_dir or [], entry_note)
     if (notes_dir or entry_note) and root / WORKSPACE_FILE not in made:

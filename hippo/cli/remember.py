@@ -45,7 +45,7 @@ def command(
         workspace = environment.require_workspace(warn)
     if text == "-":
         try:
-            text = decode(sys.stdin.buffer.read())[0]
+            text = decode(sys.stdin.buffer.read()).text
         except ValueError as error:
             raise HippoError(f"stdin: {error}") from None
     redact = home.redactor().redact

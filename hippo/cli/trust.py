@@ -4,8 +4,7 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Option, Yes
 from hippo.cli.terminal import confirm, say, warn
-from hippo.notes.consent import give_consent, withdraw_consent
-from hippo.notes.places import survey
+from hippo.notes.listing import give_consent, list_notes, withdraw_consent
 from hippo.settings import Workspace
 from hippo.text.words import counted
 
@@ -24,7 +23,8 @@ def command(
       hippo trust
       hippo trust --revoke
     """
-    home, workspace = environment.load_home(warn), environment.require_workspace(warn)
+    home = environment.load_home(warn)
+    workspace = environment.require_workspace(warn)
     home.create()
     if revoke:
         withdraw_consent(home.path, workspace)
@@ -50,6 +50,6 @@ def _awaiting(workspace: Workspace) -> dict[str, Path]:
     """Each target that needs consent, with the path that leads there."""
     from hippo.eval.cases import DEFAULT_FILE
 
-    found = survey(workspace, warn)
+    found = list_notes(workspace, warn)
     found.admits(workspace, workspace.root / DEFAULT_FILE)
     return found.outside

@@ -18,9 +18,9 @@ from hippo.home import Home
 from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.llm.command import PROPOSER, REVIEWER, Ask
-from hippo.notes.health import ailments
+from hippo.notes.health import note_problems
 from hippo.notes.library import open_library
-from hippo.notes.places import token_encoding
+from hippo.notes.listing import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
 from hippo.redact.redactor import Redactor
 from hippo.settings import Workspace, ignore_warning
@@ -190,7 +190,7 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
     with open_library(home, workspace, cached=False) as library:
         findings = [from_error("notes", FAULT, problem, "correct that file") for problem in library.problems]
         findings += [
-            Finding("notes", ADVICE, f"{note.path}: {what}", fix) for note, what, fix in ailments(library, now)
+            Finding("notes", ADVICE, f"{note.path}: {what}", fix) for note, what, fix in note_problems(library, now)
         ]
     read = [workspace.path_of(name) for name in workspace.notes_dir]
     for folder in nested_rule_folders(workspace.root):

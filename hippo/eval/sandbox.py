@@ -15,8 +15,8 @@ from hippo.history import History, open_history
 from hippo.history.copying import copy_home, temporary_folder
 from hippo.home import Home
 from hippo.models.local import Models
+from hippo.notes.init import init_workspace
 from hippo.notes.note_files import notes_to_check
-from hippo.notes.setup import init_workspace
 from hippo.progress import Progress
 from hippo.settings import Config, Warn, Workspace, load_workspace
 

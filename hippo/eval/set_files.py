@@ -14,8 +14,8 @@ from hippo.boundary import MARKDOWN
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import Checks, quoted
 from hippo.files import read_text
+from hippo.notes.listing import same_name
 from hippo.notes.note import MAX_NOTE_BYTES
-from hippo.notes.places import same_name
 from hippo.redact.redactor import find_credential
 from hippo.text.digests import digest
 

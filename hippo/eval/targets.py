@@ -7,8 +7,8 @@ from hippo.context.audience import Audience
 from hippo.errors import HippoError, suggest
 from hippo.eval.checks import quoted
 from hippo.eval.shown import Target
+from hippo.notes.listing import same_name
 from hippo.notes.note import Note
-from hippo.notes.places import same_name
 
 
 def find_target(written: str, notes: Sequence[Note], audience: Audience) -> Target:

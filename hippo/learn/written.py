@@ -13,9 +13,9 @@ from hippo.llm.prompts import count_tokens, fenced
 from hippo.notes.agreement import compare
 from hippo.notes.claims import claim_spans
 from hippo.notes.library import Library
+from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.note_files import AGENT_NOTES
-from hippo.notes.places import AGENT_FILES
 from hippo.text.bm25 import BM25
 from hippo.text.markdown import blocks
 from hippo.text.phrases import loosely

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from hippo.models.local import Models
 from hippo.notes.note import Note
+from hippo.text.phrases import caseless
 from hippo.text.values import numbers
 from hippo.text.words import keywords, word_overlap
 
-SAME_WORDS, SAME_MEANING = 0.8, 0.86  # shared keywords (Dice's coefficient), and the sentences' cosine
+_MIN_OVERLAP = 0.8  # of two passages' keywords (Dice's coefficient), for them to be on the same matter
+_MIN_COSINE = 0.86  # or else, of their vectors
 _COMPARED_BY_MEANING = 24
 _NEGATION = re.compile(
     r"\b(?:not|no(?: longer)?|never|none|nor|nobody|nothing|cannot|without|\w+n['’]t|(?:do|does|ca|wo|is|should|must)nt"
@@ -44,38 +46,41 @@ _CHOICES = [
 _CHOSEN = {word for choices in _CHOICES for choice in choices for word in choice} - {"on"}
 
 
-class Likeness(NamedTuple):
+class SimilarNote(NamedTuple):
     note: Note
     passage: str
     contradicts: bool
 
 
-def compare(text: str, notes: Iterable[Note], models: Models) -> list[Likeness]:
+def compare(text: str, notes: Iterable[Note], models: Models) -> list[SimilarNote]:
     """The notes that say what the text says, or its opposite, the closest first."""
-    ours = _bare(text)
-    terms, plain = set(keywords(ours)), _plain(text)
+    ours = _subject(text)
+    terms = set(keywords(ours))
+    plain = caseless(text)
     alike: list[tuple[float, str, Note]] = []
     for note in notes:
-        if plain == _plain(note.content):
-            return [Likeness(note, note.content, False)]
+        if plain == caseless(note.content):
+            return [SimilarNote(note, note.content, contradicts=False)]
         if not note.terms or any(f"|{term}|" in note.terms for term in terms):  # only a library's notes have terms
             for passage in _passages(note):
-                alike.append((word_overlap(terms, set(keywords(_bare(passage)))), passage, note))
+                alike.append((word_overlap(terms, set(keywords(_subject(passage)))), passage, note))
     alike = sorted(alike, key=lambda found: -found[0])[:_COMPARED_BY_MEANING]
-    close = [found for found in alike if found[0] >= SAME_WORDS]
+    close = [found for found in alike if found[0] >= _MIN_OVERLAP]
     if alike and not close and (encoder := models.encoder):
-        new, *old = encoder.encode_all([ours, *(_bare(passage) for _, passage, _ in alike)])
+        new, *old = encoder.encode_all([ours, *(_subject(passage) for _, passage, _ in alike)])
         scored = [(float(new.sentence @ it.sentence), *found[1:]) for it, found in zip(old, alike, strict=True)]
-        close = sorted((found for found in scored if found[0] >= SAME_MEANING), key=lambda found: -found[0])
+        close = sorted((found for found in scored if found[0] >= _MIN_COSINE), key=lambda found: -found[0])
     if not close:
-        return list({note: Likeness(note, it, True) for _, it, note in alike if _displaces(text, it)}.values())
+        return list(
+            {note: SimilarNote(note, it, contradicts=True) for _, it, note in alike if _displaces(text, it)}.values()
+        )
     nearest = {note: passage for _, passage, note in reversed(close)}
-    likenesses = []
+    similar = []
     for note in dict.fromkeys(note for _, _, note in close):
         contradicts = disagree(text, nearest[note])
         if contradicts or numbers(text).keys() <= numbers(nearest[note]).keys():
-            likenesses.append(Likeness(note, nearest[note], contradicts))
-    return likenesses
+            similar.append(SimilarNote(note, nearest[note], contradicts))
+    return similar
 
 
 def _displaces(new: str, old: str) -> bool:
@@ -83,15 +88,13 @@ def _displaces(new: str, old: str) -> bool:
     for ours, theirs in ((new.casefold(), old.casefold()), (old.casefold(), new.casefold())):
         if (choice := _INSTEAD.search(ours)) and _USING.search(theirs) and not _NEGATION.search(theirs):
             own, other = (set(keywords(_USING.sub("", text))) for text in (ours[: choice.start()], theirs))
-            chosen, dropped = set(keywords(choice["chosen"])), set(keywords(choice["dropped"]))
-            own, purpose = own | set(keywords(ours[choice.end() :])), other - dropped
+            own |= set(keywords(ours[choice.end() :]))
+            chosen = set(keywords(choice["chosen"]))
+            dropped = set(keywords(choice["dropped"]))
+            purpose = other - dropped
             if dropped and dropped <= other and not chosen & other and (own & purpose or not (own and purpose)):
                 return True
     return False
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _passages(note: Note) -> list[str]:
@@ -101,7 +104,7 @@ def _passages(note: Note) -> list[str]:
     return list(dict.fromkeys([*sentences, *blocks, note.content]))
 
 
-def _bare(text: str) -> str:
+def _subject(text: str) -> str:
     """What a text is about, without the words that a contradiction would change."""
 
     def neutral(word: re.Match[str]) -> str:
@@ -113,11 +116,13 @@ def _bare(text: str) -> str:
 
 def disagree(new: str, old: str) -> bool:
     """Whether two texts on the same matter differ in a negation, a figure or a choice."""
-    new, old = new.casefold(), old.casefold()
+    new = new.casefold()
+    old = old.casefold()
     if _other_figure(new, old):
         return True
     shared = keywords(new).keys() & keywords(old).keys()
-    ours, theirs = _denied(new, shared), _denied(old, shared)
+    ours = _denied(new, shared)
+    theirs = _denied(old, shared)
     denies = any(
         denial.isdisjoint(set().union(*others)) for own, others in ((ours, theirs), (theirs, ours)) for denial in own
     )
@@ -125,15 +130,17 @@ def disagree(new: str, old: str) -> bool:
 
 
 def _other_figure(new: str, old: str) -> bool:
+    """Whether each text has a number that the other lacks, or the same wording has its numbers in another order."""
     ours, theirs = (
         list(numbers(_FIGURE.sub(lambda word: "2" if word[0] == "twice" else "1", text))) for text in (new, old)
     )
     if set(ours) == set(theirs):
-        return ours != theirs and list(keywords(_bare(new))) == list(keywords(_bare(old)))
+        return ours != theirs and list(keywords(_subject(new))) == list(keywords(_subject(old)))
     return bool(set(ours) - set(theirs) and set(theirs) - set(ours))
 
 
 def _other_choice(new: str, old: str) -> bool:
+    """Whether the texts pick different words from one row of `_CHOICES`."""
     ours, theirs = (set(re.findall("[a-z]+", text)) for text in (new, old))
     for choices in _CHOICES:
         picked = [

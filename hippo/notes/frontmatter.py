@@ -32,7 +32,7 @@ def split(text: str) -> tuple[str, int]:
 
 
 def parse(frontmatter: str) -> tuple[dict[str, Any], str]:
-    """Its keys in lower case, and what is wrong with it, if anything.
+    """The frontmatter's values, by their keys in lower case, and what is wrong with it, if anything.
 
     Cursor writes `globs: *.ts` and people write `description: Use when: ...`, and neither is YAML. Such frontmatter is
     read key by key, so that a slip in one key neither loses a rule's scope nor brings a retired rule back.
@@ -62,7 +62,7 @@ def _is_unclosed(text: str) -> bool:
 
 
 def _lenient(value: str) -> Any:
-    """What follows one key: YAML if it is, else `- ` lines, a list in brackets, or plain text."""
+    """The value that follows one key: as YAML if it is valid, else as `- ` lines, a list in brackets, or plain text."""
     if not _MISREAD.search(f":{value}"):
         with suppress(ValueError):
             return load_yaml(f"key: {value}")["key"]
@@ -79,7 +79,7 @@ def _unquoted(text: str) -> str:
 
 
 def load_yaml(text: str, first_line: int = 1) -> Any:
-    """Lists, mappings and strings only, so `id: 010` and `repo: no` stay as typed. Raises ValueError with the cause."""
+    """Parse YAML into lists, mappings and strings, so `id: 010` and `repo: no` stay as typed. Raises ValueError."""
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -1,4 +1,4 @@
-"""What has gone stale in the notes: links that lead nowhere, reviews that are due, scopes that match no file."""
+"""What `hippo doctor` checks in notes: links that lead nowhere, reviews that are due, scopes that match no file."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hippo.notes.library import Library
+from hippo.notes.listing import same_name
 from hippo.notes.note import Note
-from hippo.notes.places import same_name
 from hippo.notes.scope import is_standing, specificity
 from hippo.text.markdown import blocks
 from hippo.times import DAY, parse_time
@@ -22,19 +22,19 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:[|#][^\[\]\n]*)?\]\]")
 _CODE = re.compile(r"`+[^`]*`+|<!--[\s\S]*?(?:-->|\Z)")
 
 
-class Ailment(NamedTuple):
+class NoteProblem(NamedTuple):
     note: Note
     problem: str
     fix: str
 
 
-def ailments(library: Library, now: int) -> list[Ailment]:
-    """Notes that are never served are left in peace."""
+def note_problems(library: Library, now: int) -> list[NoteProblem]:
+    """The problems of all notes that can be served."""
     notes = library.servable
-    return [*_dangling_links(library, notes), *_reviews(notes, now), *_idle_scopes(library, notes)]
+    return [*_dangling_links(library, notes), *_reviews_due(notes, now), *_unmatched_scopes(library, notes)]
 
 
-def _dangling_links(library: Library, notes: list[Note]) -> Iterator[Ailment]:
+def _dangling_links(library: Library, notes: list[Note]) -> Iterator[NoteProblem]:
     names = {same_name(name) for note in library.notes for name in (note.id, note.title, *note.aliases)}
     for note in library.notes:
         parts = same_name(note.path).split("/")
@@ -54,22 +54,22 @@ def _dangling_links(library: Library, notes: list[Note]) -> Iterator[Ailment]:
             elsewhere = not target or re.match(r"[A-Za-z][\w+.-]*:\S|/", target)
             choices = (f"{folder}/{target}{suffix}" for folder in folders for suffix in ("", ".md"))
             if not (elsewhere or any(map(os.path.exists, choices))):
-                yield Ailment(note, f"its link to {target} leads nowhere", "correct or remove the link")
+                yield NoteProblem(note, f"its link to {target} leads nowhere", "correct or remove the link")
 
 
-def _reviews(notes: list[Note], now: int) -> Iterator[Ailment]:
+def _reviews_due(notes: list[Note], now: int) -> Iterator[NoteProblem]:
     for note in notes:
         due = parse_time(note.review_after)
         if note.review_after and due is None:
-            yield Ailment(note, f"its review_after {note.review_after!r} is not a date", "write it like 2026-03-01")
+            yield NoteProblem(note, f"its review_after {note.review_after!r} is not a date", "write it like 2026-03-01")
         elif due is not None and due + DAY <= now:
-            yield Ailment(
+            yield NoteProblem(
                 note, f"its review was due on {note.review_after}", "check the note, and move review_after on"
             )
 
 
-def _idle_scopes(library: Library, notes: list[Note]) -> Iterator[Ailment]:
-    """Only rules about this checkout can be checked: a knowledge base does not hold the files that its rules name."""
+def _unmatched_scopes(library: Library, notes: list[Note]) -> Iterator[NoteProblem]:
+    """Globs that match no file. Only rules about this checkout are checked, since no other's files are at hand."""
     workspace = library.workspace
     if library.repos and not workspace.repo:
         return
@@ -88,7 +88,7 @@ def _idle_scopes(library: Library, notes: list[Note]) -> Iterator[Ailment]:
             plain = max(re.split(r"\{.*\}|\[.*\]|[^0-9A-Za-z_-]", glob), key=len)
             matches = (plain in file and specificity([glob], file) is not None for file in files)
             if not (glob.startswith("!") or is_standing([glob]) or any(matches)):
-                yield Ailment(note, f"its scope {glob} matches no file", "correct the glob, or retire the rule")
+                yield NoteProblem(note, f"its scope {glob} matches no file", "correct the glob, or retire the rule")
 
 
 def _files(root: Path) -> Iterator[str]:

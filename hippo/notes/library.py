@@ -5,8 +5,8 @@ import os
 import re
 import time
 import zlib
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,10 +19,17 @@ from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import BY_DIGEST, NoteCache
-from hippo.notes.consent import with_consent
-from hippo.notes.copies import join_copies
+from hippo.notes.listing import (
+    ListedNote,
+    list_notes,
+    note_files,
+    same_name,
+    token_encoding,
+    unserved_rules,
+    with_consent,
+)
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.places import Place, note_files, same_name, survey, token_encoding, unserved_rules
+from hippo.notes.rule_folders import RULE_FOLDERS, RuleFolder, rule_folder_of
 from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Warn, Workspace
@@ -31,9 +38,11 @@ from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
-# However late it is, the likeliest note is parsed, and enough small ones that a project's rules all arrive.
-_FIRST_BYTES, _SMALL_BYTES = 150_000, 8_000
-_ALWAYS_NOTES, _ALWAYS_BYTES = 150, 80_000
+# Even past a hook's deadline, the likeliest note is parsed, and enough small ones that a project's rules all arrive.
+_MAX_LIKELIEST_BYTES = 150_000
+_SMALL_NOTE_BYTES = 8_000
+_MAX_SMALL_NOTES = 150
+_MAX_SMALL_TOTAL_BYTES = 80_000
 _SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
 
 
@@ -44,17 +53,19 @@ class Hurry(NamedTuple):
     words: Sequence[str] = ()  # the notes that hold most of these go first
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Library:
+    """The notes that were loaded for one workspace, with the cache and the models that rank them."""
+
     workspace: Workspace
-    notes: list[Note]  # by path; the entry note and those never served among them
-    entry: Note | None
-    repos: list[str]
-    problems: list[str]
     cache: NoteCache
     models: Models
     warn: Warn
     personal_folder: Path
+    notes: list[Note] = field(default_factory=list)  # with the entry note, and those that are never served
+    entry: Note | None = None
+    repos: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
     whole: bool = True  # False if some notes were left out in a hurry
     _new_counts: list[tuple[str, str, str, int]] = field(default_factory=list)
 
@@ -70,13 +81,18 @@ class Library:
         return [note for note in self.servable if not note.copy_of and note.repo.lower() in ("", repo.lower())]
 
     def check_repo(self, repo: str) -> None:
+        """Raise HippoError for a repo that no note or setting names."""
         if repo and repo != self.workspace.repo and repo.lower() not in map(str.lower, self.repos):
             known = f"the notes know {', '.join(self.repos)}" if self.repos else "no note or setting names a repo"
             raise HippoError(f"unknown repo {repo!r}{suggest(repo, self.repos)}: {known}")
 
     def count_tokens(self, text: str, note: Note | None = None, *, may_load: bool = True) -> int:
-        """A count from the cache, since loading a vocabulary takes most of a second. Else an estimate, if need be."""
-        key, encoding = digest_of(text), self.models.encoding_name
+        """A text's tokens. Loading a vocabulary takes most of a second, so counts are cached.
+
+        One that is not cached is estimated, unless `may_load` is set and the vocabulary can be had.
+        """
+        key = digest_of(text)
+        encoding = self.models.encoding_name
         if cached := self.cache.read("SELECT count FROM counts WHERE text = ? AND encoding = ?", key, encoding):
             return int(cached[0][0])
         if not (may_load and self.models.encoding):
@@ -91,11 +107,12 @@ class Library:
             self._new_counts.clear()
 
     def mark_counted(self, notes: Sequence[Note]) -> None:
-        """By a row whose text is the note's own digest."""
+        """Record that all texts of these notes are counted, by a row that has the note's digest as its text."""
         self._new_counts += [(note.digest, self.models.encoding_name, note.digest, 0) for note in notes]
         self.save_counts()
 
     def uncounted(self, notes: Sequence[Note]) -> list[Note]:
+        """The notes that `mark_counted` has not been given."""
         sql = "SELECT digest FROM counts WHERE encoding = ? AND text = digest"
         counted = {row[0] for row in self.cache.read(sql, self.models.encoding_name)}
         return [note for note in notes if note.digest not in counted]
@@ -106,7 +123,7 @@ class Library:
 
 
 def digest_of(text: str) -> str:
-    # Two cheap checksums and the length, which spares a hook the import of hashlib.
+    """A text's key in the cache: two checksums and its length, which spares a hook the import of hashlib."""
     data = text.encode(errors="replace")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}{len(data):x}"
 
@@ -115,7 +132,10 @@ def digest_of(text: str) -> str:
 def open_library(
     home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True, hurry: Hurry | None = None
 ) -> Iterator[Library]:
-    """Problems with single notes are warnings. Whatever may end up in a repository passes `personal=False`."""
+    """Load a workspace's notes. A problem with one note is only a warning.
+
+    Pass `personal=False` for any work whose result may end up in a repository.
+    """
     if workspace.consents is None:
         workspace = with_consent(home.path, workspace, home.warn)
     if cached:
@@ -126,7 +146,7 @@ def open_library(
     if home.models.encoding_name:
         _choose_encoding(home, workspace)
     cache = NoteCache(home.note_cache if cached else None)
-    library = Library(workspace, [], None, [], [], cache, home.models, home.warn, home.personal_notes)
+    library = Library(workspace, cache, home.models, home.warn, personal_folder=home.personal_notes)
     try:
         _fill(library, hurry)
         if not personal:  # loaded all the same, or the cache would drop them
@@ -149,25 +169,27 @@ def _choose_encoding(home: Home, workspace: Workspace) -> None:
 
 
 def _fill(library: Library, hurry: Hurry | None) -> None:
-    found, personal = survey(library.workspace, library.warn), library.personal_folder
+    """Find and load the notes, then settle their repos, copies and ids, and which is the entry note."""
+    found = list_notes(library.workspace, library.warn)
+    personal = library.personal_folder
     library.problems += found.problems
     if found.outside:
-        library.problems.append(_skipped(library.workspace, list(found.outside)))
-    own = {file: Place(file[len(str(personal)) + 1 :]) for file in note_files(personal, lambda link: True)}
+        library.problems.append(_outside_warning(library.workspace, list(found.outside)))
+    own = {file: ListedNote(file[len(str(personal)) + 1 :]) for file in note_files(personal, lambda link: True)}
     if own and personal.is_relative_to(library.workspace.root):
         for file in own:
-            found.places.pop(os.path.relpath(file, library.workspace.root), None)
+            found.notes.pop(os.path.relpath(file, library.workspace.root), None)
     unserved = unserved_rules(library.workspace, found)
-    loaded = _load(library, [*sorted(found.places), *sorted(own), *sorted(unserved)], unserved, hurry)
+    loaded = _load(library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, hurry)
     library.notes = [note for note in loaded if note.path not in unserved]
     for note in library.notes:
         if not (note.repo or note.personal):
-            note.repo = found.places[note.path].repo
-    join_copies(loaded, unserved)
+            note.repo = found.notes[note.path].repo
+    _join_copies(loaded, unserved)
     for note in library.notes:
         if note.personal:  # named apart, so that a project's ids are the same on every machine
             note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
-    _name(library, found.places)
+    _assign_ids(library, found.notes)
     library.entry = _entry(library.notes, found.entries)
     library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
 
@@ -178,12 +200,13 @@ def _entry(notes: list[Note], choices: list[str]) -> Note | None:
     return next(filter(None, (by_path.get(path) or by_path.get(same_name(path)) for path in choices)), None)
 
 
-def _skipped(workspace: Workspace, targets: list[str]) -> str:
+def _outside_warning(workspace: Workspace, targets: list[str]) -> str:
     named = first_few(targets, _NAMED_TARGETS)
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
 def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | None) -> list[Note]:
+    """The notes at these paths, from the cache or parsed anew. Problems with those in `quiet` are not reported."""
     root = well_formed(str(library.workspace.root))
     rows = library.cache.read("SELECT path, stamp, digest, note, body, outline, terms FROM notes WHERE root = ?", root)
     known = {row[0]: row for row in rows}
@@ -196,7 +219,7 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
                 raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
             status = os.stat(file)
             stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            if note := _recalled(stamp, known.get(path)):
+            if note := _from_cache(stamp, known.get(path)):
                 notes[path] = note
                 del known[path]
             else:
@@ -206,18 +229,19 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
     small_bytes = 0
     for _, size, path, stamp in sorted(new):
         if parsed:
-            is_owed = size < _SMALL_BYTES and len(parsed) < _ALWAYS_NOTES and small_bytes < _ALWAYS_BYTES
+            has_room = len(parsed) < _MAX_SMALL_NOTES and small_bytes < _MAX_SMALL_TOTAL_BYTES
+            despite_deadline = size < _SMALL_NOTE_BYTES and has_room
         else:
-            is_owed = size < _FIRST_BYTES
-        if size < _SMALL_BYTES:
+            despite_deadline = size < _MAX_LIKELIEST_BYTES
+        if size < _SMALL_NOTE_BYTES:
             small_bytes += size
-        if hurry and not is_owed and time.monotonic() + size * _SECONDS_A_BYTE > hurry.until:
+        if hurry and not despite_deadline and time.monotonic() + size * _SECONDS_A_BYTE > hurry.until:
             library.whole = False
             continue
         file = os.path.join(library.workspace.root, path)
         with _left_out_on_error(library, file, path in quiet):
-            notes[path] = _described(parse_note(path, read_text(Path(file), MAX_NOTE_BYTES)))
-            parsed.append((root, path, stamp, *_row(notes[path])))
+            notes[path] = _with_search_terms(parse_note(path, read_text(Path(file), MAX_NOTE_BYTES)))
+            parsed.append((root, path, stamp, *_cache_row(notes[path])))
     if parsed or known:
         unused = "WHERE digest != '' AND digest NOT IN (SELECT digest FROM notes)"
         library.cache.write(
@@ -233,6 +257,7 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
 
 @contextmanager
 def _left_out_on_error(library: Library, file: str, quietly: bool) -> Iterator[None]:
+    """Turn a failure to read one note into one of the library's problems."""
     try:
         yield
     except (HippoError, OSError) as error:
@@ -242,19 +267,20 @@ def _left_out_on_error(library: Library, file: str, quietly: bool) -> Iterator[N
 
 
 def _words_in(file: str, hurry: Hurry | None) -> int:
-    """Told from its bytes, as even decoding hundreds of notes takes too long."""
+    """How many of the prompt's words a file holds. Its bytes are searched, as decoding hundreds takes too long."""
     if not (hurry and hurry.words):
         return 0
     lowered = read_bytes(Path(file), MAX_NOTE_BYTES).lower()
     return sum(word.encode() in lowered for word in hurry.words)
 
 
-def _row(note: Note) -> tuple[str, ...]:
+def _cache_row(note: Note) -> tuple[str, ...]:
     short = {name: value for name, value in vars(note).items() if name not in (*_LONG_FIELDS, "sections")}
     return note.digest, json.dumps(short), note.body, note.outline, note.terms
 
 
-def _recalled(stamp: str, row: tuple[Any, ...] | None) -> Note | None:
+def _from_cache(stamp: str, row: tuple[Any, ...] | None) -> Note | None:
+    """The note in a row of the cache, or None if the row is missing, damaged or older than the file."""
     with suppress(ValueError, TypeError):
         if row and row[1] == stamp:
             return Note(**json.loads(row[3]), **dict(zip(_LONG_FIELDS, row[4:], strict=True)))
@@ -267,7 +293,8 @@ def labels(note: Note) -> list[str]:
     return [*note.tags, *dict.fromkeys(spell_out(os.path.splitext(parts[-1])[0]) for parts in named if parts)]
 
 
-def _described(note: Note) -> Note:
+def _with_search_terms(note: Note) -> Note:
+    """The note with its `terms`, `digest` and `wording` filled in."""
     stem = os.path.splitext(os.path.basename(note.path))[0]
     text = "\n".join([note.title, stem, *labels(note), note.body])
     counts = Counter(stems(text))
@@ -276,16 +303,56 @@ def _described(note: Note) -> Note:
     return replace(note, terms=terms, digest=digest_of(text), wording=wording and digest_of(wording))
 
 
-def _name(library: Library, places: dict[str, Place]) -> None:
-    """A note's id is its own, else the shortest of these that no other has: stem, path in its folder, whole path."""
+def _assign_ids(library: Library, listed: dict[str, ListedNote]) -> None:
+    """Give each note with no id the shortest of these that is unique: its stem, path in its folder, or whole path."""
     given = Counter(note.id for note in library.notes if note.id and not note.copy_of)
     for note in library.notes:
         if given[note.id] > 1:
             library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")
-    for name_of in (lambda path: path.rpartition("/")[2], lambda path: places[path].name):
+    for name_of in (lambda path: path.rpartition("/")[2], lambda path: listed[path].name):
         names = {note: name_of(note.path).rpartition(".")[0] for note in library.notes if not (note.id or note.copy_of)}
         taken = Counter([*names.values(), *(note.id for note in library.notes)])
         for note, name in names.items():
             note.id = name if taken[name] == 1 else ""
     for note in library.notes:
         note.id = note.id or note.path
+
+
+def _join_copies(notes: list[Note], unserved: Container[str]) -> None:
+    """Mark the copies of a rule that a team keeps once for each agent, as links or as generated files.
+
+    One note stands for each set of copies and takes their scopes. It is never one of `unserved`.
+    """
+    by_wording = defaultdict(list)
+    for note in notes:
+        if note.servable and note.wording:
+            by_wording[note.wording, note.repo, *note.teams].append(note)
+    for alike in by_wording.values():
+        originals: list[Note] = []
+        for note in sorted(alike, key=lambda note: (note.path in unserved, note.personal, _folder_rank(note))):
+            if original := next((other for other in originals if _is_copy(note, other)), None):
+                note.copy_of = original.path
+                original.copies.append(note.path)
+                if note.path not in unserved:
+                    original.scope = list(dict.fromkeys([*original.scope, *note.scope]))
+            else:
+                originals.append(note)
+
+
+def _folder_rank(note: Note) -> int:
+    """Orders copies so that the likely original comes first: it lies in a folder that belongs to no agent."""
+    folder = rule_folder_of(note.path)
+    return list(RULE_FOLDERS).index(folder.name) if folder and RULE_FOLDERS[folder.name] else -1
+
+
+def _is_copy(note: Note, other: Note) -> bool:
+    """Whether two notes with the same text are one rule: in different agents' folders, and alike in name or scope."""
+    ours, theirs = (rule_folder_of(it.path) or RuleFolder("", "") for it in (note, other))
+    apart = ours.package and theirs.package and ours.package != theirs.package
+    if apart or ours.name == theirs.name:
+        return False
+    return _stem(note) == _stem(other) or set(note.scope) == set(other.scope)
+
+
+def _stem(note: Note) -> str:
+    return os.path.basename(note.path).partition(".")[0].lower()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from hippo.notes.rule_folders import as_its_agent_means
+from hippo.notes.rule_folders import effective_globs
 from hippo.notes.scope import split_globs, within_limits
 from hippo.text.markdown import Section, sections
 from hippo.text.words import well_formed
@@ -20,7 +20,7 @@ _SUPERSEDED = re.compile(r"^[#*_ -]{0,8}status[*_:\s]{1,12}super[sc]eded\b", re.
 _STATUS_WITHIN = 600
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Note:
     path: str  # relative to the workspace, with forward slashes; absolute for a personal note
     title: str
@@ -39,7 +39,7 @@ class Note:
     review_after: str = ""
     problem: str = ""  # what is wrong with its frontmatter
     terms: str = ""  # its keywords, each between bars, the frequent ones repeated
-    digest: str = ""  # of all that its vectors depend on
+    digest: str = ""  # its key in the cache: it changes with anything that its vectors depend on
     wording: str = ""  # a digest of its text alone, which copies of one rule share
     copies: list[str] = field(default_factory=list)  # the paths of the same rule, kept for other agents
     copy_of: str = ""  # the path of the note that is served in its place
@@ -87,23 +87,29 @@ class Note:
 
 
 def parse_note(path: str, text: str) -> Note:
+    """A note from its file's text. Faulty frontmatter is read as far as it can be, and told of in `problem`."""
     from hippo.notes import frontmatter  # a hook with a warm cache parses nothing
 
     head, body_start = frontmatter.split(text)
     body = text[body_start:]
-    note = Note(path, "", body, json.dumps(sections(body)), text.count("\n", 0, body_start) + 1)
+    note = Note(
+        path, title="", body=body, outline=json.dumps(sections(body)), first_line=text.count("\n", 0, body_start) + 1
+    )
     keys, note.problem = frontmatter.parse(head) if head.strip() else ({}, "")
     heading = next((section.heading for section in note.sections if section.level == 1), "")
     note.title = " ".join((_text(keys, "title") or heading or os.path.splitext(os.path.basename(path))[0]).split())
-    note.id, note.repo, note.review_after = _text(keys, "id"), _text(keys, "repo"), _text(keys, "review_after")
+    note.id = _text(keys, "id")
+    note.repo = _text(keys, "repo")
+    note.review_after = _text(keys, "review_after")
     note.status = _status(keys, note.body)
-    note.teams, note.sources = _list(keys, "teams"), _list(keys, "sources")
+    note.teams = _list(keys, "teams")
+    note.sources = _list(keys, "sources")
     note.aliases = _list(keys, "aliases") + _list(keys, "alias")
     note.tags = _list(keys, "tags") + _list(keys, "description") + note.aliases
     globs = [glob for key in _SCOPE_KEYS for item in _list(keys, key) for glob in split_globs(item)]
     if any(_text(keys, key).lower() in ("true", "yes") for key in ("alwaysapply", "always_apply")):
         globs.append("**")  # Cursor's way to say it
-    globs = list(dict.fromkeys(as_its_agent_means(path, globs)))
+    globs = list(dict.fromkeys(effective_globs(path, globs)))
     note.scope = within_limits(globs)
     if len(note.scope) < len(globs):
         note.problem = "its scope has too many globs, or too long a one, and only some count; shorten it"

@@ -12,8 +12,8 @@ from typing import Any
 from hippo.errors import HippoError
 from hippo.notes.agreement import compare
 from hippo.notes.library import Library
-from hippo.notes.places import AGENT_FILES, same_name
-from hippo.notes.rule_folders import rule_home
+from hippo.notes.listing import AGENT_FILES, same_name
+from hippo.notes.rule_folders import rule_folder_of
 from hippo.notes.scope import split_globs
 from hippo.projects import WORKSPACE_FILE
 from hippo.settings import Workspace
@@ -36,7 +36,7 @@ class Remembered:
 
     @property
     def contradiction(self) -> str:
-        """The sentence that tells of it, if there is one."""
+        """A sentence that names the contradicted note, or "" if there is none."""
         if not self.contradicts:
             return ""
         return f"It contradicts {self.contradicts}; correct or retire one of them. That says: {self.contradicted_text}"
@@ -57,32 +57,43 @@ def remember(
     force: bool = False,
     personal: bool = False,
 ) -> Remembered:
+    """Redact a text and write it as a new note, unless a note says the same already and `force` is not set."""
     if len(text) + len(title) > MAX_TEXT_CHARS:
         raise HippoError(
             f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters; keep a note to one topic"
         )
     given = [_clean(part) for part in (text, title, *scope)]
-    text, title, *scope = safe = [redact(part) for part in given]
+    safe = [redact(part) for part in given]
+    redacted = safe != given
+    text, title, *scope = safe
     heading = re.match(r"# +(.+)\n+(?=.)", text)
     if heading and not title:
-        title, text = heading[1], text[heading.end() :]
+        title = heading[1]
+        text = text[heading.end() :]
     if not text:
         raise HippoError("there is nothing to remember; give the note's text")
-    likenesses = []
+    similar = []
     if not force:
         library.check_repo(repo)
-        likenesses = compare(text, library.served_in(repo or library.workspace.repo), library.models)
+        similar = compare(text, library.served_in(repo or library.workspace.repo), library.models)
     # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
-    if twin := next((it.note for it in likenesses if not it.contradicts and it.note.personal == personal), None):
-        return Remembered(twin.path, twin.title, False, safe != given)
+    if twin := next((it.note for it in similar if not it.contradicts and it.note.personal == personal), None):
+        return Remembered(twin.path, twin.title, created=False, redacted=redacted)
     title = " ".join(title.split()) or title_of(text)
     while True:
         path, content = new_note(library, title, text, now, scope=scope, repo=_clean(repo), personal=personal)
         if _create(Path(os.path.normpath(library.workspace.root / path)), content, private=personal):
             break
-    if other := next((it for it in likenesses if it.contradicts), None):
-        return Remembered(path, title, True, safe != given, other.note.path, one_line(other.passage, 200))
-    return Remembered(path, title, True, safe != given)
+    if other := next((it for it in similar if it.contradicts), None):
+        return Remembered(
+            path,
+            title,
+            created=True,
+            redacted=redacted,
+            contradicts=other.note.path,
+            contradicted_text=one_line(other.passage, 200),
+        )
+    return Remembered(path, title, created=True, redacted=redacted)
 
 
 def new_note(
@@ -96,7 +107,7 @@ def new_note(
     evidence: Sequence[str] = (),
     personal: bool,
 ) -> tuple[str, str]:
-    """A free path, as the library will give it, and what to write there. The text must be redacted already."""
+    """A new note's path, in the form of `Note.path`, and its content. The text must be redacted already."""
     workspace = library.workspace
     folder = library.personal_folder if personal else _folder(workspace)
     inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
@@ -114,6 +125,7 @@ def _clean(text: str) -> str:
 
 
 def title_of(text: str) -> str:
+    """A text's first sentence, shortened to serve as its title."""
     sentence = " ".join(re.split(r"(?<=\w{3}[.!?])\s|[\n。]", text.lstrip("#->*` \n"))[0].split()).rstrip(".:")
     if len(sentence) > TITLE_CHARS:
         sentence = sentence[:TITLE_CHARS].rsplit(" ", 1)[0].rstrip(",;:") + "…"
@@ -125,13 +137,13 @@ def _folder(workspace: Workspace) -> Path:
     if not workspace.notes_dir:
         raise HippoError(f"{workspace.root / WORKSPACE_FILE}: notes_dir is empty; name a folder for notes")
     folders = [workspace.path_of(name) for name in workspace.notes_dir]
-    folder = min(folders, key=lambda it: (not workspace.allows(it), rule_home(f"{it}/") is not None))
+    folder = min(folders, key=lambda it: (not workspace.allows(it), rule_folder_of(f"{it}/") is not None))
     workspace.resolve(folder)
     return folder
 
 
 def _free_name(folder: Path, title: str, others: list[str]) -> str:
-    """It has only letters, digits and hyphens, so no title leads out of the folder or onto another file."""
+    """An unused file name for a title. It has only letters, digits and hyphens, so it stays in the folder."""
     stem = "-".join(re.findall(r"[^\W_]+", fold(title).lower())[:8])[:60].strip("-") or "note"
     taken = {same_name(os.path.basename(path)) for path in (*AGENT_FILES, *others)}
     names = chain([f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
@@ -139,7 +151,7 @@ def _free_name(folder: Path, title: str, others: list[str]) -> str:
 
 
 def _create(file: Path, content: str, *, private: bool) -> bool:
-    """False if another process has taken the name."""
+    """Write a new file. Returns False if another process has taken the name."""
     file.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
     try:
         with file.open("x", encoding="utf-8") as new:

@@ -15,8 +15,8 @@ from hippo.eval.results import Curve, Outcome, Point, Result, Shares, Table
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.shown import label
 from hippo.eval.suites.suite import Run, Suite
+from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
-from hippo.notes.places import AGENT_FILES
 from hippo.projects import is_within
 from hippo.text.words import counted, one_line
 

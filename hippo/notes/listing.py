@@ -1,38 +1,48 @@
-"""Which files are a workspace's notes: its own and its knowledge base's, less those that it may not reach."""
+"""Which files are a workspace's notes, and the user's consent to those that lie outside it.
+
+Consent is kept in the home, for one workspace and one target, so that a cloned repository cannot give it.
+"""
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from hippo.boundary import MARKDOWN, Outside
 from hippo.errors import HippoError
+from hippo.files import locked
 from hippo.notes.rule_folders import RULE_FOLDERS
 from hippo.notes.scope import specificity
-from hippo.projects import WORKSPACE_FILE
+from hippo.projects import WORKSPACE_FILE, is_worktree_of, main_checkout
 from hippo.settings import Warn, Workspace, load_workspace
+from hippo.state import read_state, write_state
 
 DEFAULT_ENTRY = "START HERE.md"
 AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves
-_FOLDER_MARKS = ("/", ".", "~")
+_FOLDER_STARTS = ("/", ".", "~")  # a token_encoding that starts so names a folder
+_TRUST_FILE = "trust.json"
+_TRUST_LOCK = "trust.lock"
 
 
-class Place(NamedTuple):
+class ListedNote(NamedTuple):
     name: str  # its path in its notes folder
-    repo: str = ""  # which that path implies
+    repo: str = ""  # the repo that its first folder is named for, in a knowledge base
 
 
-@dataclass
-class Survey:
-    places: dict[str, Place] = field(default_factory=dict)  # by path from the workspace's root
-    entries: list[str] = field(default_factory=list)  # the first of these that is a note opens each block
-    repos: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    outside: dict[str, Path] = field(default_factory=dict)  # targets that await consent, each with what leads there
+class Listing:
+    """The note files of a workspace and of its knowledge base. Paths start at the workspace's root."""
+
+    def __init__(self) -> None:
+        self.notes: dict[str, ListedNote] = {}  # by path
+        self.entries: list[str] = []  # the first of these paths that is a note is the entry note
+        self.repos: list[str] = []
+        self.problems: list[str] = []
+        self.outside: dict[str, Path] = {}  # targets that await consent, each with the path that leads there
 
     def admits(self, base: Workspace, path: str | Path) -> bool:
+        """Whether the workspace may reach a path. If not, it is added to `outside` or to `problems`."""
         try:
             base.resolve(path)
         except Outside as refusal:
@@ -44,23 +54,23 @@ class Survey:
         return True
 
 
-def survey(workspace: Workspace, warn: Warn) -> Survey:
-    """Lists folders, and reads no note."""
-    found = Survey()
+def list_notes(workspace: Workspace, warn: Warn) -> Listing:
+    """Find the note files, without reading any."""
+    found = Listing()
     _add_notes(found, workspace, workspace.root)
     if base := _knowledge_base(found, workspace, warn):
         _add_notes(found, base, workspace.root)
-    if workspace.token_encoding.startswith(_FOLDER_MARKS):
+    if workspace.token_encoding.startswith(_FOLDER_STARTS):
         found.admits(workspace, workspace.path_of(workspace.token_encoding))
     return found
 
 
-def unserved_rules(workspace: Workspace, found: Survey) -> set[str]:
+def unserved_rules(workspace: Workspace, found: Listing) -> set[str]:
     """The agents' own rules that are in no notes folder. They are read only to learn what an agent has already."""
     folders = (workspace.root / name for name in RULE_FOLDERS if name not in workspace.notes_dir)
     present = (folder for folder in folders if os.path.isdir(folder) and workspace.allows(folder))
     files = (file for folder in present for file in note_files(folder, workspace.allows))
-    return {os.path.relpath(file, workspace.root) for file in files} - found.places.keys()
+    return {os.path.relpath(file, workspace.root) for file in files} - found.notes.keys()
 
 
 def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:
@@ -82,9 +92,9 @@ def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]
 
 
 def token_encoding(workspace: Workspace) -> str:
-    """The workspace's own, unless that is a folder which it may not reach."""
+    """The workspace's token_encoding, or "" if that names a folder which it may not reach."""
     name = workspace.token_encoding
-    return "" if name.startswith(_FOLDER_MARKS) and not workspace.allows(workspace.path_of(name)) else name
+    return "" if name.startswith(_FOLDER_STARTS) and not workspace.allows(workspace.path_of(name)) else name
 
 
 def same_name(path: str) -> str:
@@ -93,7 +103,7 @@ def same_name(path: str) -> str:
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
-    """Last name first, so that a stack gives them back in order."""
+    """What a folder holds, less hidden files. It is in reverse order, so that a stack gives it back sorted."""
     try:
         with os.scandir(folder) as entries:
             return sorted((entry for entry in entries if entry.name[0] != "."), key=lambda it: it.name, reverse=True)
@@ -102,14 +112,17 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 def _is_note(name: str) -> bool:
+    """Whether a file in a notes folder is a note. Word's lock files and the agents' own instructions are not."""
     return name.lower().endswith(MARKDOWN) and not name.startswith("~$") and name not in AGENT_FILES
 
 
 def _covers(folder: str, target: str) -> bool:
+    """Whether consent to a folder includes a target."""
     return target == folder or (target.startswith(f"{folder}/") and target.lower().endswith(MARKDOWN))
 
 
-def _knowledge_base(found: Survey, workspace: Workspace, warn: Warn) -> Workspace | None:
+def _knowledge_base(found: Listing, workspace: Workspace, warn: Warn) -> Workspace | None:
+    """The knowledge base as a workspace, or None if there is none that may be read."""
     if not workspace.knowledge_base:
         return None
     root = workspace.path_of(workspace.knowledge_base)
@@ -126,7 +139,7 @@ def _knowledge_base(found: Survey, workspace: Workspace, warn: Warn) -> Workspac
     return workspace._replace(notes_dir=(str(folder),), entry_note="", repos=())
 
 
-def _add_notes(found: Survey, base: Workspace, root: Path) -> None:
+def _add_notes(found: Listing, base: Workspace, root: Path) -> None:
     found.repos += base.repos
     repos = {repo.lower(): repo for repo in base.repos}
     folders = [base.path_of(name) for name in base.notes_dir]
@@ -141,7 +154,7 @@ def _add_notes(found: Survey, base: Workspace, root: Path) -> None:
             if base.notes_exclude and _is_excluded(base, file):
                 continue
             repo = repos.get(name.partition("/")[0].lower(), "") if "/" in name else ""
-            found.places.setdefault(name if prefix == "." else f"{prefix}/{name}", Place(name, repo))
+            found.notes.setdefault(name if prefix == "." else f"{prefix}/{name}", ListedNote(name, repo))
     if base.entry_note:
         _add_entry(found, base, root, folders)
     else:
@@ -149,25 +162,64 @@ def _add_notes(found: Survey, base: Workspace, root: Path) -> None:
 
 
 def _is_excluded(base: Workspace, file: str) -> bool:
-    """An entry is a file or folder from the root, taken letter for letter, or a glob if it has a `*`."""
+    """Whether notes_exclude covers a file. Each entry is a literal path from the root, or a glob if it has a `*`."""
     path = file.removeprefix(f"{base.root}/")
     names = tuple(f"{name.removeprefix('./').strip('/')}/" for name in base.notes_exclude)
     globs = [name for name in base.notes_exclude if "*" in name]
     return f"{path}/".startswith(names) or (bool(globs) and specificity(globs, path) is not None)
 
 
-def _add_entry(found: Survey, base: Workspace, root: Path, folders: list[Path]) -> None:
-    """The entry note is named from the workspace's root or from a notes folder, in any letter case."""
+def _add_entry(found: Listing, base: Workspace, root: Path, folders: list[Path]) -> None:
+    """Find the entry_note, which may be named from the workspace's root or from a notes folder, in any case."""
     written = os.path.expanduser(base.entry_note.replace("\\", "/"))
     files = [os.path.normpath(folder / written) for folder in (base.root, *folders)]
     if file := next(filter(os.path.isfile, files), None):
         if found.admits(base, file):
             found.entries.append(os.path.relpath(file, root))
-            found.places.setdefault(found.entries[-1], Place(os.path.basename(file)))
+            found.notes.setdefault(found.entries[-1], ListedNote(os.path.basename(file)))
         return
-    loose = {same_name(path): path for path in found.places}
+    loose = {same_name(path): path for path in found.notes}
     names = (same_name(os.path.relpath(file, root)) for file in files)
     if path := next((loose[name] for name in names if name in loose), None):
         found.entries.append(path)
     elif not found.outside:
         found.problems.append(f"{base.root / written}: the entry_note is not there; create it or correct hippo.toml")
+
+
+@dataclass
+class _Consents:
+    workspaces: dict[str, list[str]] = field(default_factory=dict)  # each root's targets, with links resolved
+
+
+def with_consent(home: Path, workspace: Workspace, warn: Warn) -> Workspace:
+    """The workspace, able to reach what the user trusts it with. A worktree shares the trust of its main checkout."""
+    try:
+        consents = _load_consents(home)
+    except HippoError as error:
+        warn(f"{error} (until then, no path leaves a workspace)")
+        consents = {}
+    workspace = workspace._replace(consents=consents)
+    root = os.path.realpath(workspace.root)
+    if consents and is_worktree_of(root, main := main_checkout(root)):
+        return workspace.trusting(consents.get(main, ()))
+    return workspace
+
+
+def give_consent(home: Path, workspace: Workspace, targets: Iterable[str]) -> None:
+    """Let the workspace reach these targets from now on."""
+    root = os.path.realpath(workspace.root)
+    with locked(home / _TRUST_LOCK):
+        consents = _load_consents(home)
+        consents[root] = sorted({*consents.get(root, ()), *targets})
+        write_state(home / _TRUST_FILE, _Consents(consents))
+
+
+def withdraw_consent(home: Path, workspace: Workspace) -> None:
+    """Take back all the consent that was given in the workspace."""
+    with locked(home / _TRUST_LOCK):
+        write_state(home / _TRUST_FILE, _Consents({**_load_consents(home), os.path.realpath(workspace.root): []}))
+
+
+def _load_consents(home: Path) -> dict[str, list[str]]:
+    saved = read_state(home / _TRUST_FILE, _Consents)
+    return saved.workspaces if saved else {}
