@@ -1,24 +1,15 @@
-"""Globs as users know them from gitignore and editors: `**`, braces, and wildcards that match dotfiles."""
+"""The globs that say which files a note is about."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
-from fnmatch import translate
 from functools import lru_cache
 from typing import NamedTuple
 
-MAX_ALTERNATIVES = 256  # of one glob
+from hippo.globs import Segments, alternatives, fits
+
 MAX_GLOB_CHARS = 1000
 MAX_PATTERNS = 1000  # of one rule, with its braces expanded
-_SPECIAL = "[]{}(),!*?@+| "
-# An escaped character waits as one of private use, so that no later step takes it for syntax.
-_HIDDEN = {character: chr(0xF8E0 + at) for at, character in enumerate(_SPECIAL)}
-_LITERAL = str.maketrans({hidden: f"[{real}]" if real in "[*?" else real for real, hidden in _HIDDEN.items()})
-_BRACES = re.compile(r"\{([^{}]*)\}")
-_EXTGLOB = re.compile(r"([@+?!])\(([^()/]*)\)")
 _ONE_GLOB = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*+\})*+\}|(?!\s!?\*)[^,;\n])++")
-
-Segments = tuple[str, ...]
 
 
 class _Pattern(NamedTuple):
@@ -53,37 +44,10 @@ def under(folder: str, glob: str) -> list[str]:
     return [sign + bare, rooted] if bare.startswith(f"{folder}/") else [rooted]
 
 
-def _unescaped(glob: str) -> str:
-    """A backslash escapes a special character, unless the glob is a Windows path."""
-    if "/" in glob or not re.search(r"\\[\w*.]", glob):
-        glob = re.sub(r"\\(.)", lambda escape: _HIDDEN.get(escape[1], escape[0]), glob)
-    return glob.replace("\\", "/")
-
-
-def _choices(braces: str) -> list[str]:
-    if span := re.fullmatch(r"([0-9]{1,4})\.\.([0-9]{1,4})", braces):
-        return [str(n).zfill(len(span[1])) for n in range(int(span[1]), int(span[2]) + 1)[:MAX_ALTERNATIVES]] or [""]
-    if "," not in braces:  # `*.{ts}` is a slip for `*.ts`, but `{{name}}` is a real folder in a template
-        return [braces, _HIDDEN["{"] + braces + _HIDDEN["}"]]
-    return [choice.strip() for choice in braces.split(",")]
-
-
 @lru_cache(maxsize=8192)
 def _patterns(glob: str) -> list[_Pattern]:
     """One for each alternative."""
-    pending, patterns = [(_unescaped(unicodedata.normalize("NFC", glob)), False)], list[_Pattern]()
-    while pending and len(patterns) < MAX_ALTERNATIVES:
-        text, excepted = pending.pop()
-        if found := _BRACES.search(text):
-            choices = [(choice, excepted) for choice in _choices(found[1])]
-        elif found := _EXTGLOB.search(text):
-            choices = [(choice, excepted or found[1] == "!") for choice in found[2].split("|")]
-            choices += {"?": [("", excepted)], "!": [("*", excepted)]}.get(found[1], [])
-        else:
-            patterns.append(_Pattern(_segments(text), excepted))
-            continue
-        pending += [(text[: found.start()] + choice + text[found.end() :], flag) for choice, flag in choices]
-    return patterns
+    return [_Pattern(_segments(text), excepted) for text, excepted in alternatives(glob)]
 
 
 def _segments(glob: str) -> Segments:
@@ -99,27 +63,6 @@ def _segments(glob: str) -> Segments:
     else:
         names_folder = glob.endswith("/") or not segments or "*" not in segments[-1]
     return (*segments, "**") if names_folder else tuple(segments)
-
-
-@lru_cache(maxsize=8192)
-def _matcher(segment: str) -> re.Pattern[str]:
-    """Brackets are a set of characters, or else themselves: `[id]` is a real folder name in several web frameworks."""
-    readings = {segment.replace("[^", "[!"), segment.replace("[", "[[]")}
-    return re.compile("|".join(translate(reading.translate(_LITERAL)) for reading in readings))
-
-
-def _fits(pattern: Segments, parts: list[str]) -> bool:
-    reached = {0}  # how many parts the segments so far can have consumed
-    for segment in pattern:
-        if segment == "**":
-            reached = set(range(min(reached), len(parts) + 1))
-        elif segment.replace(".", "").replace("_", "").replace("-", "").isalnum():  # spared a regular expression
-            reached = {at + 1 for at in reached if at < len(parts) and parts[at] == segment}
-        else:
-            reached = {at + 1 for at in reached if at < len(parts) and _matcher(segment).match(parts[at])}
-        if not reached:
-            return False
-    return len(parts) in reached
 
 
 def _narrowness(pattern: Segments) -> float:
@@ -140,7 +83,7 @@ def specificity(scope: Iterable[str], path: str) -> float | None:
     """How narrowly a scope picks out a path, or None if it does not apply. A glob that opens with `!` excludes."""
     parts, best = path.split("/"), None
     for glob in scope:
-        fitting = [pattern for pattern in _patterns(glob.removeprefix("!")) if _fits(pattern.segments, parts)]
+        fitting = [pattern for pattern in _patterns(glob.removeprefix("!")) if fits(pattern.segments, parts)]
         if not fitting or any(pattern.excepted for pattern in fitting):
             continue
         if glob.startswith("!"):
