@@ -1,13 +1,13 @@
 """Which project a folder belongs to."""
 
-import fnmatch
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 WORKSPACE_FILE = os.path.join(".hippo", "hippo.toml")
+ALSO_IN = "also:"
 
 
 def nearest(folder: str, name: str) -> str | None:
@@ -31,13 +31,18 @@ def main_checkout(checkout: str) -> str:
     return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
 
 
+def worktrees_of(git_folder: str) -> Iterator[str]:
+    """Those that a repository lists, which it goes on doing for a while after one is deleted."""
+    for entry in glob.glob(os.path.join(glob.escape(git_folder), "worktrees", "*", "gitdir")):
+        with suppress(OSError, ValueError), open(entry, encoding="utf-8") as file:
+            marker = os.path.realpath(os.path.join(os.path.dirname(entry), file.readline().strip()))
+            if marker.endswith("/.git"):
+                yield os.path.dirname(marker)
+
+
 def is_worktree_of(checkout: str, main: str) -> bool:
     """Whether the main checkout lists it. Any folder can claim to be a worktree; only the repository can confirm it."""
-    for entry in glob.glob(os.path.join(glob.escape(main), ".git", "worktrees", "*", "gitdir")):
-        with suppress(OSError, ValueError), open(entry, encoding="utf-8") as file:
-            if os.path.realpath(os.path.join(os.path.dirname(entry), file.readline().strip())) == f"{checkout}/.git":
-                return True
-    return False
+    return checkout in worktrees_of(os.path.join(main, ".git"))
 
 
 def project_of(folder: str) -> str:
@@ -65,15 +70,6 @@ def remote_name(url: str) -> str:
     return name if "/" in name else ""
 
 
-def is_excluded(patterns: Iterable[str], cwd: str, project: str) -> bool:
-    """A pattern keeps out a folder and all below it. One that is not absolute counts wherever it lies."""
-    for written in filter(None, patterns):
-        pattern = os.path.expanduser(written).removesuffix("/**").rstrip("/")
-        if not written.startswith(("/", "~")):
-            pattern = f"*/{pattern.removeprefix('**/')}"
-        for folder in (f"{cwd}/", f"{project}/"):
-            if folder.startswith((f"{pattern}/", f"{os.path.realpath(pattern)}/")):
-                return True
-            if fnmatch.fnmatchcase(folder, f"{pattern}/*"):
-                return True
-    return False
+def also_in(folders: Iterable[str]) -> str:
+    """Words for a turn's `repository` that name the other folders that its session had open, for `exclude` to judge."""
+    return " ".join(ALSO_IN + folder.encode(errors="replace").hex() for folder in sorted(folders))

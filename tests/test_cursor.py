@@ -5,7 +5,8 @@ import re
 import sqlite3
 from pathlib import Path
 
-from archives import conversation, exported, ingest
+import pytest
+from archives import conversation, exported, holders, ingest
 from histories import jsonl, put
 
 STAMP = "<timestamp>Monday, Nov 2, 2026, 10:00 AM (UTC+1)</timestamp>\n"
@@ -106,3 +107,38 @@ def test_a_bubble_that_changes_in_place_and_an_older_workspace(hippo):
     editor({**asked, "b": {"type": 2, "text": "The relay."}, "c": {"type": 2, "text": "Now I"}}, status="generating")
     assert conversation(hippo) == ["user: why?", "assistant: The relay."]
     assert exported(hippo)[0]["cwd"] == "/srv/old kiln"
+
+
+def listed(path, workspace):
+    header = {"composerId": "C", "workspaceIdentifier": workspace}
+    database(path, ItemTable={"composer.composerHeaders": {"allComposers": [header]}})
+
+
+@pytest.mark.parametrize("workspace", [{"id": "1"}, {"uri": {"path": "/srv/kiln"}}, {"uri": "file:///srv/kiln"}])
+def test_a_folder_that_only_the_newer_list_of_chats_names(hippo, workspace):
+    path = editor({"a": {"type": 1, "text": "why?"}})
+    put(path.parents[1] / "workspaceStorage/1/workspace.json", {"folder": "file:///srv/kiln"})
+    listed(path, workspace)
+    assert exported(hippo)[0]["cwd"] == "/srv/kiln" and holders(hippo.home, "login-token") == []
+
+
+@pytest.mark.parametrize(("pattern", "is_readable", "kept"), [("bank", True, 0), ("law", True, 2), ("law", False, 0)])
+def test_a_chat_with_several_roots_is_out_if_any_may_be(hippo, pattern, is_readable, kept):
+    hippo.configure(encoder="", exclude=[pattern])
+    file = hippo.scratch / "both.code-workspace"
+    if is_readable:
+        file.write_text('{"folders": [{"path": "project"}, // ours\n {"path": "./jobs/bank"},]}')
+    path = editor({"a": {"type": 1, "text": "why?"}})
+    put(path.parents[1] / "workspaceStorage/1/workspace.json", {"workspace": file.as_uri()})
+    listed(path, {"id": "1"})
+    put(transcripts(hippo.cwd) / "C.jsonl", jsonl([user("why?"), assistant("Worn.")]))
+    assert [turn["cwd"] for turn in exported(hippo)] == [str(hippo.cwd)] * kept
+
+
+@pytest.mark.parametrize("name", ["a/b", "a-b/\u94f6\u884c"])
+def test_a_slug_that_an_excluded_folder_shares_is_kept_out(hippo, name):
+    for folder in ("a-b", name):
+        (hippo.cwd / folder).mkdir(parents=True)
+    hippo.configure(encoder="", exclude=[str(hippo.cwd / name)])
+    put(transcripts(hippo.cwd / "a-b") / "C.jsonl", jsonl([user("why?")]))
+    assert ingest(hippo)["excluded"] == 1

@@ -1,6 +1,8 @@
 """A project is a repository, wherever its folders are or were."""
 
+import json
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -92,7 +94,7 @@ def test_clones_worktrees_and_earlier_paths_are_one_project(hippo):
     Claude(hippo, "late", cwd=folders["worktree"]).user("the relay")
     renamed = hippo.cwd.rename(hippo.scratch / "renamed")
     hippo.cwd.mkdir()
-    assert here(hippo, cwd=renamed) == ["codex-t1", "fork", "late", "local", "main", "shallow", "worktree"]
+    assert here(hippo, cwd=renamed) == ["codex-t1", "late", "local", "main", "shallow", "worktree"]
     assert here(hippo, cwd=folders["namesake"]) == ["namesake"]
     assert {hit["project"] for hit in hippo.hits("relay", "--here", "--session", "main", cwd=renamed)} == {
         str(hippo.cwd)
@@ -177,37 +179,165 @@ def test_forget_shows_each_folder_that_the_project_has_joined(hippo):
     assert len(hippo.json("sessions")["sessions"]) == 4
 
 
-def test_joining_does_not_get_round_exclude(hippo):
-    lost_folders(hippo)
-    Claude(hippo, "cloned", cwd=clone(hippo, "private")).user("one")
-    ingest(hippo)
-    hippo.configure(encoder="", exclude=["/gone/a", "private"])
-    Claude(hippo, "afterwards", cwd=hippo.scratch / "private").user("two")
-    hippo.run("projects", "adopt", "--yes")
-    assert here(hippo) == ["by-commit", "by-remote"]
-    assert "exclude" in hippo.run("projects", "adopt", "--yes", "/gone/a", code=1).stderr
-    assert "exclude" in hippo.run("projects", "adopt", "--yes", cwd=hippo.scratch / "private", code=1).stderr
+def projects(hippo):
+    return sorted(project["session_count"] for project in hippo.json("projects")["projects"])
 
 
-def test_an_excluded_projects_worktree_stays_out_once_it_is_gone(hippo):
+def would_forget(hippo, folder):
+    return sorted(each["session"] for each in hippo.json("forget", "--project", folder, "--dry-run")["sessions"])
+
+
+def from_starter(hippo, name, origin=None, upstream=None):
+    """A clone of the repository in the current folder, with these remotes alone."""
+    folder = clone(hippo, name)
+    git(folder, "remote", "remove", "origin")
+    for remote, url in {"origin": origin, "upstream": upstream}.items():
+        if url:
+            git(folder, "remote", "add", remote, url)
+    return folder
+
+
+def test_what_is_made_from_one_starter_stays_apart(hippo):
+    starter = "https://example.org/vendor/website"
+    folders = {"starter": repository(hippo.cwd, starter)}
+    for name in ("bakery", "clinic"):
+        folders[name] = from_starter(hippo, name, f"example.org:{name}/website", starter)
+        folders[f"{name}-draft"] = from_starter(hippo, f"{name}-draft", upstream=starter)
+    folders["no-remote"] = from_starter(hippo, "no-remote")
+    folders["copy"] = shutil.copytree(folders["no-remote"], hippo.scratch / "copy")
+    for session, folder in folders.items():
+        Claude(hippo, session, cwd=folder).user("the invoice")
+    for session, folder in folders.items():
+        assert here(hippo, cwd=folder) == would_forget(hippo, folder) == [session]
+    assert projects(hippo) == [1] * 7
+    shutil.rmtree(folders["clinic"])
+    assert hippo.json("projects", "adopt", "--yes", cwd=folders["bakery"])["folders"] == []
+
+
+def test_sessions_from_before_a_starters_remote_was_replaced_go_with_their_checkout(hippo):
+    Claude(hippo, "starter", cwd=repository(hippo.cwd, "example.org:vendor/starter")).user("one")
+    bakery = clone(hippo, "bakery", "example.org:vendor/starter")
+    clinic = clone(hippo, "clinic")
+    for folder in (bakery, clinic):
+        Claude(hippo, folder.name, cwd=folder).user("two")
+    assert projects(hippo) == [3]
+    for folder in (bakery, clinic):
+        git(folder, "remote", "set-url", "origin", f"example.org:{folder.name}/site")
+    moved = bakery.rename(hippo.scratch / "moved")
+    assert would_forget(hippo, moved) == here(hippo, cwd=moved) == ["bakery"]
+    assert would_forget(hippo, hippo.cwd) == ["starter"]
+
+
+def test_a_repository_with_no_remote_and_its_local_clones_stay_one_as_they_move_and_gain_one(hippo):
     repository(hippo.cwd)
-    worktree = hippo.scratch / "side"
-    git(hippo.cwd, "worktree", "add", str(worktree))
-    hippo.configure(encoder="", exclude=[str(hippo.cwd)])
-    Claude(hippo, "seen", cwd=worktree).user("confidential")
+    second = clone(hippo, "second")
+    git(hippo.scratch, "clone", "-q", "second", "third")
+    for session, folder in {"a": hippo.cwd, "b": second, "c": hippo.scratch / "third"}.items():
+        Claude(hippo, session, cwd=folder).user("one")
     ingest(hippo)
-    git(hippo.cwd, "worktree", "remove", str(worktree))
-    Claude(hippo, "unseen", cwd=worktree / "src").user("confidential too")
-    assert ingest(hippo, "--full")["excluded"] == 2
-    assert holders(hippo.home, "confidential") == []
-    hippo.configure(encoder="", exclude=["another"])
-    ingest(hippo, "--full")
-    assert here(hippo) == ["seen", "unseen"]
+    moved = hippo.cwd.rename(hippo.scratch / "moved")
+    hippo.cwd.mkdir()
+    assert (here(hippo, cwd=moved), would_forget(hippo, hippo.cwd)) == (["a", "b", "c"], [])
+    git(moved, "remote", "add", "origin", second)
+    assert here(hippo, cwd=moved) == here(hippo, cwd=second) == ["a", "b", "c"]
+    git(moved, "remote", "set-url", "origin", "example.org:studio/kiln")
+    rollout(hippo, "d", "/gone", "https://example.org/studio/kiln")
+    assert here(hippo, cwd=second) == ["a", "b", "c", "codex-d"]
+    assert git(moved, "status", "--porcelain") == "" and not list((moved / ".git").rglob("*hippo*"))
 
 
-def test_a_folder_that_was_gone_before_any_ingest_is_excluded_by_its_remote(hippo):
-    repository(hippo.cwd, "git@example.org:me/bank.git")
-    hippo.configure(encoder="", exclude=[str(hippo.cwd)])
-    rollout(hippo, "ours", "/gone/a", "https://example.org/me/bank")
-    rollout(hippo, "other", "/gone/b", "https://example.org/me/kiln")
-    assert list(said(hippo)) == ["codex-other:0"]
+def test_clones_of_a_bare_repository_are_one_and_not_its_starters(hippo):
+    Claude(hippo, "starter", cwd=repository(hippo.cwd)).user("one")
+    clone(hippo, "site.git", None, "--bare")
+    for name, url in {"a": "site.git", "b": f"file://{hippo.scratch}/site.git"}.items():
+        git(hippo.scratch, "clone", "-q", url, name)
+        Claude(hippo, name, cwd=hippo.scratch / name).user("two")
+    assert here(hippo, cwd=hippo.scratch / "a") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ("https://www.github.com/Me/kiln", "ssh://git@ssh.github.com:443/me/kiln.git", "git@github.com-work:me/kiln"),
+        ("https://github.com/me/kiln", "gh:me/kiln"),
+        ("https://me@dev.azure.com/studio/art/_git/kiln", "git@ssh.dev.azure.com:v3/studio/art/kiln"),
+        ("https://git.example.org/scm/art/kiln.git", "ssh://git@git.example.org:7999/art/kiln.git"),
+    ],
+)
+def test_a_remote_in_any_spelling(hippo, urls):
+    git(repository(hippo.cwd), "config", "--global", "url.https://github.com/.insteadOf", "gh:")
+    for number, url in enumerate(urls):
+        Claude(hippo, f"s{number}", cwd=clone(hippo, f"c{number}", url)).user("one")
+    assert projects(hippo) == [len(urls)]
+
+
+@pytest.mark.parametrize("has_remotes", [True, False])
+def test_another_machines_repository_at_the_same_path_is_not_forgotten(hippo, has_remotes):
+    repository(hippo.cwd)
+    elsewhere = {"HIPPO_HOME": hippo.scratch / "other-home", "CLAUDE_CONFIG_DIR": hippo.claude}
+    folder = from_starter(hippo, "w", has_remotes and "example.org:clinic/site", "example.org:vendor/site")
+    log = Claude(hippo, "clinic", cwd=folder / "src").user("one")
+    export = hippo.write("../other.jsonl", hippo.run("export", env=elsewhere).stdout)
+    log.path.unlink()
+    shutil.rmtree(folder)
+    from_starter(hippo, "w", has_remotes and "example.org:bakery/site", "example.org:vendor/site")
+    Claude(hippo, "bakery", cwd=folder / "src").user("two")
+    ingest(hippo)
+    ingest(hippo, export)
+    assert here(hippo, cwd=folder) == would_forget(hippo, folder) == would_forget(hippo, folder / "src") == ["bakery"]
+    shutil.rmtree(folder / ".git")
+    assert would_forget(hippo, folder) == ["bakery"]
+    shutil.rmtree(folder)
+    assert would_forget(hippo, folder) == ["bakery"]
+
+
+def test_a_part_of_a_project_is_forgotten_alone_also_when_it_is_gone(hippo):
+    Claude(hippo, "top", cwd=repository(hippo.cwd)).user("one")
+    Claude(hippo, "part", cwd=hippo.cwd / "src").user("two")
+    Claude(hippo, "nested", cwd=repository(hippo.cwd / "vendor")).user("three")
+    ingest(hippo)
+    shutil.rmtree(hippo.cwd / "src")
+    assert would_forget(hippo, hippo.cwd / "src") == ["part"]
+    assert would_forget(hippo, hippo.cwd) == ["nested", "part", "top"]
+
+
+def test_a_fork_that_is_still_there_is_adopted_by_name(hippo):
+    Claude(hippo, "main", cwd=repository(hippo.cwd, "example.org:studio/kiln")).user("one")
+    fork = from_starter(hippo, "fork", "example.org:me/kiln", "example.org:studio/kiln")
+    Claude(hippo, "fork", cwd=fork).user("two")
+    assert hippo.json("projects", "adopt", "--yes")["folders"] == []
+    hippo.run("projects", "adopt", "--yes", fork)
+    git(fork, "remote", "add", "friend", "example.org:friend/kiln")
+    fork = fork.rename(hippo.scratch / "moved")
+    Claude(hippo, "later", cwd=fork).user("three")
+    assert here(hippo) == here(hippo, cwd=fork) == ["fork", "later", "main"] and projects(hippo) == [3]
+    hippo.run("projects", "adopt", "--undo", fork)
+    assert (here(hippo), here(hippo, cwd=fork)) == (["main"], ["fork", "later"])
+
+
+def test_repositories_that_were_stored_with_all_their_remotes_mixed(hippo):
+    starter = "example.org/vendor/starter"
+    first = git(repository(hippo.cwd, f"https://{starter}"), "rev-parse", "HEAD").strip()
+    bakery = from_starter(hippo, "bakery", "example.org:bakery/site", f"https://{starter}")
+    moved = from_starter(hippo, "moved")
+    stored = {
+        bakery: f"{first} example.org/bakery/site {starter}",
+        "/gone/bakery": f"{first} example.org/bakery/site {starter}",
+        "/gone/shallow": "example.org/bakery/site",
+        "/gone/clinic": f"{first} example.org/clinic/site {starter}",
+        "/gone/copy": first,
+        "/gone/moved": first,
+    }
+    for number, folder in enumerate(stored):
+        Claude(hippo, f"s{number}", cwd=folder).user("one")
+    ingest(hippo)
+    with sqlite3.connect(hippo.home / "archive.sqlite") as db:
+        rows = [(words, str(folder)) for folder, words in stored.items()]
+        db.executemany("UPDATE places SET repository = ? WHERE project = ?", rows)
+    db.close()
+    settings = (moved / ".git/config").stat()
+    seen = {"/gone/moved": [[[settings.st_size, settings.st_mtime_ns], False], first, None]}
+    (hippo.home / "repositories.json").write_text(json.dumps(seen))
+    (hippo.home / "checkouts.json").unlink()
+    assert here(hippo, cwd=bakery) == would_forget(hippo, bakery) == ["s0", "s1", "s2"]
+    assert (would_forget(hippo, hippo.cwd), here(hippo, cwd=moved)) == ([], ["s5"])

@@ -7,20 +7,20 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent
 from hippo.agents.conversation import Conversation
-from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
-from hippo.agents.folder_names import folder_named, folders_on_the_way, paths_in, slug_of
+from hippo.agents.cursor_workspaces import Workspaces, workspaces_near
+from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, string, text_of, values_of
+from hippo.agents.folder_names import folder_named, folders_with_slug, paths_in, slug_of
 from hippo.agents.reader import GENERATED, Changed, Item
 from hippo.agents.tools import Kind, subject_of
 from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import cut
+from hippo.projects import also_in
 from hippo.times import parse_time
 
 if TYPE_CHECKING:
@@ -58,15 +58,26 @@ class Chats(Conversation):
         elif record.get("type") not in ("turn_ended", "error"):
             self.unknown("record", record.get("type"))
 
-    def _begin(self, chat: str, parent: str, folder: str) -> None:
+    def _begin(self, chat: str, parent: str, folders: list[str]) -> None:
+        """The first folder is the session's own. A blank stands for some that cannot be told."""
+        folder = next(filter(None, folders), "")
         self.state.update(chat=chat, session=parent or chat, subagent=chat if parent else "", cwd=folder)
-        self.state.update(repeats={}, calls={})
+        self.state.update(repository=also_in({*folders} - {folder}), repeats={}, calls={})
 
     def _begin_transcript(self, path: Path) -> None:
-        slug = next((slug_of(each.parent.name) for each in path.parents if each.name == "agent-transcripts"), "")
-        candidates = chain(self.known_folders(), paths_in(self.path), folders_on_the_way(slug))
+        project = next((each.parent for each in path.parents if each.name == "agent-transcripts"), None)
         parent = path.parent.parent.name if path.parent.name == "subagents" else ""
-        self._begin(label(path.stem), label(parent), folder_named(slug, slug_of, candidates) if slug else "")
+        folders = []
+        if project and (slug := slug_of(project.name)):
+            existing = list(folders_with_slug(slug))
+            candidates = chain(paths_in(self.path), existing, self.known_folders())
+            own = existing[0] if len(existing) == 1 else folder_named(slug, slug_of, candidates)
+            folders = [own, *existing] if own else []
+            # A slug names one folder at most, and the editor knows whether the chat had more.
+            for workspaces in workspaces_near(project):
+                if workspaces.has_several_roots or not folders:
+                    folders += workspaces.folders_of(parent or path.stem)
+        self._begin(label(path.stem), label(parent), folders)
 
     def _message(self, role: str, content: list[Record]) -> Iterator[Turn]:
         if role == "user":
@@ -104,20 +115,19 @@ class Chats(Conversation):
             name, mark = digest(key).hex()[:16], zlib.crc32(value or b"")
             if value and marks.get(name) != mark:
                 changed.append((key, name, mark))
-        headers = _headers(database) if changed else {}
+        workspaces = Workspaces(Path(self.path).parent.parent, Path(self.path))
         for key, name, mark in changed:
             chat_id = key.partition(":")[2]
             for (value,) in list(database.rows("SELECT value FROM cursorDiskKV WHERE key = ?", key)):
-                chat = {**headers.get(chat_id, {}), **as_record(value)}
-                items = list(self._chat(chat_id, chat, _bubbles(database, chat_id, chat)))
+                chat = {**workspaces.headers.get(chat_id, {}), **as_record(value)}
+                items = list(self._chat(chat_id, chat, _bubbles(database, chat_id, chat), workspaces))
                 yield Changed(name, None if self.state["unfinished"] else mark, items)
 
-    def _chat(self, chat_id: str, chat: Record, bubbles: list[Record]) -> Iterator[Item]:
+    def _chat(self, chat_id: str, chat: Record, bubbles: list[Record], workspaces: Workspaces) -> Iterator[Item]:
         parent = label(mapping(chat.get("subagentInfo")).get("parentComposerId"))
-        folders = [mapping(mapping(chat.get("workspaceIdentifier")).get("uri")).get("fsPath")]
-        folders += [bubble.get("workspaceProjectDir") for bubble in bubbles]
-        folder = next(filter(None, map(string, folders)), "") or self._older_folders.get(chat_id, "")
-        self._begin(label(chat_id), parent or (UNKNOWN_PARENT if chat.get("isSubagent") else ""), folder)
+        folders = workspaces.folders_of(chat_id, chat) or workspaces.folders_of(parent)
+        folders += filter(None, (string(bubble.get("workspaceProjectDir")) for bubble in bubbles))
+        self._begin(label(chat_id), parent or (UNKNOWN_PARENT if chat.get("isSubagent") else ""), folders)
         # Bubbles change in place while a reply streams, and may be written after the list that names them.
         streaming = chat.get("status") == "generating" or bool(chat.get("generatingBubbleIds"))
         self.state.update(time=parse_time(chat.get("createdAt")), unfinished=streaming or not all(bubbles))
@@ -150,31 +160,10 @@ class Chats(Conversation):
             failed = call.get("status") == "error" or bool(fields.get("exitCode") or fields.get("exitCodeV2"))
             yield from self.returned(turn.call_id, text, turn.identity.hex(), failed=failed)
 
-    @cached_property
-    def _older_folders(self) -> dict[str, str]:
-        """Before 3.14, each workspace listed its chats in a database of its own, which holds no token."""
-        from hippo.agents.database import open_database
-
-        folders: dict[str, str] = {}
-        for workspace in Path(self.path).parent.parent.glob("workspaceStorage/*/workspace.json"):
-            folder = _path_of(string(read_json(workspace).get("folder")))
-            with suppress(OSError), open_database(str(workspace.with_name("state.vscdb"))) as database:
-                database.allow(["ItemTable"])
-                for (value,) in database.rows("SELECT value FROM ItemTable WHERE key = 'composer.composerData'"):
-                    chats = blocks(as_record(value).get("allComposers"))
-                    folders |= {label(chat.get("composerId")): folder for chat in chats}
-        return folders
-
 
 def _range(database: "Database", prefix: str, columns: str) -> Iterator[Any]:
     """The rows whose keys start with `prefix:`. A range uses the index, as `LIKE` would not; `;` sorts after `:`."""
     return database.rows(f"SELECT {columns} FROM cursorDiskKV WHERE key > ? AND key < ?", f"{prefix}:", f"{prefix};")
-
-
-def _headers(database: "Database") -> dict[str, Record]:
-    rows = database.rows("SELECT * FROM composerHeaders") if "composerHeaders" in database.tables else ()
-    headers = [{**row, **as_record(row.get("value"))} for row in map(dict, rows)]
-    return {label(header.get("composerId") or header.get("key")): header for header in headers}
 
 
 def _bubbles(database: "Database", chat_id: str, chat: Record) -> list[Record]:
@@ -183,12 +172,6 @@ def _bubbles(database: "Database", chat_id: str, chat: Record) -> list[Record]:
     stored = {key.rpartition(":")[2]: value for key, value in _range(database, f"bubbleId:{chat_id}", "key, value")}
     names = [label(header.get("bubbleId")) for header in blocks(order)]
     return [{"bubbleId": name, **as_record(stored[name])} if stored.get(name) else {} for name in names]
-
-
-def _path_of(uri: str) -> str:
-    from urllib.parse import unquote
-
-    return unquote(re.sub(r"^[\w+.-]+://[^/]*", "", uri))
 
 
 def _tagged_time(text: str) -> int | None:

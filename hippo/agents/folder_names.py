@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 _SEARCHED_BYTES = 1 << 20
 _PATH = r"""(?:^|(?<=["\s])|(?<=\\n))(?:/[^/"\\\n]{1,200}){2,20}"""
@@ -14,12 +13,12 @@ def folder_named(name: str, naming: Callable[[str], str], candidates: Iterable[s
     """The folder that an agent would give this name, among the candidates and the folders above them."""
     tried = set()
     for candidate in candidates:
-        for folder in map(str, (PurePosixPath(candidate), *PurePosixPath(candidate).parents)):
-            if folder in tried:
-                break
-            tried.add(folder)
+        folder = os.path.normpath(candidate)
+        while folder not in tried:
             if naming(folder) == name:
                 return folder
+            tried.add(folder)
+            folder = os.path.dirname(folder)
     return ""
 
 
@@ -36,11 +35,13 @@ def slug_of(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
 
 
-def folders_on_the_way(slug: str, folder: str = "/") -> Iterator[str]:
-    """The folders on this machine whose slug starts this one."""
+def folders_with_slug(slug: str, folder: str = "/") -> Iterator[str]:
+    """All on this machine: `a/b` and `a-b` have one slug, and a name in another script adds nothing to it."""
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):
             path = os.path.join(folder, name)
-            if slug_of(name) and f"{slug}-".startswith(f"{slug_of(path)}-") and os.path.isdir(path):
-                yield path
-                yield from folders_on_the_way(slug, path)
+            may_loop = not slug_of(name) and os.path.islink(path)
+            if f"{slug}-".startswith(f"{slug_of(path)}-".lstrip("-")) and os.path.isdir(path) and not may_loop:
+                if slug_of(path) == slug:
+                    yield path
+                yield from folders_with_slug(slug, path)

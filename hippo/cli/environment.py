@@ -1,11 +1,14 @@
 """The only reader of environment variables. It turns them into the values that lower layers are handed."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.agents import locations
 from hippo.errors import HippoError
+from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.models.downloads import Downloads
 from hippo.models.local import Models
@@ -49,8 +52,32 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
     defaults = default_roots()
     config = load_config(path / "config.toml", defaults, warn)
     config = config._replace(transcript_roots=locations.with_newer_agents(config.transcript_roots, defaults))
+    if config.exclude:
+        config = config._replace(exclude=_with_variables(config.exclude, path / "exclude-variables.json"))
     models = Models(downloads(allowed=download, retry=retry), warn, config.encoder, config.token_encoding)
     return Home(path, config, models, warn)
+
+
+def _with_variables(patterns: tuple[str, ...], file: Path) -> tuple[str, ...]:
+    """The patterns with their variables filled in. The values are kept in `file`, as a hook may be given none."""
+    from hippo.agents.fields import read_json, string
+    from hippo.exclude_patterns import with_variables
+
+    kept = read_json(file)
+    used: dict[str, str] = {}
+
+    def value_of(name: str) -> str:
+        if name in ("HOME", "USERPROFILE"):
+            return os.path.expanduser("~")
+        if value := os.environ.get(name) or string(kept.get(name)):
+            used[name] = value
+        return value
+
+    filled = tuple(with_variables(pattern, value_of) for pattern in patterns)
+    if used != kept:
+        with suppress(OSError):
+            write_atomic(file, json.dumps(used).encode())
+    return filled
 
 
 def load_home_and_model(warn: Warn, *, download: bool = True) -> tuple[Home, "Ask"]:

@@ -49,10 +49,10 @@ def adopt(
     undo: Annotated[bool, Option("--undo", help="Let adopted folders stand alone again.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Join folders that are gone to this checkout's project.
+    """Join other folders to this checkout's project.
 
     Finds the old worktrees and clones whose turns name this repository's remotes, commits, branches and files. Shows
-    that evidence, and asks.
+    that evidence, and asks. A folder that you name may still exist, as a fork does.
 
     \b
     Examples:
@@ -118,6 +118,8 @@ def _counts(usage: Usage) -> str:
 
 
 def _state(usage: Usage) -> str:
+    if usage.excluded:
+        return "  (excluded)"
     if usage.adopted:
         return "  (adopted)"
     return "" if os.path.isdir(usage.path) else "  (not on this machine)"

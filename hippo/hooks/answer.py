@@ -26,7 +26,6 @@ from hippo.hooks.touched import changed_files
 from hippo.known_workspaces import register
 from hippo.notes.library import Hurry, Library, open_library
 from hippo.notes.vectors import unencoded
-from hippo.projects import is_excluded
 from hippo.settings import Workspace
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 from hippo.times import iso
@@ -101,10 +100,7 @@ def choose(
     event.paths = _inside(payload.files, workspace)
     if not event.kind or (event.kind == FILES and not event.paths):
         return Answer("", event)
-    kept_out = home.has_forgotten(payload.session) or is_excluded(
-        home.config.exclude, str(payload.folder), workspace.project
-    )
-    if event.kind == PROMPT and not kept_out:
+    if event.kind == PROMPT and not _is_kept_out(home, payload):
         event.prompt = recordable(payload.prompt, home, payload.session, payload.folder)
     task, earlier = _task(payload, record)
     floor = FLOORS[workspace.prompt_hook]
@@ -138,6 +134,17 @@ def remember(record: Record, answer: Answer, payload: Payload, library: Library)
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)
+
+
+def _is_kept_out(home: Home, payload: Payload) -> bool:
+    """Whether the session's prompts must not be written down."""
+    if home.has_forgotten(payload.session):
+        return True
+    if not home.config.exclude:
+        return False  # and the hook is spared the imports
+    from hippo.history.exclusion import keeps_out
+
+    return keeps_out(home, str(payload.folder))
 
 
 def _kind(payload: Payload) -> str:

@@ -3,14 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 from hippo.agents.turn import Turn
+from hippo.exclude_patterns import folders_below, folders_near
+from hippo.history.projects.identity import Folder, restated
 from hippo.history.store.places import Places
 from hippo.home import Home
 from hippo.known_workspaces import known_roots
-from hippo.projects import is_excluded
+
+_SEARCHED_FOLDERS = 10_000
 
 
 class Admission:
@@ -19,24 +23,23 @@ class Admission:
         self._home = home
         self._places = places
         self._folder_of = cache(places.folder_of)
-        self._note_excluded = cache(places.note_excluded)
-        self._excludes_repository = cache(places.excludes_repository)
-        self._is_excluded = cache(partial(is_excluded, home.config.exclude))
+        self._filed = cache(self._file)
+        self._verdicts: dict[tuple[str, str, str, str, int], bool] = {}
+        self._has_warned = False
 
     def admits(self, turn: Turn, state: dict[str, Any], *, received: bool = False) -> bool:
         """File a turn under its project, and say whether `exclude` lets it in. `state` is its file's bookmark."""
+        logged = turn.repository
         if self._home.project:
             turn.project, turn.repository = self._home.project, ""
         elif not turn.project:
-            folder = self._folder_of(turn.cwd)
-            turn.project, turn.repository = folder.path, folder.repository or turn.repository
-            if self._is_excluded(turn.cwd, turn.project):
-                self._note_excluded(turn.cwd, folder)
+            turn.project, turn.repository = self._filed(turn.cwd, logged)
+        if not self._home.config.exclude:
+            return True
         # hippo 0.1.0 noted only the session, whose worktree may be gone by now.
-        was_excluded = self._home.config.exclude and turn.session in state.get("excluded", ())
+        was_excluded = turn.session in state.get("excluded", ())
         still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
-        elsewhere = self._excludes_repository(turn.repository) and (received or not os.path.isdir(turn.project))
-        if not (still_excluded or elsewhere or self._is_excluded(turn.cwd, turn.project)):
+        if not (self._keeps_out(turn, logged) or still_excluded):
             return True
         self.excluded += 1
         state["excluded"] = sorted({*state.get("excluded", ()), turn.session})
@@ -44,9 +47,41 @@ class Admission:
 
     def known_folders(self, unsaved: Iterable[Turn]) -> Iterator[str]:
         """The excluded ones too, so that a session that ran in one is known for it."""
-        yield from (os.path.expanduser(pattern) for pattern in self._home.config.exclude)
         yield from known_roots(self._home.path)
         yield from {turn.cwd for turn in unsaved}
         yield from self._places.working_folders()
+        yield from (seen.path for seen in self._places.repositories.sightings)
         with suppress(OSError):
             yield os.getcwd()
+        if self._home.config.exclude:
+            yield from self._folders_on_disk
+
+    @cached_property
+    def _folders_on_disk(self) -> list[str]:
+        """Those in the user's home too: a session whose folder is not found is kept out."""
+        named = list(filter(None, self._places.exclusion.patterns.folders()))
+        searches = (folders_below(named), folders_near(os.path.expanduser("~")))
+        return [folder for search in searches for folder in islice(search, _SEARCHED_FOLDERS)]
+
+    def _file(self, cwd: str, logged: str) -> Folder:
+        folder = self._folder_of(cwd)
+        return Folder(folder.path, restated(logged, folder.repository) if folder.repository else logged)
+
+    def _keeps_out(self, turn: Turn, logged: str) -> bool:
+        """`logged` is what the agent noted of the repository, which may not be the one that lies there now."""
+        # A verdict holds until another checkout is seen, which may be an excluded clone of this one.
+        key = (turn.cwd, turn.project, turn.repository, logged, self._places.repositories.changes)
+        if key not in self._verdicts:
+            folder = Folder(turn.project, turn.repository)
+            folders = {folder, Folder(turn.project, logged or turn.repository)}
+            self._places.exclusion.learn([folder])
+            self._verdicts[key] = any(self._places.keeps_out(turn.cwd, each) for each in folders)
+            if self._verdicts[key] and turn.ordinal < 0:
+                self._places.note_excluded(turn.cwd, self._folder_of(turn.cwd))
+            if not (turn.cwd or turn.project or self._has_warned):
+                self._has_warned = True
+                self._home.warn(
+                    f"the folder of session {turn.session} cannot be told, so `exclude` keeps it out, and any like it; "
+                    "run `hippo ingest --full` in that folder"
+                )
+        return self._verdicts[key]

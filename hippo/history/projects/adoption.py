@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.history.projects.evidence import Checkout, Evidence, runs_git_here, weigh
+from hippo.history.projects.identity import Repository, parse
 from hippo.history.projects.listing import Usage, usage_by_place
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.places import Folder, Place, Places
-from hippo.history.store.repositories import first_commits_of, remotes_of
 from hippo.history.store.tool_turns import result_of
-from hippo.projects import is_within
+from hippo.projects import is_within, main_checkout
 from hippo.text.words import counted
 
 CALLS_WEIGHED = 400  # of a folder
@@ -53,24 +53,33 @@ def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), call
 def _candidates(places: Places, project: str, named: Sequence[str]) -> dict[Folder, list[Place]]:
     own = set(places.of(project))
     others = [place for place in places.all() if place not in own]
-    excluded = {place.folder for place in others if places.is_excluded(place)}
+    excluded = {place.folder for place in others if places.stays_private(place)}
     folders = defaultdict[Folder, list[Place]](list)
-    for place in _named(others, named, excluded, own) if named else filter(_is_lost, others):
+    repository = parse(places.repositories.of(project))
+    lost = (place for place in others if _may_have_been(place, repository, places))
+    for place in _named(others, named, excluded, own) if named else lost:
         if place.folder not in excluded:
             folders[place.folder].append(place)
     return dict(sorted(folders.items()))
 
 
-def _is_lost(place: Place) -> bool:
-    """A folder whose first commit is known has already said whose it is."""
-    is_claimed = place.adopter or first_commits_of(place.folder.repository)
-    return not is_claimed and os.path.isabs(place.cwd) and not os.path.isdir(place.folder.path)
+def _may_have_been(place: Place, ours: Repository, places: Places) -> bool:
+    """Whether it is gone, and has not shown by its first commit, its own remote or a new path that it is another."""
+    if place.adopter or not os.path.isabs(place.cwd) or places.is_there(place.folder):
+        return False
+    theirs = parse(place.folder.repository)
+    if not theirs.first_commits:
+        return not os.path.isdir(place.folder.path)
+    paths = {seen.path for seen in places.repositories.sightings if parse(seen.repository).checkout == theirs.checkout}
+    has_moved = theirs.checkout and any(places.is_there(Folder(path, place.folder.repository)) for path in paths)
+    has_own_remote = theirs.own_addresses and not theirs.own_addresses & ours.own_addresses
+    return bool(theirs.first_commits & ours.first_commits) and not (has_moved or has_own_remote)
 
 
 def _by_kinship(folder: Folder, own: Evidence, proven: dict[Folder, Evidence], checkout: Checkout) -> str:
     """A short visit shows little by itself, but may share a remote with a folder that is proven, or lie inside one."""
     for other, evidence in proven.items():
-        if remotes := remotes_of(folder.repository) & remotes_of(other.repository):
+        if remotes := parse(folder.repository).own_addresses & parse(other.repository).own_addresses:
             return f"the remote {min(remotes)}, like {other.path}"
         # In a subfolder, relative paths are often misread, so one file of the repository's outweighs a doubt.
         may_be = not own.doubt or (own.files and folder.path != evidence.root)
@@ -93,7 +102,7 @@ def adopted_by(archive: Archive, project: str, named: Sequence[str]) -> list[Fol
 def _named(others: list[Place], named: Sequence[str], excluded: set[Folder], own: set[Place]) -> list[Place]:
     chosen = []
     for top in named:
-        inside = [place for place in others if is_within(place.folder.path, top)]
+        inside = [place for place in others if is_within(place.folder.path, main_checkout(top))]
         if inside and excluded.issuperset(place.folder for place in inside):
             raise HippoError(f"{top} is kept out by `exclude` in config.toml, so it cannot be adopted")
         if not (inside or any(is_within(place.cwd, top) for place in own)):

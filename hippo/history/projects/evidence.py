@@ -11,8 +11,7 @@ from pathlib import Path, PurePosixPath
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
 from hippo.git import git_text
-from hippo.history.store.places import Folder
-from hippo.history.store.repositories import remotes_of
+from hippo.history.projects.identity import Folder, parse, spelled
 from hippo.projects import remote_name
 from hippo.text.words import counted
 
@@ -35,7 +34,8 @@ class Checkout:
     """What a repository has."""
 
     def __init__(self, project: str, repository: str) -> None:
-        self.remotes = remotes_of(repository)
+        self.repository = parse(repository)
+        self.remotes = self.repository.own_addresses  # an `upstream` is as much its siblings'
         self._path = Path(project)
 
     @cached_property
@@ -95,11 +95,11 @@ class Evidence:
 
 def weigh(folder: Folder, branches: set[str], calls: Iterable[tuple[Turn, str]], checkout: Checkout) -> Evidence:
     """`calls` come with what they printed, if they ran git."""
-    files, hashes, remotes = defaultdict[str, set[str]](set), set[str](), remotes_of(folder.repository)
+    files, hashes, remotes = defaultdict[str, set[str]](set), set[str](), parse(folder.repository).addresses
     for call, output in calls:
         files[call.session].update(action_of(call).files)
         hashes.update(_COMMIT.findall(output))
-        remotes.update(filter(None, map(remote_name, _REMOTE.findall(output))))
+        remotes.update(spelled(name) for name in map(remote_name, _REMOTE.findall(output)) if name)
     paths = set[str]().union(*files.values())
     roots = [folder.path, *map(str, PurePosixPath(folder.path).parents[:-1])]
     root = max(roots, key=lambda root: len(_below(root, paths) & checkout.files))

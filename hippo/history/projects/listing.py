@@ -6,7 +6,6 @@ from typing import Any
 
 from hippo.history.store.archive import Archive
 from hippo.history.store.places import Folder, Place
-from hippo.history.store.repositories import combined, first_commits_of, is_same, may_be_same, remotes_of
 from hippo.times import iso
 
 
@@ -19,11 +18,13 @@ class Usage:
     turns: int = 0
     ended: int = 0
     adopted: bool = False
+    excluded: bool = False  # some of it, which was archived before `exclude` covered it
 
     def add(self, other: "Usage") -> None:
         self.sessions |= other.sessions
         self.turns += other.turns
         self.ended = max(self.ended, other.ended)
+        self.excluded |= other.excluded
 
     def counts(self) -> dict[str, Any]:
         return {"session_count": len(self.sessions), "turn_count": self.turns, "ended": iso(self.ended)}
@@ -32,19 +33,17 @@ class Usage:
 @dataclass
 class Project:
     total: Usage
-    repository: str
+    remotes: list[str] = field(default_factory=list)
+    first_commits: list[str] = field(default_factory=list)
     folders: dict[str, Usage] = field(default_factory=dict)
-
-    @property
-    def remotes(self) -> list[str]:
-        return sorted(remotes_of(self.repository))
 
     def summary(self) -> dict[str, Any]:
         folders = [
-            {"path": path, "exists": os.path.isdir(path), "adopted": usage.adopted, **usage.counts()}
+            {"path": path, "exists": os.path.isdir(path), "adopted": usage.adopted, "excluded": usage.excluded}
+            | usage.counts()
             for path, usage in self.folders.items()
         ]
-        known_by = {"remotes": self.remotes, "first_commits": sorted(first_commits_of(self.repository))}
+        known_by = {"remotes": self.remotes, "first_commits": self.first_commits}
         return {"project": self.total.path, **known_by, **self.total.counts(), "folders": folders}
 
 
@@ -62,26 +61,21 @@ def list_projects(archive: Archive) -> list[Project]:
     used = usage_by_place(archive)
     places = [place for place in archive.places.all() if place.id in used]
     present = {root for root in {_root(place) for place in places} if archive.places.is_there(root)}
-    projects: list[Project] = []
-    by_root: dict[Folder, Project] = {}
+    grouping = archive.places.grouping()
+    hidden = set(archive.places.hidden())
+    projects: dict[str, Project] = {}
     for place in sorted(places, key=lambda place: (_root(place) not in present, -used[place.id].ended)):
-        root = _root(place)
-        if root not in by_root:
-            same = (each for each in projects if _belongs(root, each))
-            if archive.places.is_excluded(place) or (project := next(same, None)) is None:
-                projects.append(project := Project(Usage(root.path), ""))
-            project.repository = combined(project.repository, root.repository)
-            by_root[root] = project
+        project = projects.setdefault(grouping.project(place.folder), Project(Usage(_root(place).path)))
+        repository = grouping.repository(_root(place))
+        own = {repository.origin} if "/" in repository.origin else set() if repository.checkout else repository.remotes
+        project.remotes = sorted({*project.remotes, *own})
+        project.first_commits = sorted({*project.first_commits, *repository.first_commits})
+        used[place.id].excluded = place.id in hidden
         usage = Usage(place.folder.path, adopted=bool(place.adopter))
-        by_root[root].folders.setdefault(place.folder.path, usage).add(used[place.id])
-        by_root[root].total.add(used[place.id])
-    return sorted(projects, key=lambda project: (-project.total.ended, project.total.path))
+        project.folders.setdefault(place.folder.path, usage).add(used[place.id])
+        project.total.add(used[place.id])
+    return sorted(projects.values(), key=lambda project: (-project.total.ended, project.total.path))
 
 
 def _root(place: Place) -> Folder:
     return place.adopter or place.folder
-
-
-def _belongs(root: Folder, project: Project) -> bool:
-    at_its_path = root.path == project.total.path and may_be_same(root.repository, project.repository)
-    return at_its_path or is_same(root.repository, project.repository)

@@ -1,21 +1,18 @@
 """The folders that turns ran in, and which of them are one project."""
 
-import glob
 import os
 import sqlite3
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
-from hippo.history.store.repositories import Repositories, combined, is_same, may_be_same
-from hippo.projects import is_excluded, is_within, main_checkout, nearest, project_of
+from hippo.history.exclusion import Exclusion
+from hippo.history.projects.grouping import Grouping, adoption_key
+from hippo.history.projects.identity import Folder, parse, restated
+from hippo.history.store.repositories import Repositories
+from hippo.projects import is_within, main_checkout, nearest, project_of
 
-
-class Folder(NamedTuple):
-    """A project's root, with the repository that it held when a turn was archived."""
-
-    path: str
-    repository: str
+__all__ = ["Folder", "Place", "Places"]
 
 
 class Place(NamedTuple):
@@ -29,70 +26,107 @@ class Place(NamedTuple):
 class Places:
     def __init__(self, db: sqlite3.Connection, repositories: Repositories, exclude: tuple[str, ...]) -> None:
         self.repositories = repositories
+        self.exclusion = Exclusion(exclude, repositories)
         self._db = db
-        self._exclude = exclude
+        self._has_learnt = False
 
     def all(self) -> list[Place]:
-        rows = self._db.execute("""SELECT id, cwd, branch, project, repository, by_project, by_repository
-            FROM places LEFT JOIN adoptions USING (project, repository)""")
-        return [Place(*row[:3], Folder(*row[3:5]), Folder(*row[5:]) if row[5] else None) for row in rows]  # type: ignore[call-arg]
+        adopters = self._adopters()
+        places = []
+        for number, cwd, branch, *root in self._db.execute("SELECT id, cwd, branch, project, repository FROM places"):
+            folder = Folder(*root)
+            places.append(Place(number, cwd, branch, folder, adopters.get(adoption_key(folder))))
+        return places
+
+    def grouping(self, *roots: str) -> Grouping:
+        """`roots` are looked at first, as one of them may be a checkout that has moved."""
+        for root in roots:
+            self.repositories.of(root)
+        rows = self._db.execute("SELECT project, repository FROM places GROUP BY 1, 2 ORDER BY max(id)")
+        return Grouping([Folder(*row) for row in rows], self._adopters(), self.repositories)
 
     def of(self, project: str) -> list[Place]:
         """Those at this path, and those of its clones, its earlier paths and the folders that it adopted."""
-        places, repository = self.all(), self.repositories.of(project)
-        folders = {folder for place in places for folder in (place.folder, place.adopter) if folder}
-        here = {
-            folder for folder in folders if _lies_at(folder, project) and may_be_same(repository, folder.repository)
-        }
-        if repository:  # it also goes by the remotes that it had before
-            repository = combined(repository, *(folder.repository for folder in here))
-        same = here | {folder for folder in folders if is_same(repository, folder.repository)}
-        return [
-            place
-            for place in places
-            if place.folder in here or ((place.adopter or place.folder) in same and not self.is_excluded(place))
-        ]
+        grouping = self.grouping(project)
+        wanted = grouping.projects_at(project)
+        return [place for place in self.all() if grouping.project(place.folder) in wanted]
 
     def within(self, folder: str) -> list[Place]:
-        """All that was done in or below a folder, and for a repository's root or worktree, in its whole project."""
+        """All that was done in or below a folder, and for a repository's root or worktree, in its whole project.
+
+        Another repository that lay or lies at the same path is left out.
+        """
         real = os.path.realpath(folder)
-        inside = [
-            place
-            for place in self.all()
-            if any(is_within(path, top) for path in (place.cwd, place.folder.path) for top in (folder, real))
-        ]
-        return inside + self.of(main_checkout(real))
+        root = project_of(real)
+        grouping = self.grouping(root)
+        is_repository = bool(self.repositories.of(root))
+
+        def is_meant(place: Place) -> bool:
+            path = place.folder.path
+            project = grouping.project(place.folder)
+            if project in grouping.projects_at(main_checkout(real)):
+                return True
+            if not any(is_within(inner, top) for inner in (place.cwd, path) for top in (folder, real)):
+                return False
+            if project in grouping.projects_at(root) | grouping.projects_at(project_of(place.cwd)):
+                return True
+            if is_within(real, path):
+                return project in grouping.projects_at(path)
+            if not is_within(path, real):  # it ran in a worktree of a repository that lies elsewhere
+                return not is_repository
+            checkout = parse(place.folder.repository).checkout
+            is_foreign = checkout and not self.repositories.latest(checkout)
+            return not (is_foreign and (is_repository or os.path.isdir(path)))
+
+        return list(filter(is_meant, self.all()))
 
     def hidden(self) -> list[int]:
         """The ids of the places that `exclude` covers, whose turns were archived before it did."""
-        return [place.id for place in self.all() if self.stays_private(place)] if self._exclude else []
-
-    def is_excluded(self, place: Place) -> bool:
-        """Its turns were archived before the pattern was written. No other folder's project takes them in."""
-        return is_excluded(self._exclude, place.cwd, place.folder.path)
+        if not self.exclusion.patterns:
+            return []
+        grouping = self._learn()
+        today = cache(lambda folder: _today(folder, grouping))
+        is_out = cache(self._is_out)
+        return [place.id for place in self.all() if is_out(place.cwd, today(place.folder), place.adopter)]
 
     def stays_private(self, place: Place) -> bool:
-        """Whether `exclude` names it, or the project that it has been joined to since its folder went."""
-        if self.is_excluded(place) or (place.adopter and self.excludes(place.adopter.path)):
-            return True
-        return self.excludes_repository(place.folder.repository) and not os.path.isdir(place.folder.path)
+        return self.keeps_out(place.cwd, place.folder)
 
-    def excludes_repository(self, repository: str) -> bool:
-        """For folders whose path tells nothing: those that are gone, and other machines' clones."""
-        return bool(repository) and any(is_same(repository, excluded) for excluded in self._excluded_repositories)
-
-    @cached_property
-    def _excluded_repositories(self) -> set[str]:
-        patterns = [os.path.expanduser(each).removesuffix("/**") for each in self._exclude]
-        tops = [top for pattern in patterns if os.path.isabs(pattern) for top in glob.glob(pattern)]
-        checkouts = [*tops, *(below for top in tops for below in glob.glob(f"{glob.escape(top)}/*"))]
-        return {self.repositories.of(os.path.realpath(each)) for each in checkouts}
+    def keeps_out(self, cwd: str, folder: Folder) -> bool:
+        """Whether `exclude` covers this place, or the project that has adopted it."""
+        if not self.exclusion.patterns:
+            return False
+        if not self._has_learnt:
+            self._learn()
+        return self._is_out(cwd, folder, self._adopters().get(adoption_key(folder)))
 
     def excludes(self, project: str) -> bool:
-        return is_excluded(self._exclude, project, project)
+        return self.keeps_out(project, Folder(project, self.repositories.of(project)))
+
+    def _is_out(self, cwd: str, folder: Folder, adopter: Folder | None) -> bool:
+        return self.exclusion.covers(cwd, folder) or bool(adopter and self.exclusion.covers(adopter.path, adopter))
+
+    def _learn(self) -> Grouping:
+        """Tell the exclusion what only the archive knows. It keeps that in a file, as hooks do not open the archive."""
+        self._has_learnt = True
+        grouping = self.grouping()
+        roots = {(place.folder, place.adopter) for place in self.all()}
+        self.exclusion.learn(_today(folder, grouping) for folder, _ in roots)
+        for folder, adopter in roots:
+            if adopter and os.path.isdir(folder.path):
+                named = self.exclusion.named_copy(adopter.path, adopter)
+                self.exclusion.learn([Folder(named, _today(folder, grouping).repository)])
+        return grouping
 
     def is_there(self, folder: Folder) -> bool:
-        return os.path.isdir(folder.path) and may_be_same(folder.repository, self.repositories.of(folder.path))
+        """Whether its path still holds that project."""
+        then = parse(folder.repository)
+        if not (then and os.path.isdir(folder.path)):
+            return os.path.isdir(folder.path)
+        now = parse(self.repositories.of(project_of(folder.path)))
+        if not then.checkout:
+            return then.became(now)
+        return then.checkout == now.checkout or bool(self.repositories.current(then).own_addresses & now.own_addresses)
 
     def folder_of(self, cwd: str) -> Folder:
         """A working folder that is gone stays in the project that it was last seen in."""
@@ -107,11 +141,11 @@ class Places:
                 return Folder(*folder)
         sql = "SELECT project, repository FROM places WHERE cwd = ? ORDER BY id DESC"
         row = self._db.execute(sql, (cwd,)).fetchone()
-        return Folder(*row) if row else None
+        return Folder(row[0], str(parse(row[1]))) if row else None
 
     def note_excluded(self, cwd: str, folder: Folder) -> None:
         """A worktree lies outside its project, so once it is gone its path does not show that `exclude` covers it."""
-        if not is_excluded(self._exclude, cwd, cwd) and os.path.isdir(cwd) and (top := nearest(cwd, ".git")):
+        if not self.exclusion.patterns.name(cwd) and os.path.isdir(cwd) and (top := nearest(cwd, ".git")):
             self._db.execute("INSERT OR REPLACE INTO excluded_worktrees VALUES (?, ?, ?)", (top, *folder))
 
     def working_folders(self) -> list[str]:
@@ -125,29 +159,60 @@ class Places:
         return self._db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
 
     def identify(self) -> None:
-        """Note each checkout's remotes and first commits while it is there, so that it is known after a move."""
-        for folder in {place.folder for place in self.all() if not place.adopter}:
-            now = self.repositories.of(folder.path)
-            if not now and os.path.isdir(folder.path):  # a repository may have been started above it since
-                now = self.repositories.of(project_of(folder.path))
-            known = combined(folder.repository, now)
-            if known != folder.repository and may_be_same(folder.repository, now):
-                self._db.execute(
-                    "UPDATE places SET repository = ? WHERE project = ? AND repository = ?", (known, *folder)
-                )
+        """Write down what each checkout is known by today, so that it travels with its turns."""
+        grouping = self.grouping()
+        for folder in {place.folder for place in self.all()}:
+            today = _today(folder, grouping)
+            # Of a folder that is gone and never had a repository, the one above it tells nothing lasting.
+            if today != folder and (parse(folder.repository) or os.path.isdir(folder.path)):
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    for table in ("places", "adoptions"):
+                        sql = f"UPDATE OR REPLACE {table} SET repository = ? WHERE project = ? AND repository = ?"
+                        self._db.execute(sql, (today.repository, *folder))
 
     def adopt(self, folders: Iterable[Folder], project: str | None) -> None:
+        """With no project, the folders stand alone again."""
+        folders = list(folders)
+        keys = set(map(adoption_key, folders))
         adopter = project and Folder(project, self.repositories.of(project))
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            for folder in folders:
-                self._db.execute("DELETE FROM adoptions WHERE project = ? AND repository = ?", folder)
-                if adopter:
-                    self._db.execute("INSERT INTO adoptions VALUES (?, ?, ?, ?)", (*folder, *adopter))
+            for row in self._db.execute("SELECT project, repository FROM adoptions").fetchall():
+                if adoption_key(Folder(*row)) in keys:
+                    self._db.execute("DELETE FROM adoptions WHERE project = ? AND repository = ?", row)
+            if adopter:
+                self._db.executemany("INSERT INTO adoptions VALUES (?, ?, ?, ?)", [(*it, *adopter) for it in folders])
+        paths = {folder.path for folder in folders}
+        self.repositories.drop(
+            lambda seen: not seen.inode and seen.path not in paths and parse(seen.repository).checkout in keys
+        )
+
+    def forget(self, folder: str) -> None:
+        """Remove the paths and remotes that were noted of a project, but for those that keep an excluded one out."""
+        real = os.path.realpath(folder)
+        root = main_checkout(real)
+        grouping = self.grouping(root)
+        last = self.repositories.last_at(root)
+        projects = {grouping.project(Folder(root, last.repository))} if last else set()
+
+        def goes(cwd: str, noted: Folder) -> bool:
+            is_its = is_within(cwd, real) or is_within(noted.path, real) or grouping.project(noted) in projects
+            return is_its and not self.exclusion.covers(cwd, noted)
+
+        for cwd, *noted in self._db.execute("SELECT cwd, project, repository FROM excluded_worktrees").fetchall():
+            if goes(cwd, Folder(*noted)):
+                self._db.execute("DELETE FROM excluded_worktrees WHERE cwd = ?", (cwd,))
+        unwanted = {seen for seen in self.repositories.sightings if goes(seen.path, Folder(*seen[:2]))}
+        self.repositories.drop(unwanted.__contains__)
+
+    def _adopters(self) -> dict[str | Folder, Folder]:
+        rows = self._db.execute("SELECT project, repository, by_project, by_repository FROM adoptions")
+        return {adoption_key(Folder(*row[:2])): Folder(*row[2:]) for row in rows}
 
 
-def _lies_at(folder: Folder, project: str) -> bool:
-    """A folder below counts if it was archived before the project was a repository or a workspace."""
-    if folder.path.startswith(project.rstrip("/") + "/"):
-        return project_of(folder.path) == project
-    return folder.path == project
+def _today(folder: Folder, grouping: Grouping) -> Folder:
+    repository = grouping.repository(folder)
+    if repository == parse(folder.repository):
+        return folder
+    return Folder(folder.path, restated(folder.repository, str(repository)))
