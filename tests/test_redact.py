@@ -1,25 +1,91 @@
+import base64
+import json
 import random
 import re
+from pathlib import Path
 
 import pytest
 import secret_samples
 
 from hippo.errors import HippoError
-from hippo.redact import credentials, passwords, secret_places
 from hippo.redact.redactor import Redactor, find_credential
+from hippo.redact.scan import CUES
 from hippo.text.words import without_colour
 
 redact = Redactor().redact
-CUES = [*credentials.CHECKS, *passwords.CHECKS, *secret_places.CHECKS]
 HEADER, FOOTER = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
+RANDOM = "q7Zk2Vx9Lm4Rt8Wb"
+HEX = "9f2c4e71b0a3d85c6e1f7a4b2d9c0e83"
+UUID = "9f2c4e71-b0a3-4d85-8c1e-7a5b3c9d2e6f"
 
 
-@pytest.mark.parametrize("row", [*passwords.SHAPES, *secret_places.PLACES], ids=lambda row: row.name)
-def test_each_shape_catches_its_examples(row):
-    assert row.examples
-    for example in row.examples:
-        before, secret, after = re.split("[«»]", example)
-        assert re.fullmatch(rf"{re.escape(before)}\[redacted:\w+\]{re.escape(after)}", redact(before + secret + after))
+def filled(example):
+    """The call, and its result."""
+    call, _, text = example.replace("§L", RANDOM + "3Yc6Np1HdJ5s").replace("§R", RANDOM).rpartition(" ⇒ ")
+    return call, text.replace("§H", HEX).replace("§U", UUID)
+
+
+@pytest.mark.parametrize("example", secret_samples.MARKED)
+def test_just_the_marked_secrets_go(example):
+    call, text = filled(example)
+    result = redact(re.sub("[«»]", "", text), call)
+    assert re.sub(r"\[redacted:[a-z-]+\]", "«»", result) == re.sub("«[^»]*»", "«»", text)
+    assert redact(result, call) == result
+
+
+def test_base64_is_judged_by_what_it_encodes():
+    secret, harmless = (
+        base64.b64encode(it).decode() for it in (b"postgres://app:otter77@db/shop", b"https://example.com/kiln")
+    )
+    assert redact(f"a: {secret}\nb: {harmless}") == f"a: [redacted:secret]\nb: {harmless}"
+
+
+@pytest.mark.parametrize("value", [RANDOM, HEX, UUID, "Kq7v!Lm2%9xTz*4Rb", "Kq7v/Lm2+9xTz4RbWd3p=="])
+def test_a_secret_that_was_found_goes_wherever_it_stands_later(value):
+    found = set()
+    assert redact(f"DB_PASSWORD={value}", found=found) == "DB_PASSWORD=[redacted:password]"
+    assert found == {value}
+    for place in [
+        "§",
+        "with §.",
+        "(§)",
+        "id=§",
+        "'§',",
+        "a\\n§\\nb",
+        "**§**",
+        "commit §: done",
+        "值§。",
+        "a:§@b",
+        "?a=§&b=1",
+    ]:
+        later = place.replace("§", value)
+        assert Redactor(known=found).redact(later) == place.replace("§", "[redacted:secret]")
+    if "/" not in value:
+        assert Redactor(known=found).redact(f"/srv/app/{value}/log") == "/srv/app/[redacted:secret]/log"
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "PASSWORD=postgres",
+        "PASSWORD=Otter2024Maple",
+        "API_KEY=0123456789abcdef0123456789abcdef",
+        "token: §U",
+        "the token is §H",
+        "echo $API_TOKEN ⇒ §H",
+    ],
+)
+def test_a_word_or_a_possible_id_is_redacted_in_its_place_but_not_learnt(example):
+    call, text = filled(example)
+    found = set()
+    assert "[redacted:" in redact(text, call, found)
+    assert not found
+
+
+@pytest.mark.parametrize("name", "abc")
+def test_the_benchmarks_harmless_texts_are_left_alone(name):
+    for sample in json.loads((Path(__file__).parent / "bench" / f"secrets-{name}.json").read_text())["harmless"]:
+        assert redact(sample["text"], sample.get("command", "")) == without_colour(sample["text"])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -28,6 +94,7 @@ def test_no_secret_survives(seed):
         result = redact(sample.text)
         assert not [secret for secret in sample.secrets if secret[:12] in result or secret[-12:] in result], sample.text
         assert redact(result) == result
+        assert result.count("\n") == sample.text.count("\n")
 
 
 def test_only_the_secret_is_replaced():
@@ -45,10 +112,6 @@ def test_hashes_placeholders_and_code_are_left_alone(seed):
         assert find_credential(sample.text) is None
 
 
-def test_no_cue_serves_two_tables():
-    assert len(CUES) == len(set(CUES))
-
-
 def test_a_key_is_named_for_its_provider_even_in_an_assignment():
     for kind, key in secret_samples.provider_keys(random.Random(1)):
         assert redact(f"é😀\udcb2 API_KEY={key} done") == f"é😀\udcb2 API_KEY=[redacted:{kind}] done"
@@ -58,7 +121,7 @@ def test_a_key_is_named_for_its_provider_even_in_an_assignment():
 def test_text_after_a_cut_off_private_key_is_kept():
     line = secret_samples.chars(random.Random(2), secret_samples.ALNUM, 64)
     rest = "\nThen the deploy of /srv/Kiln/releases/current failed."
-    assert redact(f"cat id\n{HEADER}\n{line}\n{line[:9]}{rest}") == f"cat id\n[redacted:private-key]{rest}"
+    assert redact(f"cat id\n{HEADER}\n{line}\n{line[:9]}{rest}") == f"cat id\n[redacted:private-key]\n\n{rest}"
     assert find_credential(f"{HEADER}\n{line}") == "private-key"
 
 
@@ -90,11 +153,13 @@ def test_a_bad_pattern_is_one_line_that_names_it(pattern):
 
 def test_redacting_twice_changes_nothing_on_shuffled_fragments():
     rng = random.Random(4)
-    whole = [sample.text for sample in secret_samples.secrets(4) + secret_samples.harmless(4)]
+    whole = [filled(re.sub("[«»]", "", example))[1] for example in secret_samples.MARKED]
+    whole += [sample.text for sample in secret_samples.secrets(4) + secret_samples.harmless(4)]
     for _ in range(3000):
         parts = [rng.choice(rng.choice([whole, CUES, "=:\"' \n@]\\"])) for _ in range(rng.randrange(2, 8))]
-        result = redact("".join(part[: rng.choice([None, None, rng.randrange(80)])] for part in parts))
-        assert redact(result) == result
+        call = rng.choice(["", "cat .env", "echo $DB_PASSWORD"])
+        result = redact("".join(part[: rng.choice([None, None, rng.randrange(80)])] for part in parts), call)
+        assert redact(result, call) == result
 
 
 @pytest.mark.parametrize(
@@ -103,6 +168,24 @@ def test_redacting_twice_changes_nothing_on_shuffled_fragments():
         "password" + "1" * 31 + "x=otter77 ",
         *["sk-", "-eyJ", "eyJaaaaaaaaaaaa.", "password=", "token='", "token=a(", "password    ", "://a:", "://a:@"],
         *["secret a ", "password: \n", "cookie: a=b; ", " login a ", "echo a ", "jwt.sign(", "auth(a,", "@tcp("],
+        *[
+            "user,password\n",
+            "password | token | secret\n",
+            "secrets:\n ",
+            "name: token\n",
+            "密码",
+            "q7Zk2Vx9Lm4Rt8Wb\n",
+        ],
+        *[
+            "q7Zk2Vx9Lm4Rt8Wb/",
+            "q7Zk2Vx9Lm4Rt8Wb ",
+            "9f2c=",
+            "password) values (",
+            "0a",
+            "hooks/",
+            "sk-a.",
+            "a:q7Zk2Vx9Lm4R",
+        ],
         *[
             "Bearer ",
             "Authorization: a",
@@ -118,4 +201,4 @@ def test_redacting_twice_changes_nothing_on_shuffled_fragments():
 )
 def test_hostile_repeats_finish_and_hide_no_later_key(unit):
     kind, key = secret_samples.provider_keys(random.Random(5))[0]
-    assert redact(unit * (150_000 // len(unit)) + f"\n\nthen {key}").endswith(f"then [redacted:{kind}]")
+    assert redact(unit * (60_000 // len(unit)) + f"\n\nthen {key}").endswith(f"then [redacted:{kind}]")

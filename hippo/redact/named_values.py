@@ -1,116 +1,167 @@
-"""Reading the value that follows a telling name, such as `password`, and in what form the two are joined.
+"""Finding the value that a telling name, such as `DB_PASSWORD` or `apiKey`, is joined to on its line.
 
 A value is judged by at most its first 256 characters, and read further only once accepted, which keeps the work linear.
 """
 
 import re
-from string import ascii_letters, digits
-from typing import NamedTuple
 
-from hippo.redact.credentials import compiled
-from hippo.redact.secret_values import is_jumbled, is_random, stands_in
+from hippo.redact.layouts import sort_of_column
+from hippo.redact.names import KINDS, Sort, sort_before
+from hippo.redact.values import Look, Span, compiled, look_of, oddness
 
 QUOTE = r"""\\{0,3}["'`]"""
-_BARE = r"""[^\s"'`\\]"""
-_ASSIGNMENT = (
-    r"(?P<suffix>[\w-]{0,32}+)(?:"
-    rf"(?:{QUOTE}\]?|\*\*| \[None\])?[ \t]{{0,40}}+"
-    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?])?=>?(?![=~])|:(?![:\r\n-]| [|>]-?\s)(?:\*\*(?= ))?)"
-    # A setter, a table's cell, a fallback in code or in a shell, a form's field, or the next line.
-    r"|(?P<handed>\((?=[\"'])|[`*]{0,2} {0,40}+\| |[\"']?[)\]]? (?:\|\||\?\?|or) (?=[\"'])|:-|[\"']\)?\.(?:fill|type)\("
-    r"|:(?: [|>]-?)?\r?\n(?=[ \t]*+[^\s:]++(?:\s|\Z)))"
-    r"|(?P<listed>[\"']?(?:,| \{)?\s{0,40}+(?:\d{1,6}[\t→] {0,40}+)?\"?(?:value|ParameterValue|default)\"? {0,9}[:=]"
-    r"|[\"'],)"
-    r"|(?P<tag>\"?>)|(?P<spaced>[`*]{0,2} (?:is:? (?:now )?|was |to |as )?))[ \t]{0,40}+"
-    rf"(?:[\"']?\$\{{\w{{1,64}}+:?-)?(?:(?:[bruN]|\[\]byte\(|\*\*)?(?P<quote>{QUOTE})|(?={_BARE}))"
+_JOINT = (
+    rf"(?:(?:{QUOTE}\]?|\*\*| \[None\]| \([\w ]{{1,30}}+\))?[ \t]{{0,40}}+"
+    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?])?=>?(?![=~])|<-|:(?![:\r\n-]| [|>]-?\s)(?:\*\*(?= ))?)"
+    # A setter, a table's cell, a fallback in code or in a shell, a form's field, a list's next item, or the next line.
+    r"|\((?=[\"'])|[`*]{0,2} {0,40}+[|│] |[\"']?[)\]]? (?:\|\||\?\?|or) (?=[\"'])|:-|[\"']\)?\.(?:fill|type)\("
+    rf"|{QUOTE},\s{{0,40}}+(?={QUOTE})|,(?! )|[\"']?\r?\n[ \t]{{0,40}}+- "
+    r"|:(?: [|>]-?)?\r?\n(?=[ \t]{0,40}+[^\s:]{1,999}+(?:\s|\Z))"
+    r"|(?P<tag>\"?(?: \w{1,20}=\"[^\"]{0,99}+\")?>(?:<!\[CDATA\[)?)"
+    r"|(?P<said>[`*]{0,2}(?: (?:for|of|on|in|to)(?: [\w.@'`-]{1,40}+){1,4}?)?"
+    r"(?::| (?:is:?(?: now| set to)?|was(?: set to| reset to)?|to|as|-+>|→|ist|es|est)) )|[`*]{0,2}[ \t])[ \t]{0,40}+"
+    # What may stand between the joint and the value: a shell's fallback, a conversion, a quote, a header's scheme.
+    r"(?:[\"']?\$\{\w{1,64}+:?-)?"
+    rf"(?:(?:[bruN@]|\[\]byte\(|[\w.:]{{1,30}}+\((?=[\"'][^\"']{{0,20}}\d)|\*\*)?(?P<quote>{QUOTE}))?"
+    r"""(?P<scheme>(?i:bearer|basic|token) (?=[\w+/-]{8})|[A-Z][\w-]{2,14}+ (?=[\w+/-]{24}))?"""
+    r"""(?=[^\s"'`\\]{4}|(?<=["'`])\S)"""
 )
-_CODE = r"[(\[{&*@!-]*[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*(?:!?[(\[]|<[A-Za-z]+[>,|\[]|<[A-Za-z]+\Z)|[(\[{]"
+_CODE = (
+    r"[(\[{&*@!-]*[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*(?:!?[(\[{]|<[A-Za-z]+\d*(?:[<>,|\[]|\Z))|[(\[{]"
+    r"|[&*]?[A-Za-z_$][A-Za-z_]*\d?(?:(?:\??\.|->|::)[A-Za-z_]\w*)+!?\Z|[\w.]+(?:Key|Token|Secret|Password)(?:Types?)?\Z"
+)
 _VARIABLE = (
-    r"[&*]?[A-Za-z_$][A-Za-z_]*\d?(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
-    r"|[\w.]+(?:Key|Token|Secret|Password)(?:Types?)?\Z"
+    r"(?=.*(?:_|(?i:pass|token|secret|key)))[A-Za-z_]+\d?\Z|[a-z]+\d+(?:[A-Z][a-z]+)+\Z|[a-z]+[A-Z]\D*\Z|[A-Z][a-z]+!\Z"
 )
-_PROSE = r"[A-Za-z]{1,15}[.,]?\s"
+_NO_PASSWORD = r"[A-Za-z-]+[!#]\Z|[A-Za-z]+-\d+\Z|\d+-[a-z]+\Z|[A-Za-z-]+\Z|.*\(|.*[a-z]:\d+"  # in a sentence
+# Words that make several words a sentence or a command, and so no passphrase.
+_SENTENCE = (
+    r"(?i)\b(?:pass\w*|secrets?|tokens?|keys?|is|are|the|an?|not?|be|to|of|for|or|and|in|if|with|must|from|your|use[dr]?"
+    r"|required|optional|invalid|string|str|psql|mysql|npm|npx|pnpm|yarn|make|docker|go|node|python3?|cargo|run)\b|[%{$]"
+)
+_PHRASE = r"""[\w!@#%^&*'-]{1,32}+(?: [^\W_](?:[^\W_]|[!@#%^&*'-]){0,31}+){1,23}+(?=[ \t]*(?:\r?\n|\Z| #|\\n|["<]))"""
+# The least that a value must look like. A firm one is quoted, in a tag or in a setting, where it can be no variable.
+_LEAST = {
+    Sort.PASSWORD: {"firm": Look.WORD, "line": Look.WORD, "bare": Look.CHOSEN, "loose": Look.CHOSEN},
+    Sort.SECRET: {"firm": Look.WORD, "line": Look.CHOSEN, "bare": Look.CHOSEN, "loose": Look.HEX},
+    Sort.TOKEN: {"firm": Look.CHOSEN, "line": Look.CHOSEN, "bare": Look.HEX, "loose": Look.HEX},
+    Sort.KEY: {"firm": Look.HEX, "line": Look.HEX, "bare": Look.HEX, "loose": Look.HEX},
+}
+_TYPE = r"(?:[A-Z][A-Za-z]*\d{1,5}(?:[A-Z][a-z]+)+|u?int\d+|bytes\d+|[a-z]+[A-Z][A-Za-z]*\d\d?)(?:[;)]|,?\n| [=|])"
+_MAY_BE_A_KEY = r"[^\s(]{0,40}?\d|[\w+/!%*^-]{12}(?![a-z]*[.(])"
 _JUDGED = 256
 
 
-class Named(NamedTuple):
-    name: str
-    suffix: str  # of the name, after its telling word, in lower case
-    form: str  # tag, handed, listed, said, beside, quoted, setting, line or bare
-    value: str
-    start: int
-    quote: str
-    stops: str  # what ends it, besides space
-    exported: bool  # as in `NAME=a.b`, where it can be no variable
-
-
-def read_named(text: str, cue: int, word_end: int) -> Named | None:
-    match = compiled(_ASSIGNMENT).match(text, word_end)
-    if not match:
+def named_value(text: str, name: str, end: int, sort: Sort) -> Span | None:
+    """The secret that follows a name, which ends at `end`."""
+    joint = compiled(_JOINT).match(text, end)
+    if not joint or (sort < Sort.SECRET and not compiled(_MAY_BE_A_KEY).match(text, joint.end())):
         return None
-    start, quote, head = match.end(), match["quote"], text[max(0, cue - 48) : cue]
-    if match["spaced"] and not quote and "--" not in head and compiled(_PROSE).match(text, start):
+    start = joint.end()
+    # `pass` and `pwd` are also a verb, a test's result and a folder.
+    short = compiled(r"(?i).*(?:pass(?:value)?|pwd|pin)|sensitive").fullmatch(name)
+    if short and not (joint["sign"] or joint["tag"] or compiled(r"-|[A-Z]+_|[a-z]+pass\Z").match(name)):
         return None
-    before = head.rstrip(f"{ascii_letters}{digits}_.-")
-    name = head[len(before) :] + text[cue : match.end("suffix")]
-    stops = "<" if match["tag"] else _stops(text, start, before)
-    whole = _value(text, start, quote, stops, f"{{0,{_JUDGED}}}+")
-    value = whole if quote else whole.rstrip(",;.:)]}")
-    if len(value) < 4:
+    before = text[max(0, end - len(name) - 48) : end - len(name)]
+    if compiled(r"arn:\S*\Z|\{\{[^}]*\Z").search(before):
         return None
+    value = _read(text, joint, before, _JUDGED)
     after = text[start + len(value) : start + len(value) + 4]
     # In `input("Password: ")` the quote closes a string; it opens none.
-    closes = value[0] in " ),;+]}" and not (is_random(value) or is_jumbled(value))
-    if quote and (closes or (len(whole) < _JUDGED and after and not after.startswith(quote))):
+    unquoted = joint["quote"] and len(value) < _JUDGED - 8 and after and not after.startswith(joint["quote"])
+    if len(value) < 4 or unquoted:
         return None
-    exported = name.isupper() and text[start - 1] == "=" and after[:1] != ","
-    form = _form(match, name, before, after)
-    return Named(name, match["suffix"].lower(), form, value, start, quote or "", stops, exported)
-
-
-def span_of(text: str, found: Named) -> tuple[int, int] | None:
-    """Where the whole value stands. Nothing if it only points at a secret: a placeholder, a call or a variable."""
-    value = found.value
-    if stands_in(value):
+    form = _form(joint, name, before, after)
+    kind = "authorization" if joint["scheme"] or name.lower().endswith(("authorization", "bearer")) else KINDS[sort]
+    if sort >= Sort.SECRET and (form in ("firm", "line") or joint["sign"] or joint["said"]) and not joint["quote"]:
+        phrase = compiled(_PHRASE).match(text, start)
+        if phrase and is_phrase(phrase[0], bool(joint["sign"]) and _opens_line(before)):
+            return start, phrase.end(), kind, False
+    look = look_of(value)
+    if short and look < Look.HEX and not joint["quote"] and form != "firm" and (look is Look.WORD or name == "PASS"):
         return None
-    is_code = compiled(_CODE).match(value) or (not found.exported and compiled(_VARIABLE).match(value))
-    if is_code and not found.quote and not (found.form in ("setting", "line") and is_jumbled(value)):
+    if short and (value.isdigit() if "pass" in name.lower() else look is Look.WORD and name == "sensitive"):
+        return None
+    if look < _LEAST[sort][form] or _is_harmless(value, look, name, sort, form, joint):
+        return None
+    if form == "loose" and look is Look.HEX and Sort.PUBLIC in (sort_before(text, start), sort_of_column(text, start)):
+        return None
+    if form == "bare" and compiled(_TYPE).match(text, start):
         return None
     if len(value) > _JUDGED - 8:
-        value = _value(text, found.start, found.quote, found.stops, "*+")
-    return found.start, found.start + len(value)
+        value = _read(text, joint, before, len(text))
+    # What a bare `token` is given, or a sentence says, may be a commit's hash or an id.
+    firmly = form != "loose" and sort > Sort.KEY and name.lower() != "token"
+    return start, start + len(value), kind, look is Look.RANDOM or (look is Look.HEX and firmly)
 
 
-def _form(match: re.Match[str], name: str, before: str, after: str) -> str:
-    if match["tag"]:
-        return "tag" if before.endswith(("<", '="')) and after.startswith("</") else "beside"
-    if match["handed"]:
-        return "handed"
-    if match["listed"]:
-        return "listed" if name.isupper() or len(match["listed"]) > 2 else "beside"
-    if match["spaced"] and not name.startswith("--"):
-        return "said" if match["quote"] or "_" in name or match["spaced"].strip() else "beside"
-    if match["quote"]:
-        return "quoted"
-    tight = match["sign"] == "=" and match[0].endswith("=")
-    if name.startswith("--") or (tight and (name.isupper() or before.endswith((";", "?", "&")))):
-        return "setting"
-    alone = after[:1] in ("", "\r", "\n") and before.rstrip(" \t0123456789→")[-1:] in ("", "\n", "-")
-    return "line" if (tight and after[:1] not in (",", ")")) or (alone and match["sign"] == ":") else "bare"
+def is_phrase(words: str, alone: bool) -> bool:
+    """An app password's four groups and a wallet's twelve words count anywhere, and others on a line of their own."""
+    if compiled(r"(?!.*\b(?:the|and|for)\b)[a-z]{3,8}(?: [a-z]{3,8}){11,}\Z").match(words):
+        return True
+    several = words.count(" ") >= 2 or compiled(r"[A-Za-z]+ \S*[\d!]").match(words)
+    fits = compiled(r"\w{4}(?: \w{4}){3,}\Z").match(words) or (alone and several)
+    return bool(fits) and not compiled(_SENTENCE).search(words)
 
 
-def _value(text: str, start: int, quote: str | None, stops: str, limit: str) -> str:
-    if quote:
-        mark = quote[-1]
-        char = rf"[^{mark}\\\r\n]" if len(quote) > 1 else rf"(?:[^{mark}\\\r\n]|\\.)"
+def _is_harmless(value: str, look: Look, name: str, sort: Sort, form: str, joint: re.Match[str]) -> bool:
+    """Whether a value that looks enough like a secret is code, a message or an id all the same."""
+    quoted = joint["quote"]
+    if look is Look.RANDOM:
+        return not quoted and form in ("bare", "loose") and oddness(value) < 0.6 and bool(compiled(_CODE).match(value))
+    if look is Look.HEX:
+        if sort is Sort.KEY and name.lower() in ("key", "keys"):  # as of any mapping
+            return len(value) not in (32, 48, 64) or joint["sign"] == ":"
+        vague = value.count("-") > 1 or not compiled("(?i)key|secret|token|pass|cred|sess").search(name)
+        return sort is Sort.KEY and vague and not name.isupper()
+    if " " in value:
+        if (name.isupper() or "phrase" in name) and compiled(
+            r"(?!.*(?:pass|secret|your))[a-z]+(?: [a-z]+){3,}\Z"
+        ).match(value):
+            return False
+        return bool(compiled(_SENTENCE).search(value) or compiled(r"[ ),;+]|[A-Z]\D*\Z").match(value))
+    setting = form == "firm" and not quoted
+    if not quoted and compiled(_CODE).match(value) and not (setting and name.isupper() and "(" not in value):
+        return True
+    if sort is Sort.TOKEN:
+        return len(value) < 8 or not compiled(r"(?:\D*\d){3}" if form == "line" else r".*\d").match(value)
+    if form == "firm":
+        return setting and bool(compiled(r"-|[A-Z_]+\Z").match(value))
+    if look is Look.WORD:
+        return not compiled(r"(?!.*pass)[a-z]+\d?\Z").match(value)
+    return bool(compiled(_NO_PASSWORD if form == "loose" and not quoted else _VARIABLE).match(value))
+
+
+def _form(joint: re.Match[str], name: str, before: str, after: str) -> str:
+    """How firmly a value is joined to its name: firm, on a line of their own, bare in code, or loose in a sentence."""
+    if joint["tag"]:
+        return "firm" if after.startswith(("</", "]]")) else "loose"
+    if joint["quote"] in ("'", '"') and " is" in (joint["said"] or ""):
+        return "firm"
+    if not (joint["sign"] or (name.startswith("--") and joint[0][0] == " " and not joint["said"])):
+        return "loose"
+    tight = joint[0] == "="
+    if joint["quote"] or joint["scheme"] or name[0] == "-" or (tight and (name.isupper() or before[-1:] in ";?&")):
+        return "firm"
+    # An indented `password = word` is code, where the word is a variable.
+    alone = after[:1] in "\r\n" and (_opens_line(before) if joint["sign"] == ":" else before[-1:] in "\n")
+    return "line" if alone or (tight and after[:1] not in (",", ")")) else "bare"
+
+
+def _opens_line(before: str) -> bool:
+    """Whether a name begins its line, but for what a diff, `grep -n` or a file's reader puts there."""
+    return bool(compiled(r"(?:\A|\n|:\d+:)[\s\d→+#-]*+(?:export )?\Z").search(before))
+
+
+def _read(text: str, joint: re.Match[str], before: str, most: int) -> str:
+    """The value: up to its closing quote, or else to a space or the separator of a query or a connection string."""
+    start = joint.end()
+    if quote := joint["quote"]:
+        char = rf"[^{quote[-1]}\\\r\n]" if len(quote) > 1 else rf"(?:[^{quote}\\\r\n]|\\.)"
     else:
-        char = rf"""[^\s"'`\\{stops}]"""
-    match = compiled(char + limit).match(text, start)
-    return match[0] if match else ""
-
-
-def _stops(text: str, start: int, before: str) -> str:
-    """What ends an unquoted value besides space: the separator of a query string or a connection string."""
-    if before.endswith(("?", "&")):
-        return "&#"
-    return ";" if before.endswith(";") or compiled(r"[^\s;]{0,256}+;[A-Za-z_ ]{2,30}=").match(text, start) else ""
+        listed = before.endswith(";") or compiled(r"[^\s;]{0,256}+;[A-Za-z_ ]{2,30}=").match(text, start)
+        stops = r"<\]" if joint["tag"] else "&#" if before.endswith(("?", "&")) else ";" if listed else ""
+        char = rf"""(?:(?!&[a-z_]{{2,30}}=|,[\w.]{{2,30}}=)[^\s"'`\\{stops}{"," * (joint[0] == ",")}])"""
+    value = compiled(char + "*+").match(text, start, start + most)
+    assert value
+    return value[0] if quote else value[0].removesuffix("**").rstrip(",;.:)]}")

@@ -1,46 +1,44 @@
-"""Replace secrets with `[redacted:KIND]` before text is stored, indexed or sent to a model.
-
-One Aho-Corasick pass finds cues (a key's prefix, a word like "password"), and a check runs only where one stands.
-"""
+"""Replace secrets with `[redacted:KIND]` before text is stored, indexed or sent to a model."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError
-from hippo.redact import credentials, passwords, secret_places
-from hippo.redact.credentials import Span, compiled
+from hippo.redact.random_values import can_be_known
+from hippo.redact.scan import is_noticed, secrets_in
+from hippo.redact.values import Span, compiled
 from hippo.text.words import without_colour
 
-if TYPE_CHECKING:
-    from ahocorasick_rs import BytesAhoCorasick
-
-VERSION = 1  # raise it when the rules improve, so that archived turns are judged again
-_CUES = [*credentials.CHECKS, *passwords.CHECKS, *secret_places.CHECKS]
-_CHECKS = [*credentials.CHECKS.values(), *passwords.CHECKS.values(), *secret_places.CHECKS.values()]
-_BY_SHAPE = len(credentials.CHECKS)
+VERSION = 2  # raise it when the rules improve, so that archived turns are judged again
 _MARK = r"\[redacted:[a-z-]{1,24}\]"
 _VAGUE_KINDS = ("password", "secret", "token", "authorization", "custom")
-_WINDOW = 1 << 18
-_OVERLAP = max(map(len, _CUES))
-_PASSES = 4
+_PASSES = 6
 
 
 class Redactor:
-    """Redacts the built-in kinds of secret, and whatever the user's own regular expressions match."""
+    """Redacts the built-in kinds of secret, the values in `known`, and what the user's regular expressions match."""
 
     def __init__(self, patterns: Sequence[str] = (), known: Container[str] = ()) -> None:
         self._known = known
         self._patterns = [_user_pattern(pattern) for pattern in patterns]
 
     def redact(self, text: str, call: str = "", found: set[str] | None = None) -> str:
+        """The text without its secrets. `call` is that of the tool call whose result it is, and is only judged.
+
+        Each long, random-looking value that is surely a secret is added to `found`, to be `known` from then on.
+        """
         text = without_colour(text)
         # A mark can lay bare a neighbour that was glued to the secret, so changed text is read again.
         for _ in range(_PASSES):
-            spans = _secrets(text)
+            spans = secrets_in(text, call, self._known)
+            if spans:
+                values = [(text[start:end], surely) for start, end, _, surely in spans]
+                sure = {value for value, surely in values if surely and _can_be_found(value)}
+                spans += _repeats(text, sure | {value for value, _ in values if _is_own_password(value)})
+                if found is not None:
+                    found |= sure
             for pattern in self._patterns:
-                spans += [(*match.span(), "custom") for match in pattern.finditer(text) if match[0]]
+                spans += [(*match.span(), "custom", False) for match in pattern.finditer(text) if match[0]]
             if not spans:
                 break
             before, text = text, _replace(text, spans)
@@ -51,7 +49,7 @@ class Redactor:
 
 def find_credential(text: str) -> str | None:
     """The kind of the first unmistakable credential: a provider's key, a JWT, or a private key with a body."""
-    for start, end, kind in _secrets(text):
+    for start, end, kind, _ in sorted(secrets_in(text), key=lambda span: span[0]):
         # Providers' manuals show well-formed keys that end in this word.
         if kind not in _VAGUE_KINDS and not text.endswith("EXAMPLE", start, end):
             return kind
@@ -68,54 +66,32 @@ def _user_pattern(pattern: str) -> re.Pattern[str]:
         ) from None
 
 
-@cache
-def _cue_finder() -> "BytesAhoCorasick":
-    from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
-
-    return BytesAhoCorasick([cue.encode() for cue in _CUES], MatchKind.LeftmostLongest, Implementation.DFA)
+def _can_be_found(value: str) -> bool:
+    """Whether a value would be asked about wherever it stands, and is not redacted there anyway for its shape."""
+    return can_be_known(value) and is_noticed(value) and not find_credential(value)
 
 
-def _cues(text: str) -> list[tuple[int, int, int]]:
-    # Any other character becomes one "?", so offsets into the bytes are offsets into the text.
-    return _cue_finder().find_matches_as_indexes(text.encode("ascii", "replace").lower())
+def _is_own_password(value: str) -> bool:
+    """Whether a password is unlikely to mean something else in the same text, as `postgres` would."""
+    return 7 <= len(value) <= 256 and bool(compiled(r"(?=.*[G-Zg-z])(?=.*\d)[!-~]+\Z").match(value))
 
 
-def _cues_of_long_text(text: str) -> Iterator[tuple[int, int, int]]:
-    """The same in windows, so that a huge text full of cues needs no huge list."""
-    for offset in range(0, len(text), _WINDOW):
-        for cue, start, end in _cues(text[offset : offset + _WINDOW + _OVERLAP]):
-            if start < _WINDOW:
-                yield cue, offset + start, offset + end
+def _repeats(text: str, values: set[str]) -> Iterator[Span]:
+    """Wherever these values stand in a text, other than within a longer word."""
+    from ahocorasick_rs import AhoCorasick, MatchKind
 
-
-def _secrets(text: str) -> list[Span]:
-    spans: list[Span] = []
-    lookalike_ends: dict[int, int] = {}
-    key_end = value_end = 0
-    for cue, start, end in _cues(text) if len(text) <= _WINDOW else _cues_of_long_text(text):
-        by_shape = cue < _BY_SHAPE
-        # Keys are still looked for inside a value: they have the better name, and may reach past its end.
-        if start < key_end or start < (lookalike_ends.get(cue, 0) if by_shape else value_end):
-            continue
-        span = _CHECKS[cue](text, start, end)
-        if span is None:
-            continue
-        if not span[2]:
-            lookalike_ends[cue] = span[1]
-            continue
-        spans.append(span)
-        if by_shape:
-            key_end = span[1]
-        else:
-            value_end = span[1]
-    return spans
+    if values:
+        search = AhoCorasick(list(values), MatchKind.LeftmostLongest).find_matches_as_indexes
+        for _, start, end in search(text.encode("ascii", "replace").decode()):
+            if end - start >= 16 or not compiled(r"\w").match(text, end):
+                yield start, end, "secret", False
 
 
 def _replace(text: str, spans: list[Span]) -> str:
     """Put one mark for each group of overlapping spans. Earlier marks join in, so that none is cut or nested."""
-    marks = [(*mark.span(), mark[0][len("[redacted:") : -1]) for mark in compiled(_MARK).finditer(text)]
-    merged: list[Span] = []
-    for start, end, kind in sorted(marks + spans, key=lambda span: (span[0], -span[1])):
+    marks = [(*mark.span(), mark[0][len("[redacted:") : -1], False) for mark in compiled(_MARK).finditer(text)]
+    merged: list[tuple[int, int, str]] = []
+    for start, end, kind, _ in sorted(marks + spans, key=lambda span: (span[0], -span[1])):
         if merged and start < merged[-1][1]:
             first, last, known = merged[-1]
             better = known in _VAGUE_KINDS and kind not in _VAGUE_KINDS
@@ -124,6 +100,6 @@ def _replace(text: str, spans: list[Span]) -> str:
             merged.append((start, end, kind))
     pieces, done = [], 0
     for start, end, kind in merged:
-        pieces += [text[done:start], f"[redacted:{kind}]"]
+        pieces += [text[done:start], f"[redacted:{kind}]", "\n" * text.count("\n", start, end)]
         done = end
     return "".join(pieces) + text[done:]

@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import secret_samples
 
 from hippo.redact.redactor import Redactor
+from hippo.text.words import without_colour
 
 ALPHABETS = {
     "alnum": secret_samples.ALNUM,
@@ -23,6 +24,7 @@ ALPHABETS = {
     "hex": secret_samples.HEX,
     "upper": secret_samples.UPPER,
     "lower": string.ascii_lowercase + string.digits,
+    "letters": string.ascii_lowercase,
     "digits": string.digits,
     "password": secret_samples.ALNUM + "!%*-_^",
 }
@@ -34,28 +36,32 @@ def is_stored(secret, result):
     return secret[:half] in result or secret[-half:] in result
 
 
-def written_blind(redact, name, seeds, show):
+def written_blind(redact, path, seeds, show):
     """A model wrote each of these sets without sight of the rules. A value is literal parts and [alphabet, length]s."""
-    shapes = json.loads(Path(__file__).with_name(f"secrets-{name}.json").read_text())
+    shapes = json.loads(path.read_text())
     stored = Counter()
     for seed in seeds:
         rng = random.Random(seed)
-        for shape in shapes["secrets"]:
+        for number, shape in enumerate(shapes["secrets"]):
             drawn = [
                 p if isinstance(p, str) else secret_samples.chars(rng, ALPHABETS[p[0]], p[1]) for p in shape["value"]
             ]
-            result = redact(shape["template"].replace("{secret}", "".join(drawn)))
+            result = redact(shape["template"].replace("{secret}", "".join(drawn)), shape.get("command") or "")
             random_parts = [text for text, part in zip(drawn, shape["value"], strict=True) if text != part]
             if is_stored(max(random_parts or drawn, key=len), result):
-                stored[shape["name"]] += 1
-                if show and stored[shape["name"]] == 1:
-                    print(f"stored, {shape['name']}: {result[:200]!r}", file=sys.stderr)
-    altered = [sample["text"] for sample in shapes["harmless"] if redact(sample["text"]) != sample["text"]]
-    for text in altered if show else ():
-        print(f"altered: {text[:200]!r}", file=sys.stderr)
-    share = stored.total() / len(seeds) / len(shapes["secrets"])
-    counts = f"{share:.1%} | {len(stored)} of {len(shapes['secrets'])} | {len(altered)} of {len(shapes['harmless'])}"
-    print(f"| {name} | {counts} |")
+                stored[number] += 1
+                if show and stored[number] == 1 + len(seeds) // 20:
+                    print(f"stored, {shape['name']}: {shape.get('command')!r} {result[:400]!r}", file=sys.stderr)
+    results = [(it["text"], redact(it["text"], it.get("command") or "")) for it in shapes["harmless"]]
+    altered = [(text, result) for text, result in results if result != without_colour(text)]
+    for text, result in altered if show else ():
+        print(f"altered: {text[:400]!r} to {result[:400]!r}", file=sys.stderr)
+    levels = [shape.get("level", "ordinary") for shape in shapes["secrets"]]
+    cells = [path.stem.removeprefix("secrets-")]
+    for wanted in (("ordinary", "hard"), ("ordinary",), ("hard",)):
+        counts = [stored[number] for number, level in enumerate(levels) if level in wanted]
+        cells.append(f"{sum(counts) / len(seeds) / len(counts):.1%} of {len(counts)}" if counts else "")
+    print(f"| {' | '.join(cells)} | {len(altered)} of {len(results)} ({len(altered) / len(results):.1%}) |")
 
 
 def invented(redact, seeds, show):
@@ -104,17 +110,23 @@ def standard_library(redact, show):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "sets", nargs="*", type=Path, help="sets to measure, in place of all that is measured by default"
+    )
     parser.add_argument("--seed", type=int, default=1000, help="the first seed; the tests use lower ones")
     parser.add_argument("--rounds", type=int, default=100, help="how many seeds to draw")
     parser.add_argument("--show", action="store_true", help="print each fault and each changed line to stderr")
     args = parser.parse_args()
     redact = Redactor().redact
     seeds = range(args.seed, args.seed + args.rounds)
-    print("| Blind set | Secrets stored | Shapes with any stored | Harmless texts altered |\n|---|---|---|---|")
-    written_blind(redact, "a", seeds, args.show)
-    written_blind(redact, "b", seeds, show=False)  # held out: no rule is written from its faults
-    invented(redact, seeds, args.show)
-    standard_library(redact, args.show)
+    print(
+        "| Blind set | Secrets stored | Ordinary shapes | Hard shapes | Harmless texts altered |\n|---|---|---|---|---|"
+    )
+    for path in args.sets or sorted(Path(__file__).parent.glob("secrets-*.json")):
+        written_blind(redact, path, seeds, args.show)
+    if not args.sets:
+        invented(redact, seeds, args.show)
+        standard_library(redact, args.show)
 
 
 if __name__ == "__main__":
