@@ -11,7 +11,7 @@ import pytest
 from agent_events import RELAY_PROMPT, hook_log, make_workspace
 from histories import Log, put
 
-from hippo.hooks import jsonc
+from hippo.text import jsonc
 
 # Each agent's file of hooks, and its file of servers with their key.
 FILES = {
@@ -222,3 +222,19 @@ def test_settings_from_before_these_agents_find_them_unless_the_roots_were_chose
     ):
         hippo.configure(transcript_roots=roots)
         assert hippo.json("ingest", "--no-vectors", env={"PI_CODING_AGENT_DIR": moved})["files"] == files
+
+
+def test_a_note_that_only_a_script_read_is_still_served(hippo):
+    common = {"session_id": "S", "cwd": str(make_workspace(hippo).cwd)}
+    calls = [{"tool_name": "read", "tool_input": {"path": "notes/relay.md"}}]
+    send(hippo, "pi", **common, hook_event_name="PostToolUse", tool_name="codemode", nested_calls=calls)
+    assert "red lever" in str(send(hippo, "pi", **common, hook_event_name="UserPromptSubmit", prompt=RELAY_PROMPT))
+
+
+@pytest.mark.parametrize("excluded", [False, True])
+def test_a_prompt_is_not_recorded_if_any_root_of_the_editors_workspace_is_excluded(hippo, excluded):
+    make_workspace(hippo).configure(exclude=["/srv/bank"] * excluded, encoder="")
+    roots = [str(hippo.cwd), "/srv/bank"]
+    event = {"hook_event_name": "beforeSubmitPrompt", "conversation_id": "S", "workspace_roots": roots}
+    send(hippo, "cursor", **event, prompt=RELAY_PROMPT)
+    assert hippo.json("served")["task"] == ("" if excluded else RELAY_PROMPT)

@@ -60,6 +60,8 @@ def assert_has_the_released_turns(hippo):
     released = turns_in((hippo.scratch / "export.jsonl").read_text())
     found = turns_in(hippo.run("export").stdout)
     assert len(released) == 35 and found.keys() == released.keys()
+    for address, turn in released.items():  # a checkout that is still there comes to be known by more
+        assert set(turn.pop("repository").split()) <= set(found[address]["repository"].split())
     assert {address: {key: found[address][key] for key in turn} for address, turn in released.items()} == released
 
 

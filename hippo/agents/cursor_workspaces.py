@@ -10,12 +10,10 @@ from pathlib import Path
 from hippo.agents.fields import Record, as_record, blocks, label, mapping, read_json, string
 from hippo.errors import HippoError
 from hippo.files import fingerprint, read_bytes
+from hippo.text.jsonc import as_json
 
 _USER_FOLDERS = (".config/Cursor/User", "Library/Application Support/Cursor/User")
 _DATABASE = "globalStorage/state.vscdb"
-# A workspace file may have comments and trailing commas.
-_NOT_JSON = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
-_TRAILING_COMMA = r'("(?:\\.|[^"\\])*")|,(?=\s*[\]}])'
 
 
 class Workspaces:
@@ -112,8 +110,7 @@ def _roots_of(file: str) -> list[str]:
         text = read_bytes(Path(file)).decode("utf-8-sig", "replace")
     except (HippoError, ValueError):
         return []
-    for pattern in (_NOT_JSON, _TRAILING_COMMA):
-        text = re.sub(pattern, lambda found: found[1] or "", text)
+    text = as_json(text)
     roots = (string(root.get("path")) or _path_of(root.get("uri")) for root in blocks(as_record(text).get("folders")))
     return [os.path.normpath(os.path.join(os.path.dirname(file), root)) for root in roots if root]
 

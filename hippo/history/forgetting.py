@@ -68,6 +68,14 @@ class Plan:
             return []
         return sorted(path for path in self.folders if not is_within(path, os.path.realpath(folder)))
 
+    @property
+    def whole_folder(self) -> str:
+        """The folder of which everything is to go, if there is one."""
+        target = self.target
+        if not isinstance(target, Target) or target.folder is None or target.session or target.phrase:
+            return ""
+        return os.path.realpath(target.folder)
+
     def summary(self) -> dict[str, object]:
         sessions = [{"session": name, "turns": count} for name, count in self.sessions.items()]
         folders = [{"path": path, "turns": count} for path, count in self.folders.items()]
@@ -88,11 +96,8 @@ class Plan:
 
     def covers(self, root: str) -> bool:
         """Whether all that was done in a workspace is to go."""
-        target = self.target
-        if not isinstance(target, Target) or target.folder is None or target.session or target.phrase:
-            return False
-        folder = os.path.realpath(target.folder)
-        return is_within(root, folder) or project_of(root) in {main_checkout(folder), *self.clones}
+        folder = self.whole_folder
+        return bool(folder) and (is_within(root, folder) or project_of(root) in {main_checkout(folder), *self.clones})
 
 
 def blank_banned(finder: BanFinder, turn: Turn) -> str:

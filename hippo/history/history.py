@@ -51,10 +51,10 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
     home.create()
     try:
         with open_archive(home.archive, home.config.exclude) as archive:
-            archive.guard(home)
             history = History(home, archive)
             if fresh:
                 history.catch_up()
+            archive.guard(home)
             yield history
     except IndexFault as fault:
         raise HippoError(f"{home.words}: {fault}; check the disk's free space, then run `hippo ingest`") from fault
@@ -291,7 +291,8 @@ class History:
         """The folders that are gone and show themselves to be this project's, or those named, with the evidence."""
         from hippo.history.projects.adoption import find_orphans
 
-        return find_orphans(self._archive, project, named)
+        with self._archive.as_stored():  # so that an excluded folder is refused for what it is
+            return find_orphans(self._archive, project, named)
 
     def adoption_hint(self, project: str) -> str:
         """A sentence that says what there is to adopt, or nothing."""
@@ -302,7 +303,8 @@ class History:
     def adopted_by(self, project: str, named: Sequence[str] = ()) -> list[Folder]:
         from hippo.history.projects.adoption import adopted_by
 
-        return adopted_by(self._archive, project, named)
+        with self._archive.as_stored():
+            return adopted_by(self._archive, project, named)
 
     def adopt(self, folders: Iterable[Folder], project: str | None) -> None:
         """With no project, the folders stand alone again."""

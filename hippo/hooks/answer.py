@@ -144,7 +144,7 @@ def _is_kept_out(home: Home, payload: Payload) -> bool:
         return False  # and the hook is spared the imports
     from hippo.history.exclusion import keeps_out
 
-    return keeps_out(home, str(payload.folder))
+    return keeps_out(home, str(payload.folder), *payload.roots)
 
 
 def _kind(payload: Payload) -> str:
@@ -195,7 +195,7 @@ def _inside(files: Sequence[str], workspace: Workspace) -> list[str]:
 
 def _notes_opened(payload: Payload, library: Library) -> list[str]:
     """Those that this event puts before the agent whole: by a tool call, or by `@path` in a prompt."""
-    files = payload.files if payload.event in TOOL_EVENTS else []
+    files = [file for file in payload.files if file not in payload.unseen] if payload.event in TOOL_EVENTS else []
     if payload.agent.imports:
         files = [*files, *imported_by(payload.prompt[-MAX_QUERY_CHARS:], str(payload.folder))[:MAX_PATHS]]
     markdown = [file for file in files if file.lower().endswith(MARKDOWN)]

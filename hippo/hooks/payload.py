@@ -22,6 +22,7 @@ class Payload(NamedTuple):
     source: str
     prompt: str  # only what the person typed
     action: Action  # of the tool call, if the event is one, and of the calls that it made
+    roots: tuple[str, ...] = ()  # of an editor's workspace that has several
     unseen: frozenset[str] = frozenset()  # files whose text went to a script, and not to the model
 
     @property
@@ -44,6 +45,7 @@ def read_payload(data: bytes, name: str = "") -> Payload:
         return action_of_call(agent.tools.get(string(call.get("tool_name"))), call.get("tool_input"), folder)
 
     session, folder = text("session_id")[:200], os.path.abspath(text("cwd"))
+    roots = fields.get("workspace_roots")
     action = action_of(fields)
     nested = [action_of(call) for call in blocks(fields.get("nested_calls") or [])]
     return Payload(
@@ -58,6 +60,7 @@ def read_payload(data: bytes, name: str = "") -> Payload:
             read=tuple(file for each in (action, *nested) for file in each.read),
             edited=tuple(file for each in (action, *nested) for file in each.edited),
         ),
+        roots=tuple(root for root in roots if isinstance(root, str)) if isinstance(roots, list) else (),
         unseen=frozenset(file for each in nested for file in each.files).difference(action.files),
     )
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from hippo.errors import HippoError
 from hippo.files import decode, write_atomic
-from hippo.hooks import jsonc
+from hippo.text import jsonc
 
 Settings = dict[str, Any]
 

@@ -27,6 +27,7 @@ def keep_up(home: Home, folder: Path, now: int) -> None:
             return
         with open_history(home, fresh=False) as history:
             history.ingest(wait=False, max_bytes=MAX_BYTES)
+            history.screen(wait=False, max_chars=MAX_BYTES)
             try:
                 _prepare_workspace(history, folder, now, deadline)
             finally:  # one workspace's broken settings do not hold the history up

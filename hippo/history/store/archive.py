@@ -27,7 +27,6 @@ _TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p
     t.is_error, t.own, p.project, t.ordinal, t.id, t.position, s.parent, p.repository
     FROM turns t CROSS JOIN texts x ON x.turn = t.id CROSS JOIN sessions s ON s.id = t.session
     CROSS JOIN places p ON p.id = t.place"""
-REPOSITORIES = "repositories.json"
 CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
 _TITLE_CHARS = 200
 CALL_CHARS = 2000  # how much of a call its result is judged with
@@ -54,7 +53,7 @@ class Archive:
     def __init__(self, db: sqlite3.Connection, path: Path, exclude: tuple[str, ...]) -> None:
         self.db = db
         self.path = path
-        self.places = Places(db, Repositories(path.with_name(REPOSITORIES)), exclude)
+        self.places = Places(db, Repositories(path), exclude)
         self.hidden_places: list[int] = []
         self._guarded_for: Home | None = None
         self._screen: Screen | None = None

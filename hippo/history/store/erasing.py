@@ -29,6 +29,8 @@ def erase(home: Home, archive: Archive, plan: Plan) -> Plan:
     if plan.as_of != (archive.last_id, archive.forgettings):
         plan = plan_forgetting(home, archive, plan.target)
     _delete(home, archive, plan)
+    if plan.whole_folder:
+        archive.places.forget(plan.whole_folder)
     if home.unswept.exists():
         _sweep(home, archive)
     return plan
