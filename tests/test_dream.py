@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from dreams import CONFIRM, NOTE, PATH, SAID, Studio, fix
 
-from hippo.dream.state import failure_notice
+from hippo.review.records import failure_notice
 from hippo.settings import Workspace
 
 FIXED = NOTE.replace("The glaze firing holds for 20", "The glaze firing holds for 35")

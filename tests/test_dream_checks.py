@@ -5,7 +5,7 @@ import random
 import pytest
 from dreams import NOTE, PATH, SAID, Studio, fix
 
-from hippo.dream.checking.edits import plan_edit
+from hippo.dream.edits import plan_edit
 from hippo.notes.note_files import NoteFile
 from hippo.review.changes import Refusal
 

@@ -8,7 +8,7 @@ from dreams import SAID, Studio
 from histories import FIXTURES
 
 from hippo.cli.environment import load_home
-from hippo.dream.plan import Scope, plan_dream
+from hippo.dream.plan import DreamScope, plan_dream
 from hippo.settings import DEFAULT_ENCODER, Workspace
 from hippo.times import parse_time
 
@@ -21,7 +21,7 @@ def gathered(hippo, name, encoder, place):
     hippo.configure(transcript_roots=[str(root / "transcripts")], encoder=encoder, token_encoding="")
     home = load_home(print)._replace(path=root / "home", project=str(root))
     since, now = parse_time(key["last_success"]), parse_time(key["now"])
-    return key["error"], plan_dream(home, Workspace(root, root), Scope(now, last_success=since)).prompts
+    return key["error"], plan_dream(home, Workspace(root, root), DreamScope(now, last_success=since)).prompts
 
 
 @pytest.mark.parametrize("encoder", [DEFAULT_ENCODER, ""])

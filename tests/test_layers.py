@@ -9,8 +9,8 @@ from hippo.agents.own_calls import use_by_script
 from hippo.agents.table import AGENTS
 from hippo.cli.main import COMMANDS
 
-LAYERS = [
-    *("cli", "sync", "forget", "eval", "doctor", "mcp", "hooks", "dream learn review", "stale", "context"),
+LAYERS = [  # packages that share a row import nothing of each other
+    *("cli", "sync", "forget", "eval", "doctor dream learn", "mcp", "hooks", "review", "stale", "context"),
     *("history", "notes", "checkout", "agents", "llm", "home", "models", "redact", "text"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
@@ -25,6 +25,10 @@ def layer_of(path):
     return path.relative_to(ROOT / "hippo").parts[0].removesuffix(".py")
 
 
+def may_import(own, other):
+    return other == own or depth(other) > depth(own) or depth(other) == depth(own) == len(LAYERS)
+
+
 def test_imports_point_down():
     upward = []
     for path in MODULES:
@@ -32,7 +36,7 @@ def test_imports_point_down():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
                 layers = [name.split(".")[1] for name in names if name.startswith("hippo.")]
-                upward += [(path.name, layer) for layer in layers if depth(layer) < depth(layer_of(path))]
+                upward += [(path.name, layer) for layer in layers if not may_import(layer_of(path), layer)]
     assert upward == []
     assert {layer_of(path) for path in MODULES} >= set(" ".join(LAYERS).split())
 

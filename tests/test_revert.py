@@ -90,7 +90,7 @@ def test_a_kill_leaves_the_note_whole_and_revertible(studio, step):
 @pytest.mark.parametrize(("addresses", "phrase"), [({"s1:0"}, None), (set(), "FOR 35  minutes")])
 def test_forgotten_turns_leave_every_workspace_and_revert_still_works(studio, addresses, phrase):
     from hippo.cli.environment import load_home
-    from hippo.forget.dreams import scrub_dreams
+    from hippo.forget.workspaces import scrub_dreams
     from hippo.redact.forgotten import Forgotten
     from hippo.settings import Workspace
 

@@ -9,7 +9,7 @@ from dreams import NOTE, SAID, Studio, fix
 
 from hippo.cli.environment import load_home
 from hippo.notes.note_files import read_or_begin
-from hippo.review.changes import Change, Splice, appending
+from hippo.review.changes import NoteChange, Splice, appending
 from hippo.review.receipts import Receipts
 from hippo.settings import Workspace
 
@@ -101,7 +101,7 @@ def test_forget_reaches_the_words_that_a_change_took_out_of_a_note(studio):
     workspace = Workspace(studio.hippo.cwd, studio.hippo.cwd)
     note = read_or_begin(workspace, "notes/Firing.md")
     start = note.text.index("zanzibarq")
-    change = Change(note, (Splice(start, start + len("zanzibarq"), "a key"),))
+    change = NoteChange(note, (Splice(start, start + len("zanzibarq"), "a key"),))
     receipt = Receipts(load_home(print), workspace).write([change], old="", new="", evidence=[], marks=[], now=0)
     studio.hippo.run("forget", "--phrase", "zanzibarq", "--yes")
     assert b"zanzibarq" not in studio.kept_bytes()

@@ -30,7 +30,7 @@ def command(
       hippo context --task "uploads time out behind the proxy"
       hippo context --path src/api/upload.py src/api/auth.py --explain
     """
-    from hippo.dream.state import failure_notice
+    from hippo.review.records import failure_notice
 
     if more_paths and not path:
         raise HippoError(f'{more_paths[0]!r} follows no option; write --task "..." in quotes, or --path FILE')

@@ -32,7 +32,7 @@ def command(
       hippo dream --note CLAUDE.md --since 2w --dry-run
       hippo dream
     """
-    from hippo.dream.plan import Scope, notes_named, plan_dream
+    from hippo.dream.plan import DreamScope, notes_named, plan_dream
     from hippo.dream.run import run_dream
     from hippo.history import read_filters
 
@@ -40,7 +40,7 @@ def command(
     home, ask = environment.load_home_and_model(warn)
     notes = notes_named(home, workspace, note, environment.current_folder()) if note else frozenset[str]()
     now = times.now()
-    scope = Scope(now, read_filters(now, since=since).since or 0, notes)
+    scope = DreamScope(now, read_filters(now, since=since).since or 0, notes)
     if plan:
         show_plan(partial(plan_dream, home, workspace, scope), _say_plan, as_json)
     else:

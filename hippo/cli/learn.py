@@ -10,7 +10,7 @@ from hippo.cli.terminal import say, warn
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
-    from hippo.learn.report import Learned
+    from hippo.learn.run import Learned
 
 
 def command(
@@ -60,27 +60,27 @@ def _say_plan(plan: dict[str, Any]) -> None:
 
 
 def _say_learned(learned: "Learned") -> None:
-    from hippo.learn import report
+    from hippo.learn.run import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN
 
-    proposed = learned.having(report.PROPOSED)
+    proposed = learned.having(PROPOSED)
     for lesson in proposed:
         change = f"; changes {lesson.note}" if lesson.note else ""
         say(f"{lesson.id}  {one_line(lesson.text, 200)} ({counted(lesson.conversations, 'conversation')}{change})")
-    for lesson in learned.having(report.WRITTEN):
+    for lesson in learned.having(WRITTEN):
         say(
             f"Already written in {lesson.note}, yet repeated in {counted(lesson.conversations, 'conversation')}, "
             f"last on {lesson.evidence[-1]['date']}: {lesson.title}"
         )
-    if learned.having(report.WRITTEN):
+    if learned.having(WRITTEN):
         say("A note that has to be repeated is not working: make it more direct, or give it the scope `**`.")
-    for why, count in Counter(lesson.why for lesson in learned.having(report.REFUSED)).items():
+    for why, count in Counter(lesson.why for lesson in learned.having(REFUSED)).items():
         say(f"Refused {counted(count, 'lesson')}: {why}")
     if learned.calls or learned.outcomes:
         labels = {
-            report.REJECTED: "rejected by the reviewer",
-            report.KNOWN: "proposed before",
-            report.THIN: "kept until there is more evidence",
-            report.WAITING: "not reviewed yet",
+            REJECTED: "rejected by the reviewer",
+            KNOWN: "proposed before",
+            THIN: "kept until there is more evidence",
+            WAITING: "not reviewed yet",
         }
         others = [f"{len(found)} {label}" for status, label in labels.items() if (found := learned.having(status))]
         tally = ", ".join([f"{counted(len(proposed), 'lesson')} proposed", *others])

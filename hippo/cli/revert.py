@@ -23,8 +23,8 @@ def command(
       hippo revert
       hippo revert 3fa9c1d2
     """
-    from hippo.dream.state import sole_writer
     from hippo.review.receipts import Receipts
+    from hippo.review.records import sole_writer
 
     workspace = environment.require_workspace(warn)
     home = environment.load_home(warn, download=False)

@@ -10,8 +10,8 @@ from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
     from hippo.home import Home
-    from hippo.review.desk import Preview
     from hippo.review.items import Choice
+    from hippo.review.queue import Preview
     from hippo.settings import Workspace
 
 Ids = Annotated[list[str], Argument(metavar="ID", help="An item's id, or its start.")]
@@ -31,22 +31,22 @@ def command(
       hippo review accept 3fa9c1d2
       hippo review reject 3fa9c1d2 77be
     """
-    from hippo.review.desk import Desk
+    from hippo.review.queue import ReviewQueue
 
     home, workspace = _place()
-    desk = Desk(home, workspace)
-    items = desk.queue.pending()
+    queue = ReviewQueue(home, workspace)
+    items = queue.pending()
     if as_json:
-        say_json({"pending": [desk.preview(item).summary() for item in items]})
+        say_json({"pending": [queue.preview(item).summary() for item in items]})
     elif not items:
         say("Nothing waits for review.")
     elif only_list or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         for item in items:
-            _show(desk.preview(item))
+            _show(queue.preview(item))
         say(f"{counted(len(items), 'item')} to decide: `hippo review accept ID...` or `hippo review reject ID...`")
     else:
         for number, item in enumerate(items, 1):
-            preview = desk.preview(item)
+            preview = queue.preview(item)
             _show(preview)
             if not _decide(home, workspace, preview, f"{number} of {len(items)}"):
                 break
@@ -98,17 +98,21 @@ def _place() -> "tuple[Home, Workspace]":
 
 def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choice", *, as_json: bool = False) -> None:
     """An item that no longer fits its note stays, and does not hold up the others."""
-    from hippo.dream.state import sole_writer
-    from hippo.review.desk import Desk
+    from hippo.dream.state import keep_checked
+    from hippo.review.queue import ReviewQueue
+    from hippo.review.records import sole_writer
 
-    desk, accepted, problems = Desk(home, workspace), [], []
+    queue = ReviewQueue(home, workspace)
+    accepted = []
+    problems = []
     with sole_writer(workspace):
-        for item in desk.queue.named(ids):
+        for item in queue.named(ids):
             try:
-                receipt = desk.accept(item, times.now(), choice)
+                receipt, changes = queue.accept(item, times.now(), choice)
             except HippoError as error:
                 problems.append(f"{item.id} was not accepted: {error}")
                 continue
+            keep_checked(home, workspace, changes)
             accepted.append({"id": item.id, "receipt": receipt.id, "note": receipt.note})
             if not as_json:
                 say(f"Accepted {item.id} into {receipt.note}. Undo: hippo revert {receipt.id}")
@@ -119,10 +123,10 @@ def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choic
 
 
 def _reject(home: "Home", workspace: "Workspace", ids: list[str], *, as_json: bool = False) -> None:
-    from hippo.dream.state import sole_writer
-    from hippo.review.items import Queue
+    from hippo.review.queue import ReviewQueue
+    from hippo.review.records import sole_writer
 
-    queue = Queue(home, workspace)
+    queue = ReviewQueue(home, workspace)
     with sole_writer(workspace):
         items = queue.named(ids)
         for item in items:
@@ -173,8 +177,8 @@ def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str
 
 def _choice(preview: "Preview", text: str | None) -> "Choice":
     """For a lesson, the person is asked where it goes."""
-    from hippo.review.items import Choice
-    from hippo.review.lessons import LESSON, PLACES
+    from hippo.review.items import LESSON, Choice
+    from hippo.review.lessons import PLACES
 
     if preview.item.kind != LESSON:
         return Choice(text)

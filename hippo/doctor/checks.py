@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from hippo.agents.locations import listed
-from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
 from hippo.history.status import Backlog
@@ -23,6 +22,7 @@ from hippo.notes.library import open_library
 from hippo.notes.listing import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
 from hippo.redact.redactor import Redactor
+from hippo.review.records import failure_notice
 from hippo.settings import Workspace, ignore_warning
 from hippo.stale.survey import survey
 from hippo.text.words import counted

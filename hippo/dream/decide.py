@@ -6,23 +6,31 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from hippo.agents.turn import Turn
-from hippo.dream.asking.prompts import Prompt, Prompter
-from hippo.dream.asking.replies import Proposal, Verdict, read_verdict
-from hippo.dream.asking.reviewer import review_prompt
-from hippo.dream.checking.check import CORRECTION, RENAME, Checked, check
-from hippo.dream.checking.edits import plan_edit
-from hippo.dream.evidence.gather import Gatherer
+from hippo.dream.checks import CheckedEdit, check
+from hippo.dream.edits import plan_edit
 from hippo.dream.evidence.snippets import FACT
-from hippo.dream.parts import Part, part_at, parts_of
-from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, Outcome
+from hippo.dream.gather import Gatherer
+from hippo.dream.prompts import DreamPrompt, Prompter
+from hippo.dream.proposals import Proposal
+from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, ProposalOutcome
+from hippo.dream.review_prompt import review_prompt
+from hippo.dream.sections import DreamSection, section_at, sections_of
+from hippo.llm.replies import Verdict, read_verdict
 from hippo.llm.run import Caller
 from hippo.progress import Progress
-from hippo.review import renames, replacements
-from hippo.review.changes import Change, Refusal
-from hippo.review.desk import WAITS, Desk
-from hippo.review.items import Item
-from hippo.review.receipts import NoteChanged
-from hippo.review.renaming import is_bare, renamed, renaming, swaps
+from hippo.review.changes import NoteChange, Refusal
+from hippo.review.corrections import (
+    awaited_texts,
+    is_bare,
+    rename_details,
+    renamed,
+    renaming,
+    replacement_details,
+    swaps,
+)
+from hippo.review.items import CORRECTION, RENAME, Item
+from hippo.review.queue import WAITS, ReviewQueue
+from hippo.review.receipts import EditConflict
 from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
 from hippo.times import iso
@@ -37,22 +45,22 @@ class Decider:
     gatherer: Gatherer
     prompter: Prompter
     caller: Caller
-    desk: Desk
+    queue: ReviewQueue
     scope: list[str]  # the notes that this run may change
     raced: set[str] = field(default_factory=set)  # notes that someone else changed
 
     def __post_init__(self) -> None:
         self.notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
-        self._known = self.desk.known()
-        self._awaited = replacements.awaited_texts(self.desk.queue.pending())
+        self._known = self.queue.known()
+        self._awaited = awaited_texts(self.queue.pending())
         self._reviewed: set[tuple[str, ...]] = set()
         self._confirmed: dict[Proposal, Verdict] = {}
         self._renamed: list[Swap] = []
         self._proposed: Counter[Swap] = Counter()
 
-    def decide(self, proposals: list[Proposal], prompt: Prompt | None, progress: Progress) -> None:
+    def decide(self, proposals: list[Proposal], prompt: DreamPrompt | None, progress: Progress) -> None:
         """Without a prompt, these are an earlier run's, which passed the checks then."""
-        outcomes = [Outcome(proposal) for proposal in proposals]
+        outcomes = [ProposalOutcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
         # All are checked first, so that only sound ones wait if the cap is reached.
         sound = [(outcome, checked) for outcome in outcomes if (checked := self._attempt(self._check, outcome, prompt))]
@@ -63,23 +71,26 @@ class Decider:
             progress("Reviewing its proposals", done, len(sound))
             self._attempt(self._settle, outcome, prompt)
 
-    def _review_together(self, larger: list[tuple[Proposal, Checked]]) -> None:
+    def _review_together(self, larger: list[tuple[Proposal, CheckedEdit]]) -> None:
         """A person will see each of these, so a section's share one review. If it rejects, each gets its own."""
-        by_part: dict[Part, dict[Proposal, Checked]] = defaultdict(dict)
+        by_part: dict[DreamSection, dict[Proposal, CheckedEdit]] = defaultdict(dict)
         for proposal, checked in larger:
-            by_part[part_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
+            by_part[section_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
         for group in by_part.values():
             if len(group) > 1 and (verdict := self._review(list(group.values()))).confirmed:
                 self._confirmed |= dict.fromkeys(group, verdict)
 
-    def _review(self, changes: list[Checked], renaming: Sequence[Change] = ()) -> Verdict:
+    def _review(self, changes: list[CheckedEdit], renaming: Sequence[NoteChange] = ()) -> Verdict:
         question = review_prompt(changes, self.gatherer, self.prompter, renaming)
         verdict = self.caller.review(question, read_verdict)
         self.dream.saw(question)
         return verdict or Verdict(False, "the reviewer's replies were malformed")
 
     def _attempt(
-        self, step: Callable[[Outcome, Prompt | None], T], outcome: Outcome, prompt: Prompt | None
+        self,
+        step: Callable[[ProposalOutcome, DreamPrompt | None], T],
+        outcome: ProposalOutcome,
+        prompt: DreamPrompt | None,
     ) -> T | None:
         proposal = outcome.proposal
         if set(swaps(proposal.old, proposal.new)).intersection(self._renamed):
@@ -89,7 +100,7 @@ class Decider:
             return step(outcome, prompt)
         except Refusal as refusal:
             outcome.status, outcome.why = REFUSED, str(refusal)
-            if isinstance(refusal, NoteChanged):
+            if isinstance(refusal, EditConflict):
                 self.raced.add(proposal.note)
             return None
 
@@ -101,7 +112,7 @@ class Decider:
         alone = [swap for swap in found if note and is_bare(proposal.old, swap[0]) and note.text.count(swap[0]) > 1]
         return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
 
-    def _check(self, outcome: Outcome, prompt: Prompt | None) -> Checked:
+    def _check(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> CheckedEdit:
         proposal = outcome.proposal
         if proposal.flaw:
             raise Refusal(proposal.flaw)
@@ -112,7 +123,7 @@ class Decider:
             if proposal.old not in note.text:
                 proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
         numbers = {case.part.number for case in prompt.cases if case.part.note == note.path} if prompt else set()
-        shown = [(part.start, part.end) for part in parts_of(note, self.prompter.limit) if part.number in numbers]
+        shown = [(part.start, part.end) for part in sections_of(note, self.prompter.limit) if part.number in numbers]
         edit = plan_edit(note, proposal.old, proposal.new, shown, anywhere=self._swap(proposal) is not None)
 
         def citable(turn: Turn) -> bool:
@@ -130,7 +141,7 @@ class Decider:
             raise Refusal("another change to these words waits in `hippo review`")
         return checked
 
-    def _settle(self, outcome: Outcome, prompt: Prompt | None) -> None:
+    def _settle(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> None:
         checked, swap = self._check(outcome, prompt), self._swap(outcome.proposal)
         edit = checked.edit
         everywhere = renaming(self.notes.values(), *swap, self._awaited) if swap else []
@@ -155,10 +166,12 @@ class Decider:
         if swap:
             self._renamed.append(swap)
 
-    def _make(self, outcome: Outcome, checked: Checked, swap: Swap | None, changes: list[Change]) -> None:
+    def _make(
+        self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
+    ) -> None:
         dream = self.dream
         old, new = map(self.gatherer.redact, swap or (checked.edit.old_claim, checked.edit.new_claim))
-        outcome.receipt = self.desk.receipts.write(
+        outcome.receipt = self.queue.receipts.write(
             changes,
             old=old,
             new=new,
@@ -171,34 +184,36 @@ class Decider:
         self.notes |= {change.before.path: change.after for change in changes}
         dream.made += changes
 
-    def _leave(self, outcome: Outcome, checked: Checked, swap: Swap | None, changes: list[Change]) -> None:
+    def _leave(
+        self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
+    ) -> None:
         edit, redact = checked.edit, self.gatherer.redact
         if swap:
             places = counted(sum(len(change.splices) for change in changes), "place")
             text = f"{swap[0]} → {swap[1]}, in {places}"
-            details = renames.details_of(*swap, (change.before.path for change in changes))
+            details = rename_details(*swap, (change.before.path for change in changes))
         else:
             ((_, _, new),) = edit.as_quoted.splices
             old = edit.before.text[slice(*edit.quoted)]
             if redact(old) != old:
                 raise Refusal("`old` holds a secret, which cannot wait in review")
             text = f"{edit.before.path}: {one_line(old, 200)} → {one_line(new, 200) or '(nothing)'}"
-            details = replacements.details_of([edit.as_quoted])
+            details = replacement_details([edit.as_quoted])
             self._awaited.setdefault(edit.before.path, []).append(old)
         due = outcome.kind in (CORRECTION, RENAME)
         marks, reason = sorted(_marks(checked, swap)), redact(outcome.proposal.reason)
         evidence = self._evidence(outcome, checked)
         item = Item(outcome.kind, iso(self.dream.now), text, evidence, marks, details, reason, due)
-        self.desk.queue.add(item)
+        self.queue.add(item)
         self._known |= dict.fromkeys(marks, WAITS)
         outcome.status, outcome.item = CONFIRMED if due else PENDING, item.id
 
-    def _evidence(self, outcome: Outcome, checked: Checked) -> list[dict[str, str]]:
+    def _evidence(self, outcome: ProposalOutcome, checked: CheckedEdit) -> list[dict[str, str]]:
         cited = [{**each._asdict(), "quote": self.gatherer.redact(each.quote)} for each in outcome.proposal.evidence]
         return cited + [{"search": "the checkout", "quote": each.text} for each in checked.gone if each.kind == FACT]
 
 
-def _marks(checked: Checked, swap: Swap | None) -> set[str]:
+def _marks(checked: CheckedEdit, swap: Swap | None) -> set[str]:
     marks = checked.edit.marks
     if swap:
         marks.add(digest(RENAME, *swap))

@@ -7,13 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hippo.context.relative_paths import relative_path
-from hippo.dream.asking.batches import Batches
-from hippo.dream.asking.prompts import Prompt, Prompter
-from hippo.dream.evidence.gather import Case, Gatherer
-from hippo.dream.evidence.seen import load_seen
-from hippo.dream.evidence.turns import Turns
-from hippo.dream.evidence.window import window_after
-from hippo.dream.state import Start, State, load_state
+from hippo.dream.gather import Gatherer, SectionEvidence
+from hippo.dream.prompts import DreamPrompt, Prompter, PromptPacker
+from hippo.dream.state import DreamState, WindowStart, load_checked, load_state, window_after
 from hippo.errors import HippoError, suggest
 from hippo.history import open_history
 from hippo.home import Home
@@ -21,11 +17,12 @@ from hippo.llm.prompts import Pack, load_pack
 from hippo.llm.run import calls_within_caps
 from hippo.notes.note_files import notes_to_check
 from hippo.progress import Progress, no_progress
+from hippo.review.evidence import ProjectTurns, ingest
 from hippo.settings import Config, Workspace
 
 
 @dataclass(frozen=True)
-class Scope:
+class DreamScope:
     now: int
     since: int = 0  # earlier turns are passed over
     notes: frozenset[str] = frozenset()  # with none, all
@@ -36,21 +33,21 @@ class Scope:
 
 
 @dataclass
-class Plan:
+class DreamPlan:
     config: Config
-    scope: Scope
+    scope: DreamScope
     gatherer: Gatherer
     prompter: Prompter
     notes: list[str]
-    cases: list[Case]
-    prompts: list[Prompt]
+    cases: list[SectionEvidence]
+    prompts: list[DreamPrompt]
 
-    def left_after(self, answered: list[Case]) -> tuple[dict[str, Start], int]:
+    def left_after(self, answered: list[SectionEvidence]) -> tuple[dict[str, WindowStart], int]:
         """The windows that claims and parts still await, by their keys, and how many claims the run has put off."""
         gatherer, done = self.gatherer, set(map(id, answered))
         left = [claim for case in self.cases if id(case) not in done for claim in case.claims]
         left += [claim for part in gatherer.put_off for claim in gatherer.parts[part]]
-        behind: dict[str, Start] = {}
+        behind: dict[str, WindowStart] = {}
         for claim in (*left, *(claim for claim in gatherer.claims if not self.scope.covers(claim.note))):
             # A key for each claim of many notes would slow every hook that reads the state.
             key = claim.part if self.prompter.by_part or not self.scope.covers(claim.note) else claim.key
@@ -88,32 +85,28 @@ def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path
     return frozenset(wanted)
 
 
-def ingest(home: Home, progress: Progress = no_progress) -> None:
-    with open_history(home, fresh=False) as history:
-        history.ingest(progress=progress)
-        history.encode(progress=progress)
-
-
 @contextmanager
 def open_plan(
-    home: Home, workspace: Workspace, scope: Scope, state: State, pack: Pack, progress: Progress
-) -> Iterator[Plan]:
+    home: Home, workspace: Workspace, scope: DreamScope, state: DreamState, pack: Pack, progress: Progress
+) -> Iterator[DreamPlan]:
     with open_history(home, fresh=False) as history:
-        turns = Turns(history, home.project or workspace.project, None if scope.last_success is None else scope.now + 1)
+        turns = ProjectTurns(
+            history, home.project or workspace.project, None if scope.last_success is None else scope.now + 1
+        )
         window = window_after(state, history, scope.last_success, scope.since)
-        gatherer = Gatherer(home, workspace, notes_to_check(home, workspace), turns, window, load_seen(workspace))
+        gatherer = Gatherer(home, workspace, notes_to_check(home, workspace), turns, window, load_checked(workspace))
         notes = list(filter(scope.covers, gatherer.notes))
         cases = gatherer.cases(notes, progress)
         limit, by_part = home.config.dream_prompt_tokens, gatherer.code is not None
         prompter = Prompter(pack, turns, gatherer.redact, limit, by_part=by_part)
-        prompts = sorted(Batches(prompter, gatherer.notes).prompts(cases), key=lambda prompt: -prompt.doubts)
-        yield Plan(home.config, scope, gatherer, prompter, notes, cases, prompts)
+        prompts = sorted(PromptPacker(prompter, gatherer.notes).prompts(cases), key=lambda prompt: -prompt.doubts)
+        yield DreamPlan(home.config, scope, gatherer, prompter, notes, cases, prompts)
 
 
 def plan_dream(
-    home: Home, workspace: Workspace, scope: Scope, pack: Path | None = None, progress: Progress = no_progress
-) -> Plan:
+    home: Home, workspace: Workspace, scope: DreamScope, pack: Path | None = None, progress: Progress = no_progress
+) -> DreamPlan:
     """The plan of a run that would start now. Its history is closed, so it can only be read."""
-    ingest(home, progress)
+    ingest(home, progress, encode=True)
     with open_plan(home, workspace, scope, load_state(workspace), load_pack(workspace, pack), progress) as plan:
         return plan

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.asking.prompts import Prompt
-from hippo.dream.asking.replies import Proposal
+from hippo.dream.prompts import DreamPrompt
+from hippo.dream.proposals import Proposal
 from hippo.llm.prompts import fenced
 from hippo.llm.run import ModelRun
-from hippo.review.changes import Change
+from hippo.review.changes import NoteChange
 from hippo.text.words import one_line, printable
 from hippo.times import iso
 
@@ -20,7 +20,7 @@ MERGED = "merged"  # into a rename
 
 
 @dataclass
-class Outcome:
+class ProposalOutcome:
     """What became of a proposal."""
 
     proposal: Proposal
@@ -50,8 +50,8 @@ class Dream(ModelRun):
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
     files_shown: set[str] = field(default_factory=set)
-    outcomes: list[Outcome] = field(default_factory=list)
-    made: list[Change] = field(default_factory=list)
+    outcomes: list[ProposalOutcome] = field(default_factory=list)
+    made: list[NoteChange] = field(default_factory=list)
     file: Path | None = None  # where the report was written
 
     @property
@@ -60,10 +60,10 @@ class Dream(ModelRun):
         return self.unreachable or bool(self.failure and self.carried >= self.claims_with_evidence)
 
     @property
-    def changes(self) -> list[Outcome]:
+    def changes(self) -> list[ProposalOutcome]:
         return [outcome for outcome in self.outcomes if outcome.status in (APPLIED, CONFIRMED)]
 
-    def saw(self, prompt: Prompt) -> None:
+    def saw(self, prompt: DreamPrompt) -> None:
         self.notes_shown.update(prompt.notes)
         self.turns_shown.update(excerpt.address for excerpt in prompt.excerpts)
         self.files_shown.update(snippet.path for snippet in prompt.code if snippet.path)
@@ -123,7 +123,7 @@ def _section(title: str, lines: list[str]) -> list[str]:
     return [f"## {title}", "", *(lines or ["None."]), ""]
 
 
-def _in_brief(outcome: Outcome) -> str:
+def _in_brief(outcome: ProposalOutcome) -> str:
     proposal = outcome.proposal
     words = f"{_inline(proposal.old, 120)} → {_inline(proposal.new, 120)}"
     return f"- {', '.join(map(_inline, outcome.notes))}: {words} {outcome.receipt or outcome.item}".rstrip()
@@ -135,7 +135,7 @@ def _inline(text: str, limit: int = 400) -> str:
     return f"`{line}`" if line else "(empty)"
 
 
-def _described(number: int, outcome: Outcome) -> str:
+def _described(number: int, outcome: ProposalOutcome) -> str:
     proposal = outcome.proposal
     lines = [f"### {number}. {_inline(proposal.note)}: {outcome.status}", ""]
     lines += [f"- Old: {_inline(proposal.old)}", f"- New: {_inline(proposal.new)}"]

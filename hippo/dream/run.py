@@ -6,16 +6,14 @@ from dataclasses import replace
 from itertools import count, zip_longest
 from pathlib import Path
 
-from hippo.dream.asking.batches import Batches
-from hippo.dream.asking.replies import Request, read_proposal, read_reply
-from hippo.dream.checking.check import CORRECTION, RENAME
 from hippo.dream.decide import Decider
-from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.look_up import second_look
-from hippo.dream.evidence.seen import save_seen
-from hippo.dream.plan import Plan, Scope, ingest, open_plan
-from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, Outcome
-from hippo.dream.state import State, load_state, save_state, sole_writer
+from hippo.dream.gather import SectionEvidence
+from hippo.dream.plan import DreamPlan, DreamScope, open_plan
+from hippo.dream.prompts import PromptPacker
+from hippo.dream.proposals import CodeRequest, read_proposal, read_reply
+from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, ProposalOutcome
+from hippo.dream.state import DreamState, keep_checked, load_state, save_checked, save_state
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
@@ -24,7 +22,10 @@ from hippo.llm.command import Ask
 from hippo.llm.prompts import load_pack
 from hippo.llm.run import Caller, CapReached
 from hippo.progress import Progress, no_progress
-from hippo.review.desk import Desk
+from hippo.review.evidence import ingest
+from hippo.review.items import CORRECTION, RENAME
+from hippo.review.queue import ReviewQueue
+from hippo.review.records import sole_writer
 from hippo.settings import Workspace
 from hippo.stale.survey import keep_names
 from hippo.text.words import one_line
@@ -36,7 +37,7 @@ SECOND_LOOK_SHARE = 0.55  # the rest is for its replies and reviews
 def run_dream(
     home: Home,
     workspace: Workspace,
-    scope: Scope,
+    scope: DreamScope,
     *,
     ask: Ask,
     dry_run: bool = False,
@@ -47,12 +48,11 @@ def run_dream(
 
     `ask` is `hippo.llm.command.command_asker`, or anything of its shape.
     """
-    dream, desk = Dream(scope.now, dry_run), Desk(home, workspace)
+    dream, queue = Dream(scope.now, dry_run), ReviewQueue(home, workspace)
     home.create()
     register(home.path, workspace.root)
-    # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
     with dream.stopping_safely("dream"):
-        ingest(home, progress)
+        ingest(home, progress, encode=True)
     with sole_writer(workspace):
         dream.file = _report_file(workspace, scope.now)
         state = None
@@ -62,10 +62,10 @@ def run_dream(
                 texts = load_pack(workspace, pack)
                 dream.pack = texts.hash
                 if not dream.failure:
-                    _take_up_dry_runs(home, desk, dream, scope)
+                    _take_up_dry_runs(home, workspace, queue, dream, scope)
                     with open_plan(home, workspace, scope, state, texts, progress) as plan:
                         caller = Caller(dream, ask, home.config, texts["retry"], progress)
-                        decider = Decider(dream, plan.gatherer, plan.prompter, caller, desk, plan.notes)
+                        decider = Decider(dream, plan.gatherer, plan.prompter, caller, queue, plan.notes)
                         state = _carry_out(home, workspace, plan, decider, state, progress)
         finally:
             if state and not (dry_run and dream.failure):
@@ -80,29 +80,32 @@ def _report_file(workspace: Workspace, now: int) -> Path:
     return next(file for file in files if not os.path.lexists(file))
 
 
-def _take_up_dry_runs(home: Home, desk: Desk, dream: Dream, scope: Scope) -> None:
+def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, dream: Dream, scope: DreamScope) -> None:
     """What a dry run found is paid for: a run makes those changes, and another dry run shows them again."""
-    for item in desk.queue.pending():
+    for item in queue.pending():
         if not (item.due and item.kind in (CORRECTION, RENAME)):
             continue
         with suppress(HippoError):  # it stays in review, which says why
-            changes, old, new = desk.draft(item)
+            changes, old, new = queue.draft(item)
             notes = [change.before.path for change in changes]
             if not all(map(scope.covers, notes)):
                 continue
             proposal = read_proposal({"note": notes[0], "old": old, "new": new, "evidence": item.evidence})
-            outcome = Outcome(proposal, CONFIRMED, "confirmed in a dry run", item.kind, notes)
+            outcome = ProposalOutcome(proposal, CONFIRMED, "confirmed in a dry run", item.kind, notes)
             outcome.diff = home.redactor().redact("\n".join(change.diff for change in changes))
             if dream.dry_run:
                 outcome.item = item.id
             else:
-                outcome.status, outcome.receipt = APPLIED, desk.accept(item, dream.now).id
+                receipt, made = queue.accept(item, dream.now)
+                keep_checked(home, workspace, made)
+                outcome.status = APPLIED
+                outcome.receipt = receipt.id
             dream.outcomes.append(outcome)
 
 
 def _carry_out(
-    home: Home, workspace: Workspace, plan: Plan, decider: Decider, state: State, progress: Progress
-) -> State:
+    home: Home, workspace: Workspace, plan: DreamPlan, decider: Decider, state: DreamState, progress: Progress
+) -> DreamState:
     """Returns the state that the next run starts from."""
     dream, gatherer, window = decider.dream, plan.gatherer, plan.gatherer.window
     dream.since = window.narrowed(window.start).since or state.last_success
@@ -111,7 +114,7 @@ def _carry_out(
     dream.claims_with_evidence = sum(len(case.claims) for case in plan.cases)
     if gatherer.code:
         keep_names(home, workspace, gatherer.code.names)
-    answered: list[Case] = []
+    answered: list[SectionEvidence] = []
     try:
         _ask(plan, decider, state, answered, progress)
     finally:  # what was paid for stays checked, even if the model fails later
@@ -120,17 +123,19 @@ def _carry_out(
         seen.parts = {key: look for key, look in seen.parts.items() if key in current}
         seen.parts |= {case.part.key: case.look for case in answered if case.look}
         seen.carry_over(dream.made, plan.prompter.limit)
-        save_seen(workspace, seen)
+        save_checked(workspace, seen)
     behind, carried = plan.left_after(answered)
     waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
     dream.carried = carried + len(waiting)
     waiting += [fields for fields in state.waiting if not plan.scope.covers(read_proposal(fields).note)]
-    return State(gatherer.turns.history.mark(window.through), window.through, dream.now, "", behind, waiting)
+    return DreamState(gatherer.turns.history.mark(window.through), window.through, dream.now, "", behind, waiting)
 
 
-def _ask(plan: Plan, decider: Decider, state: State, answered: list[Case], progress: Progress) -> None:
+def _ask(
+    plan: DreamPlan, decider: Decider, state: DreamState, answered: list[SectionEvidence], progress: Progress
+) -> None:
     """Adds to `answered` as it goes."""
-    dream, unreadable, requests = decider.dream, 0, list[list[Request]]()
+    dream, unreadable, requests = decider.dream, 0, list[list[CodeRequest]]()
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
         decider.decide(earlier, None, progress)
@@ -153,13 +158,13 @@ def _ask(plan: Plan, decider: Decider, state: State, answered: list[Case], progr
         dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")
 
 
-def _look_again(plan: Plan, decider: Decider, requests: list[Request], progress: Progress) -> None:
+def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest], progress: Progress) -> None:
     """Shows the code that the proposer asked for, once, in a share of the tokens that the run has left."""
     if not (requests and plan.gatherer.code):
         return
     room = (decider.caller.config.dream_max_tokens - decider.dream.tokens) * SECOND_LOOK_SHARE
     cases = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
-    for prompt in Batches(plan.prompter, decider.notes).prompts(cases):
+    for prompt in PromptPacker(plan.prompter, decider.notes).prompts(cases):
         progress("Showing the model the code that it asked for", 0, 0)
         reply = decider.caller.propose_once(prompt, read_reply)
         decider.dream.saw(prompt)

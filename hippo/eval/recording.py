@@ -32,7 +32,7 @@ class Limits(msgspec.Struct):
         return config._replace(**msgspec.structs.asdict(self))
 
 
-class Call(msgspec.Struct):
+class RecordedCall(msgspec.Struct):
     role: str
     prompt: str  # a hash
     reply: str
@@ -42,7 +42,7 @@ class _Recording(msgspec.Struct):
     format: int
     model: str
     limits: Limits
-    runs: Annotated[list[list[Call]], msgspec.Meta(min_length=1)]
+    runs: Annotated[list[list[RecordedCall]], msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
 
         def recorded(role: str, system: str, user: str) -> str:
             reply = ask(role, system, user)
-            recording.runs[run].append(Call(role, short_hash([system, user]), reply))
+            recording.runs[run].append(RecordedCall(role, short_hash([system, user]), reply))
             if record:  # after every call, as each may have cost minutes or money
                 write_atomic(record, msgspec.json.format(msgspec.json.encode(recording)) + b"\n", 0o666)
             return reply

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from hippo.context.session_records import list_records, scrub_records
 from hippo.errors import HippoError
-from hippo.files import append_private
-from hippo.forget.dreams import scrub_dreams
-from hippo.forget.quotes import outputs_quoting, redact_records
+from hippo.files import append_private, is_plain_file, read_bytes
+from hippo.forget.workspaces import redact_records, scrub_dreams
 from hippo.history import History
 from hippo.history.copying import remove_abandoned_copies
 from hippo.history.forgetting import Plan
@@ -35,6 +34,9 @@ CACHES = (
     "repositories.json",
     ".*.hippo-tmp",  # left by a kill
 )
+_OUTPUTS = (".html", ".htm", ".xml", ".json", ".jsonl", ".md", ".yaml", ".yml")
+_OUTPUT_DEPTH = 3
+_MAX_OUTPUT_BYTES = 256 << 20
 
 
 def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
@@ -124,3 +126,22 @@ def _clear_caches(home: Home) -> Iterator[OSError]:
             path.unlink(missing_ok=True)
         except OSError as error:
             yield error
+
+
+def outputs_quoting(folders: Iterable[Path], gone: Forgotten) -> Iterator[Path]:
+    """The reports, exports and cases in some folders that quote what is forgotten. They are the user's own files."""
+    for path in sorted({path for folder in folders for path in _files(folder)}):
+        with suppress(HippoError, OSError):
+            with path.open("rb") as file:
+                is_hippos = b"hippo" in file.read(2000).lower() or path.stem == "selection"
+            text = read_bytes(path, _MAX_OUTPUT_BYTES).decode(errors="replace") if is_hippos else ""
+            if gone.has_phrase(text) or gone.is_cited_in(text):
+                yield path
+
+
+def _files(top: Path) -> Iterator[Path]:
+    for folder, below, names in os.walk(top):
+        deep = len(Path(folder).relative_to(top).parts) >= _OUTPUT_DEPTH
+        below[:] = [name for name in below if not (deep or name.startswith(".") or name == "node_modules")]
+        paths = (Path(folder, name) for name in names if name.lower().endswith(_OUTPUTS))
+        yield from filter(is_plain_file, paths)

@@ -16,7 +16,6 @@ from hippo.context.loaded import imported_by, loaded_notes
 from hippo.context.ranked import ALREADY_SERVED, Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
-from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.hooks.log import log_error
@@ -26,6 +25,7 @@ from hippo.hooks.touched import changed_files
 from hippo.known_workspaces import register
 from hippo.notes.library import Hurry, Library, open_library
 from hippo.notes.vectors import unencoded
+from hippo.review.records import failure_notice
 from hippo.settings import Workspace
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 from hippo.times import iso

@@ -1,13 +1,21 @@
 """A lesson, and how one is read from a model's reply."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from hippo.dream.asking.replies import Citation, Verdict, citations_in, read_verdict, text_of
-from hippo.llm.replies import answers
+from hippo.learn.remarks import Remarks
+from hippo.llm.replies import Verdict, answers, read_verdict, text_of
+from hippo.models.local import Models
+from hippo.notes.agreement import compare, disagree
+from hippo.notes.note import Note, parse_note
 from hippo.notes.scope import is_standing, split_globs
+from hippo.review.changes import Refusal
+from hippo.review.evidence import TurnCitation, citations_in, quoted_turn
 from hippo.text.digests import digest
+from hippo.text.own_words import GAP
 from hippo.text.phrases import loosely
-from hippo.text.words import one_line, printable
+from hippo.text.words import keywords, one_line, printable
 
 TITLE_CHARS = 80
 
@@ -16,7 +24,7 @@ TITLE_CHARS = 80
 class Lesson:
     title: str
     text: str
-    evidence: list[Citation] = field(default_factory=list)
+    evidence: list[TurnCitation] = field(default_factory=list)
     scope: list[str] = field(default_factory=list)  # none for a standing lesson
     stated: bool = False  # the person worded it as a rule
     note: str = ""  # the note that holds it already, or that it contradicts
@@ -70,7 +78,7 @@ def _lesson(fields: dict[str, object]) -> Lesson:
     return Lesson(
         one_line(text_of(fields, "title") or text, TITLE_CHARS),
         text,
-        [Citation(cited.source, cited.quote) for cited in citations_in(fields)],
+        [TurnCitation(cited.source, cited.quote) for cited in citations_in(fields)],
         _scope(fields.get("scope")),
         _is_true(fields.get("stated")),
         note.removeprefix("./"),
@@ -87,3 +95,69 @@ def _scope(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value]
     globs = [one_line(glob, 200) for item in items if isinstance(item, str) for glob in split_globs(item)]
     return [] if is_standing(globs) else globs
+
+
+def twin_of(lesson: Lesson, others: Sequence[Lesson], models: Models) -> Lesson | None:
+    """The one of the others that has its title or its meaning. A title such as "Tests" alone is not enough."""
+    terms = _terms(lesson.text)
+    related = [it for it in others if it.mark == lesson.mark or terms & _terms(it.text)]
+    for other in related:
+        if other.mark == lesson.mark or (other.has_title(lesson.title) and not disagree(lesson.text, other.text)):
+            return other
+    by_note = {_as_note(other.text): other for other in related}
+    return next((by_note[it.note] for it in compare(lesson.text, by_note, models) if not it.contradicts), None)
+
+
+def joined(earlier: Lesson, later: Lesson) -> Lesson:
+    """In the later words, with the evidence of both."""
+    evidence = {cited.turn: cited for cited in (*earlier.evidence, *later.evidence)}
+    lesson = replace(later, evidence=list(evidence.values()), stated=earlier.stated or later.stated)
+    if earlier.note and not later.note:  # each call sees other parts of the notes
+        return replace(lesson, note=earlier.note, contradicts=earlier.contradicts, old=earlier.old)
+    return lesson
+
+
+@lru_cache(maxsize=4096)
+def _terms(text: str) -> set[str]:
+    return set(keywords(text))
+
+
+@lru_cache(maxsize=4096)
+def _as_note(text: str) -> Note:
+    return parse_note("", text)
+
+
+MAX_TEXT_CHARS = 1200
+MAX_GLOBS = 20
+
+
+def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
+    """The lesson with full addresses, and one quote a turn. Raises a Refusal that says which check failed."""
+    if not lesson.text:
+        raise Refusal("`text` is missing, or is not text")
+    if len(lesson.text) > MAX_TEXT_CHARS or len(lesson.scope) > MAX_GLOBS:
+        raise Refusal("it is too long to be one lesson")
+    for text in (lesson.title, lesson.text, *lesson.scope):
+        if "[redacted" in text.casefold() or remarks.redact(text) != text:
+            raise Refusal("it holds a secret, or the mark of a redacted one")
+    if not lesson.evidence:
+        raise Refusal("it cites no evidence")
+    evidence = [_own(citation, remarks) for citation in lesson.evidence]
+    evidence = list({cited.turn: cited for cited in evidence}.values())
+    return replace(lesson, evidence=evidence, old=remarks.redact(lesson.old))
+
+
+def _own(citation: TurnCitation, remarks: Remarks) -> TurnCitation:
+    address = remarks.full_address(citation.turn)
+    remark = remarks.by_address.get(address)
+    if remark is None:
+        raise Refusal(f"the cited turn {one_line(address, 80)!r} is not one of the person's own in this project")
+    pieces = [piece.strip() for piece in citation.quote.split(GAP) if piece.strip()]
+    if not pieces:
+        raise Refusal(f"nothing is quoted from {address}")
+    longest = max(pieces, key=len)
+    if loosely(longest).strip(". ") != remark.wording:  # a whole remark, such as "lint", may be as short as it likes
+        quoted_turn(TurnCitation(address, longest), remarks.turns, lambda turn: True)
+    if any(loosely(piece).strip(". …") not in remark.wording for piece in pieces):
+        raise Refusal(f"the quote from {address} is from something that the person pasted, not their own words")
+    return TurnCitation(address, remarks.redact(citation.quote))

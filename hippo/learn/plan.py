@@ -1,34 +1,58 @@
-"""What a run will put before the proposer. No model is called, and nothing is written in the workspace."""
+"""What one run leaves for the next: the remarks that were read, and the lessons so far."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hippo.dream.evidence.turns import Turns
 from hippo.history import open_history
 from hippo.home import Home
-from hippo.learn.memory import Memory, load_memory
-from hippo.learn.parts import LESSONS_SHARE, Reading
+from hippo.learn.existing_notes import ExistingNotes
+from hippo.learn.lesson import Lesson
+from hippo.learn.prompts import LESSONS_SHARE, LearnPrompts
 from hippo.learn.remarks import Remarks
-from hippo.learn.written import Written
 from hippo.llm.prompts import LEARN_FILES, ModelPrompt, Pack, load_pack
 from hippo.notes.library import open_library
 from hippo.progress import Progress, no_progress
+from hippo.review.evidence import ProjectTurns, ingest
+from hippo.review.records import VERSION, save_record
 from hippo.settings import Workspace
+from hippo.state import read_state
+
+FOLDER, FILE = "learn", "state.json"
+MAX_THIN = 500  # lessons with too little evidence; beyond this the oldest are dropped
+
+
+@dataclass
+class LearnState:
+    read: list[str] = field(default_factory=list)  # the keys of remarks
+    open: list[Lesson] = field(default_factory=list)  # they passed the checks, and await more evidence or the reviewer
+    proposed: list[Lesson] = field(default_factory=list)  # kept to tell a rejected lesson in other words
+
+
+def load_learn_state(workspace: Workspace) -> LearnState:
+    return read_state(workspace.private(FOLDER, FILE), LearnState, VERSION) or LearnState()
+
+
+def save_learn_state(workspace: Workspace, memory: LearnState) -> None:
+    oldest = [lesson for lesson in memory.open if not lesson.has_enough_evidence][:-MAX_THIN]
+    save_record(
+        workspace, FOLDER, FILE, replace(memory, open=[lesson for lesson in memory.open if lesson not in oldest])
+    )
+
 
 REVIEW_TOKENS = 600  # about what one review costs, with its reply
 
 
 @dataclass
-class Plan:
+class LearnPlan:
     pack: Pack
-    memory: Memory
+    memory: LearnState
     remarks: Remarks
-    written: Written
-    reading: Reading
+    written: ExistingNotes
+    reading: LearnPrompts
 
     @cached_property
     def questions(self) -> list[ModelPrompt]:
@@ -51,31 +75,28 @@ class Plan:
         }
 
 
-def ingest(home: Home, progress: Progress) -> None:
-    """Words only: no vector of the history is used."""
-    with open_history(home, fresh=False) as history:
-        history.ingest(progress=progress)
-
-
 @contextmanager
-def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[Plan]:
+def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[LearnPlan]:
     pack = load_pack(workspace, pack_folder, LEARN_FILES)
-    memory = load_memory(workspace)
+    memory = load_learn_state(workspace)
     redact = home.redactor().redact
     with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
-        remarks, written = Remarks(Turns(history, home.project or workspace.project), redact), Written(library, redact)
+        remarks, written = (
+            Remarks(ProjectTurns(history, home.project or workspace.project), redact),
+            ExistingNotes(library, redact),
+        )
         # Their quotes are sent again, so those from a folder that has since been excluded must go.
         memory.open = [it for it in memory.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
         read = set(memory.read)
         unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
-        reading = Reading(remarks, unread, written, pack, home.config)
-        yield Plan(pack, memory, remarks, written, reading)
+        reading = LearnPrompts(remarks, unread, written, pack, home.config)
+        yield LearnPlan(pack, memory, remarks, written, reading)
 
 
 def plan_learning(
     home: Home, workspace: Workspace, since: int = 0, pack: Path | None = None, progress: Progress = no_progress
-) -> Plan:
+) -> LearnPlan:
     """The plan of a run that would start now."""
-    ingest(home, progress)
+    ingest(home, progress, encode=False)
     with open_plan(home, workspace, since, pack) as plan:
         return plan

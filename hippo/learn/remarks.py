@@ -9,7 +9,7 @@ from functools import cached_property
 
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
-from hippo.dream.evidence.turns import Turns, in_time
+from hippo.review.evidence import ProjectTurns, in_time
 from hippo.text.digests import digest
 from hippo.text.own_words import GAP, RULE_CUE, own_words
 from hippo.text.phrases import loosely
@@ -48,14 +48,13 @@ class Remark:
 
 
 class Remarks:
-    def __init__(self, turns: Turns, redact: Callable[[str], str]) -> None:
+    def __init__(self, turns: ProjectTurns, redact: Callable[[str], str]) -> None:
         self.turns = turns
         self.redact = redact
         # This filter leaves out subagents, whose prompts an agent wrote.
         own = sorted(turns.history.select(turns.filters()._replace(role="user")), key=in_time)
         self.all = [Remark(turn, own_words(redact(turn.text))) for turn in own]
         self.by_address = {remark.turn.address: remark for remark in self.all}
-        self._around = turns.history.select(turns.filters()).between
         self._alike: dict[str, list[Remark]] = defaultdict(list)
         for remark in self.all:
             self._alike[remark.wording].append(remark)
@@ -71,7 +70,7 @@ class Remarks:
         is_rule = bool(RULE_CUE.search(words) and len(remark.terms) <= FEW_KEYWORDS and _POINTER.search(words))
         if not (is_rule or len(remark.terms) <= FEW_KEYWORDS // 2):
             return ""
-        before = self._around(turn.session, turn.position - (LOOK_BACK if is_rule else 3), turn.position)[:-1]
+        before = self.turns.between(turn.session, turn.position - (LOOK_BACK if is_rule else 3), turn.position)[:-1]
         if before and before[-1].role == "tool_result" and before[-1].is_error:
             for call in before:
                 if call.role == "tool_call" and call.call_id == before[-1].call_id:

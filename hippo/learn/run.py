@@ -1,28 +1,55 @@
-"""One run: read the unread remarks part by part, check each lesson, review those with enough evidence, queue them."""
+"""What a run of `hippo learn` did."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from hippo.dream.evidence.turns import in_time
-from hippo.dream.state import sole_writer
 from hippo.home import Home
 from hippo.known_workspaces import register
-from hippo.learn.checks import checked
-from hippo.learn.lesson import Lesson, read_lessons, read_review
-from hippo.learn.likeness import joined, twin_of
-from hippo.learn.memory import save_memory
-from hippo.learn.plan import REVIEW_TOKENS, Plan, ingest, open_plan
-from hippo.learn.report import KNOWN, PROPOSED, REFUSED, REJECTED, THIN, WAITING, WRITTEN, Learned, Outcome
-from hippo.learn.reviewer import Reviewer
+from hippo.learn.lesson import Lesson, checked, joined, read_lessons, read_review, twin_of
+from hippo.learn.plan import REVIEW_TOKENS, LearnPlan, open_plan, save_learn_state
+from hippo.learn.review_prompt import ReviewPrompts
 from hippo.llm.command import Ask
-from hippo.llm.run import Caller
+from hippo.llm.run import Caller, ModelRun
 from hippo.progress import Progress, no_progress
 from hippo.review.changes import Refusal
-from hippo.review.desk import Desk
-from hippo.review.lessons import item_of
+from hippo.review.evidence import in_time, ingest
+from hippo.review.items import LESSON, Item
+from hippo.review.lessons import LessonDetails
+from hippo.review.queue import ReviewQueue
+from hippo.review.records import sole_writer
 from hippo.settings import Workspace
 from hippo.text.words import counted, one_line
-from hippo.times import iso_date
+from hippo.times import iso, iso_date
+
+PROPOSED, WRITTEN, THIN, WAITING = "proposed", "written", "thin", "waiting"
+REFUSED, REJECTED, KNOWN = "refused", "rejected", "known"  # by the checks, by the reviewer, and decided before
+
+
+@dataclass
+class LessonOutcome:
+    status: str
+    title: str
+    text: str
+    why: str = ""
+    evidence: list[dict[str, str]] = field(default_factory=list)  # each has a `turn`, a `date` and a `quote`
+    conversations: int = 0
+    note: str = ""  # that holds it already, or that it contradicts
+    id: str = ""  # in `hippo review`
+
+
+@dataclass(kw_only=True)
+class Learned(ModelRun):
+    prompts: int = 0  # that the person typed, and the model has now read
+    conversations: int = 0
+    outcomes: list[LessonOutcome] = field(default_factory=list)
+
+    def having(self, status: str) -> list[LessonOutcome]:
+        return [outcome for outcome in self.outcomes if outcome.status == status]
+
+    def summary(self) -> dict[str, Any]:
+        counts = {key: getattr(self, key) for key in ("prompts", "conversations", "calls", "tokens", "carried")}
+        return {**counts, "lessons": [vars(outcome) for outcome in self.outcomes], "failure": self.failure or None}
 
 
 def run_learning(
@@ -36,8 +63,7 @@ def run_learning(
     progress: Progress = no_progress,
 ) -> Learned:
     """A model that fails is told of in `failure`. All that it had answered by then is kept."""
-    # Before the workspace is locked: `hippo forget` may wait for that lock while it holds the archive's.
-    ingest(home, progress)
+    ingest(home, progress, encode=False)
     register(home.path, workspace.root)
     learned = Learned()
     with sole_writer(workspace), open_plan(home, workspace, since, pack) as plan:
@@ -55,19 +81,19 @@ class _Run:
     """The memory is saved after every answer, so a kill costs one call at most."""
 
     def __init__(
-        self, home: Home, workspace: Workspace, plan: Plan, caller: Caller, learned: Learned, now: int
+        self, home: Home, workspace: Workspace, plan: LearnPlan, caller: Caller, learned: Learned, now: int
     ) -> None:
         self._workspace = workspace
         self._models = home.models
         self._memory, self._remarks = plan.memory, plan.remarks
         self._written, self._reading = plan.written, plan.reading
-        self._reviewer = Reviewer(plan.remarks, plan.written, plan.pack, home.models)
+        self._reviewer = ReviewPrompts(plan.remarks, plan.written, plan.pack, home.models)
         self._caller = caller
         self._learned = learned
         self._now = now
-        self._desk = Desk(home, workspace)
-        self._known = self._desk.known()
-        self._declined = self._known.keys() - {mark for item in self._desk.queue.pending() for mark in item.marks}
+        self._queue = ReviewQueue(home, workspace)
+        self._known = self._queue.known()
+        self._declined = self._known.keys() - {mark for item in self._queue.pending() for mark in item.marks}
         self._reviews = 0
         self._found: set[str] = set()  # the marks of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
@@ -82,7 +108,7 @@ class _Run:
             for lesson in lessons:
                 self._take(lesson)
             memory.read += [remark.key for remark in part.remarks]
-            save_memory(self._workspace, memory)
+            save_learn_state(self._workspace, memory)
 
     def decide(self, progress: Progress) -> None:
         """Those that need no call first. Then stated rules and the best attested, in case the budget runs out."""
@@ -94,7 +120,7 @@ class _Run:
             if outcome := self._decided(lesson):
                 self._learned.outcomes.append(outcome)
                 self._memory.open.remove(lesson)
-                save_memory(self._workspace, self._memory)
+                save_learn_state(self._workspace, self._memory)
 
     def account(self) -> None:
         learned, read = self._learned, set(self._memory.read)
@@ -130,7 +156,7 @@ class _Run:
         self._memory.open.append(lesson)
         self._found.add(lesson.mark)
 
-    def _decided(self, lesson: Lesson) -> Outcome | None:
+    def _decided(self, lesson: Lesson) -> LessonOutcome | None:
         """None if it has to wait."""
         try:
             # Again, as turns and notes may have changed while it waited.
@@ -145,7 +171,7 @@ class _Run:
                 return self._outcome(KNOWN, lesson, f"the same lesson {self._known[mark]}")
         return self._reviewed(lesson) if lesson.has_enough_evidence else None
 
-    def _reviewed(self, lesson: Lesson) -> Outcome | None:
+    def _reviewed(self, lesson: Lesson) -> LessonOutcome | None:
         if self._reviews and self._learned.tokens + 2 * REVIEW_TOKENS > self._reading.budget:
             return None
         self._reviews += 1
@@ -161,14 +187,14 @@ class _Run:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
         outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
         if verdict.confirmed:
-            item = item_of(lesson, outcome.evidence, outcome.conversations, self._now)
-            self._desk.queue.add(item)
+            item = _review_item(lesson, outcome.evidence, outcome.conversations, self._now)
+            self._queue.add(item)
             self._known[lesson.mark] = "already waits in `hippo review`"
             self._memory.proposed.append(lesson)
             outcome.id = item.id
         return outcome
 
-    def _outcome(self, status: str, lesson: Lesson, why: str) -> Outcome:
+    def _outcome(self, status: str, lesson: Lesson, why: str) -> LessonOutcome:
         remarks = self._remarks
         quotes = {remarks.by_address[turn]: quote for turn, quote in lesson.evidence if turn in remarks.by_address}
         evidence = [
@@ -177,8 +203,18 @@ class _Run:
         ]
         repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}
         why, conversations = one_line(remarks.redact(why), 400), len(lesson.conversations | repeats)
-        return Outcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
+        return LessonOutcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
 
-    def _refused(self, refusal: Refusal) -> Outcome:
+    def _refused(self, refusal: Refusal) -> LessonOutcome:
         """Without its words, which may be a secret or a planted instruction."""
-        return Outcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
+        return LessonOutcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
+
+
+def _review_item(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, now: int) -> Item:
+    reason = f"said in at least {counted(conversations, 'conversation')}"
+    if lesson.stated:
+        reason += ", and worded as a rule"
+    if lesson.note:
+        reason += f"; it contradicts {lesson.note}"
+    details = LessonDetails(lesson.title, lesson.scope, conversations, lesson.note, lesson.old)
+    return Item(LESSON, iso(now), lesson.text, evidence, lesson.marks, asdict(details), reason)

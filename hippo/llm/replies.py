@@ -2,7 +2,9 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
+
+from hippo.text.words import well_formed
 
 _DECODER = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
 _THINKING = re.compile(r"\s*(?:<(think|thinking|reasoning)>|Thinking\.\.\.)", re.IGNORECASE)
@@ -49,3 +51,23 @@ def _objects(text: str, key: str) -> list[dict[str, Any]]:
         if key in value:
             found.append(value)
     return found
+
+
+def text_of(fields: object, key: str) -> str:
+    value = fields.get(key) if isinstance(fields, dict) else None
+    return well_formed(value) if isinstance(value, str) else ""
+
+
+class Verdict(NamedTuple):
+    confirmed: bool
+    notes: str
+
+
+def read_verdict(reply: str) -> Verdict | None:
+    """None where the reply is malformed. Only a confirm that nothing in the reply contradicts is one."""
+    given = answers(reply, "verdict")
+    if not given:
+        return None
+    return Verdict(
+        all(text_of(answer, "verdict").strip().lower() == "confirm" for answer in given), text_of(given[-1], "notes")
+    )

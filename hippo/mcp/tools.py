@@ -12,7 +12,6 @@ from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
 from hippo.context.ranked import SERVED
 from hippo.context.relative_paths import relative_path
-from hippo.dream.state import failure_notice
 from hippo.errors import HippoError
 from hippo.history import FILTER_HELP, WEAK, Filters, Work, open_history, read_filters
 from hippo.history.reading import AROUND, LAST_PAGE
@@ -22,6 +21,7 @@ from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.notes.remember import remember
 from hippo.projects import project_of
+from hippo.review.records import failure_notice
 from hippo.settings import Warn, Workspace, find_workspace
 from hippo.times import now
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from hippo.errors import HippoError
 from hippo.notes.note_files import NoteFile
+from hippo.text.digests import digest
+from hippo.text.words import plain_lines
 
 
 class Refusal(HippoError):
@@ -22,7 +24,7 @@ class Splice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class NoteChange:
     before: NoteFile
     splices: tuple[Splice, ...]  # in order, and apart from each other
 
@@ -42,9 +44,69 @@ class Change:
         return "\n".join(unified_diff(was, now, self.before.path, self.before.path, n=1, lineterm=""))
 
 
-def appending(note: NoteFile, text: str) -> Change:
+def appending(note: NoteFile, text: str) -> NoteChange:
     """Text as a block of its own at the end of a note, or as the whole of a new one."""
     gap = ""
     if note.text.strip() and not note.text.endswith("\n\n"):
         gap = "\n" if note.text.endswith("\n") else "\n\n"
-    return Change(note, (Splice(len(note.text), len(note.text), f"{gap}{text.strip()}\n"),))
+    return NoteChange(note, (Splice(len(note.text), len(note.text), f"{gap}{text.strip()}\n"),))
+
+
+# Characters kept before and after the new words, from the surest anchor to the one that most edits leave alone.
+_MARGINS = ((80, 80), (24, 2), (2, 24), (1, 1))
+
+
+@dataclass
+class Anchor:
+    lead: int  # characters before the new words
+    length: int
+    hash: str
+
+
+@dataclass
+class ChangedSpan:
+    removed: str  # as written, with the note's own line ends
+    added_length: int
+    anchors: list[Anchor]  # the whole note, then the new words with less and less text around them
+
+
+def changed_spans(change: NoteChange) -> list[ChangedSpan]:
+    text = _padded(change.after.text)
+    places, growth = [], 0
+    for start, end, added in change.splices:
+        length = len(plain_lines(added))
+        first = start + growth + 1
+        places.append(
+            ChangedSpan(change.before.written_between(start, end), length, _anchors(text, first, first + length))
+        )
+        growth += length - (end - start)
+    return places
+
+
+def locate(place: ChangedSpan, note: NoteFile) -> int:
+    """Where the new words stand now, if that is beyond doubt."""
+    text = _padded(note.text)
+    for number, anchor in enumerate(place.anchors):
+        starts = range(len(text) - anchor.length + 1) if number else [0]
+        found = [start for start in starts if digest(text[start : start + anchor.length]) == anchor.hash]
+        if len(found) == 1:
+            return found[0] + anchor.lead - 1
+        if found:
+            break
+    raise Refusal("the changed text has been edited since")
+
+
+def _anchors(text: str, start: int, end: int) -> list[Anchor]:
+    # A few characters could turn up anywhere, so only long new words may stand with next to no margin.
+    margins = _MARGINS if end - start >= 24 else _MARGINS[:-1]
+    anchors = []
+    for first, last in ((0, len(text)), *((max(start - lead, 0), end + tail) for lead, tail in margins)):
+        around = text[first:last]
+        if text.find(around) == text.rfind(around):
+            anchors.append(Anchor(start - first, len(around), digest(around)))
+    return anchors
+
+
+def _padded(text: str) -> str:
+    """With a line break at each end, so that words at the edge have something around them too."""
+    return f"\n{text}\n"

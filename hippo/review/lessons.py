@@ -2,29 +2,27 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import msgspec
 
 from hippo.home import Home
-from hippo.learn.lesson import Lesson
 from hippo.notes.library import open_library
 from hippo.notes.note_files import may_edit, read_note, read_or_begin
 from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
-from hippo.review.changes import Change, Refusal, Splice, appending
+from hippo.review.changes import NoteChange, Refusal, Splice, appending
 from hippo.review.items import DAMAGED, Choice, Draft, Item
 from hippo.settings import Workspace
-from hippo.text.words import counted, one_line, plain_lines, printable, well_formed
-from hippo.times import iso, parse_time
+from hippo.text.words import one_line, plain_lines, printable, well_formed
+from hippo.times import parse_time
 
-LESSON = "lesson"
 NOTE, PERSONAL = "note", "personal"
 PLACES = (NOTE, "AGENTS.md", "CLAUDE.md", PERSONAL)
 
 
 @dataclass
-class Details:
+class LessonDetails:
     title: str
     scope: list[str]
     conversations: int
@@ -32,19 +30,9 @@ class Details:
     old: str = ""  # the sentence that it replaces there
 
 
-def item_of(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, now: int) -> Item:
-    reason = f"said in at least {counted(conversations, 'conversation')}"
-    if lesson.stated:
-        reason += ", and worded as a rule"
-    if lesson.note:
-        reason += f"; it contradicts {lesson.note}"
-    details = Details(lesson.title, lesson.scope, conversations, lesson.note, lesson.old)
-    return Item(LESSON, iso(now), lesson.text, evidence, lesson.marks, asdict(details), reason)
-
-
-def draft(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
+def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
     try:
-        details = msgspec.convert(item.details, Details)
+        details = msgspec.convert(item.details, LessonDetails)
     except (msgspec.ValidationError, UnicodeError):
         raise Refusal(DAMAGED) from None
     text = item.text
@@ -87,7 +75,7 @@ def _place(name: str | None) -> str | None:
     raise Refusal(f"a lesson goes to one of {', '.join(PLACES)}, not {name!r}")
 
 
-def _in_place_of(workspace: Workspace, details: Details, text: str, sources: list[str]) -> Change:
+def _in_place_of(workspace: Workspace, details: LessonDetails, text: str, sources: list[str]) -> NoteChange:
     note = read_note(workspace, details.note)
     if not details.old:
         return appending(note, _list_item(text, details.scope, sources))
@@ -95,7 +83,7 @@ def _in_place_of(workspace: Workspace, details: Details, text: str, sources: lis
     if start < 0:
         raise Refusal(f"the text to replace in {note.path} has been edited since; name a place with --to")
     end = start + len(plain_lines(details.old))
-    return Change(note, (Splice(start, end, f"{' '.join(text.split())} {_comment(sources)}"),))
+    return NoteChange(note, (Splice(start, end, f"{' '.join(text.split())} {_comment(sources)}"),))
 
 
 def _list_item(text: str, scope: list[str], sources: list[str]) -> str:

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from hippo.boundary import MARKDOWN
-from hippo.dream.state import VERSION, save
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
 from hippo.notes.note_files import NoteFile, may_edit, read_note
-from hippo.review.anchors import Place, locate, places_of
-from hippo.review.changes import Change, Refusal
+from hippo.review.changes import ChangedSpan, NoteChange, Refusal, changed_spans, locate
+from hippo.review.records import VERSION, save_record
 from hippo.settings import Workspace
 from hippo.state import Damaged, read_state
 from hippo.text.digests import digest
@@ -27,17 +26,17 @@ from hippo.times import iso
 WRITING, APPLIED, REVERTED = "writing", "applied", "reverted"
 
 
-class NoteChanged(Refusal):
+class EditConflict(Refusal):
     """Someone else wrote the note after it was read."""
 
 
 @dataclass
-class Written:
+class ChangedNote:
     """What revert needs to know of one note."""
 
     note: str
     before: str  # a hash of the whole note
-    places: list[Place] = field(default_factory=list)
+    places: list[ChangedSpan] = field(default_factory=list)
     created: bool = False
 
 
@@ -51,7 +50,7 @@ class Receipt:
     new: str
     evidence: list[dict[str, str]]
     report: str
-    files: list[Written] = field(default_factory=list)
+    files: list[ChangedNote] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)  # hashes that tell the same change when it comes again
 
     def summary(self) -> dict[str, Any]:
@@ -64,8 +63,8 @@ def read_receipt(path: Path) -> Receipt:
     if receipt is None or not receipt.id.isalnum():
         raise Damaged(path, "it has no id")
     if not receipt.files:  # version 1 has one note and one place, whose keys stand among the receipt's own
-        file, place = read_state(path, Written, VERSION), read_state(path, Place, VERSION)
-        receipt.files = [Written(file.note, file.before, [place])] if file and place else []
+        file, place = read_state(path, ChangedNote, VERSION), read_state(path, ChangedSpan, VERSION)
+        receipt.files = [ChangedNote(file.note, file.before, [place])] if file and place else []
     return receipt
 
 
@@ -114,7 +113,7 @@ class Receipts:
 
     def write(
         self,
-        changes: Sequence[Change],
+        changes: Sequence[NoteChange],
         *,
         old: str,
         new: str,
@@ -127,7 +126,7 @@ class Receipts:
         for change in changes:
             self._check_writable(change.before)
         files = [
-            Written(change.before.path, digest(change.before.text), places_of(change), not change.before.exists)
+            ChangedNote(change.before.path, digest(change.before.text), changed_spans(change), not change.before.exists)
             for change in changes
         ]
         name = os.urandom(4).hex()
@@ -164,7 +163,7 @@ class Receipts:
         self._save(receipt)
         return receipt
 
-    def _undone(self, file: Written, snapshot: Path) -> tuple[NoteFile, NoteFile]:
+    def _undone(self, file: ChangedNote, snapshot: Path) -> tuple[NoteFile, NoteFile]:
         """A note as it is, and with the old words back."""
         note = restored = read_note(self._workspace, file.note)
         try:
@@ -179,7 +178,7 @@ class Receipts:
         restored.exists = not file.created or bool(restored.text.strip())
         return note, restored
 
-    def _is_as_before(self, file: Written) -> bool:
+    def _is_as_before(self, file: ChangedNote) -> bool:
         if file.created:
             return not (self._workspace.root / file.note).exists()
         with suppress(HippoError):
@@ -196,7 +195,7 @@ class Receipts:
         if not self._may_edit(note.path):
             raise Refusal("the note lies outside the notes folder")
         if os.path.lexists(file) != note.exists or (note.exists and file.read_bytes() != note.data):
-            raise NoteChanged("someone else changed the note meanwhile")
+            raise EditConflict("someone else changed the note meanwhile")
         if note.exists and not file.stat().st_mode & 0o222:
             raise Refusal("the note is read-only")
 
@@ -233,7 +232,7 @@ class Receipts:
         return [self._workspace.private("snapshots", f"{name}.snapshot") for name in names]
 
     def _save(self, receipt: Receipt) -> None:
-        save(self._workspace, "receipts", f"{receipt.id}.json", receipt)
+        save_record(self._workspace, "receipts", f"{receipt.id}.json", receipt)
 
     def _discard(self, receipt: Receipt) -> None:
         for path in (*self._snapshots(receipt), self._workspace.private("receipts", f"{receipt.id}.json")):

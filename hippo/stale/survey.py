@@ -20,7 +20,7 @@ CUT_SHORT = "the history is very long and only its latest part was read, so name
 
 
 @dataclass
-class Survey:
+class StaleSurvey:
     claims: list[StaleName] = field(default_factory=list)
     limit: str = ""  # what it could not know
 
@@ -28,13 +28,13 @@ class Survey:
         return {"claims": [claim.summary() for claim in self.claims], "limit": self.limit or None}
 
 
-def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> Survey:
+def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> StaleSurvey:
     """With `keep`, the result is saved for the warnings on served sections. Without it nothing is written."""
     checkout = open_checkout(workspace)
     if checkout is None:
-        return Survey(limit=NO_CHECKOUT)
+        return StaleSurvey(limit=NO_CHECKOUT)
     names = Names(checkout, notes_to_check(home, workspace, cached=keep))
-    found = Survey(names.stale)
+    found = StaleSurvey(names.stale)
     if names.past.is_shallow:
         found.limit = SHALLOW
     elif names.past.cut_short:

@@ -9,8 +9,7 @@ from hippo.checkout.past import Removal, chief, successor
 from hippo.checkout.source import declares, is_manifest, is_test, line_around
 from hippo.checkout.tracked import Use
 from hippo.dream.evidence.code_index import CodeIndex
-from hippo.dream.evidence.offers import Offer
-from hippo.dream.evidence.snippets import FACT, FEW, Snippet, hunk_about, listing
+from hippo.dream.evidence.snippets import FACT, FEW, CodeCandidate, Snippet, hunk_about, listing
 from hippo.notes.claims import Claim
 from hippo.stale.find import Finding, Names
 from hippo.stale.mentions import FLAG, PATH, PROSE, SPAN, TASK, WORD, Mention, is_shaped
@@ -31,7 +30,9 @@ class ByName:
         self._uses_of = cache(lambda name: names.checkout.uses([name]).get(name, []))
         self._stale = {(stale.note, stale.mention.name, stale.mention.claim): stale.finding for stale in names.stale}
 
-    def offers(self, claim: Claim, mention: Mention, files: set[str], fit: dict[Snippet, float]) -> Iterator[Offer]:
+    def offers(
+        self, claim: Claim, mention: Mention, files: set[str], fit: dict[Snippet, float]
+    ) -> Iterator[CodeCandidate]:
         """`files` are those that the section names, and `fit` says how well stretches match the claim's words."""
         name = mention.name
         yield from self._loss(claim.note, mention)
@@ -77,7 +78,7 @@ class ByName:
     def _fact(self, name: str, words: str) -> Snippet:
         return Snippet(FACT, "", self._index.redact(f"{name}: {words}"))
 
-    def _loss(self, note: str, mention: Mention) -> Iterator[Offer]:
+    def _loss(self, note: str, mention: Mention) -> Iterator[CodeCandidate]:
         """A name that the code never had may be an example or another project's, which is for the model to judge."""
         name, finding = mention.name, self._finding(note, mention)
         if finding:
@@ -91,7 +92,7 @@ class ByName:
         elif not finding and stands_alone and (mention.listed or not mention.example):
             yield self._fact(name, "not in the code"), LISTING
 
-    def _gone(self, name: str, finding: Finding) -> Iterator[Offer]:
+    def _gone(self, name: str, finding: Finding) -> Iterator[CodeCandidate]:
         yield self._fact(name, finding.why), GONE
         if finding.removal:
             yield from self._history(name, finding.removal, finding.new_name)
@@ -107,7 +108,7 @@ class ByName:
             return None
         return removal if left else chief(removals)
 
-    def _waned(self, name: str, removal: Removal) -> Iterator[Offer]:
+    def _waned(self, name: str, removal: Removal) -> Iterator[CodeCandidate]:
         new, left = successor(name, removal), [use for use in self._names.live_uses(name) if not is_test(use.path)]
         words = f"most of its uses went in {removal.commit}" + (f", for {new}" if new else "")
         if len({use.path for use in left}) == 1:
@@ -115,17 +116,17 @@ class ByName:
         yield self._fact(name, words), DEFINITION
         yield from self._history(name, removal, new)
 
-    def _history(self, name: str, removal: Removal, new_name: str) -> Iterator[Offer]:
+    def _history(self, name: str, removal: Removal, new_name: str) -> Iterator[CodeCandidate]:
         if self._checkout.may_quote(removal.hunks[0].path):
             yield hunk_about(name, removal.hunks[0], self._index.redact), HUNK
         if new_name:
             yield from self._definition_of(new_name)
 
-    def _definition_of(self, name: str) -> Iterator[Offer]:
+    def _definition_of(self, name: str) -> Iterator[CodeCandidate]:
         for use in _definitions_first(self._uses_of(name))[:1]:
             yield from self._whole(use, DEFINITION)
 
-    def _whole(self, use: Use, worth: float) -> Iterator[Offer]:
+    def _whole(self, use: Use, worth: float) -> Iterator[CodeCandidate]:
         """A definition's first stretch, and for less each of its next ones."""
         worth = worth / 2 if is_test(use.path) else worth
         for place, stretch in enumerate(self._index.starting_at(use)[:BODY_STRETCHES]):
@@ -146,7 +147,7 @@ class ByName:
         befores = (line_around(self._checkout.code[use.path], use.start, use.start)[0] for use in places)
         return sum(map(declares, befores)) or len(places)
 
-    def _identifier(self, mention: Mention, uses: list[Use]) -> Iterator[Offer]:
+    def _identifier(self, mention: Mention, uses: list[Use]) -> Iterator[CodeCandidate]:
         product = [use for use in uses if not is_test(use.path)]
         definitions = [use for use in product if use.definition][:2] if mention.kind == WORD else []
         for rank, use in enumerate(definitions, 1):
@@ -160,12 +161,12 @@ class ByName:
             words = f"{product[0].path} declares it, but only tests use it, or nothing does"
             yield self._fact(mention.name, words), LISTING
 
-    def _line_numbers(self, name: str, uses: list[Use]) -> Iterator[Offer]:
+    def _line_numbers(self, name: str, uses: list[Use]) -> Iterator[CodeCandidate]:
         for use in uses:
             verb = "declared" if use.definition else "used"
             yield self._fact(name, f"it is {verb} at {use.path}:{self._index.line_of(use)}"), GONE
 
-    def _path(self, mention: Mention) -> Iterator[Offer]:
+    def _path(self, mention: Mention) -> Iterator[CodeCandidate]:
         checkout, path = self._checkout, mention.path
         known = checkout.ending_in(path)
         for place in known[:2]:
@@ -183,7 +184,7 @@ class ByName:
         if len(known) == 1 or mention.name.endswith("/") or mention.name.startswith("."):
             yield listing(checkout, known[0] if known else ""), LISTING
 
-    def _made_at_run_time(self, path: str) -> Iterator[Offer]:
+    def _made_at_run_time(self, path: str) -> Iterator[CodeCandidate]:
         """Where the code spells the path out, and where it uses a constant that holds it."""
         uses = _definitions_first(self._names.uses(path))
         yield from self._index.at([use for use in uses if use.path == uses[0].path][:3], DEFINITION)

@@ -8,8 +8,7 @@ from functools import cache, cached_property
 
 from hippo.checkout.source import is_test
 from hippo.checkout.tracked import Checkout, Use
-from hippo.dream.evidence.offers import Offer
-from hippo.dream.evidence.snippets import OUTLINE, Snippet, stretches
+from hippo.dream.evidence.snippets import OUTLINE, CodeCandidate, Snippet, stretches
 from hippo.text.bm25 import BM25, rarity
 from hippo.text.words import keywords, spell_out, stems
 
@@ -53,7 +52,7 @@ class CodeIndex:
         outline = [listed[at - 1]] if at and listed[at - 1].about == OUTLINE else []
         return [*outline, *listed[at:end]]
 
-    def at(self, uses: list[Use], worth: float) -> Iterator[Offer]:
+    def at(self, uses: list[Use], worth: float) -> Iterator[CodeCandidate]:
         return ((stretch, worth) for use in uses for stretch in self.starting_at(use)[:1])
 
     def alike(self, name: str) -> list[str]:

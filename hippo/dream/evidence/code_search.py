@@ -9,9 +9,8 @@ from hippo.checkout.source import is_manifest, is_test
 from hippo.dream.evidence.by_name import DEFINITION, ByName
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.drift import Drift
-from hippo.dream.evidence.offers import Offer, Offers
-from hippo.dream.evidence.snippets import Snippet
-from hippo.dream.parts import Part
+from hippo.dream.evidence.snippets import CodeCandidate, CodeCandidates, Snippet
+from hippo.dream.sections import DreamSection
 from hippo.notes.claims import Claim
 from hippo.stale.find import Names
 from hippo.stale.mentions import PATH, Mention, is_shaped
@@ -33,12 +32,12 @@ class CodeSearch:
         self._checkout = names.checkout
         self._drift = Drift(names, index)
 
-    def doubts(self, part: Part) -> list[str]:
+    def doubts(self, part: DreamSection) -> list[str]:
         """The part's names that the code has lost, or has mostly stopped using."""
         return sorted({each.name for each in self._mentions(part) if self.by_name.is_doubted(part.note, each)})
 
-    def offers(self, part: Part, claims: list[Claim]) -> Offers:
-        offers, mentions = Offers(), self._mentions(part)
+    def offers(self, part: DreamSection, claims: list[Claim]) -> CodeCandidates:
+        offers, mentions = CodeCandidates(), self._mentions(part)
         files = {file for each in mentions if each.kind == PATH for file in self._checkout.ending_in(each.name)[:3]}
         topic = dict.fromkeys(keywords(" ".join(part.headings[-2:])), TOPIC_SHARE)
         matches, named, near = {}, {}, {}
@@ -69,7 +68,7 @@ class CodeSearch:
         if self._checkout.may_quote(path):
             yield from (hunk for hunk in hunks if hunk.path == path)
 
-    def _mentions(self, part: Part) -> list[Mention]:
+    def _mentions(self, part: DreamSection) -> list[Mention]:
         return [mention for mention in self.names.mentions[part.note] if part.holds(mention.start)]
 
     def _in_folders(self, mentions: list[Mention]) -> set[str]:
@@ -77,7 +76,7 @@ class CodeSearch:
         places = (place for each in mentions if each.kind == PATH for place in self._checkout.ending_in(each.path)[:2])
         return {f"{place}/{name}" for place in places for name in children.get(place, ()) if not is_test(name)}
 
-    def _constants_in(self, found: list[Offer], claim: Claim) -> Iterator[Offer]:
+    def _constants_in(self, found: list[CodeCandidate], claim: Claim) -> Iterator[CodeCandidate]:
         """A claim gives a value where code gives a constant's name, so those that share its words are looked up."""
         words, worths = keywords(claim.text).keys(), dict[str, float]()
         factor = FIGURE if re.search(r"\b\d", claim.text) else 1.0
@@ -89,7 +88,7 @@ class CodeSearch:
         for name in sorted(worths, key=lambda name: -worths[name])[:2]:
             yield from self.index.at(self.index.constants[name][:1], worths[name])
 
-    def _by_title(self, claim: Claim) -> Iterator[Offer]:
+    def _by_title(self, claim: Claim) -> Iterator[CodeCandidate]:
         """The opening of a top-level file that the claim names as a word, such as LICENSE or Dockerfile."""
         words = keywords(f"{claim.block.heading} {claim.text}").keys()
         for path in sorted(self._checkout.children[""]):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from hippo.checkout.past import Hunk
 from hippo.checkout.source import is_test, line_around
 from hippo.dream.evidence.code_index import CodeIndex
-from hippo.dream.evidence.offers import Offer
-from hippo.dream.evidence.snippets import hunk_at
+from hippo.dream.evidence.snippets import CodeCandidate, hunk_at
 from hippo.notes.claims import Claim
 from hippo.stale.find import Names
 from hippo.text.words import keywords
@@ -22,7 +21,7 @@ FLOOR = 0.5
 USUAL_TERMS = 15
 
 
-class Gone(NamedTuple):
+class RemovedLines(NamedTuple):
     """Some lines that a hunk removed, and that no file has today."""
 
     hunk: Hunk
@@ -37,7 +36,7 @@ class Drift:
         self._index = index
         self._dates = cache(names.past.dates_of_lines)
 
-    def offers(self, claim: Claim) -> Iterator[Offer]:
+    def offers(self, claim: Claim) -> Iterator[CodeCandidate]:
         """The hunk that matches the claim best, and the code that stands in its place today."""
         line = "".join(line_around(self._notes[claim.note], claim.start, claim.start))
         written = self._dates(claim.note).get(line.strip(), "")
@@ -62,10 +61,10 @@ class Drift:
         return list(islice(hunks, MAX_HUNKS))
 
     @cached_property
-    def _gone(self) -> tuple[list[Gone], dict[str, dict[int, float]]]:
+    def _gone(self) -> tuple[list[RemovedLines], dict[str, dict[int, float]]]:
         """With the places in that list of each term, and what it counts for there."""
         today = {"".join(line.split()) for text in self._index.checkout.code.values() for line in text.split("\n")}
-        listed, holders = list[Gone](), defaultdict[str, dict[int, float]](dict)
+        listed, holders = list[RemovedLines](), defaultdict[str, dict[int, float]](dict)
         for hunk in self.hunks:
             removed, added = hunk.removed, keywords(" ".join(hunk.added))
             subject = dict.fromkeys(keywords(hunk.commit.subject), IN_SUBJECT)
@@ -74,5 +73,5 @@ class Drift:
                 if terms := {term: KEPT if term in added else LOST for term in keywords(" ".join(lines))}:
                     for term, strength in (subject | terms).items():
                         holders[term][len(listed)] = strength
-                    listed.append(Gone(hunk, at, len(terms)))
+                    listed.append(RemovedLines(hunk, at, len(terms)))
         return listed, holders

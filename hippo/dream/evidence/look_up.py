@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from hippo.checkout.source import is_test
-from hippo.dream.asking.replies import Request
 from hippo.dream.evidence.code_search import CodeSearch
-from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FACT, Snippet, listing
-from hippo.dream.parts import Part, parts_of
+from hippo.dream.gather import SectionEvidence
+from hippo.dream.proposals import CodeRequest
+from hippo.dream.sections import DreamSection, sections_of
 from hippo.notes.note_files import NoteFile
 from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
@@ -18,16 +18,16 @@ FILES = 8  # of those that hold a name, the ones that are listed
 
 
 def second_look(
-    requests: list[Request], notes: Mapping[str, NoteFile], code: CodeSearch, prompt_tokens: int, room: float
-) -> list[Case]:
+    requests: list[CodeRequest], notes: Mapping[str, NoteFile], code: CodeSearch, prompt_tokens: int, room: float
+) -> list[SectionEvidence]:
     """The sections of the claims in doubt, as they now stand, with as much of what was asked for as `room` holds."""
-    cases: dict[Part, Case] = {}
+    cases: dict[DreamSection, SectionEvidence] = {}
     for done, request in enumerate(requests):
-        parts = parts_of(notes[request.note], prompt_tokens) if request.note in notes else []
+        parts = sections_of(notes[request.note], prompt_tokens) if request.note in notes else []
         part = next((part for part in parts if loosely(request.claim) in loosely(part.text)), None)
         if part is None or (cost := 0 if part in cases else part.tokens) + LEAST_TOKENS > room:
             continue
-        case, room = cases.setdefault(part, Case(part, [])), room - cost
+        case, room = cases.setdefault(part, SectionEvidence(part, [])), room - cost
         case.asked.append(request.claim)
         tokens = min(max(room / (len(requests) - done) * 0.8, LEAST_TOKENS), MOST_TOKENS)
         for snippet in _found(request, code):
@@ -37,7 +37,7 @@ def second_look(
     return sorted(cases.values(), key=lambda case: (case.part.note, case.part.start))
 
 
-def _found(request: Request, code: CodeSearch) -> Iterator[Snippet]:
+def _found(request: CodeRequest, code: CodeSearch) -> Iterator[Snippet]:
     """The best first. What is sought is tried as a path, then as it is written, then as words."""
     index, checkout, sought = code.index, code.index.checkout, request.search.strip("`").removesuffix("()")
     fit = index.matches(dict.fromkeys(keywords(request.claim), 0.4) | dict.fromkeys(keywords(sought), 1.0))

@@ -1,13 +1,16 @@
 """The checkout as a prompt shows it: stretches of files, listings of folders, and hunks from history."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from math import sqrt
 from typing import NamedTuple
 
 from hippo.checkout.past import Hunk
 from hippo.checkout.source import in_comment
 from hippo.checkout.tracked import Checkout
 from hippo.llm.prompts import count_tokens
+from hippo.notes.claims import Claim
 from hippo.text.digests import digest
 
 FILE, FOLDER, HISTORY, FACT = "File", "Folder", "History of", "Found by searching the checkout"
@@ -119,3 +122,36 @@ def hunk_at(hunk: Hunk, start: int, redact: Callable[[str], str]) -> Snippet:
     shown = [sign + line for sign, texts in sides for line in compact(texts).split("\n") if line]
     subject = [f"[{redact(hunk.commit.subject)[:LINE_CHARS]}]"] if hunk.commit.subject else []
     return Snippet(HISTORY, hunk.path, "\n".join([*subject, *shown]), about=str(hunk.commit))
+
+
+REPEAT = 0.5  # what a claim's next piece of evidence is worth, against the one before
+SURE = 2.0  # what is worth this much is wanted whatever else is shown
+CodeCandidate = tuple[Snippet, float]  # a perfect match by words is worth 1
+
+
+class CodeCandidates:
+    def __init__(self) -> None:
+        self.worth: dict[Snippet, dict[Claim, float]] = defaultdict(dict)
+
+    def add(self, claim: Claim, snippet: Snippet, worth: float) -> None:
+        known = self.worth[snippet].get(claim, 0.0)
+        self.worth[snippet][claim] = max(known, worth) + min(known, worth) / 2
+
+    def ranked(self, tokens: float) -> list[CodeCandidate]:
+        """As many as fit, each with its worth for its size, given that those before it serve some claims already."""
+        need: dict[Claim, float] = defaultdict(lambda: 1.0)
+        left, chosen = {snippet: snippet.tokens for snippet in self.worth}, []
+
+        def gain(snippet: Snippet) -> float:
+            served = [worth if worth >= SURE else worth * need[claim] for claim, worth in self.worth[snippet].items()]
+            total = sum(worth / place for place, worth in enumerate(sorted(served, reverse=True), 1))
+            return total / sqrt(left[snippet] + 100)
+
+        while left := {snippet: cost for snippet, cost in left.items() if cost <= tokens}:
+            snippet = max(left, key=gain)
+            chosen.append((snippet, gain(snippet)))
+            tokens -= left.pop(snippet)
+            for claim, worth in self.worth[snippet].items():
+                if snippet.kind != FACT:  # a fact is a reason to want the code that goes with it
+                    need[claim] *= REPEAT ** min(worth, 1.0)
+        return chosen

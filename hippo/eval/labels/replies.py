@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from hippo.eval.cases import Entry
 from hippo.eval.key import flat, holds
-from hippo.eval.labels.sample import Exchange, Part
+from hippo.eval.labels.sample import ShownExchange, ShownSection
 from hippo.llm.replies import answers
 
 Reply = dict[str, Any]
@@ -28,7 +28,7 @@ def items_of(reply: Reply, key: str) -> list[Reply]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def prompt_case(exchange: Exchange, number: int, replies: Sequence[tuple[Reply, list[Part]]]) -> Entry:
+def prompt_case(exchange: ShownExchange, number: int, replies: Sequence[tuple[Reply, list[ShownSection]]]) -> Entry:
     """Each reply judged the prompt against another part of the notes."""
     needed, acceptable = list[str](), list[str]()
     for reply, parts in replies:
@@ -46,7 +46,7 @@ def prompt_case(exchange: Exchange, number: int, replies: Sequence[tuple[Reply, 
     return case
 
 
-def recall_case(item: Reply, batch: list[Exchange]) -> Entry:
+def recall_case(item: Reply, batch: list[ShownExchange]) -> Entry:
     query, answer = _text(item, "query"), _text(item, "answer")
     _check_said(answer, _numbered(batch, item.get("id")))
     if len(answer.split()) < _LEAST_ANSWER_WORDS and answer.isascii():
@@ -56,7 +56,7 @@ def recall_case(item: Reply, batch: list[Exchange]) -> Entry:
     return {"query": query, "answer": [answer]}
 
 
-def stale_case(item: Reply, batch: list[Exchange], parts: list[Part]) -> Entry:
+def stale_case(item: Reply, batch: list[ShownExchange], parts: list[ShownSection]) -> Entry:
     stale, fixed, part = _text(item, "stale"), _text(item, "fixed"), _numbered(parts, item.get("section"))
     _check_said(fixed, _numbered(batch, item.get("id")))
     if not holds(part.note.text_of(part.section), stale):
@@ -66,7 +66,7 @@ def stale_case(item: Reply, batch: list[Exchange], parts: list[Part]) -> Entry:
     return {"note": part.note.path, "stale": stale, "fixed": [fixed]}
 
 
-def _check_said(quote: str, exchange: Exchange) -> None:
+def _check_said(quote: str, exchange: ShownExchange) -> None:
     if not (holds(exchange.prompt.text, quote) or holds(exchange.reply, quote)):
         raise Refused("the quote is not in its exchange")
 

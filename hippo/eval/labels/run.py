@@ -13,7 +13,7 @@ from hippo.errors import HippoError
 from hippo.eval.append import append_case
 from hippo.eval.cases import MODEL_LABELLED, Entry
 from hippo.eval.labels.replies import Refused, Reply, items_of, prompt_case, read_reply, recall_case, stale_case
-from hippo.eval.labels.sample import Exchange, Part, cut_notes, draw_exchanges, grouped
+from hippo.eval.labels.sample import ShownExchange, ShownSection, cut_notes, draw_exchanges, grouped
 from hippo.eval.own_history import Window, own_history
 from hippo.eval.suites.table import MARKING_KEYS
 from hippo.files import read_text
@@ -35,8 +35,8 @@ class LabelPlan:
     """Each batch of exchanges is shown beside each group of sections, in a call of its own."""
 
     file: Path
-    batches: list[list[Exchange]]
-    groups: list[list[Part]]
+    batches: list[list[ShownExchange]]
+    groups: list[list[ShownSection]]
     redact: Callable[[str], str]
 
     def __post_init__(self) -> None:
@@ -52,7 +52,7 @@ class LabelPlan:
     def summary(self) -> dict[str, int]:
         return {"prompts": sum(map(len, self.batches)), "calls": len(self.costs), "tokens": sum(self.costs)}
 
-    def _lines(self, items: Sequence[Exchange | Part]) -> str:
+    def _lines(self, items: Sequence[ShownExchange | ShownSection]) -> str:
         """A line of JSON for each item, redacted again for patterns that were added after the turns were archived."""
         lines = []
         for number, item in enumerate(items, 1):
@@ -108,7 +108,7 @@ def run_labelling(home: Home, plan: LabelPlan, *, ask: Ask, progress: Progress) 
     return labelled
 
 
-def _checked_cases(labelled: Labelled, batch: list[Exchange], replies: list[Reply]) -> Iterator[Entry]:
+def _checked_cases(labelled: Labelled, batch: list[ShownExchange], replies: list[Reply]) -> Iterator[Entry]:
     """Yield the cases in a batch's replies that pass the checks, and count the others as refused."""
     judged = list(zip(replies, labelled.plan.groups, strict=True))
     makers = [partial(prompt_case, exchange, number, judged) for number, exchange in enumerate(batch, 1)]

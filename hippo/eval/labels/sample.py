@@ -21,7 +21,7 @@ _PROMPT_CHARS, _REPLY_CHARS = 700, 600
 _SECTION_CHARS = (2000, 1000, 500, 250, 120)  # the first at which all the notes fit one call, else the last
 
 
-class Exchange(NamedTuple):
+class ShownExchange(NamedTuple):
     prompt: Turn
     reply: str  # the agent's last words before the next prompt
 
@@ -29,7 +29,7 @@ class Exchange(NamedTuple):
         return {"id": number, "prompt": _cut(self.prompt.text, _PROMPT_CHARS), "reply": _cut(self.reply, _REPLY_CHARS)}
 
 
-class Part(NamedTuple):
+class ShownSection(NamedTuple):
     """A section, as the model is shown it."""
 
     note: Note
@@ -46,23 +46,23 @@ class Part(NamedTuple):
         return label(self.note, self.section.heading if namesakes == 1 else " > ".join(self.section.path[-2:]))
 
 
-Item = TypeVar("Item", Exchange, Part)
+Item = TypeVar("Item", ShownExchange, ShownSection)
 
 
-def draw_exchanges(project: Project, history: History, count: int, seed: int) -> list[Exchange]:
+def draw_exchanges(project: Project, history: History, count: int, seed: int) -> list[ShownExchange]:
     """Prompts that have a case already are passed over, so that a second run adds new ones."""
     turns = sorted((prompt.turn for prompt in project.prompts), key=lambda turn: (turn.session, turn.ordinal))
     random.Random(seed).shuffle(turns)
     taken, ends = [entry.get("turn") for _, entry in project.entries], _ends(project.prompts)
     sample = [turn for turn in turns if turn.address not in taken][:count]
-    return [Exchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
+    return [ShownExchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
 
 
-def cut_notes(notes: Sequence[Note], redactor: HomeRedactor, tokens: int) -> list[list[Part]]:
+def cut_notes(notes: Sequence[Note], redactor: HomeRedactor, tokens: int) -> list[list[ShownSection]]:
     """Every section with text, in groups of about that many tokens."""
     texts = [(note, section, redactor.redact(note.text_of(section))) for note in notes for section in note.sections]
     for size in _SECTION_CHARS:
-        groups = grouped([Part(note, section, text[:size]) for note, section, text in texts if text], tokens)
+        groups = grouped([ShownSection(note, section, text[:size]) for note, section, text in texts if text], tokens)
         if len(groups) == 1:
             break
     return groups

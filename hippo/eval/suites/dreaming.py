@@ -11,10 +11,9 @@ from statistics import mean
 from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
-from hippo.dream.asking.prompts import Prompt
 from hippo.dream.evidence.snippets import Snippet
-from hippo.dream.evidence.turns import Excerpt
-from hippo.dream.plan import Scope, plan_dream
+from hippo.dream.plan import DreamScope, plan_dream
+from hippo.dream.prompts import DreamPrompt
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
 from hippo.errors import HippoError
@@ -29,7 +28,8 @@ from hippo.files import read_text
 from hippo.history import Filters
 from hippo.llm.command import Ask
 from hippo.llm.run import Passes, run_until_done
-from hippo.review.desk import Desk
+from hippo.review.evidence import Excerpt
+from hippo.review.queue import ReviewQueue
 from hippo.settings import Workspace
 from hippo.text.words import counted
 from hippo.times import parse_time
@@ -63,8 +63,8 @@ class DreamingSuite(Suite):
         self.since, self.now = since, now or 0
 
     @property
-    def _scope(self) -> Scope:
-        return Scope(self.now, last_success=self.since)
+    def _scope(self) -> DreamScope:
+        return DreamScope(self.now, last_success=self.since)
 
     def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
         self.now = self.now or run.started
@@ -86,14 +86,14 @@ class DreamingSuite(Suite):
             sample.passes.require_model()
         self._report(result, samples)
 
-    def _evidence_by_fact(self, prompts: Sequence[Prompt], sandbox: Sandbox) -> list[Outcome]:
+    def _evidence_by_fact(self, prompts: Sequence[DreamPrompt], sandbox: Sandbox) -> list[Outcome]:
         """A fact is shown if any of its places is."""
         places = [self._evidence(error, prompts, sandbox) for error in self.errors]
         shown = by_fact(self.errors, [replace(place, passed=bool(place.shares["shown"][0])) for place in places])
         best = by_fact(self.errors, places)
         return [found if found.passed else replace(seen, passed=False) for found, seen in zip(best, shown, strict=True)]
 
-    def _evidence(self, error: PlantedError, prompts: Sequence[Prompt], sandbox: Sandbox) -> Outcome:
+    def _evidence(self, error: PlantedError, prompts: Sequence[DreamPrompt], sandbox: Sandbox) -> Outcome:
         """Whether one prompt shows both the stale text and what proves it stale."""
         showing = [prompt for prompt in prompts if error.note in prompt.notes and holds(prompt.user, error.stale)]
         shares: Shares = {"shown": (float(bool(showing)), 1.0)}
@@ -106,7 +106,7 @@ class DreamingSuite(Suite):
         result = "evidence shown" if found else "evidence not shown"
         return Outcome(name, found, result, shares, misses=misses, extra=extra)
 
-    def _proves(self, prompt: Prompt, error: PlantedError) -> bool:
+    def _proves(self, prompt: DreamPrompt, error: PlantedError) -> bool:
         if error.evidence or error.code:
             turns = (each for each in prompt.excerpts for cited in error.evidence if _is_cited(each, cited))
             code = (each for each in prompt.code for file, quote in error.code if _is_quoted(each, file, quote))
@@ -133,11 +133,12 @@ class DreamingSuite(Suite):
             outcome.receipt = outcome.item = ""  # their ids are random, and they go with the sandbox
         notes = {case.note for case in self.errors} | {case.note for case in self.claims}
         notes.update(note for dream in passes for outcome in dream.outcomes for note in outcome.notes)
-        as_left, desk = self._score(sandbox, workspace, notes), Desk(sandbox.home, workspace)
-        waiting = desk.queue.pending()
+        as_left = self._score(sandbox, workspace, notes)
+        queue = ReviewQueue(sandbox.home, workspace)
+        waiting = queue.pending()
         for item in waiting:
             with suppress(HippoError):
-                desk.accept(item, self.now)
+                queue.accept(item, self.now)
         return _Sample(passes, as_left, len(waiting), self._score(sandbox, workspace, notes))
 
     def _score(self, sandbox: Sandbox, workspace: Workspace, notes: set[str]) -> Score:

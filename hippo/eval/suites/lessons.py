@@ -10,10 +10,8 @@ from hippo.eval.key import Citation, Key, cited_turns, holds, says
 from hippo.eval.results import Miss, Outcome, Result
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.suites.suite import Run, Suite
-from hippo.learn import report
 from hippo.learn.plan import plan_learning
-from hippo.learn.report import Learned
-from hippo.learn.run import run_learning
+from hippo.learn.run import PROPOSED, WRITTEN, Learned, LessonOutcome, run_learning
 from hippo.llm.command import Ask
 from hippo.llm.run import Passes, run_until_done
 
@@ -27,11 +25,11 @@ class Case:
     written: str = ""  # the note that holds it already
     contradicts: str = ""
 
-    def is_worded_by(self, lesson: report.Outcome) -> bool:
+    def is_worded_by(self, lesson: LessonOutcome) -> bool:
         text = f"{lesson.title} {lesson.text}".casefold()
         return all(any(holds(text, word) for word in choice.casefold().split("|")) for choice in self.words)
 
-    def is_found_in(self, lesson: report.Outcome) -> bool:
+    def is_found_in(self, lesson: LessonOutcome) -> bool:
         cited = {citation["turn"] for citation in lesson.evidence}
         return self.is_worded_by(lesson) and any(citation.address in cited for citation in self.evidence)
 
@@ -101,7 +99,7 @@ class LessonsSuite(Suite):
         )
         passes.require_model()
         outcomes = [outcome for learned in passes for outcome in learned.outcomes]
-        proposed = [outcome for outcome in outcomes if outcome.status == report.PROPOSED]
+        proposed = [outcome for outcome in outcomes if outcome.status == PROPOSED]
         # "Use spaces, not tabs" has the words of the preference that it reverses.
         others = [lesson for lesson in proposed if not any(case.is_found_in(lesson) for case in self.lessons)]
         return _Sample(
@@ -119,9 +117,9 @@ def _shown(case: Case, prompts: str) -> Outcome:
     return Outcome(case.name, not unseen, result, shares, misses=misses, extra={"kind": case.kind})
 
 
-def _found(case: Case, outcomes: Sequence[report.Outcome]) -> Outcome:
+def _found(case: Case, outcomes: Sequence[LessonOutcome]) -> Outcome:
     """It must also come out as the key says: as new, as written already, or as a change to a note."""
-    wanted = report.WRITTEN if case.written else report.PROPOSED, case.written or case.contradicts
+    wanted = WRITTEN if case.written else PROPOSED, case.written or case.contradicts
     alike = [lesson for lesson in outcomes if case.is_found_in(lesson)]
     right = [lesson for lesson in alike if (lesson.status, lesson.note) == wanted]
     result = "not found"
@@ -130,7 +128,7 @@ def _found(case: Case, outcomes: Sequence[report.Outcome]) -> Outcome:
     return Outcome(case.name, bool(right), result, {"found": (float(bool(right)), 1.0)}, extra={"kind": case.kind})
 
 
-def _avoided(case: Case, proposed: Sequence[report.Outcome]) -> Outcome:
+def _avoided(case: Case, proposed: Sequence[LessonOutcome]) -> Outcome:
     learned = [lesson.text for lesson in proposed if case.is_worded_by(lesson)]
     result, shares = f"learned: {learned[0]}" if learned else "not learned", {"avoided": (float(not learned), 1.0)}
     return Outcome(case.name, not learned, result, shares, extra={"kind": case.kind})

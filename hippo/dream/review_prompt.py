@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from hippo.dream.asking.prompts import Prompt, Prompter
-from hippo.dream.checking.check import CORRECTION, Checked
+from hippo.dream.checks import CheckedEdit
 from hippo.dream.evidence.code_search import CodeSearch
-from hippo.dream.evidence.gather import Gatherer
 from hippo.dream.evidence.snippets import FACT, FILE, Snippet, around
-from hippo.dream.evidence.turns import Excerpt, widened
-from hippo.dream.parts import Part, part_at
+from hippo.dream.gather import Gatherer
+from hippo.dream.prompts import DreamPrompt, Prompter
+from hippo.dream.sections import DreamSection, section_at
+from hippo.dream.turn_excerpts import widened, with_neighbours
 from hippo.notes.claims import Claim
-from hippo.review.changes import Change
+from hippo.review.changes import NoteChange
+from hippo.review.evidence import Excerpt
+from hippo.review.items import CORRECTION
 from hippo.text.words import one_line
 
 REACH = 2  # turns on each side of a cited one
@@ -19,8 +21,8 @@ AGAINST_TURNS = 600  # tokens of code beside a change that only turns speak for
 
 
 def review_prompt(
-    changes: Sequence[Checked], gatherer: Gatherer, prompter: Prompter, renaming: Sequence[Change] = ()
-) -> Prompt:
+    changes: Sequence[CheckedEdit], gatherer: Gatherer, prompter: Prompter, renaming: Sequence[NoteChange] = ()
+) -> DreamPrompt:
     """Several changes must lie in one section. `renaming` is all that a rename changes."""
     first = changes[0].edit
     note, described = first.before, []
@@ -37,7 +39,7 @@ def review_prompt(
     if cited := dict.fromkeys(excerpt.address for checked in changes for excerpt in checked.turns):
         described.append(f"Cited for it: {', '.join(one_line(address, 300) for address in cited)}")
     if gatherer.code:
-        part = part_at(note, first.start, prompter.limit)
+        part = section_at(note, first.start, prompter.limit)
         shown = prompter.part(note, part)
         code = _joined([snippet for each in changes for snippet in _code(each, part, gatherer.code)], gatherer.code)
     else:
@@ -52,7 +54,7 @@ def review_prompt(
         turns.pop()
 
 
-def _places(renaming: Sequence[Change]) -> list[str]:
+def _places(renaming: Sequence[NoteChange]) -> list[str]:
     lines = []
     for change in renaming:
         text = change.before.text
@@ -62,7 +64,7 @@ def _places(renaming: Sequence[Change]) -> list[str]:
     return lines
 
 
-def _code(checked: Checked, part: Part, search: CodeSearch) -> list[Snippet]:
+def _code(checked: CheckedEdit, part: DreamSection, search: CodeSearch) -> list[Snippet]:
     if checked.code:
         return [*checked.code, *(snippet for snippet in checked.gone if snippet.kind == FACT)]
     if checked.gone:
@@ -86,7 +88,7 @@ def _joined(snippets: list[Snippet], search: CodeSearch) -> list[Snippet]:
     return joined
 
 
-def _turns_beside(checked: Checked, gatherer: Gatherer) -> list[Excerpt]:
+def _turns_beside(checked: CheckedEdit, gatherer: Gatherer) -> list[Excerpt]:
     """Later turns on the subject, and those around them and the cited ones: the last give way to a small prompt."""
     edit, turns = checked.edit, gatherer.turns
     if checked.code or not checked.turns:  # no later turn outranks the code
@@ -96,5 +98,5 @@ def _turns_beside(checked: Checked, gatherer: Gatherer) -> list[Excerpt]:
     claims = [Claim(edit.before.path, edit.before.title, text, edit.block) for text in (edit.new_claim, edit.old_claim)]
     later = [match.excerpt for found in gatherer.finder.find(claims, turns.filters(since=since)) for match in found]
     shown = [widened(excerpt) for excerpt in later]
-    shown += [other for excerpt in checked.turns for other in turns.around(excerpt, REACH)]
-    return shown + [other for excerpt in later for other in turns.around(excerpt)]
+    shown += [other for excerpt in checked.turns for other in with_neighbours(turns, excerpt, REACH)]
+    return shown + [other for excerpt in later for other in with_neighbours(turns, excerpt)]

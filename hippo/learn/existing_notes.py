@@ -32,7 +32,7 @@ _ORDER = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Passage:
+class _Passage:
     """A paragraph, a list item, a table row or a line of code."""
 
     note: Note
@@ -45,7 +45,7 @@ class Passage:
         return set(keywords(self.text))
 
 
-class Written:
+class ExistingNotes:
     def __init__(self, library: Library, redact: Callable[[str], str]) -> None:
         self._models = library.models
         self._redact = redact
@@ -58,7 +58,7 @@ class Written:
         """As much as fits: rules first, and of those the ones whose words these remarks use most."""
         used = Counter(term for terms in remarks for term in terms)
 
-        def worth(passage: Passage) -> tuple[int, float]:
+        def worth(passage: _Passage) -> tuple[int, float]:
             is_order = passage.is_prose and bool(_ORDER.search(passage.text))
             shared = sum(min(used[term], 3) * self._index.rarity(term) for term in sorted(passage.terms))
             return [is_order, passage.note in self._binding].count(True), shared / (len(passage.terms) + 8)
@@ -91,7 +91,7 @@ class Written:
         found = (note for name_of in names for note in self.notes if name_of(note).lower() == name.lower())
         return next(found, None) if name else None
 
-    def _fitting(self, passages: list[Passage], tokens: int) -> str:
+    def _fitting(self, passages: list[_Passage], tokens: int) -> str:
         chosen: dict[Note, list[tuple[int, str]]] = {}
         for passage in passages:
             heading = 0 if passage.note in chosen else count_tokens(f"Note: {_label(passage.note)}\n{fenced('')}\n")
@@ -105,18 +105,18 @@ class Written:
         return "\n".join(f"Note: {_label(note)}\n{fenced(text)}" for note, text in texts.items())
 
     @cached_property
-    def _passages(self) -> list[Passage]:
+    def _passages(self) -> list[_Passage]:
         """Each once, though one agent's instructions often repeat another's."""
-        passages: dict[str, Passage] = {}
+        passages: dict[str, _Passage] = {}
         for note in self.notes:
             for block in blocks(note.body):
                 text = note.body[block.start : block.end]
                 if block.kind != "heading" and any(map(str.isalpha, text)):
-                    passages.setdefault(text, Passage(note, block.start, text, block.kind in ("paragraph", "item")))
+                    passages.setdefault(text, _Passage(note, block.start, text, block.kind in ("paragraph", "item")))
         return list(passages.values())
 
     @cached_property
-    def _index(self) -> BM25[Passage]:
+    def _index(self) -> BM25[_Passage]:
         return BM25.of({passage: passage.terms for passage in self._passages})
 
 

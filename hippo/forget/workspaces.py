@@ -1,5 +1,6 @@
 """Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
 
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,15 +8,18 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from hippo.dream.state import VERSION, load_state, lock_file, save_state
+from hippo.context.session_records import records_lock
+from hippo.dream.state import load_state, save_state
 from hippo.errors import HippoError
 from hippo.files import decode, locked, write_atomic
 from hippo.home import Home
-from hippo.learn.memory import load_memory, save_memory
+from hippo.learn.plan import load_learn_state, save_learn_state
 from hippo.notes import stale_names
 from hippo.redact.forgotten import Forgotten
+from hippo.redact.quotes import redact_quotes
 from hippo.review.items import REJECTED_FILE, read_item
-from hippo.review.receipts import Receipt, Written, read_receipt, voucher_of
+from hippo.review.receipts import ChangedNote, Receipt, read_receipt, voucher_of
+from hippo.review.records import VERSION, lock_file
 from hippo.settings import Workspace
 from hippo.state import Damaged, write_state
 
@@ -77,7 +81,7 @@ def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
             voucher.unlink(missing_ok=True)  # its name is a hash of the words that have gone
 
 
-def _clear_written(file: Written, receipt: Receipt, root: Path, gone: Forgotten) -> None:
+def _clear_written(file: ChangedNote, receipt: Receipt, root: Path, gone: Forgotten) -> None:
     for place in file.places:
         if gone.holds(place.removed):
             place.removed = FORGOTTEN
@@ -126,10 +130,10 @@ def _state(path: Path, gone: Forgotten) -> None:
 
 def _lessons(path: Path, gone: Forgotten) -> None:
     workspace = Workspace(path.parents[2], path.parents[2])
-    memory = load_memory(workspace)
+    memory = load_learn_state(workspace)
     for lessons in (memory.open, memory.proposed):
         lessons[:] = [lesson for lesson in lessons if not (gone.everything or gone.is_in(asdict(lesson)))]
-    save_memory(workspace, memory)
+    save_learn_state(workspace, memory)
 
 
 _CLEANERS = {
@@ -140,3 +144,25 @@ _CLEANERS = {
     "dream": _state,
     "learn": _lessons,
 }
+
+
+_DREAM_FOLDERS = ("receipts", "reports", "review", "dream", "learn")
+
+
+def redact_records(workspace: Workspace, redact: Callable[[str], str]) -> None:
+    """Redact the prompts and turns that a workspace's records, receipts, reports and review queue quote."""
+    for lock, folders in ((records_lock, ("sessions",)), (lock_file, _DREAM_FOLDERS)):
+        if paths := [path for folder in folders for path in workspace.private_files(folder)]:
+            with locked(lock(workspace)):
+                for path in paths:
+                    with suppress(FileNotFoundError, ValueError):  # what is damaged is reported where it is read
+                        _redact_file(path, redact)
+
+
+def _redact_file(path: Path, redact: Callable[[str], str]) -> None:
+    if path.suffix == ".json":
+        value = json.loads(path.read_bytes())
+        if (redacted := redact_quotes(value, redact)) != value:
+            write_atomic(path, json.dumps(redacted).encode())
+    elif path.suffix == ".md" and (redacted := redact(text := path.read_text("utf-8"))) != text:
+        write_atomic(path, redacted.encode())

@@ -1,16 +1,17 @@
 """The text of the two questions. It depends on notes, code, turns and the pack alone, so that replays match."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from hippo.dream.evidence.gather import Case
 from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
-from hippo.dream.evidence.turns import Excerpt, Turns, merged
-from hippo.dream.parts import Part
+from hippo.dream.gather import SectionEvidence
+from hippo.dream.sections import DreamSection
+from hippo.dream.turn_excerpts import merged
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.notes.note_files import NoteFile
+from hippo.review.evidence import Excerpt, ProjectTurns
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 from hippo.times import iso_date
@@ -21,11 +22,11 @@ WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a 
 
 
 @dataclass(frozen=True)
-class Prompt(ModelPrompt):
+class DreamPrompt(ModelPrompt):
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
     code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
-    cases: tuple[Case, ...] = ()
+    cases: tuple[SectionEvidence, ...] = ()
 
     @property
     def doubts(self) -> int:
@@ -33,7 +34,9 @@ class Prompt(ModelPrompt):
 
 
 class Prompter:
-    def __init__(self, pack: Pack, turns: Turns, redact: Callable[[str], str], limit: int, *, by_part: bool) -> None:
+    def __init__(
+        self, pack: Pack, turns: ProjectTurns, redact: Callable[[str], str], limit: int, *, by_part: bool
+    ) -> None:
         self.limit = limit
         self.by_part = by_part
         self._pack = pack
@@ -42,7 +45,7 @@ class Prompter:
         self._redacted_lines = cache(lambda text: set(self._redact(text).split("\n")))
         self.turn = cache(self._turn)
 
-    def proposing(self, notes: dict[str, NoteFile], cases: list[Case]) -> Prompt:
+    def proposing(self, notes: dict[str, NoteFile], cases: list[SectionEvidence]) -> DreamPrompt:
         paths = tuple(sorted({case.part.note for case in cases}))
         pieces, code = ["# Notes"], list[Snippet]()
         if self.by_part:
@@ -64,9 +67,11 @@ class Prompter:
         pieces += ["# Turns", *map(self.turn, shown), pack["propose-reply"]]
         rules = [pack["propose"], pack["propose-code"]] if self.by_part else [pack["propose"]]
         system = "\n\n".join([*rules, pack["propose-reply"]])
-        return Prompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(cases))
+        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(cases))
 
-    def reviewing(self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]) -> Prompt:
+    def reviewing(
+        self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]
+    ) -> DreamPrompt:
         """`note` and `change` are ready to show."""
         pack, shown = self._pack, merged(turns)
         pieces = ["# The note", note, "# The change", *change]
@@ -78,12 +83,12 @@ class Prompter:
         if self.by_part:
             rules.append(pack["review-code"])
         system = "\n\n".join([*rules, pack["review-reply"]])
-        return Prompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
+        return DreamPrompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
 
     def quoted(self, label: str, text: str) -> str:
         return f"{label}:\n{fenced(self._redact(text))}"
 
-    def part(self, note: NoteFile, part: Part) -> str:
+    def part(self, note: NoteFile, part: DreamSection) -> str:
         above = [heading for heading in part.headings if heading not in part.text]
         under = f"A section under {one_line(self._redact(' > '.join(above)), 200)!r}\n" if above else ""
         return f"{under}Note: {note.path}\n{fenced(self._span(note, part.start, part.end).strip(chr(10)))}"
@@ -144,3 +149,55 @@ def _closest(line: str, redacted: set[str]) -> str:
 
     closest = process.extractOne(line, sorted(redacted), scorer=fuzz.ratio, score_cutoff=50)
     return closest[0] if closest else ""
+
+
+Costs = dict[Hashable, int]  # tokens, by the piece that takes them
+
+
+class PromptPacker:
+    def __init__(self, prompter: Prompter, notes: dict[str, NoteFile]) -> None:
+        self._prompter = prompter
+        self._notes = notes
+        self._room = prompter.limit - prompter.proposing(notes, []).tokens
+
+    def prompts(self, cases: list[SectionEvidence]) -> Iterator[DreamPrompt]:
+        batch: list[SectionEvidence] = []
+        held: set[Hashable] = set()
+        room = self._room
+        for unit, costs in self._units(cases):
+            if batch and sum(cost for piece, cost in costs.items() if piece not in held) > room:
+                yield self._prompter.proposing(self._notes, batch)
+                batch, held, room = [], set(), self._room
+            room -= sum(cost for piece, cost in costs.items() if piece not in held)
+            held.update(costs)
+            batch += unit
+        if batch:
+            yield self._prompter.proposing(self._notes, batch)
+
+    def _units(self, cases: list[SectionEvidence]) -> Iterator[tuple[list[SectionEvidence], Costs]]:
+        """Outside git a note's claims stay in one prompt where they can, as one change may touch several of them."""
+        for _, group in groupby(cases, lambda case: case.part.note):
+            each = [([case], self._fitted(case)) for case in group]
+            together = {piece: cost for _, costs in each for piece, cost in costs.items()}
+            if not self._prompter.by_part and sum(together.values()) <= self._room:
+                yield [case for (case,), _ in each], together
+            else:
+                yield from each
+
+    def _fitted(self, case: SectionEvidence) -> Costs:
+        """The costs of a case, once its least needed evidence has given way to a small prompt."""
+        while sum((costs := self._costs(case)).values()) > self._room and len(case.excerpts) + len(case.code) > 1:
+            (case.excerpts if len(case.excerpts) >= len(case.code) else case.code).pop()
+        return costs
+
+    def _costs(self, case: SectionEvidence) -> Costs:
+        prompter, note = self._prompter, self._notes[case.part.note]
+        if prompter.by_part:
+            texts = [prompter.part(note, case.part)]
+        elif prompter.is_short(note):
+            texts = [note.path, note.text]
+        else:
+            texts = [note.path, *(prompter.block(note, claim.block) for claim in case.claims)]
+        texts += [*map(prompter.turn, case.excerpts), *(f"{ASKED} {claim}" for claim in case.asked)]
+        costs: Costs = {text: count_tokens(text) + 8 for text in texts}
+        return costs | {snippet: snippet.tokens for snippet in case.code}

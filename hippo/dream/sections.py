@@ -13,7 +13,7 @@ PROMPT_SHARE = 8  # a part takes at most this part of a prompt, which leaves the
 
 
 @dataclass(frozen=True)
-class Part:
+class DreamSection:
     note: str
     number: int
     headings: tuple[str, ...]  # those that it stands under, and then its own
@@ -33,9 +33,9 @@ class Part:
         return self.start <= offset < self.end
 
 
-def parts_of(note: NoteFile, prompt_tokens: int) -> list[Part]:
+def sections_of(note: NoteFile, prompt_tokens: int) -> list[DreamSection]:
     """They cover the whole body. A heading with no text of its own goes with the next section."""
-    body, parts = note.text[note.body_start :], list[Part]()
+    body, parts = note.text[note.body_start :], list[DreamSection]()
     start = 0
     for section in sections(body):
         if not section.paragraphs and section.end < len(body):
@@ -43,13 +43,13 @@ def parts_of(note: NoteFile, prompt_tokens: int) -> list[Part]:
         breaks = [first for first, _ in section.paragraphs[1:]]
         for first, last in _pieces(body, start, [*breaks, section.end], prompt_tokens // PROMPT_SHARE):
             span = note.body_start + first, note.body_start + last
-            parts.append(Part(note.path, len(parts), section.path, *span, body[first:last]))
+            parts.append(DreamSection(note.path, len(parts), section.path, *span, body[first:last]))
         start = section.end
     return parts
 
 
-def part_at(note: NoteFile, offset: int, prompt_tokens: int) -> Part:
-    parts = parts_of(note, prompt_tokens)
+def section_at(note: NoteFile, offset: int, prompt_tokens: int) -> DreamSection:
+    parts = sections_of(note, prompt_tokens)
     return next((part for part in parts if part.holds(offset)), parts[-1])
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.remarks import Remark, Remarks
-from hippo.learn.written import Written
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.settings import Config
 from hippo.text.own_words import shortened
@@ -25,22 +25,24 @@ AMPLE_CONVERSATIONS = 5  # more evidence for one lesson is not worth its tokens
 _HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
 
 
-class Form(NamedTuple):
+class _Format(NamedTuple):
     characters: int  # of one remark
     short_addresses: bool
 
 
-FORMS = (Form(1500, False), Form(600, False), *(Form(size, True) for size in (600, 400, 300, 240, 200, 160)))
+FORMS = (_Format(1500, False), _Format(600, False), *(_Format(size, True) for size in (600, 400, 300, 240, 200, 160)))
 
 
 @dataclass
-class Part:
+class RemarkBatch:
     lines: list[str]
     remarks: list[Remark]  # also repeats and those that say nothing, which have no line
 
 
-class Reading:
-    def __init__(self, remarks: Remarks, unread: list[Remark], written: Written, pack: Pack, config: Config) -> None:
+class LearnPrompts:
+    def __init__(
+        self, remarks: Remarks, unread: list[Remark], written: ExistingNotes, pack: Pack, config: Config
+    ) -> None:
         self._remarks = remarks
         self._written = written
         self._pack = pack
@@ -66,7 +68,7 @@ class Reading:
         self.shown = len(self._lines)
         self.parts = list(self._divided())
 
-    def question(self, part: Part, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> ModelPrompt:
+    def question(self, part: RemarkBatch, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> ModelPrompt:
         terms = [remark.terms for remark in part.remarks if remark in self._lines]
         typed = fenced("".join(part.lines).lstrip("\n"))
         lessons = self._lessons(open_lessons, settled, set().union(*terms))
@@ -83,13 +85,13 @@ class Reading:
     def _room_for_remarks(self) -> int:
         return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
 
-    def _divided(self) -> Iterator[Part]:
+    def _divided(self) -> Iterator[RemarkBatch]:
         """As few parts as fit, each of about the same size. There is none if no remark says anything."""
         room = self._room_for_remarks()
         total = sum(map(count_tokens, self._lines.values())) + self.conversations * DATE_TOKENS
         left = math.ceil(total / room) or 1
         even = total / left
-        part, size = Part([], []), 0
+        part, size = RemarkBatch([], []), 0
         day = session = ""
         for remark in self._unread:
             if line := self._lines.get(remark):
@@ -97,7 +99,7 @@ class Reading:
                 has_its_share = left > 1 and size > even
                 if part.lines and (has_its_share or size + count_tokens(f"\n{today}\n{line}") > room):
                     yield part
-                    part, size, day, left = Part([], []), 0, "", left - 1
+                    part, size, day, left = RemarkBatch([], []), 0, "", left - 1
                 if today != day:
                     line = f"\n{today}\n{line}"
                 elif remark.turn.session != session:

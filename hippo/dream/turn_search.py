@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+import numpy as np
+
 from hippo.agents.turn import Turn
-from hippo.dream.evidence.turns import Excerpt, Turns, in_time
-from hippo.dream.evidence.window_vectors import WindowMeaning
-from hippo.history import Filters, start_of, turn_of
+from hippo.history import Filters, History, start_of, turn_of
 from hippo.home import Home
+from hippo.models.encoder import Encoder, Floats
 from hippo.notes.claims import Claim
+from hippo.review.evidence import Excerpt, ProjectTurns, in_time
 from hippo.text.names import identifiers
 from hippo.text.phrases import loosely
 from hippo.text.spans import end_of, sentences, spans
@@ -41,7 +43,7 @@ _NARRATION = re.compile(
 
 
 @dataclass(frozen=True)
-class Piece:
+class _Sentence:
     """A sentence or line of a turn."""
 
     start: int
@@ -51,7 +53,7 @@ class Piece:
 
 
 @dataclass
-class Match:
+class TurnMatch:
     excerpt: Excerpt
     words: float  # the share of the claim's words that it has, by rarity
     meaning: float = 0.0
@@ -59,8 +61,8 @@ class Match:
     strong: bool = False  # well above the floor, so worth more of the turns around it
 
 
-class Finder:
-    def __init__(self, home: Home, turns: Turns, known: Iterable[Claim]) -> None:
+class TurnSearch:
+    def __init__(self, home: Home, turns: ProjectTurns, known: Iterable[Claim]) -> None:
         self._home = home
         self._turns = turns
         self._index = turns.history.words
@@ -69,10 +71,10 @@ class Finder:
         self._passage = lru_cache(50_000)(self._read_passage)
         self._turn = lru_cache(2000)(self._read_turn)
 
-    def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[Match]]:
+    def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[TurnMatch]]:
         """For each claim, its plausible evidence, best first: none where nothing comes close."""
         encoder = self._home.models.encoder
-        meaning = WindowMeaning(self._turns.history, encoder, filters) if encoder else None
+        meaning = _Vectors(self._turns.history, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
         limits = {filters.role: CANDIDATES} | ({} if filters.role else dict.fromkeys(_SPEAKERS, CANDIDATES // 2))
         searches = [(self._index.restriction(filters._replace(role=role)), limit) for role, limit in limits.items()]
@@ -96,10 +98,10 @@ class Finder:
             for claim, matches in zip(some, found, strict=True):
                 yield _plausible(claim, matches, by_meaning=meaning is not None)
 
-    def _buried(self, cosines: dict[int, float]) -> list[Match]:
+    def _buried(self, cosines: dict[int, float]) -> list[TurnMatch]:
         """Each sentence of the nearest passages: one remark among others hardly moves their common vector."""
         return [
-            Match(Excerpt(turn, piece.start, piece.end), 0.0)
+            TurnMatch(Excerpt(turn, piece.start, piece.end), 0.0)
             for key in list(cosines)[:SPLIT]
             if cosines[key] >= 0.15 and (turn := self._turn(turn_of(key))) and len(turn.text) > PIECE_CHARS
             for piece in self._passage(key)[:8]
@@ -127,7 +129,7 @@ class Finder:
         turn = self._turns.history.turns([turn_id]).get(turn_id)
         return None if turn is None or turn.own or self._turns.is_fetched(turn) else turn
 
-    def _read_passage(self, key: int) -> list[Piece]:
+    def _read_passage(self, key: int) -> list[_Sentence]:
         if (turn := self._turn(turn_of(key))) is None:
             return []
         first = start_of(key)
@@ -137,7 +139,7 @@ class Finder:
                 if self._is_evidence(turn, turn.text[start:end]):
                     for head, tail in spans(turn.text[start:end], prose=True, size=PIECE_CHARS):
                         text = turn.text[start + head : start + tail]
-                        pieces.append(Piece(start + head, start + tail, text, frozenset(keywords(text))))
+                        pieces.append(_Sentence(start + head, start + tail, text, frozenset(keywords(text))))
         return pieces
 
     def _is_evidence(self, turn: Turn, sentence: str) -> bool:
@@ -145,7 +147,7 @@ class Finder:
             return not _NARRATION.match(sentence)
         return turn.spoken or _bare(sentence) not in self._known  # an agent reading a note only repeats it
 
-    def _match(self, key: int, weights: dict[str, float], cosine: float) -> Match | None:
+    def _match(self, key: int, weights: dict[str, float], cosine: float) -> TurnMatch | None:
         """A passage's best piece. A word in the piece before or after counts half."""
         pieces = self._passage(key)
         if not pieces or (turn := self._turn(turn_of(key))) is None:
@@ -161,7 +163,7 @@ class Finder:
                 if weight > best:
                     best, place = weight, at
         span = (pieces[place].start, pieces[place].end) if best else (pieces[0].start, pieces[-1].end)
-        return Match(Excerpt(turn, *span), best / (sum(weights.values()) or 1), cosine)
+        return TurnMatch(Excerpt(turn, *span), best / (sum(weights.values()) or 1), cosine)
 
 
 def _bare(text: str) -> str:
@@ -173,14 +175,14 @@ def _readable(excerpt: Excerpt) -> str:
     return excerpt.text if excerpt.turn.spoken else spell_out(excerpt.text)
 
 
-def _ranked(matches: Iterable[Match]) -> list[Match]:
+def _ranked(matches: Iterable[TurnMatch]) -> list[TurnMatch]:
     newest = sorted(matches, key=lambda match: (in_time(match.excerpt.turn), match.excerpt.start), reverse=True)
     return sorted(newest, key=lambda match: -round(match.score, 3))
 
 
-def _shortlist(matches: list[Match]) -> list[Match]:
+def _shortlist(matches: list[TurnMatch]) -> list[TurnMatch]:
     """The best by words, and the best by words and stored vectors together, as tool output has no vectors."""
-    chosen: dict[str, Match] = {}
+    chosen: dict[str, TurnMatch] = {}
     for share in (0, 1):
         for match in matches:
             match.score = match.words + share * match.meaning + _news(match)
@@ -193,11 +195,11 @@ def tells_of_change(text: str) -> bool:
     return _CHANGE.search(text) is not None
 
 
-def _news(match: Match) -> float:
+def _news(match: TurnMatch) -> float:
     return 0.05 if tells_of_change(match.excerpt.text) else 0.0
 
 
-def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[Match]:
+def _plausible(claim: Claim, matches: list[TurnMatch], *, by_meaning: bool) -> list[TurnMatch]:
     figures, code = numbers(claim.text).keys(), identifiers(claim.text)
     for match in matches:
         text = match.excerpt.text
@@ -207,7 +209,7 @@ def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[
         paraphrase = 0.85 * match.meaning
         match.score = max(closeness + (0.05 if differs else 0.0), paraphrase) + _news(match)
     floor = FLOOR if by_meaning else WORDS_FLOOR
-    distinct: dict[str, Match] = {}
+    distinct: dict[str, TurnMatch] = {}
     for match in _ranked(matches):
         if match.score >= floor:
             match.strong = match.score >= floor + 0.1
@@ -216,3 +218,27 @@ def _plausible(claim: Claim, matches: list[Match], *, by_meaning: bool) -> list[
     # The last word on a subject may reverse all the others.
     latest = sorted(passing, key=lambda match: in_time(match.excerpt.turn))[-1:]
     return passing[:KEPT] + [match for match in latest if match not in passing[:KEPT]]
+
+
+class _Vectors:
+    def __init__(self, history: History, encoder: Encoder, filters: Filters) -> None:
+        self._encoder = encoder
+        self._encoded: dict[str, Floats] = {}
+        self._stored = history.vectors(filters)
+
+    def nearest(self, queries: Sequence[str], limit: int) -> list[dict[int, float]]:
+        """For each query, the cosines of its closest passages, by key."""
+        encoded = self._encoder.encode_all(queries, 96, query=True)
+        return self._stored.nearest(np.array([each.sentence for each in encoded]), limit)
+
+    def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        if not pairs:
+            return []
+        left, right = (self._vectors(texts) for texts in zip(*pairs, strict=True))
+        return [float(cosine) for cosine in np.einsum("ij,ij->i", left, right)]
+
+    def _vectors(self, texts: Sequence[str]) -> Floats:
+        missing = [text for text in dict.fromkeys(texts) if text not in self._encoded]
+        for text, encoded in zip(missing, self._encoder.encode_all(missing, 96), strict=True):
+            self._encoded[text] = encoded.sentence
+        return np.array([self._encoded[text] for text in texts], np.float32)

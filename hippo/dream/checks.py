@@ -1,30 +1,33 @@
 """The checks that code makes of a proposal, before any reviewer sees it."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.dream.asking.replies import Citation, FileCitation, Proposal
-from hippo.dream.checking import wording
-from hippo.dream.checking.citations import QuotedCode, quoted_code, quoted_turn
-from hippo.dream.checking.edits import Edit
-from hippo.dream.evidence.gather import Gatherer
-from hippo.dream.evidence.snippets import Snippet
-from hippo.dream.evidence.turns import Excerpt, Turns
+from hippo.dream import wording
+from hippo.dream.edits import Edit
+from hippo.dream.evidence.code_search import CodeSearch
+from hippo.dream.evidence.snippets import Snippet, around, hunk_about, listing
+from hippo.dream.gather import Gatherer
+from hippo.dream.proposals import Proposal
 from hippo.review.changes import Refusal
+from hippo.review.evidence import Excerpt, FileCitation, ProjectTurns, TurnCitation, find_quote, quoted_turn
+from hippo.review.items import CORRECTION, REMOVAL, REWRITE
 from hippo.text.names import identifiers, mentions, names
+from hippo.text.phrases import loosely
 from hippo.text.values import numbers, readings
 from hippo.text.words import one_line
 
 MAX_CITATIONS = 12
-CORRECTION, RENAME, REMOVAL, REWRITE = "correction", "rename", "removal", "rewrite"
 _COUNT = re.compile(r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b")
 _LINE_NUMBER = re.compile(r"(?i)\w:L?\d+\b|\blines? ~?\d")
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedEdit:
     edit: Edit
     kind: str  # a removal or a rewrite is a person's to make
     turns: list[Excerpt]  # where each quote stands in its turn
@@ -32,14 +35,19 @@ class Checked:
     gone: list[Snippet]  # what shows that names which the edit takes out are gone
 
 
-def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> Checked:
+class QuotedCode(NamedTuple):
+    snippet: Snippet  # the quote in its context
+    whole: str = ""  # the text that a new name may come from; none for history, which shows only what is gone
+
+
+def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> CheckedEdit:
     """Raises a Refusal that says which check failed."""
     gone = gatherer.code.by_name.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
     if not proposal.evidence and not (gone and edit.only_removes):
         raise Refusal("it cites no evidence")
     if len(proposal.evidence) > MAX_CITATIONS:
         raise Refusal(f"it cites more than {MAX_CITATIONS} quotes")
-    turns = [quoted_turn(each, gatherer.turns, citable) for each in proposal.evidence if isinstance(each, Citation)]
+    turns = [quoted_turn(each, gatherer.turns, citable) for each in proposal.evidence if isinstance(each, TurnCitation)]
     code = [quoted_code(each, gatherer.code) for each in proposal.evidence if isinstance(each, FileCitation)]
     current = [quoted for quoted in code if quoted.whole]
     said = _trusted(turns, gatherer.turns, alone=not current)
@@ -63,10 +71,10 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
     kind = CORRECTION
     if larger or edit.only_removes:
         kind = REMOVAL if edit.only_removes else REWRITE
-    return Checked(edit, kind, turns, [quoted.snippet for quoted in code], gone)
+    return CheckedEdit(edit, kind, turns, [quoted.snippet for quoted in code], gone)
 
 
-def _trusted(cited: list[Excerpt], turns: Turns, *, alone: bool) -> str:
+def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
     """The text that values may come from. A fetched page counts only beside the user's answer to it."""
     sources = {excerpt.turn.id: excerpt.turn for excerpt in cited}.values()
     own = [turn for turn in sources if not turns.is_fetched(turn)]
@@ -127,3 +135,43 @@ def _is_term_of_note(word: str, edit: Edit) -> bool:
     if not (word.isalpha() and word.upper() in edit.added and mentions(edit.before.text.casefold(), word)):
         return False
     return identifiers(edit.old_claim) <= identifiers(edit.new_claim)
+
+
+MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
+
+
+def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
+    path = posixpath.normpath(citation.file)
+    name = one_line(path, 200)
+    if code is None:
+        raise Refusal(f"the cited file {name!r} is not tracked, as this is no checkout")
+    if path in code.names.mentions:
+        raise Refusal(f"the cited file {name!r} is one of the notes, which are no evidence for each other")
+    checkout, folder = code.names.checkout, "" if path == "." else path
+    if folder in checkout.children:
+        whole = f"{path} " + " ".join(f"{child} {posixpath.join(folder, child)}" for child in checkout.children[folder])
+        if all(f" {word.strip('/,')}" in whole for word in citation.quote.split() or ["\0"]):
+            return QuotedCode(listing(checkout, folder), whole)
+        raise Refusal(f"the quote is not in the folder {name}")
+    text = code.index.text(path)
+    if text is not None and citation.quote.strip() and f"/{path}".endswith(f"/{citation.quote.strip()}"):
+        return QuotedCode(around(path, text, 1, 1, MARGIN), f"{path}\n{text}")
+    quote = re.sub(r"(?m)^[-+](?![-+])", "", citation.quote)  # it may have been copied from a hunk
+    for words in (citation.quote, quote):
+        if text is not None and (span := find_quote(words, text, name)):
+            first, last = (text.count("\n", 0, offset) + 1 for offset in span)
+            return QuotedCode(around(path, text, first, last, MARGIN), f"{path}\n{text}")
+    if snippet := _in_history(path, quote, code):
+        return QuotedCode(snippet)
+    if text is None:
+        raise Refusal(f"the cited file {name!r} is not a text file that this checkout tracks")
+    raise Refusal(f"the quote is not in the file {name}")
+
+
+def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
+    """A hunk of the kinds that a prompt shows."""
+    words = loosely(quote)
+    for hunk in code.hunks_of(path):
+        if words and words in loosely("\n".join(hunk.removed + hunk.added)):
+            return hunk_about(quote.strip().partition("\n")[0], hunk, code.index.redact)
+    return None

@@ -5,12 +5,12 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from hippo.dream.evidence.turns import RETRACTION, in_time
+from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.remarks import Remark, Remarks
-from hippo.learn.written import Written
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.models.local import Models
+from hippo.review.evidence import RETRACTION, in_time
 from hippo.text.bm25 import BM25
 from hippo.text.own_words import GAP, shortened
 from hippo.text.phrases import loosely
@@ -36,8 +36,8 @@ _CHANGE_OF_MIND = re.compile(
 )
 
 
-class Reviewer:
-    def __init__(self, remarks: Remarks, written: Written, pack: Pack, models: Models) -> None:
+class ReviewPrompts:
+    def __init__(self, remarks: Remarks, written: ExistingNotes, pack: Pack, models: Models) -> None:
         self._remarks = remarks
         self._written = written
         self._pack = pack

@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 from hippo.notes.claims import claim_spans
 from hippo.notes.note_files import NoteFile
-from hippo.review.changes import Change, Refusal, Splice
+from hippo.review.changes import NoteChange, Refusal, Splice
 from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span, blocks
 from hippo.text.phrases import loosely
@@ -77,14 +77,14 @@ class Edit:
         return marks
 
     @property
-    def change(self) -> Change:
-        return Change(self.before, (Splice(self.start, self.end, self.added),))
+    def change(self) -> NoteChange:
+        return NoteChange(self.before, (Splice(self.start, self.end, self.added),))
 
     @property
-    def as_quoted(self) -> Change:
+    def as_quoted(self) -> NoteChange:
         """The same change with the words around it that tell its place, for an item that waits."""
         start, end = self.quoted
-        return Change(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
+        return NoteChange(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
 
 
 def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *, anywhere: bool = False) -> Edit:
@@ -104,7 +104,7 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
         raise Refusal("`new` changes nothing")
     if _UNSEEN.search(added):
         raise Refusal("`new` holds control characters")
-    after = Change(note, (Splice(start, end, added),)).after
+    after = NoteChange(note, (Splice(start, end, added),)).after
     was, now = (blocks(each.text, each.body_start) for each in (note, after))
     covered = [block for block in was if block.start < quoted[1] and quoted[0] < block.end]
     if not covered:

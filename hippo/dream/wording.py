@@ -2,7 +2,7 @@
 
 import re
 
-from hippo.dream.checking.edits import Edit
+from hippo.dream.edits import Edit
 from hippo.text.spans import sentences
 from hippo.text.values import numbers, readings, stated
 from hippo.text.words import keywords, one_line

@@ -9,19 +9,16 @@ from functools import cached_property
 from hippo.checkout.tracked import open_checkout
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.code_search import CodeSearch
-from hippo.dream.evidence.offers import Offers
-from hippo.dream.evidence.seen import Look, Seen
-from hippo.dream.evidence.snippets import FILE, Snippet
-from hippo.dream.evidence.turn_choice import deciding, in_context
-from hippo.dream.evidence.turn_search import Finder, Match
-from hippo.dream.evidence.turns import Excerpt, Turns
-from hippo.dream.evidence.window import Window
-from hippo.dream.parts import Part, parts_of
-from hippo.dream.state import Start
+from hippo.dream.evidence.snippets import FILE, CodeCandidates, Snippet
+from hippo.dream.sections import DreamSection, sections_of
+from hippo.dream.state import CheckedSections, LastCheck, TurnWindow, WindowStart
+from hippo.dream.turn_excerpts import deciding, in_context
+from hippo.dream.turn_search import TurnMatch, TurnSearch
 from hippo.home import Home
 from hippo.notes.claims import Claim, claims_of
 from hippo.notes.note_files import NoteFile
 from hippo.progress import Progress, no_progress
+from hippo.review.evidence import Excerpt, ProjectTurns
 from hippo.settings import Config, Workspace
 from hippo.stale.find import Names
 
@@ -38,17 +35,17 @@ NEWS = 4  # so many of a part's best snippets are compared with those weighed la
 
 
 @dataclass
-class Case:
+class SectionEvidence:
     """A part with the code that bears on it. Outside git it is one claim, and its part is not shown as such."""
 
-    part: Part
+    part: DreamSection
     claims: list[Claim]
     excerpts: list[Excerpt] = field(default_factory=list)  # the least needed last
     code: list[Snippet] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # names that the code has lost
     asked: list[str] = field(default_factory=list)  # in a second look, the claims that the proposer asked about
     occasion: str = "new turns"
-    look: Look | None = None
+    look: LastCheck | None = None
 
     @property
     def why(self) -> str:
@@ -57,24 +54,30 @@ class Case:
 
 class Gatherer:
     def __init__(
-        self, home: Home, workspace: Workspace, notes: list[NoteFile], turns: Turns, window: Window, seen: Seen
+        self,
+        home: Home,
+        workspace: Workspace,
+        notes: list[NoteFile],
+        turns: ProjectTurns,
+        window: TurnWindow,
+        seen: CheckedSections,
     ) -> None:
         self.notes = {note.path: note for note in notes}
         self.turns = turns
         self.window = window
         self.seen = seen
         self.redact: Callable[[str], str] = home.redactor().redact
-        self.parts: dict[Part, list[Claim]] = {}
+        self.parts: dict[DreamSection, list[Claim]] = {}
         for note in notes:
-            self.parts |= _claims_by_part(note, parts_of(note, home.config.dream_prompt_tokens))
+            self.parts |= _claims_by_part(note, sections_of(note, home.config.dream_prompt_tokens))
         self.claims = [claim for claims in self.parts.values() for claim in claims]
-        self.put_off: list[Part] = []  # more than this run's cap could hold
+        self.put_off: list[DreamSection] = []  # more than this run's cap could hold
         self._home = home
         self._workspace = workspace
 
     @cached_property
-    def finder(self) -> Finder:
-        return Finder(self._home, self.turns, self.claims)
+    def finder(self) -> TurnSearch:
+        return TurnSearch(self._home, self.turns, self.claims)
 
     @cached_property
     def code(self) -> CodeSearch | None:
@@ -84,29 +87,29 @@ class Gatherer:
             return None
         return CodeSearch(Names(checkout, self.notes.values(), all_removals=True), CodeIndex(checkout, self.redact))
 
-    def count_turns(self, start: Start) -> int:
+    def count_turns(self, start: WindowStart) -> int:
         return self.turns.history.select(self.turns.filters(*start)).count()
 
-    def cases(self, notes: Iterable[str], progress: Progress = no_progress) -> list[Case]:
+    def cases(self, notes: Iterable[str], progress: Progress = no_progress) -> list[SectionEvidence]:
         wanted = set(notes)
         parts = [part for part, claims in self.parts.items() if claims and part.note in wanted]
         progress("Reading the checkout", 0, 0)
         return self._by_part(parts, self.code, progress) if self.code else self._by_claim(parts, progress)
 
-    def _by_claim(self, parts: list[Part], progress: Progress) -> list[Case]:
+    def _by_claim(self, parts: list[DreamSection], progress: Progress) -> list[SectionEvidence]:
         """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
         found, strongest = self._matches(parts, progress), defaultdict[str, float](float)
         for claim, matches in found.items():
             strongest[claim.note] = max(strongest[claim.note], round(matches[0].score, 1))
         cases = [
-            Case(part, [claim], in_context(found[claim], self.turns))
+            SectionEvidence(part, [claim], in_context(found[claim], self.turns))
             for part in parts
             for claim in self.parts[part]
             if claim in found
         ]
         return sorted(cases, key=lambda case: (self.window.start_of(case.claims[0]), -strongest[case.part.note]))
 
-    def _by_part(self, parts: list[Part], code: CodeSearch, progress: Progress) -> list[Case]:
+    def _by_part(self, parts: list[DreamSection], code: CodeSearch, progress: Progress) -> list[SectionEvidence]:
         """In the notes' own order, as the code for one section often bears on the next."""
         doubts = {part: code.doubts(part) for part in parts}
         urgent = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
@@ -116,7 +119,7 @@ class Gatherer:
         cases = []
         for part in parts:
             excerpts = [excerpt for claim in self.parts[part] for excerpt in said.get(claim, ())]
-            case = Case(part, self.parts[part], excerpts, doubts=doubts[part])
+            case = SectionEvidence(part, self.parts[part], excerpts, doubts=doubts[part])
             if part in offers:
                 case.occasion = "its code changed" if part.key in self.seen.parts else "new or edited"
             if excerpts or part in offers:
@@ -125,13 +128,13 @@ class Gatherer:
         _share_out(cases, offers, self._home.config)
         for case in cases:
             shown = (snippet for snippet in case.code if snippet.kind == FILE)
-            case.look = Look(code.names.checkout.digest, _keys(shown), _keys(offers[case.part].worth))
+            case.look = LastCheck(code.names.checkout.digest, _keys(shown), _keys(offers[case.part].worth))
         return cases
 
-    def _is_long(self, start: Start) -> bool:
+    def _is_long(self, start: WindowStart) -> bool:
         return self.count_turns(start) > MANY_TURNS
 
-    def _room_for_turns(self, parts: Iterable[Part]) -> float:
+    def _room_for_turns(self, parts: Iterable[DreamSection]) -> float:
         """A small share, and in a short history also what the code does not need."""
         config = self._home.config
         room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
@@ -139,7 +142,9 @@ class Gatherer:
             return room
         return max(room, config.dream_max_tokens * FILLED_SHARE - (1 + USUAL_CODE) * _size(parts))
 
-    def _changed(self, parts: list[Part], code: CodeSearch, progress: Progress) -> dict[Part, Offers]:
+    def _changed(
+        self, parts: list[DreamSection], code: CodeSearch, progress: Progress
+    ) -> dict[DreamSection, CodeCandidates]:
         """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
         room, digest = self._home.config.dream_max_tokens * MOST_SHOWN, code.names.checkout.digest
         changed = {}
@@ -156,12 +161,12 @@ class Gatherer:
                 changed[part] = offers
                 room -= (1 + LEAST_CODE) * _size([part])
             else:
-                self.seen.parts[part.key] = replace(look or Look(""), checkout=digest)
+                self.seen.parts[part.key] = replace(look or LastCheck(""), checkout=digest)
         return changed
 
-    def _matches(self, parts: list[Part], progress: Progress) -> dict[Claim, list[Match]]:
+    def _matches(self, parts: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:
         """The claims that some turn in their window may bear on."""
-        by_start: dict[Start, list[Claim]] = defaultdict(list)
+        by_start: dict[WindowStart, list[Claim]] = defaultdict(list)
         for part in parts:
             for claim in self.parts[part]:
                 by_start[self.window.start_of(claim)].append(claim)
@@ -179,15 +184,15 @@ class Gatherer:
         return found
 
 
-def _claims_by_part(note: NoteFile, parts: list[Part]) -> dict[Part, list[Claim]]:
-    grouped: dict[Part, list[Claim]] = {part: [] for part in parts}
+def _claims_by_part(note: NoteFile, parts: list[DreamSection]) -> dict[DreamSection, list[Claim]]:
+    grouped: dict[DreamSection, list[Claim]] = {part: [] for part in parts}
     for claim in claims_of(note.path, note.title, note.text, note.body_start):
         part = parts[bisect_right(parts, claim.start, key=lambda part: part.start) - 1]
         grouped[part].append(replace(claim, part=part.key))
     return grouped
 
 
-def _share_out(cases: list[Case], offers: dict[Part, Offers], config: Config) -> None:
+def _share_out(cases: list[SectionEvidence], offers: dict[DreamSection, CodeCandidates], config: Config) -> None:
     """The tokens go wherever they are worth most. Neighbours mostly share a prompt, and so pay once for a snippet."""
     size = _size(case.part for case in cases)
     tokens = min(config.dream_max_tokens * SHOWN_SHARE - size, size * USUAL_CODE)
@@ -205,11 +210,11 @@ def _share_out(cases: list[Case], offers: dict[Part, Offers], config: Config) ->
             tokens -= cost
 
 
-def _size(parts: Iterable[Part]) -> int:
+def _size(parts: Iterable[DreamSection]) -> int:
     return sum(part.tokens + SHORT_PART for part in parts)
 
 
-def _differs(look: Look, offers: Offers, index: CodeIndex) -> bool:
+def _differs(look: LastCheck, offers: CodeCandidates, index: CodeIndex) -> bool:
     best = sorted(offers.worth, key=lambda snippet: -max(offers.worth[snippet].values()))[:NEWS]
     return not (index.keys.issuperset(look.shown.split()) and all(snippet.key in look.offered for snippet in best))
 

@@ -1,1 +1,0 @@
-"""The checks that code makes of what a model proposes."""

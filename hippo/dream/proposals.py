@@ -1,0 +1,58 @@
+"""What the proposer and the reviewer reply, read without trusting its shape."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hippo.llm.replies import answers, text_of
+from hippo.review.evidence import FileCitation, TurnCitation, citations_in
+
+MAX_REQUESTS = 12
+
+
+@dataclass(frozen=True)
+class Proposal:
+    note: str = ""
+    old: str = ""
+    new: str = ""
+    evidence: tuple[TurnCitation | FileCitation, ...] = ()
+    reason: str = ""
+    flaw: str = ""  # what is wrong with its shape
+
+    def summary(self) -> dict[str, Any]:
+        evidence = [cited._asdict() for cited in self.evidence]
+        return {"note": self.note, "old": self.old, "new": self.new, "evidence": evidence, "reason": self.reason}
+
+
+class CodeRequest(NamedTuple):
+    """For more code on one claim."""
+
+    note: str
+    claim: str
+    search: str
+
+
+class ProposerReply(NamedTuple):
+    proposals: list[Proposal]
+    requests: list[CodeRequest]
+
+
+def read_proposal(fields: object) -> Proposal:
+    if not isinstance(fields, dict):
+        return Proposal(flaw="it is not a JSON object")
+    missing = [key for key in ("note", "old", "new") if not isinstance(fields.get(key), str)]
+    note, old, new, reason = (text_of(fields, key) for key in ("note", "old", "new", "reason"))
+    flaw = f"`{missing[0]}` is missing, or is not text" if missing else ""
+    return Proposal(note.strip().removeprefix("./"), old, new, citations_in(fields), reason, flaw)
+
+
+def read_reply(reply: str) -> ProposerReply | None:
+    """None where the reply is malformed. A request that is malformed is passed over."""
+    given = [answer for answer in answers(reply, "proposals") if isinstance(answer["proposals"], list)]
+    if not given:
+        return None
+    asked = given[-1].get("look_up")
+    requests = [
+        CodeRequest(*(text_of(fields, key).strip()[:300] for key in CodeRequest._fields))
+        for fields in (asked[:MAX_REQUESTS] if isinstance(asked, list) else ())
+    ]
+    return ProposerReply([read_proposal(fields) for fields in given[-1]["proposals"]], list(filter(all, requests)))

@@ -1,0 +1,147 @@
+"""The evidence for a change or a lesson: the turns that a model may cite, and the check that it quotes them truly."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hippo.agents.turn import Turn
+from hippo.history import Filters, History, open_history
+from hippo.home import Home
+from hippo.llm.replies import text_of
+from hippo.progress import Progress
+from hippo.review.changes import Refusal
+from hippo.text.phrases import loosely
+from hippo.text.words import one_line
+
+SHORT_QUOTE = 7  # characters; a longer one shows something even with one short word, as a line of code may have
+_WEB_TOOL = re.compile(r"web|fetch|brows|scrape|crawl|playwright|puppeteer|read_?(url|page)|(?<![a-z])url", re.I)
+_WEB_COMMAND = re.compile(
+    r"\b(?:curl|wget|lynx|w3m|xh)\s[^|;&]{0,500}?https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"
+)
+RETRACTION = re.compile(
+    r"\b(revert\w*|undo\w*|undid|roll\w* (\w+ ){0,2}back|back (to|out|at)|(put|change|set|go)\w* (\w+ ){0,2}back"
+    r"|scratch that|never ?mind|second thought|changed my mind|after all|leave it|restored?|my mistake|i was wrong)\b",
+    re.IGNORECASE,
+)
+
+
+def ingest(home: Home, progress: Progress, *, encode: bool) -> None:
+    """Archive the latest turns, so that they can be cited. With `encode`, they get their vectors too.
+
+    Call it before taking the workspace's lock: `hippo forget` may wait for that one while it holds the archive's.
+    """
+    with open_history(home, fresh=False) as history:
+        history.ingest(progress=progress)
+        if encode:
+            history.encode(progress=progress)
+
+
+class Excerpt(NamedTuple):
+    turn: Turn
+    start: int
+    end: int
+
+    def __hash__(self) -> int:
+        return hash((self.turn.id, self.start, self.end))
+
+    @property
+    def address(self) -> str:
+        return self.turn.address
+
+    @property
+    def text(self) -> str:
+        return self.turn.text[self.start : self.end]
+
+
+def in_time(turn: Turn) -> tuple[int, str, float]:
+    """An order that does not depend on the order of archiving."""
+    return turn.time, turn.session, turn.position
+
+
+@dataclass
+class ProjectTurns:
+    """The turns that may be evidence: this project's, but never hippo's own, nor those of an excluded folder."""
+
+    history: History
+    project: str
+    until: int | None = None
+
+    def __post_init__(self) -> None:
+        self.between = self.history.select(self.filters()).between
+
+    def filters(self, after_id: int | None = None, since: int | None = None) -> Filters:
+        return Filters(project=self.project, after_id=after_id, since=since, until=self.until)
+
+    def at(self, address: str) -> Turn | None:
+        session, _, ordinal = address.rpartition(":")
+        if not re.fullmatch(r"[0-9]{1,15}", ordinal):
+            return None
+        turn = self.history.turn(session, int(ordinal))
+        return next(iter(self.between(session, turn.position, turn.position)), None) if turn else None
+
+    def is_fetched(self, turn: Turn) -> bool:
+        """Whether this is a web page or the request for one, which say nothing about the project."""
+        if turn.tool and _WEB_TOOL.search(re.sub(r"(?i)webhook", "", turn.tool)):
+            return True
+        if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # a service's answer is no page
+            return False
+        calls = self.between(turn.session, turn.position - 30, turn.position - 1, role="tool_call")
+        return any(call.call_id == turn.call_id and _WEB_COMMAND.search(call.text[:5000]) for call in calls)
+
+
+class TurnCitation(NamedTuple):
+    turn: str
+    quote: str
+
+    @property
+    def source(self) -> str:
+        return self.turn
+
+
+class FileCitation(NamedTuple):
+    file: str
+    quote: str
+
+    @property
+    def source(self) -> str:
+        return self.file
+
+
+def citations_in(fields: dict[str, Any]) -> tuple[TurnCitation | FileCitation, ...]:
+    listed = fields.get("evidence")
+    if isinstance(listed, dict):
+        listed = [listed]
+    return tuple(dict.fromkeys(map(_citation, listed))) if isinstance(listed, list) else ()
+
+
+def _citation(fields: object) -> TurnCitation | FileCitation:
+    if file := text_of(fields, "file").strip(" `").removeprefix("File "):
+        return FileCitation(file, text_of(fields, "quote"))
+    return TurnCitation(text_of(fields, "turn").strip(" []`").removeprefix("Turn "), text_of(fields, "quote"))
+
+
+def quoted_turn(citation: TurnCitation, turns: ProjectTurns, citable: Callable[[Turn], bool]) -> Excerpt:
+    address = one_line(citation.turn, 80)
+    turn = turns.at(citation.turn)
+    if turn is None or not citable(turn):
+        raise Refusal(f"the cited turn {address!r} does not exist among this run's turns")
+    span = find_quote(citation.quote, turn.text, address)
+    if span is None:
+        raise Refusal(f"the quote is not in the turn {address}")
+    return Excerpt(turn, *span)
+
+
+def find_quote(quote: str, text: str, source: str) -> tuple[int, int] | None:
+    """Where a quote stands, with what a model changes when it copies forgiven."""
+    words = loosely(quote).strip(". …")
+    if not re.search(r"\d|\w.{4,}\w|[^\x00-\x7f]{2}", words) and not (
+        len(quote) >= SHORT_QUOTE and re.search(r"\w{3}", words)
+    ):
+        raise Refusal(f"the quote from {source} is too short to show anything")
+    if (at := text.find(quote)) >= 0:
+        return at, at + len(quote)
+    if words not in loosely(text):
+        return None
+    found = re.search(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", words)[:60])), text, re.IGNORECASE)
+    return found.span() if found else (0, 0)

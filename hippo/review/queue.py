@@ -1,0 +1,134 @@
+"""Showing, accepting and rejecting what waits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hippo.errors import HippoError
+from hippo.home import Home
+from hippo.redact.quotes import redact_quotes
+from hippo.review.changes import NoteChange, Refusal
+from hippo.review.corrections import draft_rename, draft_replacement
+from hippo.review.items import (
+    CORRECTION,
+    LESSON,
+    REJECTED_FILE,
+    REMOVAL,
+    RENAME,
+    REWRITE,
+    Choice,
+    Draft,
+    Item,
+    pending_items,
+)
+from hippo.review.lessons import draft_lesson
+from hippo.review.receipts import APPLIED, REVERTED, Receipt, Receipts
+from hippo.review.records import VERSION, save_record
+from hippo.settings import Workspace
+from hippo.state import read_state
+
+WAITS = "already waits in `hippo review`"
+AS_PROPOSED = Choice()
+# For each kind of item, what works out its changes. It raises HippoError if the item no longer fits the notes.
+KINDS: dict[str, Callable[[Home, Workspace, Item, Choice], Draft]] = {
+    CORRECTION: draft_replacement,
+    RENAME: draft_rename,
+    REMOVAL: draft_replacement,
+    REWRITE: draft_replacement,
+    LESSON: draft_lesson,
+}
+
+
+@dataclass
+class _Rejected:
+    marks: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Preview:
+    item: Item
+    diff: str = ""
+    wording: str = ""
+    problem: str = ""  # why it cannot be accepted now
+
+    def summary(self) -> dict[str, Any]:
+        shown = {key: getattr(self.item, key) for key in ("id", "kind", "time", "text", "evidence", "reason")}
+        return {**shown, "diff": self.diff, "problem": self.problem or None}
+
+
+class ReviewQueue:
+    """Whoever calls `known`, `accept` or a writing method of the queue holds `sole_writer`."""
+
+    def __init__(self, home: Home, workspace: Workspace) -> None:
+        self._home = home
+        self._workspace = workspace
+        self.receipts = Receipts(home, workspace)
+
+    def pending(self) -> list[Item]:
+        return pending_items(self._home, self._workspace)
+
+    def named(self, names: list[str]) -> list[Item]:
+        """Each by its id, or the start of it."""
+        pending, items = self.pending(), {}
+        for name in names:
+            found = [item for item in pending if name and item.id.startswith(name.lower())]
+            if len(found) != 1:
+                what = f"{len(found)} items start" if found else "nothing that waits starts"
+                raise HippoError(f"{what} with {name!r}; `hippo review --list` lists what waits")
+            items[found[0].id] = found[0]
+        return list(items.values())
+
+    def add(self, item: Item) -> None:
+        save_record(self._workspace, "review", f"{item.id}.json", item)
+
+    def remove(self, item: Item) -> None:
+        self._workspace.private("review", f"{item.id}.json").unlink(missing_ok=True)
+
+    def reject(self, item: Item) -> None:
+        save_record(self._workspace, "review", REJECTED_FILE, _Rejected(sorted(self.rejected().union(item.marks))))
+        self.remove(item)
+
+    def rejected(self) -> set[str]:
+        saved = read_state(self._workspace.private("review", REJECTED_FILE), _Rejected, VERSION)
+        return set(saved.marks if saved else ())
+
+    def known(self) -> dict[str, str]:
+        """The marks of all that must not be proposed again, each with the reason."""
+        reverted = [receipt for receipt in self.receipts.settle() if receipt.status == REVERTED]
+        return {
+            **{mark: WAITS for item in self.pending() for mark in item.marks},
+            **{mark: "was made before, and reverted" for receipt in reverted for mark in receipt.marks},
+            **dict.fromkeys(self.rejected(), "was rejected in `hippo review`"),
+        }
+
+    def preview(self, item: Item) -> Preview:
+        """An item as it may be shown: what it quotes is redacted by today's rules."""
+        redact = self._home.redactor().redact
+        shown = replace(item, evidence=redact_quotes(item.evidence, redact), reason=redact(item.reason))
+        try:
+            draft = self.draft(item)
+            return Preview(shown, "\n".join(change.diff for change in draft.changes), draft.new)
+        except HippoError as error:
+            return Preview(shown, problem=str(error))
+
+    def draft(self, item: Item, choice: Choice = AS_PROPOSED) -> Draft:
+        if item.kind not in KINDS:
+            raise Refusal(f"its kind, {item.kind!r}, is from a newer hippo")
+        if item.kind != LESSON and (choice.to or choice.scope):
+            raise Refusal(f"--to and --scope are for lessons, and it is a {item.kind}")
+        return KINDS[item.kind](self._home, self._workspace, item, choice)
+
+    def accept(self, item: Item, now: int, choice: Choice = AS_PROPOSED) -> tuple[Receipt, list[NoteChange]]:
+        """Make an item's changes, and take it off the queue. Returns the receipt, and the changes that were made."""
+        source = f"review of {item.id}"
+        # A kill may have come between the receipt and the item's removal.
+        for receipt in self.receipts.settle():
+            if receipt.status == APPLIED and receipt.report == source:
+                self.remove(item)
+                return receipt, []
+        changes, old, new = self.draft(item, choice)
+        receipt = self.receipts.write(
+            changes, old=old, new=new, evidence=item.evidence, marks=item.marks, now=now, report=source
+        )
+        self.remove(item)
+        return receipt, changes
