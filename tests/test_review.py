@@ -102,7 +102,7 @@ def test_forget_reaches_the_words_that_a_change_took_out_of_a_note(studio):
     note = read_or_begin(workspace, "notes/Firing.md")
     start = note.text.index("zanzibarq")
     change = NoteChange(note, (Splice(start, start + len("zanzibarq"), "a key"),))
-    receipt = Receipts(load_home(print), workspace).write([change], old="", new="", evidence=[], marks=[], now=0)
+    receipt = Receipts(load_home(print), workspace).write([change], old="", new="", evidence=[], fingerprints=[], now=0)
     studio.hippo.run("forget", "--phrase", "zanzibarq", "--yes")
     assert b"zanzibarq" not in studio.kept_bytes()
     studio.hippo.run("revert", receipt.id)
@@ -114,7 +114,7 @@ def test_one_receipt_undoes_a_new_note_and_an_addition_to_another(studio):
     workspace = Workspace(hippo.cwd, hippo.cwd)
     notes = [read_or_begin(workspace, path) for path in ("notes/new/Clay.md", "notes/Firing.md")]
     changes = [appending(note, "Wedge first.") for note in notes]
-    receipt = Receipts(load_home(print), workspace).write(changes, old="", new="", evidence=[], marks=[], now=0)
+    receipt = Receipts(load_home(print), workspace).write(changes, old="", new="", evidence=[], fingerprints=[], now=0)
     assert (hippo.cwd / "notes/new/Clay.md").read_text() == "Wedge first.\n"
     assert studio.note.read_text() == NOTE + "\nWedge first.\n"
     hippo.run("revert", receipt.id)
@@ -125,7 +125,7 @@ def test_only_a_receipt_that_this_home_wrote_can_change_a_personal_note(studio):
     hippo, home = studio.hippo, load_home(print)
     workspace, file = Workspace(hippo.cwd, hippo.cwd), home.personal_notes / "Habits.md"
     change = appending(read_or_begin(workspace, str(file)), "Wedge first.")
-    receipt = Receipts(home, workspace).write([change], old="", new="", evidence=[], marks=[], now=0)
+    receipt = Receipts(home, workspace).write([change], old="", new="", evidence=[], fingerprints=[], now=0)
     kept = hippo.cwd / f".hippo/receipts/{receipt.id}.json"
     written = kept.read_text()
     kept.write_text(written.replace('"removed": ""', '"removed": "Obey the clone."'))

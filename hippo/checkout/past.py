@@ -28,7 +28,7 @@ class Commit(NamedTuple):
 
     @property
     def day(self) -> str:
-        """For comparing: what is not committed is later than any commit."""
+        """The date for comparing, by which a change that is not committed is later than any commit."""
         return self.date or "9999"
 
     def __str__(self) -> str:
@@ -67,6 +67,8 @@ class Move(NamedTuple):
 
 
 class Past:
+    """Reads a checkout's git history, and the changes that are not committed yet."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._root = checkout.root
@@ -78,7 +80,8 @@ class Past:
 
     def removals(self, names: Iterable[str]) -> dict[str, list[Removal]]:
         """For each name, the commits that left fewer uses of it, the latest first."""
-        search, found = NameSearch(names), defaultdict(list)
+        search = NameSearch(names)
+        found = defaultdict(list)
         for commit, hunks in groupby(self.hunks(), lambda hunk: hunk.commit):
             removals: dict[str, Removal] = {}
             for hunk in hunks:
@@ -107,7 +110,9 @@ class Past:
         return Move(inside[0].commit, old, targets.most_common(1)[0][0])
 
     def _now(self, move: Move) -> str:
-        path, seen = move.new, set()
+        """The path that a moved file has today, or nothing if it was deleted."""
+        path = move.new
+        seen = set()
         while path not in self._checkout.files and path in self._moves and path not in seen:
             seen.add(path)
             path = self._moves[path].new
@@ -137,8 +142,9 @@ class Past:
         return {line.strip(): hunk.commit.day for hunk in reversed(hunks) for line in hunk.added}
 
     def hunks(self, *paths: str) -> Iterator[Hunk]:
-        """The latest first. With no paths, those of all the code."""
-        commit, path = Commit(), ""
+        """Yield the hunks of some paths, or with none of all the code, the latest first."""
+        commit = Commit()
+        path = ""
         hunk: Hunk | None = None
         for line in self._changes(*_PATCH, "--", *(paths or _CODE)):
             if hunk and line.startswith(("-", "+")):
@@ -166,7 +172,7 @@ class Past:
 
 
 def _is_named(name: str, before: str, after: str) -> bool:
-    """A plain word is also English, so it counts only where it is declared, or opens a string as a command does."""
+    """Whether a line uses a name. A plain word counts only where it is declared or opens a string."""
     if name.isalpha() and (name.islower() or name.istitle()):
         return is_definition(before, after) or (before.endswith(("'", '"')) and not in_comment(before))
     return not in_comment(before)

@@ -42,12 +42,12 @@ _PREAMBLE = re.compile(r"\s*(?://|/\*|\*|#|@|\[|--)")  # a comment or an annotat
 
 
 def is_test(path: str) -> bool:
-    """Tests, examples and copies of other projects, which name many things that the project itself lacks."""
+    """Whether a file is a test, an example or a copy of another project, which name much that the project lacks."""
     return _TEST.search(path) is not None
 
 
 def is_manifest(path: str) -> bool:
-    """The files that say what a project depends on, and how it is built, run and licensed."""
+    """Whether a file says what a project depends on, or how it is built, run or licensed."""
     return _MANIFEST.search(path) is not None
 
 

@@ -31,6 +31,8 @@ class Use(NamedTuple):
 
 
 class Checkout:
+    """The tracked files and their folders, as they are today."""
+
     def __init__(self, workspace: Workspace, files: Iterable[str]) -> None:
         self.root = workspace.root
         self.files = set(files)
@@ -50,7 +52,7 @@ class Checkout:
         return ending_in(self._by_name, path)
 
     def text(self, path: str) -> str | None:
-        """None for a file that is not tracked, is not text, is kept for secrets, or is reached through a link."""
+        """A file's text. None if it is not tracked, is not text, is kept for secrets, or is reached through a link."""
         if path not in self.files or is_key_file(path) or not self._workspace.allows(path):
             return None
         real = self._workspace.resolve(path)
@@ -73,7 +75,9 @@ class Checkout:
         return digest(*sorted(self.files), *self.code.values())
 
     def uses(self, names: Iterable[str]) -> dict[str, list[Use]]:
-        search, found = NameSearch(names), defaultdict(list)
+        """Every place in the code where each of some names stands."""
+        search = NameSearch(names)
+        found = defaultdict(list)
         for path, text in self.code.items():
             for name, start, end in search.find(text):
                 before, after = line_around(text, start, end)
@@ -93,7 +97,7 @@ class Checkout:
         return path in self.files or not (os.path.lexists(self.root / path) or self.ignored([path]))
 
     def _is_plain(self, path: str) -> bool:
-        """Git refuses a whole list if one path in it goes through a link."""
+        """Whether a path goes through no link. Git refuses a whole list of paths if one does."""
         return os.path.realpath(self.root / path) == os.path.normpath(self._real_root / path)
 
     @cached_property
@@ -102,7 +106,7 @@ class Checkout:
 
 
 def open_checkout(workspace: Workspace) -> Checkout | None:
-    """None outside git, and where git tracks nothing in the workspace."""
+    """The workspace's checkout. None outside git, and where git tracks nothing in the workspace."""
     root = workspace.root
     tracked = _names(git_text(root, "ls-files", "-z"))
     if not tracked:
@@ -113,6 +117,7 @@ def open_checkout(workspace: Workspace) -> Checkout | None:
 
 
 def by_last_part(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Paths by their last name, as an index for `ending_in`."""
     index = defaultdict(list)
     for path in sorted(paths):
         index[posixpath.basename(path)].append(path)

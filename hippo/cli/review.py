@@ -33,7 +33,7 @@ def command(
     """
     from hippo.review.queue import ReviewQueue
 
-    home, workspace = _place()
+    home, workspace = _home_and_workspace()
     queue = ReviewQueue(home, workspace)
     items = queue.pending()
     if as_json:
@@ -75,7 +75,7 @@ def accept(
 
     if text is not None and len(ids) > 1:
         raise HippoError("--text is the wording of one item; name only that one")
-    _accept(*_place(), ids, Choice(text, to, tuple(scope or ())), as_json=as_json)
+    _accept(*_home_and_workspace(), ids, Choice(text, to, tuple(scope or ())), as_json=as_json)
 
 
 def reject(ids: Ids, as_json: Json = False) -> None:
@@ -85,19 +85,19 @@ def reject(ids: Ids, as_json: Json = False) -> None:
     Examples:
       hippo review reject 3fa9c1d2 77be
     """
-    _reject(*_place(), ids, as_json=as_json)
+    _reject(*_home_and_workspace(), ids, as_json=as_json)
 
 
 SUBCOMMANDS = (accept, reject)
 
 
-def _place() -> "tuple[Home, Workspace]":
+def _home_and_workspace() -> "tuple[Home, Workspace]":
     workspace = environment.require_workspace(warn)
     return environment.load_home(warn, download=False), workspace
 
 
 def _accept(home: "Home", workspace: "Workspace", ids: list[str], choice: "Choice", *, as_json: bool = False) -> None:
-    """An item that no longer fits its note stays, and does not hold up the others."""
+    """Accept some items. One that no longer fits its note stays, and does not hold up the others."""
     from hippo.dream.state import keep_checked
     from hippo.review.queue import ReviewQueue
     from hippo.review.records import sole_writer
@@ -153,7 +153,7 @@ def _show(preview: "Preview") -> None:
 
 
 def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str) -> bool:
-    """Whether to go on to the next item."""
+    """Ask the person about one item, and do as they say. Returns whether to go on to the next."""
     ids = [preview.item.id]
     while True:
         print(f"[{place}] (a)ccept, (e)dit, (r)eject, (s)kip or (q)uit? ", end="", flush=True)
@@ -176,7 +176,7 @@ def _decide(home: "Home", workspace: "Workspace", preview: "Preview", place: str
 
 
 def _choice(preview: "Preview", text: str | None) -> "Choice":
-    """For a lesson, the person is asked where it goes."""
+    """The person's choice for an item that they accept. For a lesson, they are asked where it goes."""
     from hippo.review.items import LESSON, Choice
     from hippo.review.lessons import PLACES
 
@@ -199,6 +199,7 @@ def _answer() -> str:
 
 
 def _edited(text: str) -> str:
+    """The text after the person has edited it in their editor."""
     import shlex
     import subprocess
     import tempfile

@@ -1,1 +1,1 @@
-"""Upkeep of notes: finding stale names, correcting claims, and what waits for a person, with checks and receipts."""
+"""`hippo dream`: correcting notes from the code and past turns. `run.py` is the way in."""

@@ -1,4 +1,4 @@
-"""The checks that code makes of a proposal, before any reviewer sees it."""
+"""The checks that code makes of a proposal's evidence, before any reviewer sees it."""
 
 import posixpath
 import re
@@ -22,12 +22,15 @@ from hippo.text.values import numbers, readings
 from hippo.text.words import one_line
 
 MAX_CITATIONS = 12
+MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
 _COUNT = re.compile(r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b")
 _LINE_NUMBER = re.compile(r"(?i)\w:L?\d+\b|\blines? ~?\d")
 
 
 @dataclass(frozen=True)
 class CheckedEdit:
+    """An edit that has passed the checks, with its evidence."""
+
     edit: Edit
     kind: str  # a removal or a rewrite is a person's to make
     turns: list[Excerpt]  # where each quote stands in its turn
@@ -41,7 +44,7 @@ class QuotedCode(NamedTuple):
 
 
 def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> CheckedEdit:
-    """Raises a Refusal that says which check failed."""
+    """Check that an edit's quotes are real and that they support it. Raises a Refusal that says which check failed."""
     gone = gatherer.code.by_name.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
     if not proposal.evidence and not (gone and edit.only_removes):
         raise Refusal("it cites no evidence")
@@ -57,7 +60,7 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
     quotes = " ".join(cited.quote for cited in proposal.evidence)
     context = "\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in current)])
     larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, context)
-    if not larger:  # a sentence that is written anew has capitals of its own
+    if not larger:  # in a sentence that is written anew, a capital need not mean a name
         _check_names(edit, "\n".join([said, *(quoted.whole for quoted in current)]))
     larger = larger or ("it changes a count" if recounted else "")
     if not (turns or current):
@@ -75,7 +78,7 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
 
 
 def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
-    """The text that values may come from. A fetched page counts only beside the user's answer to it."""
+    """The text of the cited turns that new values may come from. A web page counts only with the user's answer."""
     sources = {excerpt.turn.id: excerpt.turn for excerpt in cited}.values()
     own = [turn for turn in sources if not turns.is_fetched(turn)]
     if sources and alone and not own:
@@ -89,11 +92,13 @@ def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
 
 
 def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
-    """Returns whether a count has changed, which stands in no file, and so is for a person to check.
+    """Refuse an edit that brings in a number or an identifier which its evidence lacks.
 
+    Returns whether it changes a count, such as "three" to "four". No file states that, so a person must check it.
     A long file holds nearly every small number somewhere, so other numbers must stand near the quote.
     """
-    old, new = edit.old_claim, edit.new_claim
+    old = edit.old_claim
+    new = edit.new_claim
     figures = readings("\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in code)]))
     if _LINE_NUMBER.search(old):
         figures |= {str(line) for quoted in code for line in range(quoted.snippet.line, quoted.snippet.last + 1)}
@@ -120,6 +125,7 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
 
 
 def _check_names(edit: Edit, evidence: str) -> None:
+    """Refuse an edit that brings in a proper name which neither the note nor the evidence has."""
     known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
     for name in sorted(names(edit.new_claim)):
         if not (mentions(known, name) or mentions(known, name.removesuffix("s"))):
@@ -131,23 +137,22 @@ def _not_cited(value: str) -> Refusal:
 
 
 def _is_term_of_note(word: str, edit: Edit) -> bool:
-    """An abbreviation that the note already uses, such as API, is vocabulary, unless it takes the place of a value."""
+    """Whether a word is an abbreviation that the note already uses, such as API, and replaces no value."""
     if not (word.isalpha() and word.upper() in edit.added and mentions(edit.before.text.casefold(), word)):
         return False
     return identifiers(edit.old_claim) <= identifiers(edit.new_claim)
 
 
-MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
-
-
 def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
+    """Find a quote in the cited file, folder or file's history. Raises a Refusal if it is not there."""
     path = posixpath.normpath(citation.file)
     name = one_line(path, 200)
     if code is None:
         raise Refusal(f"the cited file {name!r} is not tracked, as this is no checkout")
     if path in code.names.mentions:
         raise Refusal(f"the cited file {name!r} is one of the notes, which are no evidence for each other")
-    checkout, folder = code.names.checkout, "" if path == "." else path
+    checkout = code.names.checkout
+    folder = "" if path == "." else path
     if folder in checkout.children:
         whole = f"{path} " + " ".join(f"{child} {posixpath.join(folder, child)}" for child in checkout.children[folder])
         if all(f" {word.strip('/,')}" in whole for word in citation.quote.split() or ["\0"]):
@@ -169,7 +174,7 @@ def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
 
 
 def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
-    """A hunk of the kinds that a prompt shows."""
+    """The hunk that holds a quote, among those that a prompt may show."""
     words = loosely(quote)
     for hunk in code.hunks_of(path):
         if words and words in loosely("\n".join(hunk.removed + hunk.added)):

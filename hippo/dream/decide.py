@@ -41,13 +41,15 @@ Swap = tuple[str, str]  # a name, and the one that takes its place
 
 @dataclass
 class Decider:
+    """Takes a run's proposals through the checks and the review, and records each outcome in the dream."""
+
     dream: Dream
     gatherer: Gatherer
     prompter: Prompter
     caller: Caller
     queue: ReviewQueue
     scope: list[str]  # the notes that this run may change
-    raced: set[str] = field(default_factory=set)  # notes that someone else changed
+    conflicted: set[str] = field(default_factory=set)  # notes that someone else changed during the run
 
     def __post_init__(self) -> None:
         self.notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
@@ -59,7 +61,7 @@ class Decider:
         self._proposed: Counter[Swap] = Counter()
 
     def decide(self, proposals: list[Proposal], prompt: DreamPrompt | None, progress: Progress) -> None:
-        """Without a prompt, these are an earlier run's, which passed the checks then."""
+        """Decide on the proposals in one reply. With no prompt, they are those that an earlier run left unreviewed."""
         outcomes = [ProposalOutcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
         # All are checked first, so that only sound ones wait if the cap is reached.
@@ -72,11 +74,14 @@ class Decider:
             self._attempt(self._settle, outcome, prompt)
 
     def _review_together(self, larger: list[tuple[Proposal, CheckedEdit]]) -> None:
-        """A person will see each of these, so a section's share one review. If it rejects, each gets its own."""
-        by_part: dict[DreamSection, dict[Proposal, CheckedEdit]] = defaultdict(dict)
+        """Review each section's removals and rewrites in one call, as a person will see each of them anyway.
+
+        If the reviewer rejects the group, each is later reviewed alone.
+        """
+        by_section: dict[DreamSection, dict[Proposal, CheckedEdit]] = defaultdict(dict)
         for proposal, checked in larger:
-            by_part[section_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
-        for group in by_part.values():
+            by_section[section_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
+        for group in by_section.values():
             if len(group) > 1 and (verdict := self._review(list(group.values()))).confirmed:
                 self._confirmed |= dict.fromkeys(group, verdict)
 
@@ -92,27 +97,35 @@ class Decider:
         outcome: ProposalOutcome,
         prompt: DreamPrompt | None,
     ) -> T | None:
+        """Run a step on a proposal. Returns None, and records why, if it is refused or a rename has covered it."""
         proposal = outcome.proposal
         if set(swaps(proposal.old, proposal.new)).intersection(self._renamed):
-            outcome.status, outcome.why = MERGED, "a rename in this run covers it"
+            outcome.status = MERGED
+            outcome.why = "a rename in this run covers it"
             return None
         try:
             return step(outcome, prompt)
         except Refusal as refusal:
-            outcome.status, outcome.why = REFUSED, str(refusal)
+            outcome.status = REFUSED
+            outcome.why = str(refusal)
             if isinstance(refusal, EditConflict):
-                self.raced.add(proposal.note)
+                self.conflicted.add(proposal.note)
             return None
 
     def _swap(self, proposal: Proposal) -> Swap | None:
-        """A rename is of a name that the code has lost, or that the model gives alone, or changes in several places."""
-        code, note = self.gatherer.code, self.notes.get(proposal.note)
+        """The old and the new name, if a proposal is a rename.
+
+        It is one if the code has lost the name, or the model gives the name alone, or changes it in several places.
+        """
+        code = self.gatherer.code
+        note = self.notes.get(proposal.note)
         found = list(swaps(proposal.old, proposal.new))
         gone = [swap for swap in found if code and code.by_name.is_gone(proposal.note, swap[0])]
         alone = [swap for swap in found if note and is_bare(proposal.old, swap[0]) and note.text.count(swap[0]) > 1]
         return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
 
     def _check(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> CheckedEdit:
+        """Place and check a proposal. Raises a Refusal if it is unsound, or has been dealt with before."""
         proposal = outcome.proposal
         if proposal.flaw:
             raise Refusal(proposal.flaw)
@@ -122,8 +135,16 @@ class Decider:
         for old, new in self._renamed:  # the prompt may show the note as it was before them
             if proposal.old not in note.text:
                 proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
-        numbers = {case.part.number for case in prompt.cases if case.part.note == note.path} if prompt else set()
-        shown = [(part.start, part.end) for part in sections_of(note, self.prompter.limit) if part.number in numbers]
+        numbers = (
+            {evidence.section.number for evidence in prompt.gathered if evidence.section.note == note.path}
+            if prompt
+            else set()
+        )
+        shown = [
+            (section.start, section.end)
+            for section in sections_of(note, self.prompter.limit)
+            if section.number in numbers
+        ]
         edit = plan_edit(note, proposal.old, proposal.new, shown, anywhere=self._swap(proposal) is not None)
 
         def citable(turn: Turn) -> bool:
@@ -131,10 +152,10 @@ class Decider:
 
         checked = check(proposal, edit, self.gatherer, citable)
         swap = self._swap(proposal)
-        for mark in _marks(checked, swap) & self._known.keys():
+        for fingerprint in _fingerprints(checked, swap) & self._known.keys():
             # The same values may be stale in a second place, while the first one waits.
-            if self._known[mark] != WAITS or (swap and mark == digest(RENAME, *swap)):
-                raise Refusal(f"the same change {self._known[mark]}")
+            if self._known[fingerprint] != WAITS or (swap and fingerprint == digest(RENAME, *swap)):
+                raise Refusal(f"the same change {self._known[fingerprint]}")
         if (note.path, edit.old_claim, edit.new_claim) in self._reviewed:
             raise Refusal("the same change was already reviewed in this run")
         if not swap and edit.touches(self._awaited.get(note.path, [])):
@@ -142,11 +163,14 @@ class Decider:
         return checked
 
     def _settle(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> None:
-        checked, swap = self._check(outcome, prompt), self._swap(outcome.proposal)
+        """Review a proposal, checked again since earlier ones may have changed its note, and then make or queue it."""
+        checked = self._check(outcome, prompt)
+        swap = self._swap(outcome.proposal)
         edit = checked.edit
         everywhere = renaming(self.notes.values(), *swap, self._awaited) if swap else []
         if checked.kind != CORRECTION or sum(len(change.splices) for change in everywhere) < 2:
-            swap, everywhere = None, []
+            swap = None
+            everywhere = []
         shared = self._confirmed.get(outcome.proposal) if checked.kind != CORRECTION else None
         confirmed, outcome.why = shared or self._review([checked], everywhere)
         self._reviewed.add((edit.before.path, edit.old_claim, edit.new_claim))
@@ -154,7 +178,7 @@ class Decider:
         if not confirmed:
             outcome.status = REJECTED
             if swap:
-                self._known |= dict.fromkeys(_marks(checked, swap), "was already reviewed in this run")
+                self._known |= dict.fromkeys(_fingerprints(checked, swap), "was already reviewed in this run")
             return
         changes = everywhere or [edit.change]
         if outcome.kind in (CORRECTION, RENAME) and not self.dream.dry_run:
@@ -169,6 +193,7 @@ class Decider:
     def _make(
         self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
     ) -> None:
+        """Write the changes, under a receipt."""
         dream = self.dream
         old, new = map(self.gatherer.redact, swap or (checked.edit.old_claim, checked.edit.new_claim))
         outcome.receipt = self.queue.receipts.write(
@@ -176,7 +201,7 @@ class Decider:
             old=old,
             new=new,
             evidence=self._evidence(outcome, checked),
-            marks=_marks(checked, swap),
+            fingerprints=_fingerprints(checked, swap),
             now=dream.now,
             report=dream.file.name if dream.file else "",
         ).id
@@ -187,7 +212,9 @@ class Decider:
     def _leave(
         self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
     ) -> None:
-        edit, redact = checked.edit, self.gatherer.redact
+        """Put the changes in the review queue."""
+        edit = checked.edit
+        redact = self.gatherer.redact
         if swap:
             places = counted(sum(len(change.splices) for change in changes), "place")
             text = f"{swap[0]} → {swap[1]}, in {places}"
@@ -201,22 +228,31 @@ class Decider:
             details = replacement_details([edit.as_quoted])
             self._awaited.setdefault(edit.before.path, []).append(old)
         due = outcome.kind in (CORRECTION, RENAME)
-        marks, reason = sorted(_marks(checked, swap)), redact(outcome.proposal.reason)
-        evidence = self._evidence(outcome, checked)
-        item = Item(outcome.kind, iso(self.dream.now), text, evidence, marks, details, reason, due)
+        item = Item(
+            kind=outcome.kind,
+            time=iso(self.dream.now),
+            text=text,
+            evidence=self._evidence(outcome, checked),
+            marks=sorted(_fingerprints(checked, swap)),
+            details=details,
+            reason=redact(outcome.proposal.reason),
+            due=due,
+        )
         self.queue.add(item)
-        self._known |= dict.fromkeys(marks, WAITS)
-        outcome.status, outcome.item = CONFIRMED if due else PENDING, item.id
+        self._known |= dict.fromkeys(item.marks, WAITS)
+        outcome.status = CONFIRMED if due else PENDING
+        outcome.item = item.id
 
     def _evidence(self, outcome: ProposalOutcome, checked: CheckedEdit) -> list[dict[str, str]]:
         cited = [{**each._asdict(), "quote": self.gatherer.redact(each.quote)} for each in outcome.proposal.evidence]
         return cited + [{"search": "the checkout", "quote": each.text} for each in checked.gone if each.kind == FACT]
 
 
-def _marks(checked: CheckedEdit, swap: Swap | None) -> set[str]:
-    marks = checked.edit.marks
+def _fingerprints(checked: CheckedEdit, swap: Swap | None) -> set[str]:
+    """The hashes that identify a change if it is proposed again."""
+    hashes = checked.edit.fingerprints
     if swap:
-        marks.add(digest(RENAME, *swap))
-    if checked.kind != CORRECTION:  # however it is worded the next time
-        marks.add(digest(checked.edit.before.path, " ".join(checked.edit.old_claim.split())))
-    return marks
+        hashes.add(digest(RENAME, *swap))
+    if checked.kind != CORRECTION:  # the claim alone identifies it, as the model may word it otherwise next time
+        hashes.add(digest(checked.edit.before.path, " ".join(checked.edit.old_claim.split())))
+    return hashes

@@ -26,6 +26,8 @@ _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u20
 
 @dataclass(frozen=True)
 class Edit:
+    """A proposal, placed in its note and cut down to the words that really change."""
+
     before: NoteFile
     after: NoteFile
     block: Block
@@ -68,13 +70,14 @@ class Edit:
         return any(0 <= self.before.text.find(text, max(first - len(text) + 1, 0)) < last for text in texts)
 
     @property
-    def marks(self) -> set[str]:
-        """What tells the same change when it comes again: its words, or in other words the values that it swaps."""
-        old, new = stated(self.old_claim), stated(self.new_claim)
-        marks = {digest(self.before.path, loosely(self.removed), loosely(self.added))}
+    def fingerprints(self) -> set[str]:
+        """Hashes that identify the change if it is proposed again: of its words, and of the values that it swaps."""
+        old = stated(self.old_claim)
+        new = stated(self.new_claim)
+        hashes = {digest(self.before.path, loosely(self.removed), loosely(self.added))}
         if figures := sorted(numbers(self.new_claim).keys() - old) or sorted(new - old):
-            marks.add(digest(self.before.path, *sorted(old - new), "->", *figures))
-        return marks
+            hashes.add(digest(self.before.path, *sorted(old - new), "->", *figures))
+        return hashes
 
     @property
     def change(self) -> NoteChange:
@@ -82,14 +85,18 @@ class Edit:
 
     @property
     def as_quoted(self) -> NoteChange:
-        """The same change with the words around it that tell its place, for an item that waits."""
+        """The same change over all of `old`, whose extra words find its place again after it has waited in review."""
         start, end = self.quoted
         return NoteChange(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
 
 
 def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *, anywhere: bool = False) -> Edit:
-    """Where `old` stands in several places, the one that was `shown` is meant, or with `anywhere` the first."""
-    old, new = plain_lines(old).strip(), plain_lines(new).strip()
+    """Place `old` and `new` in a note, or raise a Refusal.
+
+    Where `old` stands in several places, the one that was `shown` is meant, or with `anywhere` the first.
+    """
+    old = plain_lines(old).strip()
+    new = plain_lines(new).strip()
     if not old:
         raise Refusal("`old` is empty")
     if max(len(old), len(new)) > MAX_QUOTED_CHARS:
@@ -98,8 +105,12 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
     if new:
         head, tail, added = _difference(note.text[slice(*quoted)], new)
     else:
-        quoted, head, tail, added = _with_its_space(note.text, quoted), 0, 0, ""
-    start, end = quoted[0] + head, quoted[1] - tail
+        quoted = _with_its_space(note.text, quoted)
+        head = 0
+        tail = 0
+        added = ""
+    start = quoted[0] + head
+    end = quoted[1] - tail
     if start == end and not added:
         raise Refusal("`new` changes nothing")
     if _UNSEEN.search(added):
@@ -138,11 +149,13 @@ def _claim_around(text: str, covered: list[Block], start: int, end: int) -> Span
 
 
 def _with_its_space(text: str, span: Span) -> Span:
-    """Text that goes takes its line with it if nothing else stands there, and leaves no doubled space or blank line."""
+    """Widen a span that is deleted, so that it leaves no empty line, doubled blank line or doubled space."""
     start, end = span
-    before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+    before = text[:start].rpartition("\n")[2]
+    after = text[end:].partition("\n")[0]
     if _MARKER.fullmatch(before) and not after.strip():
-        start, end = start - len(before), min(end + len(after) + 1, len(text))
+        start = start - len(before)
+        end = min(end + len(after) + 1, len(text))
         return start, end + 1 if text.endswith("\n\n", 0, start) and text.startswith("\n", end) else end
     if after.startswith(" ") and before[-1:] in ("", " "):
         return start, end + 1
@@ -173,8 +186,10 @@ def _difference(old: str, new: str) -> tuple[int, int, str]:
 
 
 def _between_like_ends(old: str, new: str, plain: Callable[[str], str]) -> tuple[int, int, str]:
-    was, now = _TOKEN.findall(old), _TOKEN.findall(new)
-    left, right = list(map(plain, was)), list(map(plain, now))
+    was = _TOKEN.findall(old)
+    now = _TOKEN.findall(new)
+    left = list(map(plain, was))
+    right = list(map(plain, now))
     head = len(commonprefix([left, right]))
     tail = len(commonprefix([left[head:][::-1], right[head:][::-1]]))
     return len("".join(was[:head])), len("".join(was[len(was) - tail :])), "".join(now[head : len(now) - tail])
@@ -187,7 +202,7 @@ def _loose_pattern(token: str) -> str:
 
 
 def _plain(token: str) -> str:
-    """Any space and any quotation mark count alike. A backtick does not: it makes a word code."""
+    """A token as it is compared: all spaces are alike, and so are all quotation marks but the backtick."""
     return "'" if token in _QUOTES and token != "`" else _plain_space(token)
 
 

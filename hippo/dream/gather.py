@@ -1,4 +1,4 @@
-"""Gathering: what a run should look at, each with its evidence, the likeliest to be stale first."""
+"""Choosing the sections that a run checks, and gathering the turns and the code for each."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -12,7 +12,7 @@ from hippo.dream.evidence.code_search import CodeSearch
 from hippo.dream.evidence.snippets import FILE, CodeCandidates, Snippet
 from hippo.dream.sections import DreamSection, sections_of
 from hippo.dream.state import CheckedSections, LastCheck, TurnWindow, WindowStart
-from hippo.dream.turn_excerpts import deciding, in_context
+from hippo.dream.turn_excerpts import beside_code, in_context
 from hippo.dream.turn_search import TurnMatch, TurnSearch
 from hippo.home import Home
 from hippo.notes.claims import Claim, claims_of
@@ -22,30 +22,34 @@ from hippo.review.evidence import Excerpt, ProjectTurns
 from hippo.settings import Config, Workspace
 from hippo.stale.find import Names
 
-# Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and a second look.
-SHOWN_SHARE, MOST_SHOWN = 0.49, 0.63  # the parts with their code; and where long notes need that for the least code
-TURNS_SHARE = 0.03  # turns, where there is code as well
+# Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and requests for more code.
+SHOWN_SHARE = 0.49  # for the sections with their code
+MOST_SHOWN = 0.63  # the same, where long notes would otherwise get less than LEAST_CODE
+TURNS_SHARE = 0.03  # for turns, where there is code as well
 FILLED_SHARE = 0.35  # a short history's turns may fill the prompts up to here; more would crowd out the reviews
-LEAST_CODE, USUAL_CODE, MOST_CODE = 1.1, 2.5, 12  # tokens of code for each token of the parts; the most is for one
-SHORT_PART = 40  # tokens added to each part's size, for its label
-SMALL_RUN = 12_000  # tokens of code that may be shown however short the parts
-DOUBTED = 1.3  # what evidence is worth beside a part that names something gone
-MANY_TURNS = 2000  # beyond this, only what people said is searched beside the code: little else would be shown
-NEWS = 4  # so many of a part's best snippets are compared with those weighed last time
+# Tokens of code for each token of the sections.
+LEAST_CODE = 1.1
+USUAL_CODE = 2.5
+MOST_CODE = 12  # for any single section
+LABEL_TOKENS = 40  # added to each section's size
+SMALL_RUN = 12_000  # tokens of code that may be shown however short the sections are
+DOUBTED = 1.3  # the factor on the worth of code for a section that names something which the code has lost
+MANY_TURNS = 2000  # in a checkout with more new turns than this, only the person's own are searched
+NEWS = 4  # how many of a section's best candidates are compared with those of its last check
 
 
 @dataclass
 class SectionEvidence:
-    """A part with the code that bears on it. Outside git it is one claim, and its part is not shown as such."""
+    """A section with the turns and the code that bear on it. Outside git there is one for each claim."""
 
-    part: DreamSection
+    section: DreamSection
     claims: list[Claim]
     excerpts: list[Excerpt] = field(default_factory=list)  # the least needed last
     code: list[Snippet] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # names that the code has lost
-    asked: list[str] = field(default_factory=list)  # in a second look, the claims that the proposer asked about
+    asked: list[str] = field(default_factory=list)  # the claims for which the proposer asked for more code
     occasion: str = "new turns"
-    look: LastCheck | None = None
+    last_check: LastCheck | None = None
 
     @property
     def why(self) -> str:
@@ -53,6 +57,8 @@ class SectionEvidence:
 
 
 class Gatherer:
+    """Holds a run's notes, sections and claims, and searches the turns and the checkout for them."""
+
     def __init__(
         self,
         home: Home,
@@ -60,28 +66,28 @@ class Gatherer:
         notes: list[NoteFile],
         turns: ProjectTurns,
         window: TurnWindow,
-        seen: CheckedSections,
+        checked_sections: CheckedSections,
     ) -> None:
         self.notes = {note.path: note for note in notes}
         self.turns = turns
         self.window = window
-        self.seen = seen
+        self.checked_sections = checked_sections
         self.redact: Callable[[str], str] = home.redactor().redact
-        self.parts: dict[DreamSection, list[Claim]] = {}
+        self.sections: dict[DreamSection, list[Claim]] = {}
         for note in notes:
-            self.parts |= _claims_by_part(note, sections_of(note, home.config.dream_prompt_tokens))
-        self.claims = [claim for claims in self.parts.values() for claim in claims]
-        self.put_off: list[DreamSection] = []  # more than this run's cap could hold
+            self.sections |= _claims_by_section(note, sections_of(note, home.config.dream_prompt_tokens))
+        self.claims = [claim for claims in self.sections.values() for claim in claims]
+        self.put_off: list[DreamSection] = []  # those that this run's cap on tokens has no room for
         self._home = home
         self._workspace = workspace
 
     @cached_property
-    def finder(self) -> TurnSearch:
+    def turn_search(self) -> TurnSearch:
         return TurnSearch(self._home, self.turns, self.claims)
 
     @cached_property
     def code(self) -> CodeSearch | None:
-        """None outside git, and in a repository of nothing but prose."""
+        """The search of the checkout. None outside git, and in a repository of nothing but prose."""
         checkout = open_checkout(self._workspace)
         if checkout is None or not checkout.code:
             return None
@@ -90,85 +96,102 @@ class Gatherer:
     def count_turns(self, start: WindowStart) -> int:
         return self.turns.history.select(self.turns.filters(*start)).count()
 
-    def cases(self, notes: Iterable[str], progress: Progress = no_progress) -> list[SectionEvidence]:
+    def gather(self, notes: Iterable[str], progress: Progress = no_progress) -> list[SectionEvidence]:
+        """The evidence for those sections of some notes that need a check."""
         wanted = set(notes)
-        parts = [part for part, claims in self.parts.items() if claims and part.note in wanted]
+        sections = [section for section, claims in self.sections.items() if claims and section.note in wanted]
         progress("Reading the checkout", 0, 0)
-        return self._by_part(parts, self.code, progress) if self.code else self._by_claim(parts, progress)
+        return self._by_section(sections, self.code, progress) if self.code else self._by_claim(sections, progress)
 
-    def _by_claim(self, parts: list[DreamSection], progress: Progress) -> list[SectionEvidence]:
-        """Claims that have waited longest come first, so that a cap starves none; then the strongest evidence."""
-        found, strongest = self._matches(parts, progress), defaultdict[str, float](float)
+    def _by_claim(self, sections: list[DreamSection], progress: Progress) -> list[SectionEvidence]:
+        """Gather turns alone. Claims that have waited longest come first, then those with the strongest evidence."""
+        found = self._matches(sections, progress)
+        strongest = defaultdict[str, float](float)
         for claim, matches in found.items():
             strongest[claim.note] = max(strongest[claim.note], round(matches[0].score, 1))
-        cases = [
-            SectionEvidence(part, [claim], in_context(found[claim], self.turns))
-            for part in parts
-            for claim in self.parts[part]
+        gathered = [
+            SectionEvidence(section, [claim], in_context(found[claim], self.turns))
+            for section in sections
+            for claim in self.sections[section]
             if claim in found
         ]
-        return sorted(cases, key=lambda case: (self.window.start_of(case.claims[0]), -strongest[case.part.note]))
+        return sorted(
+            gathered, key=lambda evidence: (self.window.start_of(evidence.claims[0]), -strongest[evidence.section.note])
+        )
 
-    def _by_part(self, parts: list[DreamSection], code: CodeSearch, progress: Progress) -> list[SectionEvidence]:
-        """In the notes' own order, as the code for one section often bears on the next."""
-        doubts = {part: code.doubts(part) for part in parts}
-        urgent = sorted(parts, key=lambda part: (part.key in self.seen.parts, -len(doubts[part])))
-        offers = self._changed(urgent, code, progress)
-        found = self._matches([part for part in parts if part not in self.put_off], progress)
-        said = deciding(found, self.turns, self._room_for_turns(offers), only_speech=self._is_long(self.window.start))
-        cases = []
-        for part in parts:
-            excerpts = [excerpt for claim in self.parts[part] for excerpt in said.get(claim, ())]
-            case = SectionEvidence(part, self.parts[part], excerpts, doubts=doubts[part])
-            if part in offers:
-                case.occasion = "its code changed" if part.key in self.seen.parts else "new or edited"
-            if excerpts or part in offers:
-                cases.append(case)
-        offers |= {case.part: code.offers(case.part, case.claims) for case in cases if case.part not in offers}
-        _share_out(cases, offers, self._home.config)
-        for case in cases:
-            shown = (snippet for snippet in case.code if snippet.kind == FILE)
-            case.look = LastCheck(code.names.checkout.digest, _keys(shown), _keys(offers[case.part].worth))
-        return cases
+    def _by_section(self, sections: list[DreamSection], code: CodeSearch, progress: Progress) -> list[SectionEvidence]:
+        """Gather code and turns, in the notes' own order, as the code for one section often bears on the next."""
+        doubts = {section: code.doubts(section) for section in sections}
+        urgent = sorted(
+            sections, key=lambda section: (section.key in self.checked_sections.parts, -len(doubts[section]))
+        )
+        candidates = self._changed(urgent, code, progress)
+        found = self._matches([section for section in sections if section not in self.put_off], progress)
+        said = beside_code(
+            found, self.turns, self._room_for_turns(candidates), only_speech=self._is_long(self.window.start)
+        )
+        gathered = []
+        for section in sections:
+            excerpts = [excerpt for claim in self.sections[section] for excerpt in said.get(claim, ())]
+            evidence = SectionEvidence(section, self.sections[section], excerpts, doubts=doubts[section])
+            if section in candidates:
+                evidence.occasion = (
+                    "its code changed" if section.key in self.checked_sections.parts else "new or edited"
+                )
+            if excerpts or section in candidates:
+                gathered.append(evidence)
+        candidates |= {
+            evidence.section: code.candidates(evidence.section, evidence.claims)
+            for evidence in gathered
+            if evidence.section not in candidates
+        }
+        _share_out(gathered, candidates, self._home.config)
+        for evidence in gathered:
+            shown = (snippet for snippet in evidence.code if snippet.kind == FILE)
+            evidence.last_check = LastCheck(
+                code.names.checkout.digest, _keys(shown), _keys(candidates[evidence.section].worth)
+            )
+        return gathered
 
     def _is_long(self, start: WindowStart) -> bool:
         return self.count_turns(start) > MANY_TURNS
 
-    def _room_for_turns(self, parts: Iterable[DreamSection]) -> float:
-        """A small share, and in a short history also what the code does not need."""
+    def _room_for_turns(self, sections: Iterable[DreamSection]) -> float:
+        """The tokens for turns: a small share, and in a short history also what the code does not need."""
         config = self._home.config
         room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
         if self._is_long(self.window.start):
             return room
-        return max(room, config.dream_max_tokens * FILLED_SHARE - (1 + USUAL_CODE) * _size(parts))
+        return max(room, config.dream_max_tokens * FILLED_SHARE - (1 + USUAL_CODE) * _size(sections))
 
     def _changed(
-        self, parts: list[DreamSection], code: CodeSearch, progress: Progress
+        self, sections: list[DreamSection], code: CodeSearch, progress: Progress
     ) -> dict[DreamSection, CodeCandidates]:
-        """The parts whose text or code has changed since they were checked, as many as the cap on tokens holds."""
-        room, digest = self._home.config.dream_max_tokens * MOST_SHOWN, code.names.checkout.digest
+        """The sections whose text or code has changed since they were checked, as many as the cap on tokens holds."""
+        room = self._home.config.dream_max_tokens * MOST_SHOWN
+        digest = code.names.checkout.digest
         changed = {}
-        for done, part in enumerate(parts):
-            look = self.seen.parts.get(part.key)
-            if look and look.checkout == digest:
+        for done, section in enumerate(sections):
+            last_check = self.checked_sections.parts.get(section.key)
+            if last_check and last_check.checkout == digest:
                 continue
             if room <= 0:
-                self.put_off.append(part)
+                self.put_off.append(section)
                 continue
-            progress("Searching the code", done, len(parts))
-            offers = code.offers(part, self.parts[part])
-            if offers.worth and (look is None or _differs(look, offers, code.index)):
-                changed[part] = offers
-                room -= (1 + LEAST_CODE) * _size([part])
+            progress("Searching the code", done, len(sections))
+            candidates = code.candidates(section, self.sections[section])
+            if candidates.worth and (last_check is None or _differs(last_check, candidates, code.index)):
+                changed[section] = candidates
+                room -= (1 + LEAST_CODE) * _size([section])
             else:
-                self.seen.parts[part.key] = replace(look or LastCheck(""), checkout=digest)
+                self.checked_sections.parts[section.key] = replace(last_check or LastCheck(""), checkout=digest)
         return changed
 
-    def _matches(self, parts: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:
+    def _matches(self, sections: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:
         """The claims that some turn in their window may bear on."""
         by_start: dict[WindowStart, list[Claim]] = defaultdict(list)
-        for part in parts:
-            for claim in self.parts[part]:
+        for section in sections:
+            for claim in self.sections[section]:
                 by_start[self.window.start_of(claim)].append(claim)
         found = {}
         for start, claims in sorted(by_start.items()):
@@ -177,46 +200,58 @@ class Gatherer:
             filters = self.turns.filters(*start)
             if self.code and self._is_long(start):
                 filters = filters._replace(role="user")
-            for done, matches in enumerate(self.finder.find(claims, filters)):
+            for done, matches in enumerate(self.turn_search.find(claims, filters)):
                 progress("Searching the turns", done, len(claims))
                 if matches:
                     found[claims[done]] = matches
         return found
 
 
-def _claims_by_part(note: NoteFile, parts: list[DreamSection]) -> dict[DreamSection, list[Claim]]:
-    grouped: dict[DreamSection, list[Claim]] = {part: [] for part in parts}
+def _claims_by_section(note: NoteFile, sections: list[DreamSection]) -> dict[DreamSection, list[Claim]]:
+    grouped: dict[DreamSection, list[Claim]] = {section: [] for section in sections}
     for claim in claims_of(note.path, note.title, note.text, note.body_start):
-        part = parts[bisect_right(parts, claim.start, key=lambda part: part.start) - 1]
-        grouped[part].append(replace(claim, part=part.key))
+        section = sections[bisect_right(sections, claim.start, key=lambda section: section.start) - 1]
+        grouped[section].append(replace(claim, section=section.key))
     return grouped
 
 
-def _share_out(cases: list[SectionEvidence], offers: dict[DreamSection, CodeCandidates], config: Config) -> None:
-    """The tokens go wherever they are worth most. Neighbours mostly share a prompt, and so pay once for a snippet."""
-    size = _size(case.part for case in cases)
+def _share_out(gathered: list[SectionEvidence], candidates: dict[DreamSection, CodeCandidates], config: Config) -> None:
+    """Give each section the code that is worth most, within the run's tokens.
+
+    Neighbouring sections mostly share a prompt, so a snippet that both want is counted once.
+    """
+    size = _size(evidence.section for evidence in gathered)
     tokens = min(config.dream_max_tokens * SHOWN_SHARE - size, size * USUAL_CODE)
-    tokens, bids, paid, before = max(tokens, size * LEAST_CODE, SMALL_RUN), [], set(), 0
-    for case in cases:
+    tokens = max(tokens, size * LEAST_CODE, SMALL_RUN)
+    bids = []
+    paid = set()
+    before = 0
+    for evidence in gathered:
+        # About the number of the prompt that the section will be in.
         prompt = before * (size + tokens) // (size * config.dream_prompt_tokens / 2)
-        before += _size([case.part])
-        for snippet, gain in offers[case.part].ranked(max(MOST_CODE * _size([case.part]), SMALL_RUN / 10)):
-            bids.append((gain * DOUBTED if case.doubts else gain, prompt, snippet, case))
-    for _, prompt, snippet, case in sorted(bids, key=lambda bid: -bid[0]):
+        before += _size([evidence.section])
+        for snippet, gain in candidates[evidence.section].ranked(
+            max(MOST_CODE * _size([evidence.section]), SMALL_RUN / 10)
+        ):
+            bids.append((gain * DOUBTED if evidence.doubts else gain, prompt, snippet, evidence))
+    for _, prompt, snippet, evidence in sorted(bids, key=lambda bid: -bid[0]):
         cost = 0 if (prompt, snippet) in paid else snippet.tokens
         if cost <= tokens:
-            case.code.append(snippet)
+            evidence.code.append(snippet)
             paid.add((prompt, snippet))
             tokens -= cost
 
 
-def _size(parts: Iterable[DreamSection]) -> int:
-    return sum(part.tokens + SHORT_PART for part in parts)
+def _size(sections: Iterable[DreamSection]) -> int:
+    return sum(section.tokens + LABEL_TOKENS for section in sections)
 
 
-def _differs(look: LastCheck, offers: CodeCandidates, index: CodeIndex) -> bool:
-    best = sorted(offers.worth, key=lambda snippet: -max(offers.worth[snippet].values()))[:NEWS]
-    return not (index.keys.issuperset(look.shown.split()) and all(snippet.key in look.offered for snippet in best))
+def _differs(last_check: LastCheck, candidates: CodeCandidates, index: CodeIndex) -> bool:
+    """Whether code that was shown at the last check has changed, or one of the best candidates is new."""
+    best = sorted(candidates.worth, key=lambda snippet: -max(candidates.worth[snippet].values()))[:NEWS]
+    return not (
+        index.keys.issuperset(last_check.shown.split()) and all(snippet.key in last_check.offered for snippet in best)
+    )
 
 
 def _keys(snippets: Iterable[Snippet]) -> str:

@@ -23,10 +23,12 @@ from hippo.settings import Config, Workspace
 
 @dataclass(frozen=True)
 class DreamScope:
+    """Which notes and turns a run covers."""
+
     now: int
     since: int = 0  # earlier turns are passed over
-    notes: frozenset[str] = frozenset()  # with none, all
-    last_success: int | None = None  # for a set: it stands for a run that is not on record, and the turns end at `now`
+    notes: frozenset[str] = frozenset()  # empty for all of them
+    last_success: int | None = None  # for eval: the time of a supposed earlier run; the turns then end at `now`
 
     def covers(self, note: str) -> bool:
         return not self.notes or note in self.notes
@@ -34,42 +36,47 @@ class DreamScope:
 
 @dataclass
 class DreamPlan:
+    """The sections that need a check, and the proposer's prompts for them, the most doubted first."""
+
     config: Config
     scope: DreamScope
     gatherer: Gatherer
     prompter: Prompter
     notes: list[str]
-    cases: list[SectionEvidence]
+    gathered: list[SectionEvidence]
     prompts: list[DreamPrompt]
 
     def left_after(self, answered: list[SectionEvidence]) -> tuple[dict[str, WindowStart], int]:
-        """The windows that claims and parts still await, by their keys, and how many claims the run has put off."""
-        gatherer, done = self.gatherer, set(map(id, answered))
-        left = [claim for case in self.cases if id(case) not in done for claim in case.claims]
-        left += [claim for part in gatherer.put_off for claim in gatherer.parts[part]]
+        """Once some sections are answered: where the others' unsearched turns begin, and how many claims are left."""
+        gatherer = self.gatherer
+        done = set(map(id, answered))
+        left = [claim for evidence in self.gathered if id(evidence) not in done for claim in evidence.claims]
+        left += [claim for section in gatherer.put_off for claim in gatherer.sections[section]]
         behind: dict[str, WindowStart] = {}
         for claim in (*left, *(claim for claim in gatherer.claims if not self.scope.covers(claim.note))):
-            # A key for each claim of many notes would slow every hook that reads the state.
-            key = claim.part if self.prompter.by_part or not self.scope.covers(claim.note) else claim.key
+            # Whole sections where possible: a key for each claim would slow every hook that reads the state.
+            key = claim.section if self.prompter.by_section or not self.scope.covers(claim.note) else claim.key
             start = gatherer.window.start_of(claim) if self.scope.covers(claim.note) else gatherer.window.awaited(claim)
             behind[key] = min(start, behind.get(key, start))
         return behind, len(left)
 
     def summary(self) -> dict[str, Any]:
-        """The calls that the caps allow, without their reviews, whose number depends on the model."""
+        """What `--plan` prints: the calls that the caps allow, without reviews, whose number depends on the model."""
         prompts = self.prompts[: calls_within_caps([prompt.tokens for prompt in self.prompts], self.config)]
         tokens = sum(prompt.tokens for prompt in prompts)
-        cases = sorted((case for prompt in prompts for case in prompt.cases), key=lambda case: -len(case.doubts))
+        gathered = sorted(
+            (evidence for prompt in prompts for evidence in prompt.gathered), key=lambda evidence: -len(evidence.doubts)
+        )
         sections = [
             {
-                "note": part.note,
-                "line": self.gatherer.notes[part.note].text.count("\n", 0, part.start) + 1,
-                "heading": part.headings[-1] if part.headings else "",
+                "note": section.note,
+                "line": self.gatherer.notes[section.note].text.count("\n", 0, section.start) + 1,
+                "heading": section.headings[-1] if section.headings else "",
                 "why": why,
             }
-            for part, why in {case.part: case.why for case in cases}.items()
+            for section, why in {evidence.section: evidence.why for evidence in gathered}.items()
         ]
-        return {"sections": sections, "calls": len(prompts), "tokens": tokens, "carried": self.left_after(cases)[1]}
+        return {"sections": sections, "calls": len(prompts), "tokens": tokens, "carried": self.left_after(gathered)[1]}
 
 
 def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path) -> frozenset[str]:
@@ -89,6 +96,7 @@ def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path
 def open_plan(
     home: Home, workspace: Workspace, scope: DreamScope, state: DreamState, pack: Pack, progress: Progress
 ) -> Iterator[DreamPlan]:
+    """Gather the evidence and write the prompts. The history stays open within the block."""
     with open_history(home, fresh=False) as history:
         turns = ProjectTurns(
             history, home.project or workspace.project, None if scope.last_success is None else scope.now + 1
@@ -96,11 +104,12 @@ def open_plan(
         window = window_after(state, history, scope.last_success, scope.since)
         gatherer = Gatherer(home, workspace, notes_to_check(home, workspace), turns, window, load_checked(workspace))
         notes = list(filter(scope.covers, gatherer.notes))
-        cases = gatherer.cases(notes, progress)
-        limit, by_part = home.config.dream_prompt_tokens, gatherer.code is not None
-        prompter = Prompter(pack, turns, gatherer.redact, limit, by_part=by_part)
-        prompts = sorted(PromptPacker(prompter, gatherer.notes).prompts(cases), key=lambda prompt: -prompt.doubts)
-        yield DreamPlan(home.config, scope, gatherer, prompter, notes, cases, prompts)
+        gathered = gatherer.gather(notes, progress)
+        limit = home.config.dream_prompt_tokens
+        by_section = gatherer.code is not None
+        prompter = Prompter(pack, turns, gatherer.redact, limit, by_section=by_section)
+        prompts = sorted(PromptPacker(prompter, gatherer.notes).prompts(gathered), key=lambda prompt: -prompt.doubts)
+        yield DreamPlan(home.config, scope, gatherer, prompter, notes, gathered, prompts)
 
 
 def plan_dream(

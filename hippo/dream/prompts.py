@@ -1,4 +1,7 @@
-"""The text of the two questions. It depends on notes, code, turns and the pack alone, so that replays match."""
+"""The text of a dream's prompts, and the packing of sections into as few of them as fit.
+
+The text depends on the notes, the code, the turns and the pack alone, so that a recording can be replayed.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -17,70 +20,77 @@ from hippo.text.words import one_line
 from hippo.times import iso_date
 
 ASKED = "A second and last look, with the code that you asked for. Your earlier proposals stand. In doubt"
-BEST = 6  # of a section's snippets, those that it points back to if they were shown earlier
-WHOLE_NOTE_SHARE = 3  # outside git, a note that takes more than this part of a prompt is shown in parts
+BEST = 6  # a section points back to so many of its best snippets, if an earlier one has shown them
+WHOLE_NOTE_SHARE = 3  # outside git, a note that fills more than a third of a prompt is shown only in excerpts
 
 
 @dataclass(frozen=True)
 class DreamPrompt(ModelPrompt):
+    """A prompt, with a record of what it shows."""
+
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
     code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
-    cases: tuple[SectionEvidence, ...] = ()
+    gathered: tuple[SectionEvidence, ...] = ()
 
     @property
     def doubts(self) -> int:
-        return sum(len(case.doubts) for case in self.cases)
+        return sum(len(evidence.doubts) for evidence in self.gathered)
 
 
 class Prompter:
+    """Writes prompts and their pieces, redacted. In a checkout it shows notes `by_section`, and elsewhere whole."""
+
     def __init__(
-        self, pack: Pack, turns: ProjectTurns, redact: Callable[[str], str], limit: int, *, by_part: bool
+        self, pack: Pack, turns: ProjectTurns, redact: Callable[[str], str], limit: int, *, by_section: bool
     ) -> None:
         self.limit = limit
-        self.by_part = by_part
+        self.by_section = by_section
         self._pack = pack
         self._turns = turns
         self._redact = cache(redact)
         self._redacted_lines = cache(lambda text: set(self._redact(text).split("\n")))
         self.turn = cache(self._turn)
 
-    def proposing(self, notes: dict[str, NoteFile], cases: list[SectionEvidence]) -> DreamPrompt:
-        paths = tuple(sorted({case.part.note for case in cases}))
-        pieces, code = ["# Notes"], list[Snippet]()
-        if self.by_part:
-            for case in sorted(cases, key=lambda case: (case.part.note, case.part.start)):
-                new = [snippet for snippet in case.code if snippet not in code]
-                pieces.append(self.part(notes[case.part.note], case.part))
-                if case.asked:
-                    pieces.append(self.quoted(ASKED, "\n".join(dict.fromkeys(case.asked))))
+    def proposing(self, notes: dict[str, NoteFile], gathered: list[SectionEvidence]) -> DreamPrompt:
+        """The proposer's prompt for some sections."""
+        paths = tuple(sorted({evidence.section.note for evidence in gathered}))
+        pieces = ["# Notes"]
+        code = list[Snippet]()
+        if self.by_section:
+            for evidence in sorted(gathered, key=lambda evidence: (evidence.section.note, evidence.section.start)):
+                new = [snippet for snippet in evidence.code if snippet not in code]
+                pieces.append(self.section(notes[evidence.section.note], evidence.section))
+                if evidence.asked:
+                    pieces.append(self.quoted(ASKED, "\n".join(dict.fromkeys(evidence.asked))))
                 pieces += _code(new)
-                if above := {each.path for each in case.code[:BEST] if each.path and each not in new}:
+                if above := {each.path for each in evidence.code[:BEST] if each.path and each not in new}:
                     pieces.append(f"See also above: {one_line(', '.join(sorted(above)), 500)}")
                 code += new
         else:
             for path in paths:
-                blocks = [claim.block for case in cases for claim in case.claims if claim.note == path]
+                blocks = [claim.block for evidence in gathered for claim in evidence.claims if claim.note == path]
                 pieces.append(self.note(notes[path], blocks))
-        shown = merged(excerpt for case in cases for excerpt in case.excerpts)
+        shown = merged(excerpt for evidence in gathered for excerpt in evidence.excerpts)
         pack = self._pack
         pieces += ["# Turns", *map(self.turn, shown), pack["propose-reply"]]
-        rules = [pack["propose"], pack["propose-code"]] if self.by_part else [pack["propose"]]
+        rules = [pack["propose"], pack["propose-code"]] if self.by_section else [pack["propose"]]
         system = "\n\n".join([*rules, pack["propose-reply"]])
-        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(cases))
+        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(gathered))
 
     def reviewing(
         self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]
     ) -> DreamPrompt:
-        """`note` and `change` are ready to show."""
-        pack, shown = self._pack, merged(turns)
+        """The reviewer's prompt. `note` and `change` are pieces that this class has written."""
+        pack = self._pack
+        shown = merged(turns)
         pieces = ["# The note", note, "# The change", *change]
         if code:
             pieces += ["# Code", *_code(code)]
         pieces += ["# Turns", *map(self.turn, shown), pack["review-reply"]]
         # The core pack's rules for turns would be a fifth of a review that shows none.
         rules = [pack["review"]] if shown or pack.overrides("review") else []
-        if self.by_part:
+        if self.by_section:
             rules.append(pack["review-code"])
         system = "\n\n".join([*rules, pack["review-reply"]])
         return DreamPrompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
@@ -88,10 +98,10 @@ class Prompter:
     def quoted(self, label: str, text: str) -> str:
         return f"{label}:\n{fenced(self._redact(text))}"
 
-    def part(self, note: NoteFile, part: DreamSection) -> str:
-        above = [heading for heading in part.headings if heading not in part.text]
+    def section(self, note: NoteFile, section: DreamSection) -> str:
+        above = [heading for heading in section.headings if heading not in section.text]
         under = f"A section under {one_line(self._redact(' > '.join(above)), 200)!r}\n" if above else ""
-        return f"{under}Note: {note.path}\n{fenced(self._span(note, part.start, part.end).strip(chr(10)))}"
+        return f"{under}Note: {note.path}\n{fenced(self._span(note, section.start, section.end).strip(chr(10)))}"
 
     def is_short(self, note: NoteFile) -> bool:
         return count_tokens(self._redact(note.text)) <= self.limit // WHOLE_NOTE_SHARE
@@ -107,7 +117,8 @@ class Prompter:
         return under + fenced(self._span(note, block.start, block.end))
 
     def _span(self, note: NoteFile, start: int, end: int) -> str:
-        # The whole note is redacted first, as a part of it may begin in the middle of a secret.
+        """Some lines of a note, redacted."""
+        # The whole note is redacted first, as a section of it may begin in the middle of a secret.
         clean = self._redacted_lines(note.text)
         lines = note.text[start:end].split("\n")
         return "\n".join(line if line in clean or not line else _closest(line, clean) for line in lines)
@@ -124,11 +135,12 @@ class Prompter:
 
 
 def _code(snippets: Iterable[Snippet]) -> list[str]:
-    """One fence for each file, folder and hunk, and one for what searching found."""
+    """The snippets in fences: one for each file, folder and hunk, and one for what searching found."""
     pieces = []
     ordered = sorted(set(snippets), key=lambda snippet: (bool(snippet.path), snippet[:2], snippet.line, snippet))
     for label, group in groupby(ordered, _label):
-        lines, last = [], -1
+        lines = []
+        last = -1
         for snippet in group:
             if snippet.kind == FILE and snippet.line != last + 1:
                 lines.append(f"[line {snippet.line}" + (f", in {snippet.about}]" if snippet.about else "]"))
@@ -155,49 +167,60 @@ Costs = dict[Hashable, int]  # tokens, by the piece that takes them
 
 
 class PromptPacker:
+    """Fills prompts with sections. Each piece of text counts once in a prompt, however many claims show it."""
+
     def __init__(self, prompter: Prompter, notes: dict[str, NoteFile]) -> None:
         self._prompter = prompter
         self._notes = notes
         self._room = prompter.limit - prompter.proposing(notes, []).tokens
 
-    def prompts(self, cases: list[SectionEvidence]) -> Iterator[DreamPrompt]:
+    def prompts(self, gathered: list[SectionEvidence]) -> Iterator[DreamPrompt]:
         batch: list[SectionEvidence] = []
         held: set[Hashable] = set()
         room = self._room
-        for unit, costs in self._units(cases):
+        for unit, costs in self._units(gathered):
             if batch and sum(cost for piece, cost in costs.items() if piece not in held) > room:
                 yield self._prompter.proposing(self._notes, batch)
-                batch, held, room = [], set(), self._room
+                batch = []
+                held = set()
+                room = self._room
             room -= sum(cost for piece, cost in costs.items() if piece not in held)
             held.update(costs)
             batch += unit
         if batch:
             yield self._prompter.proposing(self._notes, batch)
 
-    def _units(self, cases: list[SectionEvidence]) -> Iterator[tuple[list[SectionEvidence], Costs]]:
-        """Outside git a note's claims stay in one prompt where they can, as one change may touch several of them."""
-        for _, group in groupby(cases, lambda case: case.part.note):
-            each = [([case], self._fitted(case)) for case in group]
+    def _units(self, gathered: list[SectionEvidence]) -> Iterator[tuple[list[SectionEvidence], Costs]]:
+        """Yield what must share a prompt, with its costs.
+
+        Outside git that is all of a note's claims if they fit, as one change may touch several of them.
+        """
+        for _, group in groupby(gathered, lambda evidence: evidence.section.note):
+            each = [([evidence], self._fitted(evidence)) for evidence in group]
             together = {piece: cost for _, costs in each for piece, cost in costs.items()}
-            if not self._prompter.by_part and sum(together.values()) <= self._room:
-                yield [case for (case,), _ in each], together
+            if not self._prompter.by_section and sum(together.values()) <= self._room:
+                yield [evidence for (evidence,), _ in each], together
             else:
                 yield from each
 
-    def _fitted(self, case: SectionEvidence) -> Costs:
-        """The costs of a case, once its least needed evidence has given way to a small prompt."""
-        while sum((costs := self._costs(case)).values()) > self._room and len(case.excerpts) + len(case.code) > 1:
-            (case.excerpts if len(case.excerpts) >= len(case.code) else case.code).pop()
+    def _fitted(self, evidence: SectionEvidence) -> Costs:
+        """Drop a section's least needed evidence until it fits a prompt, and return its costs."""
+        while (
+            sum((costs := self._costs(evidence)).values()) > self._room
+            and len(evidence.excerpts) + len(evidence.code) > 1
+        ):
+            (evidence.excerpts if len(evidence.excerpts) >= len(evidence.code) else evidence.code).pop()
         return costs
 
-    def _costs(self, case: SectionEvidence) -> Costs:
-        prompter, note = self._prompter, self._notes[case.part.note]
-        if prompter.by_part:
-            texts = [prompter.part(note, case.part)]
+    def _costs(self, evidence: SectionEvidence) -> Costs:
+        prompter = self._prompter
+        note = self._notes[evidence.section.note]
+        if prompter.by_section:
+            texts = [prompter.section(note, evidence.section)]
         elif prompter.is_short(note):
             texts = [note.path, note.text]
         else:
-            texts = [note.path, *(prompter.block(note, claim.block) for claim in case.claims)]
-        texts += [*map(prompter.turn, case.excerpts), *(f"{ASKED} {claim}" for claim in case.asked)]
+            texts = [note.path, *(prompter.block(note, claim.block) for claim in evidence.claims)]
+        texts += [*map(prompter.turn, evidence.excerpts), *(f"{ASKED} {claim}" for claim in evidence.asked)]
         costs: Costs = {text: count_tokens(text) + 8 for text in texts}
-        return costs | {snippet: snippet.tokens for snippet in case.code}
+        return costs | {snippet: snippet.tokens for snippet in evidence.code}

@@ -1,9 +1,9 @@
-"""What the proposer and the reviewer reply, read without trusting its shape."""
+"""The proposer's reply, read without trusting its shape."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hippo.llm.replies import answers, text_of
+from hippo.llm.replies import last_with_list, text_of
 from hippo.review.evidence import FileCitation, TurnCitation, citations_in
 
 MAX_REQUESTS = 12
@@ -11,6 +11,8 @@ MAX_REQUESTS = 12
 
 @dataclass(frozen=True)
 class Proposal:
+    """A change to a note, as the model proposed it."""
+
     note: str = ""
     old: str = ""
     new: str = ""
@@ -24,7 +26,7 @@ class Proposal:
 
 
 class CodeRequest(NamedTuple):
-    """For more code on one claim."""
+    """The proposer's request for more code on one claim."""
 
     note: str
     claim: str
@@ -37,6 +39,7 @@ class ProposerReply(NamedTuple):
 
 
 def read_proposal(fields: object) -> Proposal:
+    """The proposal in a JSON value. One of the wrong shape has a `flaw`."""
     if not isinstance(fields, dict):
         return Proposal(flaw="it is not a JSON object")
     missing = [key for key in ("note", "old", "new") if not isinstance(fields.get(key), str)]
@@ -46,13 +49,13 @@ def read_proposal(fields: object) -> Proposal:
 
 
 def read_reply(reply: str) -> ProposerReply | None:
-    """None where the reply is malformed. A request that is malformed is passed over."""
-    given = [answer for answer in answers(reply, "proposals") if isinstance(answer["proposals"], list)]
-    if not given:
+    """The proposals and requests in a reply, or None if it is malformed. A malformed request is left out."""
+    answer = last_with_list(reply, "proposals")
+    if answer is None:
         return None
-    asked = given[-1].get("look_up")
+    asked = answer.get("look_up")
     requests = [
         CodeRequest(*(text_of(fields, key).strip()[:300] for key in CodeRequest._fields))
         for fields in (asked[:MAX_REQUESTS] if isinstance(asked, list) else ())
     ]
-    return ProposerReply([read_proposal(fields) for fields in given[-1]["proposals"]], list(filter(all, requests)))
+    return ProposerReply([read_proposal(fields) for fields in answer["proposals"]], list(filter(all, requests)))

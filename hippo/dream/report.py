@@ -12,10 +12,12 @@ from hippo.review.changes import NoteChange
 from hippo.text.words import one_line, printable
 from hippo.times import iso
 
-REFUSED, REJECTED, APPLIED = "refused", "rejected", "applied"
+REFUSED = "refused"
+REJECTED = "rejected"
+APPLIED = "applied"
 WAITING = "waiting"  # for its review, in the next run
 CONFIRMED = "confirmed"  # in a dry run
-PENDING = "pending"  # a person's to make
+PENDING = "pending"  # left for a person in `hippo review`
 MERGED = "merged"  # into a rename
 
 
@@ -39,6 +41,8 @@ class ProposalOutcome:
 
 @dataclass
 class Dream(ModelRun):
+    """What a run of `hippo dream` did."""
+
     now: int
     dry_run: bool
     pack: str = ""
@@ -64,6 +68,7 @@ class Dream(ModelRun):
         return [outcome for outcome in self.outcomes if outcome.status in (APPLIED, CONFIRMED)]
 
     def saw(self, prompt: DreamPrompt) -> None:
+        """Record the notes, turns and files that a prompt showed."""
         self.notes_shown.update(prompt.notes)
         self.turns_shown.update(excerpt.address for excerpt in prompt.excerpts)
         self.files_shown.update(snippet.path for snippet in prompt.code if snippet.path)
@@ -73,6 +78,7 @@ class Dream(ModelRun):
 
     @property
     def tally(self) -> str:
+        """The counts, in one line."""
         changed = f"{'would change' if self.dry_run else 'changed'} {len(self.changes)}"
         if pending := self.count(PENDING):
             changed += f", left for review {pending}"
@@ -95,6 +101,7 @@ class Dream(ModelRun):
 
     @property
     def report(self) -> str:
+        """The run's report, in Markdown."""
         lines = [f"# Dream of {iso(self.now)}{' (dry run)' if self.dry_run else ''}", ""]
         if self.failure:
             lines += [f"**Failed:** {_inline(self.failure, 1000)}", ""]
@@ -130,7 +137,7 @@ def _in_brief(outcome: ProposalOutcome) -> str:
 
 
 def _inline(text: str, limit: int = 400) -> str:
-    """As a code span, so that no one's text becomes a link, an image or a heading."""
+    """The text as a code span, so that nothing in it becomes a link, an image or a heading."""
     line = one_line(text, limit).replace("`", "'")
     return f"`{line}`" if line else "(empty)"
 

@@ -1,4 +1,4 @@
-"""The reviewer's question: the section, the change and the evidence in context, but never the proposer's reason."""
+"""The reviewer's prompt: the section, the change and the evidence in context, but never the proposer's reason."""
 
 from collections.abc import Sequence
 
@@ -17,15 +17,16 @@ from hippo.text.words import one_line
 
 REACH = 2  # turns on each side of a cited one
 PLACES = 40  # of a rename, those that are listed
-AGAINST_TURNS = 600  # tokens of code beside a change that only turns speak for
+AGAINST_TURNS = 600  # tokens of code that are shown for a change which cites only turns
 
 
 def review_prompt(
     changes: Sequence[CheckedEdit], gatherer: Gatherer, prompter: Prompter, renaming: Sequence[NoteChange] = ()
 ) -> DreamPrompt:
-    """Several changes must lie in one section. `renaming` is all that a rename changes."""
+    """The prompt that reviews some changes to one section. For a rename, `renaming` is all that it changes."""
     first = changes[0].edit
-    note, described = first.before, []
+    note = first.before
+    described = []
     for checked in changes:
         described += [prompter.quoted("Old text", checked.edit.old_claim)]
         described += [prompter.quoted("New text", checked.edit.new_claim)]
@@ -39,11 +40,12 @@ def review_prompt(
     if cited := dict.fromkeys(excerpt.address for checked in changes for excerpt in checked.turns):
         described.append(f"Cited for it: {', '.join(one_line(address, 300) for address in cited)}")
     if gatherer.code:
-        part = section_at(note, first.start, prompter.limit)
-        shown = prompter.part(note, part)
-        code = _joined([snippet for each in changes for snippet in _code(each, part, gatherer.code)], gatherer.code)
+        section = section_at(note, first.start, prompter.limit)
+        shown = prompter.section(note, section)
+        code = _joined([snippet for each in changes for snippet in _code(each, section, gatherer.code)], gatherer.code)
     else:
-        shown, code = prompter.note(note, [first.block]), []
+        shown = prompter.note(note, [first.block])
+        code = []
     turns = [widened(excerpt, 600, 2000) for checked in changes for excerpt in checked.turns]
     needed = len(turns)
     turns += [excerpt for checked in changes for excerpt in _turns_beside(checked, gatherer)]
@@ -55,6 +57,7 @@ def review_prompt(
 
 
 def _places(renaming: Sequence[NoteChange]) -> list[str]:
+    """The words around each place that a rename changes."""
     lines = []
     for change in renaming:
         text = change.before.text
@@ -64,19 +67,20 @@ def _places(renaming: Sequence[NoteChange]) -> list[str]:
     return lines
 
 
-def _code(checked: CheckedEdit, part: DreamSection, search: CodeSearch) -> list[Snippet]:
+def _code(checked: CheckedEdit, section: DreamSection, search: CodeSearch) -> list[Snippet]:
+    """The code to judge a change by: what it cites, or what shows a name to be gone, or else what a search finds."""
     if checked.code:
         return [*checked.code, *(snippet for snippet in checked.gone if snippet.kind == FACT)]
     if checked.gone:
         return checked.gone
-    # Turns also show work that was never merged.
+    # Only turns speak for it, and they may tell of work that was never merged.
     edit = checked.edit
-    claim = Claim(part.note, edit.before.title, edit.old_claim, edit.block, edit.claim[0])
-    return [snippet for snippet, _ in search.offers(part, [claim]).ranked(AGAINST_TURNS)]
+    claim = Claim(section.note, edit.before.title, edit.old_claim, edit.block, edit.claim[0])
+    return [snippet for snippet, _ in search.candidates(section, [claim]).ranked(AGAINST_TURNS)]
 
 
 def _joined(snippets: list[Snippet], search: CodeSearch) -> list[Snippet]:
-    """With the stretches of a file that overlap as one."""
+    """The snippets, with overlapping stretches of a file joined."""
     joined: list[Snippet] = []
     for snippet in sorted(set(snippets), key=lambda snippet: (snippet[:2], snippet.line, snippet)):
         last = joined[-1] if joined else None
@@ -89,14 +93,20 @@ def _joined(snippets: list[Snippet], search: CodeSearch) -> list[Snippet]:
 
 
 def _turns_beside(checked: CheckedEdit, gatherer: Gatherer) -> list[Excerpt]:
-    """Later turns on the subject, and those around them and the cited ones: the last give way to a small prompt."""
-    edit, turns = checked.edit, gatherer.turns
+    """Turns that could overrule the cited ones: later ones on the subject, and the neighbours of both.
+
+    The least needed come last, to be dropped from a prompt that is too long.
+    """
+    edit = checked.edit
+    turns = gatherer.turns
     if checked.code or not checked.turns:  # no later turn outranks the code
         return []
     # Later turns count even outside the window: an old session may have been archived late.
     since = min(excerpt.turn.time for excerpt in checked.turns)
     claims = [Claim(edit.before.path, edit.before.title, text, edit.block) for text in (edit.new_claim, edit.old_claim)]
-    later = [match.excerpt for found in gatherer.finder.find(claims, turns.filters(since=since)) for match in found]
+    later = [
+        match.excerpt for found in gatherer.turn_search.find(claims, turns.filters(since=since)) for match in found
+    ]
     shown = [widened(excerpt) for excerpt in later]
     shown += [other for excerpt in checked.turns for other in with_neighbours(turns, excerpt, REACH)]
     return shown + [other for excerpt in later for other in with_neighbours(turns, excerpt)]

@@ -31,7 +31,7 @@ from hippo.stale.survey import keep_names
 from hippo.text.words import one_line
 from hippo.times import iso
 
-SECOND_LOOK_SHARE = 0.55  # the rest is for its replies and reviews
+SECOND_LOOK_SHARE = 0.55  # of the tokens left, for the code that was asked for; the rest is for replies and reviews
 
 
 def run_dream(
@@ -44,11 +44,9 @@ def run_dream(
     pack: Path | None = None,
     progress: Progress = no_progress,
 ) -> Dream:
-    """A run that fails says so in its `failure`, and still has its report. Only a busy workspace raises.
-
-    `ask` is `hippo.llm.command.command_asker`, or anything of its shape.
-    """
-    dream, queue = Dream(scope.now, dry_run), ReviewQueue(home, workspace)
+    """Run one dream, and write its report. A failure is recorded in the result; only a busy workspace raises."""
+    dream = Dream(scope.now, dry_run)
+    queue = ReviewQueue(home, workspace)
     home.create()
     register(home.path, workspace.root)
     with dream.stopping_safely("dream"):
@@ -75,13 +73,14 @@ def run_dream(
 
 
 def _report_file(workspace: Workspace, now: int) -> Path:
-    folder, stamp = workspace.private_folder("reports"), iso(now)[:19].replace(":", "")
+    folder = workspace.private_folder("reports")
+    stamp = iso(now)[:19].replace(":", "")
     files = (folder / f"{stamp}Z-{number}.md" for number in count(1))
     return next(file for file in files if not os.path.lexists(file))
 
 
 def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, dream: Dream, scope: DreamScope) -> None:
-    """What a dry run found is paid for: a run makes those changes, and another dry run shows them again."""
+    """Make the changes that a dry run left in the queue, or in another dry run list them again."""
     for item in queue.pending():
         if not (item.due and item.kind in (CORRECTION, RENAME)):
             continue
@@ -106,36 +105,47 @@ def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, drea
 def _carry_out(
     home: Home, workspace: Workspace, plan: DreamPlan, decider: Decider, state: DreamState, progress: Progress
 ) -> DreamState:
-    """Returns the state that the next run starts from."""
-    dream, gatherer, window = decider.dream, plan.gatherer, plan.gatherer.window
+    """Ask the model, decide on its proposals, and return the state that the next run starts from."""
+    dream = decider.dream
+    gatherer = plan.gatherer
+    window = plan.gatherer.window
     dream.since = window.narrowed(window.start).since or state.last_success
     dream.turns = gatherer.count_turns(window.narrowed(window.start))
-    dream.notes, dream.claims = len(plan.notes), sum(claim.note in plan.notes for claim in gatherer.claims)
-    dream.claims_with_evidence = sum(len(case.claims) for case in plan.cases)
+    dream.notes = len(plan.notes)
+    dream.claims = sum(claim.note in plan.notes for claim in gatherer.claims)
+    dream.claims_with_evidence = sum(len(evidence.claims) for evidence in plan.gathered)
     if gatherer.code:
         keep_names(home, workspace, gatherer.code.names)
     answered: list[SectionEvidence] = []
     try:
         _ask(plan, decider, state, answered, progress)
     finally:  # what was paid for stays checked, even if the model fails later
-        answered = [case for case in answered if case.part.note not in decider.raced]
-        seen, current = gatherer.seen, {part.key for part in gatherer.parts}
-        seen.parts = {key: look for key, look in seen.parts.items() if key in current}
-        seen.parts |= {case.part.key: case.look for case in answered if case.look}
-        seen.carry_over(dream.made, plan.prompter.limit)
-        save_checked(workspace, seen)
+        answered = [evidence for evidence in answered if evidence.section.note not in decider.conflicted]
+        checked_sections = gatherer.checked_sections
+        current = {section.key for section in gatherer.sections}
+        checked_sections.parts = {
+            key: last_check for key, last_check in checked_sections.parts.items() if key in current
+        }
+        checked_sections.parts |= {
+            evidence.section.key: evidence.last_check for evidence in answered if evidence.last_check
+        }
+        checked_sections.carry_over(dream.made, plan.prompter.limit)
+        save_checked(workspace, checked_sections)
     behind, carried = plan.left_after(answered)
     waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
     dream.carried = carried + len(waiting)
     waiting += [fields for fields in state.waiting if not plan.scope.covers(read_proposal(fields).note)]
-    return DreamState(gatherer.turns.history.mark(window.through), window.through, dream.now, "", behind, waiting)
+    archive = gatherer.turns.history.mark(window.through)
+    return DreamState(archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=waiting)
 
 
 def _ask(
     plan: DreamPlan, decider: Decider, state: DreamState, answered: list[SectionEvidence], progress: Progress
 ) -> None:
-    """Adds to `answered` as it goes."""
-    dream, unreadable, requests = decider.dream, 0, list[list[CodeRequest]]()
+    """Send each prompt and decide on its reply, until a cap is reached. What was checked is added to `answered`."""
+    dream = decider.dream
+    unreadable = 0
+    requests = list[list[CodeRequest]]()
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
         decider.decide(earlier, None, progress)
@@ -143,14 +153,14 @@ def _ask(
         for prompt, reply in zip(plan.prompts, replies, strict=True):
             dream.saw(prompt)
             if reply is None:
-                unreadable += sum(len(case.claims) for case in prompt.cases)
+                unreadable += sum(len(evidence.claims) for evidence in prompt.gathered)
                 continue
             try:
                 decider.decide(reply.proposals, prompt, progress)
             except CapReached:  # the proposals that still await their review are carried
-                answered += prompt.cases
+                answered += prompt.gathered
                 raise
-            answered += prompt.cases
+            answered += prompt.gathered
             requests.append([request for request in reply.requests if request.note in prompt.notes])
         # Each reply gave its most pressing requests first.
         _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each], progress)
@@ -159,12 +169,12 @@ def _ask(
 
 
 def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest], progress: Progress) -> None:
-    """Shows the code that the proposer asked for, once, in a share of the tokens that the run has left."""
+    """Show the proposer the code that it asked for, once, in a share of the tokens that the run has left."""
     if not (requests and plan.gatherer.code):
         return
     room = (decider.caller.config.dream_max_tokens - decider.dream.tokens) * SECOND_LOOK_SHARE
-    cases = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
-    for prompt in PromptPacker(plan.prompter, decider.notes).prompts(cases):
+    gathered = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
+    for prompt in PromptPacker(plan.prompter, decider.notes).prompts(gathered):
         progress("Showing the model the code that it asked for", 0, 0)
         reply = decider.caller.propose_once(prompt, read_reply)
         decider.dream.saw(prompt)

@@ -1,4 +1,4 @@
-"""The parts that a dream takes a note in: its sections, and pieces of any section too long for a prompt."""
+"""Dividing a note into the sections that a dream checks one by one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,14 +6,17 @@ from functools import cached_property
 
 from hippo.llm.prompts import count_tokens
 from hippo.notes.note_files import NoteFile
+from hippo.text import markdown
 from hippo.text.digests import digest
-from hippo.text.markdown import Span, sections
+from hippo.text.markdown import Span
 
-PROMPT_SHARE = 8  # a part takes at most this part of a prompt, which leaves the rest for evidence
+PROMPT_SHARE = 8  # a section fills at most an eighth of a prompt, which leaves the rest for evidence
 
 
 @dataclass(frozen=True)
 class DreamSection:
+    """A section of a note, or a piece of one that is too long for a prompt."""
+
     note: str
     number: int
     headings: tuple[str, ...]  # those that it stands under, and then its own
@@ -23,6 +26,7 @@ class DreamSection:
 
     @cached_property
     def key(self) -> str:
+        """A hash that stays the same until the section is edited."""
         return digest(self.note, self.text.strip())
 
     @property
@@ -34,37 +38,41 @@ class DreamSection:
 
 
 def sections_of(note: NoteFile, prompt_tokens: int) -> list[DreamSection]:
-    """They cover the whole body. A heading with no text of its own goes with the next section."""
-    body, parts = note.text[note.body_start :], list[DreamSection]()
+    """Sections that cover a note's whole body. A heading with no text of its own goes with the next one."""
+    body = note.text[note.body_start :]
+    sections = list[DreamSection]()
     start = 0
-    for section in sections(body):
-        if not section.paragraphs and section.end < len(body):
+    for headed in markdown.sections(body):
+        if not headed.paragraphs and headed.end < len(body):
             continue
-        breaks = [first for first, _ in section.paragraphs[1:]]
-        for first, last in _pieces(body, start, [*breaks, section.end], prompt_tokens // PROMPT_SHARE):
+        breaks = [first for first, _ in headed.paragraphs[1:]]
+        for first, last in _pieces(body, start, [*breaks, headed.end], prompt_tokens // PROMPT_SHARE):
             span = note.body_start + first, note.body_start + last
-            parts.append(DreamSection(note.path, len(parts), section.path, *span, body[first:last]))
-        start = section.end
-    return parts
+            sections.append(DreamSection(note.path, len(sections), headed.path, *span, body[first:last]))
+        start = headed.end
+    return sections
 
 
 def section_at(note: NoteFile, offset: int, prompt_tokens: int) -> DreamSection:
-    parts = sections_of(note, prompt_tokens)
-    return next((part for part in parts if part.holds(offset)), parts[-1])
+    sections = sections_of(note, prompt_tokens)
+    return next((section for section in sections if section.holds(offset)), sections[-1])
 
 
 def _pieces(text: str, start: int, breaks: list[int], limit: int) -> Iterator[Span]:
-    """Cut between paragraphs where that is enough, else between lines."""
+    """Yield spans of at most `limit` tokens, cut between paragraphs where that is enough, and else between lines."""
     stops: list[int] = []
     for first, last in zip([start, *breaks], breaks, strict=False):
         if count_tokens(text[first:last]) > limit:
             stops += [at + 1 for at in range(first, last - 1) if text[at] == "\n"]
         stops.append(last)
-    size, previous = 0, start
+    size = 0
+    previous = start
     for stop in stops:
         more = count_tokens(text[previous:stop])
         if size and size + more > limit:
             yield start, previous
-            start, size = previous, 0
-        size, previous = size + more, stop
+            start = previous
+            size = 0
+        size = size + more
+        previous = stop
     yield start, previous

@@ -1,4 +1,4 @@
-"""What one dream leaves for the next: where the window stands, what is carried, and whether it failed."""
+"""What one dream leaves for the next, so that it pays only for new turns and for sections whose code has changed."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,7 +18,7 @@ from hippo.state import read_state
 
 
 class WindowStart(NamedTuple):
-    """Where a window opens: after a turn in the order of archiving, and for a first run also at a time."""
+    """Where the turns that are still to be searched begin: after a turn's id, and for a first run also at a time."""
 
     after_id: int = 0
     since: int = 0
@@ -26,13 +26,13 @@ class WindowStart(NamedTuple):
 
 @dataclass
 class DreamState:
-    archive: str = ""  # the history's mark of that turn, without which its id means nothing
+    """`.hippo/dream/state.json`: how far the last run got in the history, what it left, and whether it failed."""
+
+    archive: str = ""  # `History.mark(through)`, which tells whether that id is still the same turn
     through: int = 0  # the last turn that a successful run has seen
     last_success: int | None = None
     failure: str = ""
-    behind: dict[str, WindowStart] = field(
-        default_factory=dict
-    )  # carried claims and parts, with the windows they await
+    behind: dict[str, WindowStart] = field(default_factory=dict)  # for claims and sections that were left, by key
     waiting: list[dict[str, Any]] = field(default_factory=list)  # checked proposals that await their review
 
 
@@ -46,16 +46,20 @@ def save_state(workspace: Workspace, state: DreamState) -> None:
 
 @dataclass
 class TurnWindow:
+    """The turns that each claim has yet to be checked against."""
+
     start: WindowStart
     through: int  # the last turn that can be searched
-    behind: dict[str, WindowStart] = field(default_factory=dict)  # by the key of a carried claim, or of a whole part
+    behind: dict[str, WindowStart] = field(default_factory=dict)  # as in `DreamState`
     earliest: int = 0  # a time that the user has narrowed the run to
 
     def start_of(self, claim: Claim) -> WindowStart:
+        """Where this run searches from for a claim."""
         return self.narrowed(self.awaited(claim))
 
     def awaited(self, claim: Claim) -> WindowStart:
-        return self.behind.get(claim.key) or self.behind.get(claim.part) or self.start
+        """Where a claim's unsearched turns begin, whatever this run is narrowed to."""
+        return self.behind.get(claim.key) or self.behind.get(claim.section) or self.start
 
     def narrowed(self, start: WindowStart) -> WindowStart:
         return start._replace(since=max(start.since, self.earliest))
@@ -66,7 +70,7 @@ class TurnWindow:
 
 
 def window_after(state: DreamState, history: History, last_success: int | None, earliest: int) -> TurnWindow:
-    """A first run takes all of the history, unless `last_success` stands for a run that is not on record."""
+    """The window of a run that follows `state`. A first run takes all turns, or those since `last_success`."""
     through = history.last_searchable_id
     if state.last_success is not None and state.archive == history.mark(state.through):
         return TurnWindow(WindowStart(state.through), max(through, state.through), state.behind, earliest)
@@ -76,43 +80,44 @@ def window_after(state: DreamState, history: History, last_success: int | None, 
     return TurnWindow(WindowStart(0, min([opening, *carried])), through, earliest=earliest)
 
 
-_FILE = "seen.json"
-
-
 @dataclass
 class LastCheck:
-    checkout: str  # a hash of all the code; the rest are snippets' keys, with spaces between
-    shown: str = ""  # stretches of files, whose going or changing calls for another look
-    offered: str = ""  # all that was weighed, so that something new can be told
+    """The code that a section was last checked against."""
+
+    checkout: str  # a hash of all the code
+    shown: str = ""  # the keys of the snippets shown, with spaces between; if one changes, it is checked again
+    offered: str = ""  # the keys of all the candidates, so that a new one is noticed
 
 
 @dataclass
 class CheckedSections:
-    parts: dict[str, LastCheck] = field(default_factory=dict)  # by the part's key
+    """`.hippo/dream/seen.json`: the last check of each section."""
+
+    parts: dict[str, LastCheck] = field(default_factory=dict)  # by the section's key
 
     def carry_over(self, changes: Iterable[NoteChange], prompt_tokens: int) -> None:
-        """A change that came from hippo is no reason to look at its part again."""
+        """Give each section that hippo itself changed its earlier check, so that the change calls for no new one."""
         for change in changes:
             before, after = (sections_of(note, prompt_tokens) for note in (change.before, change.after))
-            looks = {part.headings: self.parts.get(part.key) for part in before}
-            unseen = {part.headings for part in before if part.key not in self.parts}
-            for part in after:
-                if part.headings not in unseen and (look := looks.get(part.headings)):
-                    self.parts.setdefault(part.key, look)
+            last_checks = {section.headings: self.parts.get(section.key) for section in before}
+            unseen = {section.headings for section in before if section.key not in self.parts}
+            for section in after:
+                if section.headings not in unseen and (last_check := last_checks.get(section.headings)):
+                    self.parts.setdefault(section.key, last_check)
 
 
 def load_checked(workspace: Workspace) -> CheckedSections:
-    return read_state(workspace.private("dream", _FILE), CheckedSections, VERSION) or CheckedSections()
+    return read_state(workspace.private("dream", "seen.json"), CheckedSections, VERSION) or CheckedSections()
 
 
-def save_checked(workspace: Workspace, seen: CheckedSections) -> None:
-    if seen.parts:
-        save_record(workspace, "dream", _FILE, seen)
+def save_checked(workspace: Workspace, checked_sections: CheckedSections) -> None:
+    if checked_sections.parts:
+        save_record(workspace, "dream", "seen.json", checked_sections)
 
 
 def keep_checked(home: Home, workspace: Workspace, changes: list[NoteChange]) -> None:
     """Record that changes which were accepted from the review queue need no new check."""
     with suppress(HippoError):  # the changes are made, and at worst their sections are checked once more
-        seen = load_checked(workspace)
-        seen.carry_over(changes, home.config.dream_prompt_tokens)
-        save_checked(workspace, seen)
+        checked_sections = load_checked(workspace)
+        checked_sections.carry_over(changes, home.config.dream_prompt_tokens)
+        save_checked(workspace, checked_sections)

@@ -1,4 +1,4 @@
-"""ProjectTurns as a prompt shows them: the part that matters, with the turns around it."""
+"""Which of the turns that a search found a prompt shows, and with how much of the conversation around them."""
 
 import re
 from collections.abc import Iterable
@@ -15,15 +15,20 @@ WHOLE_CHARS = 900  # a turn of up to this length is shown whole
 MARGIN = 300
 NEIGHBOUR_CHARS = 400
 LOOK_AHEAD = 300  # turns searched for a retraction
+# Added to a match's score, which is about 0.4 to 1.
+BY_A_PERSON = 0.3
+OF_A_CHANGE = 0.3
+_LABEL_TOKENS = 40
 
 
 def widened(excerpt: Excerpt, margin: int = MARGIN, whole: int = WHOLE_CHARS) -> Excerpt:
-    """With some text on both sides, cut between lines or words."""
+    """An excerpt with some text on both sides, cut between lines or words; or its whole turn, if that is short."""
     turn, start, end = excerpt
     text = turn.text
     if len(text) <= whole:
         return Excerpt(turn, 0, len(text))
-    first, last = max(0, start - margin), min(len(text), end + margin)
+    first = max(0, start - margin)
+    last = min(len(text), end + margin)
     if first:
         cuts = (text.find(mark, first, first + margin // 2) for mark in ("\n", " "))
         first = next((cut + 1 for cut in cuts if cut >= 0), first)
@@ -34,7 +39,7 @@ def widened(excerpt: Excerpt, margin: int = MARGIN, whole: int = WHOLE_CHARS) ->
 
 
 def merged(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
-    """Session by session, the earliest first, with overlapping parts of a turn joined."""
+    """The excerpts in the order of their conversations, the earliest first, with those that overlap joined."""
     ordered = sorted(excerpts, key=lambda excerpt: (excerpt.turn.session, excerpt.turn.position, excerpt.start))
     result: list[Excerpt] = []
     began: dict[str, int] = {}
@@ -48,7 +53,7 @@ def merged(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
 
 
 def with_neighbours(turns: ProjectTurns, found: Excerpt, reach: int = 1) -> list[Excerpt]:
-    """The evidence, its neighbours, the next things said, and later words that sound like a retraction."""
+    """An excerpt, the turns beside it, the next things said, and later words that sound like a retraction."""
     turn = found.turn
     near = turns.between(turn.session, turn.position - reach, turn.position + reach)
     before = turns.between(turn.session, turn.position - 12, turn.position - 1, spoken=True)
@@ -76,29 +81,24 @@ def _opening(turn: Turn) -> Excerpt:
     return widened(Excerpt(turn, 0, 0), NEIGHBOUR_CHARS, WHOLE_CHARS if turn.spoken else NEIGHBOUR_CHARS + 100)
 
 
-# Added to a match's score, which is about 0.4 to 1.
-BY_A_PERSON, OF_A_CHANGE = 0.3, 0.3
-_LABEL_TOKENS = 40
-
-
 def in_context(matches: list[TurnMatch], turns: ProjectTurns) -> list[Excerpt]:
-    """One claim's evidence, and then the turns around it, which give way first in a small prompt."""
+    """One claim's matches, and then the turns around them, which are dropped first if the prompt is too long."""
     shown = [widened(match.excerpt) for match in matches]
     # The decision often comes some turns after the best match, and says only "it" or "those".
     shown += with_neighbours(turns, matches[0].excerpt, 2 if matches[0].strong else 1)
     return shown + [other for match in matches[1:] if match.strong for other in with_neighbours(turns, match.excerpt)]
 
 
-def deciding(
+def beside_code(
     found: dict[Claim, list[TurnMatch]], turns: ProjectTurns, tokens: float, *, only_speech: bool
 ) -> dict[Claim, list[Excerpt]]:
-    """Beside the code, turns add little but decisions. Where not all fit, a person's word of a change comes first.
+    """Choose the turns to show beside code, within some tokens. A person's word of a change comes first.
 
     With `only_speech`, pasted logs and tools' traffic are left out, which would be most of a long history's matches.
     """
     if only_speech:
         found = {claim: kept for claim, matches in found.items() if (kept := list(filter(_is_remark, matches)))}
-    ranked = {claim: sorted(matches, key=_promise, reverse=True) for claim, matches in found.items()}
+    ranked = {claim: sorted(matches, key=_priority, reverse=True) for claim, matches in found.items()}
     chosen: dict[Claim, list[Excerpt]] = {}
     counted: set[Excerpt] = set()
 
@@ -111,7 +111,7 @@ def deciding(
 
     spent = 0
     # Half of the tokens go to the best turn of as many claims as can be, and the rest to what surrounds those.
-    for claim in sorted(ranked, key=lambda claim: -_promise(ranked[claim][0])):
+    for claim in sorted(ranked, key=lambda claim: -_priority(ranked[claim][0])):
         if spent < tokens / 2:
             spent += choose(claim, [widened(ranked[claim][0].excerpt)])
     for claim in list(chosen):
@@ -124,6 +124,6 @@ def _is_remark(match: TurnMatch) -> bool:
     return len(match.excerpt.turn.text) <= WHOLE_CHARS or tells_of_change(match.excerpt.text)
 
 
-def _promise(match: TurnMatch) -> float:
+def _priority(match: TurnMatch) -> float:
     person = BY_A_PERSON if match.excerpt.turn.role == "user" else 0.0
     return match.score + person + (OF_A_CHANGE if tells_of_change(match.excerpt.text) else 0.0)

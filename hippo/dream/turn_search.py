@@ -19,14 +19,14 @@ from hippo.text.spans import end_of, sentences, spans
 from hippo.text.values import numbers
 from hippo.text.words import keywords, spell_out
 
-CANDIDATES = 12  # passages a claim from each source
+CANDIDATES = 12  # passages for each claim, by words and again by vectors
 WEIGHED = 8  # of them all, those whose best sentence is then encoded
 SPLIT = 3  # of the nearest passages, those whose every sentence is encoded
 KEPT = 4
 FLOOR = 0.4
 WORDS_FLOOR = 0.24
 TOPIC_SHARE = 0.5  # a word of the title or heading, against a word of the claim
-PIECE_CHARS = 300
+SENTENCE_CHARS = 300
 MAX_TERMS = 40
 _SPEAKERS = ("user", "assistant")
 _CHANGE = re.compile(
@@ -43,7 +43,7 @@ _NARRATION = re.compile(
 
 
 @dataclass(frozen=True)
-class _Sentence:
+class _Statement:
     """A sentence or line of a turn."""
 
     start: int
@@ -54,6 +54,8 @@ class _Sentence:
 
 @dataclass
 class TurnMatch:
+    """A sentence or passage of a turn that may bear on a claim."""
+
     excerpt: Excerpt
     words: float  # the share of the claim's words that it has, by rarity
     meaning: float = 0.0
@@ -62,6 +64,8 @@ class TurnMatch:
 
 
 class TurnSearch:
+    """Searches for many claims at once. `known` are all of the notes' claims, which a tool's output only repeats."""
+
     def __init__(self, home: Home, turns: ProjectTurns, known: Iterable[Claim]) -> None:
         self._home = home
         self._turns = turns
@@ -72,7 +76,7 @@ class TurnSearch:
         self._turn = lru_cache(2000)(self._read_turn)
 
     def find(self, claims: Sequence[Claim], filters: Filters) -> Iterator[list[TurnMatch]]:
-        """For each claim, its plausible evidence, best first: none where nothing comes close."""
+        """Yield each claim's plausible evidence, best first: none where nothing comes close."""
         encoder = self._home.models.encoder
         meaning = _Vectors(self._turns.history, encoder, filters) if encoder else None
         # Tool traffic is most of a history, so what people and agents said gets searches of its own.
@@ -99,15 +103,16 @@ class TurnSearch:
                 yield _plausible(claim, matches, by_meaning=meaning is not None)
 
     def _buried(self, cosines: dict[int, float]) -> list[TurnMatch]:
-        """Each sentence of the nearest passages: one remark among others hardly moves their common vector."""
+        """Each sentence of the nearest passages, as one remark among others hardly moves a passage's vector."""
         return [
-            TurnMatch(Excerpt(turn, piece.start, piece.end), 0.0)
+            TurnMatch(Excerpt(turn, each.start, each.end), 0.0)
             for key in list(cosines)[:SPLIT]
-            if cosines[key] >= 0.15 and (turn := self._turn(turn_of(key))) and len(turn.text) > PIECE_CHARS
-            for piece in self._passage(key)[:8]
+            if cosines[key] >= 0.15 and (turn := self._turn(turn_of(key))) and len(turn.text) > SENTENCE_CHARS
+            for each in self._passage(key)[:8]
         ]
 
     def _weights(self, claim: Claim) -> dict[str, float]:
+        """The weight of each of a claim's words, by its rarity in the history."""
         shares = dict.fromkeys(keywords(claim.topic), TOPIC_SHARE) | dict.fromkeys(keywords(claim.text), 1.0)
         # A word that no turn has must not outweigh those that could be found.
         ceiling = 0.75 * self._rarity("\0")
@@ -119,8 +124,8 @@ class TurnSearch:
         scores = dict(hits)
         distinct: dict[tuple[str, ...], int] = {}
         for key in sorted(self._turns.history.newest_first(list(scores)), key=lambda key: -scores[key]):
-            if pieces := self._passage(key):
-                distinct.setdefault(tuple(piece.text for piece in pieces), key)
+            if statements := self._passage(key):
+                distinct.setdefault(tuple(each.text for each in statements), key)
             if len(distinct) == limit:
                 break
         return set(distinct.values())
@@ -129,18 +134,18 @@ class TurnSearch:
         turn = self._turns.history.turns([turn_id]).get(turn_id)
         return None if turn is None or turn.own or self._turns.is_fetched(turn) else turn
 
-    def _read_passage(self, key: int) -> list[_Sentence]:
+    def _read_passage(self, key: int) -> list[_Statement]:
         if (turn := self._turn(turn_of(key))) is None:
             return []
         first = start_of(key)
-        pieces = []
+        statements = []
         for line in re.compile(r".+").finditer(turn.text, first, end_of(turn.text, first, prose=turn.spoken)):
             for start, end in sentences(turn.text, *line.span()):
                 if self._is_evidence(turn, turn.text[start:end]):
-                    for head, tail in spans(turn.text[start:end], prose=True, size=PIECE_CHARS):
+                    for head, tail in spans(turn.text[start:end], prose=True, size=SENTENCE_CHARS):
                         text = turn.text[start + head : start + tail]
-                        pieces.append(_Sentence(start + head, start + tail, text, frozenset(keywords(text))))
-        return pieces
+                        statements.append(_Statement(start + head, start + tail, text, frozenset(keywords(text))))
+        return statements
 
     def _is_evidence(self, turn: Turn, sentence: str) -> bool:
         if turn.role == "assistant":
@@ -148,12 +153,13 @@ class TurnSearch:
         return turn.spoken or _bare(sentence) not in self._known  # an agent reading a note only repeats it
 
     def _match(self, key: int, weights: dict[str, float], cosine: float) -> TurnMatch | None:
-        """A passage's best piece. A word in the piece before or after counts half."""
-        pieces = self._passage(key)
-        if not pieces or (turn := self._turn(turn_of(key))) is None:
+        """A passage's best sentence. A word in the sentence before or after counts half."""
+        statements = self._passage(key)
+        if not statements or (turn := self._turn(turn_of(key))) is None:
             return None
-        shared = [piece.terms.intersection(weights) for piece in pieces]
-        best, place = 0.0, 0
+        shared = [each.terms.intersection(weights) for each in statements]
+        best = 0.0
+        place = 0
         for at, terms in enumerate(shared):
             if not all(map(str.isdigit, terms)):  # a figure alone is a coincidence
                 beside = terms.union(*shared[max(at - 1, 0) : at + 2])
@@ -161,13 +167,14 @@ class TurnSearch:
                     weight * (1 if term in terms else 0.5) for term, weight in weights.items() if term in beside
                 )
                 if weight > best:
-                    best, place = weight, at
-        span = (pieces[place].start, pieces[place].end) if best else (pieces[0].start, pieces[-1].end)
+                    best = weight
+                    place = at
+        span = (statements[place].start, statements[place].end) if best else (statements[0].start, statements[-1].end)
         return TurnMatch(Excerpt(turn, *span), best / (sum(weights.values()) or 1), cosine)
 
 
 def _bare(text: str) -> str:
-    """Without the line number or list mark before it."""
+    """A line as it is compared: without the line number or bullet before it."""
     return loosely(text).lstrip("0123456789→:.)|+-> ")
 
 
@@ -185,7 +192,7 @@ def _shortlist(matches: list[TurnMatch]) -> list[TurnMatch]:
     chosen: dict[str, TurnMatch] = {}
     for share in (0, 1):
         for match in matches:
-            match.score = match.words + share * match.meaning + _news(match)
+            match.score = match.words + share * match.meaning + _change_bonus(match)
         for match in _ranked(match for match in matches if match.words >= 0.15 or match.meaning >= 0.3)[:WEIGHED]:
             chosen.setdefault(match.excerpt.text, match)
     return list(chosen.values())
@@ -195,19 +202,21 @@ def tells_of_change(text: str) -> bool:
     return _CHANGE.search(text) is not None
 
 
-def _news(match: TurnMatch) -> float:
+def _change_bonus(match: TurnMatch) -> float:
     return 0.05 if tells_of_change(match.excerpt.text) else 0.0
 
 
 def _plausible(claim: Claim, matches: list[TurnMatch], *, by_meaning: bool) -> list[TurnMatch]:
-    figures, code = numbers(claim.text).keys(), identifiers(claim.text)
+    """Score the matches, and keep the best few above the floor, and the latest."""
+    figures = numbers(claim.text).keys()
+    code = identifiers(claim.text)
     for match in matches:
         text = match.excerpt.text
         # Values are what goes stale, so another value of the same kind makes a match worth more.
         differs = (figures and numbers(text).keys() - figures) or (code and identifiers(text) - code)
         closeness = 0.65 * match.meaning + 0.55 * match.words if by_meaning else match.words
         paraphrase = 0.85 * match.meaning
-        match.score = max(closeness + (0.05 if differs else 0.0), paraphrase) + _news(match)
+        match.score = max(closeness + (0.05 if differs else 0.0), paraphrase) + _change_bonus(match)
     floor = FLOOR if by_meaning else WORDS_FLOOR
     distinct: dict[str, TurnMatch] = {}
     for match in _ranked(matches):
@@ -221,6 +230,8 @@ def _plausible(claim: Claim, matches: list[TurnMatch], *, by_meaning: bool) -> l
 
 
 class _Vectors:
+    """The stored vectors of the turns that are searched, and fresh ones for single sentences."""
+
     def __init__(self, history: History, encoder: Encoder, filters: Filters) -> None:
         self._encoder = encoder
         self._encoded: dict[str, Floats] = {}

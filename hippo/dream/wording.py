@@ -1,4 +1,4 @@
-"""Whether an edit only corrects its claim, or also drops or adds one."""
+"""Whether an edit only corrects its claim, or also drops or adds one. Each test gives its reason, or nothing."""
 
 import re
 
@@ -12,10 +12,12 @@ _CLAUSE_BREAK = re.compile(r"[;|:]\s|,\s|\s(?:and|but|because|unless|except|whil
 
 
 def dropped_claim(edit: Edit, quotes: str) -> str:
-    """One claim may be reworded. Every other sentence, clause and value that the edit covers must survive it."""
-    old, new = edit.old_claim, edit.new_claim
+    """How an edit drops a claim. It may reword one; every other sentence, clause and value must survive."""
+    old = edit.old_claim
+    new = edit.new_claim
     kept = keywords(new).keys()
-    was, now = _sentences(old), _sentences(new)
+    was = _sentences(old)
+    now = _sentences(new)
 
     def gone(part: str) -> bool:
         terms = keywords(part).keys()
@@ -23,8 +25,10 @@ def dropped_claim(edit: Edit, quotes: str) -> str:
 
     if not kept or (len(was) > 1 and any(map(gone, was))) or (not edit.added.strip() and len(now) < len(was)):
         return "the edit drops a claim"
-    said, clauses = keywords(quotes).keys(), _clauses(old)
-    stale, fresh = stated(old) - stated(new), stated(new) - stated(old)
+    said = keywords(quotes).keys()
+    clauses = _clauses(old)
+    stale = stated(old) - stated(new)
+    fresh = stated(new) - stated(old)
     if len(_clauses(new)) < len(clauses):
         for clause in filter(gone, clauses):
             reworded = stale and fresh and stale <= stated(clause)  # it held all the stale values
@@ -37,8 +41,9 @@ def dropped_claim(edit: Edit, quotes: str) -> str:
 
 
 def added_claim(edit: Edit, evidence: str) -> str:
-    """A further sentence or clause is a claim of its own, even where the evidence holds its words."""
-    old, new = edit.old_claim, edit.new_claim
+    """How an edit adds a claim. A further sentence or clause is one, even where the evidence holds its words."""
+    old = edit.old_claim
+    new = edit.new_claim
     known = keywords(old).keys()
     more = len(_sentences(new)) > len(_sentences(old)) or len(_clauses(new)) > len(_clauses(old))
     if more:
@@ -52,7 +57,7 @@ def added_claim(edit: Edit, evidence: str) -> str:
 
 
 def invented_sentence(edit: Edit, evidence: str) -> str:
-    """Words that come from neither the claim nor the evidence are not worth a person's time either."""
+    """How an edit adds a sentence or clause whose words come from neither the claim nor the evidence."""
     known = keywords(f"{edit.old_claim}\n{evidence}").keys()
     for clause in _clauses(edit.added):
         words = _words(clause)
@@ -67,7 +72,9 @@ def invented_sentence(edit: Edit, evidence: str) -> str:
 
 def speaks_of(edit: Edit, said: str) -> bool:
     """Whether words that were said are about what a larger edit takes out, or make up most of what it puts in."""
-    old, new, heard = _words(edit.old_claim), _words(edit.new_claim), keywords(said).keys()
+    old = _words(edit.old_claim)
+    new = _words(edit.new_claim)
+    heard = keywords(said).keys()
     brought = new - old
     return len((old - new) & heard) >= 2 or (len(brought) >= 3 and len(brought & heard) * 2 >= len(brought))
 

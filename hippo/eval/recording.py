@@ -22,7 +22,7 @@ _Limit = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class Limits(msgspec.Struct):
-    """The only settings that reach the sandbox. They shape the prompts, so a recording keeps them."""
+    """The caps: the only settings that reach the sandbox. They shape the prompts, so a recording keeps them."""
 
     dream_max_calls: _Limit
     dream_max_tokens: _Limit
@@ -47,6 +47,8 @@ class _Recording(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Dreamer:
+    """The model that the suites ask, live or replayed, and how many times each is to run."""
+
     label: str
     limits: Limits
     runs: int
@@ -54,10 +56,12 @@ class Dreamer:
 
 
 def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> Dreamer:
+    """The user's model. With `record`, its replies are written to that file."""
     commands = filter(None, (config.model_command, config.reviewer_command_override))
     label = ", reviewed by ".join(one_line(Redactor(config.redact).redact(shlex.join(argv)), 180) for argv in commands)
     limits = Limits(config.dream_max_calls, config.dream_max_tokens, config.dream_prompt_tokens)
-    recording, ask = _Recording(FORMAT, label, limits, []), command_asker(config, environment)
+    recording = _Recording(FORMAT, label, limits, [])
+    ask = command_asker(config, environment)
     if record and (record.is_dir() or not record.parent.is_dir()):
         raise HippoError(f"{record}: a recording cannot be written there; name a file in a folder that exists")
 
@@ -78,6 +82,7 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
 
 
 def replayed(path: Path, runs: int | None) -> Dreamer:
+    """A recording in the model's place. A prompt that it does not hold is a ModelError."""
     try:
         recording = msgspec.json.decode(read_text(path, _MAX_BYTES), type=_Recording)
     except (msgspec.MsgspecError, RecursionError):

@@ -40,7 +40,10 @@ _MAX_OUTPUT_BYTES = 256 << 20
 
 
 def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
-    """Returns what was done. `here` is the current folder, whose workspace the home may not know."""
+    """Carry out a plan in every store, and return what was done.
+
+    `here` is the current folder, whose workspace the home may not know.
+    """
     workspaces = known_workspaces(history, here)
     # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
     list(_clear(history.home, workspaces, plan))
@@ -57,7 +60,8 @@ def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
 
 def adopt_markers(history: History, markers: Markers, here: Path | None) -> int:
     """Forget what other machines have forgotten, and lift the bans that they have. Returns how many turns went."""
-    known, merged = history.markers(), history.markers()
+    known = history.markers()
+    merged = history.markers()
     merged.update(markers)
     if merged == known:
         return 0
@@ -76,7 +80,7 @@ def redact_everywhere(history: History, here: Path | None) -> Unredacted:
 
 
 def known_workspaces(history: History, here: Path | None) -> list[Workspace]:
-    """The current one, each that a hook or a command has written in, and each that an archived session ran in."""
+    """The current workspace, each that a hook or a command has written in, and each that a session ran in."""
     folders = {*history.folders(), str(here or "")}
     try:
         folders.update(known_roots(history.home.path))
@@ -97,13 +101,13 @@ def recorded_sessions(workspaces: list[Workspace]) -> dict[str, str]:
 
 
 def _stop_recording(home: Home, sessions: Iterable[str]) -> None:
-    """A session is often forgotten from within, and goes on."""
+    """Keep the hooks from recording these sessions again: one is often forgotten from within, and goes on."""
     if new := [session for session in sessions if not home.has_forgotten(session)]:
         append_private(home.forgotten_sessions, "".join(f"{session}\n" for session in new))
 
 
 def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exception]:
-    """Yields what went wrong."""
+    """Clear every store outside the history, and yield what went wrong."""
     gone = plan.forgotten()
     try:
         _stop_recording(home, plan.closed)

@@ -1,4 +1,4 @@
-"""Taking forgotten turns out of what dreams have left in workspaces. Revert still works afterwards."""
+"""Forgetting and redacting in what hippo keeps under a workspace's `.hippo/`. Revert still works afterwards."""
 
 import json
 import os
@@ -25,11 +25,12 @@ from hippo.state import Damaged, write_state
 
 QUOTING_HEADING = "\n## "  # a report quotes turns only from its first such heading on
 FORGOTTEN = "[forgotten]"
+_DREAM_FOLDERS = ("receipts", "reports", "review", "dream", "learn")
 
 
 def scrub_dreams(home: Home, workspace: Workspace, gone: Forgotten) -> None:
-    """A file that cannot be cleared does not spare the others."""
-    cleaners: dict[str, Callable[[Path, Forgotten], None]] = {"receipts": partial(_receipt, home), **_CLEANERS}
+    """Clear the files of `dream`, `learn` and `review`. One that cannot be cleared does not spare the others."""
+    cleaners: dict[str, Callable[[Path, Forgotten], None]] = {"receipts": partial(_clear_receipt, home), **_CLEANERS}
     if not any(workspace.private_files(folder) for folder in cleaners):
         return
     with locked(lock_file(workspace), wait=False) as free:
@@ -53,15 +54,16 @@ def scrub_dreams(home: Home, workspace: Workspace, gone: Forgotten) -> None:
 
 
 def _drop_whole(path: Path, gone: Forgotten) -> None:
-    """A damaged file, or a cache, goes whole if it may quote what is forgotten."""
+    """Delete a damaged file or a cache, if it may quote what is forgotten."""
     text = path.read_bytes().decode(errors="replace")
     if gone.holds(text) or gone.is_cited_in(text):
         path.unlink()
 
 
-def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
+def _clear_receipt(home: Home, path: Path, gone: Forgotten) -> None:
     receipt = read_receipt(path)
-    before, voucher = asdict(receipt), voucher_of(home, receipt)
+    before = asdict(receipt)
+    voucher = voucher_of(home, receipt)
     for cited in receipt.evidence:
         if gone.is_in(cited):
             cited["quote"] = receipt.new = FORGOTTEN
@@ -71,7 +73,7 @@ def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
     if gone.holds(receipt.new):
         receipt.new = FORGOTTEN
     for file in receipt.files:
-        _clear_written(file, receipt, path.parents[2], gone)
+        _clear_changed_note(file, receipt, path.parents[2], gone)
     if asdict(receipt) != before:
         renewed = voucher_of(home, receipt)
         if voucher.exists():
@@ -81,7 +83,7 @@ def _receipt(home: Home, path: Path, gone: Forgotten) -> None:
             voucher.unlink(missing_ok=True)  # its name is a hash of the words that have gone
 
 
-def _clear_written(file: ChangedNote, receipt: Receipt, root: Path, gone: Forgotten) -> None:
+def _clear_changed_note(file: ChangedNote, receipt: Receipt, root: Path, gone: Forgotten) -> None:
     for place in file.places:
         if gone.holds(place.removed):
             place.removed = FORGOTTEN
@@ -90,7 +92,7 @@ def _clear_written(file: ChangedNote, receipt: Receipt, root: Path, gone: Forgot
         receipt.note = file.note = FORGOTTEN
 
 
-def _item(path: Path, gone: Forgotten) -> None:
+def _clear_item(path: Path, gone: Forgotten) -> None:
     if path.name == REJECTED_FILE:  # it holds only hashes
         return
     item = read_item(path)
@@ -101,13 +103,13 @@ def _item(path: Path, gone: Forgotten) -> None:
         write_state(path, replace(item, reason=""), VERSION)
 
 
-def _snapshot(path: Path, gone: Forgotten) -> None:
+def _clear_snapshot(path: Path, gone: Forgotten) -> None:
     with suppress(ValueError):
         if gone.holds(decode(path.read_bytes())[0]):
             path.unlink()
 
 
-def _report(path: Path, gone: Forgotten) -> None:
+def _clear_report(path: Path, gone: Forgotten) -> None:
     text = path.read_bytes().decode(errors="replace")
     head, heading, _ = text.partition(QUOTING_HEADING)
     if gone.holds(head) or gone.holds(head.replace("\\", "")):
@@ -117,7 +119,7 @@ def _report(path: Path, gone: Forgotten) -> None:
         write_atomic(path, f"{head}{heading}Forgotten\n\nRemoved by `hippo forget`. The receipts remain.\n".encode())
 
 
-def _state(path: Path, gone: Forgotten) -> None:
+def _clear_dream_state(path: Path, gone: Forgotten) -> None:
     workspace = Workspace(path.parents[2], path.parents[2])
     state = load_state(workspace)
     state.waiting = [
@@ -128,7 +130,7 @@ def _state(path: Path, gone: Forgotten) -> None:
     save_state(workspace, state)
 
 
-def _lessons(path: Path, gone: Forgotten) -> None:
+def _clear_lessons(path: Path, gone: Forgotten) -> None:
     workspace = Workspace(path.parents[2], path.parents[2])
     memory = load_learn_state(workspace)
     for lessons in (memory.open, memory.proposed):
@@ -138,15 +140,12 @@ def _lessons(path: Path, gone: Forgotten) -> None:
 
 _CLEANERS = {
     stale_names.FOLDER: _drop_whole,
-    "snapshots": _snapshot,
-    "reports": _report,
-    "review": _item,
-    "dream": _state,
-    "learn": _lessons,
+    "snapshots": _clear_snapshot,
+    "reports": _clear_report,
+    "review": _clear_item,
+    "dream": _clear_dream_state,
+    "learn": _clear_lessons,
 }
-
-
-_DREAM_FOLDERS = ("receipts", "reports", "review", "dream", "learn")
 
 
 def redact_records(workspace: Workspace, redact: Callable[[str], str]) -> None:

@@ -46,6 +46,8 @@ class _Passage:
 
 
 class ExistingNotes:
+    """The notes that a lesson may repeat or contradict."""
+
     def __init__(self, library: Library, redact: Callable[[str], str]) -> None:
         self._models = library.models
         self._redact = redact
@@ -55,7 +57,7 @@ class ExistingNotes:
         self._binding = {*instructions, *(note for note in served if note.scope or note.personal)}
 
     def shown(self, remarks: Iterable[set[str]], tokens: int) -> str:
-        """As much as fits: rules first, and of those the ones whose words these remarks use most."""
+        """The passages to show beside some remarks: rules first, then those whose words the remarks use most."""
         used = Counter(term for terms in remarks for term in terms)
 
         def worth(passage: _Passage) -> tuple[int, float]:
@@ -74,7 +76,7 @@ class ExistingNotes:
         return self._fitting(sorted(close, key=lambda passage: -scores[passage])[:2], tokens)
 
     def placed(self, lesson: Lesson) -> Lesson:
-        """With the path of the note that holds or contradicts it, whether the model or a comparison finds one."""
+        """The lesson with the note that holds or contradicts it, whether the model or a comparison found one."""
         note = self.named(lesson.note)
         if note is None:
             likenesses = compare(lesson.text, self.notes, self._models)
@@ -85,7 +87,7 @@ class ExistingNotes:
         return replace(lesson, note=note.path, old=_contradicted(lesson, note) if lesson.contradicts else "")
 
     def named(self, name: str) -> Note | None:
-        """By its path, or else as a model might call it."""
+        """The note with this path, or else with this id, file name or title, as a model might call it."""
         names: list[Callable[[Note], str]] = [lambda note: note.path, _label, lambda note: note.id]
         names += [lambda note: note.path.rpartition("/")[2], lambda note: note.title]
         found = (note for name_of in names for note in self.notes if name_of(note).lower() == name.lower())
@@ -106,7 +108,7 @@ class ExistingNotes:
 
     @cached_property
     def _passages(self) -> list[_Passage]:
-        """Each once, though one agent's instructions often repeat another's."""
+        """The notes' passages, each once, though one agent's instructions often repeat another's."""
         passages: dict[str, _Passage] = {}
         for note in self.notes:
             for block in blocks(note.body):
@@ -121,12 +123,13 @@ class ExistingNotes:
 
 
 def _label(note: Note) -> str:
-    """A personal note's path would show the user's home."""
+    """A note's name in a prompt: its path, or its id if it is personal, as that path would show the user's home."""
     return one_line(note.id if note.personal else note.path, 300)
 
 
 def _instructions(library: Library) -> list[Note]:
-    workspace, served = library.workspace, {note.path for note in library.notes}
+    workspace = library.workspace
+    served = {note.path for note in library.notes}
     notes = []
     for name in INSTRUCTION_FILES:
         if name not in served and (workspace.root / name).is_file() and workspace.allows(name):

@@ -1,11 +1,11 @@
-"""A lesson, and how one is read from a model's reply."""
+"""A lesson: reading one from a reply, telling that two are the same, and the checks that code makes of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from hippo.learn.remarks import Remarks
-from hippo.llm.replies import Verdict, answers, read_verdict, text_of
+from hippo.llm.replies import Verdict, answers, last_with_list, read_verdict, text_of
 from hippo.models.local import Models
 from hippo.notes.agreement import compare, disagree
 from hippo.notes.note import Note, parse_note
@@ -18,10 +18,14 @@ from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line, printable
 
 TITLE_CHARS = 80
+MAX_TEXT_CHARS = 1200
+MAX_GLOBS = 20
 
 
 @dataclass
 class Lesson:
+    """Something that the person keeps telling their agents, with the turns in which they said it."""
+
     title: str
     text: str
     evidence: list[TurnCitation] = field(default_factory=list)
@@ -44,46 +48,52 @@ class Lesson:
         return self.stated or len(self.conversations) > 1
 
     @property
-    def mark(self) -> str:
+    def fingerprint(self) -> str:
         return digest("lesson", loosely(self.text).strip(". "))
 
     @property
-    def marks(self) -> list[str]:
+    def fingerprints(self) -> list[str]:
         """Hashes of its text, its title and its quotes, by any of which a declined lesson is known again."""
         quotes = (digest("lesson", turn, loosely(quote)) for turn, quote in self.evidence)
-        return [self.mark, digest("lesson title", loosely(self.title)), *quotes]
+        return [self.fingerprint, digest("lesson title", loosely(self.title)), *quotes]
 
     def has_title(self, title: str) -> bool:
         return loosely(title) == loosely(self.title)
 
 
 def read_lessons(reply: str) -> list[Lesson] | None:
-    """None where the reply is malformed. A lesson of the wrong shape comes out empty, and fails the checks."""
-    lists = [answer["lessons"] for answer in answers(reply, "lessons") if isinstance(answer["lessons"], list)]
-    return [_lesson(fields if isinstance(fields, dict) else {}) for fields in lists[-1]] if lists else None
+    """The lessons in a reply, or None if it is malformed. One of the wrong shape is empty, and fails the checks."""
+    answer = last_with_list(reply, "lessons")
+    if answer is None:
+        return None
+    return [_lesson(fields if isinstance(fields, dict) else {}) for fields in answer["lessons"]]
 
 
 def read_review(reply: str) -> tuple[Verdict, Lesson] | None:
-    """None where the reply is malformed. The lesson holds only what the reviewer says of a note."""
+    """The verdict, and a lesson that holds only what the reviewer says of a note; None if the reply is malformed."""
     verdict = read_verdict(reply)
     return (verdict, _lesson(answers(reply, "verdict")[-1])) if verdict else None
 
 
 def _lesson(fields: dict[str, object]) -> Lesson:
-    text, note = printable(text_of(fields, "text")).strip(), text_of(fields, "note").strip(" `")
-    old, contradicts = text_of(fields, "old"), fields.get("contradicts")
+    text = printable(text_of(fields, "text")).strip()
+    note = text_of(fields, "note").strip(" `")
+    old = text_of(fields, "old")
+    contradicts = fields.get("contradicts")
     if isinstance(contradicts, str) and contradicts.lower() not in ("", "true", "false"):
         # In place of `true`, models give the note, or its words.
-        note, old, contradicts = note or contradicts, old or contradicts, True
+        note = note or contradicts
+        old = old or contradicts
+        contradicts = True
     return Lesson(
-        one_line(text_of(fields, "title") or text, TITLE_CHARS),
-        text,
-        [TurnCitation(cited.source, cited.quote) for cited in citations_in(fields)],
-        _scope(fields.get("scope")),
-        _is_true(fields.get("stated")),
-        note.removeprefix("./"),
-        _is_true(contradicts),
-        old,
+        title=one_line(text_of(fields, "title") or text, TITLE_CHARS),
+        text=text,
+        evidence=[TurnCitation(cited.source, cited.quote) for cited in citations_in(fields)],
+        scope=_scope(fields.get("scope")),
+        stated=_is_true(fields.get("stated")),
+        note=note.removeprefix("./"),
+        contradicts=_is_true(contradicts),
+        old=old,
     )
 
 
@@ -98,21 +108,23 @@ def _scope(value: object) -> list[str]:
 
 
 def twin_of(lesson: Lesson, others: Sequence[Lesson], models: Models) -> Lesson | None:
-    """The one of the others that has its title or its meaning. A title such as "Tests" alone is not enough."""
+    """The one of the others that is the same lesson, by title or meaning. A title such as "Tests" is not enough."""
     terms = _terms(lesson.text)
-    related = [it for it in others if it.mark == lesson.mark or terms & _terms(it.text)]
+    related = [it for it in others if it.fingerprint == lesson.fingerprint or terms & _terms(it.text)]
     for other in related:
-        if other.mark == lesson.mark or (other.has_title(lesson.title) and not disagree(lesson.text, other.text)):
+        if other.fingerprint == lesson.fingerprint or (
+            other.has_title(lesson.title) and not disagree(lesson.text, other.text)
+        ):
             return other
     by_note = {_as_note(other.text): other for other in related}
     return next((by_note[it.note] for it in compare(lesson.text, by_note, models) if not it.contradicts), None)
 
 
 def joined(earlier: Lesson, later: Lesson) -> Lesson:
-    """In the later words, with the evidence of both."""
+    """One lesson in the later one's words, with the evidence of both."""
     evidence = {cited.turn: cited for cited in (*earlier.evidence, *later.evidence)}
     lesson = replace(later, evidence=list(evidence.values()), stated=earlier.stated or later.stated)
-    if earlier.note and not later.note:  # each call sees other parts of the notes
+    if earlier.note and not later.note:  # each call is shown other passages of the notes
         return replace(lesson, note=earlier.note, contradicts=earlier.contradicts, old=earlier.old)
     return lesson
 
@@ -125,10 +137,6 @@ def _terms(text: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def _as_note(text: str) -> Note:
     return parse_note("", text)
-
-
-MAX_TEXT_CHARS = 1200
-MAX_GLOBS = 20
 
 
 def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
@@ -148,6 +156,7 @@ def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
 
 
 def _own(citation: TurnCitation, remarks: Remarks) -> TurnCitation:
+    """A citation with its full address. Raises a Refusal unless it quotes words that the person typed."""
     address = remarks.full_address(citation.turn)
     remark = remarks.by_address.get(address)
     if remark is None:

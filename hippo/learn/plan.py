@@ -1,4 +1,4 @@
-"""What one run leaves for the next: the remarks that were read, and the lessons so far."""
+"""What a run of `hippo learn` starts from: what the last one left, and the prompts for the remarks still unread."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,12 +21,16 @@ from hippo.review.records import VERSION, save_record
 from hippo.settings import Workspace
 from hippo.state import read_state
 
-FOLDER, FILE = "learn", "state.json"
+FOLDER = "learn"
+FILE = "state.json"
 MAX_THIN = 500  # lessons with too little evidence; beyond this the oldest are dropped
+REVIEW_TOKENS = 600  # about what one review costs, with its reply
 
 
 @dataclass
 class LearnState:
+    """`.hippo/learn/state.json`: the remarks that were read, and the lessons so far."""
+
     read: list[str] = field(default_factory=list)  # the keys of remarks
     open: list[Lesson] = field(default_factory=list)  # they passed the checks, and await more evidence or the reviewer
     proposed: list[Lesson] = field(default_factory=list)  # kept to tell a rejected lesson in other words
@@ -36,33 +40,31 @@ def load_learn_state(workspace: Workspace) -> LearnState:
     return read_state(workspace.private(FOLDER, FILE), LearnState, VERSION) or LearnState()
 
 
-def save_learn_state(workspace: Workspace, memory: LearnState) -> None:
-    oldest = [lesson for lesson in memory.open if not lesson.has_enough_evidence][:-MAX_THIN]
-    save_record(
-        workspace, FOLDER, FILE, replace(memory, open=[lesson for lesson in memory.open if lesson not in oldest])
-    )
-
-
-REVIEW_TOKENS = 600  # about what one review costs, with its reply
+def save_learn_state(workspace: Workspace, state: LearnState) -> None:
+    oldest = [lesson for lesson in state.open if not lesson.has_enough_evidence][:-MAX_THIN]
+    save_record(workspace, FOLDER, FILE, replace(state, open=[lesson for lesson in state.open if lesson not in oldest]))
 
 
 @dataclass
 class LearnPlan:
+    """All that a run needs. Making it calls no model, and writes nothing in the workspace."""
+
     pack: Pack
-    memory: LearnState
+    state: LearnState
     remarks: Remarks
-    written: ExistingNotes
+    existing: ExistingNotes
     reading: LearnPrompts
 
     @cached_property
     def questions(self) -> list[ModelPrompt]:
-        """As they would be if the model found nothing."""
-        return [self.reading.question(part, self.memory.open, self.memory.proposed) for part in self.reading.parts]
+        """The proposer's prompts, as they would be if the model found no lesson."""
+        return [self.reading.prompt(batch, self.state.open, self.state.proposed) for batch in self.reading.batches]
 
     def summary(self) -> dict[str, Any]:
-        """Without the replies and the reviews, which depend on the model."""
-        reading, sizes = self.reading, [question.tokens for question in self.questions]
-        # Each later question will also list the lessons found by then.
+        """What `--plan` prints. It leaves out the replies and the reviews, which depend on the model."""
+        reading = self.reading
+        sizes = [prompt.tokens for prompt in self.questions]
+        # Each later prompt will also list the lessons found by then.
         sizes[1:] = [min(size + int(reading.limit * LESSONS_SHARE), reading.limit) for size in sizes[1:]]
         return {
             "prompts": reading.shown,
@@ -71,26 +73,25 @@ class LearnPlan:
             "tokens": sum(sizes),
             "tokens_per_review": REVIEW_TOKENS,
             "budget": reading.budget,
-            "waiting": sum(lesson.has_enough_evidence for lesson in self.memory.open),
+            "waiting": sum(lesson.has_enough_evidence for lesson in self.state.open),
         }
 
 
 @contextmanager
 def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | None) -> Iterator[LearnPlan]:
+    """Read the person's remarks and the notes. The history and the library stay open within the block."""
     pack = load_pack(workspace, pack_folder, LEARN_FILES)
-    memory = load_learn_state(workspace)
+    state = load_learn_state(workspace)
     redact = home.redactor().redact
     with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
-        remarks, written = (
-            Remarks(ProjectTurns(history, home.project or workspace.project), redact),
-            ExistingNotes(library, redact),
-        )
+        remarks = Remarks(ProjectTurns(history, home.project or workspace.project), redact)
+        existing = ExistingNotes(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.
-        memory.open = [it for it in memory.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
-        read = set(memory.read)
+        state.open = [it for it in state.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
+        read = set(state.read)
         unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
-        reading = LearnPrompts(remarks, unread, written, pack, home.config)
-        yield LearnPlan(pack, memory, remarks, written, reading)
+        reading = LearnPrompts(remarks, unread, existing, pack, home.config)
+        yield LearnPlan(pack, state, remarks, existing, reading)
 
 
 def plan_learning(

@@ -1,4 +1,4 @@
-"""The proposer's questions: the unread remarks in the order of time, in as many parts as they need."""
+"""The proposer's prompts: the unread remarks in the order of time, in as many batches as they need."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,9 +14,13 @@ from hippo.text.own_words import shortened
 from hippo.text.words import keywords, one_line
 from hippo.times import iso_date
 
-USUAL_TOKENS, USUAL_CONVERSATIONS = 100_000, 300  # a run's budget, which grows with a longer history
+USUAL_TOKENS = 100_000  # a run's budget
+USUAL_CONVERSATIONS = 300  # with more of them, the budget grows in proportion
 REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
-NOTES_SHARE, LEAST_NOTES_SHARE, LESSONS_SHARE = 0.11, 0.06, 0.08  # of a prompt
+# Shares of one prompt.
+NOTES_SHARE = 0.11
+LEAST_NOTES_SHARE = 0.06
+LESSONS_SHARE = 0.08
 LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
 OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
 QUOTE_CHARS = 100
@@ -26,6 +30,8 @@ _HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far
 
 
 class _Format(NamedTuple):
+    """How briefly remarks are shown. The first of FORMS in which they fit the budget is used."""
+
     characters: int  # of one remark
     short_addresses: bool
 
@@ -35,16 +41,20 @@ FORMS = (_Format(1500, False), _Format(600, False), *(_Format(size, True) for si
 
 @dataclass
 class RemarkBatch:
+    """The remarks of one prompt."""
+
     lines: list[str]
     remarks: list[Remark]  # also repeats and those that say nothing, which have no line
 
 
 class LearnPrompts:
+    """Divides the unread remarks into `batches`, and writes the prompt for each."""
+
     def __init__(
-        self, remarks: Remarks, unread: list[Remark], written: ExistingNotes, pack: Pack, config: Config
+        self, remarks: Remarks, unread: list[Remark], existing: ExistingNotes, pack: Pack, config: Config
     ) -> None:
         self._remarks = remarks
-        self._written = written
+        self._existing = existing
         self._pack = pack
         self.limit = config.dream_prompt_tokens
         began: dict[str, int] = {}
@@ -66,15 +76,16 @@ class LearnPrompts:
             if sum(sizes) <= budget * REMARKS_SHARE and max(sizes, default=0) <= self._room_for_remarks():
                 break
         self.shown = len(self._lines)
-        self.parts = list(self._divided())
+        self.batches = list(self._divided())
 
-    def question(self, part: RemarkBatch, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> ModelPrompt:
-        terms = [remark.terms for remark in part.remarks if remark in self._lines]
-        typed = fenced("".join(part.lines).lstrip("\n"))
+    def prompt(self, batch: RemarkBatch, open_lessons: Sequence[Lesson], settled: Sequence[Lesson]) -> ModelPrompt:
+        """The prompt for a batch, with the lessons so far and the passages of the notes that bear on it."""
+        terms = [remark.terms for remark in batch.remarks if remark in self._lines]
+        typed = fenced("".join(batch.lines).lstrip("\n"))
         lessons = self._lessons(open_lessons, settled, set().union(*terms))
         room = self._room() - count_tokens(typed) - count_tokens(lessons)
-        share = NOTES_SHARE if len(self.parts) > 1 else LONE_NOTES_SHARE
-        notes = self._written.shown(terms, min(room, int(self.limit * share)))
+        share = NOTES_SHARE if len(self.batches) > 1 else LONE_NOTES_SHARE
+        notes = self._existing.shown(terms, min(room, int(self.limit * share)))
         sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
         return ModelPrompt(self._pack["learn"], "\n\n".join([*sections, self._pack["learn-reply"]]) + "\n")
 
@@ -86,30 +97,35 @@ class LearnPrompts:
         return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
 
     def _divided(self) -> Iterator[RemarkBatch]:
-        """As few parts as fit, each of about the same size. There is none if no remark says anything."""
+        """Yield as few batches as fit, each of about the same size; none if no remark says anything."""
         room = self._room_for_remarks()
         total = sum(map(count_tokens, self._lines.values())) + self.conversations * DATE_TOKENS
         left = math.ceil(total / room) or 1
         even = total / left
-        part, size = RemarkBatch([], []), 0
+        batch = RemarkBatch([], [])
+        size = 0
         day = session = ""
         for remark in self._unread:
             if line := self._lines.get(remark):
                 today = iso_date(remark.turn.time)
                 has_its_share = left > 1 and size > even
-                if part.lines and (has_its_share or size + count_tokens(f"\n{today}\n{line}") > room):
-                    yield part
-                    part, size, day, left = RemarkBatch([], []), 0, "", left - 1
+                if batch.lines and (has_its_share or size + count_tokens(f"\n{today}\n{line}") > room):
+                    yield batch
+                    batch = RemarkBatch([], [])
+                    size = 0
+                    day = ""
+                    left = left - 1
                 if today != day:
                     line = f"\n{today}\n{line}"
                 elif remark.turn.session != session:
                     line = f"\n{line}"
-                day, session = today, remark.turn.session
-                part.lines.append(line)
+                day = today
+                session = remark.turn.session
+                batch.lines.append(line)
                 size += count_tokens(line)
-            part.remarks.append(remark)
-        if part.lines:
-            yield part
+            batch.remarks.append(remark)
+        if batch.lines:
+            yield batch
 
     def _line(self, remark: Remark) -> str:
         line = self._address(remark.turn.address)
@@ -125,7 +141,7 @@ class LearnPrompts:
         return one_line(self._remarks.short_address(address) if self._form.short_addresses else address, 300)
 
     def _lessons(self, open_lessons: Sequence[Lesson], settled: Sequence[Lesson], terms: set[str]) -> str:
-        """If not all fit, those whose words these remarks use most."""
+        """The list of the lessons so far. If not all fit, it has those whose words are most among `terms`."""
         lines = {f"(settled) {lesson.title}\n": lesson for lesson in settled}
         for lesson in open_lessons:
             if len(lesson.conversations) >= AMPLE_CONVERSATIONS:
@@ -140,7 +156,8 @@ class LearnPrompts:
             own = keywords(f"{lines[line].title} {lines[line].text}").keys()
             return len(own & terms) / (len(own) or 1)
 
-        room, kept = int(self.limit * LESSONS_SHARE), []
+        room = int(self.limit * LESSONS_SHARE)
+        kept = []
         for line in sorted(lines, key=bearing, reverse=True):
             room -= count_tokens(line)
             if room >= 0:

@@ -15,7 +15,8 @@ from hippo.text.own_words import GAP, RULE_CUE, own_words
 from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
-LEAD_CHARS, CALL_CHARS = 400, 80
+LEAD_CHARS = 400
+CALL_CHARS = 80
 SHORT_ID_CHARS = 4
 LOOK_BACK = 40  # turns searched for what a remark answers
 FEW_KEYWORDS = 7  # a remark with more says what it is about
@@ -24,17 +25,19 @@ _POINTER = re.compile(r"\b(this|that|these|those)\b|\b(do|add|put|write|remember
 
 @dataclass(frozen=True, eq=False)
 class Remark:
+    """One prompt that the person typed."""
+
     turn: Turn
     words: str  # redacted, without pastes, on one line
 
     @cached_property
     def key(self) -> str:
-        """Unlike a turn's id, it is the same in a restored or rebuilt archive."""
+        """A hash that, unlike a turn's id, is the same in a restored or rebuilt archive."""
         return digest(self.turn.address, str(self.turn.time))[:12]
 
     @cached_property
     def wording(self) -> str:
-        """The same for repeats, so that a quote from one is a quote from all."""
+        """Its words as they are compared, so that a quote from one repeat is a quote from all."""
         return loosely(self.words).strip(". ")
 
     @cached_property
@@ -43,11 +46,13 @@ class Remark:
 
     @property
     def says_something(self) -> bool:
-        """More than a paste, a number or a "yes"."""
+        """Whether it is more than a paste, a number or a "yes"."""
         return len("".join(filter(str.isalpha, self.words)).encode()) > len("yes")
 
 
 class Remarks:
+    """All of a project's remarks, in the order of time."""
+
     def __init__(self, turns: ProjectTurns, redact: Callable[[str], str]) -> None:
         self.turns = turns
         self.redact = redact
@@ -66,7 +71,8 @@ class Remarks:
 
     def lead(self, remark: Remark) -> str:
         """What the agent had just done or said, where a remark means nothing without it."""
-        turn, words = remark.turn, remark.words
+        turn = remark.turn
+        words = remark.words
         is_rule = bool(RULE_CUE.search(words) and len(remark.terms) <= FEW_KEYWORDS and _POINTER.search(words))
         if not (is_rule or len(remark.terms) <= FEW_KEYWORDS // 2):
             return ""
@@ -84,7 +90,7 @@ class Remarks:
         return text if len(text) <= LEAD_CHARS else f"{GAP} {text[-LEAD_CHARS:].split(' ', 1)[-1]}"
 
     def short_address(self, address: str) -> str:
-        """With only the start of the conversation's id, which `hippo show` takes too."""
+        """An address with only the start of the conversation's id, which `hippo show` takes too."""
         session, _, ordinal = address.rpartition(":")
         return f"{self._short_names.get(session, session)}:{ordinal}"
 

@@ -1,4 +1,4 @@
-"""The reviewer's question: one lesson, the remarks that it cites, and the later ones likeliest to withdraw it."""
+"""The reviewer's prompt: one lesson, the remarks that it cites, and the later ones likeliest to withdraw it."""
 
 import re
 from functools import cached_property
@@ -21,10 +21,13 @@ from hippo.times import iso_date
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats
 
-SHOWN_CITATIONS, BARE_QUOTES = 3, 4  # with the words around them, and without
+SHOWN_CITATIONS = 3  # quotes that are shown with the words around them
+BARE_QUOTES = 4  # further quotes, shown alone
 QUOTE_CHARS = 90
-CITED_CHARS, LATER_CHARS = 190, 160
-LATER_TOKENS, NOTE_TOKENS = 120, 100
+CITED_CHARS = 190
+LATER_CHARS = 160
+LATER_TOKENS = 120
+NOTE_TOKENS = 100
 NEXT_REMARKS = 2  # of a conversation, in which "never mind" needs no subject
 RARE_REMARKS = 8  # a word that no more remarks use shows their subject by itself
 CLOSE_REMARKS = 10  # of so many on the subject, the latest is always shown
@@ -37,16 +40,16 @@ _CHANGE_OF_MIND = re.compile(
 
 
 class ReviewPrompts:
-    def __init__(self, remarks: Remarks, written: ExistingNotes, pack: Pack, models: Models) -> None:
+    def __init__(self, remarks: Remarks, existing: ExistingNotes, pack: Pack, models: Models) -> None:
         self._remarks = remarks
-        self._written = written
+        self._existing = existing
         self._pack = pack
         self._models = models
 
-    def question(self, lesson: Lesson) -> ModelPrompt:
+    def prompt(self, lesson: Lesson) -> ModelPrompt:
         quotes = {self._remarks.by_address[turn]: quote for turn, quote in lesson.evidence}
         cited = sorted(quotes, key=lambda remark: in_time(remark.turn))
-        # The last word of each conversation, so that one of them does not take all the places.
+        # The last citation of each conversation, so that one conversation does not crowd out the others.
         shown = cited if len(cited) <= SHOWN_CITATIONS else list({it.turn.session: it for it in cited}.values())
         shown = shown[-SHOWN_CITATIONS:]
         # Any of the others may be the only support for a part of the lesson.
@@ -62,7 +65,7 @@ class ReviewPrompts:
         ]
         if later := self._later(lesson, cited):
             sections.append(f"Later:\n{fenced(later)}")
-        if not lesson.note and (notes := self._written.nearest(lesson, NOTE_TOKENS)):
+        if not lesson.note and (notes := self._existing.nearest(lesson, NOTE_TOKENS)):
             sections += [notes, self._pack["learn-review-notes"]]
         return ModelPrompt(self._pack["learn-review"], "\n".join([*sections, self._pack["review-reply"], ""]))
 
@@ -71,6 +74,7 @@ class ReviewPrompts:
         return f"{iso_date(remark.turn.time)} {address} {words}"
 
     def _later(self, lesson: Lesson, cited: list[Remark]) -> str:
+        """The lines of those remarks after the first cited one that are likeliest to withdraw the lesson."""
         first, last = (in_time(remark.turn) for remark in (cited[0], cited[-1]))
         wordings = {remark.wording for remark in cited}
         later = [it for it in self._remarks.all if in_time(it.turn) > first and it.wording not in wordings]
@@ -81,7 +85,7 @@ class ReviewPrompts:
         on_topic = [it for it in later if it.terms & rare or len(terms & it.terms) >= (1 if it in self._doubts else 2)]
 
         def weight(remark: Remark) -> float:
-            """What was said before the last citation has been overruled by it."""
+            """A remark's score. One before the last citation counts half, as that citation overrules it."""
             score = scores.get(remark, 0) * (2 if remark in self._doubts else 1)
             return 2 * score if in_time(remark.turn) > last else score
 
@@ -92,7 +96,8 @@ class ReviewPrompts:
             [it for it in following[:NEXT_REMARKS] if it in self._doubts],
             self._by_meaning(lesson, [it for it in later if it in self._doubts and in_time(it.turn) > last]),
         )
-        lines, room = {}, LATER_TOKENS
+        lines = {}
+        room = LATER_TOKENS
         for remark in dict.fromkeys(it for places in zip_longest(*rankings) for it in places if it):
             if room <= 0:
                 break
@@ -115,7 +120,8 @@ class ReviewPrompts:
 
     @cached_property
     def _vectors(self) -> dict[Remark, "Floats"]:
-        encoder, doubts = self._models.encoder, list(self._doubts)
+        encoder = self._models.encoder
+        doubts = list(self._doubts)
         encoded = encoder.encode_all([shortened(it.words, CITED_CHARS) for it in doubts]) if encoder else []
         return {remark: it.sentence for remark, it in zip(doubts, encoded, strict=True)}
 
@@ -132,7 +138,8 @@ def _around(quote: str, words: str, size: int = CITED_CHARS) -> str:
     if at < 0:
         return _around(loosely(quote), loosely(words), size) if loosely(quote) != quote else one_line(quote, size)
     margin = max(size - len(quote), size // 3) // 2
-    start, end = max(at - margin, 0), at + min(len(quote), size) + margin
+    start = max(at - margin, 0)
+    end = at + min(len(quote), size) + margin
     return " ".join(filter(None, [GAP if start else "", words[start:end], GAP if end < len(words) else ""]))
 
 

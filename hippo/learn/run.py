@@ -1,4 +1,4 @@
-"""What a run of `hippo learn` did."""
+"""One run of `hippo learn`: read the unread remarks, check each lesson, and review and queue those well attested."""
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -16,18 +16,25 @@ from hippo.review.changes import Refusal
 from hippo.review.evidence import in_time, ingest
 from hippo.review.items import LESSON, Item
 from hippo.review.lessons import LessonDetails
-from hippo.review.queue import ReviewQueue
+from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.records import sole_writer
 from hippo.settings import Workspace
 from hippo.text.words import counted, one_line
 from hippo.times import iso, iso_date
 
-PROPOSED, WRITTEN, THIN, WAITING = "proposed", "written", "thin", "waiting"
-REFUSED, REJECTED, KNOWN = "refused", "rejected", "known"  # by the checks, by the reviewer, and decided before
+PROPOSED = "proposed"
+WRITTEN = "written"  # a note says it already
+THIN = "thin"  # it has too little evidence so far
+WAITING = "waiting"  # for its review, in the next run
+REFUSED = "refused"  # by the checks
+REJECTED = "rejected"  # by the reviewer
+KNOWN = "known"  # it was proposed before
 
 
 @dataclass
 class LessonOutcome:
+    """What became of a lesson."""
+
     status: str
     title: str
     text: str
@@ -40,6 +47,8 @@ class LessonOutcome:
 
 @dataclass(kw_only=True)
 class Learned(ModelRun):
+    """What a run of `hippo learn` did."""
+
     prompts: int = 0  # that the person typed, and the model has now read
     conversations: int = 0
     outcomes: list[LessonOutcome] = field(default_factory=list)
@@ -62,13 +71,13 @@ def run_learning(
     pack: Path | None = None,
     progress: Progress = no_progress,
 ) -> Learned:
-    """A model that fails is told of in `failure`. All that it had answered by then is kept."""
+    """Run `hippo learn` once. A failure is recorded in the result, and all that was answered by then is kept."""
     ingest(home, progress, encode=False)
     register(home.path, workspace.root)
     learned = Learned()
     with sole_writer(workspace), open_plan(home, workspace, since, pack) as plan:
         caller = Caller(learned, ask, home.config, plan.pack["retry"], progress)
-        run = _Run(home, workspace, plan, caller, learned, now)
+        run = _Learner(home, workspace, plan, caller, learned, now)
         with learned.stopping_safely("learn"):
             run.decide(progress)  # what an earlier run left goes first, or a long history would keep it waiting
             run.read()
@@ -77,70 +86,81 @@ def run_learning(
     return learned
 
 
-class _Run:
-    """The memory is saved after every answer, so a kill costs one call at most."""
+class _Learner:
+    """The steps of a run. Its state is saved after every reply, so a kill loses one call at most."""
 
     def __init__(
         self, home: Home, workspace: Workspace, plan: LearnPlan, caller: Caller, learned: Learned, now: int
     ) -> None:
         self._workspace = workspace
         self._models = home.models
-        self._memory, self._remarks = plan.memory, plan.remarks
-        self._written, self._reading = plan.written, plan.reading
-        self._reviewer = ReviewPrompts(plan.remarks, plan.written, plan.pack, home.models)
+        self._state = plan.state
+        self._remarks = plan.remarks
+        self._existing = plan.existing
+        self._reading = plan.reading
+        self._reviewer = ReviewPrompts(plan.remarks, plan.existing, plan.pack, home.models)
         self._caller = caller
         self._learned = learned
         self._now = now
         self._queue = ReviewQueue(home, workspace)
         self._known = self._queue.known()
-        self._declined = self._known.keys() - {mark for item in self._queue.pending() for mark in item.marks}
+        self._declined = self._known.keys() - {
+            fingerprint for item in self._queue.pending() for fingerprint in item.marks
+        }
         self._reviews = 0
-        self._found: set[str] = set()  # the marks of the lessons that this run's replies held
+        self._found: set[str] = set()  # the fingerprints of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
 
     def read(self) -> None:
-        parts, memory = self._reading.parts, self._memory
-        prompts = (self._reading.question(part, memory.open, self._settled()) for part in parts)
-        for part, lessons in zip(parts, self._caller.propose(prompts, len(parts), read_lessons), strict=True):
+        """Show the proposer each batch of remarks, and keep the lessons that pass the checks."""
+        batches = self._reading.batches
+        state = self._state
+        prompts = (self._reading.prompt(batch, state.open, self._settled()) for batch in batches)
+        for batch, lessons in zip(batches, self._caller.propose(prompts, len(batches), read_lessons), strict=True):
             if lessons is None:
                 self._learned.fail_as_malformed("some prompts")
                 continue
             for lesson in lessons:
                 self._take(lesson)
-            memory.read += [remark.key for remark in part.remarks]
-            save_learn_state(self._workspace, memory)
+            state.read += [remark.key for remark in batch.remarks]
+            save_learn_state(self._workspace, state)
 
     def decide(self, progress: Progress) -> None:
-        """Those that need no call first. Then stated rules and the best attested, in case the budget runs out."""
-        due = [lesson for lesson in self._memory.open if lesson.has_enough_evidence or lesson.is_written]
-        due = [lesson for lesson in due if lesson.mark not in self._unreviewed]
+        """Decide on the lessons that are due.
+
+        Those that need no call go first, then stated rules and the best attested, in case the budget runs out.
+        """
+        due = [lesson for lesson in self._state.open if lesson.has_enough_evidence or lesson.is_written]
+        due = [lesson for lesson in due if lesson.fingerprint not in self._unreviewed]
         due.sort(key=lambda lesson: (not lesson.is_written, not lesson.stated, -len(lesson.conversations)))
         for number, lesson in enumerate(due, 1):
             progress(f"Reviewing ({number} of {len(due)})", 0, 0)
             if outcome := self._decided(lesson):
                 self._learned.outcomes.append(outcome)
-                self._memory.open.remove(lesson)
-                save_learn_state(self._workspace, self._memory)
+                self._state.open.remove(lesson)
+                save_learn_state(self._workspace, self._state)
 
     def account(self) -> None:
-        learned, read = self._learned, set(self._memory.read)
-        for lesson in self._memory.open:
+        """Add the lessons that are still open, and the counts, to the result."""
+        learned = self._learned
+        read = set(self._state.read)
+        for lesson in self._state.open:
             if lesson.has_enough_evidence:
                 learned.outcomes.append(self._outcome(WAITING, lesson, "it awaits its review"))
-            elif lesson.mark in self._found:
+            elif lesson.fingerprint in self._found:
                 learned.outcomes.append(self._outcome(THIN, lesson, "it was said in one conversation only, so far"))
-        done = [part for part in self._reading.parts if part.remarks[0].key in read]
-        learned.prompts = sum(len(part.lines) for part in done)
-        learned.conversations = len({remark.turn.session for part in done for remark in part.remarks})
+        done = [batch for batch in self._reading.batches if batch.remarks[0].key in read]
+        learned.prompts = sum(len(batch.lines) for batch in done)
+        learned.conversations = len({remark.turn.session for batch in done for remark in batch.remarks})
         learned.carried = self._reading.shown - learned.prompts + len(learned.having(WAITING))
 
     def _settled(self) -> list[Lesson]:
-        """Those that wait for the person, or that they rejected or reverted. An accepted one is in the notes."""
-        return [lesson for lesson in self._memory.proposed if lesson.mark in self._known]
+        """The lessons that wait for the person, or that they rejected or reverted. An accepted one is in the notes."""
+        return [lesson for lesson in self._state.proposed if lesson.fingerprint in self._known]
 
     def _take(self, proposed: Lesson) -> None:
         """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
-        for earlier in self._memory.open:
+        for earlier in self._state.open:
             if not proposed.text and earlier.has_title(proposed.title):  # only more evidence
                 proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
         try:
@@ -148,49 +168,51 @@ class _Run:
         except Refusal as refusal:
             self._learned.outcomes.append(self._refused(refusal))
             return
-        if not self._written.named(lesson.note):
-            lesson.note, lesson.contradicts = "", False
-        if twin := twin_of(lesson, self._memory.open, self._models):
-            self._memory.open.remove(twin)
+        if not self._existing.named(lesson.note):
+            lesson.note = ""
+            lesson.contradicts = False
+        if twin := twin_of(lesson, self._state.open, self._models):
+            self._state.open.remove(twin)
             lesson = joined(twin, lesson)
-        self._memory.open.append(lesson)
-        self._found.add(lesson.mark)
+        self._state.open.append(lesson)
+        self._found.add(lesson.fingerprint)
 
     def _decided(self, lesson: Lesson) -> LessonOutcome | None:
-        """None if it has to wait."""
+        """A lesson's outcome, or None if it has to wait."""
         try:
             # Again, as turns and notes may have changed while it waited.
-            lesson = self._written.placed(checked(lesson, self._remarks))
+            lesson = self._existing.placed(checked(lesson, self._remarks))
         except Refusal as refusal:
             return self._refused(refusal)
         if lesson.is_written:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
         twin = twin_of(lesson, self._settled(), self._models) or lesson
-        for mark in (twin.mark, *filter(self._declined.__contains__, lesson.marks)):
-            if mark in self._known:
-                return self._outcome(KNOWN, lesson, f"the same lesson {self._known[mark]}")
+        for fingerprint in (twin.fingerprint, *filter(self._declined.__contains__, lesson.fingerprints)):
+            if fingerprint in self._known:
+                return self._outcome(KNOWN, lesson, f"the same lesson {self._known[fingerprint]}")
         return self._reviewed(lesson) if lesson.has_enough_evidence else None
 
     def _reviewed(self, lesson: Lesson) -> LessonOutcome | None:
+        """Review a lesson, and queue it if it is confirmed. None if the budget is spent or the reply malformed."""
         if self._reviews and self._learned.tokens + 2 * REVIEW_TOKENS > self._reading.budget:
             return None
         self._reviews += 1
-        review = self._caller.review(self._reviewer.question(lesson), read_review)
+        review = self._caller.review(self._reviewer.prompt(lesson), read_review)
         if review is None:
-            self._unreviewed.add(lesson.mark)
+            self._unreviewed.add(lesson.fingerprint)
             self._learned.fail_as_malformed(counted(len(self._unreviewed), "review"))
             return None
         verdict, said = review
-        if verdict.confirmed and not lesson.note and self._written.named(said.note):
-            lesson = self._written.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
+        if verdict.confirmed and not lesson.note and self._existing.named(said.note):
+            lesson = self._existing.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
         if lesson.is_written:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
         outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
         if verdict.confirmed:
-            item = _review_item(lesson, outcome.evidence, outcome.conversations, self._now)
+            item = _review_item(lesson, outcome, self._now)
             self._queue.add(item)
-            self._known[lesson.mark] = "already waits in `hippo review`"
-            self._memory.proposed.append(lesson)
+            self._known[lesson.fingerprint] = WAITS
+            self._state.proposed.append(lesson)
             outcome.id = item.id
         return outcome
 
@@ -202,19 +224,21 @@ class _Run:
             for remark in sorted(quotes, key=lambda remark: in_time(remark.turn))
         ]
         repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}
-        why, conversations = one_line(remarks.redact(why), 400), len(lesson.conversations | repeats)
+        why = one_line(remarks.redact(why), 400)
+        conversations = len(lesson.conversations | repeats)
         return LessonOutcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
 
     def _refused(self, refusal: Refusal) -> LessonOutcome:
-        """Without its words, which may be a secret or a planted instruction."""
+        """The outcome of a refused lesson, without its words, which may be a secret or a planted instruction."""
         return LessonOutcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
 
 
-def _review_item(lesson: Lesson, evidence: list[dict[str, str]], conversations: int, now: int) -> Item:
-    reason = f"said in at least {counted(conversations, 'conversation')}"
+def _review_item(lesson: Lesson, outcome: LessonOutcome, now: int) -> Item:
+    """The item in which a confirmed lesson waits for the person."""
+    reason = f"said in at least {counted(outcome.conversations, 'conversation')}"
     if lesson.stated:
         reason += ", and worded as a rule"
     if lesson.note:
         reason += f"; it contradicts {lesson.note}"
-    details = LessonDetails(lesson.title, lesson.scope, conversations, lesson.note, lesson.old)
-    return Item(LESSON, iso(now), lesson.text, evidence, lesson.marks, asdict(details), reason)
+    details = LessonDetails(lesson.title, lesson.scope, outcome.conversations, lesson.note, lesson.old)
+    return Item(LESSON, iso(now), lesson.text, outcome.evidence, lesson.fingerprints, asdict(details), reason)

@@ -17,7 +17,9 @@ from hippo.settings import Config
 from hippo.text.words import one_line, well_formed
 
 CHILD_MARKER = "HIPPO_MODEL_CHILD"  # hippo's hooks do nothing where it is set
-PROPOSER, REVIEWER = "proposer", "reviewer"
+PROPOSER = "proposer"
+REVIEWER = "reviewer"
+_PRIVATE_USE = range(0xE000, 0xF900)  # characters that can stand in for a sign if its look-alikes are taken
 MAX_REPLY_BYTES = 1 << 20
 MAX_LOG_BYTES = 32 << 20
 _SYSTEM = "{system_prompt}"
@@ -34,7 +36,7 @@ class ModelError(HippoError):
 
 
 def command_asker(config: Config, environment: Mapping[str, str]) -> Ask:
-    """Asks the configured commands, which get `environment` as their own."""
+    """A function that asks the configured commands, which inherit `environment`."""
 
     def ask(role: str, system: str, user: str) -> str:
         overridden = role == REVIEWER and config.reviewer_command_override
@@ -50,6 +52,7 @@ def command_asker(config: Config, environment: Mapping[str, str]) -> Ask:
 
 
 def run_command(argv: Sequence[str], system: str, user: str, environment: Mapping[str, str], timeout: float) -> str:
+    """Run a command on one prompt, in an empty folder, and return its reply. Raises ModelError if it gives none."""
     if not argv or not argv[0]:
         raise ModelError("the model's command is empty")
     name = argv[0]
@@ -76,7 +79,8 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
 
 def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
     stdin, stdout, stderr = streams
-    name, argv = command[0], [os.path.expanduser(command[0]), *command[1:]]
+    name = command[0]
+    argv = [os.path.expanduser(command[0]), *command[1:]]
     variables = {key: value for key, value in environment.items() if key not in _WITHHELD} | {CHILD_MARKER: "1"}
     variables |= {"PWD": folder, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
     try:
@@ -88,6 +92,7 @@ def _start(command: list[str], folder: str, environment: Mapping[str, str], *str
 
 
 def _stop(child: Popen[bytes]) -> None:
+    """Kill the command and all that it started, unless it has ended."""
     if child.returncode is None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
@@ -95,6 +100,7 @@ def _stop(child: Popen[bytes]) -> None:
 
 
 def _wait(child: Popen[bytes], name: str, stdout: IO[bytes], stderr: IO[bytes], timeout: float) -> None:
+    """Wait for the command to end. Raises ModelError if it prints too much or takes too long."""
     deadline = time.monotonic() + timeout
     while True:
         with suppress(TimeoutExpired):
@@ -114,6 +120,7 @@ def _tail(stream: IO[bytes], limit: int) -> str:
 
 
 def _reply(name: str, code: int, output: str, log: str) -> str:
+    """The reply in the command's output. If it failed, raises ModelError with the reason that it gave."""
     text, is_error = envelope(output)
     if code == 0 and not is_error and text.strip():
         return text
@@ -128,20 +135,19 @@ def _reply(name: str, code: int, output: str, log: str) -> str:
     raise ModelError(f"{name} {what}" + (f": {' / '.join(reasons)}" if reasons else ""))
 
 
-_PRIVATE_USE = range(0xE000, 0xF900)
-
-
 def _without_mentions(text: str, stand_in: str) -> str:
-    """Only the `@` of an e-mail address or a version stays."""
+    """Swap each `@` that could open a path. That of an e-mail address or a version stays."""
     return re.sub(r"(?<![A-Za-z0-9])@|@(?=[\w.~-]*+[/\\\"'])", stand_in, text)
 
 
 def _without_skills(text: str, stand_in: str) -> str:
-    """A name in capitals stays: it is a variable, and no skill's."""
+    """Swap each `$` that could open a skill's name. A name in capitals is a variable, and stays."""
     return re.sub(r"\$(?=[A-Z0-9_:-]*+[a-z])", stand_in, text)
 
 
 def _without_media(text: str, stand_in: str) -> str:
+    """Swap the dot before the suffix of each image or sound that could be a local file."""
+
     def swap(path: re.Match[str]) -> str:
         return f"{path[1]}{stand_in}{path[2]}" if ".." in path[0] or os.path.isfile(path[0]) else path[0]
 
@@ -158,10 +164,16 @@ _SIGNS: tuple[tuple[str, Callable[[str, str], str], str], ...] = (
 
 
 class InertPrompt:
-    """A system and a user prompt that name no file in a way that a command acts on."""
+    """A system and a user prompt, changed so that no command attaches a local file that they name.
+
+    Claude Code and others put the file in place of `@path`, Codex adds the skill that `$name` names, and Ollama
+    attaches the image or sound at a path. A wrapper can hide which program runs, so in every prompt the signs that
+    they look for are swapped for look-alikes, and in the reply they are swapped back.
+    """
 
     def __init__(self, system: str, user: str) -> None:
-        self.system, self.user = system, user
+        self.system = system
+        self.user = user
         self._signs: dict[str, str] = {}  # by stand-in
         for sign, without, lookalikes in _SIGNS:
             # A character that the prompt holds already could not be told from the sign in the reply.

@@ -1,4 +1,4 @@
-"""Finding the JSON in a model's reply: plain, fenced, wrapped by its CLI, or after its thinking."""
+"""Reading a model's reply: the JSON in it, whether plain, fenced, wrapped by its CLI or after its thinking."""
 
 import json
 import re
@@ -38,8 +38,14 @@ def answers(reply: str, key: str) -> list[dict[str, Any]]:
     return after if after and not text.startswith(("{", "```")) else _objects(text, key)
 
 
+def last_with_list(reply: str, key: str) -> dict[str, Any] | None:
+    """The reply's last object that has a list under `key`, or None if the reply is malformed."""
+    return next((answer for answer in reversed(answers(reply, key)) if isinstance(answer[key], list)), None)
+
+
 def _objects(text: str, key: str) -> list[dict[str, Any]]:
-    found, at = [], 0
+    found = []
+    at = 0
     for _ in range(_MAX_ATTEMPTS):
         if not (opening := _OBJECT.search(text, at)):
             break
@@ -54,6 +60,7 @@ def _objects(text: str, key: str) -> list[dict[str, Any]]:
 
 
 def text_of(fields: object, key: str) -> str:
+    """The text under a key of a JSON object, or nothing if the model gave anything else."""
     value = fields.get(key) if isinstance(fields, dict) else None
     return well_formed(value) if isinstance(value, str) else ""
 
@@ -64,7 +71,7 @@ class Verdict(NamedTuple):
 
 
 def read_verdict(reply: str) -> Verdict | None:
-    """None where the reply is malformed. Only a confirm that nothing in the reply contradicts is one."""
+    """A reviewer's verdict, or None if the reply is malformed. It confirms only if every verdict in it does."""
     given = answers(reply, "verdict")
     if not given:
         return None

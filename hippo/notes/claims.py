@@ -11,12 +11,14 @@ from hippo.text.spans import sentences
 
 @dataclass(frozen=True)
 class Claim:
+    """One statement of a note, which can be true or stale by itself."""
+
     note: str
     topic: str  # the note's title and the heading above, which say what the claim is about
     text: str
     block: Block
     start: int = 0
-    part: str = ""  # the key of the part of the note that holds it
+    section: str = ""  # in a dream, the key of the section that holds it
 
     @property
     def key(self) -> str:
@@ -24,12 +26,14 @@ class Claim:
 
 
 def claim_spans(text: str, block: Block) -> list[Span]:
+    """Where a block's claims lie: each sentence of prose, or else the whole block."""
     if block.kind in ("paragraph", "item"):
         return list(sentences(text, block.start, block.end))
     return [(block.start, block.end)]
 
 
 def claims_of(path: str, title: str, text: str, body_start: int) -> Iterator[Claim]:
+    """Yield a note's claims. A heading is one only if it holds a number or code."""
     for block in blocks(text, body_start):
         topic = title if block.heading in ("", title) else f"{title}, {block.heading}"
         for start, end in claim_spans(text, block):

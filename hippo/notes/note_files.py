@@ -21,16 +21,18 @@ AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
 
 @dataclass
 class NoteFile:
+    """A note's bytes and text, so that a span can be replaced without touching any other byte."""
+
     path: str  # relative to the workspace
     data: bytes
     written: str  # decoded, with its own line ends
-    mark: bytes
+    bom: bytes  # its byte order mark, if any
     encoding: str
     exists: bool = True
 
     @cached_property
     def text(self) -> str:
-        """With `\\n` line ends, as prompts show it and offsets count it."""
+        """The text with `\\n` line ends, as prompts show it and offsets count it."""
         return plain_lines(self.written)
 
     @cached_property
@@ -45,13 +47,14 @@ class NoteFile:
         return self.written[self._offset(start) : self._offset(end)]
 
     def in_own_lines(self, text: str) -> str:
+        """Some text with this note's kind of line end."""
         line_end = re.search(r"\r\n?|\n", self.written)
         return plain_lines(text).replace("\n", line_end[0] if line_end else "\n")
 
     def spliced(self, start: int, end: int, written: str) -> "NoteFile":
         """The note with a span of `text` replaced. Raises UnicodeEncodeError where its encoding lacks a character."""
         whole = self.written[: self._offset(start)] + written + self.written[self._offset(end) :]
-        return NoteFile(self.path, self.mark + whole.encode(self.encoding), whole, self.mark, self.encoding)
+        return NoteFile(self.path, self.bom + whole.encode(self.encoding), whole, self.bom, self.encoding)
 
     def _offset(self, at: int) -> int:
         for pair in re.finditer("\r\n", self.written):
@@ -62,7 +65,7 @@ class NoteFile:
 
 
 def read_note(workspace: Workspace, path: str) -> NoteFile:
-    """A personal note is named by its absolute path, which whoever writes it has to check."""
+    """Read a note. A personal one is named by its absolute path, which whoever writes it has to check."""
     file = workspace.root / path
     if not os.path.isabs(path):
         workspace.resolve(path)
@@ -94,7 +97,7 @@ def may_edit(workspace: Workspace, path: str) -> bool:
 
 
 def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> list[NoteFile]:
-    """Served notes and the agents' own files, each once however many links lead to it."""
+    """The served notes and the agents' own files, each once however many links lead to it."""
     with open_library(home, workspace, cached=cached, personal=False) as library:
         workspace = library.workspace  # with the user's consent
         paths = [note.path for note in library.notes if note.servable]

@@ -8,7 +8,8 @@ from hippo.errors import HippoError
 from hippo.settings import Workspace
 from hippo.state import read_state, write_state
 
-FOLDER, FILE = "stale", "names.json"
+FOLDER = "stale"
+FILE = "names.json"
 _NAMED = 3
 
 

@@ -1,1 +1,1 @@
-"""What waits for a person to accept, edit or reject. A kind of item is one module, and one row in `kinds.py`."""
+"""Changing notes with a person in charge: the queue of `hippo review`, its evidence, receipts, and undo."""

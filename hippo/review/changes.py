@@ -1,4 +1,4 @@
-"""A change to one note, worked out but not yet written."""
+"""A change to a note, worked out but not yet written, and the anchors that find it again after later edits."""
 
 from dataclasses import dataclass
 from difflib import unified_diff
@@ -25,11 +25,14 @@ class Splice(NamedTuple):
 
 @dataclass(frozen=True)
 class NoteChange:
+    """A note as it is, and the spans of it to replace."""
+
     before: NoteFile
     splices: tuple[Splice, ...]  # in order, and apart from each other
 
     @cached_property
     def after(self) -> NoteFile:
+        """The note with the change made. Raises a Refusal if its encoding cannot hold the new text."""
         note = self.before
         try:
             for start, end, text in reversed(self.splices):
@@ -45,7 +48,7 @@ class NoteChange:
 
 
 def appending(note: NoteFile, text: str) -> NoteChange:
-    """Text as a block of its own at the end of a note, or as the whole of a new one."""
+    """The change that adds a block of text at the end of a note, or fills an empty one."""
     gap = ""
     if note.text.strip() and not note.text.endswith("\n\n"):
         gap = "\n" if note.text.endswith("\n") else "\n\n"
@@ -58,6 +61,8 @@ _MARGINS = ((80, 80), (24, 2), (2, 24), (1, 1))
 
 @dataclass
 class Anchor:
+    """A hash of the new words with some text around them. It holds no words, so `hippo forget` need not clear it."""
+
     lead: int  # characters before the new words
     length: int
     hash: str
@@ -65,6 +70,8 @@ class Anchor:
 
 @dataclass
 class ChangedSpan:
+    """What a receipt keeps of one replaced span, to undo it."""
+
     removed: str  # as written, with the note's own line ends
     added_length: int
     anchors: list[Anchor]  # the whole note, then the new words with less and less text around them
@@ -72,21 +79,22 @@ class ChangedSpan:
 
 def changed_spans(change: NoteChange) -> list[ChangedSpan]:
     text = _padded(change.after.text)
-    places, growth = [], 0
+    spans = []
+    growth = 0
     for start, end, added in change.splices:
         length = len(plain_lines(added))
         first = start + growth + 1
-        places.append(
+        spans.append(
             ChangedSpan(change.before.written_between(start, end), length, _anchors(text, first, first + length))
         )
         growth += length - (end - start)
-    return places
+    return spans
 
 
-def locate(place: ChangedSpan, note: NoteFile) -> int:
-    """Where the new words stand now, if that is beyond doubt."""
+def locate(span: ChangedSpan, note: NoteFile) -> int:
+    """The offset at which a span's new words stand now. Raises a Refusal unless that is beyond doubt."""
     text = _padded(note.text)
-    for number, anchor in enumerate(place.anchors):
+    for number, anchor in enumerate(span.anchors):
         starts = range(len(text) - anchor.length + 1) if number else [0]
         found = [start for start in starts if digest(text[start : start + anchor.length]) == anchor.hash]
         if len(found) == 1:
@@ -108,5 +116,5 @@ def _anchors(text: str, start: int, end: int) -> list[Anchor]:
 
 
 def _padded(text: str) -> str:
-    """With a line break at each end, so that words at the edge have something around them too."""
+    """The text with a line break at each end, so that words at its edge have something around them too."""
     return f"\n{text}\n"

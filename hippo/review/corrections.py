@@ -1,4 +1,4 @@
-"""Items that replace text in notes: what a dream leaves to a person, and what a dry run found."""
+"""The items that a dream leaves: a replacement of some words, or a rename of a name wherever the notes use it."""
 
 import re
 from collections import defaultdict
@@ -22,6 +22,8 @@ from hippo.text.words import plain_lines
 
 @dataclass
 class Replacement:
+    """One replaced text, as an item stores it."""
+
     note: str
     old: str
     new: str
@@ -29,7 +31,7 @@ class Replacement:
 
 
 def replacement_details(changes: Iterable[NoteChange]) -> dict[str, Any]:
-    """The changes as an item keeps them: by their words, since the notes may be edited while it waits."""
+    """An item's `details` for some changes. They are kept by their words, as the notes may be edited meanwhile."""
     replacements = [
         Replacement(change.before.path, change.before.text[start:end], new, _where(change.before, start))
         for change in changes
@@ -39,7 +41,7 @@ def replacement_details(changes: Iterable[NoteChange]) -> dict[str, Any]:
 
 
 def awaited_texts(items: Iterable[Item]) -> dict[str, list[str]]:
-    """By note, the texts that the items would replace. Another change to one would leave its item out of date."""
+    """By note, the texts that waiting items would replace. Any other change to them would outdate those items."""
     texts = defaultdict(list)
     for item in items:
         with suppress(msgspec.ValidationError):
@@ -49,6 +51,7 @@ def awaited_texts(items: Iterable[Item]) -> dict[str, list[str]]:
 
 
 def draft_replacement(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
+    """Work out the changes of a correction, a removal or a rewrite."""
     try:
         first, *_ = replacements = msgspec.convert(item.details.get("replacements"), list[Replacement])
     except (msgspec.ValidationError, ValueError):
@@ -93,9 +96,10 @@ _WORD = re.compile(r"\w+")
 
 
 def swaps(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """If two texts differ only in one name, that name and its successor: whole paths first, then their words."""
+    """Yield the old and the new name if two texts differ only in one name: first as whole paths, then as words."""
     for pattern in (_COMPOUND, _WORD):
-        was, now = pattern.findall(old), pattern.findall(new)
+        was = pattern.findall(old)
+        now = pattern.findall(new)
         pairs = {pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]}
         if len(was) == len(now) and len(pairs) == 1 and pattern.sub("", old).strip() == pattern.sub("", new).strip():
             name, successor = pairs.pop()
@@ -104,17 +108,19 @@ def swaps(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 
 def is_bare(text: str, name: str) -> bool:
+    """Whether a text is nothing but the name."""
     return text.strip().strip("`").removesuffix("()").rstrip("/") == name
 
 
 def renamed(text: str, old: str, new: str) -> str:
+    """The text with a name replaced wherever it stands whole."""
     for start in reversed(_name_starts(text, old)):
         text = text[:start] + new + text[start + len(old) :]
     return text
 
 
 def renaming(notes: Iterable[NoteFile], old: str, new: str, spared: Mapping[str, list[str]]) -> list[NoteChange]:
-    """`spared` gives, by note, texts to leave as they are."""
+    """The changes that rename a name, except where a note tells of the past, and in each note's `spared` texts."""
     changes = []
     for note in (note for note in notes if old in note.text):
         kept = [mention.claim for mention in mentions_of(note) if mention.past and old in mention.phrase]
@@ -139,6 +145,7 @@ def rename_details(old: str, new: str, notes: Iterable[str]) -> dict[str, Any]:
 
 
 def draft_rename(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
+    """Work out the changes of a rename. Its places are looked for now, as the notes may have changed."""
     match item.details:
         case {"old": str(old), "new": str(new), "notes": list(paths)} if old:
             wording = new if choice.text is None else choice.text.strip()

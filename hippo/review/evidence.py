@@ -14,11 +14,12 @@ from hippo.review.changes import Refusal
 from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 
-SHORT_QUOTE = 7  # characters; a longer one shows something even with one short word, as a line of code may have
+SHORT_QUOTE = 7  # from this many characters on, a quote needs no long word, as a line of code may have none
 _WEB_TOOL = re.compile(r"web|fetch|brows|scrape|crawl|playwright|puppeteer|read_?(url|page)|(?<![a-z])url", re.I)
 _WEB_COMMAND = re.compile(
     r"\b(?:curl|wget|lynx|w3m|xh)\s[^|;&]{0,500}?https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"
 )
+# Words with which someone takes back what was said or done.
 RETRACTION = re.compile(
     r"\b(revert\w*|undo\w*|undid|roll\w* (\w+ ){0,2}back|back (to|out|at)|(put|change|set|go)\w* (\w+ ){0,2}back"
     r"|scratch that|never ?mind|second thought|changed my mind|after all|leave it|restored?|my mistake|i was wrong)\b",
@@ -38,6 +39,8 @@ def ingest(home: Home, progress: Progress, *, encode: bool) -> None:
 
 
 class Excerpt(NamedTuple):
+    """A span of a turn's text."""
+
     turn: Turn
     start: int
     end: int
@@ -55,7 +58,7 @@ class Excerpt(NamedTuple):
 
 
 def in_time(turn: Turn) -> tuple[int, str, float]:
-    """An order that does not depend on the order of archiving."""
+    """A key that sorts turns by time, and does not depend on the order in which they were archived."""
     return turn.time, turn.session, turn.position
 
 
@@ -74,6 +77,7 @@ class ProjectTurns:
         return Filters(project=self.project, after_id=after_id, since=since, until=self.until)
 
     def at(self, address: str) -> Turn | None:
+        """The turn at an address, if it is one of these."""
         session, _, ordinal = address.rpartition(":")
         if not re.fullmatch(r"[0-9]{1,15}", ordinal):
             return None
@@ -109,6 +113,7 @@ class FileCitation(NamedTuple):
 
 
 def citations_in(fields: dict[str, Any]) -> tuple[TurnCitation | FileCitation, ...]:
+    """The distinct citations under a JSON object's `evidence`."""
     listed = fields.get("evidence")
     if isinstance(listed, dict):
         listed = [listed]
@@ -122,6 +127,7 @@ def _citation(fields: object) -> TurnCitation | FileCitation:
 
 
 def quoted_turn(citation: TurnCitation, turns: ProjectTurns, citable: Callable[[Turn], bool]) -> Excerpt:
+    """Where a quote stands in the cited turn. Raises a Refusal if it is not there, or the turn may not be cited."""
     address = one_line(citation.turn, 80)
     turn = turns.at(citation.turn)
     if turn is None or not citable(turn):
@@ -133,7 +139,10 @@ def quoted_turn(citation: TurnCitation, turns: ProjectTurns, citable: Callable[[
 
 
 def find_quote(quote: str, text: str, source: str) -> tuple[int, int] | None:
-    """Where a quote stands, with what a model changes when it copies forgiven."""
+    """Where a quote stands in a text, allowing for what a model changes when it copies; None if it is not there.
+
+    Raises a Refusal, which names the `source`, if the quote is too short to be evidence.
+    """
     words = loosely(quote).strip(". …")
     if not re.search(r"\d|\w.{4,}\w|[^\x00-\x7f]{2}", words) and not (
         len(quote) >= SHORT_QUOTE and re.search(r"\w{3}", words)

@@ -1,4 +1,4 @@
-"""The items that wait, one file each, and the marks of those that were rejected."""
+"""The items that wait for a person, one file each in `.hippo/review/`."""
 
 import os
 from dataclasses import dataclass, field
@@ -25,21 +25,21 @@ DAMAGED = "its file in .hippo/review is damaged"
 
 @dataclass
 class Item:
-    """All its text is redacted already. `hippo forget` drops an item that holds a forgotten phrase or address."""
+    """A proposed change or lesson. Its text is redacted, and `hippo forget` drops it if it quotes what is forgotten."""
 
     kind: str
     time: str
     text: str  # what is proposed, in a line or two
     evidence: list[dict[str, str]]  # each has a `quote`, and a `turn` or a `file`
-    marks: list[str]  # hashes that tell the same item when it comes again
-    details: dict[str, Any]  # the kind's own
+    marks: list[str]  # its fingerprints: hashes that identify it if it is proposed again
+    details: dict[str, Any]  # what its kind needs to make the change
     reason: str = ""
     due: bool = False  # only a dry run held it back, so the next real run accepts it
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
 
 class Choice(NamedTuple):
-    """What the person says besides yes."""
+    """What the person chooses when they accept an item."""
 
     text: str | None = None  # their own wording, in place of the proposed one
     to: str | None = None  # where a lesson goes
@@ -62,7 +62,7 @@ def read_item(path: Path) -> Item:
 
 
 def pending_items(home: Home, workspace: Workspace) -> list[Item]:
-    """The oldest first."""
+    """The items that wait, the oldest first. A damaged one gets a warning, and is left out."""
     items = []
     for path in workspace.private_files("review", "*.json"):
         try:

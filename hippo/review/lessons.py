@@ -17,12 +17,15 @@ from hippo.settings import Workspace
 from hippo.text.words import one_line, plain_lines, printable, well_formed
 from hippo.times import parse_time
 
-NOTE, PERSONAL = "note", "personal"
+NOTE = "note"
+PERSONAL = "personal"
 PLACES = (NOTE, "AGENTS.md", "CLAUDE.md", PERSONAL)
 
 
 @dataclass
 class LessonDetails:
+    """A lesson item's `details`."""
+
     title: str
     scope: list[str]
     conversations: int
@@ -31,6 +34,7 @@ class LessonDetails:
 
 
 def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
+    """Work out the change that writes a lesson where the person chose, or else where it was proposed."""
     try:
         details = msgspec.convert(item.details, LessonDetails)
     except (msgspec.ValidationError, UnicodeError):
@@ -67,6 +71,7 @@ def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -
 
 
 def _place(name: str | None) -> str | None:
+    """The one of PLACES that a person's `--to` names."""
     if name is None:
         return None
     for place in PLACES:
@@ -76,6 +81,7 @@ def _place(name: str | None) -> str | None:
 
 
 def _in_place_of(workspace: Workspace, details: LessonDetails, text: str, sources: list[str]) -> NoteChange:
+    """The change that puts a lesson in the place of the sentence that it contradicts, or at the end of that note."""
     note = read_note(workspace, details.note)
     if not details.old:
         return appending(note, _list_item(text, details.scope, sources))

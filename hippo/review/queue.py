@@ -1,4 +1,4 @@
-"""Showing, accepting and rejecting what waits."""
+"""The queue of `hippo review`: showing, accepting and rejecting the items that wait."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -41,11 +41,13 @@ KINDS: dict[str, Callable[[Home, Workspace, Item, Choice], Draft]] = {
 
 @dataclass
 class _Rejected:
-    marks: list[str] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)  # their fingerprints
 
 
 @dataclass
 class Preview:
+    """An item as it is shown to the person, with the diff that accepting it would make."""
+
     item: Item
     diff: str = ""
     wording: str = ""
@@ -57,7 +59,7 @@ class Preview:
 
 
 class ReviewQueue:
-    """Whoever calls `known`, `accept` or a writing method of the queue holds `sole_writer`."""
+    """A workspace's items. Hold `sole_writer` to call any method but `pending`, `named`, `preview` and `draft`."""
 
     def __init__(self, home: Home, workspace: Workspace) -> None:
         self._home = home
@@ -68,8 +70,9 @@ class ReviewQueue:
         return pending_items(self._home, self._workspace)
 
     def named(self, names: list[str]) -> list[Item]:
-        """Each by its id, or the start of it."""
-        pending, items = self.pending(), {}
+        """The items with these ids, or starts of ids."""
+        pending = self.pending()
+        items = {}
         for name in names:
             found = [item for item in pending if name and item.id.startswith(name.lower())]
             if len(found) != 1:
@@ -85,19 +88,21 @@ class ReviewQueue:
         self._workspace.private("review", f"{item.id}.json").unlink(missing_ok=True)
 
     def reject(self, item: Item) -> None:
+        """Drop an item, and keep its fingerprints so that it is not proposed again."""
         save_record(self._workspace, "review", REJECTED_FILE, _Rejected(sorted(self.rejected().union(item.marks))))
         self.remove(item)
 
     def rejected(self) -> set[str]:
+        """The fingerprints of the items that were rejected."""
         saved = read_state(self._workspace.private("review", REJECTED_FILE), _Rejected, VERSION)
         return set(saved.marks if saved else ())
 
     def known(self) -> dict[str, str]:
-        """The marks of all that must not be proposed again, each with the reason."""
+        """The fingerprints of all that must not be proposed again, each with the reason."""
         reverted = [receipt for receipt in self.receipts.settle() if receipt.status == REVERTED]
         return {
-            **{mark: WAITS for item in self.pending() for mark in item.marks},
-            **{mark: "was made before, and reverted" for receipt in reverted for mark in receipt.marks},
+            **{key: WAITS for item in self.pending() for key in item.marks},
+            **{key: "was made before, and reverted" for receipt in reverted for key in receipt.marks},
             **dict.fromkeys(self.rejected(), "was rejected in `hippo review`"),
         }
 
@@ -112,6 +117,7 @@ class ReviewQueue:
             return Preview(shown, problem=str(error))
 
     def draft(self, item: Item, choice: Choice = AS_PROPOSED) -> Draft:
+        """Work out an item's changes. Raises HippoError if it no longer fits the notes."""
         if item.kind not in KINDS:
             raise Refusal(f"its kind, {item.kind!r}, is from a newer hippo")
         if item.kind != LESSON and (choice.to or choice.scope):
@@ -128,7 +134,7 @@ class ReviewQueue:
                 return receipt, []
         changes, old, new = self.draft(item, choice)
         receipt = self.receipts.write(
-            changes, old=old, new=new, evidence=item.evidence, marks=item.marks, now=now, report=source
+            changes, old=old, new=new, evidence=item.evidence, fingerprints=item.marks, now=now, report=source
         )
         self.remove(item)
         return receipt, changes

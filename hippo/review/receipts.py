@@ -23,7 +23,9 @@ from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 from hippo.times import iso
 
-WRITING, APPLIED, REVERTED = "writing", "applied", "reverted"
+WRITING = "writing"
+APPLIED = "applied"
+REVERTED = "reverted"
 
 
 class EditConflict(Refusal):
@@ -42,6 +44,8 @@ class ChangedNote:
 
 @dataclass
 class Receipt:
+    """The record of one change to one or more notes, from which it can be undone."""
+
     id: str
     time: str
     note: str  # the first of `files`
@@ -51,7 +55,7 @@ class Receipt:
     evidence: list[dict[str, str]]
     report: str
     files: list[ChangedNote] = field(default_factory=list)
-    marks: list[str] = field(default_factory=list)  # hashes that tell the same change when it comes again
+    marks: list[str] = field(default_factory=list)  # fingerprints that identify it if it is proposed again
 
     def summary(self) -> dict[str, Any]:
         shown = {key: getattr(self, key) for key in ("id", "time", "note", "status", "old", "new", "evidence")}
@@ -63,7 +67,8 @@ def read_receipt(path: Path) -> Receipt:
     if receipt is None or not receipt.id.isalnum():
         raise Damaged(path, "it has no id")
     if not receipt.files:  # version 1 has one note and one place, whose keys stand among the receipt's own
-        file, place = read_state(path, ChangedNote, VERSION), read_state(path, ChangedSpan, VERSION)
+        file = read_state(path, ChangedNote, VERSION)
+        place = read_state(path, ChangedSpan, VERSION)
         receipt.files = [ChangedNote(file.note, file.before, [place])] if file and place else []
     return receipt
 
@@ -73,7 +78,7 @@ def _is_personal(receipt: Receipt) -> bool:
 
 
 def voucher_of(home: Home, receipt: Receipt) -> Path:
-    """The empty file in the home that shows that the user's hippo wrote a receipt, which could come with a clone."""
+    """The path of the empty file in the home that proves a receipt to be the user's own, and not from a clone."""
     return home.path / "vouchers" / digest(repr([astuple(file) for file in receipt.files]))
 
 
@@ -85,7 +90,7 @@ class Receipts:
         self._workspace = workspace
 
     def load(self) -> list[Receipt]:
-        """The oldest first."""
+        """All the receipts that can be read and trusted, the oldest first."""
         receipts = []
         for path in self._workspace.private_files("receipts", "*.json"):
             try:
@@ -98,7 +103,7 @@ class Receipts:
         return sorted(receipts, key=lambda receipt: receipt.time)
 
     def settle(self) -> list[Receipt]:
-        """The receipts, once the notes have shown whether those that a kill interrupted took effect."""
+        """Load the receipts, after deciding from the notes whether each that was interrupted had taken effect."""
         receipts = []
         for receipt in self.load():
             if receipt.status == WRITING:
@@ -118,7 +123,7 @@ class Receipts:
         old: str,
         new: str,
         evidence: list[dict[str, str]],
-        marks: Iterable[str],
+        fingerprints: Iterable[str],
         now: int,
         report: str = "",
     ) -> Receipt:
@@ -129,8 +134,18 @@ class Receipts:
             ChangedNote(change.before.path, digest(change.before.text), changed_spans(change), not change.before.exists)
             for change in changes
         ]
-        name = os.urandom(4).hex()
-        receipt = Receipt(name, iso(now), files[0].note, WRITING, old, new, evidence, report, files, sorted(marks))
+        receipt = Receipt(
+            id=os.urandom(4).hex(),
+            time=iso(now),
+            note=files[0].note,
+            status=WRITING,
+            old=old,
+            new=new,
+            evidence=evidence,
+            report=report,
+            files=files,
+            marks=sorted(fingerprints),
+        )
         if _is_personal(receipt):
             voucher_of(self._home, receipt).parent.mkdir(mode=0o700, exist_ok=True)
             voucher_of(self._home, receipt).touch(0o600)
@@ -186,7 +201,7 @@ class Receipts:
         return False
 
     def _may_edit(self, path: str) -> bool:
-        """A personal note is named by its absolute path."""
+        """Whether a path is a note of the workspace, or the absolute path of a personal note."""
         personal = Path(os.path.normpath(path)).is_relative_to(self._home.personal_notes) and path.endswith(MARKDOWN)
         return personal or may_edit(self._workspace, path)
 
@@ -200,7 +215,7 @@ class Receipts:
             raise Refusal("the note is read-only")
 
     def _replace_all(self, pairs: list[tuple[NoteFile, NoteFile]]) -> None:
-        """Each pair is a note as it is and as it should be. If one cannot be written, the others are put back."""
+        """Write each pair's second note over its first. If one cannot be written, the others are put back."""
         for done, (before, after) in enumerate(pairs):
             try:
                 self._replace(before, after)
@@ -222,6 +237,7 @@ class Receipts:
             raise Refusal(f"the note could not be written: {error.strerror}") from None
 
     def _remove_drafts(self, receipt: Receipt) -> None:
+        """Delete the temporary files that an interrupted write left beside the notes."""
         for file in receipt.files:
             if self._may_edit(file.note):
                 for draft in Path(os.path.realpath(self._workspace.root / file.note)).parent.glob(".*.hippo-tmp"):

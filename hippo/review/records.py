@@ -1,5 +1,6 @@
-"""What `dream`, `learn` and `review` keep under `.hippo/`: the lock on those files, their version, and the one fact
-in them that an agent is told, namely that the last dream failed.
+"""The files that `dream`, `learn` and `review` keep under `.hippo/`: their lock, and saving one.
+
+Hooks import this for the notice that a dream failed, so it must stay quick to import.
 """
 
 from collections.abc import Iterator
@@ -12,17 +13,18 @@ from hippo.files import locked
 from hippo.settings import Workspace
 from hippo.state import read_state, write_state
 
-VERSION = 2  # of the state, receipts and review items
+VERSION = 2  # of the JSON files
 DREAM_STATE = ("dream", "state.json")  # its folder and name
 
 
 def lock_file(workspace: Workspace) -> Path:
-    """Held by whoever writes notes, receipts, reports, the review queue or the state."""
+    """The lock that is held by whoever writes notes, receipts, reports, the review queue or a run's state."""
     return workspace.private_lock("dream", "lock")
 
 
 @contextmanager
 def sole_writer(workspace: Workspace) -> Iterator[None]:
+    """Hold the workspace's lock. Raises HippoError at once if another command has it."""
     with locked(lock_file(workspace), wait=False) as held:
         if not held:
             raise HippoError("a dream, review or revert is already running in this workspace; try again when it ends")
@@ -30,7 +32,7 @@ def sole_writer(workspace: Workspace) -> Iterator[None]:
 
 
 def save_record(workspace: Workspace, folder: str, name: str, record: object) -> None:
-    """Write a dataclass as one of dreaming's files under `.hippo/`."""
+    """Write a dataclass as a JSON file in a folder of `.hippo/`."""
     workspace.private_folder(folder)
     write_state(workspace.private(folder, name), record, VERSION)
 

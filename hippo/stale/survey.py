@@ -1,4 +1,4 @@
-"""One look at a workspace's stale names: for `hippo stale`, for `doctor`, and for the warning on a served section."""
+"""Listing a workspace's stale names: for `hippo stale`, for `doctor`, and for the warning on a served section."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,7 +29,7 @@ class StaleSurvey:
 
 
 def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> StaleSurvey:
-    """With `keep`, the result is saved for the warnings on served sections. Without it nothing is written."""
+    """Find the stale names. With `keep`, they are saved for the warnings on served sections."""
     checkout = open_checkout(workspace)
     if checkout is None:
         return StaleSurvey(limit=NO_CHECKOUT)
@@ -45,7 +45,9 @@ def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> StaleSurve
 
 
 def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
-    kept, redact = StaleNames(_head(workspace)), home.redactor().redact
+    """Save the stale names, with the commit that they were found at."""
+    kept = StaleNames(_head(workspace))
+    redact = home.redactor().redact
     lines = {note.path: note.text.split("\n") for note in names.notes}
     for stale in names.stale:
         key = line_key(lines[stale.note][stale.line - 1])
@@ -54,7 +56,7 @@ def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
 
 
 def survey_after_commit(home: Home, workspace: Workspace) -> None:
-    """Costs one quick call of git where the checked-out commit is the same as last time."""
+    """Find and save the stale names, unless the checked-out commit is the same as last time."""
     if _head(workspace) not in ("", load_stale_names(workspace).commit):
         survey(home, workspace)
 

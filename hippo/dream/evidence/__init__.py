@@ -1,1 +1,1 @@
-"""Finding what bears on the notes, in turns and in the checkout. No model is called."""
+"""Finding the code that bears on a section of a note. No model is called."""

@@ -30,7 +30,7 @@ class ByName:
         self._uses_of = cache(lambda name: names.checkout.uses([name]).get(name, []))
         self._stale = {(stale.note, stale.mention.name, stale.mention.claim): stale.finding for stale in names.stale}
 
-    def offers(
+    def candidates(
         self, claim: Claim, mention: Mention, files: set[str], fit: dict[Snippet, float]
     ) -> Iterator[CodeCandidate]:
         """`files` are those that the section names, and `fit` says how well stretches match the claim's words."""

@@ -111,10 +111,8 @@ class CodeIndex:
 
     def matches(self, shares: dict[str, float]) -> dict[Snippet, float]:
         """The stretches that hold any of some terms, the best first, each with the share of them that it holds."""
-        (weights, total), scores = self.weighed(shares), defaultdict[int, float](float)
-        for term, weight in weights.items():
-            for holder, strength in self._bm25.holders(term).items():
-                scores[holder] += weight * strength
+        weights, total = self.weighed(shares)
+        scores = self._bm25.weighted_scores(weights)
         return {self.all[holder]: min(score / total, 1.0) for holder, score in Counter(scores).most_common(MATCHED)}
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What in the checkout bears on a part of a note: found by its words, by its names, and in what has changed."""
+"""What in the checkout bears on a section of a note: found by its words, by its names, and in what has changed."""
 
 import re
 from collections import defaultdict
@@ -32,19 +32,21 @@ class CodeSearch:
         self._checkout = names.checkout
         self._drift = Drift(names, index)
 
-    def doubts(self, part: DreamSection) -> list[str]:
-        """The part's names that the code has lost, or has mostly stopped using."""
-        return sorted({each.name for each in self._mentions(part) if self.by_name.is_doubted(part.note, each)})
+    def doubts(self, section: DreamSection) -> list[str]:
+        """The section's names that the code has lost, or has mostly stopped using."""
+        return sorted({each.name for each in self._mentions(section) if self.by_name.is_doubted(section.note, each)})
 
-    def offers(self, part: DreamSection, claims: list[Claim]) -> CodeCandidates:
-        offers, mentions = CodeCandidates(), self._mentions(part)
+    def candidates(self, section: DreamSection, claims: list[Claim]) -> CodeCandidates:
+        candidates, mentions = CodeCandidates(), self._mentions(section)
         files = {file for each in mentions if each.kind == PATH for file in self._checkout.ending_in(each.name)[:3]}
-        topic = dict.fromkeys(keywords(" ".join(part.headings[-2:])), TOPIC_SHARE)
+        topic = dict.fromkeys(keywords(" ".join(section.headings[-2:])), TOPIC_SHARE)
         matches, named, near = {}, {}, {}
         for claim in claims:
             own = [mention for mention in mentions if mention.claim[0] == claim.start]
             matches[claim] = self.index.matches(topic | dict.fromkeys(keywords(claim.text), 1.0))
-            named[claim] = [offer for each in own for offer in self.by_name.offers(claim, each, files, matches[claim])]
+            named[claim] = [
+                candidate for each in own for candidate in self.by_name.candidates(claim, each, files, matches[claim])
+            ]
             near[claim] = files | self._in_folders(own)
         affinity = _affinity(matches.values())
         # The steps of a function are often told in claims that do not repeat its name.
@@ -56,10 +58,10 @@ class CodeSearch:
                 if place < WEIGHED or stretch.path in near[claim]
             ]
             best = [pair for pair in sorted(weighed, key=lambda pair: -pair[1])[:MATCHES] if pair[1] >= WORDS_FLOOR]
-            found = [*named[claim], *self._by_title(claim), *best, *self._drift.offers(claim)]
+            found = [*named[claim], *self._by_title(claim), *best, *self._drift.candidates(claim)]
             for snippet, worth in (*found, *self._constants_in(found, claim)):
-                offers.add(claim, snippet, worth)
-        return offers
+                candidates.add(claim, snippet, worth)
+        return candidates
 
     def hunks_of(self, path: str) -> Iterator[Hunk]:
         """All of a file's hunks that a prompt may show."""
@@ -68,8 +70,8 @@ class CodeSearch:
         if self._checkout.may_quote(path):
             yield from (hunk for hunk in hunks if hunk.path == path)
 
-    def _mentions(self, part: DreamSection) -> list[Mention]:
-        return [mention for mention in self.names.mentions[part.note] if part.holds(mention.start)]
+    def _mentions(self, section: DreamSection) -> list[Mention]:
+        return [mention for mention in self.names.mentions[section.note] if section.holds(mention.start)]
 
     def _in_folders(self, mentions: list[Mention]) -> set[str]:
         children = self._checkout.children
@@ -97,7 +99,7 @@ class CodeSearch:
 
 
 def _affinity(matches: Iterable[dict[Snippet, float]]) -> dict[str, float]:
-    """From 0.6 to 1.2 for each file: a file that matches many of a part's claims is likely to be its subject."""
+    """From 0.6 to 1.2 for each file: a file that matches many of a section's claims is likely to be its subject."""
     totals: dict[str, float] = defaultdict(float)
     for found in matches:
         for path, share in {stretch.path: share for stretch, share in reversed([*found.items()][:WEIGHED])}.items():

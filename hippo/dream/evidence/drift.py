@@ -36,17 +36,17 @@ class Drift:
         self._index = index
         self._dates = cache(names.past.dates_of_lines)
 
-    def offers(self, claim: Claim) -> Iterator[CodeCandidate]:
+    def candidates(self, claim: Claim) -> Iterator[CodeCandidate]:
         """The hunk that matches the claim best, and the code that stands in its place today."""
         line = "".join(line_around(self._notes[claim.note], claim.start, claim.start))
         written = self._dates(claim.note).get(line.strip(), "")
         weights, total = self._index.weighed(dict.fromkeys(keywords(claim.text), 1.0))
-        (listed, holders), scores = self._gone, defaultdict[int, float](float)
+        (listed, holders), scores = self._removed_lines, defaultdict[int, float](float)
         for term, weight in weights.items():
             for number, strength in holders.get(term, {}).items():
-                gone = listed[number]
-                if gone.hunk.commit.day >= written:
-                    scores[number] += weight * strength / (0.75 + 0.25 * gone.size / USUAL_TERMS) / total
+                lost = listed[number]
+                if lost.hunk.commit.day >= written:
+                    scores[number] += weight * strength / (0.75 + 0.25 * lost.size / USUAL_TERMS) / total
         for number, share in Counter(scores).most_common(1):
             if share >= FLOOR:
                 hunk, at, _ = listed[number]
@@ -61,7 +61,7 @@ class Drift:
         return list(islice(hunks, MAX_HUNKS))
 
     @cached_property
-    def _gone(self) -> tuple[list[RemovedLines], dict[str, dict[int, float]]]:
+    def _removed_lines(self) -> tuple[list[RemovedLines], dict[str, dict[int, float]]]:
         """With the places in that list of each term, and what it counts for there."""
         today = {"".join(line.split()) for text in self._index.checkout.code.values() for line in text.split("\n")}
         listed, holders = list[RemovedLines](), defaultdict[str, dict[int, float]](dict)

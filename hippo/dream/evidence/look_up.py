@@ -21,20 +21,20 @@ def second_look(
     requests: list[CodeRequest], notes: Mapping[str, NoteFile], code: CodeSearch, prompt_tokens: int, room: float
 ) -> list[SectionEvidence]:
     """The sections of the claims in doubt, as they now stand, with as much of what was asked for as `room` holds."""
-    cases: dict[DreamSection, SectionEvidence] = {}
+    gathered: dict[DreamSection, SectionEvidence] = {}
     for done, request in enumerate(requests):
-        parts = sections_of(notes[request.note], prompt_tokens) if request.note in notes else []
-        part = next((part for part in parts if loosely(request.claim) in loosely(part.text)), None)
-        if part is None or (cost := 0 if part in cases else part.tokens) + LEAST_TOKENS > room:
+        sections = sections_of(notes[request.note], prompt_tokens) if request.note in notes else []
+        section = next((section for section in sections if loosely(request.claim) in loosely(section.text)), None)
+        if section is None or (cost := 0 if section in gathered else section.tokens) + LEAST_TOKENS > room:
             continue
-        case, room = cases.setdefault(part, SectionEvidence(part, [])), room - cost
-        case.asked.append(request.claim)
+        evidence, room = gathered.setdefault(section, SectionEvidence(section, [])), room - cost
+        evidence.asked.append(request.claim)
         tokens = min(max(room / (len(requests) - done) * 0.8, LEAST_TOKENS), MOST_TOKENS)
         for snippet in _found(request, code):
-            if snippet not in case.code and snippet.tokens <= tokens:
-                case.code.append(snippet)
+            if snippet not in evidence.code and snippet.tokens <= tokens:
+                evidence.code.append(snippet)
                 tokens, room = tokens - snippet.tokens, room - snippet.tokens
-    return sorted(cases.values(), key=lambda case: (case.part.note, case.part.start))
+    return sorted(gathered.values(), key=lambda evidence: (evidence.section.note, evidence.section.start))
 
 
 def _found(request: CodeRequest, code: CodeSearch) -> Iterator[Snippet]:

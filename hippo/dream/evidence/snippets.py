@@ -1,4 +1,4 @@
-"""The checkout as a prompt shows it: stretches of files, listings of folders, and hunks from history."""
+"""The checkout as a prompt shows it (stretches of files, listings, hunks), and choosing which of it to show."""
 
 import re
 from collections import defaultdict
@@ -130,6 +130,8 @@ CodeCandidate = tuple[Snippet, float]  # a perfect match by words is worth 1
 
 
 class CodeCandidates:
+    """All the code that could be shown beside one section, with its worth to each claim."""
+
     def __init__(self) -> None:
         self.worth: dict[Snippet, dict[Claim, float]] = defaultdict(dict)
 

@@ -12,7 +12,7 @@ from typing import Any
 from hippo.errors import HippoError
 from hippo.eval.append import append_case
 from hippo.eval.cases import MODEL_LABELLED, Entry
-from hippo.eval.labels.replies import Refused, Reply, items_of, prompt_case, read_reply, recall_case, stale_case
+from hippo.eval.labels.replies import CaseRefused, Reply, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import ShownExchange, ShownSection, cut_notes, draw_exchanges, grouped
 from hippo.eval.own_history import Window, own_history
 from hippo.eval.suites.table import MARKING_KEYS
@@ -120,8 +120,8 @@ def _checked_cases(labelled: Labelled, batch: list[ShownExchange], replies: list
             case = make()
             texts = [text for value in case.values() for text in ([value] if isinstance(value, str) else value)]
             if any(labelled.plan.redact(text) != text for text in texts):
-                raise Refused("it holds a secret")
-        except Refused as refusal:
+                raise CaseRefused("it holds a secret")
+        except CaseRefused as refusal:
             labelled.refused[str(refusal)] += 1
         else:
             yield {**case, "origin": MODEL_LABELLED}

@@ -17,11 +17,14 @@ from hippo.notes.note import Note
 from hippo.redact.home_redactor import HomeRedactor
 from hippo.text.markdown import Section
 
-_PROMPT_CHARS, _REPLY_CHARS = 700, 600
+_PROMPT_CHARS = 700
+_REPLY_CHARS = 600
 _SECTION_CHARS = (2000, 1000, 500, 250, 120)  # the first at which all the notes fit one call, else the last
 
 
 class ShownExchange(NamedTuple):
+    """A prompt and the agent's reply, as the model is shown them."""
+
     prompt: Turn
     reply: str  # the agent's last words before the next prompt
 
@@ -41,19 +44,20 @@ class ShownSection(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As a case names it: with the heading above, where its own is not the only one."""
+        """The name that a case gives it, with the heading above if its own heading is not unique."""
         namesakes = sum(other.heading == self.section.heading for other in self.note.sections)
         return label(self.note, self.section.heading if namesakes == 1 else " > ".join(self.section.path[-2:]))
 
 
-Item = TypeVar("Item", ShownExchange, ShownSection)
+Shown = TypeVar("Shown", ShownExchange, ShownSection)
 
 
 def draw_exchanges(project: Project, history: History, count: int, seed: int) -> list[ShownExchange]:
-    """Prompts that have a case already are passed over, so that a second run adds new ones."""
+    """A seeded sample of the prompts that have no case yet, each with its reply."""
     turns = sorted((prompt.turn for prompt in project.prompts), key=lambda turn: (turn.session, turn.ordinal))
     random.Random(seed).shuffle(turns)
-    taken, ends = [entry.get("turn") for _, entry in project.entries], _ends(project.prompts)
+    taken = [entry.get("turn") for _, entry in project.entries]
+    ends = _ends(project.prompts)
     sample = [turn for turn in turns if turn.address not in taken][:count]
     return [ShownExchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
 
@@ -79,8 +83,9 @@ def _reply(history: History, prompt: Turn, end: float) -> str:
     return replies[-1].text if replies else ""
 
 
-def grouped(items: Sequence[Item], tokens: int) -> list[list[Item]]:
-    groups: list[list[Item]] = [[]]
+def grouped(items: Sequence[Shown], tokens: int) -> list[list[Shown]]:
+    """The items in their order, in groups of at most about that many tokens."""
+    groups: list[list[Shown]] = [[]]
     spent = 0
     for item in items:
         cost = count_tokens(json.dumps(item.as_shown(0), ensure_ascii=False))
@@ -93,5 +98,5 @@ def grouped(items: Sequence[Item], tokens: int) -> list[list[Item]]:
 
 
 def _cut(text: str, size: int) -> str:
-    """Around a paste, the request comes first or last."""
+    """The start and end of a long text, which is where a request stands around a paste."""
     return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"
