@@ -17,7 +17,6 @@ from hippo.dream.review_prompt import review_prompt
 from hippo.dream.sections import DreamSection, section_at, sections_of
 from hippo.llm.replies import Verdict, read_verdict
 from hippo.llm.run import Caller
-from hippo.progress import Progress
 from hippo.review.changes import NoteChange, Refusal
 from hippo.review.corrections import (
     awaited_texts,
@@ -60,7 +59,7 @@ class Decider:
         self._renamed: list[Swap] = []
         self._proposed: Counter[Swap] = Counter()
 
-    def decide(self, proposals: list[Proposal], prompt: DreamPrompt | None, progress: Progress) -> None:
+    def decide(self, proposals: list[Proposal], prompt: DreamPrompt | None) -> None:
         """Decide on the proposals in one reply. With no prompt, they are those that an earlier run left unreviewed."""
         outcomes = [ProposalOutcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
@@ -70,7 +69,7 @@ class Decider:
         self._proposed = Counter(swap for _, old, new in distinct for swap in set(swaps(old, new)))
         self._review_together([(each.proposal, checked) for each, checked in sound if checked.kind != CORRECTION])
         for done, (outcome, _) in enumerate(sorted(sound, key=lambda pair: self._swap(pair[0].proposal) is None)):
-            progress("Reviewing its proposals", done, len(sound))
+            self.caller.progress("Reviewing its proposals", done, len(sound))
             self._attempt(self._settle, outcome, prompt)
 
     def _review_together(self, larger: list[tuple[Proposal, CheckedEdit]]) -> None:
@@ -86,9 +85,9 @@ class Decider:
                 self._confirmed |= dict.fromkeys(group, verdict)
 
     def _review(self, changes: list[CheckedEdit], renaming: Sequence[NoteChange] = ()) -> Verdict:
-        question = review_prompt(changes, self.gatherer, self.prompter, renaming)
-        verdict = self.caller.review(question, read_verdict)
-        self.dream.saw(question)
+        prompt = review_prompt(changes, self.gatherer, self.prompter, renaming)
+        verdict = self.caller.review(prompt, read_verdict)
+        self.dream.saw(prompt)
         return verdict or Verdict(False, "the reviewer's replies were malformed")
 
     def _attempt(

@@ -66,12 +66,12 @@ class Gatherer:
         notes: list[NoteFile],
         turns: ProjectTurns,
         window: TurnWindow,
-        checked_sections: CheckedSections,
+        checked: CheckedSections,
     ) -> None:
         self.notes = {note.path: note for note in notes}
         self.turns = turns
         self.window = window
-        self.checked_sections = checked_sections
+        self.checked = checked
         self.redact: Callable[[str], str] = home.redactor().redact
         self.sections: dict[DreamSection, list[Claim]] = {}
         for note in notes:
@@ -122,9 +122,7 @@ class Gatherer:
     def _by_section(self, sections: list[DreamSection], code: CodeSearch, progress: Progress) -> list[SectionEvidence]:
         """Gather code and turns, in the notes' own order, as the code for one section often bears on the next."""
         doubts = {section: code.doubts(section) for section in sections}
-        urgent = sorted(
-            sections, key=lambda section: (section.key in self.checked_sections.parts, -len(doubts[section]))
-        )
+        urgent = sorted(sections, key=lambda section: (section.key in self.checked.parts, -len(doubts[section])))
         candidates = self._changed(urgent, code, progress)
         found = self._matches([section for section in sections if section not in self.put_off], progress)
         said = beside_code(
@@ -135,9 +133,7 @@ class Gatherer:
             excerpts = [excerpt for claim in self.sections[section] for excerpt in said.get(claim, ())]
             evidence = SectionEvidence(section, self.sections[section], excerpts, doubts=doubts[section])
             if section in candidates:
-                evidence.occasion = (
-                    "its code changed" if section.key in self.checked_sections.parts else "new or edited"
-                )
+                evidence.occasion = "its code changed" if section.key in self.checked.parts else "new or edited"
             if excerpts or section in candidates:
                 gathered.append(evidence)
         candidates |= {
@@ -172,7 +168,7 @@ class Gatherer:
         digest = code.names.checkout.digest
         changed = {}
         for done, section in enumerate(sections):
-            last_check = self.checked_sections.parts.get(section.key)
+            last_check = self.checked.parts.get(section.key)
             if last_check and last_check.checkout == digest:
                 continue
             if room <= 0:
@@ -184,7 +180,7 @@ class Gatherer:
                 changed[section] = candidates
                 room -= (1 + LEAST_CODE) * _size([section])
             else:
-                self.checked_sections.parts[section.key] = replace(last_check or LastCheck(""), checkout=digest)
+                self.checked.parts[section.key] = replace(last_check or LastCheck(""), checkout=digest)
         return changed
 
     def _matches(self, sections: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:

@@ -64,7 +64,7 @@ def run_dream(
                     with open_plan(home, workspace, scope, state, texts, progress) as plan:
                         caller = Caller(dream, ask, home.config, texts["retry"], progress)
                         decider = Decider(dream, plan.gatherer, plan.prompter, caller, queue, plan.notes)
-                        state = _carry_out(home, workspace, plan, decider, state, progress)
+                        state = _carry_out(home, workspace, plan, decider, state)
         finally:
             if state and not (dry_run and dream.failure):
                 save_state(workspace, replace(state, failure=one_line(dream.failure, 500)))
@@ -102,9 +102,7 @@ def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, drea
             dream.outcomes.append(outcome)
 
 
-def _carry_out(
-    home: Home, workspace: Workspace, plan: DreamPlan, decider: Decider, state: DreamState, progress: Progress
-) -> DreamState:
+def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decider, state: DreamState) -> DreamState:
     """Ask the model, decide on its proposals, and return the state that the next run starts from."""
     dream = decider.dream
     gatherer = plan.gatherer
@@ -118,19 +116,10 @@ def _carry_out(
         keep_names(home, workspace, gatherer.code.names)
     answered: list[SectionEvidence] = []
     try:
-        _ask(plan, decider, state, answered, progress)
+        _ask(plan, decider, state, answered)
     finally:  # what was paid for stays checked, even if the model fails later
         answered = [evidence for evidence in answered if evidence.section.note not in decider.conflicted]
-        checked_sections = gatherer.checked_sections
-        current = {section.key for section in gatherer.sections}
-        checked_sections.parts = {
-            key: last_check for key, last_check in checked_sections.parts.items() if key in current
-        }
-        checked_sections.parts |= {
-            evidence.section.key: evidence.last_check for evidence in answered if evidence.last_check
-        }
-        checked_sections.carry_over(dream.made, plan.prompter.limit)
-        save_checked(workspace, checked_sections)
+        _save_checks(workspace, plan, answered, dream)
     behind, carried = plan.left_after(answered)
     waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
     dream.carried = carried + len(waiting)
@@ -139,16 +128,24 @@ def _carry_out(
     return DreamState(archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=waiting)
 
 
-def _ask(
-    plan: DreamPlan, decider: Decider, state: DreamState, answered: list[SectionEvidence], progress: Progress
-) -> None:
+def _save_checks(workspace: Workspace, plan: DreamPlan, answered: list[SectionEvidence], dream: Dream) -> None:
+    """Save the code that each answered section was checked against, and drop the sections that are gone."""
+    checked = plan.gatherer.checked
+    current = {section.key for section in plan.gatherer.sections}
+    checked.parts = {key: check for key, check in checked.parts.items() if key in current}
+    checked.parts |= {each.section.key: each.last_check for each in answered if each.last_check}
+    checked.carry_over(dream.made, plan.prompter.limit)
+    save_checked(workspace, checked)
+
+
+def _ask(plan: DreamPlan, decider: Decider, state: DreamState, answered: list[SectionEvidence]) -> None:
     """Send each prompt and decide on its reply, until a cap is reached. What was checked is added to `answered`."""
     dream = decider.dream
     unreadable = 0
-    requests = list[list[CodeRequest]]()
+    requests: list[list[CodeRequest]] = []
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
-        decider.decide(earlier, None, progress)
+        decider.decide(earlier, None)
         replies = decider.caller.propose(plan.prompts, len(plan.prompts), read_reply)
         for prompt, reply in zip(plan.prompts, replies, strict=True):
             dream.saw(prompt)
@@ -156,26 +153,26 @@ def _ask(
                 unreadable += sum(len(evidence.claims) for evidence in prompt.gathered)
                 continue
             try:
-                decider.decide(reply.proposals, prompt, progress)
+                decider.decide(reply.proposals, prompt)
             except CapReached:  # the proposals that still await their review are carried
                 answered += prompt.gathered
                 raise
             answered += prompt.gathered
             requests.append([request for request in reply.requests if request.note in prompt.notes])
         # Each reply gave its most pressing requests first.
-        _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each], progress)
+        _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each])
     if unreadable:
         dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")
 
 
-def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest], progress: Progress) -> None:
+def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest]) -> None:
     """Show the proposer the code that it asked for, once, in a share of the tokens that the run has left."""
     if not (requests and plan.gatherer.code):
         return
     room = (decider.caller.config.dream_max_tokens - decider.dream.tokens) * SECOND_LOOK_SHARE
     gathered = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
     for prompt in PromptPacker(plan.prompter, decider.notes).prompts(gathered):
-        progress("Showing the model the code that it asked for", 0, 0)
+        decider.caller.progress("Showing the model the code that it asked for", 0, 0)
         reply = decider.caller.propose_once(prompt, read_reply)
         decider.dream.saw(prompt)
-        decider.decide(reply.proposals if reply else [], prompt, progress)
+        decider.decide(reply.proposals if reply else [], prompt)

@@ -93,7 +93,7 @@ class LastCheck:
 class CheckedSections:
     """`.hippo/dream/seen.json`: the last check of each section."""
 
-    parts: dict[str, LastCheck] = field(default_factory=dict)  # by the section's key
+    parts: dict[str, LastCheck] = field(default_factory=dict)  # by the section's key; the file calls them parts
 
     def carry_over(self, changes: Iterable[NoteChange], prompt_tokens: int) -> None:
         """Give each section that hippo itself changed its earlier check, so that the change calls for no new one."""
@@ -110,14 +110,14 @@ def load_checked(workspace: Workspace) -> CheckedSections:
     return read_state(workspace.private("dream", "seen.json"), CheckedSections, VERSION) or CheckedSections()
 
 
-def save_checked(workspace: Workspace, checked_sections: CheckedSections) -> None:
-    if checked_sections.parts:
-        save_record(workspace, "dream", "seen.json", checked_sections)
+def save_checked(workspace: Workspace, checked: CheckedSections) -> None:
+    if checked.parts:
+        save_record(workspace, "dream", "seen.json", checked)
 
 
 def keep_checked(home: Home, workspace: Workspace, changes: list[NoteChange]) -> None:
     """Record that changes which were accepted from the review queue need no new check."""
     with suppress(HippoError):  # the changes are made, and at worst their sections are checked once more
-        checked_sections = load_checked(workspace)
-        checked_sections.carry_over(changes, home.config.dream_prompt_tokens)
-        save_checked(workspace, checked_sections)
+        checked = load_checked(workspace)
+        checked.carry_over(changes, home.config.dream_prompt_tokens)
+        save_checked(workspace, checked)

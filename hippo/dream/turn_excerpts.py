@@ -30,10 +30,10 @@ def widened(excerpt: Excerpt, margin: int = MARGIN, whole: int = WHOLE_CHARS) ->
     first = max(0, start - margin)
     last = min(len(text), end + margin)
     if first:
-        cuts = (text.find(mark, first, first + margin // 2) for mark in ("\n", " "))
+        cuts = (text.find(gap, first, first + margin // 2) for gap in ("\n", " "))
         first = next((cut + 1 for cut in cuts if cut >= 0), first)
     if last < len(text):
-        cuts = (text.rfind(mark, last - margin // 2, last) for mark in ("\n", " "))
+        cuts = (text.rfind(gap, last - margin // 2, last) for gap in ("\n", " "))
         last = next((cut for cut in cuts if cut >= 0), last)
     return Excerpt(turn, first, last)
 

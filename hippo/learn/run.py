@@ -79,9 +79,9 @@ def run_learning(
         caller = Caller(learned, ask, home.config, plan.pack["retry"], progress)
         run = _Learner(home, workspace, plan, caller, learned, now)
         with learned.stopping_safely("learn"):
-            run.decide(progress)  # what an earlier run left goes first, or a long history would keep it waiting
+            run.decide()  # what an earlier run left goes first, or a long history would keep it waiting
             run.read()
-            run.decide(progress)
+            run.decide()
         run.account()
     return learned
 
@@ -104,9 +104,8 @@ class _Learner:
         self._now = now
         self._queue = ReviewQueue(home, workspace)
         self._known = self._queue.known()
-        self._declined = self._known.keys() - {
-            fingerprint for item in self._queue.pending() for fingerprint in item.marks
-        }
+        waiting = {fingerprint for item in self._queue.pending() for fingerprint in item.marks}
+        self._declined = self._known.keys() - waiting  # the person rejected or reverted these
         self._reviews = 0
         self._found: set[str] = set()  # the fingerprints of the lessons that this run's replies held
         self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
@@ -125,7 +124,7 @@ class _Learner:
             state.read += [remark.key for remark in batch.remarks]
             save_learn_state(self._workspace, state)
 
-    def decide(self, progress: Progress) -> None:
+    def decide(self) -> None:
         """Decide on the lessons that are due.
 
         Those that need no call go first, then stated rules and the best attested, in case the budget runs out.
@@ -134,7 +133,7 @@ class _Learner:
         due = [lesson for lesson in due if lesson.fingerprint not in self._unreviewed]
         due.sort(key=lambda lesson: (not lesson.is_written, not lesson.stated, -len(lesson.conversations)))
         for number, lesson in enumerate(due, 1):
-            progress(f"Reviewing ({number} of {len(due)})", 0, 0)
+            self._caller.progress(f"Reviewing ({number} of {len(due)})", 0, 0)
             if outcome := self._decided(lesson):
                 self._learned.outcomes.append(outcome)
                 self._state.open.remove(lesson)
@@ -159,7 +158,7 @@ class _Learner:
         return [lesson for lesson in self._state.proposed if lesson.fingerprint in self._known]
 
     def _take(self, proposed: Lesson) -> None:
-        """Check a lesson, and add its evidence to that of the same lesson from another part or run."""
+        """Check a lesson, and add its evidence to that of the same lesson from another batch or run."""
         for earlier in self._state.open:
             if not proposed.text and earlier.has_title(proposed.title):  # only more evidence
                 proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
