@@ -308,7 +308,11 @@ MARKED = [
     "The password is hashed with Argon2id, as RFC9106 says.",
     "The token bug came with §H last week.",
     "I changed the password check in validateInput2 and in PR#1234.",
+    "The wifi password is «ottermaple».",
+    "The password is mandatory.",
+    '"password": "Contraseña"',
     # by a place
+    "kubectl create secret generic db --from-literal=mailer=«Otter77!x»",
     "postgres://app:«ot/ter77»@db/shop",
     "app:«otter»@tcp(db:3306)/shop",
     "db:5432:shop:app:«otter»",
@@ -379,6 +383,7 @@ MARKED = [
     '["serve", "--api-key", "«§H»"]',
     "Recovery codes:\n\n«a7k2-9xq4-m3p8»\n«z5w1-6td9-h2c7»\n",
     # by its looks
+    "bot.run('«§L»')",
     "try «§L» instead",
     'new Mailer("«kiln_live_§L»")',
     "aws,«§L/§R+a»",

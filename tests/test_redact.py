@@ -33,6 +33,11 @@ def test_just_the_marked_secrets_go(example):
     assert redact(result, call) == result
 
 
+def test_a_secret_wrapped_over_lines_goes_whole():
+    lines = base64.encodebytes(random.Random(6).randbytes(3000)).decode()
+    assert redact(f"private_key: |\n{lines}port: 5").split() == ["private_key:", "|", "[redacted:token]", "port:", "5"]
+
+
 def test_base64_is_judged_by_what_it_encodes():
     secret, harmless = (
         base64.b64encode(it).decode() for it in (b"postgres://app:otter77@db/shop", b"https://example.com/kiln")

@@ -58,7 +58,8 @@ class Layouts:
             yield from self._nested(opens, Sort.PASSWORD) if opens else ()
         if compiled(r"""[ "*`]*+[|│┃,;\t\r\n)]|  """).match(text, end):
             yield from _inserted(text, end, sort)
-            if start < self._header_end or start >= self._table_end:
+            unread = start < self._header_end or start >= self._table_end
+            if unread and compiled(r"[^\n(){}=]{0,600}+\n").match(text, end):
                 yield from self._column(end, sort)
         if start >= self._block_end and (opens := compiled(_OPENS).match(text, end)):
             yield from self._nested(opens, sort)

@@ -6,15 +6,16 @@ A value is judged by at most its first 256 characters, and read further only onc
 import re
 
 from hippo.redact.layouts import sort_of_column
-from hippo.redact.names import KINDS, Sort, sort_before
-from hippo.redact.values import Look, Span, compiled, look_of, oddness
+from hippo.redact.names import KINDS, Sort, sort_before, sort_of
+from hippo.redact.values import Look, Span, compiled, is_no_status, look_of, oddness
 
 QUOTE = r"""\\{0,3}["'`]"""
 _JOINT = (
     rf"(?:(?:{QUOTE}\]?|\*\*| \[None\]| \([\w ]{{1,30}}+\))?[ \t]{{0,40}}+"
-    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?])?=>?(?![=~])|<-|:(?![:\r\n-]| [|>]-?\s)(?:\*\*(?= ))?)"
+    r"(?P<sign>(?:: ?&?[A-Za-z]{3,9} |[:?]|\|\|)?=>?(?![=~])|<-|:(?![:\r\n-]| [|>]-?\s)(?:\*\*(?= ))?)"
     # A setter, a table's cell, a fallback in code or in a shell, a form's field, a list's next item, or the next line.
-    r"|\((?=[\"'])|[`*]{0,2} {0,40}+[|│] |[\"']?[)\]]? (?:\|\||\?\?|or) (?=[\"'])|:-|[\"']\)?\.(?:fill|type)\("
+    r"|\((?=[\"'])|[`*]{0,2} {0,40}+[|│] (?= *+\S++ *+(?:[|│\n]|\Z))"
+    r"|[\"']?[)\]]? (?:\|\||\?\?|or) (?=[\"'])|:-|[\"']\)?\.(?:fill|type|send_?[kK]eys)\("
     rf"|{QUOTE},\s{{0,40}}+(?={QUOTE})|,(?! )|[\"']?\r?\n[ \t]{{0,40}}+- "
     r"|:(?: [|>]-?)?\r?\n(?=[ \t]{0,40}+[^\s:]{1,999}+(?:\s|\Z))"
     r"|(?P<tag>\"?(?: \w{1,20}=\"[^\"]{0,99}+\")?>(?:<!\[CDATA\[)?)"
@@ -78,10 +79,17 @@ def named_value(text: str, name: str, end: int, sort: Sort) -> Span | None:
         if phrase and is_phrase(phrase[0], bool(joint["sign"]) and _opens_line(before)):
             return start, phrase.end(), kind, False
     look = look_of(value)
-    if short and look < Look.HEX and not joint["quote"] and form != "firm" and (look is Look.WORD or name == "PASS"):
+    if short and not joint["quote"] and form != "firm" and look is Look.WORD:
+        return None
+    if name == "PASS" and joint["sign"] == ":" and look < Look.HEX:
         return None
     if short and (value.isdigit() if "pass" in name.lower() else look is Look.WORD and name == "sensitive"):
         return None
+    if look is Look.WORD and (sort_of(value) is Sort.PASSWORD or not value.isascii()):  # a label's translation
+        return None
+    ends = (" is" in joint[0] and after[:1] in ".,\n") or (joint["quote"] and after[1:2] == ")")
+    if sort is Sort.PASSWORD and look is Look.WORD and ends and is_no_status(value):
+        return start, start + len(value), kind, False
     if look < _LEAST[sort][form] or _is_harmless(value, look, name, sort, form, joint):
         return None
     if form == "loose" and look is Look.HEX and Sort.PUBLIC in (sort_before(text, start), sort_of_column(text, start)):
@@ -92,7 +100,13 @@ def named_value(text: str, name: str, end: int, sort: Sort) -> Span | None:
         value = _read(text, joint, before, len(text))
     # What a bare `token` is given, or a sentence says, may be a commit's hash or an id.
     firmly = form != "loose" and sort > Sort.KEY and name.lower() != "token"
-    return start, start + len(value), kind, look is Look.RANDOM or (look is Look.HEX and firmly)
+    may_be_variable = form in ("bare", "loose") and not joint["quote"] and len(value) < 20
+    return (
+        start,
+        start + len(value),
+        kind,
+        (look is Look.RANDOM and not may_be_variable) or (look is Look.HEX and firmly),
+    )
 
 
 def is_phrase(words: str, alone: bool) -> bool:
@@ -108,8 +122,15 @@ def _is_harmless(value: str, look: Look, name: str, sort: Sort, form: str, joint
     """Whether a value that looks enough like a secret is code, a message or an id all the same."""
     quoted = joint["quote"]
     if look is Look.RANDOM:
-        return not quoted and form in ("bare", "loose") and oddness(value) < 0.6 and bool(compiled(_CODE).match(value))
+        code = compiled(r"[A-Z\d-]+\(|[a-z]{3,}\d?[a-z]*(?:[A-Z][a-z]{2,})+\Z").match(value)
+        return (
+            not quoted
+            and form in ("bare", "loose")
+            and bool(code or (oddness(value) < 0.6 and compiled(_CODE).match(value)))
+        )
     if look is Look.HEX:
+        if joint[0] == ":" and value.count("-") == 4:  # a cache's key
+            return True
         if sort is Sort.KEY and name.lower() in ("key", "keys"):  # as of any mapping
             return len(value) not in (32, 48, 64) or joint["sign"] == ":"
         vague = value.count("-") > 1 or not compiled("(?i)key|secret|token|pass|cred|sess").search(name)
@@ -121,7 +142,7 @@ def _is_harmless(value: str, look: Look, name: str, sort: Sort, form: str, joint
             return False
         return bool(compiled(_SENTENCE).search(value) or compiled(r"[ ),;+]|[A-Z]\D*\Z").match(value))
     setting = form == "firm" and not quoted
-    if not quoted and compiled(_CODE).match(value) and not (setting and name.isupper() and "(" not in value):
+    if quoted in (None, "`") and compiled(_CODE).match(value) and not (setting and name.isupper() and "(" not in value):
         return True
     if sort is Sort.TOKEN:
         return len(value) < 8 or not compiled(r"(?:\D*\d){3}" if form == "line" else r".*\d").match(value)

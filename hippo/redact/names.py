@@ -13,7 +13,7 @@ KINDS = dict.fromkeys(Sort, "secret") | {Sort.TOKEN: "token", Sort.PASSWORD: "pa
 # A name that is to be read forwards must hold one of these. A random value looks back for its name, and needs none.
 CUES = (
     "pass|pwd|_pw|secret|token|key|cred|mnemonic|phrase|authoriz|masterauth|auth=|auth:|bearer|sessid|sessionid=|pepper"
-    "|_salt|_pat=|_api=|_pin|psk|kennwort|contrase|wachtwoord|senha|securestring|sensitive| codes"
+    "|_salt|_pat=|_api=|_pin|pw |psk|kennwort|contrase|wachtwoord|senha|securestring|sensitive| codes"
 ).split("|")
 _NEUTRAL = (
     r"(?:_(?:\d++|base|value|val|str|string|prod|production|staging|dev|test|live|old|new|confirm|confirmation"
@@ -22,16 +22,17 @@ _NEUTRAL = (
 # Each pattern is searched for in a name's words, in lower case and with spaces between them.
 _SORTS = {
     Sort.PUBLIC: r"\b(?:(?:[gu]u|[cpu]|tx|app|user|client|\w+cl)?ids?|\w*(?:hash|hashes|sum|digest|name|path|file)"
-    r"|sha|md|blake\w*|hashed|fingerprint|thumbprint|commit|rev|revision|etag|integrity|dir|arn|ref|type|version|prefix"
-    r"|chars|nonce|cursor|address|addr|signature|sig|iv|cipher\w*|encrypted|pub\w*|cert|certificate|ca|authority|serial"
+    r"|sha|md|blake\w*|hashed|fingerprint|thumbprint|commit|rev|revision|etag|integrity|dir|arn|ref|type|version|release"
+    r"|prefix|chars|nonce|cursor|addr\w*|signature|sig|iv|cipher\w*|encrypted|pub\w*|cert\w*|ca|authority|serial"
     r"|trace\w*|slug|sku|usage|count|length|size|ttl|at|tag|image|blob|kid|jti|sub|challenge|\w+iz(?:er|ed)|[nxy])\Z"
-    r"|\A(?:peer|job|request|order|build|run|doc|document|page|account|customer|user|txn?|node|recipient|wallet|state"
+    r"|\A(?:peer|job|request|order|build|doc|document|page|account|customer|user|txn?|node|recipient|wallet|state"
     r"|owner|mint|from|task|event|thread|boundary|class|workspace|project|folder|device|pod|container)\Z|public key"
     r"|\b(?:pub|publishable|site|anon|cache|sort|foreign|partition|idempotency|object|gpg|pgp|recv|host|hash|lock"
     r"|storage|row|dedupe?|content|routing|issue|project|map|translation|web ?socket|verif\w+|kms) ?keys?\Z"
     r"|\b(?:page|next|continuation|pagination|sync|cancel\w*|idempotency|lock|input|output|max|design) ?tokens?\Z",
-    Sort.PASSWORD: r"(?:pass ?(?:word|wd|phrase|code|wort)s?|(?<!by)(?<!com)pass|pwd|\b(?:pw|pin|psk|passe)|mnemonic"
-    r"|(?:seed|recovery|secret) phrase|masterauth|kennwort|senha|contrase\w*(?: a)?|wachtwoord|secure string)\Z",
+    Sort.PASSWORD: r"(?:pass ?(?:word|wd|phrase|code|wort)s?|(?<!by)(?<!com)pass|pwd|\b(?:(?:bind|root)?pw|pin|psk)"
+    r"|\bpasse|mnemonic|(?:seed|recovery|secret) phrase|masterauth|secure string"
+    r"|kennwort|senha|contrase.*|wachtwoord)\Z",
     Sort.SECRET: r"(?:secret(?: ?key)?|pepper|\Asensitive)\Z",
     Sort.TOKEN: r"(?:token|bearer|authorization|(?:recovery|backup) codes?"
     r"|(?:api|access|priv|private|auth|account|signing|encryption|master|licen[sc]e|unseal|shared) ?keys?)\Z",

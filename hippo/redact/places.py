@@ -39,7 +39,7 @@ PLACES = (
     Place(("cookie", "\ttrue\t0", "\tfalse\t0"), rf"""(?:{_COOKIE})([^\s;"'\[]{{16,}}+)""", "", Look.HEX, "token"),
     Place(("@tcp(",), r"@tcp\(", r"\w:([^\s:\"'`]{3,128}+)\Z"),
     Place((":5432:", ":thin:", "sqlplus "), r"(?::5432:[\w*-]++:[\w-]++:|(?::thin:|sqlplus )\w++/)([^\s@]{4,256}+)"),
-    Place(("sig=", "signature=", "code="), r"\w++=([\w%+/=-]{20,1024}+)", r"[?&;-]\Z", Look.HEX, "token"),
+    Place(("sig=", "signature=", "code=", "appid="), r"\w++=([\w%+/=-]{20,999}+)", r"[?&;-]\Z", Look.HEX, "token"),
     # `docker run -u app:staff` and `date -u +%H:%M` share the flag.
     Place((" -u ", " --user"), rf""" -\S+[ =]["']?[\w.@/-]{{1,64}}+[:%](?!//|\d+\b){_ARGUMENT}""", "curl|http|smb"),
     Place((" -p",), f" -p{_ARGUMENT}", rf"\b(?:mysql|mariadb|7z|unrar|sshpass){_OPTIONS}"),
@@ -51,6 +51,7 @@ PLACES = (
     Place(("openssl ", "ssh-keygen"), rf"(?:openssl[^\n|;&]{{0,160}}? -k|ssh[^\n|;&]{{0,160}}? -N) {_ARGUMENT}"),
     Place(("put-parameter",), rf"(?=.{{0,300}}SecureString).{{0,200}}? --value {_ARGUMENT}", least=Look.CHOSEN),
     Place(("htpasswd -", " add_user "), rf"(?:htpasswd -\w*b\w*(?: \S++){{1,2}}| add_user \S++) {_ARGUMENT}"),
+    Place(("from-literal=",), rf"from-literal=[\w.-]++={_ARGUMENT}", "create secret", Look.CHOSEN),
     Place(("securestring",), r"""SecureString (?:-String )?["']([^"'\n]{3,256}+)"""),
     Place(("identified ",), r"""(?:IDENTIFIED|(?<=['`] )identified)(?i: with \w+)? (?i:by) ["']([^"'\n]{3,256}+)"""),
     Place(("sudo -s", "chpasswd", "-stdin", "with-token"), "", _PIPED),
@@ -89,7 +90,10 @@ def _in_sentence(text: str, start: int, end: int, least: Look) -> Span | None:
             and sort_before(text, word.start(1), 1) is not Sort.PUBLIC
         ):
             strong = compiled(_STRONG).match(value) or (look is Look.RANDOM and oddness(value) >= 0.6)
-            if strong or (look is Look.HEX and least is Look.HEX and word is words[0]):
+            joined = (
+                not text[start].isascii() and 0 <= word.start(1) - end <= 2 and oddness(value) > 0.3
+            )  # as in 密码：
+            if strong or joined or (look is Look.HEX and least is Look.HEX and word is words[0]):
                 return (
                     word.start(1),
                     word.start(1) + len(value),
@@ -105,7 +109,7 @@ def _after_word(text: str, cue: int) -> Span | None:
 
 
 def _in_other_script(text: str, cue: int) -> Span | None:
-    word = text[cue] != "─" and compiled(_OTHER_SCRIPTS).match(text, cue)
+    word = compiled(_OTHER_SCRIPTS).match(text, cue)
     return _in_sentence(text, cue, word.end(), Look.CHOSEN if word[1] else Look.HEX) if word else None
 
 

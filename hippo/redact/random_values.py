@@ -25,7 +25,8 @@ _PUBLIC = (
     r"|[13][1-9A-HJ-NP-Za-km-z]{32,33}\Z|[A-Z]{2}[0-9a-f]{32}\Z|A[IRNG][DOP]A[A-Z\d]{16,17}\Z|c[a-z\d]{24}\Z"
     r"|iVBOR|/9j/|R0lGOD|UklGR|JVBER|H4sI|UEsDB|AGFzbQ|d09GM|(?i:.*(?:abcdefg|0123456|1234567))"
 )
-_AFTER_PUBLIC = r"(?:base64[,>]|h1:|ssh-\w+ |nistp\d+ |\?[bBqQ]\?)\Z"
+_AFTER_NAME = r"""\w["']? ?[=:] ?["']?\Z"""
+_AFTER_PUBLIC = r"(?:base64[,>]|h1:|ssh-\w+ |nistp\d+ |\?[bBqQ]\?|\d,p=|ENC\[\S*)\Z"
 _KEY_PREFIX = (
     r"(?<![\w-])(?:(?!(?:msg|rs|fc|req|run|tx|id|sha|md5|pk|img|tmp|job|call|resp|hash|user|test|file)_)[a-z]{2,4}_"
     r"|\w*(?:live|[sa]k|key)[_-])\Z"
@@ -102,11 +103,11 @@ def unnamed_hash(text: str, start: int, value: str, call: str) -> Span | None:
     sort = Sort.PLAIN
     if head.endswith("/"):
         return _in_url(head, start, value, call, False) if "://" in head else None
-    if head.endswith(("_", "-")) and len(value) >= 32 and compiled(_KEY_PREFIX).search(head[-20:]):
+    if head.endswith(("_", "-")) and len(value) >= 32 and "-" not in value and compiled(_KEY_PREFIX).search(head[-20:]):
         sort = Sort.KEY
     elif text[end : end + 1] in '\r\n"' and len(text) < 1000 and _is_alone(head, text, end):
         sort = max(sort_of_call(call), sort_of_call(_line_above(head)))
-    elif call and head.rstrip(" \"'").endswith(("=", ":")) and "-" not in value and reads_key_file(call):
+    elif call and compiled(_AFTER_NAME).search(head[-6:]) and "-" not in value and reads_key_file(call):
         sort = Sort.SECRET
     secret = sort > Sort.PLAIN and sort_before(text, start, 1) is not Sort.PUBLIC
     return (start, end, KINDS[sort], False) if secret else None
@@ -126,7 +127,7 @@ def unnamed_value(text: str, start: int, value: str, call: str, holds_secret: Ca
     if public and not alone:
         return None
     sort = _sort_around(text, start, end, call, alone)
-    if sort is Sort.PUBLIC or compiled(_AFTER_PUBLIC).search(head[-12:]) or text.startswith(("(", "...", "…"), end):
+    if sort is Sort.PUBLIC or compiled(_AFTER_PUBLIC).search(head) or text.startswith(("(", "@", "...", "…"), end):
         return None
     if public and sort <= Sort.KEY:
         return None
@@ -142,7 +143,7 @@ def _sort_around(text: str, start: int, end: int, call: str, alone: bool) -> Sor
     """What the words before a value, its column, the line above, the words after or else the call say of it."""
     head = text[max(0, start - 120) : start]
     sort = sort_before(text, start)
-    if sort is Sort.PLAIN and not head.rstrip(" \"'").endswith(("=", ":")):
+    if sort is Sort.PLAIN and not compiled(_AFTER_NAME).search(head[-6:]):
         sort = sort_of_column(text, start)
     if sort is Sort.PLAIN and (
         said := compiled(r"""["'`]? (?:as|is|for) ((?:\w+ ?){1,4})""").match(text, end, end + 60)
@@ -154,6 +155,7 @@ def _sort_around(text: str, start: int, end: int, call: str, alone: bool) -> Sor
     if compiled("BEGIN (?!.*PRIVATE)").search(above):
         return Sort.PUBLIC
     sort = max(sort_of_call(call), sort_of_call(above) if alone else sort)
+    sort = Sort.PLAIN if sort is Sort.KEY and not alone else sort
     wrapped = compiled(r"[\w+/]{56}\W{1,24}b?\W?\Z").search(head) or (
         end - start >= 56 and compiled(r"\W{1,24}b?\W?[\w+/]{20}").match(text, end)
     )
@@ -173,7 +175,8 @@ def _is_alone(head: str, text: str, end: int) -> bool:
 
 
 def _line_above(head: str) -> str:
-    return head.rpartition("\n")[0].removesuffix("```text").rstrip("\n` ").rpartition("\n")[2]
+    line = head.rpartition("\n")[0].removesuffix("```text").rstrip("\n` ").rpartition("\n")[2]
+    return line.rpartition("[redacted:")[2].partition("]")[2] if "[redacted:" in line else line
 
 
 def printed_alone(text: str, call: str) -> Iterator[Span]:

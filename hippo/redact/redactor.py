@@ -12,7 +12,7 @@ from hippo.text.words import without_colour
 VERSION = 2  # raise it when the rules improve, so that archived turns are judged again
 _MARK = r"\[redacted:[a-z-]{1,24}\]"
 _VAGUE_KINDS = ("password", "secret", "token", "authorization", "custom")
-_PASSES = 6
+_PASSES = 32
 
 
 class Redactor:
@@ -32,6 +32,7 @@ class Redactor:
         for _ in range(_PASSES):
             spans = secrets_in(text, call, self._known)
             if spans:
+                spans += _wrapped(text, spans)
                 values = [(text[start:end], surely) for start, end, _, surely in spans]
                 sure = {value for value, surely in values if surely and _can_be_found(value)}
                 spans += _repeats(text, sure | {value for value, _ in values if _is_own_password(value)})
@@ -74,6 +75,16 @@ def _can_be_found(value: str) -> bool:
 def _is_own_password(value: str) -> bool:
     """Whether a password is unlikely to mean something else in the same text, as `postgres` would."""
     return 7 <= len(value) <= 256 and bool(compiled(r"(?=.*[G-Zg-z])(?=.*\d)[!-~]+\Z").match(value))
+
+
+def _wrapped(text: str, spans: list[Span]) -> list[Span]:
+    """The further lines of each secret that is base64 wrapped over several."""
+    more: list[Span] = []
+    for start, end, kind, _ in sorted(spans):
+        if end - start >= 56 and kind in _VAGUE_KINDS and (not more or start >= more[-1][1]):
+            lines = compiled(r"(?<!=)(?:\r?\n *+[\w+/]{56,}+=*+)++(?:(?<!=)\r?\n *+[\w+/]{4,}+=*+(?=\r?\n|\Z))?")
+            more += [(start, rest.end(), kind, False)] if (rest := lines.match(text, end)) else []
+    return more
 
 
 def _repeats(text: str, values: set[str]) -> Iterator[Span]:

@@ -77,7 +77,8 @@ def secrets_in(text: str, call: str = "", known: Container[str] = (), depth: int
     rest_of_word = compiled(r"[\w.+/=:~%!@#$^&*-]*+").match
     for index, at, _ in hits:
         if index < first_pair:
-            cues.append((index, at))
+            if text[at] != "─":  # lines drawn in a terminal are most of what is not ASCII
+                cues.append((index, at))
         elif at >= end and (rest := rest_of_word(text, at)):
             start = folded.rfind(32, end, at) + 1 or end
             end = rest.end()

@@ -1,7 +1,6 @@
 """What a value looks like: random, a hash, a password that someone chose, a word, or only a pointer to a secret."""
 
 import re
-from binascii import a2b_base64
 from collections.abc import Callable
 from enum import IntEnum
 from functools import cache
@@ -27,11 +26,12 @@ _PLACEHOLDER = (
     r"|[\w.+-]+@[a-z\d.-]+\.[a-z]{2,}\Z|required\||\$(?:2[abxy]|argon2\w*|[156y]|apr1)\$"
     r"|(?i:(?:sha|md|base|utf|argon|bcrypt|aes|[her]s)-?\d[\w-]{0,6}\Z|(?:pbkdf2|(?:scram-)?sha-?\d+|scrypt)[_:$-]"
     r"|\w+://|arn:|env:|enc[\[(]|(?:change|replace|insert)[_ -]?(?:me|this|with)"
-    r"|(?:.*[^a-z\d])?(?:your|xxxx|example|placeholder|dummy|redacted)|.*(?:x{8}|a{16}|0{16}|[_ -]here\Z))"
+    r"|(?:.*[^a-z\d])?(?:your|xxxx|example|placeholder|dummy|redacted|mock|fake)"
+    r"|.*(?:x{8}|a{16}|0{16}|[_ -](?:here|xxx)\Z))"
 )
 _PATH_OR_NAME = (
     r"(?:~|\.{1,2})?/[\w.@-]+(?:/[\w.@-]*)*\Z|[A-Za-z]:[\\/]|[\w./-]+\.(?:txt|json|pem|key|ya?ml|py|go|md|env|[jt]s)\Z"
-    r"|[A-Z]+\d?(?:_[A-Z]+\d?)+\Z|[a-z-]+(?:/[\w.-]+){2,}\Z"
+    r"|[A-Z]++\d?[A-Z]*+(?:_[A-Z]++\d?[A-Z]*+)+\Z|[a-z-]+(?:/[\w.-]+){2,}\Z"
     r"|(?i:(?!my.secret.pass|super|top|very)(?:[a-z]+[_./-])*(?:password|passwd|secret|token|key)s?(?:[_./-][a-z]+)*\Z)"
 )
 _WORDS = frozenset(
@@ -71,10 +71,13 @@ def look_of(value: str) -> Look:
         return Look.POINTER
     rest = compiled(HEX).sub("", value)
     odd = oddness(rest) if len(rest) >= 8 and rest.isascii() and " " not in rest else 0
-    if odd < 0.5 and compiled(_PATH_OR_NAME).match(value):
+    if odd < 0.55 and compiled(_PATH_OR_NAME).match(value):
         return Look.POINTER
     least = 0.3 if compiled(r"[a-z\d]{16,}\Z|[A-Z\d]{16,}\Z").match(rest) else 0.42 if len(rest) >= 16 else 0.5
-    if (len(rest) >= 10 and odd >= least) or any(oddness(run) > 0.5 for run in compiled(r"\w{20,}").findall(rest)):
+    shortest = 16 if rest.isalpha() and rest.islower() else 10
+    if (len(rest) >= shortest and odd >= least) or any(
+        oddness(run) > 0.5 for run in compiled(r"\w{20,}").findall(rest)
+    ):
         return Look.RANDOM
     if rest != value:
         return Look.HEX
@@ -84,12 +87,16 @@ def look_of(value: str) -> Look:
 
 def is_no_status(word: str) -> bool:
     """Whether a plain word may be a password, and is unlike what programs report, such as `configured` or `present`."""
-    ending = r"(?:ed|ing|ful|ly|ent|able|id|ss|ion|ts|match|found|ready|error|ure|ive|te|al)\Z"
+    ending = (
+        r"(?:ed|ing|ful|ly|ent|able|id|ss|ion|ts|match|found|ready|error|ure|ive|te|al|[ao]ry|ue|text|ous|ic|name)\Z"
+    )
     return bool(compiled(r"[a-z]{8,}\Z").match(word)) and not compiled(ending).search(word)
 
 
 def decoded(value: str) -> str:
     """The text that a value encodes in base64, if it is one."""
+    from binascii import a2b_base64
+
     try:
         text = a2b_base64(value.rstrip("=").replace("-", "+").replace("_", "/") + "==").decode()
     except ValueError:
