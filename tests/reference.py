@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from hippo.cli.app import build_app
+from hippo.cli.app import COMMAND_GROUPS, build_app
 from hippo.cli.main import COMMANDS
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
@@ -41,20 +41,22 @@ def row(parameter):
 
 
 def rows(command):
-    return [row(parameter) for parameter in command.params if not parameter.hidden]
+    """Each option's row, with the heading of its group."""
+    return {row(each): each.rich_help_panel or "Takes" for each in command.params if not each.hidden}
 
 
-def table(lines):
-    return "\n".join(["| Takes | Meaning |", "|---|---|", *lines])
+def table(lines, heading="Takes"):
+    return "\n".join([f"| {heading} | Meaning |", "|---|---|", *lines])
 
 
 def section(name, command, shared):
     about, _, examples = inspect.cleandoc(command.help).partition("\b")
-    parts = [f"## {name}", about.strip()]
+    parts = [f"### {name}", about.strip()]
     if lines := re.findall(r"^  (.*)", examples, re.MULTILINE):
         parts.append("\n".join(["```sh", *lines, "```"]))
-    if own := [line for line in rows(command) if line not in shared]:
-        parts.append(table(own))
+    own = {line: heading for line, heading in rows(command).items() if line not in shared}
+    for heading in dict.fromkeys(own.values()):
+        parts.append(table([line for line in own if own[line] == heading], heading))
     if others := [line.split("`")[1].split()[0].rstrip(",") for line in rows(command) if line in shared]:
         parts.append(f"[Shared](#shared-options): {', '.join(f'`{flag}`' for flag in others)}.")
     return "\n\n".join(parts) + "\n"
@@ -65,7 +67,11 @@ def page():
     found = dict(commands(app, "hippo"))
     uses = Counter(line for command in found.values() for line in rows(command))
     shared = [line for line, count in uses.items() if count > 2]
-    sections = [section(name, command, shared) for name, command in found.items()]
+    sections = []
+    for heading, names in COMMAND_GROUPS.items():
+        sections.append(f"## {heading}\n")
+        for name in names:
+            sections += [section(full, command, shared) for full, command in found.items() if full.split()[1] == name]
     return "\n".join([OPENING, *sections, f"## Shared options\n\n{table(shared)}\n"])
 
 

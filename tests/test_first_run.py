@@ -49,6 +49,26 @@ def test_every_commands_help_has_an_example(hippo, command):
     assert re.search(r"Examples?\b.*:\n +.*hippo", hippo.run(*command.split(), "--help").stdout)
 
 
+def listed_under_headings(help):
+    groups = re.findall(r"(?m)^(\w[^\n]*):\n((?:  .*\n)+)", help)
+    return {heading: re.findall(r"(?m)^  (\S+)", rows) for heading, rows in groups}
+
+
+def test_help_lists_every_command_once_and_the_daily_ones_first(hippo):
+    shown = hippo.run("--help").stdout
+    groups = listed_under_headings(shown)
+    del groups["Options"]
+    assert sorted(name for names in groups.values() for name in names) == sorted(COMMANDS)
+    assert next(iter(groups.values()))[0] == "recall"
+    assert shown.isascii() and "\x1b" not in shown and "...\n" not in shown.partition("\n")[2]
+
+
+def test_evals_help_groups_all_its_options(hippo):
+    groups = listed_under_headings(hippo.run("eval", "--help").stdout)
+    assert groups["Options"] == ["-h,"]
+    assert groups["Write the report"] == ["--json", "--html", "--junit", "--trec"]
+
+
 def test_colour_is_for_terminals_that_want_it(hippo):
     Claude(hippo).user("why is the kiln cold")
     arguments = ("recall", "kiln", "--words")

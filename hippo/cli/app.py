@@ -8,14 +8,56 @@ from types import ModuleType
 from typing import Annotated, Any, get_args
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from hippo import __version__
 from hippo.cli.options import Argument, Option
 
+# The headings of `hippo --help` and of docs/commands.md, each with its commands in order.
+COMMAND_GROUPS = {
+    "Every day": ("recall", "context", "remember", "review"),
+    "Set up": ("init", "ingest", "hooks", "trust", "doctor"),
+    "Look things up": ("search", "sessions", "show", "fix", "served"),
+    "Keep the notes true": ("stale", "dream", "learn", "revert"),
+    "Measure": ("eval", "case", "label"),
+    "Manage the history": ("projects", "sync", "export", "forget", "redact"),
+    "Run by agents": ("hook", "mcp"),
+}
+
+
+class _GroupedCommands(TyperGroup):
+    """`hippo` itself, whose help lists the commands under the headings of `COMMAND_GROUPS`."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in COMMAND_GROUPS.items():
+            commands = {name: self.commands[name] for name in names if name in self.commands}
+            rows = [(name.ljust(width), command.get_short_help_str(200)) for name, command in commands.items()]
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+
+class _GroupedOptions(TyperCommand):
+    """A command whose help lists each option under its `group`. Typer does that only in its slow, boxed help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": []}
+        for parameter in self.get_params(ctx):
+            if row := parameter.get_help_record(ctx):
+                plain = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                groups.setdefault(getattr(parameter, "rich_help_panel", None) or plain, []).append(row)
+        for heading, rows in groups.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
 
 def build_app(names: Iterable[str], *, completion: bool = False) -> typer.Typer:
+    """An application with the named commands, each from its module in `hippo.cli`."""
     app = typer.Typer(
         name="hippo",
+        cls=_GroupedCommands,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=completion,
@@ -26,13 +68,13 @@ def build_app(names: Iterable[str], *, completion: bool = False) -> typer.Typer:
         module = import_module(f"hippo.cli.{name}")
         settings = getattr(module, "SETTINGS", {})
         if hasattr(module, "SUBCOMMANDS"):
-            app.add_typer(_group(module), name=name, **settings)
+            app.add_typer(_with_subcommands(module), name=name, **settings)
         else:
-            app.command(name, **settings)(_for_typer(module.command))
+            app.command(name, cls=_GroupedOptions, **settings)(_for_typer(module.command))
     return app
 
 
-def _group(module: ModuleType) -> typer.Typer:
+def _with_subcommands(module: ModuleType) -> typer.Typer:
     group = typer.Typer(rich_markup_mode=None)
     if hasattr(module, "command"):
         group.callback(invoke_without_command=True)(_for_typer(module.command))
@@ -60,9 +102,9 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
 def _translated(hint: Any) -> Any:
     match get_args(hint):
         case kind, Argument() as argument:
-            return Annotated[kind, typer.Argument(**argument.settings)]
+            return Annotated[kind, typer.Argument(rich_help_panel=argument.group, **argument.settings)]
         case kind, Option() as option:
-            return Annotated[kind, typer.Option(*option.flags, **option.settings)]
+            return Annotated[kind, typer.Option(*option.flags, rich_help_panel=option.group, **option.settings)]
     return hint
 
 

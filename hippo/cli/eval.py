@@ -1,11 +1,11 @@
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
-from hippo.cli.options import Argument, Json, Option
+from hippo.cli.options import Argument, Option
 from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
 from hippo.errors import HippoError
@@ -21,34 +21,41 @@ if TYPE_CHECKING:
 
 _warn_once = cache(warn)
 
+# The options, by their heading in the help.
+_Subject = partial(Option, group="Choose what to measure")
+_Gate = partial(Option, group="Compare, or gate a build")
+_Setting = partial(Option, group="Try other settings")
+_Model = partial(Option, group="Measure dream and learn with a model")
+_Output = partial(Option, group="Write the report")
+
 
 def command(
     arguments: Annotated[list[str] | None, Argument(metavar="SET", help="A set's folder.", show_default=False)] = None,
-    here: Annotated[bool, Option("--here", help="Measure this workspace on its own history.")] = False,
-    since: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
-    until: Annotated[str | None, Option(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
-    prompts: Annotated[int | None, Option(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
-    file: Annotated[Path | None, Option(metavar="CASES", help="A cases file for this workspace.")] = None,
+    here: Annotated[bool, _Subject("--here", help="Measure this workspace on its own history.")] = False,
+    file: Annotated[Path | None, _Subject(metavar="CASES", help="A cases file for this workspace.")] = None,
+    since: Annotated[str | None, _Subject(metavar="WHEN", help="Replay the prompts from this date or age.")] = None,
+    until: Annotated[str | None, _Subject(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
+    prompts: Annotated[int | None, _Subject(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
+    baseline: Annotated[Path | None, _Gate(metavar="FILE", help="An earlier --json report.")] = None,
     minimum: Annotated[
-        list[str] | None, Option("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
+        list[str] | None, _Gate("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
     ] = None,
-    baseline: Annotated[Path | None, Option(metavar="FILE", help="An earlier --json report.")] = None,
-    budget: Annotated[int | None, Option(min=0, metavar="TOKENS", help="Another token budget.")] = None,
-    encoder: Annotated[str | None, Option(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
+    strict: Annotated[bool, _Gate("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
+    budget: Annotated[int | None, _Setting(min=0, metavar="TOKENS", help="Another token budget.")] = None,
+    encoder: Annotated[str | None, _Setting(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Another token counter: a tiktoken encoding, or estimate.")
+        str | None, _Setting(metavar="NAME", help="Another token counter: a tiktoken encoding, or estimate.")
     ] = None,
-    words: Annotated[bool, Option("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
-    strict: Annotated[bool, Option("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page to explore.")] = None,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    trec: Annotated[Path | None, Option(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
-    with_model: Annotated[bool, Option("--with-model", help="Also dream, with your model_command.")] = False,
-    pack: Annotated[Path | None, Option(metavar="DIR", help="Prompt files to dream with.")] = None,
-    repeat: Annotated[int | None, Option(min=1, metavar="N", help="Dream N times, for the spread.")] = None,
-    record: Annotated[Path | None, Option(metavar="FILE", help="Keep the model's replies.")] = None,
-    replay: Annotated[Path | None, Option(metavar="FILE", help="Dream with recorded replies.")] = None,
-    as_json: Json = False,
+    words: Annotated[bool, _Setting("--words", help="Use no model of any kind: words, estimated tokens.")] = False,
+    with_model: Annotated[bool, _Model("--with-model", help="Also dream and learn, with your model_command.")] = False,
+    pack: Annotated[Path | None, _Model(metavar="DIR", help="Your own prompt files.")] = None,
+    repeat: Annotated[int | None, _Model(min=1, metavar="N", help="Run N times, for the spread.")] = None,
+    record: Annotated[Path | None, _Model(metavar="FILE", help="Keep the model's replies.")] = None,
+    replay: Annotated[Path | None, _Model(metavar="FILE", help="Use recorded replies, and no model.")] = None,
+    as_json: Annotated[bool, _Output("--json", help="Print one JSON object.")] = False,
+    html: Annotated[Path | None, _Output(metavar="FILE", help="Also write a page to explore.")] = None,
+    junit: Annotated[Path | None, _Output(metavar="FILE", help="Also write JUnit XML.")] = None,
+    trec: Annotated[Path | None, _Output(metavar="DIR", help="Also write qrels.txt and run.txt.")] = None,
 ) -> None:
     """Measure hippo on your own project, or on a set.
 

@@ -1,18 +1,19 @@
-"""How every command declares its options: without typer, whose import takes longer than a search. And shared ones."""
+"""How commands declare options, and the ones they share. Typer is not imported, as that takes longer than a search."""
 
 from typing import Annotated, Any
 
 
 class Option:
-    """Takes what `typer.Option` takes. `cli/app.py` hands it on when typer is needed."""
+    """An option, with the settings of `typer.Option`. `group` is the heading that the help lists it under."""
 
-    def __init__(self, *flags: str, **settings: Any) -> None:
+    def __init__(self, *flags: str, group: str | None = None, **settings: Any) -> None:
         self.flags = flags
+        self.group = group
         self.settings = settings
 
 
 class Argument(Option):
-    """Takes what `typer.Argument` takes."""
+    """A positional argument, with the settings of `typer.Argument`."""
 
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

@@ -15,7 +15,8 @@ from hippo.text.words import counted
 
 
 def welcome() -> None:
-    home, workspace = environment.load_home(warn), find_workspace(environment.current_folder(), warn)
+    home = environment.load_home(warn)
+    workspace = find_workspace(environment.current_folder(), warn)
     print(styled("hippo", "bold"), "is local memory for coding agents: the right notes, and searchable history.\n")
     roots = home.config.transcript_roots
     found = {root: sources for root in roots if (sources := find_sources([root], warn))}
@@ -39,14 +40,14 @@ def welcome() -> None:
     say(f"Hooks      {', '.join(connected) or 'not installed'}")
     in_use = [agent for agent, files in settings.items() if files.folder.is_dir()] or [AGENTS[0]]
     unconnected = [agent for agent in in_use if agent not in connected]
-    steps = _next_steps(bool(found), bool(turns), bool(workspace), unconnected)
+    steps = _next_steps(unconnected, has_history=bool(found), has_archive=bool(turns), in_workspace=bool(workspace))
     say("\nNext:")
     for step, purpose in steps.items():
         print(f"  {styled(step.ljust(max(map(len, steps))), 'cyan')}  {purpose}")
 
 
-def _next_steps(has_history: bool, has_archive: bool, in_workspace: bool, unconnected: list[str]) -> dict[str, str]:
-    """Commands, each with its purpose."""
+def _next_steps(unconnected: list[str], *, has_history: bool, has_archive: bool, in_workspace: bool) -> dict[str, str]:
+    """The commands to run next, each with its purpose."""
     steps = {}
     if has_history and not has_archive:
         steps["hippo ingest"] = "archive and index that history"
