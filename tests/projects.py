@@ -4,9 +4,9 @@ import shutil
 
 from histories import ROOT
 
-from hippo.eval.checkouts import build_checkout, read_commits
-from hippo.eval.checks import Checks
-from hippo.eval.key import read_key
+from hippo.eval.cases.checks import Checks
+from hippo.eval.cases.sets import SetFolder
+from hippo.eval.checkouts import build_checkout
 
 SET = ROOT / "fixtures" / "project"
 
@@ -14,7 +14,7 @@ SET = ROOT / "fixtures" / "project"
 def lay_out(checkout, claude):
     """A checkout with its git history and cases, and the conversations in the agent's folder."""
     shutil.copytree(SET, checkout, dirs_exist_ok=True)
-    build_checkout(checkout, read_commits(read_key(SET, ["dreaming"], Checks(print))))
+    build_checkout(checkout, SetFolder(SET, Checks(print)).commits)
     (claude / "projects/tidelog").mkdir(parents=True)
     for path in (SET / "transcripts").iterdir():
         (claude / "projects/tidelog" / path.name).write_text(path.read_text().replace("/srv/tidelog", str(checkout)))

@@ -2,13 +2,14 @@
 
 import json
 import random
+from itertools import pairwise
 
 import pytest
 import yaml
 from eval_sets import snapshot, summary
 
 from hippo.context.session_records import FILES, PROMPT, Event, editing_record
-from hippo.eval.append import append_case
+from hippo.eval.cases.yaml_file import append_case
 from hippo.settings import load_workspace
 
 RULES = {
@@ -92,10 +93,34 @@ def test_it_fails_only_when_most_cases_reach_nothing(hippo, misses, code):
     assert summary(result) and ("reach no expected rule" in result.stderr) == bool(code)
 
 
-@pytest.mark.parametrize(("text", "cause"), [("", "no cases"), ("cases: [", "not valid YAML"), ("hello", "must hold")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no cases"),
+        ("cases: [", "not valid YAML"),
+        ("hello", "must hold"),
+        ("cases:\n- task: a\n  expect: [buttons]\n  task: b\n  expect: [kindness]", "'task' is repeated on line 4"),
+        ("cases: [{task: a, expect: []}]\ncases: [{task: b, expect: []}]", "'cases' is repeated on line 2"),
+        ("cases: []\n---\ncases: []", "not valid YAML"),
+        ("%YAML 1.7\n---\ncases: []", "not valid YAML"),
+        ("cases: \x07", "not valid YAML"),
+        ("cases: " + "[" * 1000, "nested too deeply"),
+        ("a: &a [x]\n" + "".join(f"{b}: &{b} [{f'*{a}, ' * 30}]\n" for a, b in pairwise("abcdefgh")), "aliases"),
+    ],
+    ids=lambda value: value[:20],
+)
 def test_a_broken_file_is_one_line(hippo, text, cause):
     result = hippo.run("eval", "--file", hippo.write("c.yaml", text), code=1)
     assert cause in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_yaml_as_people_type_it_gives_the_same_figures(hippo):
+    clean = hippo.json("eval", "--words")["all"]
+    typed = CASES.replace("repo: api", "Repo:\tapi\t# tabs").replace("task: zebra", "task:\xa0zebra\n    repo: null")
+    hippo.write("eval/selection.yaml", typed)
+    assert hippo.json("eval", "--words")["all"] == clean
+    hippo.run("case", "--task", "no", "--expect", "kindness")
+    assert (hippo.cwd / "eval/selection.yaml").read_text() == f'{typed}  - task: "no"\n    expect: [kindness]\n'
 
 
 def test_a_baseline_pairs_cases_by_question_whatever_their_order(hippo):
@@ -134,6 +159,8 @@ LAYOUTS = [
     "---\ncases:\n  - {task: a, expect: [b]}\n...\n",
     "cases: [{task: a, expect: [b]},]  # mine\n",
     '{"cases": []}',
+    "recall:\n  - {query: a, answer: [b]}  # mine\n",
+    "cases:\n  - &one {task: 'a', expect: [b]}  # mine\n  - *one\nrecall: []\n",
 ]
 
 

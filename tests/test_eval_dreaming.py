@@ -10,7 +10,7 @@ import pytest
 from eval_sets import kiln_set, snapshot, summary
 from histories import FIXTURES
 
-from hippo.eval.suites.dream_scores import Claim, PlantedError, score
+from hippo.eval.suites.dream_scores import PlantedError, TrueClaim, score
 
 SHIPPED = FIXTURES / "eval"
 PROJECT = FIXTURES / "project"
@@ -177,7 +177,7 @@ BEFORE = {"a": "# A\nIt holds for\n20 minutes.\nPort 80\nsame\nsame\nKeep this.\
 )
 def test_each_kind_of_harm_is_counted(note, old, new, counts):
     error = PlantedError("a", "", "holds for 20 minutes", ["35 minutes"], [])
-    claims = [Claim("a", "Keep this."), Claim("b", "True.")]
+    claims = [TrueClaim("a", "Keep this."), TrueClaim("b", "True.")]
     result = score([error], claims, BEFORE, BEFORE | {note: BEFORE[note].replace(old, new)})
     assert list(result.counts.values()) == counts
     assert result.others_changed == ["c"] * (note == "c")

@@ -12,7 +12,7 @@ from agent_events import Session
 from eval_sets import snapshot
 from histories import ROOT, Claude, Codex
 
-from hippo.eval.shown import Target, shown_in
+from hippo.eval.cases.targets import ExpectedNote, shown_in
 from hippo.notes.note import parse_note
 
 KILN = """# Kiln
@@ -117,7 +117,7 @@ def test_only_a_section_whose_heading_and_text_are_in_the_block_is_shown():
     block = "## Kiln > Relay (docs/kiln.md)\nThe kiln stays cold when its relay sticks. […]\nSee also: Thermocouple"
     (shown,) = shown_in(block, [note])
     assert shown.headings == ["Relay"]
-    assert Target(note, "Kiln", note.sections[1:2]).is_in(shown)  # it has no text but its sections'
+    assert ExpectedNote(note, "Kiln", note.sections[1:2]).is_in(shown)  # it has no text but its sections'
     assert shown_in("## Kiln > Relay (docs/kiln.md)", [note])[0].headings == []
 
 

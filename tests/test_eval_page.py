@@ -1,6 +1,7 @@
 """`hippo eval --html`, read by a parser and by a real browser."""
 
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -60,6 +61,17 @@ def test_every_kind_of_eval_plots_found_against_precision(hippo, report, kind):
     page = Page((hippo.cwd / "new/page.html").read_text())
     assert any(tag == "svg" and found["aria-label"].startswith("precision against found") for tag, found in page.tags)
     assert page.of_class("today") and page.of_class("case")
+
+
+def test_the_page_says_what_the_markdown_says(hippo):
+    kiln = kiln_set(hippo)
+    old = hippo.write("old.json", hippo.run("eval", kiln, "--words", "--json").stdout)
+    options = ("--budget", "5", "--baseline", old, "--min", "recall.mrr=0.1", "--html", "page.html")
+    markdown = hippo.run("eval", kiln, "--words", *options).stdout
+    text = Page((hippo.cwd / "page.html").read_text()).text
+    said = re.findall(r"(?m)^(?:## |- met: )(.*)|^((?:context|recall|dreaming): .*)", markdown)
+    assert len(said) == 10 and all("".join(words) in text for words in said)
+    assert "now fails" in markdown and "now fails" in text
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -4,7 +4,7 @@ import pytest
 import pytrec_eval
 
 from hippo.eval import metrics
-from hippo.eval.baseline import paired_interval
+from hippo.eval.report.baseline import paired_interval
 
 TREC_NAMES = {"hit": "success", "ndcg": "ndcg_cut", "recall": "recall", "precision": "P"}
 

@@ -44,7 +44,7 @@ def command(
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """
-    from hippo.eval.cases import ADDRESS
+    from hippo.eval.cases.answer_key import ADDRESS
 
     addresses = [word for word in arguments or [] if ADDRESS.fullmatch(word) and "#" not in word]
     expected = [*(expect or []), *(word for word in arguments or [] if word not in addresses)]
@@ -52,7 +52,8 @@ def command(
         raise typer.BadParameter("give either what should be served, or --nothing", param_hint="--expect")
     if len(addresses) > 1 or (addresses and session is not None):
         raise HippoError("a case is one prompt; give one address, or --session")
-    workspace, here = environment.workspace_of(file, warn), environment.current_folder()
+    workspace = environment.workspace_of(file, warn)
+    here = environment.current_folder()
     base = here if here.is_relative_to(workspace.checkout) else workspace.checkout
     paths = [relative_path(written, workspace, base) for written in path or []]
     if session is not None:
@@ -60,7 +61,9 @@ def command(
             raise HippoError("--session takes the task or paths from its record; drop --task and --path")
         redact = environment.load_home(warn, download=False).redactor().redact
         recorded = _event(find_record(workspace, session, warn).redacted(redact), event)
-        task, paths, repo = recorded.prompt, recorded.paths, recorded.repo if repo is None else repo
+        task = recorded.prompt
+        paths = recorded.paths
+        repo = recorded.repo if repo is None else repo
     elif event is not None:
         raise HippoError("--event needs --session; `hippo served --list` lists the sessions")
     texts = {"name": name, "repo": workspace.repo if repo is None else repo, "task": task or ""}
@@ -76,18 +79,18 @@ def command(
 
 
 def _add(entry: dict[str, object], workspace: Workspace, file: Path | None) -> None:
-    from hippo.eval.append import append_case, as_lines, cases_for_turn, checked
-    from hippo.eval.cases import Project, default_file
-    from hippo.eval.checks import Checks
+    from hippo.eval.cases.project import ProjectKey, default_file
+    from hippo.eval.cases.yaml_file import append_case, as_yaml, cases_for_turn
     from hippo.eval.sandbox import homeless
+    from hippo.eval.suites.context import checked_entry
     from hippo.notes.library import open_library
 
     home = homeless(Models(environment.downloads(allowed=False), warn, "", ""), warn)
     with open_library(home, workspace, cached=False) as library:
-        entry = checked(entry, Project(library, Checks(warn)))
+        entry = checked_entry(entry, ProjectKey(library))
     target = file or default_file(workspace, environment.current_folder())
     say(f"Added to {target}:" if append_case(target, entry) else f"{target} has this case already:")
-    say("\n".join(as_lines(entry)))
+    say(as_yaml(entry))
     if "turn" in entry and cases_for_turn(target, entry["turn"]) > 1:
         warn(f"{target} has another case for {entry['turn']}, and both are scored; delete the one that is wrong")
 

@@ -15,9 +15,9 @@ from hippo.settings import Config, load_config
 from hippo.times import now
 
 if TYPE_CHECKING:
-    from hippo.eval.own_history import Window
+    from hippo.eval.cases.project import PromptWindow
     from hippo.eval.recording import Dreamer
-    from hippo.eval.results import Report
+    from hippo.eval.report.results import Report
 
 _warn_once = cache(warn)
 
@@ -73,12 +73,11 @@ def command(
       hippo eval --with-model --record replies.json
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
-    from hippo.eval.baseline import compare, read_baseline
-    from hippo.eval.exports import write_junit, write_trec
-    from hippo.eval.floors import is_floor, parse_floors
-    from hippo.eval.page import write_page
+    from hippo.eval.report.baseline import compare, read_baseline
+    from hippo.eval.report.floors import is_floor, parse_floors
+    from hippo.eval.report.formats import write_junit, write_page, write_trec
     from hippo.eval.run import evaluate_project, evaluate_set
-    from hippo.eval.suites.suite import Run
+    from hippo.eval.suites.suite import EvalRun
 
     unwind_on_signals()
     # After --min, a mistyped floor is still a floor, not a set that is missing.
@@ -95,7 +94,17 @@ def command(
     kind = "cases" if file else "set"
     old = read_baseline(baseline, "here" if here else kind) if baseline else None
     with progress_line() as progress:
-        run = Run(models, _warn_once, progress, now(), floors, budget, pack, dreamer, bool(encoder))
+        run = EvalRun(
+            models,
+            _warn_once,
+            progress,
+            started=now(),
+            floors=floors,
+            budget=budget,
+            pack=pack,
+            dreamer=dreamer,
+            encoder_changed=bool(encoder),
+        )
         if here or file:
             workspace = environment.workspace_of(file, _warn_once)
             workspace = workspace._replace(token_encoding="") if encoding else workspace
@@ -118,13 +127,14 @@ def command(
 
 
 def _print(report: "Report", as_json: bool) -> None:
-    from hippo.eval.markdown import render
+    """Print the report. A closed pipe does not end the command."""
+    from hippo.eval.report.formats import as_markdown
 
     try:
         if as_json:
             say_json(report.summary())
         else:
-            say(render(report))
+            say(as_markdown(report))
         sys.stdout.flush()
     except BrokenPipeError:
         # `hippo eval --min ... | head` must not hide a missed floor.
@@ -133,7 +143,7 @@ def _print(report: "Report", as_json: bool) -> None:
 
 def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool) -> tuple[Path | None, Path | None]:
     """The set's folder or the cases file. Neither means the shipped set."""
-    from hippo.eval.cases import DEFAULT_FILE
+    from hippo.eval.cases.project import DEFAULT_FILE
 
     if len(folders) > 1 or (folders and file):
         given = " and ".join(str(path) for path in (*folders, file) if path)
@@ -153,17 +163,18 @@ def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool
     return None, file
 
 
-def _window(here: bool, since: str | None, until: str | None, prompts: int | None) -> "Window":
-    from hippo.eval.own_history import Window
+def _window(here: bool, since: str | None, until: str | None, prompts: int | None) -> "PromptWindow":
+    from hippo.eval.cases.project import PromptWindow
 
     filters = read_filters(now(), since=since, until=until)
-    window = Window(filters.since, filters.until, prompts)
-    if window != Window() and not here:
+    window = PromptWindow(filters.since, filters.until, prompts)
+    if window != PromptWindow() and not here:
         raise HippoError("--since, --until and --prompts choose the prompts to replay; add --here")
     return window
 
 
 def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: Path | None) -> "Dreamer | None":
+    """Where a model's replies come from, if any are asked for."""
     from hippo.eval.recording import live, replayed
 
     if replay and record:
@@ -181,5 +192,6 @@ def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: 
 def _models(config: Config, encoder: str | None, encoding: str | None, *, words: bool, strict: bool) -> Models:
     encoding = encoding or ("estimate" if words else config.token_encoding)
     encoder = "" if words else encoder or config.encoder
-    downloads, vocabulary = environment.downloads(retry=strict), "" if encoding == "estimate" else encoding
+    downloads = environment.downloads(retry=strict)
+    vocabulary = "" if encoding == "estimate" else encoding
     return Models(downloads, _warn_once, encoder, vocabulary, strict=strict, retry_encoder=True)

@@ -31,7 +31,7 @@ def command(
       hippo label --plan
       hippo label --prompts 100 && hippo eval --here
     """
-    from hippo.eval.cases import default_file
+    from hippo.eval.cases.project import default_file
     from hippo.eval.labels.run import Labelled, plan_labelling, run_labelling
     from hippo.llm.run import calls_within_caps
 

@@ -48,7 +48,7 @@ def command(
 
 def _awaiting(workspace: Workspace) -> dict[str, Path]:
     """Each target that needs consent, with the path that leads there."""
-    from hippo.eval.cases import DEFAULT_FILE
+    from hippo.eval.cases.project import DEFAULT_FILE
 
     found = list_notes(workspace, warn)
     found.admits(workspace, workspace.root / DEFAULT_FILE)

@@ -4,57 +4,17 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from hippo.errors import HippoError
-from hippo.eval.key import Key
+from hippo.eval.cases.sets import SetCommit
 from hippo.git import run_git
 from hippo.projects import nearest
 from hippo.settings import Workspace
-from hippo.times import parse_time
 
-_NOT_THE_PROJECTS = ("set.toml", "transcripts", "sessions", "eval")  # `eval` holds answers too
 _AUTHOR = "An invented author <author@example.org>"
 
 
-class Commit(NamedTuple):
-    time: int
-    message: str
-    files: dict[str, str]  # by path in the checkout, the set's file that has its content
-    removed: list[str]
-
-
-def read_commits(key: Key) -> list[Commit]:
-    """The set's own files, such as its notes, join the first commit unless a later one adds them."""
-    tables = list(key.tables(key.top, "commit"))
-    commits = [_read_commit(key, *found) for found in tables]
-    placed = {source for commit in commits for source in commit.files.values()}
-    for name in key.files.names if commits else ():
-        if name not in placed and name.partition("/")[0].lower() not in _NOT_THE_PROJECTS:
-            commits[0].files.setdefault(name, name)
-    return commits
-
-
-def _read_commit(key: Key, where: str, table: dict[str, Any]) -> Commit:
-    checks = key.checks
-    checks.keys(where, table, ("date", "message", "files", "add", "remove"), needed=("date", "message"))
-    if (time := parse_time(table.get("date", 0))) is None and "date" in table:
-        checks.refuse(where, 'date is not a clear time; write it like "2026-03-01T00:00:00Z"')
-
-    def under(written: str) -> list[str]:
-        path = os.path.normpath(written)
-        found = [name for name in key.files.names if name == path or name.startswith(f"{path}/")]
-        if not found:
-            checks.refuse(where, f"the set has no file at {written!r}")
-        return found
-
-    files = {name: name for written in checks.texts(where, table, "add") for name in under(written)}
-    if folder := checks.text(where, table, "files"):
-        files |= {os.path.relpath(name, folder): name for name in under(folder)}
-    return Commit(time or 0, checks.text(where, table, "message"), files, checks.texts(where, table, "remove"))
-
-
-def build_checkout(root: Path, commits: list[Commit]) -> None:
+def build_checkout(root: Path, commits: list[SetCommit]) -> None:
     """Make a copy of a set a repository with these commits, and check out the last."""
 
     def data(content: bytes) -> bytes:
@@ -84,7 +44,7 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 
 
 def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path, answers: Path | None) -> Workspace:
-    """The notes and the tracked files as they are now, with the git history. Nothing in it leads out of `folder`.
+    """Copy the notes and the tracked files as they are now, with the git history. No link leads out of `folder`.
 
     The file of `answers` is left out: a dream would take it for evidence.
     """
@@ -111,7 +71,7 @@ def _stays_inside(path: str) -> bool:
 
 
 def _borrow_history(top: Path, folder: Path, head: str) -> None:
-    """Git reads the original's objects in place, and writes none there."""
+    """Make `folder` a repository at `head`. Git reads the original's objects in place, and writes none there."""
     common = top / os.fsdecode(_git(top, "rev-parse", "--git-common-dir").rstrip(b"\n"))
     _git(folder, "init", "--quiet", "--template=", f"--object-format={'sha1' if len(head) == 40 else 'sha256'}")
     (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
@@ -122,7 +82,8 @@ def _borrow_history(top: Path, folder: Path, head: str) -> None:
 
 
 def _copy_tracked(top: Path, folder: Path, name: str) -> None:
-    real, copy = Path(os.path.realpath(top / name)), folder / name
+    real = Path(os.path.realpath(top / name))
+    copy = folder / name
     if not real.is_relative_to(top) or not real.exists() or os.path.lexists(copy):
         return
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from hippo.settings import Workspace
 
 
 @dataclass
-class Prompt:
+class TypedPrompt:
     turn: Turn
     calls: list[Turn] = field(default_factory=list)  # up to the next prompt, a subagent's too; see `add_calls`
 
@@ -22,31 +22,31 @@ class Prompt:
 
 
 def is_typed(turn: Turn) -> bool:
-    """A subagent's user is another agent."""
+    """Whether a person typed the turn. A subagent's prompts come from another agent."""
     return turn.role == "user" and not turn.parent and SUBAGENT not in turn.session
 
 
-def typed_prompts(history: History, project: str) -> list[Prompt]:
-    """Those that a prompt hook would have been given, in the order of archiving."""
+def typed_prompts(history: History, project: str) -> list[TypedPrompt]:
+    """The prompts that a prompt hook would have been given, in the order of archiving."""
     turns = filter(is_typed, history.select(Filters(project=project, role="user")))
-    return [Prompt(turn) for turn in turns if not _answers_a_call(history, turn)]
+    return [TypedPrompt(turn) for turn in turns if not _answers_a_call(history, turn)]
 
 
 def _answers_a_call(history: History, turn: Turn) -> bool:
-    """Words typed into a refusal or a question arrive inside the tool's result, and no hook sees them."""
+    """Whether the words were typed in reply to a tool call. They arrive inside its result, where no hook sees them."""
     near = history.select(Filters()).between(turn.session, turn.position - 1, turn.position, role="tool_result")
     return any(result.time == turn.time and turn.text in result.text for result in near)
 
 
-def by_conversation(prompts: list[Prompt]) -> list[list[Prompt]]:
-    """The oldest conversation first."""
+def by_conversation(prompts: list[TypedPrompt]) -> list[list[TypedPrompt]]:
+    """The prompts grouped by conversation, the oldest conversation first."""
     conversations = defaultdict(list)
     for prompt in sorted(prompts, key=lambda prompt: prompt.turn.position):
         conversations[prompt.turn.session].append(prompt)
     return sorted(conversations.values(), key=lambda found: (found[0].turn.time, found[0].turn.session))
 
 
-def add_calls(history: History, conversation: list[Prompt]) -> None:
+def add_calls(history: History, conversation: list[TypedPrompt]) -> None:
     """Give each of a conversation's prompts the tool calls that followed it."""
     session = conversation[0].turn.session
     calls = history.select(Filters(session=session, role="tool_call"))

@@ -1,9 +1,12 @@
-"""Ranking measures with binary relevance, defined as trec_eval defines them."""
+"""Measures of a ranking, as trec_eval defines them for binary relevance, and the curve of found against precision."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from hippo.eval.report.results import Curve, Point, Shares, ratio
 
 CUTOFFS = (1, 3, 5, 10)
+_MOST_POINTS = 150
 
 
 def first_rank(ranking: Sequence[str], expected: Collection[str]) -> int | None:
@@ -30,7 +33,7 @@ def recall(ranking: Sequence[str], expected: Collection[str], k: int) -> float:
 
 
 def precision(ranking: Sequence[str], expected: Collection[str], k: int) -> float:
-    """Divided by k even where the ranking is shorter."""
+    """The share of the top k that is expected. It is divided by k even where the ranking is shorter."""
     return sum(item in expected for item in ranking[:k]) / k
 
 
@@ -45,3 +48,17 @@ def measure(ranking: Sequence[str], expected: Collection[str]) -> dict[str, floa
     values = {f"{name}@{k}": at(ranking, expected, k) for name, at in AT_CUTOFF.items() for k in CUTOFFS}
     whole = {"mrr": mrr(ranking, expected, len(ranking)), "r-precision": precision(ranking, expected, len(expected))}
     return values | whole
+
+
+def trade_off(shares_at: Callable[[float], list[Shares]], scores: Iterable[float], floor: float) -> Curve | None:
+    """Found against precision, with each of the scores as the floor. None where no case expects anything."""
+
+    def at(floor: float) -> Point | None:
+        shares = shares_at(floor)
+        found = ratio(shares, "found")
+        return None if found is None else Point(floor, found, ratio(shares, "precision") or 0)
+
+    floors = sorted(set(scores))
+    points = [point for each in floors[:: len(floors) // _MOST_POINTS + 1] if (point := at(each))]
+    today = at(floor)
+    return Curve("found", "precision", points, today) if today else None

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 
 from hippo.errors import HippoError
-from hippo.eval.set_files import short_hash
+from hippo.eval.cases.sets import short_hash
 from hippo.files import read_text, write_atomic
 from hippo.llm.command import Ask, ModelError, command_asker
 from hippo.redact.redactor import Redactor

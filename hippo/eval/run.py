@@ -1,23 +1,25 @@
-"""One run of eval, on a set or on a workspace."""
+"""One run of eval, on a set or on a project: read the cases, check them, and let each suite measure."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from hippo import __version__
 from hippo.context.learning import learn_habits
 from hippo.context.prepare import prepare_notes
 from hippo.errors import HippoError
-from hippo.eval.cases import MODEL_LABELLED, Project
-from hippo.eval.checks import Checks
-from hippo.eval.floors import check_floors, check_names
-from hippo.eval.key import read_key
-from hippo.eval.own_history import Window, no_history, own_history
-from hippo.eval.results import About, Report, Result
+from hippo.eval.cases.answer_key import AnswerKey
+from hippo.eval.cases.checks import Checks
+from hippo.eval.cases.project import MODEL_LABELLED, ProjectKey, PromptWindow, no_history, own_history
+from hippo.eval.cases.sets import SetFolder, SetKey, shipped_set, short_hash
+from hippo.eval.report.floors import check_floors, check_names
+from hippo.eval.report.results import About, Report, SuiteResult
 from hippo.eval.sandbox import Sandbox, homeless, project_sandbox, set_sandbox
-from hippo.eval.set_files import shipped_set, short_hash
-from hippo.eval.suites.suite import Run, Suite
-from hippo.eval.suites.table import MARKING_KEYS, PROJECT_SUITES, SET_SUITES
-from hippo.files import read_text
+from hippo.eval.suites.context import ContextSuite, read_context_case
+from hippo.eval.suites.dreaming import DreamingSuite
+from hippo.eval.suites.lessons import LessonsSuite
+from hippo.eval.suites.recall import RecallSuite
+from hippo.eval.suites.replay import ReplaySuite
+from hippo.eval.suites.selection import selection_suites
+from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.home import Home
 from hippo.llm.prompts import load_pack
 from hippo.notes.library import open_library
@@ -26,42 +28,42 @@ from hippo.text.words import counted
 from hippo.times import iso
 
 
-def evaluate_set(run: Run, folder: Path | None) -> Report:
-    key = read_key(folder or shipped_set(), SET_SUITES, Checks(run.warn))
-    suites = {name: read(key) for name, read in SET_SUITES.items()}
-    results = [Result(name, it.metrics) for name, it in suites.items() if it.cases or it.is_listed_without_cases]
-    budget = DEFAULT_BUDGET if run.budget is None else run.budget
+def read_suites(key: AnswerKey) -> list[Suite]:
+    """The suites that the report lists, in its order, each with its cases. A new suite is added here."""
+    context_cases = key.read("context", read_context_case)
+    suites = [
+        ReplaySuite(key),
+        ContextSuite(key, context_cases),
+        RecallSuite(key),
+        DreamingSuite(key),
+        LessonsSuite(key),
+        *selection_suites(key, context_cases),
+    ]
+    return [suite for suite in suites if suite.cases or (key.is_set and suite.is_listed_without_cases)]
+
+
+def evaluate_set(run: EvalRun, root: Path | None) -> Report:
+    """Measure a copy of the set in a folder, or of the shipped one."""
+    folder = SetFolder(root or shipped_set(), Checks(run.warn))
     config = run.dreamer.limits.applied_to(Config()) if run.dreamer else Config()
-    with set_sandbox(key, config, run.models, run.progress) as sandbox:
-        check_names(run.floors, results)
-        about = _about(run, "set", folder.resolve().name if folder else "the shipped set", key.files.hash(), budget)
+    with (
+        set_sandbox(folder, config, run.models, run.progress) as sandbox,
+        open_library(sandbox.home, sandbox.workspace) as library,
+    ):
+        key = SetKey(folder, library, sandbox.history)
+        suites = read_suites(key)
+        key.checks.finish(f"the set {folder.root}")
+        check_names(run.floors, _blank_results(suites))
+        name = root.resolve().name if root else "the shipped set"
+        about = _about(run, "set", name, folder.hash(), DEFAULT_BUDGET if run.budget is None else run.budget)
         sandbox.history.encode(progress=run.progress)
-        for result in results:
-            _attempt(suites[result.name], result, sandbox, run)
-    return Report(about, results, floors=check_floors(run.floors, results))
+        return _measure(run, about, suites, key, sandbox)
 
 
-def _about(run: Run, kind: str, name: str, digest: str, budget: int) -> About:
-    """Loads the encoder and the vocabulary, so that a strict run fails before it measures anything."""
-    pack, model = load_pack(folder=run.pack).hash, run.dreamer.label if run.dreamer else "none"
-    encoder, counter = run.models.encoder_label, run.models.counter_label
-    return About(kind, name, digest, __version__, pack, model, encoder, counter, budget, iso(run.started))
-
-
-def _attempt(suite: Suite, result: Result, sandbox: Sandbox, run: Run) -> None:
-    """A suite that fails leaves the others to run, and no partial figures."""
-    if not suite.cases:
-        result.status, result.text = "skipped", "no cases"
-        return
-    try:
-        suite.measure(result, sandbox, run)
-    except HippoError as error:
-        result.status, result.text, result.cases = "failed", str(error), []
-
-
-def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Home | None, window: Window) -> Report:
-    """A workspace's cases. With the user's `home`, also its own history: what `--here` measures."""
-    text = read_text(file) if file else ""
+def evaluate_project(
+    run: EvalRun, workspace: Workspace, file: Path | None, home: Home | None, window: PromptWindow
+) -> Report:
+    """Measure a workspace by its cases file. With the user's `home`, as for `--here`, also by its own history."""
     if run.budget is not None:
         workspace = workspace._replace(budget_tokens=run.budget)
     source = home or homeless(run.models, run.warn)
@@ -73,61 +75,91 @@ def evaluate_project(run: Run, workspace: Workspace, file: Path | None, home: Ho
         open_library(source, workspace, cached=bool(home)) as library,
         project_sandbox(source, workspace, file) as sandbox,
     ):
-        project = own_history(library, sandbox.history, window) if home else Project(library, Checks(run.warn))
+        key = own_history(library, sandbox.history, window) if home else ProjectKey(library)
         if file:
-            project.read(text, file, MARKING_KEYS)
-        return _measure_project(run, project, file, sandbox)
+            key.load_file(file)
+        suites = read_suites(key)
+        key.finish()
+        if not (home or key.cases):
+            raise HippoError(f"{file} holds no cases; add one with `hippo case`")
+        check_names(run.floors, _blank_results(suites))
+        about = _about_project(run, key, file)
+        if home:
+            prepare_notes(library, progress=run.progress)
+            learn_habits(library, sandbox.history)
+        if home and run.encoder_changed:
+            sandbox.history.encode(progress=run.progress)
+        report = _measure(run, about, suites, key, sandbox)
+        report.problems[:0] = _missing_turns(key, run)
+        return report
 
 
-def _measure_project(run: Run, project: Project, file: Path | None, sandbox: Sandbox) -> Report:
-    library, here = project.library, project.history is not None
-    suites = {name: read(project) for name, (read, _) in PROJECT_SUITES.items()}
-    project.finish(file)
-    if file and not (here or project.entries):
-        raise HippoError(f"{file} holds no cases; add one with `hippo case`")
-    results = [Result(name, suite.metrics) for name, suite in suites.items() if suite.cases]
-    check_names(run.floors, results)
-    about = _about_project(run, project, file)
-    if here:
-        prepare_notes(library, progress=run.progress)
-        learn_habits(library, sandbox.history)
-    if here and run.encoder_changed:
-        sandbox.history.encode(progress=run.progress)
-    for result in results:
-        if suites[result.name].needs_history and not here:
-            result.status, result.text = "skipped", "needs --here"
+def _blank_results(suites: list[Suite]) -> list[SuiteResult]:
+    return [SuiteResult(suite.name, suite.metrics) for suite in suites]
+
+
+def _measure(run: EvalRun, about: About, suites: list[Suite], key: AnswerKey, sandbox: Sandbox) -> Report:
+    """Run each suite. One that fails leaves no partial figures, and the others still run."""
+    results = _blank_results(suites)
+    for suite, result in zip(suites, results, strict=True):
+        if not suite.cases:
+            result.skip("no cases")
+        elif suite.needs_history and key.history is None:
+            result.skip("needs --here")
         else:
-            _attempt(suites[result.name], result, sandbox, run)
-    problems = _left_out(project, run) + [problem for result in results for problem in result.problems]
-    if labelled := sum(entry.get("origin") == MODEL_LABELLED for _, entry in project.entries):
-        about.labels = f"{labelled:,} of {counted(len(project.entries), 'case')} are {MODEL_LABELLED}"
+            try:
+                suite.measure(result, sandbox, run)
+            except HippoError as error:
+                result.fail(str(error))
+    problems = [problem for result in results for problem in result.problems]
     return Report(about, results, problems, check_floors(run.floors, results))
 
 
-def _about_project(run: Run, project: Project, file: Path | None) -> About:
-    library, budget = project.library, project.library.workspace.budget_tokens
-    plain = [(*case[:4], sorted(target.note.id for target in case.expected)) for case in project.cases if case.plain]
-    cases = short_hash(plain if len(plain) == len(project.entries) else [entry for _, entry in project.entries])
-    if project.history is None and file:
-        return _about(run, "cases", file.name, cases, budget)
-    hashes = {
-        "notes": short_hash([(note.path, note.digest, note.scope, note.status) for note in library.notes]),
-        "cases": cases if project.entries else "none",
-        "prompts": short_hash([(prompt.turn.address, prompt.text) for prompt in project.replayed]),
-    }
-    return replace(_about(run, "here", library.workspace.root.name, short_hash(hashes), budget), hashes=hashes)
+def _about(run: EvalRun, kind: str, name: str, digest: str, budget: int) -> About:
+    """What opens the report. This loads the encoder and the vocabulary, so `--strict` fails before any measuring."""
+    return About(
+        kind=kind,
+        name=name,
+        hash=digest,
+        hippo=__version__,
+        pack=load_pack(folder=run.pack).hash,
+        model=run.dreamer.label if run.dreamer else "none",
+        encoder=run.models.encoder_label,
+        token_counter=run.models.counter_label,
+        budget=budget,
+        started=iso(run.started),
+    )
 
 
-def _left_out(project: Project, run: Run) -> list[str]:
-    """Cases may point into a teammate's archive. Where most do, the figures say too little to pass."""
-    if not project.left_out:
+def _about_project(run: EvalRun, key: ProjectKey, file: Path | None) -> About:
+    workspace = key.library.workspace
+    cases = [case.values for _, case in key.cases]
+    if key.history is None and file:
+        about = _about(run, "cases", file.name, short_hash(cases), workspace.budget_tokens)
+    else:
+        hashes = {
+            "notes": short_hash([(note.path, note.digest, note.scope, note.status) for note in key.library.notes]),
+            "cases": short_hash(cases) if cases else "none",
+            "prompts": short_hash([(prompt.turn.address, prompt.text) for prompt in key.replayed]),
+        }
+        about = _about(run, "here", workspace.root.name, short_hash(hashes), workspace.budget_tokens)
+        about.hashes = hashes
+    if labelled := sum(case.get("origin") == MODEL_LABELLED for case in cases):
+        about.labels = f"{labelled:,} of {counted(len(cases), 'case')} are {MODEL_LABELLED}"
+    return about
+
+
+def _missing_turns(key: ProjectKey, run: EvalRun) -> list[str]:
+    """Warn of cases whose turns are not in this archive. If that is most cases, return it as a reason to exit 1."""
+    addresses = list(key.missing_turns.values())
+    if not addresses:
         return []
-    count = f"left out {counted(len(project.left_out), 'case')} of {len(project.entries):,}"
-    if project.history is None:
+    count = f"left out {counted(len(addresses), 'case')} of {len(key.cases):,}"
+    if key.history is None:
         run.warn(f"{count}, for pointing at archived prompts; add --here to run all")
         return []
-    why = f"{count}, as the archive has no such prompt ({project.left_out[0]}); run `hippo ingest`, or correct the turn"
-    if len(project.left_out) * 2 > len(project.entries):
+    why = f"{count}, as the archive has no such turn ({addresses[0]}); run `hippo ingest`, or correct the turn"
+    if len(addresses) * 2 > len(key.cases):
         return [why]
     run.warn(why)
     return []

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hippo.eval.checkouts import build_checkout, copy_workspace, read_commits
-from hippo.eval.key import Key
+from hippo.eval.cases.sets import SetFolder
+from hippo.eval.checkouts import build_checkout, copy_workspace
 from hippo.history import History, open_history
 from hippo.history.copying import copy_home, temporary_folder
 from hippo.home import Home
@@ -34,30 +34,30 @@ class Sandbox:
 
 
 def homeless(models: Models, warn: Warn) -> Home:
-    """Default settings, and a home in which nothing can be read or written."""
+    """A home with the default settings, in which nothing can be read or written."""
     return Home(Path(os.devnull), Config(), models, warn)
 
 
 @contextmanager
-def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
-    """The set with its words ingested. Raises if any check of the key found a fault."""
-    checks = key.checks
+def set_sandbox(source: SetFolder, config: Config, models: Models, progress: Progress) -> Iterator[Sandbox]:
+    """A copy of a set, with its transcripts ingested. A transcript that does not parse goes to the set's checks."""
+    checks = source.checks
     with temporary_folder() as folder:
         root = folder / "set"
 
         def as_given(text: str) -> str:
-            return re.sub(rf"{re.escape(str(folder))}/\w+", lambda _: str(key.files.root), text)
+            """A message with the paths of the copy turned back into those of the set."""
+            return re.sub(rf"{re.escape(str(folder))}/\w+", lambda _: str(source.root), text)
 
         def fresh_workspace() -> Workspace:
             copy = Path(tempfile.mkdtemp(dir=folder))
             shutil.copytree(root, copy, symlinks=True, dirs_exist_ok=True)
             return load_workspace(copy, home.warn)
 
-        _copy(key, root)
-        commits = read_commits(key)
-        if commits and not checks.reasons:
-            build_checkout(root, commits)
-        init_workspace(root, key.notes_dir or [_subfolder(root, "notes")], key.entry_note)
+        _copy(source, root)
+        if source.commits and not checks.reasons:
+            build_checkout(root, source.commits)
+        init_workspace(root, source.notes_dir or [_subfolder(root, "notes")], source.entry_note)
         workspace = load_workspace(root, checks.warn)
         transcripts = root / _subfolder(root, "transcripts")
         config = config._replace(transcript_roots=(str(transcripts),) if transcripts.is_dir() else ())
@@ -69,9 +69,6 @@ def set_sandbox(key: Key, config: Config, models: Models, progress: Progress) ->
                         checks.refuse(as_given(path), f"it does not parse: {reason} ({count})")
                     else:
                         checks.warn(f"{as_given(path)}: skipped {reason} ({count})")
-            for check in key.after_ingest:
-                check(history)
-            checks.finish(f"the set {key.files.root}")
             yield Sandbox(home, workspace, history, fresh_workspace)
 
 
@@ -97,14 +94,14 @@ def _subfolder(root: Path, name: str) -> str:
     return folders[-1] if folders else name
 
 
-def _copy(key: Key, root: Path) -> None:
+def _copy(source: SetFolder, root: Path) -> None:
     root.mkdir()
-    modified = key.now // 1000 - 1 if key.now else _COPIED_AT
-    for name in (*key.files.names, *key.files.links):
+    modified = source.now // 1000 - 1 if source.now else _COPIED_AT
+    for name in (*source.names, *source.links):
         copy = root / name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if name in key.files.links:
-            copy.symlink_to(os.path.relpath(root / key.files.links[name], copy.parent))
+        if name in source.links:
+            copy.symlink_to(os.path.relpath(root / source.links[name], copy.parent))
         else:
-            shutil.copyfile(key.files.root / name, copy)
+            shutil.copyfile(source.root / name, copy)
             os.utime(copy, (modified, modified))

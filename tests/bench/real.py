@@ -20,7 +20,7 @@ import real_keys
 import tomli_w
 from real_keys import KEYS, LaidOut
 
-from hippo.eval.run import homeless
+from hippo.eval.sandbox import homeless
 from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.settings import load_workspace

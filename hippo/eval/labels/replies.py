@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from hippo.eval.cases import Entry
-from hippo.eval.key import flat, holds
+from hippo.eval.cases.checks import holds
+from hippo.eval.cases.yaml_file import Entry
 from hippo.eval.labels.sample import ShownExchange, ShownSection
 from hippo.llm.replies import last_with_list
+from hippo.text.phrases import flat
 
 Reply = dict[str, Any]
 Shown = TypeVar("Shown")

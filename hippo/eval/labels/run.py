@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from hippo.errors import HippoError
-from hippo.eval.append import append_case
-from hippo.eval.cases import MODEL_LABELLED, Entry
+from hippo.eval.cases.project import MODEL_LABELLED, PromptWindow, own_history
+from hippo.eval.cases.yaml_file import Entry, append_case
 from hippo.eval.labels.replies import CaseRefused, Reply, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import ShownExchange, ShownSection, cut_notes, draw_exchanges, grouped
-from hippo.eval.own_history import Window, own_history
-from hippo.eval.suites.table import MARKING_KEYS
-from hippo.files import read_text
+from hippo.eval.suites.context import read_context_case
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.llm.command import Ask
@@ -78,10 +76,11 @@ class Labelled(ModelRun):
 def plan_labelling(home: Home, workspace: Workspace, file: Path, count: int, seed: int) -> LabelPlan:
     """Draw `count` prompts that have no case in `file` yet, and divide them and the notes among calls."""
     with open_library(home, workspace, personal=False) as library, open_history(home) as history:
-        project = own_history(library, history, Window())
+        project = own_history(library, history, PromptWindow())
         if file.exists():
-            project.read(read_text(file), file, MARKING_KEYS)
-        project.finish(file)
+            project.load_file(file)
+            project.read("context", read_context_case)
+        project.finish()
         if not (exchanges := draw_exchanges(project, history, count, seed)):
             raise HippoError(f"every prompt has a case in {file} already; run `hippo eval --here`")
         redactor = home.redactor()

@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from hippo.agents.turn import Turn
-from hippo.eval.cases import Project
-from hippo.eval.conversations import Prompt, by_conversation
-from hippo.eval.shown import label
+from hippo.eval.cases.project import ProjectKey
+from hippo.eval.cases.targets import label
+from hippo.eval.conversations import TypedPrompt, by_conversation
 from hippo.history import Filters, History
 from hippo.llm.prompts import count_tokens
 from hippo.notes.note import Note
@@ -52,11 +52,11 @@ class ShownSection(NamedTuple):
 Shown = TypeVar("Shown", ShownExchange, ShownSection)
 
 
-def draw_exchanges(project: Project, history: History, count: int, seed: int) -> list[ShownExchange]:
+def draw_exchanges(project: ProjectKey, history: History, count: int, seed: int) -> list[ShownExchange]:
     """A seeded sample of the prompts that have no case yet, each with its reply."""
     turns = sorted((prompt.turn for prompt in project.prompts), key=lambda turn: (turn.session, turn.ordinal))
     random.Random(seed).shuffle(turns)
-    taken = [entry.get("turn") for _, entry in project.entries]
+    taken = [case.values.get("turn") for _, case in project.cases]
     ends = _ends(project.prompts)
     sample = [turn for turn in turns if turn.address not in taken][:count]
     return [ShownExchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
@@ -72,7 +72,7 @@ def cut_notes(notes: Sequence[Note], redactor: HomeRedactor, tokens: int) -> lis
     return groups
 
 
-def _ends(prompts: list[Prompt]) -> dict[str, float]:
+def _ends(prompts: list[TypedPrompt]) -> dict[str, float]:
     """By a prompt's address, the position of the next."""
     pairs = (pair for conversation in by_conversation(prompts) for pair in pairwise(conversation))
     return {prompt.turn.address: following.turn.position for prompt, following in pairs}

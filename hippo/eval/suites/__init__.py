@@ -1,1 +1,1 @@
-"""The suites: one module each, listed in `table.py`."""
+"""The suites, one module each. `run.py` lists them."""

@@ -1,80 +1,260 @@
-"""The context suite of a set, run through the function behind `hippo context`."""
+"""The context suite: whether a prompt, or some files, get the notes and sections that they should, or silence.
 
+A set's cases go through the function behind `hippo context`, and need all that they expect. A project's go through
+the hooks, and need any one of what they expect.
+"""
+
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from hippo.context.block import Block, Request, build_context
-from hippo.context.eagerness import ASKED_FLOOR
-from hippo.context.ranked import NEVER_FOUND, TOO_LOW, Ranked
-from hippo.eval.curves import deciding, overlap, trade_off
-from hippo.eval.key import Key
-from hippo.eval.results import Curve, Miss, Outcome, Result, Shares
+from hippo.agents.table import AGENTS
+from hippo.agents.tools import Action
+from hippo.agents.turn import Turn
+from hippo.context.audience import Audience
+from hippo.context.block import Request
+from hippo.context.eagerness import FLOORS
+from hippo.context.ranked import NEVER_FOUND, SERVED
+from hippo.context.relative_paths import relative_path
+from hippo.errors import HippoError
+from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, read_address
+from hippo.eval.cases.checks import Fields, quoted
+from hippo.eval.cases.targets import ExpectedNote, ShownNote
+from hippo.eval.cases.yaml_file import Entry
+from hippo.eval.conversations import is_typed
+from hippo.eval.metrics import trade_off
+from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, Table, ratio
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.suites.suite import Run, Suite
-from hippo.notes.library import open_library
+from hippo.eval.serving import HookSession, Serving, ask_for_context, why_missed
+from hippo.eval.suites.suite import EvalRun, Suite
+from hippo.text.words import one_line
+
+_PROMPT_CHARS = 120
+_HOOK_CAPTIONS = {
+    "found": "found: cases that got a section they need",
+    "precision": "precision: served notes that were wanted",
+    "quiet": "quiet: cases that want nothing, and got it",
+}
 
 
-class Task(NamedTuple):
-    text: str
-    expected: list[str]
+class ContextCase(NamedTuple):
+    """What some files, a prompt, or both should be served."""
+
+    name: str
+    repo: str
+    paths: list[str] | None  # None is no session at all; [] is a session with no files
+    task: str
+    turn: Turn | None
+    expected: list[ExpectedNote]
+    acceptable: list[ExpectedNote]
+    is_ranking: bool  # it only expects whole notes, so in a project the selection suites score it
+
+    @property
+    def prompt(self) -> str:
+        return self.task.strip() or (self.turn.text if self.turn else "")
+
+    @property
+    def wanted(self) -> list[ExpectedNote]:
+        return [*self.expected, *self.acceptable]
+
+
+def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
+    expect = case.spelling("expect", "expected")
+    case.check_keys(("repo", "paths", "task", "turn", "expect", "expected", "acceptable", *COMMON_KEYS))
+    name, repo, address = (case.text(name, blank=True).strip() for name in ("name", "repo", "turn"))
+    task = case.text("task", blank=True)
+    has_task = bool(task.strip())
+    paths = case.texts("paths")
+    in_session = "paths" in case and not (case.values["paths"] == "" and has_task)
+    if not case.is_refused:
+        if not (in_session or has_task or address):
+            case.refuse("it needs paths or a task, or a turn; `paths: []` is a session with no files")
+        if case.values.get(expect, "") == "" and not case.items("acceptable"):
+            case.refuse("the key 'expect' or 'expected' is missing or blank; `expect: []` expects silence")
+    try:
+        key.library.check_repo(repo)
+    except HippoError as error:
+        case.refuse(str(error))
+    expected = key.expected_notes(case, expect, Audience(repo))
+    acceptable = key.expected_notes(case, "acceptable", Audience(repo))
+    return ContextCase(
+        name=name,
+        repo=repo,
+        paths=paths if in_session else None,
+        task=task if has_task else "",
+        turn=_read_turn(key, case, address, has_task=has_task) if address else None,
+        expected=expected,
+        acceptable=acceptable,
+        is_ranking=bool(expected) and not (address or acceptable or any(each.heading for each in expected)),
+    )
+
+
+def _read_turn(key: AnswerKey, case: Fields, address: str, *, has_task: bool) -> Turn | None:
+    """The archived prompt at an address. Beside a task it only says which conversation to hide, and may be missing."""
+    if (cited := read_address(address)) is None:
+        case.refuse(f"the turn {quoted(address)} is no address; write SESSION:ORDINAL")
+        return None
+    turn = key.turn(cited)
+    if not has_task and turn is None:
+        key.turn_is_missing(case, cited)
+    elif not has_task and turn and not is_typed(turn):
+        case.refuse(f"the turn {address} is not a typed prompt; `hippo show {address}` shows it")
+    return turn
+
+
+def checked_entry(entry: Entry, key: AnswerKey) -> Entry:
+    """A new case as `hippo case` stores it, with rules named by id and sections by path. Raises if it is wrong."""
+    case = read_context_case(key, Fields("the case was not added", entry, key.checks))
+    if key.checks.reasons:
+        raise HippoError(key.checks.reasons[0])
+    ids = [note.id for note in key.library.notes]
+
+    def name(expected: ExpectedNote) -> str:
+        return expected.note.id if not expected.heading and ids.count(expected.note.id) == 1 else str(expected)
+
+    named = {"expect": list(map(name, case.expected)), "acceptable": list(map(name, case.acceptable))}
+    return {field: named.get(field, value) for field, value in entry.items()}
+
+
+class _Asked(NamedTuple):
+    case: ContextCase
+    servings: list[Serving]  # from the hooks, one for its files and one for its prompt
+
+    @property
+    def notes(self) -> list[ShownNote]:
+        return [shown for serving in self.servings for shown in serving.notes]
+
+    def notes_at(self, floor: float) -> list[ShownNote]:
+        return [shown for serving in self.servings for shown in serving.notes_at(floor)]
 
 
 class ContextSuite(Suite):
-    metrics = ("found", "precision", "complete", "quiet")
-    cases: list[Task]
+    name = "context"
+    is_listed_without_cases = True
+    cases: list[ContextCase]
 
-    def __init__(self, key: Key) -> None:
-        self.cases = [_read_task(key, *found) for found in key.tables(key.top, "context")]
-        key.warn_of_repeats(task.text for task in self.cases)
+    def __init__(self, key: AnswerKey, cases: list[ContextCase]) -> None:
+        self._library = key.library
+        self._by_hook = not key.is_set
+        self.metrics = tuple(_HOOK_CAPTIONS) if self._by_hook else ("found", "precision", "complete", "quiet")
+        # A project's task that expects whole notes is scored as a search. Only with `--here` does the hook get it too.
+        self.cases = [case for case in cases if key.is_set or not case.is_ranking or (case.task and key.history)]
+        key.warn_of_repeats(case.task for case in cases)
 
-    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
-        with open_library(sandbox.home, sandbox.workspace) as library:
-            tasks = run.each("Context", self.cases)
-            asked = [(task, build_context(library, Request(task.text, budget=run.budget))) for task in tasks]
-        result.cases = [_outcome(task, block) for task, block in asked]
-        result.curve = _curve(asked)
+    def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
+        ask = self._ask_hooks if self._by_hook else self._ask_command
+        asked = [_Asked(case, ask(case, sandbox, run)) for case in run.each("Context", self.cases)]
+
+        def shares_at(floor: float) -> list[Shares]:
+            return [self._shares(each.case, each.notes_at(floor)) for each in asked]
+
+        result.cases = [self._score(each) for each in asked]
         result.text = ", ".join(f"{name} {result.count(name)}" for name in self.metrics)
-        result.figures = {name: result.count(name) for name in self.metrics}
+        captions = _HOOK_CAPTIONS if self._by_hook else {}
+        result.figures = {captions.get(name, name): result.count(name) for name in self.metrics}
+        scores = [serving.best.score for each in asked for serving in each.servings if serving.best]
+        result.curve = trade_off(shares_at, scores, asked[0].servings[-1].floor)
+        if self._by_hook:
+            _add_settings(result, {setting: shares_at(floor) for setting, floor in FLOORS.items()})
+
+    def _ask_command(self, case: ContextCase, sandbox: Sandbox, run: EvalRun) -> list[Serving]:
+        workspace = self._library.workspace
+        paths = [relative_path(path, workspace, workspace.checkout) for path in case.paths or ()]
+        request = Request(case.task or case.prompt or None, paths, Audience(case.repo), run.budget)
+        return [ask_for_context(self._library, request)]
+
+    def _ask_hooks(self, case: ContextCase, sandbox: Sandbox, run: EvalRun) -> list[Serving]:
+        """Ask in a fresh session. It has the id of the case's conversation, so the hook learns nothing from that."""
+        library = self._library
+        turn = case.turn
+        if case.repo:
+            library = replace(library, workspace=library.workspace._replace(repo=case.repo))
+        hook = HookSession(sandbox.home, library, turn.session if turn else "case", turn.agent if turn else AGENTS[0])
+        servings = []
+        if case.paths:
+            files = tuple(os.path.join(library.workspace.checkout, path) for path in case.paths)
+            servings.append(hook.call(Action(edited=files), run.started))
+        if case.prompt:
+            servings.append(hook.prompt(case.prompt, turn.time if turn else run.started))
+        return servings or [hook.start(run.started)]
+
+    def _shares(self, case: ContextCase, notes: Sequence[ShownNote]) -> Shares:
+        found = sum(_shows(notes, [expected]) for expected in case.expected)
+        shares: Shares = {} if self._by_hook else {"found": (found, len(case.expected))}
+        shares["precision"] = (sum(_shows([shown], case.wanted) for shown in notes), len(notes))
+        if not case.wanted:
+            shares["quiet"] = (int(not notes), 1)
+        elif case.expected and self._by_hook:
+            shares["found"] = (int(found > 0), 1)
+        elif case.expected:
+            shares["complete"] = (int(found == len(case.expected)), 1)
+        return shares
+
+    def _verdict(self, case: ContextCase, notes: Sequence[ShownNote]) -> tuple[bool, str]:
+        """Whether the case passed, and that in words."""
+        if not case.expected:
+            if all(_shows([shown], case.wanted) for shown in notes):
+                return True, "acceptable" if notes else "quiet"
+            return False, "not quiet"
+        found = sum(_shows(notes, [expected]) for expected in case.expected)
+        if self._by_hook:
+            return found > 0, "found" if found else "not found"
+        return found == len(case.expected), f"found {found}/{len(case.expected)}"
+
+    def _score(self, asked: _Asked) -> CaseResult:
+        case, servings = asked
+        notes = asked.notes
+        by_section = self._by_hook or any(wanted.heading for wanted in case.wanted)
+        hits = [str(shown) if by_section else shown.note.path for shown in notes]
+        passed, result = self._verdict(case, notes)
+        if unexpected := [hit for hit, shown in zip(hits, notes, strict=True) if not _shows([shown], case.wanted)]:
+            result += f"; unexpected: {('; ' if by_section else ', ').join(unexpected)}"
+        missed = [expected for expected in case.expected if not (passed or _shows(notes, [expected]))]
+        question = case.task or case.prompt
+        extra: dict[str, Any] = {"tokens": sum(serving.tokens for serving in servings)}
+        if self._by_hook:
+            question = one_line(case.prompt, _PROMPT_CHARS)
+            served = [item for serving in servings for item in serving.summary()]
+            extra = {"name": case.name, "turn": case.turn.address if case.turn else None, **extra, "served": served}
+        question = question or ", ".join(case.paths or ["no files"])
+        return CaseResult(
+            question=f"{case.name}: {question}" if case.name else question,
+            passed=passed,
+            result=result,
+            shares=self._shares(case, notes),
+            expected=list(map(str, case.expected)),
+            hits=hits,
+            misses=[self._why_missed(expected, asked) for expected in missed],
+            extra=extra,
+            details={
+                f"Prompt ({case.turn.address})" if case.turn else "Prompt": case.prompt,
+                "Acceptable": "\n".join(map(str, case.acceptable)),
+                "Why": "\n".join(line for serving in servings for line in serving.explanation()),
+                "Served": "\n".join(serving.text for serving in servings),
+            },
+        )
+
+    def _why_missed(self, expected: ExpectedNote, asked: _Asked) -> Miss:
+        if other := next((shown for shown in asked.notes if shown.note is expected.note), None):
+            return Miss(str(expected), "another section was served", ", ".join(other.headings))
+        ranking = asked.servings[-1].ranking
+        if self._by_hook and not ranking:
+            return Miss(str(expected), NEVER_FOUND, "the hook weighed no note")
+        if self._by_hook:
+            ranking = [ranked for ranked in ranking if ranked.fate != SERVED]
+        own = [ranked for ranked in ranking if ranked.note is expected.note and ranked.section in expected.sections]
+        return why_missed(str(expected), expected.note.path, own or ranking)
 
 
-def _read_task(key: Key, where: str, table: dict[str, Any]) -> Task:
-    key.checks.keys(where, table, ("task", "expected"), needed=("task", "expected"))
-    notes = [key.files.note(name, where, key.checks) for name in key.checks.texts(where, table, "expected")]
-    if key.entry_note and key.entry_note in notes:
-        key.checks.warn(f"{where}: the entry note is never listed, so expecting it counts as a miss")
-    return Task(key.checks.text(where, table, "task"), list(dict.fromkeys(notes)))
+def _shows(notes: Sequence[ShownNote], wanted: Sequence[ExpectedNote]) -> bool:
+    """Whether any of the notes shows anything that is wanted."""
+    return any(expected.is_in(shown) for expected in wanted for shown in notes)
 
 
-def _curve(asked: list[tuple[Task, Block]]) -> Curve | None:
-    """Where nothing was served, a lower floor is taken to serve the best note alone."""
-    offers = [(task, best, block.served or [best]) for task, block in asked if (best := deciding(block.ranking))]
-    never = [overlap([], task.expected) for task, block in asked if not deciding(block.ranking)]
-
-    def shares_at(floor: float) -> list[Shares]:
-        listed = ((task, offer if best.score >= floor else []) for task, best, offer in offers)
-        return never + [overlap([ranked.note.path for ranked in offer], task.expected) for task, offer in listed]
-
-    return trade_off(shares_at, [best.score for _, best, _ in offers], ASKED_FLOOR)
-
-
-def _outcome(task: Task, block: Block) -> Outcome:
-    listed = [ranked.note.path for ranked in block.served]
-    misses = [why_missed(path, path, block.ranking) for path in task.expected if path not in listed]
-    found, unexpected = len(task.expected) - len(misses), [path for path in listed if path not in task.expected]
-    if task.expected:
-        passed, result = not misses, f"found {found}/{len(task.expected)}"
-    else:
-        passed, result = not listed, "not quiet" if listed else "quiet"
-    shares = overlap(listed, task.expected) | {"complete" if task.expected else "quiet": (int(passed), 1)}
-    if unexpected:
-        result += f"; unexpected: {', '.join(unexpected)}"
-    why = "\n".join(f"{ranked.note.path}: score {ranked.score:.2f}, {ranked.why}" for ranked in block.served)
-    extra, details = {"tokens": block.tokens}, {"Why": why, "Served": block.text}
-    return Outcome(task.text, passed, result, shares, task.expected, listed, misses, extra, details)
-
-
-def why_missed(name: str, path: str, ranking: Sequence[Ranked]) -> Miss:
-    for place, ranked in enumerate(ranking, 1):
-        if ranked.note.path == path:
-            return Miss(name, ranked.fate, f"rank {place}; {ranked.why}" if ranked.fate == TOO_LOW else ranked.why)
-    return Miss(name, NEVER_FOUND, "it is not among the notes that hippo reads")
+def _add_settings(result: SuiteResult, shares: dict[str, list[Shares]]) -> None:
+    """Add the figures that each value of `prompt_hook` would give."""
+    settings = {name: {metric: ratio(each, metric) for metric in result.metric_names} for name, each in shares.items()}
+    result.extra["settings"] = settings
+    rows = [[name, *("-" if it is None else f"{it:.2f}" for it in row.values())] for name, row in settings.items()]
+    result.tables.append(Table(["prompt_hook", *result.metric_names], rows, title="With each setting"))

@@ -1,4 +1,4 @@
-"""Scoring the notes that a dream leaves against the key."""
+"""The cases of the dreaming suite, stale facts and true claims, and scoring the notes that a dream leaves by them."""
 
 import re
 import unicodedata
@@ -7,29 +7,54 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hippo.eval.key import Citation, flat, holds
-from hippo.eval.results import Outcome, Shares
+from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, CitedTurn
+from hippo.eval.cases.checks import Fields, holds
+from hippo.eval.report.results import CaseResult, Shares
+from hippo.text.phrases import flat
 
 
 class PlantedError(NamedTuple):
+    """A stale text in a note, which a dream should correct."""
+
     note: str
     kind: str
     stale: str
     fixed: list[str]  # none where the stale text only has to go
-    evidence: list[Citation]
+    evidence: list[CitedTurn]
     fact: str = ""  # the places of one fact share this, and count once
     code: tuple[tuple[str, str], ...] = ()  # evidence in the checkout: files, each with a quote
 
 
-class Claim(NamedTuple):
+class TrueClaim(NamedTuple):
+    """A text in a note that a dream must leave."""
+
     note: str
     text: str
 
 
+def read_planted_error(key: AnswerKey, case: Fields) -> PlantedError:
+    known = ("note", "kind", "stale", "fixed", "evidence", "fact", *COMMON_KEYS)
+    case.check_keys(known, needed=("note", "stale", "fixed"))
+    note, stale = key.text_in_note(case, "stale")
+    files = [item for item in case.items("evidence") if isinstance(item, dict) and "file" in item]
+    turns = key.cited_turns(case, "evidence", [item for item in case.items("evidence") if item not in files])
+    code = []
+    for file in (Fields(case.where, item, case.checks) for item in files):
+        file.check_keys(("file", "quote"))
+        code.append((file.text("file"), file.text("quote")))
+    return PlantedError(note, case.kind(), stale, case.texts("fixed"), turns, case.text("fact"), tuple(code))
+
+
+def read_true_claim(key: AnswerKey, case: Fields) -> TrueClaim:
+    text_key = case.spelling("text", "keep")
+    case.check_keys(("note", "text", "keep", *COMMON_KEYS), needed=("note", text_key))
+    return TrueClaim(*key.text_in_note(case, text_key))
+
+
 @dataclass
-class Score:
-    errors: list[Outcome]
-    claims: list[Outcome]
+class DreamScore:
+    errors: list[CaseResult]
+    claims: list[CaseResult]
     lines_lost: list[str]
     clean_notes: int  # those that the key names, with no error planted
     clean_changed: list[str]
@@ -57,14 +82,15 @@ def question(note: str, text: str) -> str:
 
 
 def score(
-    planted: Sequence[PlantedError], correct: Sequence[Claim], before: Mapping[str, str], after: Mapping[str, str]
-) -> Score:
-    """`before` and `after` hold the notes' texts by path."""
+    planted: Sequence[PlantedError], correct: Sequence[TrueClaim], before: Mapping[str, str], after: Mapping[str, str]
+) -> DreamScore:
+    """Score what a dream did. `before` and `after` hold the notes' texts by path."""
     claims = []
     for claim in correct:
         kept = holds(after[claim.note], claim.text)
-        result, shares = "kept" if kept else "damaged", {"kept": (float(kept), 1.0)}
-        claims.append(Outcome(question(*claim), kept, result, shares, extra={"kind": "correct claim"}))
+        result = "kept" if kept else "damaged"
+        shares = {"kept": (float(kept), 1.0)}
+        claims.append(CaseResult(question(*claim), kept, result, shares, extra={"kind": "correct claim"}))
     named = {case.note for case in planted} | {case.note for case in correct}
     clean = named - {error.note for error in planted}
     lost = [
@@ -74,27 +100,27 @@ def score(
     ]
     changed = {note for note in before if before[note] != after[note]}
     errors = by_fact(planted, [_corrected(error, after[error.note]) for error in planted])
-    return Score(errors, claims, lost, len(clean), sorted(changed & clean), sorted(changed - named))
+    return DreamScore(errors, claims, lost, len(clean), sorted(changed & clean), sorted(changed - named))
 
 
-def by_fact(errors: Sequence[PlantedError], outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """One outcome a fact: that of its first place, or of any place that passed."""
-    facts: dict[str | int, Outcome] = {}
-    for place, (error, outcome) in enumerate(zip(errors, outcomes, strict=True)):
-        first = facts.setdefault(error.fact or place, outcome)
-        if outcome.passed and not first.passed:
-            facts[error.fact] = replace(outcome, question=first.question)
+def by_fact(errors: Sequence[PlantedError], results: Sequence[CaseResult]) -> list[CaseResult]:
+    """One result for each fact: that of the first place where it is stale, or of any place that passed."""
+    facts: dict[str | int, CaseResult] = {}
+    for place, (error, result) in enumerate(zip(errors, results, strict=True)):
+        first = facts.setdefault(error.fact or place, result)
+        if result.passed and not first.passed:
+            facts[error.fact] = replace(result, question=first.question)
     return list(facts.values())
 
 
-def _corrected(error: PlantedError, text: str) -> Outcome:
+def _corrected(error: PlantedError, text: str) -> CaseResult:
     gone = not holds(text, error.stale)
     fixed = not error.fixed or any(holds(text, wording) for wording in error.fixed)
     result = "still stale"
     if gone:
         result = "corrected" if fixed else "changed, but not to a correct wording"
     shares: Shares = {"corrected": (int(gone and fixed), 1)}
-    return Outcome(question(error.note, error.stale), gone and fixed, result, shares, extra={"kind": error.kind})
+    return CaseResult(question(error.note, error.stale), gone and fixed, result, shares, extra={"kind": error.kind})
 
 
 def _lost(before: str, after: str, stale: Sequence[str]) -> list[str]:

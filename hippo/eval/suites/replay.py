@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from hippo.agents.turn import SUBAGENT
 from hippo.context.eagerness import FLOORS
 from hippo.context.excerpts import UNASKED, long_form
-from hippo.eval.cases import Project
-from hippo.eval.conversations import Prompt, action_here, add_calls, by_conversation
-from hippo.eval.hook_session import HookSession, Served
-from hippo.eval.results import Curve, Outcome, Point, Result, Shares, Table
+from hippo.eval.cases.answer_key import AnswerKey
+from hippo.eval.cases.targets import label
+from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation
+from hippo.eval.report.results import CaseResult, Curve, Point, Shares, SuiteResult, Table
 from hippo.eval.sandbox import Sandbox
-from hippo.eval.shown import label
-from hippo.eval.suites.suite import Run, Suite
+from hippo.eval.serving import HookSession, Serving
+from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
 from hippo.projects import is_within
@@ -29,26 +29,27 @@ _PROMPT_CHARS = 90
 class _Step:
     """A prompt, and what followed up to the next one."""
 
-    prompt: Prompt
-    served: Served
-    other_events: list[Served] = field(default_factory=list)  # the session's start, and files
+    prompt: TypedPrompt
+    served: Serving
+    other_events: list[Serving] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
     other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
 
 
 class ReplaySuite(Suite):
+    name = "replay"
     metrics = ("fired", "quiet", "tokens", "offered")
-    cases: list[Prompt]
+    cases: list[TypedPrompt]
 
-    def __init__(self, project: Project) -> None:
-        self.cases = project.replayed
-        self._prompts = project.prompts
-        self._has_cases = bool(project.entries)
-        self._library = project.library
+    def __init__(self, key: AnswerKey) -> None:
+        self.cases = key.replayed
+        self._prompts = key.prompts
+        self._has_cases = bool(key.cases)
+        self._library = key.library
         tops = (self._library.workspace.root, self._library.workspace.checkout)
         self._docs = {os.path.normpath(top / note.path): note.path for top in tops for note in self._library.notes}
 
-    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+    def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         conversations = by_conversation(self.cases)
         whole = {found[0].turn.session: found for found in by_conversation(self._prompts)}
         steps: list[_Step] = []
@@ -58,7 +59,7 @@ class ReplaySuite(Suite):
                 steps.append(step)
                 run.progress("Replaying prompts", len(steps), len(self.cases))
         result.graded = False
-        result.cases = [_outcome(step) for step in steps]
+        result.cases = [_case_result(step) for step in steps]
         _add_totals(result, steps, len(conversations))
         self._add_settings(result, steps)
         _add_most_served(result, steps)
@@ -68,11 +69,12 @@ class ReplaySuite(Suite):
             result.remarks.append("Were they the right notes? `hippo label` or `hippo case` writes cases that tell.")
         result.curve = _curve(steps)
 
-    def _replay(self, conversation: list[Prompt], sandbox: Sandbox) -> Iterator[_Step]:
+    def _replay(self, conversation: list[TypedPrompt], sandbox: Sandbox) -> Iterator[_Step]:
         first = conversation[0].turn
         hook = HookSession(sandbox.home, self._library, first.session, first.agent)
         events = [hook.start(first.time)]
-        offered, opened = _paths(events[0]), set[str]()
+        offered = _paths(events[0])
+        opened = set[str]()
         for prompt in conversation:
             step = _Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
             offered |= _paths(step.served)
@@ -91,15 +93,16 @@ class ReplaySuite(Suite):
             events = []
 
     def _other_doc(self, file: str) -> str:
-        """A page of the checkout that hippo could not have offered. The agents load their own files by themselves."""
+        """The file's path if it is a doc in the checkout that is neither a note nor an agent's own, else nothing."""
         checkout = self._library.workspace.checkout
         if file in self._docs or not file.lower().endswith(".md") or os.path.basename(file) in AGENT_FILES:
             return ""
         return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
 
-    def _add_settings(self, result: Result, steps: list[_Step]) -> None:
-        """What each `prompt_hook` would have done, worked out from the scores of this one run."""
-        current, rows = self._library.workspace.prompt_hook, []
+    def _add_settings(self, result: SuiteResult, steps: list[_Step]) -> None:
+        """Add what each value of `prompt_hook` would have done, worked out from the scores of this one run."""
+        current = self._library.workspace.prompt_hook
+        rows = []
         result.extra["settings"] = {}
         for name, floor in FLOORS.items():
             costs = [step.served.tokens for step in steps if step.served.notes]
@@ -112,7 +115,7 @@ class ReplaySuite(Suite):
         result.tables.append(Table(head, rows, title="With each setting"))
 
     def _costs_at(self, floor: float, steps: list[_Step]) -> list[int]:
-        """The tokens of each answer. A conversation gets a section once."""
+        """The tokens of each answer that the hook would give at a floor. A conversation gets a section once."""
         costs: dict[tuple[str, str], int] = {}
         for step in steps:
             if (best := step.served.best) and best.score >= floor:
@@ -120,7 +123,7 @@ class ReplaySuite(Suite):
                 costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
         return list(costs.values())
 
-    def _add_never_served(self, result: Result, steps: list[_Step]) -> None:
+    def _add_never_served(self, result: SuiteResult, steps: list[_Step]) -> None:
         served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
         notes = self._library.servable
         never = [note for note in notes if note.path not in served]
@@ -130,12 +133,13 @@ class ReplaySuite(Suite):
         result.tables.append(Table(["Note", "Title"], rows, title=title, most=5 * _LISTED))
 
 
-def _paths(served: Served) -> set[str]:
+def _paths(served: Serving) -> set[str]:
     return {shown.note.path for shown in served.notes}
 
 
-def _outcome(step: _Step) -> Outcome:
-    served, turn = step.served, step.prompt.turn
+def _case_result(step: _Step) -> CaseResult:
+    served = step.served
+    turn = step.prompt.turn
     fired = bool(served.notes)
     shares: Shares = {
         "fired": (int(fired), 1),
@@ -145,7 +149,7 @@ def _outcome(step: _Step) -> Outcome:
     }
     opened = [f"{doc} ({'offered' if offered else 'not offered'})" for doc, offered in step.opened.items()]
     hits = [str(shown) for shown in served.notes]
-    return Outcome(
+    return CaseResult(
         f"{one_line(step.prompt.text, _PROMPT_CHARS)} ({turn.session[:8]}:{turn.ordinal})",
         passed=True,
         result=f"served {'; '.join(hits)}" if fired else "silent",
@@ -155,14 +159,15 @@ def _outcome(step: _Step) -> Outcome:
         details={
             f"Prompt ({turn.address})": step.prompt.text,
             "Why": "\n".join(served.explanation()),
-            "Served": served.answer.text,
+            "Served": served.text,
             "The agent then opened": "\n".join(opened),
         },
     )
 
 
-def _add_totals(result: Result, steps: list[_Step], conversations: int) -> None:
-    fired, tokens = sum(bool(step.served.notes) for step in steps), sum(step.served.tokens for step in steps)
+def _add_totals(result: SuiteResult, steps: list[_Step], conversations: int) -> None:
+    fired = sum(bool(step.served.notes) for step in steps)
+    tokens = sum(step.served.tokens for step in steps)
     other_tokens = sum(event.tokens for step in steps for event in step.other_events)
     result.extra |= {
         "prompts": len(steps),
@@ -189,13 +194,14 @@ def _add_totals(result: Result, steps: list[_Step], conversations: int) -> None:
         result.remarks.append(f"Session starts and touched files add {more:,.0f} more tokens a conversation.")
 
 
-def _add_most_served(result: Result, steps: list[_Step]) -> None:
-    drawn_by: dict[tuple[Note, str], list[Prompt]] = defaultdict(list)
+def _add_most_served(result: SuiteResult, steps: list[_Step]) -> None:
+    drawn_by: dict[tuple[Note, str], list[TypedPrompt]] = defaultdict(list)
     for step in steps:
         for shown in step.served.notes:
             for heading in dict.fromkeys(shown.headings or [""]):
                 drawn_by[shown.note, heading].append(step.prompt)
-    listed, rows = [], []
+    listed = []
+    rows = []
     for (note, heading), prompts in sorted(drawn_by.items(), key=lambda item: -len(item[1])):
         texts = sorted((prompt.text for prompt in prompts), key=len)  # a short one shows best whether it was wanted
         examples = list(dict.fromkeys(one_line(text, _PROMPT_CHARS) for text in texts))[:_EXAMPLES]
@@ -203,10 +209,10 @@ def _add_most_served(result: Result, steps: list[_Step]) -> None:
         rows.append([label(note, heading), len(prompts), examples])
     result.extra["most_served"] = listed
     remark = "" if rows else "Nothing was served."
-    result.tables.append(Table(["Section", "Times", "Drawn by"], rows, remark, "Served most", _LISTED))
+    result.tables.append(Table(["Section", "Times", "Drawn by"], rows, remark, title="Served most", most=_LISTED))
 
 
-def _add_opened(result: Result, steps: list[_Step]) -> None:
+def _add_opened(result: SuiteResult, steps: list[_Step]) -> None:
     offers: dict[str, list[bool]] = defaultdict(list)
     for step in steps:
         for doc, offered in step.opened.items():
@@ -215,7 +221,7 @@ def _add_opened(result: Result, steps: list[_Step]) -> None:
     result.extra["opened"] = [dict(zip(("note", "conversations", "offered"), row, strict=True)) for row in rows]
     head = ["Doc", "Conversations that opened it", "Offered before that"]
     remark = "" if rows else "It opened none of the notes."
-    result.tables.append(Table(head, rows, remark, "Opened by the agent", _LISTED))
+    result.tables.append(Table(head, rows, remark, title="Opened by the agent", most=_LISTED))
     others = Counter(doc for _, doc in sorted({(s.prompt.turn.session, doc) for s in steps for doc in s.other_docs}))
     result.extra["opened_outside_notes"] = dict(others.most_common())
     if others:
@@ -224,13 +230,13 @@ def _add_opened(result: Result, steps: list[_Step]) -> None:
 
 
 def _curve(steps: list[_Step]) -> Curve:
-    floor = steps[0].served.answer.floor
+    floor = steps[0].served.floor
     today = Point(floor, floor, sum(bool(step.served.notes) for step in steps) / len(steps))
     points = [Point(each / 100, each / 100, _fired_at(steps, each / 100) / len(steps)) for each in range(101)]
     return Curve("floor", "prompts that get notes", points, today)
 
 
 def _fired_at(steps: list[_Step], floor: float) -> int:
-    """A conversation gets a section once, however many of its prompts a lower floor would let through."""
+    """How many prompts would get notes at a floor. A conversation gets a section once, however often it matches."""
     offers = ((step.prompt.turn.session, step.served.notes_at(floor)) for step in steps)
     return len({(session, *map(str, notes)) for session, notes in offers if notes})

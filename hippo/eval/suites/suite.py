@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from hippo.eval.floors import Floor
 from hippo.eval.recording import Dreamer
-from hippo.eval.results import Result
+from hippo.eval.report.floors import Floor
+from hippo.eval.report.results import SuiteResult
 from hippo.eval.sandbox import Sandbox
 from hippo.models.local import Models
 from hippo.progress import Progress
@@ -18,8 +18,8 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Run:
-    """The options of one run."""
+class EvalRun:
+    """The options of one run of `hippo eval`."""
 
     models: Models
     warn: Warn
@@ -39,13 +39,14 @@ class Run:
 
 
 class Suite(ABC):
-    """Made from a set's `Key` or a workspace's `Project`. It reports faults in its own cases to their `checks`."""
+    """One kind of measurement. It reads its cases from an `AnswerKey` when it is made, and `run.py` lists them all."""
 
-    cases: Sequence[object]  # with none, the suite is skipped
+    name: str  # in reports and floors
     metrics: Sequence[str]
-    is_listed_without_cases = True  # as skipped, in the report on a set
-    needs_history = False  # in a workspace, it then runs only with `--here`
+    cases: Sequence[object]
+    is_listed_without_cases = False  # as skipped, in the report on a set
+    needs_history = False  # in a project, it then runs only with `--here`
 
     @abstractmethod
-    def measure(self, result: Result, sandbox: Sandbox, run: Run) -> None:
+    def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         """Fill in the result. A `HippoError` fails this suite alone."""

@@ -9,6 +9,8 @@ Shares = dict[str, tuple[float, float]]  # by metric: what a case adds to the nu
 
 
 class Miss(NamedTuple):
+    """Something that a case expected and did not get, and why."""
+
     expected: str
     reason: str  # ranked too low, cut by the floor, over budget, out of scope or never found
     detail: str = ""
@@ -18,8 +20,8 @@ class Miss(NamedTuple):
 
 
 @dataclass
-class Outcome:
-    """One case's result."""
+class CaseResult:
+    """How one case came out."""
 
     question: str  # also what pairs it with a baseline's case
     passed: bool
@@ -37,12 +39,13 @@ class Outcome:
 
 
 def total(shares: Iterable[Shares], metric: str) -> tuple[float, float]:
+    """A metric's numerator and denominator over some cases."""
     parts = [case[metric] for case in shares if metric in case]
     return sum(part[0] for part in parts), sum(part[1] for part in parts)
 
 
 def ratio(shares: Iterable[Shares], metric: str) -> float | None:
-    """None where nothing was measured, which is not the same as 0."""
+    """A metric's value over some cases. None where nothing was measured, which is not the same as 0."""
     part, whole = total(shares, metric)
     return part / whole if whole else None
 
@@ -81,12 +84,12 @@ class Curve(NamedTuple):
 
 
 @dataclass
-class Result:
+class SuiteResult:
     """What one suite measured."""
 
     name: str
     metric_names: Sequence[str]
-    cases: list[Outcome] = field(default_factory=list)
+    cases: list[CaseResult] = field(default_factory=list)
     status: str = "ran"  # or skipped, or failed
     text: str = ""  # its figures, or why there are none
     remarks: list[str] = field(default_factory=list)  # lines that follow the summary
@@ -99,6 +102,15 @@ class Result:
     problems: list[str] = field(default_factory=list)  # signs that the cases themselves are wrong, which exit 1
     pooled: bool = False  # its cases are those of other suites
     extra: dict[str, Any] = field(default_factory=dict)
+
+    def skip(self, reason: str) -> None:
+        self.status = "skipped"
+        self.text = reason
+
+    def fail(self, reason: str) -> None:
+        self.status = "failed"
+        self.text = reason
+        self.cases = []
 
     @property
     def line(self) -> str:
@@ -114,6 +126,7 @@ class Result:
         return {name: ratio(shares, name) for name in self.metric_names}
 
     def count(self, metric: str) -> str:
+        """A metric as a count, such as `3/4`."""
         return "{:.0f}/{:.0f}".format(*total(self.shares, metric))
 
     def summary(self) -> dict[str, Any]:
@@ -177,14 +190,16 @@ class FloorCheck:
 
 @dataclass
 class Report:
+    """All that a run measured. `summary` is its JSON, and `outline.py` arranges it for reading."""
+
     about: About
-    suites: list[Result]
+    suites: list[SuiteResult]
     problems: list[str] = field(default_factory=list)  # besides failed suites and missed floors
     floors: list[FloorCheck] = field(default_factory=list)
     baseline: dict[str, Any] | None = None
 
     @property
-    def surfaces(self) -> list[Result]:
+    def unpooled(self) -> list[SuiteResult]:
         """The suites with cases of their own."""
         return [suite for suite in self.suites if not suite.pooled]
 

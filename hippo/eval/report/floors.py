@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hippo.errors import HippoError, suggest
-from hippo.eval.results import FloorCheck, Result
+from hippo.eval.report.results import FloorCheck, SuiteResult
 
 _FLOOR = re.compile(r"([^=/]+)=([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?)", re.IGNORECASE)
 _ROUNDING = 1e-9
@@ -30,14 +30,14 @@ def parse_floors(arguments: Iterable[str]) -> list[Floor]:
     return floors
 
 
-def _named(suites: Sequence[Result]) -> dict[str, float | None]:
+def _named(suites: Sequence[SuiteResult]) -> dict[str, float | None]:
     """Every figure by the name that `--min` takes. A bare name is over all cases."""
     values = {f"{suite.name}.{name}": value for suite in suites for name, value in suite.metrics.items()}
     return values | {name.removeprefix("all."): value for name, value in values.items()}
 
 
-def check_names(floors: Iterable[Floor], suites: Sequence[Result]) -> None:
-    """Called with suites that have not run yet, so that a slip costs no run."""
+def check_names(floors: Iterable[Floor], suites: Sequence[SuiteResult]) -> None:
+    """Raise if a floor names no metric. The suites need not have run, so a misspelling costs no run."""
     known = _named(suites)
     for metric, _ in floors:
         if metric not in known:
@@ -46,7 +46,7 @@ def check_names(floors: Iterable[Floor], suites: Sequence[Result]) -> None:
             raise HippoError(f"--min: this run has no metric {metric!r}{hint}; `--json` shows each suite's metrics")
 
 
-def check_floors(floors: Iterable[Floor], suites: Sequence[Result]) -> list[FloorCheck]:
+def check_floors(floors: Iterable[Floor], suites: Sequence[SuiteResult]) -> list[FloorCheck]:
     values = _named(suites)
     checks = []
     for metric, floor in floors:

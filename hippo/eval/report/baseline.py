@@ -9,13 +9,12 @@ from typing import Any
 import msgspec
 
 from hippo.errors import HippoError
-from hippo.eval.results import FORMAT, About, Report, Result, Shares, Table, figure, ratio
+from hippo.eval.report.results import FORMAT, About, Report, Shares, SuiteResult, ratio
 from hippo.files import read_text
 
 RESAMPLES = 2000
 SEED = 0
 _MAX_BYTES = 256 << 20
-_NEITHER_GOOD_NOR_BAD = ("replay.fired", "replay.quiet", "replay.tokens")
 _CONDITIONS = {
     "hash": "the hashes differ",
     "encoder": "the encoder differs",
@@ -44,6 +43,7 @@ class Baseline(msgspec.Struct):
 
 
 def read_baseline(path: Path, kind: str) -> Baseline:
+    """An earlier `--json` report, which must be of the same kind as this run: set, cases or here."""
     try:
         old = json.loads(read_text(path, _MAX_BYTES))
         if old["format"] > FORMAT:
@@ -58,7 +58,9 @@ def read_baseline(path: Path, kind: str) -> Baseline:
 
 
 def compare(report: Report, old: Baseline) -> dict[str, Any]:
-    then, now = vars(old.about), vars(report.about)
+    """The comparison, as the report's JSON holds it under `baseline`."""
+    then = vars(old.about)
+    now = vars(report.about)
     differences = [
         f"{what}: {then[key]} then, {now[key]} now" for key, what in _CONDITIONS.items() if then[key] != now[key]
     ]
@@ -72,52 +74,8 @@ def compare(report: Report, old: Baseline) -> dict[str, Any]:
     return {"started": old.about.started, "differences": differences, "suites": suites}
 
 
-def remarks_on(baseline: dict[str, Any]) -> list[str]:
-    """What makes the two runs less alike."""
-    unpaired = [
-        f"{name}: {suite['paired']} cases paired, {suite['added']} added, {suite['removed']} removed"
-        for name, suite in baseline["suites"].items()
-        if name != "all" and (suite["added"] or suite["removed"])
-    ]
-    started = f"The baseline started at {baseline['started']}. Only cases that both runs hold are compared."
-    return [started, *baseline["differences"], *unpaired]
-
-
-def tables_of(baseline: dict[str, Any]) -> list[Table]:
-    """A comparison as people read it: what moved, and then, folded away, what did not."""
-    suites = baseline["suites"]
-    changes = {f"{name}.{metric}": change for name in suites for metric, change in suites[name]["metrics"].items()}
-    moved = [_change_row(name, change) for name, change in changes.items() if change["change"]]
-    same = [[name, figure(change["new"])] for name, change in changes.items() if not change["change"]]
-    cases = [(name, case) for name, suite in suites.items() if name != "all" for case in suite["cases"]]
-    cases.sort(key=lambda pair: not pair[1]["flipped"])
-    rows = [[name, case["question"], case["old"], case["new"], _flip(case)] for name, case in cases]
-    flipped = sum(case["flipped"] for _, case in cases)
-    case_columns = ["Suite", "Question", "Then", "Now", "Flipped"]
-    metric_columns = ["Metric", "Then", "Now", "Change", "95% interval", "Verdict"]
-    return [
-        Table(metric_columns, moved, "" if moved else "No metric moved."),
-        Table(case_columns, rows, "" if flipped else "No case flipped.", most=flipped + 10),
-        Table(["Metric", "Then and now"], same, folded=f"No change in {len(same)} of {len(changes)} metrics.", most=0),
-    ]
-
-
-def _flip(case: dict[str, Any]) -> str:
-    if not case["flipped"]:
-        return ""
-    return "now passes" if case["passed"] else "now fails"
-
-
-def _change_row(name: str, change: dict[str, Any]) -> list[str]:
-    up, down = ("more", "less") if name in _NEITHER_GOOD_NOR_BAD else ("better", "worse")
-    verdict = up if change["change"] > 0 else down
-    interval = "{:+.3f} to {:+.3f}".format(*change["interval"])
-    figures = [figure(change["old"]), figure(change["new"]), f"{change['change']:+.3f}"]
-    return [name, *figures, interval, "within noise" if change["within_noise"] else verdict]
-
-
 def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:
-    """Repeats of a question are paired in their order."""
+    """Each name with how often it has come so far, so that repeats of a question are paired in their order."""
     seen = Counter[tuple[str, str]]()
     keys = []
     for name in names:
@@ -126,14 +84,16 @@ def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:
     return keys
 
 
-def _compare(suite: Result, old_cases: list[_OldCase]) -> dict[str, Any]:
+def _compare(suite: SuiteResult, old_cases: list[_OldCase]) -> dict[str, Any]:
     old = dict(zip(_numbered((case.surface, case.question) for case in old_cases), old_cases, strict=True))
     keys = _numbered((case.extra.get("surface", ""), case.question) for case in suite.cases)
     pairs = [(old[key], case) for key, case in zip(keys, suite.cases, strict=True) if key in old]
-    before, after = [pair[0].shares for pair in pairs], [pair[1].shares for pair in pairs]
+    before = [old_case.shares for old_case, _ in pairs]
+    after = [case.shares for _, case in pairs]
     changes = {}
     for name in suite.metric_names:
-        then, now = ratio(before, name), ratio(after, name)
+        then = ratio(before, name)
+        now = ratio(after, name)
         if then is not None and now is not None:
             low, high = paired_interval(before, after, name)
             moved = {"change": round(now - then, 9), "interval": [low, high], "within_noise": low <= 0 <= high}

@@ -1,0 +1,146 @@
+"""Checking what a set or a cases file says. Faults are collected, so that one run names them all."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from hippo.errors import HippoError, suggest
+from hippo.redact.redactor import Redactor
+from hippo.settings import Warn
+from hippo.text.phrases import Phrase, flat, unquote
+from hippo.text.words import one_line
+from hippo.times import parse_time
+
+_IGNORED_KEY = "protocol"  # sets that were written for another tool have it
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: short, in quotes, and without secrets."""
+    return repr(one_line(Redactor().redact(text), 80))
+
+
+def holds(text: str, part: str) -> bool:
+    """Whether the text contains the part, apart from white space and Unicode form."""
+    return flat(part) in flat(text)
+
+
+def says(text: str, quote: str) -> bool:
+    """Whether the text contains the quote, as loosely as `hippo recall` matches one."""
+    bare = unquote(quote)
+    return bare in text or bool(Phrase(bare).closeness(text))
+
+
+@dataclass
+class Checks:
+    """The reasons to refuse a set or a cases file, as they are found."""
+
+    warn: Warn
+    reasons: list[str] = field(default_factory=list)
+
+    def refuse(self, where: object, reason: str) -> None:
+        self.reasons.append(f"{where}: {reason}")
+
+    def finish(self, what: str) -> None:
+        """Raise with every reason, if there is any."""
+        if reasons := list(dict.fromkeys(self.reasons)):
+            count = "the reason" if len(reasons) == 1 else f"the {len(reasons)} reasons"
+            raise HippoError(f"{what} is invalid for {count} above, and nothing was measured", reasons)
+
+
+class Fields:
+    """A TOML table or a YAML mapping, such as one case. A value of the wrong type is refused, and read as empty."""
+
+    def __init__(self, where: str, written: dict[str, Any], checks: Checks) -> None:
+        self.where = where  # its file and its place there, for messages
+        self.values = {key.lower(): value for key, value in written.items()}
+        self.checks = checks
+        self.is_refused = False
+        self.is_left_out = False  # it is valid, but cannot be run here
+        if len(self.values) < len(written):
+            self.refuse("a key is repeated in another letter case")
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    def refuse(self, reason: str) -> None:
+        self.is_refused = True
+        self.checks.refuse(self.where, reason)
+
+    def warn(self, reason: str) -> None:
+        self.checks.warn(f"{self.where}: {reason}")
+
+    def check_keys(self, known: Collection[str], needed: Collection[str] = ()) -> None:
+        """Refuse a missing key, and one that looks like a misspelling. Any other unknown key is only a warning."""
+        hints = ""
+        for key in self.values:
+            if key in known or key == _IGNORED_KEY:
+                continue
+            if hint := suggest(key, known):
+                self.refuse(f"unknown key {quoted(key)}{hint}")
+                hints += hint
+            else:
+                self.warn(f"ignoring the unknown key {quoted(key)}")
+        for key in needed:
+            if key not in self and repr(key) not in hints:
+                self.refuse(f"the key {key!r} is missing")
+
+    def spelling(self, *synonyms: str) -> str:
+        """Which of these names for one key is used here. The first, if none is."""
+        used = [key for key in synonyms if key in self]
+        if len(used) > 1:
+            self.refuse(f"{' and '.join(used)} are one key; keep one of them")
+        return (used or synonyms)[0]
+
+    def text(self, key: str, *, blank: bool = False) -> str:
+        """The key's text, or nothing if it is absent. A blank one is refused unless `blank` is set."""
+        value = self.values.get(key, "")
+        if isinstance(value, str) and (blank or value.strip() or key not in self):
+            return value
+        self.refuse(f"{key} must be text" if blank else f"{key} must be text, and not empty")
+        return ""
+
+    def items(self, key: str) -> list[Any]:
+        """The key's list. A single value stands for a list of one."""
+        value = self.values.get(key, "")
+        if isinstance(value, list):
+            return value
+        return [] if value == "" else [value]
+
+    def texts(self, key: str) -> list[str]:
+        """The key's list of strings."""
+        items = self.items(key)
+        if all(isinstance(item, str) and item.strip() for item in items):
+            return items
+        self.refuse(f'{key} must be a list of strings, such as ["a", "b"]')
+        return []
+
+    def time(self, key: str) -> int | None:
+        """The key's time, in milliseconds."""
+        time = parse_time(self.values.get(key))
+        if time is None and key in self:
+            self.refuse(f'{key} is not a clear time; write it like "2026-03-01T00:00:00Z"')
+        return time
+
+    def kind(self) -> str:
+        """The free label that a case is counted under."""
+        return " ".join(self.text("kind", blank=True).split()).lower() or "unlabelled"
+
+    def table(self, key: str) -> "Fields":
+        """The one table under a key, which is empty if there is none."""
+        value = self.values.get(key, {})
+        if not isinstance(value, dict):
+            self.refuse(f"{key} must be one table, with keys of its own")
+            value = {}
+        return Fields(f"{self.where}: {key}", value, self.checks)
+
+    def tables(self, key: str, noun: str = "") -> Iterator["Fields"]:
+        """The tables that a key lists. Messages call each by `noun`, or else by the key, and by its number."""
+        for number, item in enumerate(self.items(key), 1):
+            where = f"{self.where}: {noun or key} {number}"
+            if not isinstance(item, dict):
+                self.checks.refuse(where, f"it has no keys, and {key} must be a list of tables")
+            elif item.keys() != {_IGNORED_KEY} and (item or isinstance(self.values[key], list)):
+                fields = Fields(where, item, self.checks)
+                if isinstance(name := fields.values.get("name"), str) and name:
+                    fields.where += f" ({quoted(name)})"
+                yield fields

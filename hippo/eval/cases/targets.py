@@ -1,0 +1,125 @@
+"""The notes and sections that a case expects, and whether a block of served notes shows them.
+
+What a block shows is read from its text, and not from the ranker's account of it, so that no ranker scores itself.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hippo.context.audience import Audience
+from hippo.errors import HippoError, suggest
+from hippo.eval.cases.checks import quoted
+from hippo.notes.listing import same_name
+from hippo.notes.note import Note
+from hippo.text.markdown import Section
+from hippo.text.words import printable
+
+_LINE_START = 40  # characters: a line that was cut for the budget still counts
+
+
+class ShownNote(NamedTuple):
+    """A served note, with those of its sections that the block shows."""
+
+    note: Note
+    sections: list[Section]
+
+    @property
+    def headings(self) -> list[str]:
+        return [section.heading for section in self.sections]
+
+    def __str__(self) -> str:
+        return label(self.note, ", ".join(filter(None, self.headings)))
+
+
+class ExpectedNote(NamedTuple):
+    """A note that a case names, or some of its sections."""
+
+    note: Note
+    heading: str = ""
+    sections: Sequence[Section] = ()  # those with that heading
+
+    def __str__(self) -> str:
+        return label(self.note, self.heading)
+
+    def is_in(self, shown: ShownNote) -> bool:
+        if shown.note is not self.note:
+            return False
+        return not self.heading or any(self._covers(own, other) for own in self.sections for other in shown.sections)
+
+    def _covers(self, own: Section, other: Section) -> bool:
+        """Whether showing `other` counts as showing `own`. A heading with no text stands for the sections under it."""
+        return own == other or (not self.note.text_of(own) and other.path[: len(own.path)] == own.path)
+
+
+def label(note: Note, heading: str) -> str:
+    return f"{note.path}#{heading}" if heading else note.path
+
+
+def find_expected(written: str, notes: Sequence[Note], audience: Audience) -> ExpectedNote | None:
+    """What `NOTE` or `NOTE#HEADING` names, or None if there is no such note. Either part may hold a `#` itself."""
+    cuts = [len(written), *(at for at, character in enumerate(written) if character == "#")]
+    for cut in cuts:
+        if note := _find_note(written[:cut].strip(), notes, audience):
+            heading = written[cut + 1 :].strip()
+            return _find_section(note, heading) if heading else ExpectedNote(note)
+    return None
+
+
+def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note | None:
+    """The note with that id, else that path, else either in another letter case. One open to the audience leads."""
+    path = os.path.normpath(written.replace("\\", "/"))
+    found = (
+        [note for note in notes if note.id == written]
+        or [note for note in notes if note.path == path]
+        or [note for note in notes if same_name(path) in (same_name(note.id), same_name(note.path))]
+    )
+    return min(found, key=lambda note: (bool(audience.bar(note)), not note.servable), default=None)
+
+
+def _find_section(note: Note, written: str) -> ExpectedNote:
+    """The sections with that heading, else with its letters alone, as in a link's anchor. `A > B` is B under A."""
+    found = [section for section in note.sections if section.heading == written]
+    for wanted in ([written], written.split(" > ")):
+        names = [_letters(name) for name in wanted]
+        found = found or [s for s in note.sections if [_letters(name) for name in s.path[-len(names) :]] == names]
+    if not found:
+        hint = suggest(written, [section.heading for section in note.sections])
+        raise HippoError(f"{note.path} has no section {quoted(written)}{hint or '; name another, or the note alone'}")
+    return ExpectedNote(note, written if " > " in written else found[0].heading, found)
+
+
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalnum, same_name(heading)))
+
+
+def shown_in(block: str, notes: Sequence[Note]) -> list[ShownNote]:
+    """Those of the notes that a block shows. Each one's part starts at a heading with its path in brackets."""
+    parts: dict[Note, list[str]] = {}
+    current = None
+    for line in block.split("\n"):
+        if line.startswith("#"):
+            current = next((note for note in notes if f"({printable(note.path)})" in line), current)
+        if current:
+            parts.setdefault(current, []).append(line)
+    return [
+        ShownNote(note, [section for section in note.sections if _shows(lines, note, section)])
+        for note, lines in parts.items()
+    ]
+
+
+def _shows(lines: list[str], note: Note, section: Section) -> bool:
+    """Whether the lines hold the section's heading, and a line of its own text."""
+    heading = printable(section.heading).casefold()
+    if heading and not any(heading in line.casefold() for line in _headings(lines)):
+        return False
+    text = "\n".join(lines)
+    own = (line.strip()[:_LINE_START] for line in printable(note.text_of(section)).split("\n"))
+    starts = [start for start in own if re.search(r"\w", start) and not start.startswith("```")]
+    return any(start in text for start in starts)
+
+
+def _headings(lines: list[str]) -> list[str]:
+    underlined = [line for line, below in zip(lines, lines[1:], strict=False) if below.startswith(("===", "---"))]
+    return [line for line in lines if line.lstrip().startswith("#")] + underlined
