@@ -116,7 +116,8 @@ def test_a_broken_file_is_one_line(hippo, text, cause):
 
 def test_yaml_as_people_type_it_gives_the_same_figures(hippo):
     clean = hippo.json("eval", "--words")["all"]
-    typed = CASES.replace("repo: api", "Repo:\tapi\t# tabs").replace("task: zebra", "task:\xa0zebra\n    repo: null")
+    typed = CASES.replace("repo: api", "Repo:\tapi\t# tabs\n\t")
+    typed = typed.replace("task: zebra", "task:\xa0zebra\n    repo: null")
     hippo.write("eval/selection.yaml", typed)
     assert hippo.json("eval", "--words")["all"] == clean
     hippo.run("case", "--task", "no", "--expect", "kindness")

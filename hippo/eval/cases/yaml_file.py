@@ -9,6 +9,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,8 @@ _NULLS = ("null", "Null", "NULL", "~")
 _MAX_VALUES = 1_000_000  # a few aliases can stand for billions
 # Text that needs no quotes in any version of YAML.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[A-Za-z_][\w./-]*( [\w./-]+)*", re.ASCII)
-# White space that ruamel.yaml would trip over: tabs within a line, and no-break spaces from a web page.
-_ODD_SPACE = re.compile(r"(?<=\S)[ \t]+|(?<=[:-])\xa0")
+# White space that ruamel.yaml would trip over: tabs that do not indent, and no-break spaces from a web page.
+_ODD_SPACE = re.compile(r"(?m)(?<=\S)[ \t]+|^[ \t]+(?=\r?$)|(?<=[:-])\xa0")
 _COMMENTS_AT_END = re.compile(r"(?m)(?:^(?:#.*|\r?)\n)*\Z")
 
 
@@ -94,6 +95,7 @@ def _with_plain_spaces(text: str) -> str:
     return _ODD_SPACE.sub(lambda found: " " * len(found[0]), text)
 
 
+@lru_cache(maxsize=1)  # `hippo label` adds case after case, each time to the text that it has just checked
 def _parse(text: str, file: Path) -> dict[str, Any]:
     """The file's keys. Every scalar is a string, so that `no` and `010` stay as typed. A bare list is its `cases`."""
     try:
@@ -105,7 +107,7 @@ def _parse(text: str, file: Path) -> dict[str, Any]:
             key = quoted(str(error.problem).split('"')[1])
             raise HippoError(f"{file}: the key {key} is repeated{line}; each case must start with a dash") from None
         raise HippoError(f"{file}: not valid YAML: {error.problem or error.context}{line}") from None
-    except (YAMLError, AssertionError, TypeError, ValueError) as error:  # the others: an odd version, key or escape
+    except (YAMLError, AssertionError, OverflowError, TypeError, ValueError) as error:  # an odd version, key or escape
         raise HippoError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
     except RecursionError:
         raise HippoError(f"{file}: not valid YAML: it is nested too deeply") from None
