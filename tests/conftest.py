@@ -101,6 +101,7 @@ def scratch(tmp_path, monkeypatch, shared_cache):
         monkeypatch.setenv(variable, str(tmp_path / name))
     monkeypatch.setenv("XDG_CACHE_HOME", str(shared_cache))
     monkeypatch.setenv("HF_HOME", str(HF_HOME))
+    monkeypatch.setenv("HIPPO_SYNC_PASSPHRASE", "wedge the clay before throwing")
     for variable in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "CLAUDE_PROJECT_DIR", "CLAUDECODE", "HF_HUB_CACHE"):
         monkeypatch.delenv(variable, raising=False)
     return tmp_path

@@ -1,130 +1,191 @@
-"""Turns through a sync folder. A machine publishes those that it read itself, and all that it knows to be forgotten.
-
-Files keep their names and are emptied, never deleted, since some ways of copying a folder carry no deletions.
-"""
+"""The archive's side of `sync`: turns and titles as records, to give, to take, and to clear of what is forgotten."""
 
 import json
-import os
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from hippo.agents.reader import Forgotten, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
-from hippo.agents.transcripts import open_transcript
-from hippo.files import fingerprint, locked
-from hippo.history.export import forgotten_lines, session_line, turn_lines
+from hippo.agents.turn import parent_of
+from hippo.files import locked
+from hippo.history.export import export_line, session_line, turn_line
 from hippo.history.ingest.intake import Intake
-from hippo.history.store.archive import IN_LIST, Archive
-from hippo.history.store.archiver import NO_TITLE, mark_verified
+from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
+from hippo.history.store.archiver import branch_identity, mark_verified, title_identity
+from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import indexing
-from hippo.history.sync_folder import FORGOTTEN, TURNS, SyncFolder
 from hippo.home import Home
 from hippo.progress import Progress
+from hippo.redact import MARK, VERSION
+from hippo.redact.bans import BanFinder
 from hippo.redact.markers import Markers
 from hippo.text.digests import digest
 
-TURNS_A_FILE = 200  # so that a long session that goes on rewrites only its end
+Fields = dict[str, Any]
 
 
-def read_markers(folder: SyncFolder) -> Markers:
-    markers = Markers()
-    for file in folder.whole_files(FORGOTTEN):
-        with open_transcript(str(file.path)) as transcript:
-            for item in (item for items in transcript for item in items):
-                if isinstance(item, Forgotten):
-                    markers.identities.update(item.identities)
-                elif isinstance(item, SessionMark) and item.forgotten:
-                    markers.closed[item.session] = item.agent
-                elif isinstance(item, Title) and item.rank == NO_TITLE:
-                    markers.untitled.add(item.session)
-    return markers
+class Record(NamedTuple):
+    """One thing in a sync folder. For a turn or a title, the line is that of an export."""
+
+    key: str  # the same for records that can stand for each other
+    line: str
+
+
+def record_of(line: str) -> Record:
+    """A turn's key is its identity and a digest of its words, which machines may redact differently."""
+    fields = _fields(line)
+    if "identities" in fields:
+        return Record(_turn_key(fields["identities"][0], fields["text"], fields["branch"]), line)
+    return Record(digest(line), line)
+
+
+class Clearer:
+    """Takes what is forgotten out of records. It needs no archive, so it also clears turns that this one lacks."""
+
+    def __init__(self, markers: Markers) -> None:
+        self._markers = markers
+        self._bans = BanFinder(markers.bans)
+        self.is_idle = markers == Markers()
+
+    def cleared(self, records: Iterable[Record]) -> Iterator[Record]:
+        if self.is_idle:
+            yield from records
+            return
+        for record in records:
+            fields = _fields(record.line)
+            if not _is_turn(record):
+                if not self._title_is_gone(fields["session"], fields["title"]):
+                    yield record
+            elif turn := self._turn(fields):
+                yield record if turn == fields else record_of(export_line("turn", **turn))
+
+    def _title_is_gone(self, session: str, title: str) -> bool:
+        markers = self._markers
+        if session in markers.untitled or session in markers.closed or parent_of(session) in markers.closed:
+            return True
+        return title_identity(title) in markers.identities or self._bans.finds(title, [session])
+
+    def _turn(self, fields: Fields) -> Fields | None:
+        markers = self._markers
+        family = (fields["session"], fields["parent"], parent_of(fields["session"]))
+        if any(session in markers.closed for session in family):
+            return None
+        if not markers.identities.isdisjoint(map(bytes.fromhex, fields["identities"])):
+            return None
+        folders = (fields["cwd"], fields["project"])
+        branch = fields["branch"]
+        if branch_identity(branch) in markers.identities or self._bans.finds(branch, family, folders):
+            branch = ""
+        return {**fields, "branch": branch, "text": self._bans.blank(fields["text"], family, folders)}
 
 
 class Exchange:
     def __init__(self, home: Home, archive: Archive, progress: Progress) -> None:
-        self._home, self._archive, self._progress = home, archive, progress
-        rows = archive.db.execute("SELECT path, stamp, contents FROM synced")
-        self._synced: dict[bytes, tuple[str, str]] = {path: (stamp, contents) for path, stamp, contents in rows}
+        self.received = 0  # new turns
+        self._home = home
+        self._archive = archive
+        self._progress = progress
 
-    def run(self, folder: SyncFolder) -> int:
-        self._folder = folder
-        with locked(self._home.ingest_lock):
-            with self._archive.as_stored():
-                received = self.receive()
-            self.publish()
-        return received
+    # Taking
 
-    def receive(self) -> int:
-        """Returns how many turns are new. Its own files are read too, as a restored archive may lack what they hold."""
-        files = [file for file in self._folder.files(TURNS) if self._recorded(file.path)[0] != self._stamp(file.path)]
-        if not files:
-            return 0
-        with indexing(self._home.words, self._archive, self._progress) as indexer:
-            intake = Intake(self._home, self._archive, indexer.add_and_commit)
-            for done, file in enumerate(files):
-                self._progress("Receiving", done, len(files))
-                stamp = self._stamp(file.path)  # taken first, so that a file that changes meanwhile is read again
-                if self._folder.is_whole(file):
-                    sender = None if file.machine == self._folder.machine else file.machine
-                    intake.receive(
-                        map(json.loads, file.path.read_bytes().splitlines()), sender, corrects=not file.is_stray
-                    )
-                    self._record(file.path, stamp, "")
-            intake.finish()
-        return intake.added
+    def admission_stamp(self) -> str:
+        """Changes when records that were turned down may be taken now."""
+        return digest(ascii([self._home.config.exclude, READERS_VERSION]))
 
-    def publish(self) -> None:
-        """What is forgotten goes first, so that a kill never leaves it known only here."""
-        folder, archive = self._folder, self._archive
-        sql = "SELECT id FROM sessions WHERE forgotten OR title_rank = ? ORDER BY name"
-        sessions = [session_line(archive, row, marker=True) for row in archive.column(sql, NO_TITLE)]
-        folder.write(folder.own(FORGOTTEN), [*forgotten_lines(archive), *sessions])
-        places = str([place.id for place in archive.places.all() if not archive.places.stays_private(place)])
-        parts = dict(self._parts(places))
-        for file in folder.files(TURNS):
-            if file.machine == folder.machine and not file.is_stray:
-                parts.setdefault(file.path, (0, 0, "nothing"))
-        archive.db.execute("PRAGMA synchronous = NORMAL")  # a lost record costs only a second look at the file
-        for done, (path, (session, first, contents)) in enumerate(parts.items()):
-            self._progress("Sending", done, len(parts))
-            if self._recorded(path) != (self._stamp(path), contents):
-                where = f"t.session = ? AND t.ordinal BETWEEN ? AND ? AND t.machine IS NULL AND t.place {IN_LIST}"
-                lines = list(turn_lines(archive, where, session, first, first + TURNS_A_FILE - 1, places))
-                folder.write(path, [*lines, *self._title(session, first, places)] if lines else [])
-                self._record(path, self._stamp(path), contents)
-        folder.remove_own_strays()
-        mark_verified(archive)
+    @contextmanager
+    def receiving(self) -> Iterator[Callable[[list[Record]], list[Record]]]:
+        """Yields a function that archives records, and returns the titles that it could not take yet."""
+        archive = self._archive
+        with locked(self._home.ingest_lock), archive.as_stored():
+            with indexing(self._home.words, archive, self._progress) as indexer:
+                intake = Intake(self._home, archive, indexer.add_and_commit)
+                yield lambda records: self._receive(intake, records)
+                intake.finish()
+            mark_verified(archive)
+        self.received += intake.added
 
-    def _parts(self, places: str) -> Iterator[tuple[Path, tuple[int, int, str]]]:
-        """Each file to publish: its session, its first ordinal, and a digest that changes with its contents."""
-        sql = f"""SELECT s.name, s.id, t.ordinal / {TURNS_A_FILE} AS part, count(*), max(t.id), total(t.position),
-            max(length(p.repository)), s.title, s.title_rank, s.parent, s.next_ordinal / {TURNS_A_FILE}
-            FROM turns t JOIN sessions s ON s.id = t.session JOIN places p ON p.id = t.place
-            WHERE t.machine IS NULL AND t.place {IN_LIST} GROUP BY s.id, part"""
-        forgettings = self._archive.forgettings
-        for name, session, part, *more in self._archive.db.execute(sql, (places,)).fetchall():
-            path = self._folder.own(f"{TURNS}-{_digest(name)}-{part}")
-            yield path, (session, part * TURNS_A_FILE, _digest([*more, forgettings]))
+    def _receive(self, intake: Intake, records: list[Record]) -> list[Record]:
+        intake.receive((json.loads(record.line) for record in records if _is_turn(record)), None, corrects=False)
+        titles = [record for record in records if not _is_turn(record)]
+        if titles:
+            intake.commit()
+        untaken = []
+        for record in titles:
+            fields = _fields(record.line)
+            held = self._archive.value(f"SELECT count(*) FROM turns t WHERE {IN_SESSION}", fields["session"])
+            if not held or held < fields["next_ordinal"]:  # it may retell turns that are excluded here
+                untaken.append(record)
+            elif self._is_better_title(fields):
+                intake.receive([json.loads(record.line)], None, corrects=False)
+        return untaken
 
-    def _title(self, session: int, first: int, places: str) -> list[str]:
-        """It goes with the session's last file, unless it may retell turns that are excluded."""
-        sql = f"""SELECT 1 FROM turns WHERE session = ?
-            AND (place NOT {IN_LIST} OR (machine IS NULL AND ordinal >= ?))"""
-        if self._archive.value(sql, session, places, first + TURNS_A_FILE):
-            return []
-        return [session_line(self._archive, session)]
+    def _is_better_title(self, fields: Fields) -> bool:
+        """Neither a title from earlier in the session nor a redacted one replaces one of the same rank."""
+        sql = "SELECT title, title_rank, next_ordinal FROM sessions WHERE name = ?"
+        title, rank, next_ordinal = self._archive.db.execute(sql, (fields["session"],)).fetchone()
+        if not title or fields["title_rank"] != rank:
+            return True
+        return fields["next_ordinal"] >= next_ordinal and not re.search(MARK, fields["title"])
 
-    def _stamp(self, path: Path) -> str:
-        """A file is read again if it has changed, or if more of it might be taken in now."""
-        return _digest([fingerprint(path), self._home.config.exclude, READERS_VERSION])
+    # Giving
 
-    def _recorded(self, path: Path) -> tuple[str, str]:
-        return self._synced.get(os.fsencode(path), ("", ""))
+    def missing_from(self, keys: set[str]) -> Iterator[Record]:
+        """The turns and titles that have none of these keys, less what is excluded, and redacted by today's rules."""
+        archive = self._archive
+        there = {_identity(key) for key in keys}
+        rows = archive.db.execute("SELECT session, id, identity FROM turns")
+        missing = sorted((session, turn_id) for session, turn_id, identity in rows if identity.hex() not in there)
+        done = 0
+        for _, group in groupby(missing, key=lambda row: row[0]):
+            self._progress("Sending", done, len(missing))
+            ids = [turn_id for _, turn_id in group]
+            done += len(ids)
+            for turn in archive.select(f"t.id {IN_LIST} ORDER BY t.ordinal", json.dumps(ids)):
+                yield Record(_turn_key(turn.identity.hex(), turn.text, turn.branch), turn_line(archive, turn))
+        sql = "SELECT id FROM sessions s WHERE title != '' AND EXISTS (SELECT 1 FROM turns WHERE session = s.id)"
+        titles = (record_of(session_line(archive, row)) for row in archive.column(sql))
+        yield from (record for record in titles if record.key not in keys)
 
-    def _record(self, path: Path, stamp: str, contents: str) -> None:
-        self._synced[os.fsencode(path)] = stamp, contents
-        self._archive.db.execute("INSERT OR REPLACE INTO synced VALUES (?, ?, ?)", (os.fsencode(path), stamp, contents))
+    def withholding_stamp(self) -> str:
+        """Changes when `exclude` or redaction may keep back more of what was given before."""
+        archive = self._archive
+        unredacted = sorted(Screen(archive.db, self._home).unredacted)
+        return digest(
+            ascii([archive.hidden_places, self._home.config.redact, VERSION, unredacted, archive.forgettings])
+        )
+
+    def still_given(self, records: list[Record]) -> list[Record]:
+        """The records, less those that this archive holds and today would withhold, or give in other words."""
+        return [record for record in records if not self._withholds(record)]
+
+    def _withholds(self, record: Record) -> bool:
+        archive = self._archive
+        if not _is_turn(record):
+            fields = _fields(record.line)
+            sql = f"""SELECT 1 FROM main.turns WHERE place {IN_LIST}
+                AND session = (SELECT id FROM main.sessions WHERE name = ?)"""
+            retells = archive.value(sql, json.dumps(archive.hidden_places), fields["session"])
+            return bool(retells) or archive.label(fields["title"]) != fields["title"]
+        identity = bytes.fromhex(_identity(record.key))
+        if turn := next(archive.select("t.identity = ?", identity), None):
+            return _turn_key(identity.hex(), turn.text, turn.branch) != record.key
+        return bool(archive.value("SELECT 1 FROM main.turns WHERE identity = ?", identity))
 
 
-def _digest(value: object) -> str:
-    return digest(ascii(value))[:16]
+def _turn_key(identity: str, text: str, branch: str) -> str:
+    return f"{identity}:{digest(identity, text, branch)[:12]}"
+
+
+def _identity(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def _is_turn(record: Record) -> bool:
+    return ":" in record.key
+
+
+def _fields(line: str) -> Fields:
+    fields: Fields = json.loads(line)["hippo"]
+    return fields

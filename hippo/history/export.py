@@ -19,35 +19,33 @@ def export_lines(archive: Archive, sessions: Sequence[str] | None = None) -> Ite
     archive.db.execute("BEGIN")
     yield export_line("export", version=VERSION)
     if sessions is None:
-        yield from forgotten_lines(archive)
+        yield from _forgotten_lines(archive)
         sessions = archive.column("SELECT name FROM sessions")
     for row in archive.column(f"SELECT id FROM sessions WHERE name {IN_LIST} ORDER BY name", json.dumps(sessions)):
-        yield from turn_lines(archive, "t.session = ?", row)
+        yield from (turn_line(archive, turn) for turn in archive.select("t.session = ? ORDER BY t.ordinal", row))
         yield session_line(archive, row)
     archive.db.rollback()
 
 
-def forgotten_lines(archive: Archive) -> Iterator[str]:
+def _forgotten_lines(archive: Archive) -> Iterator[str]:
     identities = archive.column("SELECT lower(hex(identity)) FROM aliases WHERE turn IS NULL ORDER BY identity")
     for at in range(0, len(identities), _IDENTITIES_A_LINE):
         yield export_line("forgotten", identities=identities[at : at + _IDENTITIES_A_LINE])
 
 
-def turn_lines(archive: Archive, where: str, *values: object) -> Iterator[str]:
-    for turn in archive.select(f"{where} ORDER BY t.ordinal", *values):
-        aliases = archive.column("SELECT lower(hex(identity)) FROM aliases WHERE turn = ? ORDER BY identity", turn.id)
-        place = {"cwd": turn.cwd, "branch": turn.branch, "repository": turn.repository}
-        call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
-        order = {"position": turn.position, "parent": turn.parent}
-        identities = [turn.identity.hex(), *aliases]
-        yield export_line("turn", **turn.summary(), **place, **call, **order, identities=identities, text=turn.text)
+def turn_line(archive: Archive, turn: Turn) -> str:
+    aliases = archive.column("SELECT lower(hex(identity)) FROM aliases WHERE turn = ? ORDER BY identity", turn.id)
+    place = {"cwd": turn.cwd, "branch": turn.branch, "repository": turn.repository}
+    call = {"call_id": turn.call_id, "is_error": turn.is_error, "own": turn.own}
+    order = {"position": turn.position, "parent": turn.parent}
+    identities = [turn.identity.hex(), *aliases]
+    return export_line("turn", **turn.summary(), **place, **call, **order, identities=identities, text=turn.text)
 
 
-def session_line(archive: Archive, row: int, *, marker: bool = False) -> str:
-    """A marker leaves out the count of ordinals, so that it does not change as the session goes on."""
+def session_line(archive: Archive, row: int) -> str:
     sql = "SELECT name, agent, next_ordinal, title, title_rank, forgotten FROM sessions WHERE id = ?"
     name, agent, next_ordinal, title, rank, forgotten = archive.db.execute(sql, (row,)).fetchone()
-    state = {"next_ordinal": 0 if marker else next_ordinal, "forgotten": bool(forgotten)}
+    state = {"next_ordinal": next_ordinal, "forgotten": bool(forgotten)}
     return export_line(
         "session", session=name, agent=agent, **state, title=title and archive.label(title), title_rank=rank
     )

@@ -1,151 +1,321 @@
-"""Personal notes through a sync folder. Each version carries a clock, so a late copy never undoes a newer edit."""
+"""Personal notes through a sync folder. One gives way only to a version that descends from exactly what lies here."""
 
-import re
+import os
+import stat
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Annotated
-
-import msgspec
+from pathlib import Path
 
 from hippo.errors import HippoError
-from hippo.files import read_text, write_atomic
-from hippo.history.export import export_line
-from hippo.history.sync_folder import NOTES, File, SyncFolder
+from hippo.files import read_bytes, replacing
+from hippo.history.exchange import Record
 from hippo.home import Home
-from hippo.redact.redactor import Redactor
-from hippo.state import read_state, write_state
+from hippo.notes.kept_versions import as_text, blank_versions, keep_version, versions_folder
+from hippo.notes.places import _is_note, note_files
+from hippo.redact.bans import Ban, BanFinder
+from hippo.state import Damaged, read_state, write_state
+from hippo.sync.access import state_folder
+from hippo.sync.folder import NOTES, File, Folder
+from hippo.sync.upgrade import plain_digests
+from hippo.sync.versions import Version, content_digest, latest, new_version, note_of, plain_id, reconcile
 from hippo.text.digests import digest
+from hippo.text.words import counted
 
-Clock = dict[str, int]  # by machine, the time of its last edit that this version follows from
-
-
-@dataclass
-class Version:
-    digest: str = ""  # of the text where it was written; empty once the note is deleted
-    clock: Clock = field(default_factory=dict)
-    local: str = ""  # of the text here, which differs if a secret was redacted on the way
+_MANY = 3  # missing notes: if they are also most of all, their folder was probably lost or only partly restored
 
 
 @dataclass
-class _Versions:
-    notes: dict[str, Version] = field(default_factory=dict)  # by a digest of the name, which is made of its words
+class _Base:
+    """The version that lay here at the last sync."""
+
+    id: str
+    ancestors: list[str]
+    content: str  # a digest; empty for a deletion
+    linked: bool  # it lay in a linked subfolder
 
 
-class _Sent(msgspec.Struct):
-    key: str
-    name: str
-    text: str
-    digest: str
-    clock: dict[str, Annotated[int, msgspec.Meta(ge=0, le=1 << 60)]]
-
-
-class _Line(msgspec.Struct):
-    hippo: _Sent
+@dataclass
+class _State:
+    bases: dict[str, _Base] = field(default_factory=dict)  # by note
+    kept: list[str] = field(default_factory=list)  # the versions that were copied once, and that the user may delete
+    bans: list[str] = field(default_factory=list)  # those that the copies have been cleared of
 
 
 class NoteExchange:
-    def __init__(self, home: Home, folder: SyncFolder, now: int) -> None:
-        self.received = 0
-        self._home, self._folder, self._now = home, folder, now
-        self._state = home.path / "synced-notes.json"
-        # A folder of notes that has gone missing is no wish to delete them on every machine.
-        saved = read_state(self._state, _Versions) if home.personal_notes.is_dir() else None
-        self._versions = (saved or _Versions()).notes
-        self._notes: dict[str, tuple[str, str]] = {}  # by key: name and text
-        self._unreadable: set[str] = set()
+    def __init__(self, home: Home, folder: Folder, bans: set[Ban]) -> None:
+        self.received = 0  # notes that were written or deleted
+        self.replaced = 0  # those of them that took the place of another version
+        self._home = home
+        self._root = home.personal_notes
+        self._folder = folder
+        self._bans = BanFinder(bans)
+        self._state_path = state_folder(home) / "notes.json"
+        self._state = self._load_state() or _State()
+        self._versions: dict[str, dict[str, Version]] = defaultdict(dict)  # by note, then by id
+        self._here: dict[str, Version] = {}  # by note: what lies here, or its deletion
+        self._untouchable: set[str] = set()  # the notes of which it cannot be told what lies here
 
-    def exchange(self) -> None:
-        self._note_edits()
-        for file in self._folder.whole_files(NOTES):
-            for sent in self._read(file):
-                try:
-                    self._merge(sent)
-                except OSError as error:
-                    self._home.warn(f"{error.filename}: {error.strerror}; that note was not synced")
-        self._note_edits()  # the copies that conflicts have made
-        if self._versions:
-            write_state(self._state, _Versions(self._versions))
-            self._folder.write(self._folder.own(NOTES), self._lines())
+    def run(self, *, all_deleted: bool) -> None:
+        """With `all_deleted`, notes that are missing were deleted, even if it looks as if their folder was lost."""
+        for version in map(Version.of, self._folder.records(NOTES)):
+            if version.data is None or _stays_inside(version.name):
+                self._add(version)
+        files = self._read_notes()
+        self._find_deletions(files, all_deleted)
+        self._find_edits(files)
+        self._save_state()
+        self._reconcile()
+        self._keep_new_versions()
+        newest = [version for versions in self._versions.values() for version in latest(versions.values())]
+        there = self._folder.keys(NOTES)
+        self._folder.add(NOTES, [version.record() for version in newest if version.id not in there])
+        # Deletions go first: where case is ignored, a renamed note takes the place of its old name.
+        for version in sorted(newest, key=lambda it: (it.data is not None, it.name)):
+            self._take(version)
+        self._save_state()
+        self._clear_folder({version.id for version in newest})
 
-    def _lines(self) -> Iterator[str]:
-        redact = Redactor(self._home.config.redact).redact
-        for key in sorted(self._versions.keys() - self._unreadable):
-            version, (name, text) = self._versions[key], self._notes.get(key, ("", ""))
-            clock = dict(sorted(version.clock.items()))
-            yield export_line("note", key=key, name=name, text=redact(text), digest=version.digest, clock=clock)
+    # What has happened here
 
-    def _note_edits(self) -> None:
-        self._notes.clear()
-        for path in sorted(self._home.personal_notes.rglob("*")):
-            name = path.relative_to(self._home.personal_notes).as_posix()
-            if _is_note_name(name) and not path.is_dir() and _key(name) not in self._unreadable:
-                try:
-                    self._notes[_key(name)] = name, read_text(path)
-                except HippoError as error:
-                    self._unreadable.add(_key(name))
-                    self._home.warn(f"{error} (it was not synced)")
-        machine = self._folder.machine
-        for key in {*self._notes, *self._versions} - self._unreadable:
-            local = digest(self._notes[key][1]) if key in self._notes else ""
-            version = self._versions.get(key, Version())
-            if version.local != local:
-                tick = max(self._now, version.clock.get(machine, 0) + 1)
-                self._versions[key] = Version(local, {**version.clock, machine: tick}, local)
+    def _read_notes(self) -> dict[str, bytes]:
+        """Each note's content, by name."""
+        files = {}
+        for path in map(Path, note_files(self._root, lambda link: True)):
+            name = path.relative_to(self._root).as_posix()
+            try:
+                files[name] = read_bytes(path)
+            except HippoError as error:
+                self._untouchable.add(note_of(name))
+                self._home.warn(f"{error} (it was not synced)")
+        return files
 
-    def _read(self, file: File) -> list[_Sent]:
-        try:
-            notes = [msgspec.json.decode(line, type=_Line).hippo for line in file.path.read_bytes().splitlines()[1:]]
-        except (OSError, msgspec.MsgspecError) as error:
-            self._home.warn(f"{file.path}: {error}; its notes were not read")
-            return []
-        return [note for note in notes if not note.digest or (_is_note_name(note.name) and _key(note.name) == note.key)]
+    def _find_deletions(self, files: dict[str, bytes], all_deleted: bool) -> None:
+        """Tell the notes that were deleted from those that were lost, and are put back, or are out of reach."""
+        bases = self._state.bases
+        live = {note for note, base in bases.items() if base.content}
+        unlisted = live - {note_of(name) for name in files} - self._untouchable
+        names = {note: it.name for note in unlisted for it in self._versions[note].values() if it.name}
+        missing = {note for note, name in names.items() if _is_absent(self._root / name, self._root)}
+        unreachable = names.keys() - missing
+        contents = {content_digest(data) for data in files.values()}
+        vanished = {note for note in unlisted - unreachable if bases[note].content not in contents}  # not just moved
+        if all_deleted:
+            lost = set()
+        elif not self._root.is_dir() or _looks_lost(len(vanished), len(live), has_others=bool(files)):
+            lost = vanished
+        else:  # a link that was removed, or that leads to a disk that is not mounted, deletes nothing
+            linked = {note for note in vanished & missing if bases[note].linked}
+            lost = {note for note in linked if not _entries((self._root / names[note]).parent)}
+        for note in lost:
+            del bases[note]
+        for note in missing - lost:
+            self._lies_here(new_version(note, "", None, [bases[note].id, *bases[note].ancestors]))
+        self._untouchable |= unlisted - missing - lost
+        if put_back := lost & missing:
+            self._home.warn(
+                f"{self._root} has lost {counted(len(put_back), 'note')}, which sync puts back; "
+                "if you meant that, delete the same again and sync with --notes-deleted"
+            )
+        if unreachable:
+            first = self._root / min(names[note] for note in unreachable)
+            self._home.warn(f"{counted(len(unreachable), 'note')} out of reach, such as {first}: left as they were")
 
-    def _merge(self, theirs: _Sent) -> None:
-        """Of two edits that knew nothing of each other, one becomes a copy. An edit outlasts a deletion."""
-        if theirs.key in self._unreadable:
+    def _find_edits(self, files: dict[str, bytes]) -> None:
+        bases = self._state.bases
+        for name, data in files.items():
+            note = note_of(name)
+            base = bases.get(note)
+            if base and base.content == content_digest(data):
+                self._lies_here(Version(base.id, note, frozenset(base.ancestors), name, data))
+                continue
+            # After a kill, or with no record of the last sync, the contents show which version this is.
+            known = self._versions[note].values()
+            same = [it for it in known if it.data == data and (not base or base.id in it.ancestors)]
+            if same:
+                self._lies_here(max(same, key=lambda it: (len(it.ancestors), it.id)))
+            else:
+                ancestors = {base.id, *base.ancestors} if base else self._plain_ancestors(name, data)
+                self._lies_here(new_version(note, name, data, ancestors))
+        for note, base in bases.items():
+            if not base.content and note not in self._here:
+                self._lies_here(Version(base.id, note, frozenset(base.ancestors)))
+
+    def _plain_ancestors(self, name: str, data: bytes) -> set[str]:
+        """The copies in an upgraded folder that are of this very text, or of the one that it was edited from."""
+        earlier = plain_digests(self._home).get(digest(unicodedata.normalize("NFC", name)), "")
+        ids = {plain_id(name, each) for each in (digest(as_text(data)), earlier) if each}
+        return ids.union(*(it.ancestors for it in self._versions[note_of(name)].values() if it.id in ids))
+
+    def _lies_here(self, version: Version) -> None:
+        self._add(version)
+        self._here[version.note] = version
+        folder = Path(version.name).parent
+        linked = (self._root / folder).resolve() != self._root.resolve() / folder
+        base = _Base(version.id, sorted(version.ancestors), content_digest(version.data), linked)
+        self._state.bases[version.note] = base
+
+    def _add(self, version: Version) -> None:
+        self._versions[version.note].setdefault(version.id, version)
+
+    # What follows from it
+
+    def _reconcile(self) -> None:
+        """Leave each note one latest version. A conflict copy is a note too, so it may need the same."""
+        for note, here in list(self._here.items()):
+            rivals = latest(self._versions[note].values())
+            if here.data is not None and any(
+                it.is_plain and it.redactions and here.id in it.ancestors for it in rivals
+            ):
+                self._lies_here(new_version(note, here.name, here.data, here.lineage))  # it must not give way to that
+        pending = sorted(self._versions)
+        while pending:
+            rivals = latest(self._versions[pending.pop()].values())
+            if len(rivals) > 1:
+                merged, copies = reconcile(rivals)
+                self._add(merged)
+                for copy in copies:
+                    self._add(copy)
+                    pending.append(copy.note)
+                    self._home.warn(
+                        f"{self._root / merged.name} has two versions; the other is {self._root / copy.name}"
+                    )
+
+    def _keep_new_versions(self) -> None:
+        state = self._state
+        bans = sorted(ban.id for ban in self._bans.bans)
+        if state.bans != bans:
+            blank_versions(self._home, self._bans.bans)
+            state.bans = bans
+        kept = set(state.kept)
+        for versions in self._versions.values():
+            for version in versions.values():
+                if version.data is not None and version.id not in kept:
+                    try:
+                        keep_version(self._home, version.name, version.data, self._bans)
+                        kept.add(version.id)
+                    except OSError as error:
+                        self._home.warn(f"{error.filename}: {error.strerror}; that version of a note was not kept")
+        state.kept = sorted(kept)
+
+    def _take(self, version: Version) -> None:
+        """Make the notes folder show a version, unless what lies there has changed since it was read."""
+        here = self._here.get(version.note)
+        old = here.data if here else None
+        if version.note in self._untouchable or (here and here.id == version.id):
             return
-        ours = self._versions.setdefault(theirs.key, Version())
-        name, text = self._notes.get(theirs.key, (theirs.name, ""))
-        clock = {who: max(ours.clock.get(who, 0), theirs.clock.get(who, 0)) for who in ours.clock | theirs.clock}
-        ours_is_later = clock == ours.clock != theirs.clock
-        theirs_is_later = clock == theirs.clock != ours.clock
-        if theirs.digest != ours.digest and not ours_is_later:
-            they_win = theirs_is_later or theirs.digest > ours.digest  # every machine chooses alike
-            if not theirs_is_later and ours.digest and theirs.digest and theirs.text != text:
-                version, lost = (ours.digest, text) if they_win else (theirs.digest, theirs.text)
-                self._keep_aside(PurePosixPath(name), version, lost)
-            if they_win:
-                self._take(theirs, name, ours)
-        ours.clock = clock
+        if version.name and not _is_served(version.name):
+            return
+        if old != version.data:
+            path = self._root / (version.name or (here.name if here else ""))
+            try:
+                if here and old is not None:
+                    keep_version(self._home, here.name, old, self._bans)
+                if not _swap(path, old, version.data):
+                    self._report_obstacle(path, old, version.data)
+                    return
+            except (OSError, HippoError) as error:
+                self._home.warn(f"{path} was not synced: {getattr(error, 'strerror', error)}")
+                return
+            if version.data is None:
+                _remove_empty_folders(path.parent, self._root)
+            self.received += 1
+            self.replaced += old is not None
+        self._lies_here(version)
 
-    def _keep_aside(self, name: PurePosixPath, version: str, text: str) -> None:
-        copy = self._write(str(name.with_stem(f"{name.stem} (conflict {digest(version)[:6]})")), text)
-        self._home.warn(f"a personal note was changed on two machines; the other version is in {copy}")
+    def _report_obstacle(self, path: Path, old: bytes | None, new: bytes | None) -> None:
+        if old is not None:
+            self._home.warn(f"{path} changed while sync ran and was left as it is; sync again")
+        elif not _holds(path, new):
+            self._home.warn(
+                f"{path} was not written, as another file is in its place, perhaps under another case; "
+                f"rename one, or see {versions_folder(self._home)}"
+            )
 
-    def _take(self, theirs: _Sent, name: str, ours: Version) -> None:
-        if theirs.digest:
-            self._write(name, theirs.text)
-            self._notes[theirs.key] = name, theirs.text
-        elif self._notes.pop(theirs.key, None):
-            (self._home.personal_notes / name).unlink()
-        ours.digest, ours.local = theirs.digest, digest(theirs.text) if theirs.digest else ""
-        self.received += 1
+    def _clear_folder(self, newest: set[str]) -> None:
+        """Remove the earlier versions that hold a banned phrase. Each machine has kept them with the phrase blanked."""
 
-    def _write(self, name: str, text: str) -> Path:
-        path = self._home.personal_notes / name
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomic(path, text.encode())
-        return path
+        def is_banned(version: Version) -> bool:
+            return version.data is not None and self._bans.finds(f"{version.name}\n{as_text(version.data)}")
+
+        def cleared(file: File, records: list[Record]) -> list[Record]:
+            return [record for record in records if record.key not in banned]
+
+        earlier = [it for versions in self._versions.values() for it in versions.values() if it.id not in newest]
+        banned = {version.id for version in earlier if self._bans.bans and is_banned(version)}
+        self._folder.prune(NOTES, lambda file: not banned.isdisjoint(file.keys), cleared)
+
+    def _load_state(self) -> _State | None:
+        """Without it nothing is deleted, and notes that differ are both kept."""
+        with suppress(Damaged):
+            return read_state(self._state_path, _State)
+        return None
+
+    def _save_state(self) -> None:
+        if self._state != (self._load_state() or _State()):
+            write_state(self._state_path, self._state)
 
 
-def _is_note_name(name: str) -> bool:
-    """A Markdown file below the folder of notes, and not hidden."""
-    return (
-        name.lower().endswith((".md", ".markdown", ".mdx")) and name.isprintable() and not re.search(r"(^|/)[./]", name)
-    )
+def _looks_lost(vanished: int, known: int, *, has_others: bool) -> bool:
+    """Whether so many notes have gone at once that it was more likely an accident than a wish."""
+    if vanished == known:
+        return vanished > 1 or has_others
+    return vanished >= _MANY and vanished > known / 2
 
 
-def _key(name: str) -> str:
-    return digest(unicodedata.normalize("NFC", name))
+def _stays_inside(name: str) -> bool:
+    return "\0" not in name and all(part and not part.startswith(".") for part in name.split("/"))
+
+
+def _is_served(name: str) -> bool:
+    *folders, file = name.split("/")
+    return _is_note(file) and "node_modules" not in folders
+
+
+def _entries(folder: Path) -> list[str] | None:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return None
+
+
+def _is_absent(path: Path, root: Path) -> bool:
+    """Whether there is surely nothing of this exact name. Behind a dangling link or a closed folder there may be."""
+    entries = _entries(path.parent)
+    if entries is not None and path.name not in entries:
+        return True
+    return path != root and _is_absent(path.parent, root)
+
+
+def _holds(path: Path, data: bytes | None) -> bool:
+    if not os.path.lexists(path):
+        return data is None
+    return data is not None and path.is_file() and read_bytes(path) == data
+
+
+def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
+    """Write or delete a file, if it still holds `old`. None stands for no file. Returns whether it did."""
+    if not _holds(path, old):
+        return False
+    if new is None:
+        path.unlink()
+        return True
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(InterruptedError), replacing(path) as file:
+        if old is not None:
+            os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+        file.write(new)
+        file.flush()
+        os.fsync(file.fileno())  # the slow step, so the last look comes after it
+        if not _holds(path, old):
+            raise InterruptedError
+        return True
+    return False
+
+
+def _remove_empty_folders(folder: Path, root: Path) -> None:
+    """Where case is ignored, an empty folder would force its old spelling on a renamed one."""
+    with suppress(OSError):
+        while folder != root:
+            folder.rmdir()
+            folder = folder.parent
