@@ -97,6 +97,17 @@ def test_two_machines_may_each_start_the_folder(machine):
     assert a.key.salt != b.key.salt and a.sync("")["turns"] == b.sync("")["turns"] == 1
 
 
+def test_a_machine_that_began_with_a_typo_can_change_to_the_right_passphrase(machine):
+    a, b = machine("a", "one"), machine("b", "other")
+    b.log("s1").user("from b")
+    a.sync()
+    b.sync("a typo")
+    copy_new(a, b)
+    assert b.sync()["files_ignored"] == 1
+    copy_new(a, b)
+    assert a.sync()["turns"] == 1
+
+
 def test_a_strangers_files_are_reported_and_lock_nobody_out(machine):
     a, b, stranger = machine("a"), machine("b"), machine("stranger")
     a.log("s1").user("private")

@@ -18,6 +18,7 @@ from hippo.errors import HippoError
 from hippo.files import is_plain_file, read_bytes, write_atomic
 from hippo.history.exchange import Record
 from hippo.sync.encryption import Key, NotWhole, Refused
+from hippo.text.digests import digest
 
 MARKERS = "markers"
 NOTES = "notes"
@@ -57,6 +58,7 @@ class File(msgspec.Struct):
 class Cache(msgspec.Struct):
     """Spares an idle sync from reading every file. It holds no words, and losing it costs only time."""
 
+    secret: str  # a digest of that under which the files verified
     files: dict[str, File] = {}
     generation: int = 0  # the highest that was ever seen
     last_turn: tuple[int, str] = (0, "")  # an id and its mark, which show that the archive still has what it received
@@ -84,13 +86,14 @@ class Folder:
         self.written = 0
         self.waiting: set[Path] = set()  # the files that are not whole
         self.refused: dict[Path, str] = {}  # why each was not read
-        self.cache = Cache()
+        self.cache = Cache(digest(key.secret))
         self._key = key
         self._cache_path = cache_path
         self._saved = b""
         with suppress(OSError, msgspec.MsgspecError):
             self._saved = cache_path.read_bytes()
-            self.cache = msgspec.msgpack.decode(self._saved, type=Cache)
+            if (cache := msgspec.msgpack.decode(self._saved, type=Cache)).secret == self.cache.secret:
+                self.cache = cache
         known = self.cache.files
         self.cache.files = {}
         for file in encrypted_files(path):
