@@ -283,7 +283,7 @@ def carry(draw, source, target, *, faithfully=False):
             put(copy, data if fate == "whole" else data[: int(draw.random() * len(data))])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HIPPO_TEST_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(3))
 def test_three_machines_end_alike_and_every_version_of_a_note_can_be_had(machine, monkeypatch, seed):
     monkeypatch.setattr(os, "urandom", random.Random(f"names {seed}").randbytes)
     draw = random.Random(seed)

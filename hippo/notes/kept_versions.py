@@ -27,7 +27,7 @@ def tagged(name: str, tag: str) -> str:
 def as_text(data: bytes) -> str:
     """A note's text, as far as it has any, with `\\n` line ends."""
     try:
-        text = decode(data)[0]
+        text = decode(data).text
     except ValueError:
         text = data.decode(errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

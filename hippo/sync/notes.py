@@ -13,7 +13,7 @@ from hippo.files import read_bytes, replacing
 from hippo.history.exchange import Record
 from hippo.home import Home
 from hippo.notes.kept_versions import as_text, blank_versions, keep_version, versions_folder
-from hippo.notes.places import _is_note, note_files
+from hippo.notes.listing import _is_note, note_files
 from hippo.redact.bans import Ban, BanFinder
 from hippo.state import Damaged, read_state, write_state
 from hippo.sync.access import state_folder
