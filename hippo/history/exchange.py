@@ -2,18 +2,21 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from hippo.agents.export import EXPORT
+from hippo.agents.reader import Forgotten, SessionMark, Title
 from hippo.agents.table import READERS_VERSION
-from hippo.agents.turn import parent_of
+from hippo.agents.turn import Turn, parent_of
 from hippo.files import locked
 from hippo.history.export import export_line, session_line, turn_line
 from hippo.history.ingest.intake import Intake
 from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
-from hippo.history.store.archiver import branch_identity, mark_verified, title_identity
+from hippo.history.store.archiver import NO_TITLE, branch_identity, mark_verified, title_identity
 from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import indexing
 from hippo.home import Home
@@ -33,12 +36,26 @@ class Record(NamedTuple):
     line: str
 
 
-def record_of(line: str) -> Record:
+def _record_of(line: str) -> Record:
     """A turn's key is its identity and a digest of its words, which machines may redact differently."""
     fields = _fields(line)
     if "identities" in fields:
         return Record(_turn_key(fields["identities"][0], fields["text"], fields["branch"]), line)
     return Record(digest(line), line)
+
+
+def read_export_line(line: str, markers: Markers) -> Record | None:
+    """The turn or title on a line of an export, if it has a sound one. What it says is forgotten joins `markers`."""
+    for item in EXPORT.reader(EXPORT, "", 1, {}, Counter()).read(json.loads(line)):
+        if isinstance(item, Forgotten):
+            markers.identities.update(item.identities)
+        elif isinstance(item, SessionMark) and item.forgotten:
+            markers.closed[item.session] = item.agent
+        elif isinstance(item, Title) and item.rank == NO_TITLE:
+            markers.untitled.add(item.session)
+        elif isinstance(item, Turn) or (isinstance(item, Title) and item.text):
+            return _record_of(f"{line}\n")
+    return None
 
 
 class Clearer:
@@ -59,7 +76,7 @@ class Clearer:
                 if not self._title_is_gone(fields["session"], fields["title"]):
                     yield record
             elif turn := self._turn(fields):
-                yield record if turn == fields else record_of(export_line("turn", **turn))
+                yield record if turn == fields else _record_of(export_line("turn", **turn))
 
     def _title_is_gone(self, session: str, title: str) -> bool:
         markers = self._markers
@@ -145,7 +162,7 @@ class Exchange:
             for turn in archive.select(f"t.id {IN_LIST} ORDER BY t.ordinal", json.dumps(ids)):
                 yield Record(_turn_key(turn.identity.hex(), turn.text, turn.branch), turn_line(archive, turn))
         sql = "SELECT id FROM sessions s WHERE title != '' AND EXISTS (SELECT 1 FROM turns WHERE session = s.id)"
-        titles = (record_of(session_line(archive, row)) for row in archive.column(sql))
+        titles = (_record_of(session_line(archive, row)) for row in archive.column(sql))
         yield from (record for record in titles if record.key not in keys)
 
     def withholding_stamp(self) -> str:

@@ -11,14 +11,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from hippo.agents.export import EXPORT
-from hippo.agents.reader import Forgotten, SessionMark, Title
-from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import is_plain_file
 from hippo.history import History
-from hippo.history.exchange import Record, record_of
-from hippo.history.store.archiver import NO_TITLE
+from hippo.history.exchange import Record, read_export_line
 from hippo.home import Home
 from hippo.redact.markers import Markers
 from hippo.state import read_state
@@ -131,19 +127,10 @@ class Upgrade:
         record = json.loads(line)
         if record["type"] == "hippo-note":
             self._notes.append(msgspec.convert(record["hippo"], _Note))
-            return
-        for item in EXPORT.reader(EXPORT, "", 1, {}, Counter()).read(record):
-            if isinstance(item, Forgotten):
-                self._markers.identities.update(item.identities)
-            elif isinstance(item, SessionMark) and item.forgotten:
-                self._markers.closed[item.session] = item.agent
-            elif isinstance(item, Title) and item.rank == NO_TITLE:
-                self._markers.untitled.add(item.session)
-            elif isinstance(item, Title) and item.text:
-                self._turns.setdefault(machine, []).append(record_of(f"{line}\n"))
-            elif isinstance(item, Turn):
-                self._turns.setdefault(machine, []).append(record_of(f"{line}\n"))
-                self._sessions[item.session] += 1
+        elif taken := read_export_line(line, self._markers):
+            self._turns.setdefault(machine, []).append(taken)
+            if record["type"] == "hippo-turn":
+                self._sessions[record["hippo"]["session"]] += 1
 
     def _versions(self) -> list[Version]:
         """Each machine's file has its own copy of a text. Of those, the latest and least redacted stands for all."""
