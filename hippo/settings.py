@@ -115,20 +115,7 @@ class Workspace(NamedTuple):
 
 def load_config(path: Path, default_roots: tuple[str, ...], warn: Warn) -> Config:
     values = _read(path, Config._field_defaults, warn) if path.exists() else {}
-    for key in ("model_command", "reviewer_command_override"):
-        if key in values:
-            values[key] = _without_strict_mcp(values[key])
     return Config(**{"transcript_roots": default_roots, **values})
-
-
-def _without_strict_mcp(command: tuple[str, ...]) -> tuple[str, ...]:
-    """hippo 0.1 wrote this flag into the settings. Claude Code exits on it where a company manages its MCP servers.
-
-    `--safe-mode` starts no server either, so nothing is lost.
-    """
-    if "--safe-mode" in command and "--mcp-config" not in command:
-        return tuple(word for word in command if word != "--strict-mcp-config")
-    return command
 
 
 def load_workspace(root: Path, warn: Warn, checkout: Path | None = None) -> Workspace:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from agent_events import RELAY_PROMPT, hook_log, make_workspace
-from histories import Log, put
+from histories import put
 
 from hippo.text import jsonc
 
@@ -209,19 +209,6 @@ def test_a_plugin_passes_on_nothing_from_a_hippo_that_fails(hippo):
     hippo.write("answer", json.dumps({"hookSpecificOutput": {"additionalContext": "half"}}))
     plugin.write_text(re.sub("(?m)^const HOOK = .*", f"const HOOK = {json.dumps(failing)}", plugin.read_text()))
     assert drive(hippo, "pi", 'return [await on.before_agent_start({ prompt: "why" }, ctx)]') == [None]
-
-
-def test_settings_from_before_these_agents_find_them_unless_the_roots_were_chosen(hippo):
-    moved = hippo.scratch / "pi [home]"
-    Log(moved / "sessions" / "s.jsonl").append({"type": "session", "id": "S"})
-    first = [str(hippo.claude / "projects"), str(hippo.codex / "sessions"), str(hippo.codex / "archived_sessions")]
-    for roots, files in (
-        (first[:1], 0),
-        ([*first, "/added"], 1),
-        ([*first, str(hippo.codex / "session_index.jsonl")], 0),
-    ):
-        hippo.configure(transcript_roots=roots)
-        assert hippo.json("ingest", "--no-vectors", env={"PI_CODING_AGENT_DIR": moved})["files"] == files
 
 
 def test_a_note_that_only_a_script_read_is_still_served(hippo):

@@ -29,10 +29,9 @@ def test_a_lock_is_taken_on_a_file_open_for_writing_as_nfs_demands(tmp_path):
         assert fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDWR
 
 
-@pytest.mark.parametrize("settings", ["", (ROOT / "tests/released/f00d349/config-from-init.toml").read_text()])
-def test_the_default_model_runs_where_a_company_manages_mcp(hippo, settings):
+def test_the_default_model_runs_where_a_company_manages_mcp(hippo):
     Studio(hippo).session().user(SAID)
-    (hippo.home / "config.toml").write_text(f'encoder = ""\ntoken_encoding = ""\n{settings}')
+    (hippo.home / "config.toml").write_text('encoder = ""\ntoken_encoding = ""\n')
     claude = hippo.write("bin/claude", MANAGED_CLAUDE + f"touch {hippo.cwd}/answered\n")
     claude.chmod(0o755)
     hippo.run("dream", env={"PATH": f"{claude.parent}:{os.defpath}"})

@@ -9,8 +9,7 @@ from hippo.agents.table import AGENTS, TABLE
 from hippo.files import fingerprint
 
 _DATABASES = (".db", ".vscdb", ".sqlite", ".sqlite3")
-# The first release's `init --add-root` wrote out its default roots, which end so, before the user's own.
-_FIRST_DEFAULTS = ("/projects", "/sessions", "/archived_sessions")
+_NAMED_DEFAULTS = 3  # how many of the default roots a message spells out
 _COMPANIONS = [row.companion for row in TABLE.values() if row.companion]
 _OTHER_FILES = "|".join(f"(?:{row.files})$" for row in TABLE.values() if row.files)
 
@@ -43,20 +42,11 @@ def default_roots(variables: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(root for name in AGENTS for root in history_of(name, variables)))
 
 
-def with_newer_agents(roots: tuple[str, ...], defaults: tuple[str, ...]) -> tuple[str, ...]:
-    """The roots, plus the newer agents' if they were written by `init --add-root` of hippo 0.1, which knew of none."""
-    first = len(_FIRST_DEFAULTS)
-    written_then = len(roots) >= first and all(map(str.endswith, roots, _FIRST_DEFAULTS))
-    if written_then and not any(root.endswith(os.path.basename(defaults[first])) for root in roots):
-        return tuple(dict.fromkeys(roots + defaults[first:]))
-    return roots
-
-
 def listed(roots: tuple[str, ...], defaults: tuple[str, ...]) -> str:
     """The roots in a few words for a message, as all the default ones would fill the screen."""
     if not {*defaults} <= {*roots}:
         return ", ".join(roots)
-    named = [root for root in roots if root not in defaults[len(_FIRST_DEFAULTS) :]]
+    named = [root for root in roots if root not in defaults[_NAMED_DEFAULTS:]]
     return f"{', '.join(named)} or the other agents' folders"
 
 

@@ -49,9 +49,7 @@ def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
 def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home:
     """With `retry`, a download is tried again although it failed lately."""
     path = home_path()
-    defaults = default_roots()
-    config = load_config(path / "config.toml", defaults, warn)
-    config = config._replace(transcript_roots=locations.with_newer_agents(config.transcript_roots, defaults))
+    config = load_config(path / "config.toml", default_roots(), warn)
     if config.exclude:
         config = config._replace(exclude=_with_variables(config.exclude, path / "exclude-variables.json"))
     models = Models(downloads(allowed=download, retry=retry), warn, config.encoder, config.token_encoding)
