@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import zstandard
 from archives import said
 from histories import Claude
 
@@ -26,6 +27,13 @@ def test_transcripts(hippo):
         log = Claude(hippo, name, name=f"my café [1]/{name}.JSONL").user("café").user([{"type": "Text", "text": "two"}])
         log.path.write_bytes(save("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in log.records)))
     assert said(hippo) == {f"{name}:{at}": words for name in SAVES for at, words in enumerate(["café", "two"])}
+
+
+@pytest.mark.parametrize("pack", [bytes, zstandard.compress])
+def test_a_stray_byte_in_a_transcript_changes_no_other_character(hippo, pack):
+    log = Claude(hippo).user("печь isn't café")
+    log.path.write_bytes(pack(json.dumps(log.records[0], ensure_ascii=False).encode().replace(b"'", b"\x92") + b"\n"))
+    assert list(said(hippo).values()) == ["печь isn’t café"]
 
 
 def test_notes_and_one_with_broken_frontmatter(hippo):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hippo.agents.fields import Record, as_record, blocks, label, mapping, read_json, string
 from hippo.errors import HippoError
-from hippo.files import fingerprint, read_bytes
+from hippo.files import decode_unicode, fingerprint, read_bytes
 from hippo.text.jsonc import as_json
 
 _USER_FOLDERS = (".config/Cursor/User", "Library/Application Support/Cursor/User")
@@ -107,7 +107,7 @@ def _is_workspace_file(path: str) -> bool:
 
 def _roots_of(file: str) -> list[str]:
     try:
-        text = read_bytes(Path(file)).decode("utf-8-sig", "replace")
+        text = decode_unicode(read_bytes(Path(file)))
     except (HippoError, ValueError):
         return []
     text = as_json(text)

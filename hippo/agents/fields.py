@@ -8,7 +8,7 @@ from typing import Any
 
 from hippo.agents.turn import MAX_TURN_CHARS
 from hippo.errors import HippoError
-from hippo.files import read_bytes
+from hippo.files import decode_unicode, read_bytes
 
 Record = dict[str, Any]
 
@@ -115,7 +115,7 @@ def parse_json(text: str) -> Any:
 def as_record(value: object) -> Record:
     """An object in JSON, given as text or bytes. Anything else gives an empty one."""
     if isinstance(value, bytes):
-        value = value.decode("utf-8-sig", "replace")
+        value = decode_unicode(value)
     return mapping(parse_json(value)) if isinstance(value, str) else {}
 
 

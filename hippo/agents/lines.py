@@ -13,7 +13,7 @@ import msgspec
 
 from hippo.agents.fields import Record, mended
 from hippo.agents.streams import ZSTD_MAGIC, as_utf8, json_encoding
-from hippo.files import decode
+from hippo.files import AS_WINDOWS_1252
 
 MAX_LINE_BYTES = 64 << 20
 BROKEN = "broken line"
@@ -108,18 +108,18 @@ class Lines:
             self._skipped[reason] += 1
 
     def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
+        """The records in a line that is not strict JSON: it has lone surrogates, control characters, or a tear."""
         if len(line) > 1 << 20:  # as text, it could take four times the memory
             with suppress(ValueError, msgspec.MsgspecError):
                 return [_decoder(self.keys)(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
-        line = line.removeprefix(BOM_UTF8).strip(b"\0 \t\r\n")
-        if not line:
+        text = line.removeprefix(BOM_UTF8).strip(b"\0 \t\r\n").decode("utf-8", AS_WINDOWS_1252)
+        if not text:
             return []
         with suppress(ValueError):
-            # The standard parser takes lone surrogates and raw control characters.
-            if isinstance(value := json.loads(decode(line.replace(b"\0", rb"\u0000"))[0], strict=False), dict):
+            if isinstance(value := json.loads(text, strict=False), dict):
                 return [mended(value)]
         self._skip(BROKEN, final)
-        return _salvage(line.decode(errors="replace")) if final else []
+        return _salvage(text) if final else []
 
 
 def _salvage(text: str) -> list[Record]:

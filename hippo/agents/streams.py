@@ -5,7 +5,10 @@ import io
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
+
+from hippo.files import AS_WINDOWS_1252
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _PACKED_BLOCK = 1024  # small, as it can unpack to 32,000 times its size
@@ -16,15 +19,16 @@ def json_encoding(head: bytes) -> str:
 
 
 def as_utf8(file: IO[bytes], skipped: Counter[str]) -> IO[bytes]:
+    """A whole file as a stream of UTF-8, though it is packed with zstd or saved as UTF-16 or UTF-32."""
     file.seek(0)
     head = file.read(4)
     file.seek(0)
     blocks = _unpacked(file, skipped) if head == ZSTD_MAGIC else iter(lambda: file.read(1 << 16), b"")
-    return io.BufferedReader(_Stream(_recoded(blocks)), 1 << 16)
+    return io.BufferedReader(_Stream(_recoded(filter(None, blocks))), 1 << 16)
 
 
 def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
-    """Frame by frame, since the library's own stream says nothing when a file is cut short."""
+    """A zstd file's content. It is read frame by frame, as the library's own stream ignores a cut-off end."""
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor()
@@ -44,10 +48,8 @@ def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
 
 
 def _recoded(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    decoder = None
-    for block in filter(None, blocks):
-        decoder = decoder or codecs.getincrementaldecoder(json_encoding(block))("replace")
-        yield decoder.decode(block).encode()
+    first = next(blocks, b"")
+    return map(str.encode, codecs.iterdecode(chain([first], blocks), json_encoding(first), AS_WINDOWS_1252))
 
 
 class _Stream(io.RawIOBase):

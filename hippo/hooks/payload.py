@@ -9,6 +9,7 @@ from hippo.agents.fields import Record, blocks, parse_json, string
 from hippo.agents.table import AGENTS, TABLE, agent_named
 from hippo.agents.tools import Action, action_of_call
 from hippo.errors import HippoError
+from hippo.files import decode_unicode
 
 MAX_PATHS = 50
 
@@ -32,7 +33,7 @@ class Payload(NamedTuple):
 
 def read_payload(data: bytes, name: str = "") -> Payload:
     """With no `name` for the agent, it is told from the payload."""
-    fields = parse_json(data.decode("utf-8-sig", "replace"))
+    fields = parse_json(decode_unicode(data))
     if not isinstance(fields, dict):
         raise HippoError("a hook's input was not a JSON object")
     agent = _sender(fields, name)

@@ -59,7 +59,7 @@ def read_settings(path: Path, *, comments: bool = False) -> SettingsFile:
         if not stat.S_ISREG(path.stat().st_mode):
             raise ValueError("it is not a regular file")
         data = path.read_bytes()
-        text = decode(data)[0].replace("\r\n", "\n")
+        text = decode(data).text.replace("\r\n", "\n")
         if path.suffix == ".toml":
             values = tomllib.loads(text)
         else:
