@@ -1,4 +1,4 @@
-"""Which project a folder belongs to."""
+"""Which project a folder belongs to, and how git's worktrees relate to their repository."""
 
 import glob
 import os
@@ -19,25 +19,45 @@ def nearest(folder: str, name: str) -> str | None:
     return folder
 
 
+def linked_git_folder(checkout: str) -> str:
+    """The folder that a worktree's or a submodule's `.git` file names. Empty where `.git` is no such file."""
+    return _named_in(os.path.join(checkout, ".git"))
+
+
+def _named_in(file: str) -> str:
+    """The path on the first line of one of git's files, or "" if it cannot be read. Running git costs too much."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(file):
+            with open(file, encoding="utf-8") as opened:
+                named = opened.readline().removeprefix("gitdir:").strip()
+            return "" if "\0" in named else os.path.join(os.path.dirname(file), named)
+    return ""
+
+
 def main_checkout(checkout: str) -> str:
-    """The repository that a worktree was made from. Git's files are read directly: running git costs too much."""
-    try:
-        with open(os.path.join(checkout, ".git"), encoding="utf-8") as file:
-            private = os.path.join(checkout, file.readline().removeprefix("gitdir:").strip())
-        with open(os.path.join(private, "commondir"), encoding="utf-8") as file:
-            common = os.path.realpath(os.path.join(private, file.readline().strip()))
-    except (OSError, ValueError):
+    """The repository that a worktree was made from. Any other folder is returned as it is."""
+    private = linked_git_folder(checkout)
+    if not (common := private and _named_in(os.path.join(private, "commondir"))):
         return checkout
+    common = os.path.realpath(common)
     return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
 
 
 def worktrees_of(git_folder: str) -> Iterator[str]:
-    """Those that a repository lists, which it goes on doing for a while after one is deleted."""
+    """The worktrees that a repository lists, which may include some that were deleted lately."""
     for entry in glob.glob(os.path.join(glob.escape(git_folder), "worktrees", "*", "gitdir")):
-        with suppress(OSError, ValueError), open(entry, encoding="utf-8") as file:
-            marker = os.path.realpath(os.path.join(os.path.dirname(entry), file.readline().strip()))
-            if marker.endswith("/.git"):
-                yield os.path.dirname(marker)
+        if (marker := _named_in(entry)) and (real := os.path.realpath(marker)).endswith("/.git"):
+            yield os.path.dirname(real)
+
+
+def top_of_checkout(path: str, worked_in: Iterable[str] = ()) -> str:
+    """The top of the checkout or worktree that holds a path, or "" if none does.
+
+    A deleted worktree leaves no trace, so the outermost of the `worked_in` folders that is gone is taken for one.
+    """
+    if gone := [folder for folder in worked_in if folder and is_within(path, folder) and not os.path.isdir(folder)]:
+        return min(gone, key=len)
+    return (os.path.isabs(path) and "\0" not in path and nearest(path, ".git")) or ""
 
 
 def is_worktree_of(checkout: str, main: str) -> bool:
@@ -56,6 +76,7 @@ def project_of(folder: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Whether a path is the folder or lies below it, by their text alone."""
     return bool(path) and f"{path}/".startswith(folder.rstrip("/") + "/")
 
 

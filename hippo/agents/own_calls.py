@@ -5,15 +5,15 @@ import shlex
 from functools import lru_cache
 from typing import NamedTuple
 
-from hippo.agents.shell import simple_commands
+from hippo.agents.shell import LAUNCHER, simple_commands
 from hippo.command_names import COMMANDS
 
 # `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
 _RUNS_HIPPO = (
     r"""(?:^|[;&|(`\n]|\s-l?c\s{1,4}["']?)\s{0,20}"""
-    r"""(?:(?:\w{1,60}=\S{0,300}|env|time|exec|nice|nohup|command|sudo|xargs|do|then|else|if|[!{]"""
-    r"""|timeout\s\S{1,9}|uvx|(?:uv|uv\stool|pipx|poetry)\srun|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20}"""
-    r"""|\S{0,200}python[\d.]{0,5}\s-m)\s{1,4}){0,8}(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
+    rf"(?:(?:{LAUNCHER}|command|xargs|do|then|else|if|[!{{]"
+    r"""|timeout\s\D\S{0,8}|--(?:from|project|directory)\s\S{1,200}|--?[a-z-]{1,20})\s{1,4}){0,8}"""
+    r"""(?:["'][^"'\n]{0,200}/|\S{0,200}/)?hippo["']?\s{1,4}"""
     rf"({'|'.join(COMMANDS)})\b"
 )
 _OWN_TOOL = (

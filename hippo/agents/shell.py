@@ -1,4 +1,4 @@
-"""As much of a shell script as can be told without running it: its commands, and the files that they name."""
+"""Reading a shell script without running it: its commands, and the files that they name."""
 
 import os
 import re
@@ -12,6 +12,12 @@ _READERS = ("cat", "sed", "head", "tail", "nl", "less", "more", "bat", "awk", "g
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _OPERATORS = "();<>|&\n"
 _MAX_SCRIPT_CHARS = 20_000
+# Patterns for the one to three words that can stand before a command's own program.
+ENVIRONMENT = r"env|\w{1,60}=\S{0,300}"
+LAUNCHER = (
+    rf"{ENVIRONMENT}|time|timeout(?:\s\d\S{{0,8}})?|exec|nice|nohup|sudo|npx|uvx"
+    r"|(?:uv|uv\stool|pipx|pipenv|poetry)\srun|bundle\sexec|\S{0,200}python[\d.]{0,5}\s-m"
+)
 
 
 class Command(NamedTuple):
@@ -21,7 +27,7 @@ class Command(NamedTuple):
 
 
 def simple_commands(script: str) -> Iterator[Command]:
-    """In order, without their leading assignments, and with those inside `sh -c` in its place."""
+    """A script's commands in order, without their leading assignments. Those inside `sh -c` are included."""
     for command in _commands(script[:_MAX_SCRIPT_CHARS]):
         program, *arguments = command.words
         if os.path.basename(program) in _SHELLS and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[0]):
@@ -30,9 +36,18 @@ def simple_commands(script: str) -> Iterator[Command]:
         yield command
 
 
+def without_launchers(words: list[str], launcher: str = LAUNCHER) -> list[str]:
+    """A command from its own program on: `timeout 5 uv run pytest -q` gives `pytest -q`."""
+    while True:
+        start = "".join("_".join(word[:200].split()) + " " for word in words[:3])  # a space only ends a word
+        if not (found := re.match(f"(?:{launcher}) ", start)):
+            return words
+        words = words[found[0].count(" ") :]
+
+
 @lru_cache(maxsize=1024)
 def _commands(script: str) -> list[Command]:
-    """Splitting is slow, and a session runs the same scripts again and again."""
+    """A script's commands. They are cached, as splitting is slow and a session runs the same scripts many times."""
     return list(_split(script))
 
 
@@ -40,11 +55,13 @@ def _split(script: str) -> Iterator[Command]:
     # A here-document is data.
     script = re.sub(r"""(?s)(<<-? ?['"]?(\w+)[^\n]*)\n.*?(?:^\s*\2$|\Z)""", r"\1", script, flags=re.MULTILINE)
     lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=_OPERATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     tokens: list[str] = []
-    with suppress(ValueError):  # an open quote ends what can be told
+    with suppress(ValueError):  # what follows an unclosed quote is dropped
         tokens.extend(lexer)
-    command = Command([], [], False)
+    command = Command([], [], piped=False)
     for before, token in zip(["", *tokens], [*tokens, ";"], strict=True):
         if token.strip(_OPERATORS):
             if before in ("<", ">", ">>"):
@@ -53,7 +70,7 @@ def _split(script: str) -> Iterator[Command]:
                 command.words.append(token)
         elif token and not token.startswith(("<", ">")):
             yield command._replace(words=command.words or [""])
-            command = Command([], [], token.strip() in ("|", "|&"))
+            command = Command([], [], piped=token.strip() in ("|", "|&"))
 
 
 def named_files(script: str, folder: str) -> Iterator[tuple[str, bool]]:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from hippo.projects import main_checkout, nearest, project_of
+from hippo.projects import main_checkout, project_of, top_of_checkout
 from hippo.settings import Workspace
 from hippo.text.words import well_formed
 
@@ -27,7 +27,7 @@ def relative_path(path: str, workspace: Workspace, folder: Path) -> str:
 
 def _as_in_its_worktree(path: str, root: Path) -> str:
     """A worktree inside the checkout holds the same files, and the same rules are about them."""
-    checkout = nearest(str(root / path), ".git") or ""
+    checkout = top_of_checkout(str(root / path))
     if checkout.startswith(f"{root}/") and main_checkout(checkout) == project_of(str(root)):
         return os.path.relpath(root / path, checkout)
     return re.sub(r"^\.claude/worktrees/[^/]+/", "", path)

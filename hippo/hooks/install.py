@@ -12,6 +12,7 @@ from typing import Any
 from hippo.agents.agent import Agent
 from hippo.agents.fields import mapping, string
 from hippo.agents.locations import folder_variables, history_of, locate
+from hippo.agents.shell import ENVIRONMENT, without_launchers
 from hippo.agents.table import agent_named
 from hippo.hooks.guard import guarded, unguarded
 from hippo.hooks.plugin_files import plugin_change, plugin_text, read_plugin
@@ -201,9 +202,7 @@ def _words(handler: Any) -> list[str]:
 
 def _hook_program(handler: Any) -> tuple[str, ...]:
     """The program of a handler that runs `hippo hook` and nothing else. A user's longer script is not hippo's."""
-    words = unguarded(_words(handler))
-    while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
-        del words[0]
+    words = without_launchers(unguarded(_words(handler)), ENVIRONMENT)
     return () if any(re.search(r"[;|&]", word) for word in words[1:]) else _program(words, "hook")
 
 

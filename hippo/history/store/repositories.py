@@ -4,7 +4,7 @@ import json
 import os
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from hippo.files import fingerprint, write_atomic
 from hippo.history.projects.identity import CHECKOUT, Folder, Repository, parse
-from hippo.projects import main_checkout, remote_name
+from hippo.projects import linked_git_folder, main_checkout, remote_name
 
 CHECKOUTS = "checkouts.json"
 _GIT_SECONDS = 20
@@ -196,17 +196,9 @@ class Repositories:
 def git_folder(project: str) -> str:
     """Where git keeps the repository whose root this is. Empty for any other folder, and for a worktree."""
     if os.path.isabs(project):
-        return next((git for git in _git_folders(project) if _is_git_folder(git)), "")
+        choices = (os.path.join(project, ".git"), linked_git_folder(project), project)
+        return next((git for git in choices if git and _is_git_folder(git)), "")
     return ""
-
-
-def _git_folders(project: str) -> Iterator[str]:
-    marker = os.path.join(project, ".git")
-    yield marker
-    if os.path.isfile(marker):  # a submodule's
-        with suppress(OSError, ValueError), open(marker, encoding="utf-8") as file:
-            yield os.path.join(project, file.readline().removeprefix("gitdir:").strip())
-    yield project
 
 
 def _is_git_folder(git: str) -> bool:

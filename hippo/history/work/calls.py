@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 
-from hippo.agents.shell import simple_commands
+from hippo.agents.shell import simple_commands, without_launchers
 from hippo.agents.tools import Action, action_of, has_outcome
 from hippo.agents.turn import Turn
 from hippo.history.store import tool_turns
@@ -22,8 +22,6 @@ _ONLY_LOOKS = frozenset(
 _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
-_LAUNCHERS = re.compile(r"time|timeout|env|nice|sudo|npx|\d+[smh]?|\w+=.*")
-_RUNNERS = re.compile(r"(?:uv|poetry|pipenv) run|bundle exec|\S*python[\d.]* -m")
 # Options that change only what is printed, or how patiently. The digits are what is left of 2>&1.
 _COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
 # With one of these, a command does less than it did without.
@@ -171,10 +169,7 @@ def _is_same_word(one: str, other: str) -> bool:
 
 def _plain(words: list[str]) -> Step:
     """A command without what makes no difference to whether it is the same one."""
-    while words and _LAUNCHERS.fullmatch(words[0]):
-        words = words[1:]
-    while _RUNNERS.fullmatch(" ".join(words[:2])):
-        words = words[2:]
+    words = without_launchers(words)
     if not words or not words[0]:
         return ()
     step = (os.path.basename(words[0]), *(word for word in words[1:] if not _COSMETIC.fullmatch(word)))

@@ -12,7 +12,7 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.passages import turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call
-from hippo.projects import is_within, nearest, project_of
+from hippo.projects import is_within, project_of, top_of_checkout
 from hippo.text.words import tokens
 
 _MAX_PASSAGES = 200_000
@@ -40,15 +40,8 @@ class Checkouts:
 
     def top_of(self, folder: str) -> str:
         if folder not in self._tops:
-            self._tops[folder] = self._find_top(folder)
+            self._tops[folder] = top_of_checkout(folder, self._folders)
         return self._tops[folder]
-
-    def _find_top(self, folder: str) -> str:
-        holders = (each for each in self._folders if each and is_within(folder, each))
-        gone = [each for each in holders if not os.path.isdir(each)]
-        if gone:
-            return min(gone, key=len)
-        return (os.path.isabs(folder) and "\0" not in folder and nearest(folder, ".git")) or ""
 
 
 class WantedFile:
