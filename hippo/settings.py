@@ -24,10 +24,12 @@ DEFAULT_MODEL_COMMAND = (
 
 
 def ignore_warning(warning: str) -> None:
-    """For work whose faults are reported elsewhere, as by `hippo doctor`."""
+    """Drop a warning. For work whose faults are reported elsewhere, as by `hippo doctor`."""
 
 
 class Config(NamedTuple):
+    """The machine's settings, from `config.toml` in the home."""
+
     transcript_roots: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     redact: tuple[str, ...] = ()
@@ -43,6 +45,8 @@ class Config(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    """A folder that has `.hippo/hippo.toml`, with the settings in it."""
+
     root: Path
     checkout: Path  # what touched files are relative to: the root, or its place in a worktree
     notes_dir: tuple[str, ...] = ("notes",)
@@ -54,7 +58,7 @@ class Workspace(NamedTuple):
     repos: tuple[str, ...] = ()
     notes_exclude: tuple[str, ...] = ()
     prompt_hook: str = "normal"
-    consents: Mapping[str, list[str]] | None = None  # not a setting: `notes.consent.with_consent` fills it in
+    consents: Mapping[str, list[str]] | None = None  # not a setting: `notes.listing.with_consent` fills it in
 
     @property
     def project(self) -> str:
@@ -66,6 +70,7 @@ class Workspace(NamedTuple):
         return (self.consents or {}).get(os.path.realpath(self.root), [])
 
     def trusting(self, targets: Iterable[str]) -> "Workspace":
+        """A copy of the workspace that may also reach these targets. Nothing is saved."""
         own = {os.path.realpath(self.root): [*self.trusted, *targets]}
         return self._replace(consents={**(self.consents or {}), **own})
 
@@ -78,6 +83,7 @@ class Workspace(NamedTuple):
         return resolve(self.root / path, (self.root, self.checkout), self.trusted)
 
     def allows(self, path: str | Path) -> bool:
+        """Whether hippo may follow a path of the checkout."""
         try:
             self.resolve(path)
         except Outside:
@@ -106,7 +112,7 @@ class Workspace(NamedTuple):
         return folder
 
     def private_lock(self, folder: str, name: str) -> Path:
-        """A file to lock. A link in its place is removed, or it could keep `hippo forget` out of the folder."""
+        """The path of a file to lock. A link in its place is removed, or it could keep `hippo forget` out."""
         path = self.private_folder(folder) / name
         if path.is_symlink():
             path.unlink(missing_ok=True)
@@ -131,6 +137,7 @@ def load_workspace(root: Path, warn: Warn, checkout: Path | None = None) -> Work
 
 
 def find_workspace(folder: Path, warn: Warn) -> Workspace | None:
+    """The workspace that a folder lies in, if any."""
     start = os.path.realpath(folder)
     root = nearest(start, WORKSPACE_FILE)
     if root and (main_checkout(root) == root or Workspace(Path(root), Path(root)).allows(WORKSPACE_FILE)):
@@ -158,9 +165,11 @@ def _read(path: Path, defaults: dict[str, Any], warn: Warn) -> dict[str, Any]:
         elif isinstance(defaults[key], int):
             if isinstance(value, str) and value.isdecimal() and len(value) < 19:
                 value = int(value)
-            valid, wanted = type(value) is int and 0 < value < _LARGEST, "a whole number above 0, of at most 15 digits"
+            valid = type(value) is int and 0 < value < _LARGEST
+            wanted = "a whole number above 0, of at most 15 digits"
         else:
-            valid, wanted = _is_text(value), "a string"
+            valid = _is_text(value)
+            wanted = "a string"
         if not valid:
             raise HippoError(f"{path}: {written} must be {wanted}")
         values[key] = tuple(value) if isinstance(value, list) else value

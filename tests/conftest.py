@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hippo.agents.locations import folder_variables
+from hippo.agents.table import folder_variables
 from hippo.errors import HippoError
 from hippo.models.downloads import Downloads
 from hippo.settings import DEFAULT_ENCODING

@@ -8,7 +8,7 @@ import zstandard
 from archives import exported, found, ingest, said
 from histories import Codex, Log, jsonl
 
-from hippo.agents.codex_scripts import calls_in
+from hippo.agents.codex_tools import calls_in
 
 
 def uuid7(moment):

@@ -1,33 +1,61 @@
 """What hippo must know about an agent. The defaults are the hook dialect that Claude Code began and others took up."""
 
+import shlex
 from collections.abc import Mapping
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from hippo.agents.fields import Record
-from hippo.agents.tools import Kind
+from hippo.agents.fields import Record, string
 from hippo.agents.wrappers import HIPPO_TAG, cut
 
 if TYPE_CHECKING:
     from hippo.agents.reader import Reader
 
-SESSION_START, PROMPT_SUBMIT, AFTER_TOOL = "SessionStart", "UserPromptSubmit", "PostToolUse"
-SUBAGENT_START, STOP, SESSION_END = "SubagentStart", "Stop", "SessionEnd"
+SESSION_START = "SessionStart"
+PROMPT_SUBMIT = "UserPromptSubmit"
+AFTER_TOOL = "PostToolUse"
+SUBAGENT_START = "SubagentStart"
+STOP = "Stop"
+SESSION_END = "SessionEnd"
 EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP, SESSION_END)
 TOOL_EVENTS = ("PreToolUse", AFTER_TOOL)
 END_EVENTS = (STOP, SESSION_END)
 # Programs that launch agents wrap their own instructions in these tags, whichever agent they launch.
 _INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
+_COMMAND_KEYS = ("command", "cmd", "input", "patch", "patchText")
+_PATH_KEYS = (
+    *("file_path", "notebook_path", "path", "filePath"),
+    *("absolute_path", "target_file", "targetFile", "relativeWorkspacePath"),
+)
+
+
+class ToolKind(Enum):
+    RUN = auto()  # a shell command
+    POLL = auto()  # fetches more output of a command that is still running
+    READ = auto()
+    EDIT = auto()
+    PATCH = auto()  # edits the files that a patch names
+
+
+def subject_of(kind: ToolKind | None, given: object) -> str:
+    """The command, path or patch in a call's input."""
+    fields = given if isinstance(given, dict) else {"command": given}
+    if isinstance(argv := fields.get("command"), list):
+        return shlex.join(map(str, argv))
+    keys = _PATH_KEYS if kind in (ToolKind.READ, ToolKind.EDIT) else _COMMAND_KEYS
+    return next(filter(None, (string(fields.get(key)) for key in keys)), "")
 
 
 class Agent:
-    name: str
+    """Each agent's module has a subclass, which states what differs. Its name and prefix come from the table's row."""
+
     title: str
     reader: "type[Reader]"
     resume: str  # the command that reopens a session, with `{}` for the agent's own id of it
-    tools: Mapping[str, Kind] = {
-        "Bash": Kind.RUN,
-        "Read": Kind.READ,
-        **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), Kind.EDIT),
+    tools: Mapping[str, ToolKind] = {
+        "Bash": ToolKind.RUN,
+        "Read": ToolKind.READ,
+        **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), ToolKind.EDIT),
     }
     injected: tuple[str, ...] = ()  # the tags around what it adds to the person's messages
     machine_openings: tuple[str, ...] = ()  # how the messages start that it writes in the person's name
@@ -41,14 +69,15 @@ class Agent:
     max_size = 9_500
     max_tokens: int | None = None
 
-    # Settings files, as `locations.locate` takes them.
+    # Settings files, as `table.locate` takes them.
     hooks_file: str
     servers_file: str
     other_servers_file = ""  # used in its place where it exists
     plugin = ""  # where it has no command hooks: the file in `plugins/` that is installed as `hooks_file`
     allows_comments = False  # in its JSON
     hooks_frame: Mapping[str, Any] = {}  # what a file of hooks must hold besides them
-    servers_key, variables_key = "mcpServers", "env"
+    servers_key = "mcpServers"
+    variables_key = "env"
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
     events: Mapping[str, int] = dict.fromkeys(EVENTS, 10) | {SESSION_END: 3}
@@ -56,6 +85,10 @@ class Agent:
     runs_hooks_of = ""  # another agent whose installed hooks it runs too
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
     last_step = ""  # what the user must still do, once the hooks are installed
+
+    def __init__(self, name: str, prefix: str = "") -> None:
+        self.name = name
+        self.prefix = prefix  # hippo puts this before the agent's own id of a session
 
     def typed(self, text: str) -> str:
         """What the person typed, out of a message that is sent in their name. For ingest and the prompt hook alike."""
@@ -82,6 +115,7 @@ class Agent:
         return {"hookSpecificOutput": {"hookEventName": self.event_names.get(event, event), "additionalContext": text}}
 
     def hook_entry(self, event: str, command: str) -> Record:
+        """What its settings hold under an event, to run a command as a hook."""
         handlers = [{"type": "command", "command": command, "timeout": self.events[event]}]
         if event == AFTER_TOOL:
             return {"matcher": self.watched_tools, "hooks": handlers}
@@ -92,6 +126,7 @@ class Agent:
         return (self.servers_key,)
 
     def server_command(self, argv: list[str]) -> Record:
+        """The keys that start an MCP server in its settings."""
         return {"command": argv[0], "args": argv[1:]}
 
     def switched_off(self, settings: Record) -> str:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hippo.agents.agent import Agent
+from hippo.agents.agent import Agent, ToolKind
 from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label, mapping, string, text_of, values_of
 from hippo.agents.reader import CHOSEN, GENERATED, SUGGESTED, Item, Reader, Title, beside
-from hippo.agents.tools import Kind
 from hippo.agents.turn import SUBAGENT, Turn
 from hippo.agents.wrappers import cut, cut_closed, inside, unwrap
 from hippo.times import parse_time
@@ -59,7 +58,7 @@ _FILLER = (
 )
 
 
-class Transcripts(Reader):
+class ClaudeReader(Reader):
     keys = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta
         isSidechain isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid"""
 
@@ -114,11 +113,12 @@ class Transcripts(Reader):
             if flag(marked) or (marked is None and agent):
                 session = f"{session}{SUBAGENT}{agent or 'inline'}"
         time = self.time(record.get("timestamp"))
-        cwd, branch = self.carry("cwd", record.get("cwd")), self.carry("branch", record.get("gitBranch"))
+        cwd = self.carry("cwd", record.get("cwd"))
+        branch = self.carry("branch", record.get("gitBranch"))
         uuids = [uuid for uuid in (label(source.get("messageUuid")), label(record.get("uuid"))) if uuid]
         synthetic = mapping(record.get("message")).get("model") == "<synthetic>"
         for at, block in enumerate(blocks(content)):
-            turn = Turn(session, self.agent.name, role, "", time, b"", cwd, branch)
+            turn = Turn(session, self.agent.name, role, text="", time=time, identity=b"", cwd=cwd, branch=branch)
             if not self._fill(turn, block) or (synthetic and re.match(_FILLER, turn.text)):
                 continue
             # A short id is not unique across files, so the text must agree as well.
@@ -144,9 +144,11 @@ class Transcripts(Reader):
         """
         kind = string(block.get("type")).strip().lower() if block.get("type") else "text"
         if kind.endswith("tool_use"):
-            turn.role, turn.text = "tool_call", values_of(block.get("input"))
+            turn.role = "tool_call"
+            turn.text = values_of(block.get("input"))
         elif kind.endswith("tool_result"):
-            turn.role, turn.text = "tool_result", cut_closed(text_of(block.get("content")), "system-reminder")
+            turn.role = "tool_result"
+            turn.text = cut_closed(text_of(block.get("content")), "system-reminder")
             if turn.text.startswith(("<persisted-output>", "<tool_use_error>")):
                 turn.text = unwrap(turn.text, "persisted-output", "tool_use_error")
         elif kind == "text":
@@ -174,10 +176,12 @@ class Transcripts(Reader):
                 yield beside(turn, "user", words)
 
     def _prompt(self, turn: Turn, sent: str) -> Iterator[Item]:
-        """Other agents' words that arrive in a prompt are kept, but not as the person's."""
-        whole, turn.text = turn.text, self.agent.typed(sent)
+        """The turns in a prompt. Other agents' words that arrive in it are kept, but not as the person's."""
+        whole = turn.text
+        turn.text = self.agent.typed(sent)
         if plan := re.match(_APPROVED_PLAN, whole):
-            turn.role, turn.text = "assistant", plan["plan"].strip()
+            turn.role = "assistant"
+            turn.text = plan["plan"].strip()
             yield turn
             yield Title(turn.text.partition("\n")[0].lstrip("# "), SUGGESTED, turn.session)
             if plan["words"]:
@@ -240,10 +244,10 @@ def _is_conversation(record: Record) -> bool:
 
 
 class ClaudeCode(Agent):
-    name, title = "claude-code", "Claude Code"
-    reader = Transcripts
+    title = "Claude Code"
+    reader = ClaudeReader
     resume = "claude --resume {}"
-    tools = {**Agent.tools, "PowerShell": Kind.RUN, "BashOutput": Kind.POLL, "TaskOutput": Kind.POLL}
+    tools = {**Agent.tools, "PowerShell": ToolKind.RUN, "BashOutput": ToolKind.POLL, "TaskOutput": ToolKind.POLL}
     injected = (*_TEAMMATES, *_NOTICES)
     machine_openings = _MACHINE_OPENINGS
     refusal = (
@@ -257,7 +261,8 @@ class ClaudeCode(Agent):
     instructions = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     imports = True
     own_rules = (".claude/rules/",)
-    hooks_file, servers_file = "settings.json", "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+    hooks_file = "settings.json"
+    servers_file = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
     server_defaults = {"type": "stdio"}
     watched_tools = "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"
 
@@ -269,4 +274,4 @@ class ClaudeCode(Agent):
         return Path(string(payload.get("transcript_path"))).parent.parent.name == "projects"
 
 
-AGENT = ClaudeCode()
+AGENT = ClaudeCode

@@ -4,16 +4,26 @@ import os
 import re
 from collections.abc import Iterator
 
-from hippo.agents.agent import Agent
-from hippo.agents.codex_output import STILL_RUNNING, as_first_read, as_printed
-from hippo.agents.codex_scripts import calls_in
-from hippo.agents.codex_threads import ThreadReader
-from hippo.agents.fields import Record, blocks, digest, label, mapping, parse_json, string, text_of, values_of
-from hippo.agents.own_calls import Use
-from hippo.agents.reader import CHOSEN, Item, Title, beside
-from hippo.agents.tools import Kind
-from hippo.agents.turn import Turn
+from hippo.agents.agent import Agent, ToolKind
+from hippo.agents.codex_tools import STILL_RUNNING, as_printed, calls_in, identity_text
+from hippo.agents.fields import (
+    UUID_LENGTH,
+    Record,
+    blocks,
+    digest,
+    label,
+    mapping,
+    parse_json,
+    string,
+    text_of,
+    values_of,
+)
+from hippo.agents.own_calls import HippoUse
+from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
+from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import inside
+from hippo.projects import remote_name
+from hippo.times import parse_time
 
 _BOOKKEEPING = (
     *("compacted", "world_state", "token_usage_record", "security_risk_score", "realtime_item"),
@@ -42,9 +52,95 @@ _MACHINE_OPENINGS = (
 )
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
+_ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
+_FILENAME = r"rollout-(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-([^_.]+)(?:_([^.]+))?"
+_UUID7 = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
 
 
-class Rollouts(ThreadReader):
+class _ThreadReader(Reader):
+    """Gives each turn its thread and its identities. Forks and subagents copy their parents' lines."""
+
+    def begin(self, meta: Record, stamp: object) -> None:
+        """Take a thread's id, folder and parent from the header of a rollout."""
+        thread = label(meta.get("id"))
+        if "thread" in self.state:
+            # The first meta names the file. A later one is the parent's, at the head of its copied lines.
+            if thread and thread != self.state["thread"]:
+                self.state["copied_from"] = [*self.state.get("copied_from", []), thread][-20:]
+            return
+        named = re.match(_FILENAME, self.filename)
+        self.state["thread"] = thread or (named[5] if named else self.filename.partition(".")[0])
+        self.state["part"] = named[6] if named and named[6] else ""
+        begun = self.time(stamp or (f"{named[1]}T{named[2]}:{named[3]}:{named[4]}" if named else None))
+        self.state["early"] = min(begun, parse_time(meta.get("timestamp")) or begun) < _ENVELOPE_SINCE
+        self.carry("cwd", meta.get("cwd"))
+        self.carry("branch", mapping(meta.get("git")).get("branch"))
+        self.carry("remote", remote_name(string(mapping(meta.get("git")).get("repository_url"))))
+        spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+        parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawn.get("parent_thread_id")
+        self.state["parent"] = label(parent)
+        if "subagent" in mapping(meta.get("source")) or meta.get("thread_source") in ("subagent", "guardian_review"):
+            root = meta.get("session_id") if meta.get("session_id") != thread else None
+            spawner = root or spawn.get("parent_thread_id") or meta.get("parent_thread_id") or parent
+            self.state["spawner"] = label(spawner) or UNKNOWN_PARENT
+        if not meta.get("history_base") and meta.get("history_mode") != "paginated":
+            self.state["replays"] = label(meta.get("forked_from_id"))
+        if type(inherited := meta.get("subagent_history_start_ordinal")) is int:
+            self.state["inherited"] = inherited
+
+    def begin_task(self, context: Record) -> None:
+        self.carry("cwd", context.get("cwd"))
+        if (task := label(context.get("turn_id"))) and task != self.state.get("task"):
+            self.state.update(task=task, repeats={}, over=False)
+
+    def turn(self, role: str, text: str, record: Record, call_id: str = "") -> Turn:
+        """Make a turn. Rollouts give it no id, so it gets several: for a fork's copy, and for a rewritten file."""
+        state = self.state
+        if "thread" not in state:
+            self.begin({}, record.get("timestamp"))
+        thread = state["thread"]
+        task = state.get("task", "")
+        time = self.time(record.get("timestamp"))
+        origin = (state.get("copied_from") or [state.get("replays") or thread])[-1]
+        content = digest(role, call_id, text).hex()
+        names = []
+        start = f"{origin} {state['part']}"
+        if task:  # a fork's copy has fresh times but the same task id
+            unique_task = task if len(task) >= UUID_LENGTH else f"{start} {task}"
+            names.append(digest(unique_task, content, self.count(content)))
+        # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
+        if not task or (state.get("early") and origin == thread):
+            names.append(digest(state.get("chain") or start, content))
+            state["chain"] = names[-1].hex()
+        turn = Turn(f"codex-{self._author(task)}", self.agent.name, role, text, time, names[0], call_id=call_id or None)
+        turn.cwd = state.get("cwd", "")
+        turn.branch = state.get("branch", "")
+        turn.repository = state.get("remote", "")
+        if state.get("spawner") and turn.session == f"codex-{thread}":
+            turn.parent = f"codex-{state['spawner']}"
+        if record.get("timestamp"):
+            if state.get("moment") != time:
+                state.update(moment=time, in_moment={})
+            names.append(digest(thread, state["part"], time, content, self.count(content, "in_moment")))
+        turn.aliases = tuple(names[1:])
+        line = record.get("ordinal")
+        if len(task) < UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
+            turn.maybe_from = f"codex-{state['parent']}"  # not sure: Codex's migration can set the bound too high
+        return turn
+
+    def _author(self, task: str) -> str:
+        """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
+        threads = [self.state["thread"], *self.state.get("copied_from", [])]
+        if len(threads) == 1 and self.state["parent"]:
+            threads.append(self.state["parent"])
+        # A prompt can come before its own task's id, and so after the end of the last task that was copied.
+        timed = re.fullmatch(_UUID7, task) and re.fullmatch(_UUID7, threads[0])
+        if len(threads) == 1 or self.state.get("over") or not timed:
+            return str(threads[0])
+        return str(next((thread for thread in threads if thread[:13] <= task[:13]), threads[-1]))
+
+
+class CodexReader(_ThreadReader):
     keys = """type timestamp payload ordinal id git instructions record_type role content name namespace arguments input
         output call_id action session items thread_name"""
 
@@ -59,7 +155,8 @@ class Rollouts(ThreadReader):
         return kind == "message" and "role" in record and "content" in record
 
     def read(self, record: Record) -> Iterator[Item]:
-        kind, payload = record.get("type"), mapping(record.get("payload"))
+        kind = record.get("type")
+        payload = mapping(record.get("payload"))
         if kind == "session_meta":
             self.begin(payload, record.get("timestamp") or payload.get("timestamp"))
         elif kind == "response_item":
@@ -85,7 +182,8 @@ class Rollouts(ThreadReader):
             yield from self._item(record, record)
 
     def _event(self, event: Record, record: Record) -> Iterator[Item]:
-        kind, item = event.get("type"), mapping(event.get("item"))
+        kind = event.get("type")
+        item = mapping(event.get("item"))
         if kind in ("task_started", "turn_started"):
             self.begin_task(event)
         elif kind == "item_completed" and item.get("type") == "Plan":
@@ -115,7 +213,7 @@ class Rollouts(ThreadReader):
             self.unknown("item", item.get("type"))
 
     def _calls(self, turn: Turn, tool: str, given: object) -> Iterator[Turn]:
-        """A script is archived as the calls that it makes. They share its one result."""
+        """The turns of one tool call. A script is archived as the calls that it makes, which share its one result."""
         call_id = turn.call_id or ""
         inner = calls_in(given) if tool == "exec" and isinstance(given, str) else []
         self.state["exit"] = 0
@@ -131,14 +229,16 @@ class Rollouts(ThreadReader):
         tool, use = min(uses, key=lambda call: (not call[0].startswith("web"), call[1].output))
         self.expect(call_id, tool, use._replace(forgets=any(use.forgets for _, use in uses)))
 
-    def use_of(self, tool: str, given: object) -> Use:
-        """A slow command's output comes back through later calls that poll its process, or its script."""
-        if self.agent.tools.get(tool) is Kind.POLL and self.state.get("own_process") in values_of(given).split("\n"):
-            return Use(True, True, self.state.get("process_forgets", False))
+    def use_of(self, tool: str, given: object) -> HippoUse:
+        """How a call uses hippo. A call that polls a slow hippo command for its output counts as that command."""
+        if self.agent.tools.get(tool) is ToolKind.POLL and self.state.get("own_process") in values_of(given).split(
+            "\n"
+        ):
+            return HippoUse(call=True, output=True, forgets=self.state.get("process_forgets", False))
         return super().use_of(tool, given)
 
     def _result(self, output: object, record: Record, call_id: str) -> Iterator[Turn]:
-        first = as_first_read(output)
+        first = identity_text(output)
         turn = self.turn("tool_result", first.text, record, call_id)
         turn.text, failed, running = as_printed(first, output, self.state.pop("exit", 0))
         yield from self.result(turn, call_id, failed=failed)
@@ -185,7 +285,7 @@ class Rollouts(ThreadReader):
 
 
 def _call(kind: str, item: Record) -> tuple[str, object]:
-    """The tool and its input."""
+    """A call's tool and its input."""
     action = mapping(item.get("action"))
     if kind == "local_shell_call":
         return "local_shell", action.get("command")
@@ -198,7 +298,7 @@ def _call(kind: str, item: Record) -> tuple[str, object]:
 
 
 def _has_request(text: str) -> bool:
-    """Editors put their context first, and the prompt under a heading."""
+    """Whether an editor has put its context first, and the prompt under a heading."""
     return f"\n{_REQUEST}" in f"\n{text}" and not text.startswith(_INSTRUCTIONS)
 
 
@@ -207,16 +307,18 @@ def _request(text: str) -> str:
 
 
 class Codex(Agent):
-    name, title = "codex", "Codex"
-    reader = Rollouts
+    title = "Codex"
+    reader = CodexReader
     resume = "codex resume {}"
-    tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, Kind.RUN), "apply_patch": Kind.PATCH}
-    tools |= {"write_stdin": Kind.POLL, "wait": Kind.POLL}
+    tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, ToolKind.RUN), "apply_patch": ToolKind.PATCH}
+    tools |= {"write_stdin": ToolKind.POLL, "wait": ToolKind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
     machine_openings = (*_INJECTED, *_MACHINE_OPENINGS)
     no_outcome = rf"(?:Script error:\s)?(?:{STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500 tokens, counting four bytes as one
-    hooks_file, servers_file, servers_key = "hooks.json", "config.toml", "mcp_servers"
+    hooks_file = "hooks.json"
+    servers_file = "config.toml"
+    servers_key = "mcp_servers"
     server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
     watched_tools = "apply_patch|Bash"
     last_step = "Codex skips new hooks until you trust them: start it, and type /hooks."
@@ -229,7 +331,8 @@ class Codex(Agent):
         return super().typed(text)
 
     def sent(self, payload: Record) -> bool:
-        transcript, model = payload.get("transcript_path", ""), string(payload.get("model"))
+        transcript = payload.get("transcript_path", "")
+        model = string(payload.get("model"))
         if "conversation_id" in payload:  # Cursor too names a model, and may name no transcript
             return False
         if transcript is None or os.path.basename(string(transcript)).startswith("rollout-"):
@@ -244,4 +347,4 @@ class Codex(Agent):
         return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""
 
 
-AGENT = Codex()
+AGENT = Codex

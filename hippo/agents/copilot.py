@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, SUBAGENT_START, Agent
-from hippo.agents.conversation import Conversation
+from hippo.agents.agent import (
+    AFTER_TOOL,
+    PROMPT_SUBMIT,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+    SUBAGENT_START,
+    Agent,
+    ToolKind,
+)
 from hippo.agents.fields import (
     UUID_LENGTH,
     Record,
@@ -20,8 +28,7 @@ from hippo.agents.fields import (
     string,
     text_of,
 )
-from hippo.agents.reader import CHOSEN, GENERATED, Item
-from hippo.agents.tools import Kind
+from hippo.agents.reader import CHOSEN, GENERATED, Item, SessionReader
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import read_text
@@ -44,7 +51,7 @@ _EVENT_FIELDS = {
 }
 
 
-class Events(Conversation):
+class CopilotReader(SessionReader):
     @staticmethod
     def recognises(record: Record) -> bool:
         kind = string(record.get("type"))
@@ -54,7 +61,8 @@ class Events(Conversation):
         if "chatMessages" in record:
             yield from self._document(record)
             return
-        kind, data = string(record.get("type")), mapping(record.get("data"))
+        kind = string(record.get("type"))
+        data = mapping(record.get("data"))
         self.time(record.get("timestamp"))
         self.state["subagent"] = label(record.get("agentId"))
         if kind == "session.start":
@@ -112,7 +120,8 @@ class Events(Conversation):
         elif kind in ("tool.user_requested", "tool.execution_start") and call_id not in self.state.get("calls", ()):
             yield self.called(data.get("toolName"), call_id, _given(data.get("arguments")), key)
         elif kind == "tool.execution_complete":
-            result, error = data.get("result"), data.get("error")
+            result = data.get("result")
+            error = data.get("error")
             text = text_of(mapping(result).get("content", result) or mapping(error).get("message", error))
             text = re.sub(_HOOK_TEXT, "", text)
             ended = re.search(_EXIT, text[-200:])
@@ -126,18 +135,21 @@ class Events(Conversation):
         self.carry("cwd", record.get("cwd"))
         self.time(record.get("startTime"))
         for message in blocks(record["chatMessages"]):
-            role, text = message.get("role"), text_of(message.get("content"))
+            role = message.get("role")
+            text = text_of(message.get("content"))
             if role in ("user", "assistant"):
                 for turn in self.said(role, text, (self.session, self.nth(role, text))):
                     yield turn if turn.text == text else self._as_in_document(turn)  # events hold only what was typed
             elif role == "tool":
                 yield from self.returned(message.get("tool_call_id"), text, (self.session, message.get("tool_call_id")))
             for call in blocks(message.get("tool_calls") or []):
-                function, key = mapping(call.get("function")), (self.session, call.get("id"))
+                function = mapping(call.get("function"))
+                key = (self.session, call.get("id"))
                 yield self.called(function.get("name"), call.get("id"), _given(function.get("arguments")), key)
 
     def ended(self) -> Iterator[Item]:
-        self.state["subagent"], workspace = "", self._workspace()
+        self.state["subagent"] = ""
+        workspace = self._workspace()
         name = string(workspace.get("name") or workspace.get("summary"))
         if not name.startswith("<"):  # it can be the start of the first prompt, and so of a launcher's block
             yield from self.titled(name, CHOSEN if flag(workspace.get("user_named")) else GENERATED)
@@ -158,17 +170,24 @@ def _given(arguments: object) -> object:
 
 
 class Copilot(Agent):
-    name, title = "copilot", "Copilot CLI"
-    reader = Events
+    title = "Copilot CLI"
+    reader = CopilotReader
     resume = "copilot --resume={}"
-    tools = {**Agent.tools, "view": Kind.READ, "create": Kind.EDIT, "edit": Kind.EDIT, "apply_patch": Kind.PATCH}
-    tools |= {"bash": Kind.RUN, "powershell": Kind.RUN, "local_shell": Kind.RUN, "read_bash": Kind.POLL}
+    tools = {
+        **Agent.tools,
+        "view": ToolKind.READ,
+        "create": ToolKind.EDIT,
+        "edit": ToolKind.EDIT,
+        "apply_patch": ToolKind.PATCH,
+    }
+    tools |= {"bash": ToolKind.RUN, "powershell": ToolKind.RUN, "local_shell": ToolKind.RUN, "read_bash": ToolKind.POLL}
     injected = ("skill-context", "current_datetime", "reminder", "system_notification")
     refusal = r"(?P<refusal>The user rejected .{0,200}?)\s*User feedback:(?P<words>.*)"
     no_outcome = r"The user rejected|Permission denied and|(?s:.*)<command .{0,60} still running"
     instructions = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
     own_rules = (".github/instructions/",)
-    hooks_file, servers_file = "hooks/hippo.json", "mcp-config.json"
+    hooks_file = "hooks/hippo.json"
+    servers_file = "mcp-config.json"
     hooks_frame = {"version": 1, "hooks": {}}
     server_defaults = {"type": "local", "tools": ["*"]}
     event_names = {
@@ -185,7 +204,7 @@ class Copilot(Agent):
         return "" if text.lstrip().startswith("<skill-context") else super().typed(text)
 
     def sent(self, payload: Record) -> bool:
-        """When it runs Claude Code's hooks it uses Claude Code's fields, but adds a time and names its own log."""
+        """Whether Copilot sent an event. In Claude Code's hooks, only a time and the name of its log tell."""
         own_transcript = string(payload.get("transcript_path") or "events.jsonl").endswith("events.jsonl")
         return "sessionId" in payload or ("timestamp" in payload and own_transcript)
 
@@ -209,4 +228,4 @@ class Copilot(Agent):
         return {"type": "command", "bash": command, "timeoutSec": self.events[event]}
 
 
-AGENT = Copilot()
+AGENT = Copilot

@@ -11,13 +11,19 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent
-from hippo.agents.conversation import Conversation
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent, ToolKind, subject_of
 from hippo.agents.cursor_workspaces import Workspaces, workspaces_near
 from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, string, text_of, values_of
-from hippo.agents.folder_names import folder_named, folders_with_slug, paths_in, slug_of
-from hippo.agents.reader import GENERATED, Changed, Item
-from hippo.agents.tools import Kind, subject_of
+from hippo.agents.reader import (
+    GENERATED,
+    ChangedSession,
+    Item,
+    SessionReader,
+    folder_named,
+    folders_with_slug,
+    paths_in,
+    slug_of,
+)
 from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import cut
 from hippo.projects import also_in
@@ -34,7 +40,7 @@ _PERSON = 1  # the type of a bubble
 _ENDED = ("completed", "error", "cancelled")
 
 
-class Chats(Conversation):
+class CursorReader(SessionReader):
     appends = False
     tables = ("cursorDiskKV", "composerHeaders")
 
@@ -59,7 +65,7 @@ class Chats(Conversation):
             self.unknown("record", record.get("type"))
 
     def _begin(self, chat: str, parent: str, folders: list[str]) -> None:
-        """The first folder is the session's own. A blank stands for some that cannot be told."""
+        """Note a chat's folders. The first is the session's own. A blank stands for some that cannot be told."""
         folder = next(filter(None, folders), "")
         self.state.update(chat=chat, session=parent or chat, subagent=chat if parent else "", cwd=folder)
         self.state.update(repository=also_in({*folders} - {folder}), repeats={}, calls={})
@@ -97,22 +103,24 @@ class Chats(Conversation):
             yield self.turn(role, text.strip(), self.nth(self.state["chat"], role, *text.split()))
 
     def _called(self, tool: str, call_id: object, given: object) -> Turn:
-        """The two stores name tools and their inputs differently, and agree only on the command, file or query."""
-        fields, kind = mapping(given), self.agent.tools.get(tool)
+        """The turn of a call, known by its command, file or query: the transcript and the database agree only on those."""
+        fields = mapping(given)
+        kind = self.agent.tools.get(tool)
         if tool == "CallMcpTool":
             tool = f"mcp_{label(fields.get('server'))}_{label(fields.get('toolName'))}"
-        if kind in (Kind.READ, Kind.EDIT):
+        if kind in (ToolKind.READ, ToolKind.EDIT):
             subject = os.path.basename(subject_of(kind, given))
         else:
             subject = subject_of(kind, given) or values_of([fields.get(key) for key in _QUERY_KEYS])
         return self.called(tool, call_id, given, self.nth(self.state["chat"], kind, subject or values_of(given)))
 
-    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[Changed]:
+    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[ChangedSession]:
         if "cursorDiskKV" not in database.tables:
             return
         changed = []
         for key, value in _range(database, "composerData", "key, CAST(value AS BLOB)"):
-            name, mark = digest(key).hex()[:16], zlib.crc32(value or b"")
+            name = digest(key).hex()[:16]
+            mark = zlib.crc32(value or b"")
             if value and marks.get(name) != mark:
                 changed.append((key, name, mark))
         workspaces = Workspaces(Path(self.path).parent.parent, Path(self.path))
@@ -121,7 +129,7 @@ class Chats(Conversation):
             for (value,) in list(database.rows("SELECT value FROM cursorDiskKV WHERE key = ?", key)):
                 chat = {**workspaces.headers.get(chat_id, {}), **as_record(value)}
                 items = list(self._chat(chat_id, chat, _bubbles(database, chat_id, chat), workspaces))
-                yield Changed(name, None if self.state["unfinished"] else mark, items)
+                yield ChangedSession(name, None if self.state["unfinished"] else mark, items)
 
     def _chat(self, chat_id: str, chat: Record, bubbles: list[Record], workspaces: Workspaces) -> Iterator[Item]:
         parent = label(mapping(chat.get("subagentInfo")).get("parentComposerId"))
@@ -142,7 +150,8 @@ class Chats(Conversation):
                 turns = [*self._said("assistant", text), *self._tool(mapping(bubble.get("toolFormerData")))]
             for turn in turns:
                 if bubble.get("bubbleId"):  # the id outlasts an edit of its text
-                    turn.identity, turn.aliases = digest(chat_id, bubble["bubbleId"], turn.role), (turn.identity,)
+                    turn.aliases = (turn.identity,)
+                    turn.identity = digest(chat_id, bubble["bubbleId"], turn.role)
                 yield turn
         yield from self.titled(chat.get("name"), GENERATED)
 
@@ -195,16 +204,17 @@ def _plain_blocks(text: str) -> Iterator[Record]:
 
 
 class Cursor(Agent):
-    name, title = "cursor", "Cursor"
-    reader = Chats
+    title = "Cursor"
+    reader = CursorReader
     resume = "cursor-agent --resume {}"
-    tools = {**Agent.tools, **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), Kind.RUN)}
-    tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), Kind.READ)
-    tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), Kind.EDIT)
-    tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), Kind.PATCH)
+    tools = {**Agent.tools, **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), ToolKind.RUN)}
+    tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), ToolKind.READ)
+    tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), ToolKind.EDIT)
+    tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), ToolKind.PATCH)
     machine_openings = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
     own_rules = (".cursor/rules/",)
-    hooks_file, servers_file = "hooks.json", "mcp.json"
+    hooks_file = "hooks.json"
+    servers_file = "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}
     events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, STOP: 10, SESSION_END: 10}
     event_names = {
@@ -241,4 +251,4 @@ class Cursor(Agent):
         return {"command": command, "timeout": self.events[event]}
 
 
-AGENT = Cursor()
+AGENT = Cursor

@@ -22,7 +22,7 @@ class Workspaces:
         self._database = database
 
     def folders_of(self, chat_id: str, chat: Record | None = None) -> list[str]:
-        """Empty where they are not known. A blank stands for those of a workspace file that cannot be read."""
+        """A chat's folders, if they are known. A blank stands for those of a workspace file that cannot be read."""
         workspace = mapping((chat or self.headers.get(chat_id, {})).get("workspaceIdentifier"))
         opened = (
             _path_of(workspace.get("configPath"))
@@ -41,7 +41,7 @@ class Workspaces:
 
     @cached_property
     def headers(self) -> dict[str, Record]:
-        """By chat. The list is a table of its own, or one value among the editor's settings."""
+        """Each chat's header, by its id. They are in a table of its own, or one value among the editor's settings."""
         from hippo.agents.database import open_database
 
         headers = _listed_chats(self._database, "composer.composerHeaders")
@@ -68,7 +68,7 @@ class Workspaces:
 
     @cached_property
     def _older_chats(self) -> dict[str, str]:
-        """Before 3.14, each workspace listed its chats in a database of its own."""
+        """What each chat had open, from before 3.14, when a workspace listed its chats in a database of its own."""
         return {
             label(chat.get("composerId")): opened
             for name, opened in self._opened.items()
@@ -77,7 +77,7 @@ class Workspaces:
 
 
 def workspaces_near(project: Path) -> Iterator[Workspaces]:
-    """Those of the user in whose home a project's transcripts lie."""
+    """The workspaces of the user in whose home a project's transcripts lie."""
     for home in {project.parent.parent.parent, Path(os.path.expanduser("~"))}:
         for folder in (home / name for name in _USER_FOLDERS):
             if state := fingerprint(folder / _DATABASE):
@@ -86,12 +86,12 @@ def workspaces_near(project: Path) -> Iterator[Workspaces]:
 
 @lru_cache(maxsize=2)
 def _workspaces(user_folder: Path, state: str) -> Workspaces:
-    """Read once for all transcripts, until `state` changes."""
+    """A user's workspaces, read once for all transcripts, until `state` changes."""
     return Workspaces(user_folder, user_folder / _DATABASE)
 
 
 def _listed_chats(path: Path, key: str) -> list[Record]:
-    """The table also holds the login token, so it is opened for this one query alone."""
+    """The chats listed under one key of `ItemTable`. That also holds the login token, so nothing else is read."""
     from hippo.agents.database import open_database
 
     with suppress(OSError), open_database(str(path)) as database:
@@ -116,7 +116,7 @@ def _roots_of(file: str) -> list[str]:
 
 
 def _path_of(uri: object) -> str:
-    """A URI is stored as text, or in parts."""
+    """The path of a URI, which is stored as text or in parts."""
     from urllib.parse import unquote
 
     parts = mapping(uri)

@@ -30,7 +30,7 @@ class Database:
 
 @contextmanager
 def open_database(path: str) -> Iterator[Database]:
-    """Its faults are raised as `OSError`, as a file's would be: they must not pass for faults of the archive."""
+    """Open a database for reading. Its errors are raised as `OSError`, so that none is taken for the archive's."""
     try:
         # Not `immutable`, which would miss what is still in the write-ahead log.
         with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True)) as connection:

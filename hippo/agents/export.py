@@ -12,13 +12,14 @@ from hippo.agents.turn import ROLES, Turn
 VERSION = 1
 
 
-class Exports(Reader):
+class ExportReader(Reader):
     @staticmethod
     def recognises(record: Record) -> bool:
         return string(record.get("type")).startswith("hippo-") and "hippo" in record
 
     def read(self, record: Record) -> Iterator[Item]:
-        kind, fields = record.get("type"), mapping(record.get("hippo"))
+        kind = record.get("type")
+        fields = mapping(record.get("hippo"))
         if kind == "hippo-export":
             self.state["newer"] = fields.get("version") != VERSION
         if self.state.get("newer"):
@@ -43,7 +44,10 @@ class Exports(Reader):
         if fields["role"] not in ROLES or not label(fields["session"]):
             raise ValueError
         return Turn(
-            *(label(fields["session"]), _agent(fields), fields["role"], string(fields["text"])),
+            session=label(fields["session"]),
+            agent=_agent(fields),
+            role=fields["role"],
+            text=string(fields["text"]),
             time=self.time(fields["time"]),
             identity=identity,
             cwd=string(fields["cwd"]),
@@ -80,8 +84,7 @@ def _position(value: Any) -> float:
 class Export(Agent):
     """Only a format: the turns in it name their own agents."""
 
-    name = "hippo"
-    reader = Exports
+    reader = ExportReader
 
 
-EXPORT = Export()
+EXPORT = Export("hippo")

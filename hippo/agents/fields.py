@@ -22,6 +22,7 @@ _SECRET_KEY = (
 
 
 def digest(*parts: object) -> bytes:
+    """A 16-byte hash of some values, as turns' identities are made."""
     import hashlib  # loads OpenSSL, which most hooks can do without
 
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).digest()[:16]
@@ -64,7 +65,10 @@ def _names_secret(key: str) -> bool:
 
 
 def _with_its_name(key: str, value: object, others: Record) -> object:
-    """Redaction knows a password only by its name, so such a value keeps it. A form's field is named beside it."""
+    """A value, after its name if that names a secret, since redaction knows a password only by its name.
+
+    The name of a form's field is among the `others`.
+    """
     if not (value and isinstance(value, str)):
         return value
     if key.lower() in ("value", "text"):
@@ -76,7 +80,8 @@ def _with_its_name(key: str, value: object, others: Record) -> object:
 
 def values_of(value: object) -> str:
     """A tool call's text: its input's values, one a line. An argument list reads as a command line."""
-    lines, stack = [], [value]
+    lines = []
+    stack = [value]
     while stack:
         item = stack.pop()
         if isinstance(item, dict):
@@ -92,7 +97,7 @@ def values_of(value: object) -> str:
 
 
 def mended(value: Any, depth: int = 0) -> Any:
-    """Without lone surrogates, which no encoding can write."""
+    """A JSON value with its lone surrogates replaced, as no encoding can write them."""
     if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
         return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
     if depth > MAX_DEPTH:

@@ -5,18 +5,16 @@ Its control lines edit what the model will see, and can drop real prompts, so th
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent
-from hippo.agents.conversation import Conversation
-from hippo.agents.fields import Record, blocks, label, mapping, read_json, string, text_of, values_of
-from hippo.agents.folder_names import folder_named, paths_in
-from hippo.agents.gemini_copies import copies_in, text_in
-from hippo.agents.reader import GENERATED, Item
-from hippo.agents.tools import Kind
+from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent, ToolKind
+from hippo.agents.fields import Record, blocks, digest, label, mapping, read_json, string, text_of, values_of
+from hippo.agents.reader import GENERATED, Item, SessionReader, folder_named, paths_in
 from hippo.agents.turn import UNKNOWN_PARENT
 from hippo.agents.wrappers import cut_closed, unwrap
 
@@ -32,9 +30,11 @@ _OWN_COMMAND = r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```\s*T
 _SHELL_HEAD = r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)?Output: "
 _SHELL_TAIL = r"(?m)^(?:(?:Error|Signal|Background PIDs|Exit Code): (?:\(none\)|0)|Process Group PGID: .*)$\n?"
 _RECENT_RESULTS = 100
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"  # Gemini CLI puts this in the model's mouth
+_SUMMARY_TAG = "<state_snapshot>"
 
 
-class Chats(Conversation):
+class GeminiReader(SessionReader):
     _searched_size = 0  # of the log, when `_copies` were looked for
     _copies: Container[str] = ()
 
@@ -61,7 +61,7 @@ class Chats(Conversation):
     def _is_copy(self, message: Record) -> bool:
         if (size := os.path.getsize(self.path)) != self._searched_size:  # the log may grow while it is read
             self._searched_size = size
-            self._copies = copies_in(self.path)
+            self._copies = _copies_in(self.path)
         return label(message.get("id")) in self._copies
 
     def _begin(self, header: Record) -> None:
@@ -85,9 +85,10 @@ class Chats(Conversation):
         return folder_named(wanted, _hashed, chain(named, self.known_folders(), paths_in(self.path)))
 
     def _message(self, message: Record) -> Iterator[Item]:
-        kind, parts = message.get("type"), blocks(message.get("content"))
+        kind = message.get("type")
+        parts = blocks(message.get("content"))
         self.time(message.get("timestamp"))
-        text = text_in(message)
+        text = _text_in(message)
         key = (self.session, label(message.get("id")) or (message.get("timestamp"), text))  # ids repeat across sessions
         if kind == "user":
             if command := re.match(_OWN_COMMAND, text):
@@ -106,10 +107,11 @@ class Chats(Conversation):
             self.unknown("record", kind)
 
     def _results(self, parts: list[Record], call_id: str = "", failed: bool = False) -> Iterator[Item]:
-        """A result stands in its call, and again in the next message. The first knows more."""
+        """The turn of a result, once: it stands in its call, and with less detail in the next message."""
         for part in parts:
             answer = mapping(part.get("functionResponse"))
-            name, answered = call_id or label(answer.get("id")), self.state.get("answered", [])
+            name = call_id or label(answer.get("id"))
+            answered = self.state.get("answered", [])
             if answer and name and name not in answered:
                 self.state["answered"] = [*answered, name][-_RECENT_RESULTS:]
                 response = mapping(answer.get("response"))
@@ -126,11 +128,103 @@ def _hashed(path: str) -> str:
     return hashlib.sha256(path.encode(errors="replace")).hexdigest()
 
 
+class _Message(NamedTuple):
+    id: str
+    is_reply: bool
+    words: bytes  # a digest of its type and text, which a copy shares
+
+
+def _text_in(message: Record) -> str:
+    """A message's text, without the model's reasoning."""
+    return "".join(text_of(part.get("text")) for part in blocks(message.get("content")) if not part.get("thought"))
+
+
+def _copies_in(path: str) -> set[str]:
+    """The ids of the messages that a log holds a second time, and of the summaries and canned replies before them.
+
+    Gemini CLI writes copies, under new ids and times, whenever it replaces the history, as in compressing a chat. A
+    copy of a prompt looks like the person saying the same again. Only the lines around it tell, so all are read.
+    """
+    from hippo.agents.lines import Lines  # a hook reads no transcript
+
+    with open(path, "rb") as file:
+        if not any(b"removeIds" in line or _AFTER_SUMMARY.encode() in line for line in file):
+            return set()
+        lines = Lines(file, 0, Counter(), "")
+        lines.keys = "id type content $patch"
+        return _CopySearch().copies_among(record for records in lines for record in records)
+
+
+class _CopySearch:
+    def __init__(self) -> None:
+        self._copies: set[str] = set()
+        self._messages: dict[str, _Message] = {}
+        self._since_reply: list[_Message] = []  # those after the last reply that came from the model
+        self._spoken: list[_Message] = []  # those with text
+        self._next_copies: list[int] = []  # after a summary, the places in `_spoken` that the next message may copy
+        self._after_summary = False
+
+    def copies_among(self, records: Iterable[Record]) -> set[str]:
+        for record in records:
+            name = label(record.get("id"))
+            if "$patch" in record:
+                self._patched(mapping(record["$patch"]).get("removeIds"))
+            elif record.get("type") in ("user", "gemini") and name and name not in self._messages:
+                self._add(name, record)
+        return self._copies
+
+    def _add(self, name: str, record: Record) -> None:
+        text = cut_closed(_text_in(record), "hook_context").strip()
+        message = _Message(name, record["type"] == "gemini", digest(record["type"], text))
+        # A reply from the model is logged as a string, and one that Gemini CLI writes itself as a list of parts.
+        from_model = message.is_reply and not isinstance(record.get("content"), list)
+        is_canned = message.is_reply and text == _AFTER_SUMMARY and (self._after_summary or not from_model)
+        if is_canned and self._since_reply and self._spoken[-1:] == self._since_reply[-1:]:
+            self._copies |= {self._spoken.pop().id, name}
+            self._next_copies = list(range(len(self._spoken)))
+        elif text:
+            self._follow(message)
+        self._after_summary = _SUMMARY_TAG in text
+        self._messages[name] = message
+        if from_model:
+            self._since_reply.clear()
+        else:
+            self._since_reply.append(message)
+
+    def _follow(self, message: _Message) -> None:
+        """Follow the messages after a summary: they are copies while they repeat an unbroken run of earlier ones."""
+        spoken = self._spoken
+        self._next_copies = [
+            at + 1 for at in self._next_copies if at < len(spoken) and spoken[at].words == message.words
+        ]
+        if self._next_copies:
+            self._copies.add(message.id)
+        else:
+            spoken.append(message)
+
+    def _patched(self, removed_ids: object) -> None:
+        """Find copies by the line after them, which takes their originals out of the history."""
+        removed = set(map(label, removed_ids)) if isinstance(removed_ids, list) else set()
+        gone = {self._messages[name].words for name in removed & self._messages.keys()}
+        copies = [message for message in self._since_reply if message.id not in removed and message.words in gone]
+        # With no reply among them, old messages were only dropped, and the person has said one of them again.
+        if any(message.is_reply for message in copies):
+            self._copies.update(message.id for message in copies)
+        if removed:
+            self._next_copies = []
+            self._since_reply.clear()
+
+
 class GeminiCli(Agent):
-    name, title = "gemini-cli", "Gemini CLI"
-    reader = Chats
+    title = "Gemini CLI"
+    reader = GeminiReader
     resume = "gemini --resume {}"
-    tools = {"run_shell_command": Kind.RUN, "read_file": Kind.READ, "write_file": Kind.EDIT, "replace": Kind.EDIT}
+    tools = {
+        "run_shell_command": ToolKind.RUN,
+        "read_file": ToolKind.READ,
+        "write_file": ToolKind.EDIT,
+        "replace": ToolKind.EDIT,
+    }
     injected = ("hook_context", "system_note")
     machine_openings = _MACHINE_OPENINGS
     no_outcome = r"\[Operation Cancelled\]|Command (?:was cancelled|moved to background|is running in background)"
@@ -159,4 +253,4 @@ class GeminiCli(Agent):
         return "hooksConfig.enabled" if mapping(settings.get("hooksConfig")).get("enabled") is False else ""
 
 
-AGENT = GeminiCli()
+AGENT = GeminiCli

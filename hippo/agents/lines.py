@@ -1,5 +1,7 @@
 """A transcript's bytes as JSON records, however they are packed, encoded or torn."""
 
+import codecs
+import io
 import json
 import re
 from codecs import BOM_UTF8
@@ -7,18 +9,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import IO, Any, TypedDict
 
 import msgspec
 
 from hippo.agents.fields import Record, mended
-from hippo.agents.streams import ZSTD_MAGIC, as_utf8, json_encoding
 from hippo.files import AS_WINDOWS_1252
 
 MAX_LINE_BYTES = 64 << 20
 BROKEN = "broken line"
 TOO_LITTLE_MEMORY = "line too large for the free memory"
 
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_PACKED_BLOCK = 1024  # small, as it can unpack to 32,000 times its size
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata id"""
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
@@ -31,7 +35,7 @@ _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNOR
 
 @cache
 def _decoder(keys: str) -> Callable[[bytes], Record]:
-    """Most of a transcript is copies, such as the bulky `toolUseResult`. Keys that no one reads are never built."""
+    """A JSON parser that builds only these keys. Most of a transcript is copies, such as the bulky `toolUseResult`."""
     shape = TypedDict("Known", dict.fromkeys(keys.split(), Any), total=False) if keys else dict  # type: ignore[operator]
     return msgspec.json.Decoder(shape).decode
 
@@ -45,10 +49,10 @@ class Lines:
         self._skipped = skipped
         file.seek(0)
         head = file.read(32).removeprefix(BOM_UTF8)
-        self._packed = head.startswith(ZSTD_MAGIC)
+        self._packed = head.startswith(_ZSTD_MAGIC)
         self._plain = suffix == ".txt" and not head.lstrip(b"\xff\xfe\0").startswith(b"{")
         self._document = suffix == ".json" or bool(re.match(_INDENTED, head))
-        self.resumable = not (self._packed or self._document or self._plain) and json_encoding(head) == "utf-8"
+        self.resumable = not (self._packed or self._document or self._plain) and _json_encoding(head) == "utf-8"
         self.offset = offset if self.resumable else 0
 
     def __iter__(self) -> Iterator[list[Record]]:
@@ -103,7 +107,7 @@ class Lines:
         return []
 
     def _skip(self, reason: str, final: bool) -> None:
-        """A line that may still be being written is read again later, so it does not count yet."""
+        """Count a skipped line, unless it may still be being written: then it is read again later."""
         if final:
             self._skipped[reason] += 1
 
@@ -125,7 +129,8 @@ class Lines:
 def _salvage(text: str) -> list[Record]:
     """The whole records in a torn line: an interrupted write leaves the next record glued to the stump."""
     decoder = json.JSONDecoder(strict=False)
-    records, at = [], 0
+    records = []
+    at = 0
     for _ in range(min(_SALVAGE_ATTEMPTS, 4 + MAX_LINE_BYTES // len(text))):
         if not (start := _RECORD_START.search(text, at)):
             break
@@ -138,3 +143,57 @@ def _salvage(text: str) -> list[Record]:
         if stands_alone and "type" in value and value.keys() & _RECORD_KEYS:
             records.append(mended(value))
     return records
+
+
+def _json_encoding(head: bytes) -> str:
+    return json.detect_encoding(head if any(head[:4]) else b"")  # a crash can leave a file's start all zeros
+
+
+def as_utf8(file: IO[bytes], skipped: Counter[str]) -> IO[bytes]:
+    """A whole file as a stream of UTF-8, though it is packed with zstd or saved as UTF-16 or UTF-32."""
+    file.seek(0)
+    head = file.read(4)
+    file.seek(0)
+    blocks = _unpacked(file, skipped) if head == _ZSTD_MAGIC else iter(lambda: file.read(1 << 16), b"")
+    return io.BufferedReader(_Stream(_recoded(filter(None, blocks))), 1 << 16)
+
+
+def _unpacked(file: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
+    """A zstd file's content. It is read frame by frame, as the library's own stream ignores a cut-off end."""
+    import zstandard
+
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    try:
+        while block := file.read(_PACKED_BLOCK):
+            while block:
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                yield frame.decompress(block)
+                block = frame.unused_data if frame.eof else b""
+        whole = frame.eof
+    except zstandard.ZstdError:
+        whole = False
+    if not whole:
+        skipped["damaged zstd data"] += 1
+
+
+def _recoded(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(blocks, b"")
+    return map(str.encode, codecs.iterdecode(chain([first], blocks), _json_encoding(first), AS_WINDOWS_1252))
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = filter(None, blocks)
+        self._pending = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._pending = self._pending or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(self._pending))
+        buffer[:size] = self._pending[:size]
+        self._pending = self._pending[size:]
+        return size

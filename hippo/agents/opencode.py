@@ -6,12 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hippo.agents.agent import Agent
-from hippo.agents.conversation import Conversation, Keys
+from hippo.agents.agent import Agent, ToolKind
 from hippo.agents.fields import Record, as_record, blocks, digest, flag, label, mapping, read_json, string, text_of
-from hippo.agents.own_calls import Use
-from hippo.agents.reader import GENERATED, Changed, Item
-from hippo.agents.tools import Kind
+from hippo.agents.own_calls import HippoUse
+from hippo.agents.reader import GENERATED, ChangedSession, Item, Keys, SessionReader
 from hippo.agents.turn import Turn
 from hippo.times import parse_time
 
@@ -27,7 +25,7 @@ _SILENT_MESSAGES = ("synthetic", "system", "skill", "compaction", "idle")
 _UNNAMED = r"(?:New|Child) session - \d"
 
 
-class Sessions(Conversation):
+class OpenCodeReader(SessionReader):
     tables = tuple(table for layout in _LAYOUTS for table in layout[:3])
 
     @staticmethod
@@ -36,7 +34,8 @@ class Sessions(Conversation):
 
     def read(self, record: Record) -> Iterator[Item]:
         """A session's file from before the database. Its messages and their parts lie in folders near it."""
-        storage, messages = Path(self.path).parent.parent.parent, []
+        storage = Path(self.path).parent.parent.parent
+        messages = []
         for file in (storage / "message" / Path(self.path).stem).glob("*.json"):
             files = sorted((storage / "part" / file.stem).glob("*.json"))
             parts = [{"id": part.stem, **read_json(part)} for part in files]
@@ -44,7 +43,7 @@ class Sessions(Conversation):
         messages.sort(key=lambda message: (_created(message) or 0, label(message["id"])))
         yield from self._session({**record, "parent_id": record.get("parentID")}, messages)
 
-    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[Changed]:
+    def read_database(self, database: "Database", marks: Mapping[str, object]) -> Iterator[ChangedSession]:
         for sessions, messages, parts, message_order, part_order in _LAYOUTS:
             if not {sessions, messages} <= database.tables:
                 continue
@@ -65,7 +64,7 @@ class Sessions(Conversation):
                 sql = f"SELECT * FROM {messages} WHERE session_id = ? ORDER BY {message_order}"
                 found = [_message(dict(row), content[row["id"]]) for row in database.rows(sql, session["id"])]
                 items = list(self._session(session, found, _forked_in(database, sessions, messages, session, found)))
-                yield Changed(name, None if self.state["unfinished"] else mark, items)
+                yield ChangedSession(name, None if self.state["unfinished"] else mark, items)
 
     def _session(self, session: Record, messages: list[Record], forked_in: Sequence[str] = ()) -> Iterator[Item]:
         parent = label(session.get("parent_id"))
@@ -87,7 +86,8 @@ class Sessions(Conversation):
         self.time(_created(message))
         name = label(message.get("id"))
         if role == "shell":
-            command, output = string(message.get("command")), message.get("output")
+            command = string(message.get("command"))
+            output = message.get("output")
             key = self._keys(name, [(moment, command) for moment in self._moments()])
             yield from self.ran("shell", command, text_of(mapping(output).get("output", output)), key)
         elif role == "user" or (role == "assistant" and message.get("summary") is not True):
@@ -111,18 +111,19 @@ class Sessions(Conversation):
         return [(self.time(None), place, subagent) for place in (self.session, *self.state["folders"])]
 
     def _keys(self, row: object, copies: Sequence[object]) -> Keys:
-        """A turn's row outlasts an edit and a move. A fork or an upgrade copies it to another, with its old time."""
+        """A turn's keys. Its row outlasts an edit or a move; a fork or an upgrade copies it, with its old time."""
         return Keys([(self.session, row), *copies])
 
-    def use_of(self, tool: str, given: object) -> Use:
-        """In 2.x, MCP tools are called from scripts."""
+    def use_of(self, tool: str, given: object) -> HippoUse:
+        """How a call uses hippo. In 2.x, MCP tools are called from scripts."""
         if tool != "execute":
             return super().use_of(tool, given)
         servers = set(re.findall(r"\btools(?:\.|\[.)(\w+)", string(mapping(given).get("code"))))
-        return Use("hippo" in servers, servers == {"hippo"})
+        return HippoUse("hippo" in servers, servers == {"hippo"})
 
     def _tool(self, part: Record, message_id: str) -> Iterator[Turn]:
-        state, call_id = mapping(part.get("state")), part.get("callID") or part.get("id")
+        state = mapping(part.get("state"))
+        call_id = part.get("callID") or part.get("id")
         key = self._keys((message_id, call_id), [(moment, call_id) for moment in self._moments()])
         ended = state.get("status") in ("completed", "error")
         if ended or state.get("status") == "running":  # before that, its input is still arriving
@@ -137,7 +138,7 @@ class Sessions(Conversation):
 
 
 def _message(row: Record, parts: list[Record]) -> Record:
-    """One shape for both layouts: 1.x has the role in `data`, and 2.x may have the parts there."""
+    """A message, in one shape for both layouts: 1.x has the role in `data`, and 2.x may have the parts there."""
     message = {"id": row["id"], "role": row.get("type"), "created": row.get("time_created")}
     message |= as_record(row.get("data"))
     return {**message, "content": parts} if parts else message
@@ -158,20 +159,28 @@ def _created(message: Record) -> int | None:
 
 
 class OpenCode(Agent):
-    name, title = "opencode", "OpenCode"
-    reader = Sessions
+    title = "OpenCode"
+    reader = OpenCodeReader
     resume = "opencode --session {}"
-    tools = {"bash": Kind.RUN, "shell": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
-    tools |= {"multiedit": Kind.EDIT, "patch": Kind.PATCH, "apply_patch": Kind.PATCH}
+    tools = {
+        "bash": ToolKind.RUN,
+        "shell": ToolKind.RUN,
+        "read": ToolKind.READ,
+        "edit": ToolKind.EDIT,
+        "write": ToolKind.EDIT,
+    }
+    tools |= {"multiedit": ToolKind.EDIT, "patch": ToolKind.PATCH, "apply_patch": ToolKind.PATCH}
     injected = ("file name",)
     refusal = (
         r"(?P<refusal>(?:Error: )?The user rejected permission .{0,100}?) with the following feedback:(?P<words>.*)"
     )
     no_outcome = r"(?:Error: )?The user rejected permission|Tool execution (?:aborted|interrupted)"
     plugin = "opencode.js"
-    hooks_file, servers_file = "plugins/hippo.js", "opencode.json"
+    hooks_file = "plugins/hippo.js"
+    servers_file = "opencode.json"
     other_servers_file = "opencode.jsonc"
-    servers_key, variables_key = "mcp", "environment"
+    servers_key = "mcp"
+    variables_key = "environment"
     allows_comments = True
     server_defaults = {"type": "local"}
 
@@ -184,9 +193,9 @@ class OpenCode(Agent):
         return {"command": argv}
 
     def servers_table(self, settings: Record) -> tuple[str, ...]:
-        """2.x reads both forms, and writes the deeper one."""
+        """The keys that lead to its MCP servers. 2.x reads both forms, and writes the deeper one."""
         deeper = mapping(settings.get("mcp")).get("servers")
         return ("mcp", "servers") if isinstance(deeper, dict) and "type" not in deeper else ("mcp",)
 
 
-AGENT = OpenCode()
+AGENT = OpenCode

@@ -1,4 +1,4 @@
-"""Knowing an agent's calls to hippo itself. Their output only repeats notes and turns, so it is never a hit."""
+"""Recognising an agent's calls to hippo itself. Their output only repeats notes and turns, so it is never a hit."""
 
 import re
 import shlex
@@ -23,7 +23,7 @@ _OWN_TOOL = (
 _QUIET = "cd pushd popd export set source . echo printf true : sleep for done fi } which".split()
 
 
-class Use(NamedTuple):
+class HippoUse(NamedTuple):
     """How a call uses hippo."""
 
     call: bool = False  # the call itself is no hit
@@ -32,17 +32,20 @@ class Use(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def use_by_tool(tool: str) -> Use:
-    return Use(True, True) if re.search(_OWN_TOOL, tool) else Use()
+def use_by_tool(tool: str) -> HippoUse:
+    """How a call uses hippo, going by its tool's name: it may be one of hippo's MCP tools."""
+    return HippoUse(call=True, output=True) if re.search(_OWN_TOOL, tool) else HippoUse()
 
 
-def use_by_script(script: str) -> Use:
+def use_by_script(script: str) -> HippoUse:
+    """How a shell script uses hippo."""
     verbs = set(re.findall(_RUNS_HIPPO, script[:20_000])) if "hippo" in script else set()
     if not verbs:
-        return Use()
+        return HippoUse()
     alone = all(map(_prints_only_hippo, _pipelines(script)))
     # Among other commands it stays a hit, unless it holds a query: it would be that query's best match.
-    return Use(alone or bool(verbs & {"recall", "fix", "search", "forget"}), alone, "forget" in verbs)
+    has_query = bool(verbs & {"recall", "fix", "search", "forget"})
+    return HippoUse(call=alone or has_query, output=alone, forgets="forget" in verbs)
 
 
 def _pipelines(script: str) -> list[list[list[str]]]:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from hippo.agents.agent import Agent
-from hippo.agents.conversation import Conversation
+from hippo.agents.agent import Agent, ToolKind
 from hippo.agents.fields import Record, blocks, digest, flag, label, mapping, string, text_of
-from hippo.agents.reader import CHOSEN, Item
-from hippo.agents.tools import Kind
+from hippo.agents.reader import CHOSEN, Item, SessionReader
 from hippo.agents.turn import Turn
 
 _SILENT_ROLES = ("custom", "hookMessage", "system", "branchSummary", "compactionSummary")
 
 
-class Sessions(Conversation):
+class PiReader(SessionReader):
     @staticmethod
     def recognises(record: Record) -> bool:
         if record.get("type") == "session":
@@ -39,7 +37,7 @@ class Sessions(Conversation):
                 yield turn
 
     def _name(self, turn: Turn, entry: str, number: int) -> None:
-        """A fork keeps an entry's short id and its time. An old file has no ids, and gains some when it is opened."""
+        """Set a turn's identities. A fork keeps an entry's id and time; an old file gains ids once it is opened."""
         content = self.nth(turn.role, turn.text)
         # Each old file gains ids of its own, so a fork's turn also goes by the name that it would have in the parent.
         names = [
@@ -51,7 +49,8 @@ class Sessions(Conversation):
         turn.aliases = tuple(names[1:])
 
     def _turns(self, message: Record) -> Iterator[Turn]:
-        role, content = message.get("role"), message.get("content") or []
+        role = message.get("role")
+        content = message.get("content") or []
         if role == "user":
             yield from self.said(role, text_of(content), "")
         elif role == "assistant":
@@ -64,22 +63,24 @@ class Sessions(Conversation):
             failed = flag(message.get("isError"))
             yield from self.returned(message.get("toolCallId"), text_of(content), "", failed=failed)
         elif role == "bashExecution":
-            command, output = string(message.get("command")), text_of(message.get("output"))
+            command = string(message.get("command"))
+            output = text_of(message.get("output"))
             yield from self.ran("bash", command, output, "", failed=bool(message.get("exitCode")))
         elif role not in _SILENT_ROLES:
             self.unknown("message", role)
 
 
 class Pi(Agent):
-    name = title = "pi"
-    reader = Sessions
+    title = "pi"
+    reader = PiReader
     resume = "pi --session {}"
-    tools = {"bash": Kind.RUN, "read": Kind.READ, "edit": Kind.EDIT, "write": Kind.EDIT}
+    tools = {"bash": ToolKind.RUN, "read": ToolKind.READ, "edit": ToolKind.EDIT, "write": ToolKind.EDIT}
     injected = ("skill name", "file name")
     no_outcome = r"(?:Command|Operation) aborted"
     plugin = "pi.ts"
-    hooks_file, servers_file = "extensions/hippo.ts", "mcp.json"
+    hooks_file = "extensions/hippo.ts"
+    servers_file = "mcp.json"
     server_defaults = {"exposure": "direct"}  # or the tools could be reached only from scripts
 
 
-AGENT = Pi()
+AGENT = Pi

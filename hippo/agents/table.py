@@ -1,14 +1,23 @@
-"""The table of agents. A row holds what every command needs; the agent's module is imported only when it is used."""
+"""The table of agents, and where each keeps its files on this machine.
 
+A row holds what every command needs. An agent's own module is imported only when it is used, and never imports this.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
+
+from hippo.files import fingerprint
 
 if TYPE_CHECKING:
     from hippo.agents.agent import Agent
 
 
-class Row(NamedTuple):
+class _Row(NamedTuple):
     folder: str  # the agent's own, written as in a shell: `${VARIABLE:-default}`
     history: tuple[str, ...]  # globs of where its transcripts lie: in that folder, or written in the same way
     prefix: str = ""  # hippo puts this before the agent's own id of a session
@@ -19,27 +28,27 @@ class Row(NamedTuple):
 _OPENCODE_DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
 # Cursor and Copilot have no prefix: they run Claude Code's hooks too, which must name a session as their own do.
 TABLE = {
-    "claude-code": Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
-    "codex": Row(
+    "claude-code": _Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
+    "codex": _Row(
         "${CODEX_HOME:-~/.codex}",
         ("sessions", "archived_sessions", "session_index.jsonl"),
         prefix="codex-",
         files=r"/rollout-[^/]*\.json",
     ),
-    "gemini-cli": Row(
+    "gemini-cli": _Row(
         "${GEMINI_CLI_HOME:-~}/.gemini",
         ("tmp/*/chats", "${GEMINI_CLI_HOME:-~}/.cache/.gemini/tmp/*/chats"),
         prefix="gemini-",
         files=r"/(?:session-[^/]*|chats/[^/]+/[^/]+)\.json",
     ),
-    "opencode": Row(
+    "opencode": _Row(
         "${XDG_CONFIG_HOME:-~/.config}/opencode",
         (f"{_OPENCODE_DATA}/opencode*.db", f"{_OPENCODE_DATA}/storage/session", "${OPENCODE_DB}"),
         prefix="opencode-",
         files=r"/opencode[^/]*\.db|/session/[^/]+/ses[^/]*\.json",
         companion=(r"/session/[^/]+/([^/]+)\.json$", r"/message/\1"),
     ),
-    "cursor": Row(
+    "cursor": _Row(
         "~/.cursor",
         (
             "projects/*/agent-transcripts",
@@ -49,23 +58,28 @@ TABLE = {
         ),
         files=r"/state\.vscdb|/agent-transcripts/.*\.txt",
     ),
-    "copilot": Row(
+    "copilot": _Row(
         "${COPILOT_HOME:-~/.copilot}",
         ("session-state/*/events.jsonl", "session-state/*.jsonl", "history-session-state"),
         files=r"/history-session-state/[^/]*\.json",
         companion=(r"/events\.jsonl$", "/workspace.yaml"),
     ),
-    "pi": Row("${PI_CODING_AGENT_DIR:-~/.pi/agent}", ("sessions", "${PI_CODING_AGENT_SESSION_DIR}"), prefix="pi-"),
+    "pi": _Row("${PI_CODING_AGENT_DIR:-~/.pi/agent}", ("sessions", "${PI_CODING_AGENT_SESSION_DIR}"), prefix="pi-"),
 }
 AGENTS = tuple(TABLE)
 READERS_VERSION = 2  # raise it when a reader makes more or better turns of the same bytes: all is then read again
 _PREFIXES = tuple(row.prefix for row in TABLE.values() if row.prefix)
+_DATABASES = (".db", ".vscdb", ".sqlite", ".sqlite3")
+_NAMED_DEFAULTS = 3  # how many of the default roots a message spells out
+_COMPANIONS = [row.companion for row in TABLE.values() if row.companion]
+_OTHER_FILES = "|".join(f"(?:{row.files})$" for row in TABLE.values() if row.files)
 
 
 @cache
 def agent_named(name: str) -> "Agent":
-    agent: Agent = import_module(f"hippo.agents.{name.replace('-', '_')}").AGENT
-    return agent
+    """The agent of a row. Its class is the `AGENT` of the module that has its name."""
+    kind: type[Agent] = import_module(f"hippo.agents.{name.replace('-', '_')}").AGENT
+    return kind(name, TABLE[name].prefix)
 
 
 def spellings(session: str) -> tuple[str, ...]:
@@ -76,3 +90,65 @@ def spellings(session: str) -> tuple[str, ...]:
 def bare_id(session: str) -> str:
     """A session's id as its agent knows it."""
     return next((session.removeprefix(prefix) for prefix in _PREFIXES if session.startswith(prefix)), session)
+
+
+def locate(name: str, place: str, variables: Mapping[str, str]) -> str:
+    """The absolute path of a place in an agent's folder, or written like one. Empty if its variable is not set."""
+    if not place.startswith(("$", "~")):
+        place = f"{TABLE[name].folder}/{place}"
+    start, _, rest = place.partition("}" if place.startswith("$") else "/")
+    if start.startswith("$"):
+        variable, _, default = start.removeprefix("${").partition(":-")
+        start = variables.get(variable) or default
+    if not start:
+        return ""
+    start = os.path.abspath(os.path.expanduser(start))
+    return os.path.normpath(f"{glob.escape(start) if '*' in rest else start}/{rest}")
+
+
+def folder_variables() -> list[str]:
+    """The variables that move some agent's folder or history."""
+    places = " ".join(place for row in TABLE.values() for place in (row.folder, *row.history))
+    return list(dict.fromkeys(re.findall(r"\$\{(\w+)", places)))
+
+
+def history_of(name: str, variables: Mapping[str, str]) -> list[str]:
+    """Where an agent's transcripts lie on this machine, as globs."""
+    return [root for place in TABLE[name].history if (root := locate(name, place, variables))]
+
+
+def default_roots(variables: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(root for name in AGENTS for root in history_of(name, variables)))
+
+
+def listed(roots: tuple[str, ...], defaults: tuple[str, ...]) -> str:
+    """The roots in a few words for a message, as all the default ones would fill the screen."""
+    if not {*defaults} <= {*roots}:
+        return ", ".join(roots)
+    named = [root for root in roots if root not in defaults[_NAMED_DEFAULTS:]]
+    return f"{', '.join(named)} or the other agents' folders"
+
+
+def is_transcript(path: str) -> bool:
+    """Whether a file that is found in a folder is worth opening. Its content then tells its format."""
+    path = path.lower()
+    if path.endswith((".jsonl", ".jsonl.zst", ".ndjson")):
+        return not path.endswith("/history.jsonl")  # the prompts that the input box recalls
+    return ".jsonl.superseded-" in os.path.basename(path) or bool(re.search(_OTHER_FILES, path))
+
+
+def is_database(path: str) -> bool:
+    return path.endswith(_DATABASES)
+
+
+def last_changed(path: str, status: os.stat_result) -> int:
+    """When a transcript, or any file that is read with it, last changed, in nanoseconds."""
+    companions = [re.sub(pattern, other, path) for pattern, other in _COMPANIONS]
+    if is_database(path):
+        companions.append(f"{path}-wal")
+    times = [status.st_mtime_ns]
+    for companion in companions:
+        # Merely reading a database can leave an empty log beside it.
+        if companion != path and (found := fingerprint(companion)) and found[0]:
+            times.append(found[1])
+    return max(times)

@@ -2,24 +2,16 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable
-from enum import Enum
 from itertools import chain
 from typing import NamedTuple
 
+from hippo.agents.agent import ToolKind, subject_of
 from hippo.agents.fields import string
 from hippo.agents.shell import named_files
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.turn import Turn
 
-Kind = Enum("Kind", "RUN POLL READ EDIT PATCH")  # a poll fetches more output of a command that is still running
-
-_COMMAND_KEYS = ("command", "cmd", "input", "patch", "patchText")
-_PATH_KEYS = (
-    *("file_path", "notebook_path", "path", "filePath"),
-    *("absolute_path", "target_file", "targetFile", "relativeWorkspacePath"),
-)
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 # What stands beside a command in a call's input: a description, a time limit, a flag.
 _BESIDE_COMMAND = r"[A-Z][a-z-]+ .*|\d+|true|false"
@@ -36,49 +28,42 @@ class Action(NamedTuple):
         return list(dict.fromkeys(self.read + self.edited))
 
 
-def tool_names(*kinds: Kind) -> list[str]:
-    """In any agent."""
+def tool_names(*kinds: ToolKind) -> list[str]:
+    """The names that any agent gives to tools of these kinds."""
     return sorted({tool for name in AGENTS for tool, kind in agent_named(name).tools.items() if kind in kinds})
 
 
-def subject_of(kind: Kind | None, given: object) -> str:
-    """The command, path or patch in a call's input."""
-    fields = given if isinstance(given, dict) else {"command": given}
-    if isinstance(argv := fields.get("command"), list):
-        return shlex.join(map(str, argv))
-    keys = _PATH_KEYS if kind in (Kind.READ, Kind.EDIT) else _COMMAND_KEYS
-    return next(filter(None, (string(fields.get(key)) for key in keys)), "")
-
-
-def action_of_call(kind: Kind | None, given: object, folder: str) -> Action:
-    """Of a call that a hook is told of. A shell command names a file only if that file exists."""
+def action_of_call(kind: ToolKind | None, given: object, folder: str) -> Action:
+    """What a call that a hook is told of does. A shell command names a file only if that file exists."""
     if isinstance(given, dict):
         folder = os.path.join(folder, string(given.get("workdir")))
     return _action(kind, subject_of(kind, given).replace("\0", ""), folder, os.path.isfile)
 
 
 def action_of(turn: Turn) -> Action:
-    """Of an archived call, whose text is its input's values, one a line, without their keys."""
+    """What an archived call did. Its text is its input's values, one a line, without their keys."""
     kind = agent_named(turn.agent).tools.get(turn.tool or "") if turn.role == "tool_call" else None
-    subject, folder = turn.text, turn.cwd
-    if kind in (Kind.READ, Kind.EDIT):
+    subject = turn.text
+    folder = turn.cwd
+    if kind in (ToolKind.READ, ToolKind.EDIT):
         lines = subject.split("\n")
         absolute = (line for line in lines if re.match(r"/[\w.][^/]*/", line))
         subject = next(chain(absolute, filter(_looks_like_path, lines), lines))
-    elif kind is Kind.RUN:
+    elif kind is ToolKind.RUN:
         subject, workdir = _command_in(subject)
         folder = workdir or folder
     return _action(kind, subject, folder, _looks_like_path)
 
 
 def has_outcome(result: Turn) -> bool:
-    """False where a call did not run to its end: it was refused or interrupted, or is still running."""
+    """Whether a call ran to its end, and was not refused, interrupted or left running."""
     return not re.match(agent_named(result.agent).no_outcome, result.text)
 
 
 def _command_in(text: str) -> tuple[str, str]:
     """The command, and the folder to run it in where the call names one."""
-    lines, folder = text.partition("\nrequire_escalated")[0].split("\n"), ""
+    lines = text.partition("\nrequire_escalated")[0].split("\n")
+    folder = ""
     while len(lines) > 1 and re.fullmatch(rf"{_BESIDE_COMMAND}|/\S*", lines[-1]):
         if (line := lines.pop()).startswith("/"):
             folder = line
@@ -91,19 +76,19 @@ def _looks_like_path(word: str) -> bool:
     return bool(re.fullmatch(r"[^\s*?$|\\,]*(?:\.[A-Za-z]\w*|[A-Z]\w*file)", os.path.basename(word)[:300]))
 
 
-def _action(kind: Kind | None, subject: str, folder: str, is_file: Callable[[str], bool]) -> Action:
+def _action(kind: ToolKind | None, subject: str, folder: str, is_file: Callable[[str], bool]) -> Action:
     def paths(*names: str) -> tuple[str, ...]:
         return tuple(os.path.normpath(os.path.join(folder, name)) for name in names if name)
 
-    command = subject if kind is Kind.RUN else ""
-    if kind is Kind.READ:
+    command = subject if kind is ToolKind.RUN else ""
+    if kind is ToolKind.READ:
         return Action(read=paths(subject))
-    if kind is Kind.EDIT:
+    if kind is ToolKind.EDIT:
         return Action(edited=paths(subject))
-    if kind is Kind.PATCH or "*** Begin Patch" in command:
+    if kind is ToolKind.PATCH or "*** Begin Patch" in command:
         return Action(command, edited=paths(*map(str.strip, re.findall(_PATCHED, subject))))
-    if kind is not Kind.RUN:
-        return Action(polls=kind is Kind.POLL)
+    if kind is not ToolKind.RUN:
+        return Action(polls=kind is ToolKind.POLL)
     named = [(path, writes) for path, writes in named_files(command, folder) if is_file(path)]
     read = tuple(path for path, writes in named if not writes)
     return Action(command, read, tuple(path for path, writes in named if writes))

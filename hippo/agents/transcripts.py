@@ -35,26 +35,33 @@ class Bookmark(NamedTuple):
 
 @contextmanager
 def open_transcript(path: str, bookmark: Bookmark | None = None, folders: Folders = tuple) -> Iterator["Transcript"]:
-    """`folders` gives those that hippo knows of, for agents that keep only a hash or a slug of a session's own."""
+    """Open a file of history, to read on from a bookmark.
+
+    `folders` gives the folders that hippo knows of, for agents that keep only a hash or a slug of a session's own.
+    """
     start = Bookmark(0, 0, {}, Counter())
     with open(path, "rb", buffering=1 << 20) as file:
         if os.pread(file.fileno(), len(_SQLITE), 0) == _SQLITE:
-            yield _Rows(path, file, bookmark or start, folders)
+            yield _DatabaseTranscript(path, file, bookmark or start, folders)
         # A file that was rewritten is read again, and the turns that were read before are known as copies.
         elif bookmark and bookmark.offset and _digest(file, bookmark.offset) == bookmark.digest:
-            yield _Records(path, file, bookmark, folders)
+            yield _JsonTranscript(path, file, bookmark, folders)
         else:
-            yield _Records(path, file, start, folders)
+            yield _JsonTranscript(path, file, start, folders)
 
 
 class Transcript:
-    """Yields items, a few at a time. A bookmark can be taken between any two lots."""
+    """Yields items, a few at a time. A bookmark can be taken between any two batches."""
 
     def __init__(self, path: str, file: IO[bytes], start: Bookmark, folders: Folders) -> None:
-        self.state, self.skipped = start.state, start.skipped.copy()
+        self.state = start.state
+        self.skipped = start.skipped.copy()
         self.done = 0  # about how many bytes have been read since the start
         self.can_pause = False  # whether a later reading would go on from a bookmark taken now
-        self._path, self._file, self._start, self._folders = path, file, start, folders
+        self._path = path
+        self._file = file
+        self._start = start
+        self._folders = folders
 
     @property
     def newly_skipped(self) -> Counter[str]:
@@ -73,7 +80,7 @@ class Transcript:
         return reader
 
 
-class _Records(Transcript):
+class _JsonTranscript(Transcript):
     """A file of JSON. Its bookmark is a byte offset, with a checksum of what came before."""
 
     _offset = 0
@@ -85,15 +92,18 @@ class _Records(Transcript):
 
     def __iter__(self) -> Iterator[list[Item]]:
         lines = Lines(self._file, self._start.offset, self.skipped, os.path.splitext(self._path)[1].lower())
-        reader, unclaimed = self._reader(lines), list[object]()
-        self._offset, self.can_pause = self._start.offset, bool(self._start.offset)
+        reader = self._reader(lines)
+        unclaimed = list[object]()
+        self._offset = self._start.offset
+        self.can_pause = bool(self._start.offset)
         for records in lines:
             items: list[Item] = []
             while records:  # emptied on the way, so that a huge record is let go before the next is read
                 if reader := reader or self._recognise(records[0], lines, unclaimed):
                     items += reader.read(records[0])
                 del records[0]
-            self._offset, self.done = lines.offset, lines.offset - self._start.offset
+            self._offset = lines.offset
+            self.done = lines.offset - self._start.offset
             # Titles can come before their session exists, so a file is read from its start until it has a turn.
             if not self.can_pause and reader and reader.appends and lines.resumable:
                 self.can_pause = any(isinstance(item, Turn) for item in items)
@@ -104,7 +114,7 @@ class _Records(Transcript):
             self.skipped[_UNKNOWN] = 1
 
     def _recognise(self, record: Record, lines: Lines, unclaimed: list[object]) -> Reader | None:
-        """Files open with bookkeeping, some of it unknown, so the first record that is known decides."""
+        """The reader that knows this record, if any. Files can open with unknown ones, which go into `unclaimed`."""
         agents = chain([EXPORT], map(agent_named, AGENTS))
         self.state["format"] = next((agent.name for agent in agents if agent.reader.recognises(record)), None)
         if reader := self._reader(lines):
@@ -122,7 +132,7 @@ class _Records(Transcript):
         return self._reader_for(agent, self.state)
 
 
-class _Rows(Transcript):
+class _DatabaseTranscript(Transcript):
     """An agent's database. Its bookmark has a mark for each session, which changes when the session does."""
 
     def bookmark(self) -> Bookmark:

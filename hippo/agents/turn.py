@@ -41,12 +41,26 @@ class Turn:
         aliases: tuple[bytes, ...] = (),  # other identities that copies may carry
         maybe_from: str = "",  # a session that this may be an unmarked copy from
     ) -> None:
-        self.session, self.agent, self.role, self.text, self.time = session, agent, role, text, time
-        self.identity, self.aliases, self.maybe_from = identity, aliases, maybe_from
-        self.cwd, self.branch, self.project = cwd, branch, project
-        self.tool, self.call_id, self.is_error, self.own = tool, call_id, is_error, own
-        self.ordinal, self.id, self.position = ordinal, id, position
-        self.parent, self.repository = parent, repository
+        self.session = session
+        self.agent = agent
+        self.role = role
+        self.text = text
+        self.time = time
+        self.identity = identity
+        self.aliases = aliases
+        self.maybe_from = maybe_from
+        self.cwd = cwd
+        self.branch = branch
+        self.project = project
+        self.tool = tool
+        self.call_id = call_id
+        self.is_error = is_error
+        self.own = own
+        self.ordinal = ordinal
+        self.id = id
+        self.position = position
+        self.parent = parent
+        self.repository = repository
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Turn) and vars(self) == vars(other)

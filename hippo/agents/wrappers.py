@@ -1,8 +1,19 @@
-"""Cutting injected text out of a message. Only known tags go: people do start prompts with `<div>`."""
+"""The tags around injected text: putting hippo's own on, and cutting such text out of a message.
+
+Only known tags are cut, as people do start prompts with `<div>`.
+"""
 
 import re
 
+from hippo.text.words import printable
+
 HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so that it is never found again
+_LOOKALIKE = rf"(?i)<(?=\s*+/?\s*+{HIPPO_TAG})"
+
+
+def wrap(text: str) -> str:
+    """A text inside hippo's tag, ready to hand to an agent. Nothing in it can close the tag, or open another."""
+    return f"<{HIPPO_TAG}>\n{re.sub(_LOOKALIKE, '&lt;', printable(text))}\n</{HIPPO_TAG}>"
 
 
 def cut(text: str, *tags: str, unclosed: bool = False) -> str:
@@ -14,8 +25,11 @@ def cut(text: str, *tags: str, unclosed: bool = False) -> str:
     for tag in tags:
         if f"<{tag}" not in text:
             continue
-        kept, at, closing = [], 0, f"</{tag.partition(' ')[0]}>"
-        last_close, close = text.rfind(closing), -1
+        kept = []
+        at = 0
+        closing = f"</{tag.partition(' ')[0]}>"
+        last_close = text.rfind(closing)
+        close = -1
         paste_end = max(text.rfind("</pasted_content"), text.rfind("\n```"))
         for opening in re.finditer(rf"<{tag}(?:[ =][^<>]{{0,1000}})?>", text):
             start, end = opening.span()
@@ -36,7 +50,8 @@ def cut(text: str, *tags: str, unclosed: bool = False) -> str:
 
 def cut_closed(text: str, tag: str) -> str:
     """Remove only whole spans, each from the last opening before its end. A tool may print anything, tags included."""
-    opening, closing = f"<{tag}>", f"</{tag}>"
+    opening = f"<{tag}>"
+    closing = f"</{tag}>"
     if closing not in text:
         return text
     *parts, last = text.split(closing)

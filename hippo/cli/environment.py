@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hippo.agents import locations
+from hippo.agents import table
 from hippo.errors import HippoError
 from hippo.files import write_atomic
 from hippo.home import Home
@@ -28,7 +28,7 @@ def home_path() -> Path:
 
 
 def default_roots() -> tuple[str, ...]:
-    return locations.default_roots(os.environ)
+    return table.default_roots(os.environ)
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:

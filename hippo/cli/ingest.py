@@ -3,7 +3,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from hippo.agents.locations import listed
+from hippo.agents.table import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import progress_line, say, say_json, tell, warn

@@ -14,8 +14,7 @@ def command() -> None:
     Example, in a client's settings:
       {"command": "hippo", "args": ["mcp"]}
     """
-    from hippo.mcp.server import build_server
-    from hippo.mcp.tools import Tools
+    from hippo.mcp.server import Tools, build_server
 
     # Claude Code and Cursor name the project, which need not be the folder that they start a server in.
     named = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0]

@@ -3,8 +3,7 @@
 import os
 from contextlib import suppress
 
-from hippo.agents.locations import listed
-from hippo.agents.table import AGENTS
+from hippo.agents.table import AGENTS, listed
 from hippo.cli import environment
 from hippo.cli.terminal import say, styled, warn
 from hippo.errors import HippoError

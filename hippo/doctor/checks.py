@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from hippo.agents.locations import listed
+from hippo.agents.table import listed
 from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
 from hippo.history.status import Backlog
@@ -28,7 +28,9 @@ from hippo.stale.survey import survey
 from hippo.text.words import counted
 from hippo.times import DAY
 
-OK, ADVICE, FAULT = "ok", "advice", "fault"
+OK = "ok"
+ADVICE = "advice"
+FAULT = "fault"
 ERROR_DAYS = 7
 _START_SECONDS = 30
 _INGEST = "run `hippo ingest`"
@@ -43,7 +45,7 @@ class Finding:
 
 
 def from_error(check: str, level: str, error: object, fix: str) -> Finding:
-    """hippo's errors end with their next step, after a semicolon. `fix` is for those that do not."""
+    """An error as a finding. Its fix is what follows the error's semicolon, or else `fix`."""
     message, _, step = str(error).rpartition("; ")
     return Finding(check, level, message, step) if message else Finding(check, level, step, fix)
 
@@ -146,7 +148,8 @@ def check_hooks(agents: list[AgentFiles]) -> Iterator[Finding]:
 
 
 def _check_agent(files: AgentFiles) -> Finding:
-    name, found = files.agent.name, installed(files)
+    name = files.agent.name
+    found = installed(files)
     fix = f"run `hippo hooks install --agent {name}`"
     missing = [event for event in files.agent.events if event not in found.events]
     if not found.server:

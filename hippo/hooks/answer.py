@@ -4,10 +4,13 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS, Agent
 from hippo.agents.tools import Action
+from hippo.agents.wrappers import wrap
 from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
@@ -20,18 +23,17 @@ from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.hooks.log import log_error
 from hippo.hooks.payload import MAX_PATHS, Payload
-from hippo.hooks.quoting import wrap
-from hippo.hooks.touched import changed_files
 from hippo.known_workspaces import register
-from hippo.notes.library import Hurry, Library, open_library
+from hippo.notes.library import Library, ParseLimit, open_library
 from hippo.notes.vectors import unencoded
-from hippo.review.records import failure_notice
+from hippo.projects import nearest
 from hippo.settings import Workspace
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 from hippo.times import iso
 
 _HEADING = "From this project's notes:"
 _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
+_GIT_SECONDS = 1.5
 _CHATTER = frozenset(
     """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
     look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
@@ -39,8 +41,7 @@ _CHATTER = frozenset(
 )
 
 
-@dataclass
-class Answer:
+class Answer(NamedTuple):
     text: str
     event: Event
     ranking: Sequence[Ranked] = ()  # what was weighed, with each one's fate
@@ -56,11 +57,11 @@ def serve(
     """
     if not (kind := _kind(payload)):
         return ""
-    notices = list(filter(None, [failure_notice(workspace)])) if payload.event == SESSION_START else []
+    notices = _notices(workspace) if payload.event == SESSION_START else []
     if kind == START:
-        payload = payload._replace(action=Action(read=tuple(changed_files(workspace.checkout))))
+        payload = payload._replace(action=Action(read=tuple(_changed_files(workspace.checkout))))
     until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
-    with open_library(home, workspace, hurry=Hurry(until, _terms(payload.prompt))) as library:
+    with open_library(home, workspace, limit=ParseLimit(until, _terms(payload.prompt))) as library:
         earlier = Record(payload.session)
         with suppress(HippoError, OSError):  # logged below, when writing fails too
             earlier = load_record(workspace, payload.session)
@@ -90,12 +91,13 @@ def choose(
     deadline: float | None = None,
     notices: Sequence[str] = (),
 ) -> Answer:
-    """The hook's whole choice, which eval replays. It changes nothing.
+    """What to serve for an event. It changes nothing, so eval can replay it.
 
     The conversation so far is known from `record` alone. Whatever is learned from the history in `home` must
     leave out `payload.session` and its subagents: in a replay, their later turns are archived already.
     """
-    workspace, agent = library.workspace, payload.agent
+    workspace = library.workspace
+    agent = payload.agent
     event = Event(kind=_kind(payload), time=iso(now), repo=workspace.repo, subagent=payload.subagent)
     event.paths = _inside(payload.files, workspace)
     if not event.kind or (event.kind == FILES and not event.paths):
@@ -119,7 +121,7 @@ def choose(
         deadline=deadline,
     )
     has = _in_context(record, payload).union(_notes_opened(payload, library))
-    return replace(_answer(library, request, event, has, agent), floor=floor)
+    return _answer(library, request, event, has, agent)._replace(floor=floor)
 
 
 def remember(record: Record, answer: Answer, payload: Payload, library: Library) -> None:
@@ -130,7 +132,9 @@ def remember(record: Record, answer: Answer, payload: Payload, library: Library)
     opened = _notes_opened(payload, library)
     record.in_context[payload.subagent] = sorted(_in_context(record, payload).union(opened))
     record.touch(opened)
-    record.tool, record.started, record.ended = payload.agent.name, record.started or event.time, event.time
+    record.tool = payload.agent.name
+    record.started = record.started or event.time
+    record.ended = event.time
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)
@@ -147,6 +151,13 @@ def _is_kept_out(home: Home, payload: Payload) -> bool:
     return keeps_out(home, str(payload.folder), *payload.roots)
 
 
+def _notices(workspace: Workspace) -> list[str]:
+    """What a new session is told besides notes: that the last dream failed."""
+    from hippo.review.records import failure_notice
+
+    return list(filter(None, [failure_notice(workspace)]))
+
+
 def _kind(payload: Payload) -> str:
     """The kind of event to record. Empty where there is nothing to answer."""
     if payload.event in (SESSION_START, SUBAGENT_START):
@@ -157,7 +168,7 @@ def _kind(payload: Payload) -> str:
 
 
 def _is_chatter(prompt: str) -> bool:
-    """Only a word of assent or thanks, which is not worth a line in the record."""
+    """Whether a prompt is only a word of assent or thanks, which is not worth a line in the record."""
     return len(prompt) < 1000 and _CHATTER.issuperset(keywords(prompt).values())
 
 
@@ -181,6 +192,7 @@ def _terms(prompt: str) -> list[str]:
 
 
 def _is_cold(home: Home, library: Library) -> bool:
+    """Whether the note cache lacks something that a background process could fill in."""
     from hippo.context.habits import has_learned
 
     notes = library.servable
@@ -189,12 +201,13 @@ def _is_cold(home: Home, library: Library) -> bool:
 
 
 def _inside(files: Sequence[str], workspace: Workspace) -> list[str]:
+    """The files that lie in the checkout, by their paths from its top."""
     paths = (relative_path(file, workspace, workspace.checkout) for file in files)
     return [path for path in paths if not os.path.isabs(path)]
 
 
 def _notes_opened(payload: Payload, library: Library) -> list[str]:
-    """Those that this event puts before the agent whole: by a tool call, or by `@path` in a prompt."""
+    """The notes that this event puts before the agent whole: by a tool call, or by `@path` in a prompt."""
     files = [file for file in payload.files if file not in payload.unseen] if payload.event in TOOL_EVENTS else []
     if payload.agent.imports:
         files = [*files, *imported_by(payload.prompt[-MAX_QUERY_CHARS:], str(payload.folder))[:MAX_PATHS]]
@@ -206,11 +219,13 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
 
 
 def _in_context(record: Record, payload: Payload) -> frozenset[str]:
+    """The notes and sections that the conversation has already."""
     emptied = payload.event == SESSION_START and payload.source in ("compact", "clear")
     return frozenset() if emptied else record.has(payload.subagent)
 
 
 def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: Agent) -> Answer:
+    """The block for a request, without what the conversation `has`, and small enough for the agent."""
     entry = library.entry
     opens = request.opening and entry and entry.opening and entry.path not in has and not request.audience.bar(entry)
     request = replace(request, skip=has, opening=bool(opens), max_characters=agent.max_size - len(wrap(_HEADING)) - 2)
@@ -231,3 +246,17 @@ def _answer(library: Library, request: Request, event: Event, has: frozenset[str
         omitted=[ranked.note.path for ranked in block.omitted],
     )
     return Answer(text if block.text and (served or request.notices) else "", event, block.ranking)
+
+
+def _changed_files(folder: Path) -> list[str]:
+    """The files that a new session is likely to work on: what `git status` lists under a folder, as absolute paths.
+
+    Nothing is returned if git is missing or slow.
+    """
+    from hippo.git import git_text
+
+    if not (top := nearest(str(folder), ".git")):
+        return []
+    status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "."]
+    names = [entry[3:] for entry in git_text(folder, *status, seconds=_GIT_SECONDS).split("\0") if entry]
+    return [os.path.join(top, name) for name in names if ".hippo" not in name.split("/")][:MAX_PATHS]

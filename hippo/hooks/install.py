@@ -1,27 +1,44 @@
 """hippo's hooks and MCP server in an agent's settings: putting them in, finding them, and taking them out."""
 
 import copy
+import json
 import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from hippo.agents.agent import Agent
-from hippo.agents.fields import mapping, string
-from hippo.agents.locations import folder_variables, history_of, locate
+from hippo.agents.fields import mapping, parse_json, string
 from hippo.agents.shell import ENVIRONMENT, without_launchers
-from hippo.agents.table import agent_named
-from hippo.hooks.guard import guarded, unguarded
-from hippo.hooks.plugin_files import plugin_change, plugin_text, read_plugin
+from hippo.agents.table import agent_named, folder_variables, history_of, locate
+from hippo.files import read_bytes
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
 
 SERVER = "hippo"
+# The variables that an installed entry passes on to hippo, if they were set at the install.
 CARRIED = (
     *("HIPPO_HOME", *folder_variables()),
     *("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "TIKTOKEN_CACHE_DIR", "HF_HUB_OFFLINE"),
+)
+_HOOK_LINE = r"(?m)^const HOOK = (.*)$"
+_SHELL = ["/bin/sh", "-c"]
+_GUARD_NAME = "hippo"
+_MARGIN_SECONDS = 0.5
+# The shell line around an installed hook. It stands in the agent's settings, so it works when nothing of hippo is left.
+# It has no quote or backslash that fish would read differently. Its variables have long names, because Gemini CLI
+# fills in any that the environment has.
+_GUARD = (
+    "exec 2>/dev/null 3<&0; "  # a job in the background gets no stdin, so that is kept as 3
+    "sleep SECONDS >&2 & hippo_timer=$!; "
+    '{ hippo_answer=$("$@" <&3) && case $hippo_answer in {*}) printf %s "$hippo_answer";; esac; '
+    "cat <&3 >&2; "  # an agent reports an error if the event that it writes is not read
+    "kill -9 $hippo_timer; } & "
+    "wait $hippo_timer && { pkill -9 -P $!; kill -9 $!; }; "  # the time ran out: end that job and its child
+    "exit 0"
 )
 
 
@@ -62,11 +79,12 @@ class Installed:
 
 def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
     """What installing would change, or with no launcher, uninstalling. Both files are read before either is written."""
-    agent, (hooks, servers) = files.agent, _read(files)
+    agent = files.agent
+    hooks, servers = _read(files)
     command = _hook_command(agent, launcher) if launcher else []
     values = _with_server(servers, agent, launcher)
     if agent.plugin:
-        changes = [plugin_change(hooks, agent, shlex.join(command)), _change(servers, values, agent)]
+        changes = [_plugin_change(hooks, agent, shlex.join(command)), _change(servers, values, agent)]
     elif files.hooks == files.servers:
         changes = [_change(servers, _with_hooks(replace(hooks, values=values), agent, command), agent)]
     else:
@@ -75,7 +93,9 @@ def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
 
 
 def installed(files: AgentFiles) -> Installed:
-    agent, (hooks, servers) = files.agent, _read(files)
+    """What of hippo's an agent's settings hold now."""
+    agent = files.agent
+    hooks, servers = _read(files)
     found = {}
     for event in agent.events:
         groups = [hooks.values] if agent.plugin else _table(hooks, "hooks").get(agent.event_names.get(event, event))
@@ -83,9 +103,9 @@ def installed(files: AgentFiles) -> Installed:
         found[event] = [handler for handler in handlers if _hook_program(handler)]
     ours = [handler for handlers in found.values() for handler in handlers]
     if agent.plugin:
-        unsafe = bool(ours) and hooks.text != plugin_text(agent, hooks.values["command"])
+        unsafe = bool(ours) and hooks.text != _plugin_text(agent, hooks.values["command"])
     else:
-        unsafe = any(words == unguarded(words) for words in map(_words, ours))
+        unsafe = any(words == _unguarded(words) for words in map(_words, ours))
     server = _server_program(_table(servers, *agent.servers_table(servers.values)).get(SERVER))
     switches = {f"{key} in {file.path}" for file in (hooks, servers) if (key := agent.switched_off(file.values))}
     return Installed(
@@ -99,7 +119,7 @@ def installed(files: AgentFiles) -> Installed:
 
 def _read(files: AgentFiles) -> tuple[SettingsFile, SettingsFile]:
     comments = files.agent.allows_comments
-    hooks = read_plugin(files.hooks) if files.agent.plugin else read_settings(files.hooks, comments=comments)
+    hooks = _read_plugin(files.hooks) if files.agent.plugin else read_settings(files.hooks, comments=comments)
     return hooks, read_settings(files.servers, comments=comments)
 
 
@@ -121,6 +141,7 @@ def _hook_command(agent: Agent, launcher: Launcher) -> list[str]:
 
 
 def _with_hooks(file: SettingsFile, agent: Agent, command: list[str]) -> Settings:
+    """The file's settings with hippo's hooks running `command`, or with no command, without them."""
     wanted = {
         agent.event_names.get(event, event): agent.hook_entry(event, guarded(command, seconds))
         for event, seconds in agent.events.items()
@@ -153,9 +174,11 @@ def _with_hooks(file: SettingsFile, agent: Agent, command: list[str]) -> Setting
 
 
 def _with_server(file: SettingsFile, agent: Agent, launcher: Launcher | None) -> Settings:
+    """The file's settings with hippo's MCP server, or with no launcher, without it."""
     keys = agent.servers_table(file.values)
     before = _table(file, *keys)
-    servers, ours = copy.deepcopy(before), _server_program(before.get(SERVER))
+    servers = copy.deepcopy(before)
+    ours = _server_program(before.get(SERVER))
     if launcher and SERVER in before and not ours:
         raise file.refuse(f"another MCP server is named {SERVER}")
     if launcher:
@@ -171,7 +194,7 @@ def _with_server(file: SettingsFile, agent: Agent, launcher: Launcher | None) ->
 
 
 def _replaced(values: Settings, keys: Sequence[str], table: Settings) -> Settings:
-    """A table that only hippo's entries filled goes with them."""
+    """The settings with the table at `keys` replaced. A table that is left empty is removed."""
     key, *deeper = keys
     if deeper:
         table = _replaced(values[key], deeper, table)
@@ -188,7 +211,7 @@ def _table(file: SettingsFile, *keys: str) -> Settings:
 
 
 def _handlers(group: Any) -> list[Any]:
-    """Some agents put an event's handlers in groups, and some list them bare."""
+    """The handlers in one entry of an event. Some agents put them in groups, and some list them bare."""
     handlers = mapping(group).get("hooks", [group])
     return handlers if isinstance(handlers, list) else []
 
@@ -202,12 +225,13 @@ def _words(handler: Any) -> list[str]:
 
 def _hook_program(handler: Any) -> tuple[str, ...]:
     """The program of a handler that runs `hippo hook` and nothing else. A user's longer script is not hippo's."""
-    words = without_launchers(unguarded(_words(handler)), ENVIRONMENT)
+    words = without_launchers(_unguarded(_words(handler)), ENVIRONMENT)
     return () if any(re.search(r"[;|&]", word) for word in words[1:]) else _program(words, "hook")
 
 
 def _server_program(entry: Any) -> tuple[str, ...]:
-    command, arguments = mapping(entry).get("command"), mapping(entry).get("args")
+    command = mapping(entry).get("command")
+    arguments = mapping(entry).get("args")
     argv = [command, *arguments] if isinstance(arguments, list) else command
     return _program(list(map(str, argv)), "mcp") if isinstance(argv, list) else ()
 
@@ -217,3 +241,46 @@ def _program(words: list[str], verb: str) -> tuple[str, ...]:
     direct = words[1:2] == [verb] and os.path.basename(words[0]) == "hippo"
     is_hippo = direct or ["-m", "hippo", verb] in (words[1:4], words[2:5])
     return tuple(words[: words.index(verb, 1)]) if is_hippo else ()
+
+
+def guarded(words: list[str], seconds: int) -> str:
+    """A command that runs `words`, exits 0 within `seconds`, and prints only the JSON of a run that succeeded.
+
+    It keeps a missing, broken or hung hippo from troubling the agent. Agents take an exit code of 2 as an order to
+    refuse the prompt, show what a hook prints on stderr, and pass stray text to the model.
+    """
+    script = _GUARD.replace("SECONDS", f"{seconds - _MARGIN_SECONDS:g}")
+    return shlex.join([*_SHELL, script, _GUARD_NAME, *words])
+
+
+def _unguarded(words: list[str]) -> list[str]:
+    """The words of a command, without the guard if it has one."""
+    return words[4:] if words[:2] == _SHELL and words[3:4] == [_GUARD_NAME] else words
+
+
+def _read_plugin(path: Path) -> SettingsFile:
+    """The plugin of an agent that has no command hooks. If hippo wrote it, its `values` hold the command it runs."""
+    data = read_bytes(path) if os.path.exists(path) else None
+    text = (data or b"").decode(errors="replace").replace("\r\n", "\n")
+    line = re.search(_HOOK_LINE, text)
+    return SettingsFile(path, data, text, {"command": string(parse_json(line[1]))} if line else {})
+
+
+def _plugin_change(file: SettingsFile, agent: Agent, command: str) -> Change | None:
+    """The change that writes the plugin, or with no command removes it. A file that is not hippo's is left alone."""
+    if not command:
+        return Change(file, file.text, None) if file.values else None
+    if file.data is not None and not file.values:
+        raise file.refuse("it is not the plugin that hippo writes")
+    text = _plugin_text(agent, command)
+    return Change(file, file.text, text) if text != file.text else None
+
+
+def _plugin_text(agent: Agent, command: str) -> str:
+    """The plugin that runs a command, as this hippo writes it."""
+    shared, own = (
+        resources.files("hippo.agents").joinpath("plugins", name).read_text() for name in ("ask.js", agent.plugin)
+    )
+    shared = shared.replace("TOOLS = []", f"TOOLS = {json.dumps(list(agent.tools))}")
+    shared = shared.replace('HOOK = ""', f"HOOK = {json.dumps(command)}")
+    return f"{shared}\n{own}"

@@ -14,6 +14,7 @@ MAX_LOG_BYTES = 64_000
 
 
 def describe(error: BaseException) -> str:
+    """An error in words. For one that hippo did not expect, they include where it was raised."""
     if isinstance(error, HippoError | OSError):
         return str(error)
     trace = error.__traceback__
@@ -24,7 +25,7 @@ def describe(error: BaseException) -> str:
 
 
 def log_error(home: Path, now: int, message: str) -> None:
-    """Never fails. Past the limit, the older half of the log goes."""
+    """Add a line to the log, and never fail. Past its size limit, the older half of the log is dropped."""
     path = home / LOG_NAME
     with suppress(OSError):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -34,7 +35,7 @@ def log_error(home: Path, now: int, message: str) -> None:
 
 
 def logged_errors(home: Path, since: int) -> list[str]:
-    """The oldest first, each after its time."""
+    """The log's lines since a time, the oldest first. Each starts with its time."""
     try:
         lines = (home / LOG_NAME).read_text("utf-8", "replace").split("\n")
     except FileNotFoundError:

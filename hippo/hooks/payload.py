@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, blocks, parse_json, string
-from hippo.agents.table import AGENTS, TABLE, agent_named
+from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.tools import Action, action_of_call
 from hippo.errors import HippoError
 from hippo.files import decode_unicode
@@ -32,7 +32,7 @@ class Payload(NamedTuple):
 
 
 def read_payload(data: bytes, name: str = "") -> Payload:
-    """With no `name` for the agent, it is told from the payload."""
+    """Parse a hook's input. With no `name`, the agent that sent it is told from its fields."""
     fields = parse_json(decode_unicode(data))
     if not isinstance(fields, dict):
         raise HippoError("a hook's input was not a JSON object")
@@ -45,14 +45,15 @@ def read_payload(data: bytes, name: str = "") -> Payload:
     def action_of(call: Record) -> Action:
         return action_of_call(agent.tools.get(string(call.get("tool_name"))), call.get("tool_input"), folder)
 
-    session, folder = text("session_id")[:200], os.path.abspath(text("cwd"))
+    session = text("session_id")[:200]
+    folder = os.path.abspath(text("cwd"))
     roots = fields.get("workspace_roots")
     action = action_of(fields)
     nested = [action_of(call) for call in blocks(fields.get("nested_calls") or [])]
     return Payload(
         event=text("hook_event_name"),
         agent=agent,
-        session=TABLE[agent.name].prefix + session if session else "",
+        session=agent.prefix + session if session else "",
         subagent=text("agent_id")[:200],
         folder=Path(folder),
         source=text("source"),

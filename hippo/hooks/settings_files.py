@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -36,13 +37,14 @@ class Change:
     after: str | None  # None to remove the file
 
     def diff(self) -> list[str]:
-        """Without the lines around a change, which are the user's and may hold keys."""
+        """The changed lines alone. Those around them are the user's and may hold keys."""
         lines = difflib.unified_diff(self.before.splitlines(), (self.after or "").splitlines(), n=0, lineterm="")
         return [line for line in list(lines)[2:] if not line.startswith("@@")]
 
     def apply(self) -> Path | None:
-        """Returns the backup, where there was a file to keep."""
-        path, data = self.file.path, self.file.data
+        """Write or remove the file. Returns its backup, if it was there before."""
+        path = self.file.path
+        data = self.file.data
         backup = None if data is None else _back_up(path, data)
         if self.after is None:
             path.unlink()
@@ -75,6 +77,7 @@ def read_settings(path: Path, *, comments: bool = False) -> SettingsFile:
 
 
 def json_change(file: SettingsFile, values: Settings) -> Change:
+    """The change that gives a JSON file these values, and keeps its comments and indentation."""
     if jsonc.as_json(file.text) != file.text:
         text = jsonc.edited(file.text, values)
         if json.loads(jsonc.as_json(text)) != values:
@@ -94,9 +97,8 @@ def json_change(file: SettingsFile, values: Settings) -> Change:
 
 
 def toml_change(file: SettingsFile, values: Settings, section: str, name: str) -> Change:
-    from hippo.hooks.toml_tables import edited
 
-    if (text := edited(file.text, values, section, name)) is None:
+    if (text := _edited_toml(file.text, values, section, name)) is None:
         raise file.refuse(f"its {section} is laid out in a way that hippo cannot edit safely")
     return Change(file, file.text, text)
 
@@ -110,7 +112,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Settings:
 
 
 def _back_up(path: Path, data: bytes) -> Path:
-    """No earlier backup is overwritten."""
+    """Save a copy beside the file, and return its path. No earlier backup is overwritten."""
     first = f"{path}.hippo-backup"
     names = (Path(first if number == 1 else f"{first}-{number}") for number in count(1))
     backup = next(name for name in names if not os.path.lexists(name) or (name.is_file() and name.read_bytes() == data))
@@ -120,3 +122,69 @@ def _back_up(path: Path, data: bytes) -> Path:
 
 def _refusal(path: Path, cause: object) -> HippoError:
     return HippoError(f"{path}: {cause}; nothing was changed: correct it and run this again")
+
+
+def _edited_toml(text: str, values: Settings, section: str, name: str) -> str | None:
+    """The text with only `[section.name]` changed, so that it parses to `values`. None if no edit achieves that."""
+    from tomlkit.exceptions import TOMLKitError
+
+    wanted = values.get(section, {}).get(name)
+    # To tomlkit the comments above a table belong to the one before, so its own adding and deleting come last.
+    for edit in (_appended, _updated) if wanted else (_cut_out, _deleted):
+        with suppress(TOMLKitError, ValueError):
+            changed = edit(text, section, name, wanted)
+            if {section: {}, **tomllib.loads(changed)} == {section: {}, **values}:
+                return changed
+    return None
+
+
+def _appended(text: str, section: str, name: str, wanted: Settings) -> str:
+    if text:
+        text = text.removesuffix("\n") + "\n\n"
+    return text + _updated(f"[{section}.{name}]\n", section, name, wanted)
+
+
+def _updated(text: str, section: str, name: str, wanted: Settings) -> str:
+    import tomlkit
+
+    document: Any = tomlkit.parse(text)
+    if name not in document[section]:
+        document[section][name] = tomlkit.inline_table()
+    table = document[section][name]
+    for key in [key for key in table if key not in wanted]:
+        del table[key]
+    for key, value in wanted.items():
+        if not isinstance(value, dict):
+            table[key] = value
+            continue
+        if key not in table:
+            table[key] = tomlkit.inline_table()
+        for old in table[key].keys() - value.keys():
+            del table[key][old]
+        table[key].update(value)
+    return tomlkit.dumps(document)
+
+
+def _cut_out(text: str, section: str, name: str, wanted: None) -> str:
+    """The text without the table's headers and values. Comments stay, as they may be about the table that follows."""
+    kept: list[str] = []
+    inside = False
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        if line.lstrip().startswith("["):
+            with suppress(ValueError):  # a line inside a long string or list is no header
+                tomllib.loads("\n".join(lines[:at]))
+                inside = name in tomllib.loads(line).get(section, {})
+                if inside and kept[-1:] == [""]:
+                    kept.pop()
+        if not inside or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _deleted(text: str, section: str, name: str, wanted: None) -> str:
+    import tomlkit
+
+    document: Any = tomlkit.parse(text)
+    del document[section][name]
+    return tomlkit.dumps(document)

@@ -19,7 +19,7 @@ SECONDS = 30
 
 
 def keep_up(home: Home, folder: Path, now: int) -> None:
-    """Returns at once if another is running."""
+    """Ingest what is new and prepare the notes, within limits. Returns at once if another process is doing so."""
     deadline = time.monotonic() + SECONDS
     home.create()
     with locked(home.path / "upkeep.lock", wait=False) as held:
@@ -35,7 +35,7 @@ def keep_up(home: Home, folder: Path, now: int) -> None:
 
 
 def fill_cache(home: Home, folder: Path) -> None:
-    """However long it takes. Returns at once if another is running."""
+    """Parse and encode all notes, however long it takes. Returns at once if another process is doing so."""
     with locked(home.path / "notes.lock", wait=False) as held:
         if held and (workspace := find_workspace(folder, home.warn)):
             with open_library(home, workspace) as library:

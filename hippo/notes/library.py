@@ -46,7 +46,7 @@ _MAX_SMALL_TOTAL_BYTES = 80_000
 _SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
 
 
-class Hurry(NamedTuple):
+class ParseLimit(NamedTuple):
     """For a hook, which cannot wait for hundreds of new notes to be parsed."""
 
     until: float  # a `time.monotonic()`; the notes that are still new by then are left out
@@ -66,7 +66,7 @@ class Library:
     entry: Note | None = None
     repos: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    whole: bool = True  # False if some notes were left out in a hurry
+    whole: bool = True  # False if some notes were left out for lack of time
     _new_counts: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def file(self, note: Note) -> Path:
@@ -130,7 +130,7 @@ def digest_of(text: str) -> str:
 
 @contextmanager
 def open_library(
-    home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True, hurry: Hurry | None = None
+    home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True, limit: ParseLimit | None = None
 ) -> Iterator[Library]:
     """Load a workspace's notes. A problem with one note is only a warning.
 
@@ -148,7 +148,7 @@ def open_library(
     cache = NoteCache(home.note_cache if cached else None)
     library = Library(workspace, cache, home.models, home.warn, personal_folder=home.personal_notes)
     try:
-        _fill(library, hurry)
+        _fill(library, limit)
         if not personal:  # loaded all the same, or the cache would drop them
             library.notes = [note for note in library.notes if not note.personal]
         for problem in library.problems:
@@ -168,7 +168,7 @@ def _choose_encoding(home: Home, workspace: Workspace) -> None:
         raise HippoError(f"{workspace.root / WORKSPACE_FILE if own else home.path / 'config.toml'}: {error}") from None
 
 
-def _fill(library: Library, hurry: Hurry | None) -> None:
+def _fill(library: Library, limit: ParseLimit | None) -> None:
     """Find and load the notes, then settle their repos, copies and ids, and which is the entry note."""
     found = list_notes(library.workspace, library.warn)
     personal = library.personal_folder
@@ -180,7 +180,7 @@ def _fill(library: Library, hurry: Hurry | None) -> None:
         for file in own:
             found.notes.pop(os.path.relpath(file, library.workspace.root), None)
     unserved = unserved_rules(library.workspace, found)
-    loaded = _load(library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, hurry)
+    loaded = _load(library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, limit)
     library.notes = [note for note in loaded if note.path not in unserved]
     for note in library.notes:
         if not (note.repo or note.personal):
@@ -205,7 +205,7 @@ def _outside_warning(workspace: Workspace, targets: list[str]) -> str:
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
-def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | None) -> list[Note]:
+def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit | None) -> list[Note]:
     """The notes at these paths, from the cache or parsed anew. Problems with those in `quiet` are not reported."""
     root = well_formed(str(library.workspace.root))
     rows = library.cache.read("SELECT path, stamp, digest, note, body, outline, terms FROM notes WHERE root = ?", root)
@@ -224,7 +224,7 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
                 del known[path]
             else:
                 # The notes that hold most of the words go first, and then the smallest, since rules are short.
-                new.append((-_words_in(file, hurry), status.st_size, path, stamp))
+                new.append((-_words_in(file, limit), status.st_size, path, stamp))
     parsed: list[tuple[str, ...]] = []
     small_bytes = 0
     for _, size, path, stamp in sorted(new):
@@ -235,7 +235,7 @@ def _load(library: Library, paths: list[str], quiet: set[str], hurry: Hurry | No
             despite_deadline = size < _MAX_LIKELIEST_BYTES
         if size < _SMALL_NOTE_BYTES:
             small_bytes += size
-        if hurry and not despite_deadline and time.monotonic() + size * _SECONDS_A_BYTE > hurry.until:
+        if limit and not despite_deadline and time.monotonic() + size * _SECONDS_A_BYTE > limit.until:
             library.whole = False
             continue
         file = os.path.join(library.workspace.root, path)
@@ -266,12 +266,12 @@ def _left_out_on_error(library: Library, file: str, quietly: bool) -> Iterator[N
             library.problems.append(f"{cause} (this note is left out)")
 
 
-def _words_in(file: str, hurry: Hurry | None) -> int:
+def _words_in(file: str, limit: ParseLimit | None) -> int:
     """How many of the prompt's words a file holds. Its bytes are searched, as decoding hundreds takes too long."""
-    if not (hurry and hurry.words):
+    if not (limit and limit.words):
         return 0
     lowered = read_bytes(Path(file), MAX_NOTE_BYTES).lower()
-    return sum(word.encode() in lowered for word in hurry.words)
+    return sum(word.encode() in lowered for word in limit.words)
 
 
 def _cache_row(note: Note) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ MAX_NOTE_BYTES = 2 << 20
 NEVER_SERVED = ("candidate", "rejected", "disputed", "retired", "superseded")
 _SCOPE_KEYS = ("scope", "paths", "globs", "applyto", "apply_to")
 # Decision records give their status near the top, on a line or under a heading of its own.
-_SUPERSEDED = re.compile(r"^[#*_ -]{0,8}status[*_:\s]{1,12}super[sc]eded\b", re.IGNORECASE | re.MULTILINE)
+_SUPERSEDED = r"(?im)^[#*_ -]{0,8}status[*_:\s]{1,12}super[sc]eded\b"
 _STATUS_WITHIN = 600
 
 
@@ -122,7 +122,7 @@ def _status(keys: dict[str, Any], body: str) -> str:
     if _text(keys, "kind").lower() == "decision" and _text(keys, "adopted").lower() in ("false", "no", "off"):
         return "not adopted"
     status = " ".join(_list(keys, "status")).lower().replace("superceded", "superseded")
-    if _list(keys, "superseded_by") or (not status and _SUPERSEDED.search(body[:_STATUS_WITHIN])):
+    if _list(keys, "superseded_by") or (not status and re.search(_SUPERSEDED, body[:_STATUS_WITHIN])):
         return "superseded"
     first_word = re.search("[a-z]+", status)
     return first_word[0] if first_word and first_word[0] in (*NEVER_SERVED, "pending") else status

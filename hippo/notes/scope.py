@@ -25,7 +25,8 @@ def split_globs(text: str) -> list[str]:
 
 def within_limits(scope: list[str]) -> list[str]:
     """The globs that can be matched in good time, so that one rule cannot hold up all others."""
-    kept, patterns = [], 0
+    kept = []
+    patterns = 0
     for glob in scope:
         if len(glob) <= MAX_GLOB_CHARS and patterns < MAX_PATTERNS:
             patterns += len(_patterns(glob.removeprefix("!")))
@@ -46,7 +47,7 @@ def under(folder: str, glob: str) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _patterns(glob: str) -> list[_Pattern]:
-    """One for each alternative."""
+    """A pattern for each alternative that a glob's braces and brackets allow."""
     return [_Pattern(_segments(text), excepted) for text, excepted in alternatives(glob)]
 
 
@@ -66,7 +67,7 @@ def _segments(glob: str) -> Segments:
 
 
 def _narrowness(pattern: Segments) -> float:
-    """0 for every file, below 1 for a file type, 1 more for each named folder, and most for a named file."""
+    """How narrow a pattern is: 0 for every file, below 1 for a file type, 1 more for each named folder, and most for a named file."""
     named = [segment for segment in pattern if segment.strip("*")]
     score = sum(map(_segment_narrowness, named))
     names_file = named and "*" not in named[-1] and "." in named[-1]
@@ -81,7 +82,8 @@ def _segment_narrowness(segment: str) -> float:
 
 def specificity(scope: Iterable[str], path: str) -> float | None:
     """How narrowly a scope picks out a path, or None if it does not apply. A glob that opens with `!` excludes."""
-    parts, best = path.split("/"), None
+    parts = path.split("/")
+    best = None
     for glob in scope:
         fitting = [pattern for pattern in _patterns(glob.removeprefix("!")) if fits(pattern.segments, parts)]
         if not fitting or any(pattern.excepted for pattern in fitting):
@@ -93,4 +95,5 @@ def specificity(scope: Iterable[str], path: str) -> float | None:
 
 
 def is_standing(scope: Iterable[str]) -> bool:
+    """Whether a scope covers every file."""
     return any(glob.removeprefix("./") in ("**", "**/*", "*", "/**", "**/**", "**/*.*") for glob in scope)

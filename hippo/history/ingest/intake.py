@@ -10,9 +10,8 @@ from typing import Any
 from hippo.agents.export import EXPORT
 from hippo.agents.fields import Record
 from hippo.agents.lines import TOO_LITTLE_MEMORY
-from hippo.agents.locations import is_database, last_changed
 from hippo.agents.reader import Forgotten, Item, SessionMark, Title
-from hippo.agents.table import READERS_VERSION
+from hippo.agents.table import READERS_VERSION, is_database, last_changed
 from hippo.agents.transcripts import Transcript, open_transcript
 from hippo.agents.turn import Turn
 from hippo.history.ingest.admission import Admission

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from hippo.agents.export import EXPORT
-from hippo.agents.locations import is_database
+from hippo.agents.table import is_database
 from hippo.agents.transcripts import open_transcript
 from hippo.agents.turn import Turn, parent_of
 from hippo.history.ingest.sources import Source

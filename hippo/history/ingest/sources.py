@@ -6,8 +6,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hippo.agents.locations import is_database, is_transcript, last_changed
-from hippo.agents.table import READERS_VERSION
+from hippo.agents.table import READERS_VERSION, is_database, is_transcript, last_changed
 from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.settings import Warn

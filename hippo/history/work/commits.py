@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hippo.agents.tools import Kind, tool_names
+from hippo.agents.agent import ToolKind
+from hippo.agents.tools import tool_names
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
 from hippo.history.store import tool_turns
@@ -53,7 +54,7 @@ def find_commits(wanted: str, archive: Archive, words: WordSearch) -> Iterator[C
         spellings |= {word for word, _ in words.vocabulary(wanted[:7]) if _same_hash(word, wanted)}
     restriction = words.restriction(Filters(role="tool_result"))
     ids = {turn_of(key) for each in spellings for key, _ in words.holding([each], restriction, _MAX_PASSAGES)}
-    shells = tool_names(Kind.RUN, Kind.POLL)
+    shells = tool_names(ToolKind.RUN, ToolKind.POLL)
     for turn_id in (turn_id for turn_id, tool, _ in tool_turns.latest_first(archive, ids) if tool in shells):
         call = call_behind(archive, archive.turns([turn_id])[turn_id])
         for commit in commits_of(call) if call else ():

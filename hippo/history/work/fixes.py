@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from hippo.agents.tools import Kind, tool_names
+from hippo.agents.agent import ToolKind
+from hippo.agents.tools import tool_names
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
 from hippo.history.reading import whole_turn
@@ -84,7 +85,7 @@ def _candidates(
             votes.update({turn_of(key) for key, _ in words.holding(set(part), restriction, MAX_PASSAGES)})
     rows = tool_turns.latest_first(archive, votes)
     rows.sort(key=lambda row: (-votes[row[0]], not row[2]))
-    shells = tool_names(Kind.RUN, Kind.POLL)
+    shells = tool_names(ToolKind.RUN, ToolKind.POLL)
     ids = [turn_id for turn_id, tool, is_error in rows if is_error or tool in shells]
     return islice(_failures(ids[:MAX_PASSAGES], archive), MAX_COMPARED)
 

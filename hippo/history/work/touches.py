@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hippo.agents.tools import Kind, tool_names
+from hippo.agents.agent import ToolKind
+from hippo.agents.tools import tool_names
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
 from hippo.history.store import tool_turns
@@ -97,7 +98,7 @@ def _calls_naming(name: str, archive: Archive, words: WordSearch) -> Iterator[Ca
     if not (phrase := " ".join(tokens(name))):
         return
     passages = words.holding([phrase], words.restriction(Filters(role="tool_call")), _MAX_PASSAGES)
-    tools = tool_names(*Kind)
+    tools = tool_names(*ToolKind)
     rows = tool_turns.latest_first(archive, {turn_of(key) for key, _ in passages})
     ids = [turn_id for turn_id, tool, _ in rows if tool in tools]
     turns = archive.turns(ids)
