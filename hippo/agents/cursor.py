@@ -103,7 +103,7 @@ class CursorReader(SessionReader):
             yield self.turn(role, text.strip(), self.nth(self.state["chat"], role, *text.split()))
 
     def _called(self, tool: str, call_id: object, given: object) -> Turn:
-        """The turn of a call, known by its command, file or query: the transcript and the database agree only on those."""
+        """The turn of a call, known by its command, file or query: transcript and database agree only on those."""
         fields = mapping(given)
         kind = self.agent.tools.get(tool)
         if tool == "CallMcpTool":

@@ -67,7 +67,7 @@ def _segments(glob: str) -> Segments:
 
 
 def _narrowness(pattern: Segments) -> float:
-    """How narrow a pattern is: 0 for every file, below 1 for a file type, 1 more for each named folder, and most for a named file."""
+    """A pattern's score: 0 for every file, below 1 for a type, 1 more for each named folder, most for a named file."""
     named = [segment for segment in pattern if segment.strip("*")]
     score = sum(map(_segment_narrowness, named))
     names_file = named and "*" not in named[-1] and "." in named[-1]
