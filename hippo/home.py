@@ -57,7 +57,7 @@ class Home(NamedTuple):
 
     @property
     def machine_name(self) -> Path:
-        """Holds the name of this machine's part of a sync folder."""
+        """Holds the random name by which sync knows what this machine sent."""
         return self.path / "machine"
 
     @property

@@ -179,3 +179,12 @@ def test_a_killed_evals_copy_of_the_archive_is_cleared_by_the_next_run_but_a_liv
         running.kill()
     hippo.run(*next_run)
     assert list(temporary.iterdir()) == []
+
+
+def test_the_kept_versions_of_personal_notes_lose_the_phrase_at_once(hippo):
+    note = put(hippo.home / "notes/deal.md", "# Deal\n\nIt is called tangerine.\n")
+    hippo.run("sync", hippo.scratch / "shared")
+    note.write_text("# Deal\n\nIt has no name.\n")
+    assert holders(hippo.home, "tangerine")
+    hippo.run("forget", "--phrase", "tangerine", "--yes")
+    assert holders(hippo.home, "tangerine") == []

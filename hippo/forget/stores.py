@@ -16,6 +16,7 @@ from hippo.history.forgetting import Plan
 from hippo.history.redacting import Unredacted
 from hippo.home import Home
 from hippo.known_workspaces import known_roots, unregister
+from hippo.notes.kept_versions import blank_versions
 from hippo.projects import WORKSPACE_FILE, nearest
 from hippo.redact.forgotten import Forgotten
 from hippo.redact.markers import Markers
@@ -111,6 +112,7 @@ def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exce
     gone = plan.forgotten()
     try:
         _stop_recording(home, plan.closed)
+        blank_versions(home, plan.bans)
     except OSError as error:
         yield error
     for workspace in workspaces:

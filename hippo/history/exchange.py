@@ -124,7 +124,7 @@ class Exchange:
         self.received += intake.added
 
     def _receive(self, intake: Intake, records: list[Record]) -> list[Record]:
-        intake.receive((json.loads(record.line) for record in records if _is_turn(record)), None, corrects=False)
+        intake.receive(json.loads(record.line) for record in records if _is_turn(record))
         titles = [record for record in records if not _is_turn(record)]
         if titles:
             intake.commit()
@@ -135,7 +135,7 @@ class Exchange:
             if not held or held < fields["next_ordinal"]:  # it may retell turns that are excluded here
                 untaken.append(record)
             elif self._is_better_title(fields):
-                intake.receive([json.loads(record.line)], None, corrects=False)
+                intake.receive([json.loads(record.line)])
         return untaken
 
     def _is_better_title(self, fields: Fields) -> bool:

@@ -1,4 +1,4 @@
-"""YAML as people write it, in frontmatter and in cases files."""
+"""YAML as people write it, in frontmatter."""
 
 import re
 from contextlib import suppress

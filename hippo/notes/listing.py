@@ -87,7 +87,7 @@ def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]
             if os.path.isdir(entry) if linked else entry.is_dir():
                 if entry.name != "node_modules" and (not linked or may_follow(entry.path)):
                     pending.append((entry.path, os.path.realpath(entry) if linked else f"{real}/{entry.name}"))
-            elif _is_note(entry.name) and (not linked or may_follow(entry.path)):
+            elif is_note(entry.name) and (not linked or may_follow(entry.path)):
                 yield entry.path
 
 
@@ -111,7 +111,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _is_note(name: str) -> bool:
+def is_note(name: str) -> bool:
     """Whether a file in a notes folder is a note. Word's lock files and the agents' own instructions are not."""
     return name.lower().endswith(MARKDOWN) and not name.startswith("~$") and name not in AGENT_FILES
 

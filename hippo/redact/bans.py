@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hippo.projects import is_within
 from hippo.redact import FORGOTTEN_MARK, MARK
-from hippo.redact.spellings import folded, mapped_readings, readings
+from hippo.redact.spellings import MappedReading, folded, readings
 from hippo.text.words import without_colour
 
 # In these scripts no space ends a word, so each character counts as one.
@@ -66,13 +66,13 @@ class BanFinder:
 
     def __init__(self, bans: Iterable[Ban]) -> None:
         self.bans = list(bans)
-        self._anchors = cache(self._bans_anchored_by)
+        self._bans_at = cache(self._bans_anchored_by)
         self._harmless: set[str] = set()
 
     def finds(self, text: str, sessions: Iterable[str] = (), folders: Iterable[str] = ()) -> bool:
         """Whether a text holds a phrase that is banned everywhere, or in one of those sessions or folders."""
         bans = {ban for ban in self.bans if ban.covers(sessions, folders)}
-        return bool(bans) and any(self._has_anchor(each) and any(self._spans(each, bans)) for each in readings(text))
+        return bool(bans) and any(any(self._spans(each, bans)) for each in readings(text))
 
     def blank(self, text: str, sessions: Iterable[str] = (), folders: Iterable[str] = ()) -> str:
         """The text with a mark in place of each such phrase."""
@@ -80,11 +80,8 @@ class BanFinder:
             return text
         text = without_colour(text)
         bans = {ban for ban in self.bans if ban.covers(sessions, folders)}
-        spans = {
-            (origins[start][0], origins[end - 1][1])
-            for reading, origins in mapped_readings(text)
-            for start, end in self._spans(reading, bans)
-        }
+        mapped = [MappedReading(text, unescape=unescape) for unescape in (False, True)[: len(readings(text))]]
+        spans = {reading.origin(*span) for reading in mapped for span in self._spans(reading.text, bans)}
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -92,25 +89,29 @@ class BanFinder:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def _has_anchor(self, reading: str) -> bool:
-        """A quick test that clears most texts: Python looks only at the words that it has not seen before."""
+    def _anchors_in(self, reading: str) -> set[str]:
+        """The words of a text that may be a ban's anchor. Python looks only at those that it has not seen before."""
         if len(self._harmless) > _MAX_REMEMBERED:
             self._harmless.clear()
-            self._anchors.cache_clear()
+            self._bans_at.cache_clear()
+        anchors = set()
         for run in set(reading.translate(_SIGNS_TO_SPACES).split()) - self._harmless:
-            if any(map(self._anchors, re.findall(_WORD, run))):
-                return True
-            self._harmless.add(run)
-        return False
+            if words := set(filter(self._bans_at, re.findall(_WORD, run))):
+                anchors |= words
+            else:
+                self._harmless.add(run)
+        return anchors
 
     def _spans(self, reading: str, bans: set[Ban]) -> Iterator[tuple[int, int]]:
+        if not (anchors := self._anchors_in(reading)):
+            return
         # A mark is one token, or a ban on `redacted` would find it again and again.
-        matches = list(re.finditer(f"{MARK}|{_TOKEN}", reading))
-        for at, match in enumerate(matches):
-            for ban in self._anchors(match[0]):
+        tokens = list(re.finditer(f"{MARK}|{_TOKEN}", reading))
+        for at in (at for at, token in enumerate(tokens) if token[0] in anchors):
+            for ban in bans.intersection(self._bans_at(tokens[at][0])):
                 first = at - ban.anchor_at
-                phrase = matches[first : first + ban.size] if first >= 0 and ban in bans else []
-                if phrase and _hash(ban.key, [token[0] for token in phrase]) == ban.digest:
+                phrase = tokens[first : first + ban.size]
+                if first >= 0 and _hash(ban.key, [token[0] for token in phrase]) == ban.digest:
                     yield phrase[0].start(), phrase[-1].end()
 
     def _bans_anchored_by(self, word: str) -> tuple[Ban, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from hippo.redact.spellings import as_matched, unescaped
+from hippo.redact.spellings import as_matched, folded, readings
 
 CUT = "…"  # ends a text that a store has shortened
 OPENING_CHARS = 200
@@ -23,7 +23,8 @@ class Forgotten:
 
     def has_phrase(self, text: str) -> bool:
         """Whether a text has the phrase, as it is or escaped."""
-        if self._phrase and any(self._phrase in as_matched(each) for each in {text, unescaped(text)}):
+        # Looking for one word first spares most texts the work of evening out their spacing.
+        if self._phrase and any(self._word in each and self._phrase in as_matched(each) for each in readings(text)):
             return True
         return bool(self.is_banned and self.is_banned(text))
 
@@ -50,6 +51,10 @@ class Forgotten:
         if isinstance(value, list | tuple):
             return any(map(self.is_in, value))
         return isinstance(value, str) and (value in self.addresses or self.holds(value))
+
+    @cached_property
+    def _word(self) -> str:
+        return max(folded(self._phrase).split(), key=len)
 
     @cached_property
     def _phrase(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from bisect import bisect_right
 from functools import lru_cache
 
 from hippo.text.words import without_colour
@@ -16,6 +16,9 @@ _HEX_BYTES = r"(?:(?:\\{1,8}x|%(?:25)?)[0-9a-fA-F]{2}|=[89A-F][0-9A-F])+"
 _OCTAL_BYTES = r"(?:\\{1,8}[0-3][0-7]{2})+"
 _ENTITY = r"&(?:amp;)?(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8}\d?);"
 _ESCAPE = rf"({_UTF16})|({_CODE_POINT})|({_HEX_BYTES})|({_OCTAL_BYTES})|({_ENTITY})|\\{{1,8}}[nrt]"
+_PLAIN_RUN = r"[^\\%=&\x80-\U0010ffff]+"  # each of its characters stays one
+# Where escapes may stand. Each branch opens with a literal, which makes the search ten times as quick.
+_ESCAPES = r"(?:\\[\\uUxnrt0-3]|%[0-9a-fA-F]{2}|=[89A-F][0-9A-F]|&[#A-Za-z]\w{1,7};)[\w\\%=&#;{}]{0,999}"
 
 
 def folded(text: str) -> str:
@@ -25,9 +28,10 @@ def folded(text: str) -> str:
 
 def unescaped(text: str) -> str:
     """The text with the escapes of JSON, source code, URLs, HTML, e-mail and git's paths resolved."""
-    return re.sub(_ESCAPE, lambda escape: _resolved(escape[0]), text)
+    return re.sub(_ESCAPES, lambda run: re.sub(_ESCAPE, lambda escape: _resolved(escape[0]), run[0]), text)
 
 
+@lru_cache(maxsize=1)
 def readings(text: str) -> set[str]:
     """The text folded, both as it stands and unescaped: `\\tools` may be a folder, or a tab and `ools`."""
     text = without_colour(text)
@@ -40,14 +44,32 @@ def as_matched(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", folded(without_colour(text))).split())
 
 
-def mapped_readings(text: str) -> Iterator[tuple[str, list[tuple[int, int]]]]:
-    """Each reading of a text without colour, and for each of its characters the span of the text that gave it."""
-    for escapes in ("", f"{_ESCAPE}|"):
-        pieces, origins = [], []
-        for piece in re.finditer(rf"{escapes}(?s:.)", text):
-            pieces.append(folded(_resolved(piece[0]) if len(piece[0]) > 1 else piece[0]))
-            origins += [piece.span()] * len(pieces[-1])
-        yield "".join(pieces), origins
+class MappedReading:
+    """A reading of a text without colour, that can tell which part of the text gave each part of it."""
+
+    def __init__(self, text: str, *, unescape: bool) -> None:
+        self._starts: list[int] = []  # of the pieces, in the reading
+        self._origins: list[re.Match[str]] = []
+        pieces = []
+        length = 0
+        for piece in re.finditer(rf"(?P<plain>{_PLAIN_RUN})|{f'{_ESCAPE}|' * unescape}(?s:.)", text):
+            is_escape = not piece["plain"] and len(piece[0]) > 1
+            pieces.append(folded(_resolved(piece[0]) if is_escape else piece[0]))
+            self._starts.append(length)
+            self._origins.append(piece)
+            length += len(pieces[-1])
+        self.text = "".join(pieces)
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        return self._origin_of(start)[0], self._origin_of(end - 1)[1]
+
+    def _origin_of(self, at: int) -> tuple[int, int]:
+        number = bisect_right(self._starts, at) - 1
+        piece = self._origins[number]
+        if not piece["plain"]:
+            return piece.span()
+        start = piece.start() + at - self._starts[number]
+        return start, start + 1
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from hippo.files import read_bytes, replacing
 from hippo.history.exchange import Record
 from hippo.home import Home
 from hippo.notes.kept_versions import as_text, blank_versions, keep_version, versions_folder
-from hippo.notes.listing import _is_note, note_files
+from hippo.notes.listing import is_note, note_files
 from hippo.redact.bans import Ban, BanFinder
 from hippo.state import Damaged, read_state, write_state
 from hippo.sync.access import state_folder
@@ -270,7 +270,7 @@ def _stays_inside(name: str) -> bool:
 
 def _is_served(name: str) -> bool:
     *folders, file = name.split("/")
-    return _is_note(file) and "node_modules" not in folders
+    return is_note(file) and "node_modules" not in folders
 
 
 def _entries(folder: Path) -> list[str] | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.agents.streams import as_utf8
+from hippo.agents.lines import as_utf8
 from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
 from hippo.errors import HippoError, suggest

@@ -27,7 +27,7 @@ class Admission:
         self._verdicts: dict[tuple[str, str, str, str, int], bool] = {}
         self._has_warned = False
 
-    def admits(self, turn: Turn, state: dict[str, Any], *, received: bool = False) -> bool:
+    def admits(self, turn: Turn, state: dict[str, Any]) -> bool:
         """File a turn under its project, and say whether `exclude` lets it in. `state` is its file's bookmark."""
         logged = turn.repository
         if self._home.project:

@@ -44,7 +44,6 @@ class Intake:
         self._early_titles: list[Title] = []  # of sessions in files that are still to be read
         self._rereading = Rereading(archive, self._archiver, self.cleaner.reread)
         self._branch = cache(self._clean_branch)
-        self._receiving = False
         self._has_corrected = False
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
@@ -81,10 +80,9 @@ class Intake:
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
 
-    def receive(self, records: Iterable[Record], sender: str | None, *, corrects: bool) -> None:
-        """Archive the records of an export that came by sync. A sender can correct the turns that it sent before."""
-        self._archiver.machine, self._receiving = sender, True
-        state = {"corrects": corrects and sender is not None}
+    def receive(self, records: Iterable[Record]) -> None:
+        """Archive the records of an export that came by sync."""
+        state: dict[str, Any] = {}
         reader = EXPORT.reader(EXPORT, "", 1, state, Counter())
         self._archiver.begin()
         for record in records:
@@ -149,7 +147,7 @@ class Intake:
                 self._add(turn, again=again)
             elif not found:  # a fork copies the title along with the turns that it retells
                 state["untitled"] = sorted({*state.get("untitled", ()), turn.session})
-            elif again or (state.get("corrects") and self._archiver.has_from_sender(found)):
+            elif again:
                 self._correct(turn, found)
         for item in items:
             if isinstance(item, Forgotten):
@@ -167,7 +165,7 @@ class Intake:
         state.pop("forgotten", None)
         if turn.role == "tool_call":
             self.cleaner.note_call(turn)
-        return self.admission.admits(turn, state, received=self._receiving)
+        return self.admission.admits(turn, state)
 
     def _add(self, turn: Turn, *, again: bool) -> None:
         self.cleaner.clean(turn)

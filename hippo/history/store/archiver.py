@@ -40,7 +40,6 @@ class _Session:
 
 class Archiver:
     def __init__(self, archive: Archive) -> None:
-        self.machine: str | None = None  # the one whose turns are being synced in
         self._archive = archive
         self._db = archive.db
         self._sessions: dict[str, _Session] = {}
@@ -49,7 +48,7 @@ class Archiver:
         self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
         self._last_id = self._marked_id = archive.last_id
         self._replaced: dict[int, int] = {}
-        self._waiting: list[tuple[Turn, str | None]] = []
+        self._waiting: list[Turn] = []
         # Identities that the database need not be asked about: those waiting, or all while it began empty.
         self._added: dict[bytes, int | None] = {}
         self._knows_all = not (self._last_id or archive.value("SELECT 1 FROM aliases"))
@@ -100,9 +99,6 @@ class Archiver:
     def is_forgotten_branch(self, branch: str) -> bool:
         return bool(self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", branch_identity(branch)))
 
-    def has_from_sender(self, turn_id: int) -> bool:
-        return bool(self._archive.value("SELECT 1 FROM turns WHERE id = ? AND machine = ?", turn_id, self.machine))
-
     def original_of(self, turn: Turn) -> Turn | None:
         """The turn with this role and text in the session that it may have been copied from."""
         self.write()
@@ -121,7 +117,7 @@ class Archiver:
             self.note_parent(turn)
         self._last_id += 1
         turn.id = self._added[turn.identity] = self._last_id
-        self._waiting.append((turn, self.machine))
+        self._waiting.append(turn)
         if turn.aliases:
             self.add_aliases(turn.aliases, turn.id)
 
@@ -160,13 +156,11 @@ class Archiver:
         waiting, self._waiting = self._waiting, []
         rows = [
             (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
-            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position, machine)
-            for t, machine in waiting
+            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position)
+            for t in waiting
         ]
-        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
-        bodies = [
-            (t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t, _ in waiting
-        ]
+        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,NULL)", rows)
+        bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in waiting]
         self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
         if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
             self._knows_all = False

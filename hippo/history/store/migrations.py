@@ -96,6 +96,8 @@ def _m006_screening(db: sqlite3.Connection) -> None:
         # How the home's file of what is forgotten looked when this archive last followed it.
         "ALTER TABLE archive ADD COLUMN markers TEXT NOT NULL DEFAULT ''",
         "CREATE TABLE applied_bans (id TEXT PRIMARY KEY)",
+        # Sync no longer uses this table, nor the column `turns.machine`.
+        "DROP TABLE synced",
     ):
         db.execute(statement)
 
