@@ -1,4 +1,8 @@
-"""Finding, for each claim, the turns that speak of the same thing, by meaning and by words."""
+"""Finding, for each claim, the turns that speak of the same thing, by meaning and by words.
+
+Recall ranks for one question, and encodes about thirty passages afresh to do so. Asked once for each claim it finds
+as much, but takes several times as long. So this search takes claims in batches, and encodes each sentence once.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
