@@ -193,29 +193,28 @@ def test_the_setting_makes_the_hook_more_eager_or_silent_and_asking_still_works(
     assert "prompt_hook must be one of" in hippo.run("context", code=1).stderr
 
 
-def test_words_of_every_prompt_here_come_to_mean_nothing_until_they_are_forgotten(hippo):
+def test_a_section_near_every_prompt_here_needs_a_closer_match_until_those_are_forgotten(hippo):
     prompt = "oil the pottery wheel bearings"
-    assert "pedal" in session(hippo, "before").prompt(prompt)
+    hippo.configure(token_encoding="")
+
+    def chance(**case):
+        case |= {"task": prompt, "expect": ["docs/wheels.md#Wheels"]}
+        hippo.write("cases.json", json.dumps({"cases": [case]}))
+        report = hippo.json("eval", "--here", "--prompts", 0, "--file", "cases.json")
+        return report["context"]["cases"][0]["served"][0]["score"]
+
+    Claude(hippo, "first").user("good morning")
+    hippo.run("ingest")
+    before = chance()
+    talk = Claude(hippo, "old")
     for number in range(40):
-        Claude(hippo, f"old{number}").user(f"{prompt} ticket{number}")
+        talk.user(f"{prompt}, ticket {number}")
     hippo.run("ingest")
-    assert session(hippo, "after").prompt(prompt) == ""
-    assert "red lever" in session(hippo, "after").prompt(RELAY)
-    assert b"ticket7" in (hippo.home / "notes.cache").read_bytes()
-    hippo.run("forget", "--session", "old7", "--yes")
+    assert chance() < before
+    assert chance(turn="old:0") == before  # no conversation learns from itself
+    hippo.run("forget", "--session", "old", "--yes")
     hippo.run("ingest")
-    assert b"ticket7" not in (hippo.home / "notes.cache").read_bytes()
-
-
-def test_a_doc_that_agents_opened_after_like_prompts_is_offered_but_no_conversation_teaches_itself(hippo):
-    prompt = "the humming noise is back"
-    assert session(hippo, "before").prompt(prompt) == ""
-    for name in ("one", "two"):
-        call = {"type": "tool_use", "id": name, "name": "Read", "input": {"file_path": f"{hippo.cwd}/docs/wheels.md"}}
-        Claude(hippo, name).user(f"{prompt} again").record("assistant", [call])
-    hippo.run("ingest")
-    assert "Oil the bearings" in session(hippo, "three").prompt(prompt)
-    assert session(hippo, "two").prompt(prompt) == ""
+    assert chance() == before
 
 
 def test_with_a_cold_cache_words_answer_and_the_vectors_follow_in_the_background(hippo):

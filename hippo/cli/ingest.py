@@ -69,8 +69,7 @@ def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
     """Those of the current workspace, if there is one. Returns how many."""
     try:
         if workspace := find_workspace(environment.current_folder(), warn):
-            from hippo.context.learning import learn_habits
-            from hippo.context.prepare import prepare_notes
+            from hippo.context.prepare import learn_habits, prepare_notes
             from hippo.known_workspaces import register
             from hippo.notes.library import open_library
 

@@ -1,13 +1,25 @@
-"""Who is asking, and so which notes may be served at all."""
+"""Who is asking, and so which notes may be served: not those of another repo or team, nor those it has loaded."""
 
+import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from hippo.agents.agent import Agent
+from hippo.boundary import MARKDOWN
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
+from hippo.errors import HippoError
+from hippo.files import read_text
 from hippo.home import Home
 from hippo.notes.library import Library
-from hippo.notes.note import Note
+from hippo.notes.note import MAX_NOTE_BYTES, Note
 from hippo.notes.rule_folders import is_loaded_from
 from hippo.settings import Workspace
+
+_MAX_HOPS = 5  # imports of imports; Claude Code follows this many
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S){1,300})")
 
 
 @dataclass(frozen=True)
@@ -15,7 +27,7 @@ class Audience:
     repo: str = ""  # without one, shared notes only
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
     own_rules: tuple[str, ...] = ()  # folders whose rules the asking agent loads by itself
-    loaded: frozenset[str] = frozenset()  # the paths of other notes that it does
+    loaded: frozenset[str] = frozenset()  # the paths of other notes that it loads by itself
 
     @classmethod
     def of(cls, home: Home, workspace: Workspace, repo: str | None) -> "Audience":
@@ -23,7 +35,7 @@ class Audience:
         return cls(workspace.repo if repo is None else repo, home.config.teams)
 
     def bar(self, note: Note) -> str:
-        """Why this audience never gets a note, or nothing."""
+        """Why this audience never gets a note. Empty if it may."""
         if not note.servable:
             return f"its status is {note.status}"
         if note.repo and note.repo.lower() != self.repo.lower():
@@ -42,3 +54,27 @@ class Audience:
         bars = [(note, self.bar(note)) for note in library.notes]
         barred = [Ranked(note, 0, bar, OUT_OF_SCOPE) for note, bar in bars if bar]
         return [note for note, bar in bars if not bar], barred
+
+
+def loaded_notes(workspace: Workspace, agent: Agent) -> frozenset[str]:
+    """The files that an agent loads by a link or an `@path` import in its instructions, from the workspace's root."""
+    found: dict[str, None] = {}
+    pending = [str(workspace.root / name) for name in agent.instructions]
+    for _ in range(_MAX_HOPS + 1):
+        files = [os.path.realpath(file) for file in pending if os.path.isfile(file) and workspace.allows(file)]
+        new = [file for file in files if file not in found]
+        found |= dict.fromkeys(new)
+        pending = [imported for file in new if agent.imports for imported in _imports_of(file)]
+    return frozenset(os.path.relpath(file, workspace.root) for file in found)
+
+
+def imported_by(text: str, folder: str) -> list[str]:
+    """The Markdown files that a prompt or an instruction file pulls in with `@path`."""
+    names = (name.replace("\\ ", " ").rstrip(".,;:!?)") for name in _IMPORT.findall(_CODE.sub("", text)))
+    return [os.path.join(folder, os.path.expanduser(name)) for name in names if name.lower().endswith(MARKDOWN)]
+
+
+def _imports_of(file: str) -> list[str]:
+    with suppress(HippoError, OSError):
+        return imported_by(read_text(Path(file), MAX_NOTE_BYTES), os.path.dirname(file))
+    return []

@@ -7,11 +7,10 @@ from itertools import zip_longest
 from typing import Any
 
 from hippo.context.audience import Audience
-from hippo.context.eagerness import ASKED_FLOOR, Unasked
-from hippo.context.excerpts import ASKED, UNASKED
-from hippo.context.packing import Packer, join
+from hippo.context.packing import ASKED, UNASKED, Packer, join
 from hippo.context.ranked import (
     ALREADY_SERVED,
+    ASKED_FLOOR,
     BELOW_FLOOR,
     NEVER_FOUND,
     OUT_OF_SCOPE,
@@ -19,6 +18,7 @@ from hippo.context.ranked import (
     SERVED,
     TOO_LOW,
     Ranked,
+    Unasked,
 )
 from hippo.context.rules import rank_for_paths
 from hippo.notes.library import Library
@@ -27,18 +27,20 @@ from hippo.notes.scope import is_standing
 from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10
-_MAX_NAMED = 3  # notes that are left out
+_MAX_NAMED = 3  # of the notes left out for the budget; more than this are only counted
 
 
 @dataclass(frozen=True)
 class Request:
+    """What a block is wanted for, by whom, and within what limits."""
+
     task: str | None = None
     paths: Sequence[str] = ()  # relative to the checkout: see `relative_path`
     audience: Audience = field(default_factory=Audience)
     budget: int | None = None  # tokens; by default the workspace's
     max_characters: int = sys.maxsize
     opening: bool = True  # start with the entry note's text
-    starting: bool = False  # a conversation, which gets the standing rules besides what its task calls for
+    starting: bool = False  # a conversation starts, so the standing rules are served too
     notices: Sequence[str] = ()  # lines about hippo itself, such as a failed dream
     skip: frozenset[str] = frozenset()  # what the conversation has already: notes' paths, and `section_name`s
     unasked: Unasked | None = None  # from a hook
@@ -47,7 +49,9 @@ class Request:
 
 
 @dataclass
-class Block:
+class ContextBlock:
+    """The text that an agent is given."""
+
     text: str
     tokens: int
     ranking: list[Ranked]  # every note with its fate: those served, those over budget, then the rest
@@ -61,7 +65,7 @@ class Block:
         return [ranked for ranked in self.ranking if ranked.fate == OVER_BUDGET]
 
     def why_none(self, for_task: bool, for_paths: bool) -> str:
-        """Where no note is served, the reason."""
+        """The reason that no note is served."""
         if not self.ranking:
             return "There are no notes; write one, or set notes_dir in .hippo/hippo.toml."
         if self.omitted:
@@ -80,7 +84,8 @@ class Block:
         return {"notes": served, "block": self.text, "tokens": self.tokens, "omitted": omitted}
 
 
-def build_context(library: Library, request: Request) -> Block:
+def build_context(library: Library, request: Request) -> ContextBlock:
+    """The entry note's opening, any notices, and the notes that a request calls for, within its budget."""
     wanted, rest = _select(library, request)
     budget = library.workspace.budget_tokens if request.budget is None else request.budget
     room = UNASKED if request.unasked else ASKED
@@ -99,7 +104,7 @@ def build_context(library: Library, request: Request) -> Block:
     if problem and library.cache.first_time(f"estimate {library.models.encoding_name}"):
         library.warn(f"{problem}; tokens are counted by an estimate that errs high")
     order = {SERVED: 0, OVER_BUDGET: 1}
-    return Block(text, tokens, sorted([*wanted, *rest], key=lambda ranked: order.get(ranked.fate, 2)))
+    return ContextBlock(text, tokens, sorted([*wanted, *rest], key=lambda ranked: order.get(ranked.fate, 2)))
 
 
 def search_notes(
@@ -122,7 +127,8 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
     if library.entry in notes:
         notes.remove(library.entry)
         rest.append(Ranked(library.entry, 0, "the entry note opens the block and is never listed", OUT_OF_SCOPE))
-    for_task, for_paths = _for_task(library, notes, request), _for_paths(library, notes, request)
+    for_task = _for_task(library, notes, request)
+    for_paths = _for_paths(library, notes, request)
     strong = [[ranked for ranked in ranking if ranked.fate == SERVED] for ranking in (for_task, for_paths)]
     # A note that both the task and the files call for leads. Then the two rankings take turns.
     for_files = {ranked.note for ranked in strong[1] if not is_standing(ranked.note.scope)}
@@ -166,7 +172,7 @@ def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ra
 
 
 def _leave_out(ranked: Ranked, has: frozenset[str]) -> None:
-    """Where the conversation has the best section, the next best is no answer, so nothing of the note is served."""
+    """Drop the sections that the conversation has. If it has the best one, the others are not worth serving alone."""
     names = ranked.names
     if ranked.note.path in has or names[0] in has:
         ranked.fate = ALREADY_SERVED
@@ -176,8 +182,9 @@ def _leave_out(ranked: Ranked, has: frozenset[str]) -> None:
 
 
 def _pack(packer: Packer, wanted: list[Ranked]) -> list[str]:
-    """The notes' forms. If some do not fit, it starts again with room kept for a line that says so."""
-    left, reasons = (packer.tokens, packer.characters), [ranked.why for ranked in wanted]
+    """The text of each note that fits. If some do not fit, it starts again with room for a line that says so."""
+    left = packer.tokens, packer.characters
+    reasons = [ranked.why for ranked in wanted]
     forms = packer.pack(wanted)
     if len(forms) == len(wanted):
         return forms

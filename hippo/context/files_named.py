@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from hippo.context.eagerness import too_unlikely
-from hippo.context.excerpts import in_fence
-from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Part, Ranked
-from hippo.context.word_matches import is_aside
+from hippo.context.packing import in_fence
+from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Ranked, SectionSpot, too_unlikely
+from hippo.notes.chunks import is_aside
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.text.markdown import Section
@@ -14,7 +13,11 @@ from hippo.text.names import is_file_name, possible_paths
 from hippo.text.words import keywords
 
 # The chance that a section helps, by how it names the file. These are set by judgement, and not fitted.
-_BY_PATH, _BY_NAME, _BY_FOLDER, _BY_FOLDERS_NAME, _BY_OUTER_FOLDER = 0.9, 0.8, 0.65, 0.52, 0.45
+_BY_PATH = 0.9
+_BY_NAME = 0.8
+_BY_FOLDER = 0.65  # the path of the folder that holds it
+_BY_FOLDERS_NAME = 0.52  # only the last part of that path
+_BY_OUTER_FOLDER = 0.45
 _RIVAL_COST = 0.1  # for each doubling of the notes that name it as exactly
 _LISTING_COST = 0.04  # for each further file that the section names: a list of files says little about any
 _FREE_FILES = 3
@@ -51,7 +54,8 @@ def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
             paths = [other for other in names if is_file_name(other) or other.endswith("/")]
             listed = 0 if name in section.heading else max(len(paths) - _FREE_FILES, 0)
             in_passing = is_aside(section) or (listed and (text.startswith("|", start) or in_fence(text, start)))
-            cost, part = _LISTING_COST * listed + (_ASIDE_COST if in_passing else 0), Part(section, start)
+            cost = _LISTING_COST * listed + (_ASIDE_COST if in_passing else 0)
+            part = SectionSpot(section, start)
             found.append((exactness, Ranked(note, exactness - cost, f"it names {name}", parts=[part])))
     for exactness, ranked in found:
         rivals = len({other.note for theirs, other in found if theirs == exactness})
@@ -70,7 +74,7 @@ def _candidates(index: SectionWords, path: str) -> Iterator[tuple[Note, Section]
 
 
 def _exactness(name: str, path: str) -> float:
-    """0 unless a name that a section holds stands for this file, or for a folder that it is in."""
+    """The chance that a section with this name in it is about the file. 0 if the name stands for something else."""
     whole, folder = f"/{path}", f"/{os.path.dirname(path)}"
     if whole.endswith(f"/{name}"):
         if "/" in name:

@@ -1,35 +1,54 @@
-"""Fitting ranked notes into a budget."""
+"""Writing ranked notes out as text, each with its title, path and sections, and fitting them into a budget."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from hippo.context.excerpts import ASKED, CUT, Room, long_form, short_form
-from hippo.context.ranked import OVER_BUDGET, Part, Ranked
-from hippo.notes.chunks import sections_with_text
+from hippo.context.ranked import OVER_BUDGET, Ranked, SectionSpot
+from hippo.notes.chunks import CHUNK_CHARS, headings, sections_with_text
 from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.text.spans import end_of
 from hippo.text.words import printable
 
 _GAP = "\n\n"
 _MOST_CHARS_A_TOKEN = 50  # so a text that is far too long need not be counted
+CUT = "[…]"
+_SHORT_CHARS = 300
+_FENCE = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)
+
+
+class Room(NamedTuple):
+    """How many characters a note's best section may take, and each further one."""
+
+    best: int
+    further: int
+
+
+ASKED = Room(best=4000, further=1500)
+UNASKED = Room(best=1400, further=600)  # in a hook
 
 
 @dataclass
 class Packer:
+    """A budget, from which the pieces of a block are taken one at a time."""
+
     library: Library
     tokens: int  # left to spend
     characters: int
-    may_load: bool = True
+    may_load: bool = True  # the vocabulary that counts tokens; else they are estimated
     room: Room = ASKED
 
     def count(self, text: str, note: Note | None = None) -> int:
         return self.library.count_tokens(text, note, may_load=self.may_load)
 
     def cost(self, text: str, note: Note | None = None) -> int:
-        # Counted with what follows it, so that the pieces' costs add up to the block's.
+        """The tokens of a piece and the gap after it, so that the pieces' costs add up to the block's."""
         return self.count(f"{text}{_GAP}#", note) - 1
 
     def take(self, text: str, note: Note | None = None, *, instead_of: str = "") -> bool:
+        """Spend the budget on a piece, perhaps in place of one taken before. False if it does not fit."""
         characters = len(text) - len(instead_of) if instead_of else len(text) + len(_GAP)
         if characters > self.characters or len(text) > _MOST_CHARS_A_TOKEN * (self.tokens + len(instead_of)):
             return False
@@ -49,7 +68,7 @@ class Packer:
         return ""
 
     def warned(self, text: str, note: Note) -> str:
-        """With a line below it if it names something that the code has lost."""
+        """The text, with a warning below it if it names something that the code has lost."""
         warning = self.library.stale_names.warning(note.path, text)
         return f"{text}\n{printable(warning)}" if warning else text
 
@@ -69,7 +88,7 @@ class Packer:
         return list(forms.values())
 
     def _lengthened(self, ranked: Ranked, short: str) -> str:
-        """As many of its sections as fit. It keeps only the parts that are then shown."""
+        """A note's long form, with as many of its sections as fit. The others are dropped from `ranked.parts`."""
         while True:
             form = self.warned(long_form(ranked.note, ranked.parts, self.room), ranked.note)
             if form == short or self.take(form, ranked.note, instead_of=short):
@@ -95,7 +114,7 @@ def count_ahead(library: Library, notes: Sequence[Note]) -> None:
     """Cache the token counts of some notes' usual forms, so that `context` seldom needs the vocabulary."""
     packer = Packer(library, 0, 0)
     for note in notes:
-        parts = [[], *([Part(section)] for section in sections_with_text(note).values())]
+        parts = [[], *([SectionSpot(section)] for section in sections_with_text(note).values())]
         for text in {
             printable(note.opening),
             *(form(note, part) for form in (short_form, long_form) for part in parts),
@@ -103,3 +122,50 @@ def count_ahead(library: Library, notes: Sequence[Note]) -> None:
             packer.cost(text, note)
             packer.count(text, note)
     library.mark_counted(notes)
+
+
+def short_form(note: Note, parts: Sequence[SectionSpot] = ()) -> str:
+    """A note for a tight budget: a little of its best section, or a rule's first paragraph."""
+    return _form(note, _section(note, parts[0], _SHORT_CHARS) if parts else note.first_paragraph)
+
+
+def long_form(note: Note, parts: Sequence[SectionSpot] = (), room: Room = ASKED) -> str:
+    """The sections in the note's own order, or a whole rule."""
+    if not parts:
+        return _form(note, note.content)
+    in_order = sorted(parts, key=lambda part: part.section.start)
+    texts = [_section(note, part, room.best if part is parts[0] else room.further) for part in in_order]
+    return _form(note, "\n\n".join(texts))
+
+
+def _form(note: Note, text: str) -> str:
+    pending = " [pending]" if note.status == "pending" else ""
+    return printable(f"## {note.title}{pending} ({note.path})\n{text}".strip())
+
+
+def _section(note: Note, part: SectionSpot, size: int) -> str:
+    path, text = headings(note, part.section), _excerpt(note, part, size)
+    return f"### {' > '.join(path)}\n{text}" if path else text
+
+
+def _excerpt(note: Note, part: SectionSpot, size: int) -> str:
+    """A section's text. A long one is cut to the stretch that matched, and says where the rest is."""
+    section, text = part.section, note.text_of(part.section)
+    start = 0 if part.start + CHUNK_CHARS <= size else part.start
+    end = end_of(text, start, prose=True, size=size)
+    if end_of(text, 0, prose=True, size=size) == len(text):
+        return text
+    lines = [text[start:end].strip("\n").rstrip()]
+    if in_fence(text, start):
+        lines.insert(0, "```")
+    if start:
+        lines.insert(0, CUT)
+    if in_fence(text, end):
+        lines.append("```")
+    first, last = (note.first_line + note.body.count("\n", 0, at) for at in (section.start, section.paragraphs[-1][1]))
+    return "\n".join([*lines, f"{CUT} The whole section: {note.path}, lines {first} to {last}."])
+
+
+def in_fence(text: str, at: int) -> bool:
+    """Whether a place in a text is inside a code fence."""
+    return len(_FENCE.findall(text, 0, at)) % 2 == 1

@@ -1,21 +1,29 @@
-"""What a prompt asks: the lines that the person wrote, set apart from what they pasted."""
+"""What a prompt asks: the lines that the person wrote, set apart from pastes and from everyday chores."""
 
+import math
 import re
+from collections import Counter
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from hippo.context.chores import chore_terms
-from hippo.text.own_words import is_question, typed_and_pasted
+from hippo.text.own_words import typed_and_pasted
 from hippo.text.words import keywords
 
 _READ_CHARS = 1000  # about what the encoder reads
 _PASTE_CHARS = 200
 _SCANNED_CHARS = 100_000  # at each end of a prompt
 _PASTE_SHARE = 0.5  # of a pasted word, beside a typed one
+_CHORE_SHARE = 0.04  # of all prompts, taken to hold a word that one chore has
+_RARE_SHARE = 0.004  # of all prompts, taken to hold any other word
+_ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _TITLE = re.compile(r"#{1,2} \w")
 _CLAUSE_END = re.compile(r"(?<=[.?!,])\s+")
 
 
-class Question(NamedTuple):
+class TaskText(NamedTuple):
+    """A task or a prompt, cut down to what notes are matched against."""
+
     text: str  # short enough to encode
     terms: dict[str, float]  # its keywords, each with 1 if it was typed and less if it was pasted
 
@@ -23,8 +31,19 @@ class Question(NamedTuple):
     def typed(self) -> set[str]:
         return {term for term, share in self.terms.items() if share == 1}
 
+    @property
+    def subject(self) -> list[str]:
+        """The terms that are in no chore."""
+        return [term for term in self.terms if term not in chore_terms()]
 
-def read_question(prompt: str) -> Question:
+    @property
+    def is_chore(self) -> bool:
+        """Whether it has only the words of chores, and does not ask how, why or where. No note helps with that."""
+        return not self.terms or not (self.subject or _ASKS.search(self.text))
+
+
+def read_question(prompt: str) -> TaskText:
+    """What a prompt asks. Typed lines come first, and only the ends of a paste are kept."""
     if len(prompt) > 2 * _SCANNED_CHARS:
         prompt = f"{prompt[:_SCANNED_CHARS]}\n{prompt[-_SCANNED_CHARS:]}"
     typed, pasted = typed_and_pasted(prompt.strip())
@@ -34,24 +53,44 @@ def read_question(prompt: str) -> Question:
     text = "\n".join(typed)[:_READ_CHARS] if is_plan else _ends(typed, _READ_CHARS)
     if not keywords(text):
         text = _ends([*typed, *pasted], _READ_CHARS)
-        return Question(text, dict.fromkeys(keywords(text), 1.0))
+        return TaskText(text, dict.fromkeys(keywords(text), 1.0))
     paste = _ends(pasted, min(_PASTE_CHARS, _READ_CHARS - len(text)))
     terms = dict.fromkeys(keywords(paste), _PASTE_SHARE) | dict.fromkeys(keywords(text), 1.0)
-    return Question(f"{text}\n{paste}".strip(), terms)
+    return TaskText(f"{text}\n{paste}".strip(), terms)
 
 
 def _without_chores(lines: list[str]) -> list[str]:
-    """Less such clauses as "can you take a look?", unless they are all there is."""
+    """The lines' clauses, without such ones as "can you take a look?", unless those are all there is."""
     clauses = [clause for line in lines for clause in _CLAUSE_END.split(line)]
     return [clause for clause in clauses if keywords(clause[:_READ_CHARS]).keys() - chore_terms().keys()] or lines
 
 
 def _ends(lines: list[str], limit: int) -> str:
-    """Around a paste the request comes first or last, unless it is a question in the middle."""
-    text, third = "\n".join(lines), limit // 3
+    """The lines cut to a length. A request comes first or last, or is a question, so those parts are kept."""
+    text = "\n".join(lines)
+    third = limit // 3
     if len(text) <= limit or not third:
         return text[: max(limit, 0)]
     head, tail = text[: 2 * third], text[-third:]
-    if asked := next((line[-third:] for line in lines if is_question(line) and line[-third:] not in head + tail), ""):
+    questions = (line for line in lines if line.rstrip().endswith(("?", "？")))
+    if asked := next((line[-third:] for line in questions if line[-third:] not in head + tail), ""):
         head = f"{head[:third]}\n{asked}"
     return f"{head}\n{tail}"
+
+
+@cache
+def chores() -> list[str]:
+    """What people ask of an agent in any project, such as "commit and push"."""
+    return Path(__file__).with_name("chores.txt").read_text(encoding="utf-8").splitlines()
+
+
+@cache
+def chore_terms() -> Counter[str]:
+    """How many of the chores hold each term."""
+    return Counter(term for chore in chores() for term in keywords(chore))
+
+
+def novelty(term: str) -> float:
+    """1 for a term that is in no chore, and less the more chores hold it."""
+    share = _CHORE_SHARE * math.sqrt(chore_terms()[term]) + _RARE_SHARE
+    return max(0, math.log(share) / math.log(_RARE_SHARE))

@@ -1,10 +1,12 @@
-"""A note's place in a ranking, and what became of it."""
+"""A note's place in a ranking, how likely it must be to help before it is served, and what became of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hippo.notes.chunks import headings
 from hippo.notes.note import Note
+from hippo.settings import EAGERNESS
 from hippo.text.markdown import Section
 from hippo.text.words import Styled, one_line, unstyled
 
@@ -16,19 +18,27 @@ OUT_OF_SCOPE = "out of scope"
 NEVER_FOUND = "never found"
 ALREADY_SERVED = "already served"
 
+# The least chance of helping at which a hook serves a section, for each `prompt_hook`. No chance reaches "silent".
+FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
+ASKED_FLOOR = 0.55  # the same for `hippo context` and the MCP tools
 
-class Part(NamedTuple):
+
+class SectionSpot(NamedTuple):
+    """A section to show, and the place to show it from if it must be cut."""
+
     section: Section
-    start: int = 0  # where in its text the match lies, for when it must be cut
+    start: int = 0  # of the match, in the section's text
 
 
 @dataclass
 class Ranked:
+    """A note with its score, whether it is served, and the reason in words."""
+
     note: Note
     score: float
     why: str
     fate: str = SERVED
-    parts: list[Part] = field(default_factory=list)  # the sections that matched, best first. None for a whole rule
+    parts: list[SectionSpot] = field(default_factory=list)  # best first; empty for a whole rule
 
     @property
     def section(self) -> Section | None:
@@ -36,7 +46,7 @@ class Ranked:
 
     @property
     def names(self) -> list[str]:
-        """What a conversation has once this is served: see `section_name`."""
+        """The names under which a session's record keeps this once it is served."""
         return [section_name(self.note, part.section) for part in self.parts] or [self.note.path]
 
     def summary(self) -> dict[str, Any]:
@@ -67,9 +77,24 @@ class Ranked:
 
 
 def section_name(note: Note, section: Section) -> str:
-    """`docs/kiln.md#Relay > Reset`, which outlives edits to the text. A note's only section goes by the note's path."""
+    """A name that outlives edits to the text, such as `docs/kiln.md#Relay > Reset`. An only section has its note's."""
     if sum(1 for other in note.sections if other.paragraphs) <= 1:
         return note.path
     twins = [other for other in note.sections if other.path == section.path]
     number = f" ({twins.index(section) + 1})" if section != twins[0] else ""
     return f"{note.path}#{' > '.join(headings(note, section))}{number}"
+
+
+class Unasked(NamedTuple):
+    """What a hook adds to a request. A hook serves notes that nobody asked for, so it needs more evidence."""
+
+    floor: float
+    session: str = ""  # left out of what was learned from the history
+    earlier: str = ""  # the conversation's prompt before this one
+    edited: Sequence[str] = ()  # the files that may lead to a section; one that is only read does not
+
+
+def too_unlikely(chance: float, floor: float) -> str:
+    """The reason given for a section that is below the floor."""
+    needed = f"{floor:.0%} is needed" if floor <= 1 else "prompt_hook is silent"
+    return f"it is {chance:.0%} likely to help, and {needed}"

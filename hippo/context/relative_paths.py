@@ -26,7 +26,7 @@ def relative_path(path: str, workspace: Workspace, folder: Path) -> str:
 
 
 def _as_in_its_worktree(path: str, root: Path) -> str:
-    """A worktree inside the checkout holds the same files, and the same rules are about them."""
+    """A path from the top of the worktree that holds it, as the same rules apply in each worktree of a checkout."""
     checkout = top_of_checkout(str(root / path))
     if checkout.startswith(f"{root}/") and main_checkout(checkout) == project_of(str(root)):
         return os.path.relpath(root / path, checkout)

@@ -1,26 +1,39 @@
 """Ranking the rules that apply to some files: in three tiers, and within each by reciprocal rank fusion."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
-from hippo.context.mentions import Mention, mention_of
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.notes.vectors import ready_vectors
 from hippo.text.bm25 import BM25, flat_rarity
+from hippo.text.names import is_file_name, possible_paths
 from hippo.text.words import keywords, spell_out
 
-FUSION = {"scope": 1.0, "path words": 1.0, "mention": 1.0, "meaning": 1.0}  # unequal weights did no better
+FUSION = ("scope", "path words", "mention", "meaning")  # the signals, which count alike
 RANK_OFFSET = 4  # small, as only the first few places of each signal mean much
 NARROW = 1.0  # a scope that names a folder or a file, not just a file type
 MAX_ENCODED_PATHS = 48
 _FOLDER_SHARE = 0.3  # of a folder's words, beside those of the file's name
-_FAINT = 0.25
+_FAINT = 0.25  # of the best rule's score by words
 _TIERS = ("it names only other files", "it is a general rule", "it is about these files")
+_CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
+_ANY_FOLDER_HAS = ("index", "__init__", "main", "mod", "page", "route")
+FILE, HELPER, FOLDER = 3, 2, 1  # how exactly a rule names a path
 
 Fits = dict[Note, dict[str, float]]  # for each rule, the paths it applies to and how narrowly
+
+
+class PathMention(NamedTuple):
+    """How a rule's text names a path."""
+
+    strength: int  # FILE, HELPER, FOLDER or 0
+    text: str
+    names_files: bool  # whether it names any file at all
 
 
 class _NoteWords(BM25[Note]):
@@ -61,11 +74,11 @@ def rank_for_paths(
     for note, mention in mentions.items():
         tier = _tier(signals["scope"][note], mention)
         held = {name: place[note] for name, place in places.items() if note in place}
-        fused = sum(FUSION[name] * RANK_OFFSET / (RANK_OFFSET + place) for name, place in held.items())
+        fused = sum(RANK_OFFSET / (RANK_OFFSET + place) for place in held.values())
         reasons = [_TIERS[tier] if paths else "it is a standing rule", *(f"{name} #{at}" for name, at in held.items())]
         if mention.strength:
             reasons.append(f"names {mention.text}")
-        ranking.append(Ranked(note, (tier + fused / sum(FUSION.values())) / len(_TIERS), ", ".join(reasons)))
+        ranking.append(Ranked(note, (tier + fused / len(FUSION)) / len(_TIERS), ", ".join(reasons)))
     return sorted(ranking, key=lambda ranked: (-round(ranked.score, 6), -ranked.note.score, ranked.note.path)) + others
 
 
@@ -75,7 +88,7 @@ def _why_not(note: Note, paths: Sequence[str]) -> str:
     return "its scope matches none of the paths" if note.scope else "it has no scope, and names none of the paths"
 
 
-def _tier(narrowness: float, mention: Mention) -> int:
+def _tier(narrowness: float, mention: PathMention) -> int:
     """A position in `_TIERS`."""
     if narrowness >= NARROW or mention.strength:
         return 2
@@ -95,7 +108,7 @@ def _phrases(path: str) -> tuple[str, str]:
 
 
 def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
-    """A rule's best path counts, not their sum, so thirty generic files do not drown one that matters."""
+    """Each rule's BM25 score for its best path. A sum would let thirty generic files drown one that matters."""
     index = _NoteWords(notes)
     terms = {path: [keywords(phrase) for phrase in _phrases(path)] for found in fits.values() for path in found}
 
@@ -115,14 +128,45 @@ def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
 
 
 def _meaning(library: Library, fits: Fits, deadline: float | None) -> dict[Note, float]:
+    """Each rule's closeness in meaning to the nearest of the paths that it applies to."""
     narrowest = sorted((-narrow, path) for found in fits.values() for path, narrow in found.items())
     paths = list(dict.fromkeys(path for _, path in narrowest))[:MAX_ENCODED_PATHS]
     if not (paths and len(fits) > 1 and (vectors := ready_vectors(library, list(fits), deadline))):
         return {}
-    from hippo.context.meaning_matches import path_meanings
+    from hippo.context.meaning import path_meanings
 
     rows = path_meanings(vectors, list(fits), [_phrases(path) for path in paths])
     return {
         note: max((score for path, score in zip(paths, row, strict=True) if path in found), default=0)
         for (note, found), row in zip(fits.items(), rows, strict=True)
     }
+
+
+def mention_of(note: Note, paths: Sequence[str]) -> PathMention:
+    """The most exact way in which a note names any of some paths."""
+    text = "\n".join([note.title, note.body, *note.sources])
+    names = possible_paths(text)
+    files = set(filter(is_file_name, names))
+    quoted = {word for span in _CODE_SPAN.findall(text) for word in re.findall(r"[\w-]+", span)}
+    identifiers = {_bare_name(word) for name in names - files for word in re.split(r"[./]", name)}
+    found = [PathMention(0, "", bool(files))]
+    for path in paths:
+        folder, _, filename = f"/{path}".rpartition("/")
+        stem = filename.rpartition(".")[0] or filename
+        for name in names:
+            if f"/{path}".endswith(f"/{name}") and (
+                "/" in name or (stem not in _ANY_FOLDER_HAS and name != stem.lower())
+            ):
+                found.append(PathMention(FILE, name, True))
+            elif "/" in name and folder.endswith(f"/{name.rstrip('/')}"):
+                found.append(PathMention(FOLDER, name, bool(files)))
+        # A plain word is only a name where it is set as code.
+        compound = re.search(r"[a-z][A-Z]|[^\W_][_-][^\W_]", stem)
+        if stem not in _ANY_FOLDER_HAS and (_bare_name(stem) in identifiers if compound else stem in quoted & names):
+            found.append(PathMention(HELPER, stem, bool(files)))
+    return max(found)
+
+
+def _bare_name(name: str) -> str:
+    """A name without case or separators, as `date-range`, `date_range` and `DateRange` are one helper."""
+    return name.lower().replace("_", "").replace("-", "")

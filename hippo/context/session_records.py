@@ -33,6 +33,8 @@ _SECRET_MARGIN = 20_000  # redacted along with what is kept, so that the cut nev
 
 @dataclass
 class Event:
+    """One call of a hook, and what it served."""
+
     number: int = 0  # from 1, and never reused
     kind: str = ""
     time: str = ""
@@ -40,7 +42,7 @@ class Event:
     paths: list[str] = field(default_factory=list)  # relative to the checkout
     repo: str = ""
     subagent: str = ""
-    served: list[str] = field(default_factory=list)  # notes' paths, as below
+    served: list[str] = field(default_factory=list)  # this and the next two hold notes' paths
     already_served: list[str] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)  # as `path#heading`, for the notes that were served in part
@@ -54,6 +56,8 @@ class Event:
 
 @dataclass
 class Record:
+    """What the hooks know of one session."""
+
     id: str  # as the archive names the session
     tool: str = ""
     task: str = ""  # the first prompt
@@ -78,7 +82,7 @@ class Record:
         self.touch(event.served)
         self.in_context[event.subagent] = sorted(self.has(event.subagent).union(event.given))
         if len(self.events) > MAX_EVENTS:
-            # A file that called for nothing says least.
+            # The oldest file event that served nothing goes first, else the oldest of all.
             self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))
 
     def redacted(self, redact: Callable[[str], str]) -> "Record":
@@ -109,7 +113,7 @@ def records_lock(workspace: Workspace) -> Path:
 
 @contextmanager
 def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
-    """Hooks run in parallel, so reading, changing and writing happen under one lock."""
+    """A session's record, which is saved afterwards. Hooks run in parallel, so a lock is held throughout."""
     with locked(records_lock(workspace)):
         record = load_record(workspace, session)
         yield record
@@ -130,7 +134,7 @@ def drop_old_records(workspace: Workspace, now: int) -> None:
 
 
 def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[Record]:
-    """The latest first."""
+    """The workspace's records, the latest first."""
     records = []
     for path in _files(workspace):
         try:

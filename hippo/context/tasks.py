@@ -1,36 +1,63 @@
 """Ranking notes for a task by their best sections, each with the chance that it helps, and saying why in words."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
 
-from hippo.context.chances import ASKED, UNASKED, chance_at, in_order, odds_of
-from hippo.context.eagerness import ASKED_FLOOR, FLOORS, Unasked, too_unlikely
-from hippo.context.habits import Habits, project_habits
-from hippo.context.matching import Matches, match_sections
-from hippo.context.parts import parts_of
-from hippo.context.question import Question, read_question
-from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Part, Ranked
-from hippo.context.word_matches import Match
+from hippo.context.habits import past_prompts
+from hippo.context.matching import SectionMatch, Shortlist, match_sections
+from hippo.context.question import read_question
+from hippo.context.ranked import (
+    ASKED_FLOOR,
+    BELOW_FLOOR,
+    FLOORS,
+    NEVER_FOUND,
+    SERVED,
+    TOO_LOW,
+    Ranked,
+    SectionSpot,
+    Unasked,
+    too_unlikely,
+)
+from hippo.notes.chunks import is_aside
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import ready_vectors
+from hippo.text.blend import Weights, load_weights, weigh
+from hippo.text.markdown import Section
 from hippo.text.words import keywords
 
-MAX_LISTED = 8
-_FURTHER_FLOORS = {ASKED: 0.35, UNASKED: 0.7}  # for a further note, where the best one is served
-_TERSE = 3  # telling words, in a prompt that may lean on the one before
-_SURE = 0.75  # a prompt whose two or three words find a section this likely has a subject of its own
-_ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
-_NAMED_WORDS = 4
+# The two purposes of a ranking. Someone who asks mostly writes a sentence; a hook sees whatever is typed or pasted.
+ASKED, UNASKED = "asked", "unasked"
+# Each purpose has three blends, and a twin "by words" of each. "order" ranks the sections. "best" is the log-odds
+# that the first note helps, and "further" that another does beside it.
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit_notes.py
+WEIGHTS = load_weights(WEIGHTS_FILE)
+MAX_LISTED = 8  # notes
+_FURTHER_FLOORS = {ASKED: 0.35, UNASKED: 0.7}  # the least chance for a further note, where the best one is served
 _SHORT_NOTE_CHARS = 950
+_COMPARED = 20  # a section's lead is measured against the mean score of this many of the best
+# The signals of an unrelated section, which stands in for those that a small library lacks.
+_UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3}
+_FOLLOW_UP_TERMS = 3  # a prompt with no more than this many of its own may be a follow-up to the one before
+_SURE = 0.75  # but it is not, if two or three words find a section with this chance
+_MAX_SECTIONS = 3  # shown of one note
+_MARGIN = 4  # a further section is shown if its score is within this of its note's best,
+_LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
+_LEAD_IN_CHARS = 120
+_NAMED_WORDS = 4  # in a reason
 _CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (0.25, "loosely related"), (-1, "unrelated"))
 
 
-def needs_no_note(question: Question, habits: Habits) -> bool:
-    """It has only the words of chores and of this project's every prompt, and does not ask how, why or where."""
-    return not question.terms or not (habits.telling(question.terms) or _ASKS.search(question.text))
+class NoteMatch(NamedTuple):
+    """A note's shortlisted sections, as one purpose ranks them."""
+
+    matches: list[SectionMatch]  # best first
+    shown: list[SectionMatch]  # those worth showing
+    signals: dict[str, float]  # the best one's, and those that measure it against the other notes
 
 
 def rank_for_task(
@@ -39,10 +66,10 @@ def rank_for_task(
     """Every note, best first. Only those that are likely to help are marked as served."""
     question = read_question(task)
     vectors = None if words or not any(map(str.isalnum, question.text)) else ready_vectors(library, notes, deadline)
-    found = match_sections(SectionWords(library, notes), vectors, question, Habits(library))
+    found = match_sections(SectionWords(library, notes), vectors, question)
     ranking = _ranking(found, ASKED, ASKED_FLOOR)
     # Whoever asks gets at least what the hook would have served by default.
-    if not _speaks(ranking) and _speaks(of_hook := _ranking(found, UNASKED, FLOORS["normal"])):
+    if not _serves(ranking) and _serves(of_hook := _ranking(found, UNASKED, FLOORS["normal"])):
         ranking = of_hook
     return _with_the_rest(ranking, found, notes)
 
@@ -50,91 +77,136 @@ def rank_for_task(
 def rank_for_prompt(
     library: Library, notes: Sequence[Note], prompt: str, unasked: Unasked, deadline: float | None = None
 ) -> list[Ranked]:
-    """The same for a hook. Empty where the prompt can need no note, which is told without a model."""
-    question, habits = read_question(prompt), project_habits(library, unasked.session)
-    opened = _opened_before(notes, question, habits, unasked.floor)
-    if needs_no_note(question, habits) and not opened:
+    """The same for a hook. Empty for a chore, which is told without a model."""
+    question = read_question(prompt)
+    if question.is_chore:
         return []
-    index, vectors = SectionWords(library, notes), ready_vectors(library, notes, deadline)
-    found = match_sections(index, vectors, question, habits)
+    index = SectionWords(library, notes)
+    vectors = ready_vectors(library, notes, deadline)
+    past = past_prompts(library, unasked.session) if vectors else []
+    found = match_sections(index, vectors, question, past)
     ranking = _ranking(found, UNASKED, unasked.floor)
-    alone = ranking[0].score if _speaks(ranking) else 0
-    telling = habits.telling(found.question.terms)
-    if opened and not alone:
-        opened.parts = next((ranked.parts for ranked in ranking if ranked.note is opened.note), opened.parts)
-        ranking = [opened, *(ranked for ranked in ranking if ranked.note is not opened.note)]
-    elif unasked.earlier and (len(telling) == 1 or (1 < len(telling) <= _TERSE and alone < _SURE)):
-        # The subject is in the prompt before, and this one's words pick the section.
+    subject = found.question.subject
+    is_sure = len(subject) > 1 and _serves(ranking) and ranking[0].score >= _SURE
+    if unasked.earlier and 0 < len(subject) <= _FOLLOW_UP_TERMS and not is_sure:
+        # The prompt before says what this one is about, and this one's words pick the section.
         joined = read_question(f"{read_question(unasked.earlier).text}\n{question.text}")
-        with_earlier = match_sections(index, vectors, joined, habits)
-        with_earlier.among = {number for term in telling for number in index.holders(term)}
-        if _speaks(followed := _ranking(with_earlier, UNASKED, unasked.floor)):
+        holding = {number for term in subject for number in index.holders(term)}
+        followed = _ranking(match_sections(index, vectors, joined, past), UNASKED, unasked.floor, among=holding)
+        if _serves(followed):
             followed[0].why = f"read with the prompt before, {followed[0].why}"
             ranking = followed[:1]
     return _with_the_rest(ranking, found, notes)
 
 
-def _ranking(found: Matches, purpose: str, floor: float) -> list[Ranked]:
-    if_asked, groups = _best_odds(found) if purpose == UNASKED else math.inf, in_order(found, purpose)
-    if not groups:
+def blend(found: Shortlist, purpose: str, step: str) -> Weights:
+    """The weights for one step: "order", "best" or "further"."""
+    return WEIGHTS[f"{purpose} {step}" if found.meaning else f"{purpose} {step} by words"]
+
+
+def in_order(found: Shortlist, purpose: str, among: Collection[int] | None = None) -> list[NoteMatch]:
+    """The shortlisted notes, best first. With `among`, only those sections are listed, though all are rivals."""
+    weights = blend(found, purpose, "order")
+    scores = {match.number: round(weigh(match.signals, weights), 4) for match in found.matches}
+    by_note: dict[Note, list[SectionMatch]] = {}
+    for match in sorted(found.matches, key=lambda it: (-scores[it.number], -it.note.score, it.note.path, it.number)):
+        if among is None or match.number in among:
+            by_note.setdefault(match.note, []).append(match)
+    rivals = sorted(scores.values(), reverse=True) + [weigh(_UNRELATED, weights)] * (_COMPARED - len(scores))
+    mean = sum(rivals[:_COMPARED]) / _COMPARED
+    top = max(rivals)
+    total = sum(math.exp(score - top) for score in rivals)
+    notes: list[NoteMatch] = []
+    for matches in by_note.values():
+        best = matches[0]
+        shown = _worth_showing(matches, scores)
+        signals = best.signals | {
+            "score": scores[best.number],
+            "lead": scores[best.number] - mean,
+            "behind": rivals[0] - scores[best.number],
+            "share": sum(math.exp(scores[match.number] - top) for match in shown) / total,
+            "leads in": _leads_in(best),
+            "adds": found.meaning.adds_to(best, notes[0].matches[0]) if found.meaning and notes else 0,
+        }
+        notes.append(NoteMatch(matches, shown, signals))
+    return notes
+
+
+def _ranking(found: Shortlist, purpose: str, floor: float, among: Collection[int] | None = None) -> list[Ranked]:
+    """The shortlisted notes, each with its chance of helping and its fate."""
+    ordered = in_order(found, purpose, among)
+    if not ordered:
         return []
-    first, ranking = groups[0][0], []
-    odds = odds_of(first, found, purpose, "best")
-    # The hook's weights were learned mostly on long pages, and are too kind to a short note.
-    if len(first.note.body) < _SHORT_NOTE_CHARS:
-        odds = min(odds, if_asked)
-    for place, group in enumerate(groups):
-        best = group[0]
-        chance = chance_at(odds + best.score - first.score)
-        ranked = Ranked(best.note, chance, _evidence(best, found), parts=parts_of(group))
+    first = ordered[0].matches[0].note
+    odds = weigh(ordered[0].signals, blend(found, purpose, "best"))
+    # The hook's weights were fitted mostly on long pages, and are too kind to a short note.
+    if purpose == UNASKED and len(first.body) < _SHORT_NOTE_CHARS:
+        odds = min(odds, weigh(in_order(found, ASKED, among)[0].signals, blend(found, ASKED, "best")))
+    ranking = []
+    for place, (matches, shown, signals) in enumerate(ordered):
+        chance = _chance(odds + signals["score"] - ordered[0].signals["score"])
+        ranked = Ranked(matches[0].note, chance, _reason(matches[0], found), parts=_spots(matches, shown))
         # A further note is served for being about a part of the task that the best one is not, or for being as good.
-        belongs = place < MAX_LISTED and chance_at(odds_of(best, found, purpose, "further")) >= _FURTHER_FLOORS[purpose]
-        if chance_at(odds) < floor or (place and not belongs):
+        further = _chance(weigh(signals, blend(found, purpose, "further")))
+        belongs = place == 0 or (place < MAX_LISTED and further >= _FURTHER_FLOORS[purpose])
+        if _chance(odds) < floor or not belongs:
             ranked.fate = TOO_LOW if chance >= floor else BELOW_FLOOR
-            reason = f"it adds too little to {first.note.id}" if chance >= floor else too_unlikely(chance, floor)
+            reason = f"it adds too little to {first.id}" if chance >= floor else too_unlikely(chance, floor)
             ranked.why += f"; {reason}"
         ranking.append(ranked)
     return ranking
 
 
-def _best_odds(found: Matches) -> float:
-    """That the best note helps someone who asks."""
-    groups = in_order(found, ASKED)
-    return odds_of(groups[0][0], found, ASKED, "best") if groups else -math.inf
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-max(log_odds, -50)))
 
 
-def _speaks(ranking: list[Ranked]) -> bool:
+def _serves(ranking: list[Ranked]) -> bool:
     return bool(ranking) and ranking[0].fate == SERVED
 
 
-def _evidence(match: Match, found: Matches) -> str:
+def _reason(match: SectionMatch, found: Shortlist) -> str:
     spelled = keywords(found.question.text)
     shared = ", ".join(f'"{spelled[term]}"' for term in found.words.held_by(match.number)[:_NAMED_WORDS])
-    evidence = f"it shares {shared or 'no word'} with the task"
-    if "meaning" not in match.signals:
-        return evidence
+    reason = f"it shares {shared or 'no word'} with the task"
+    if not found.meaning:
+        return reason
     closeness = next(name for least, name in _CLOSENESS if match.signals["meaning"] >= least)
-    return f"{evidence}, and its meaning is {closeness}"
+    return f"{reason}, and its meaning is {closeness}"
 
 
-def _opened_before(notes: Sequence[Note], question: Question, habits: Habits, floor: float) -> Ranked | None:
-    """The note that agents have mostly gone on to read after such a prompt."""
-    for path, chance in sorted(habits.opened_after(question.terms).items(), key=lambda it: (-it[1], it[0])):
-        if chance >= floor and (named := [note for note in notes if path.endswith(f"/{note.path}")]):
-            note = max(named, key=lambda note: len(note.path))
-            longest = max(note.sections, key=lambda section: section.end - section.text_start)
-            return Ranked(note, chance, "agents went on to read it after like prompts", parts=[Part(longest)])
-    return None
+def _with_the_rest(ranking: list[Ranked], found: Shortlist, notes: Sequence[Note]) -> list[Ranked]:
+    """The ranking, then the notes that match weakly, then those that do not match."""
+    every = {ranked.note: ranked for ranked in ranking}
+    for note in [*(match.note for match in found.matches), *found.others]:
+        every.setdefault(note, Ranked(note, 0, "other sections match the task far better", BELOW_FLOOR))
+    why = "it is unrelated to the task" if found.meaning else "it shares no word with the task"
+    return [*every.values(), *(Ranked(note, 0, why, NEVER_FOUND) for note in notes if note not in every)]
 
 
-def _with_the_rest(ranking: list[Ranked], found: Matches, notes: Sequence[Note]) -> list[Ranked]:
-    ranked = {it.note for it in ranking}
-    matched = [match.note for match in found.shortlist] + found.others
-    weak = dict.fromkeys(note for note in matched if note not in ranked)
-    rest = [Ranked(note, 0, "other sections match the task far better", BELOW_FLOOR) for note in weak]
-    why = "it is unrelated to the task" if found.by_meaning else "it shares no word with the task"
-    return (
-        ranking
-        + rest
-        + [Ranked(note, 0, why, NEVER_FOUND) for note in notes if note not in ranked and note not in weak]
-    )
+def _worth_showing(matches: Sequence[SectionMatch], scores: dict[int, float]) -> list[SectionMatch]:
+    """A note's best match, and those of its others that come close and say something."""
+    best, *others = matches
+    least = max(scores[best.number] - _MARGIN, _LEAST_SHARE * scores[best.number])
+    near = [match for match in others if scores[match.number] >= least and (best.only_pasted or not match.only_pasted)]
+    return [best, *(match for match in near if not (match.signals["aside"] or _leads_in(match)))][:_MAX_SECTIONS]
+
+
+def _spots(matches: Sequence[SectionMatch], shown: Sequence[SectionMatch]) -> list[SectionSpot]:
+    """The sections to serve. One that only leads in to others brings the best of those along."""
+    spots = [SectionSpot(match.section, match.start) for match in shown]
+    if len(shown) == 1 and _leads_in(shown[0]):
+        below = _subsections(shown[0])
+        spots.append(SectionSpot(next((match.section for match in matches if match.section in below), below[0])))
+    return spots
+
+
+def _leads_in(match: SectionMatch) -> bool:
+    """Whether a section is only a line or two above its subsections, and so says little without them."""
+    return len(match.note.text_of(match.section)) < _LEAD_IN_CHARS and bool(_subsections(match))
+
+
+def _subsections(match: SectionMatch) -> list[Section]:
+    sections = match.note.sections
+    inside = takewhile(lambda other: other.level > match.section.level, sections[sections.index(match.section) + 1 :])
+    return [other for other in inside if other.paragraphs and not is_aside(other)]

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from hippo import __version__
-from hippo.context.learning import learn_habits
-from hippo.context.prepare import prepare_notes
+from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.checks import Checks

@@ -9,8 +9,7 @@ from typing import Any
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START
 from hippo.agents.tools import Action
 from hippo.context.block import Request, build_context
-from hippo.context.eagerness import ASKED_FLOOR
-from hippo.context.ranked import BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
+from hippo.context.ranked import ASKED_FLOOR, BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
 from hippo.context.session_records import PROMPT, Record
 from hippo.eval.cases.targets import ShownNote, label, shown_in
 from hippo.eval.report.results import Miss

@@ -14,7 +14,7 @@ from hippo.history.store.word_index import IndexFault, discard, indexed_through,
 from hippo.home import Home
 
 if TYPE_CHECKING:
-    from hippo.history.recall.stored_vectors import Meaning
+    from hippo.history.recall.stored_vectors import StoredVectors
     from hippo.history.store.word_search import WordSearch
 
 Found = TypeVar("Found")
@@ -37,12 +37,12 @@ class OpenIndexes:
         return WordSearch(self._home.words, self._archive)
 
     @cached_property
-    def meaning(self) -> Meaning | None:
-        from hippo.history.recall.stored_vectors import Meaning
-
+    def meaning(self) -> StoredVectors | None:
         if (encoder := self._home.models.encoder) is None:
             return None
-        meaning = Meaning(self._home, self._archive, encoder)
+        from hippo.history.recall.stored_vectors import StoredVectors
+
+        meaning = StoredVectors(self._home, self._archive, encoder)
         if meaning.waiting > 100:
             self._home.warn(
                 f"{meaning.waiting:,} turns are found by their words alone until `hippo ingest` encodes them"

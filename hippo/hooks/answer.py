@@ -12,11 +12,9 @@ from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOO
 from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
 from hippo.boundary import MARKDOWN
-from hippo.context.audience import Audience
+from hippo.context.audience import Audience, imported_by, loaded_notes
 from hippo.context.block import Request, build_context
-from hippo.context.eagerness import FLOORS, Unasked
-from hippo.context.loaded import imported_by, loaded_notes
-from hippo.context.ranked import ALREADY_SERVED, Ranked
+from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked
 from hippo.context.relative_paths import relative_path
 from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
 from hippo.errors import HippoError

@@ -4,8 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hippo.context.learning import learn_habits
-from hippo.context.prepare import prepare_notes
+from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.context.session_records import drop_old_records
 from hippo.files import locked
 from hippo.history import History, open_history

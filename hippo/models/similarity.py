@@ -55,13 +55,6 @@ def token_weights(query: Encoded, weigh: Callable[[str], float]) -> Floats:
     return np.asarray(shares / max(float(shares.sum()), 1e-9), dtype=np.float32)
 
 
-def by_word(query: Encoded, matches: Floats) -> Floats:
-    """`closest` cosines with each piece given its word's mean, as a piece of a rare word may match by chance."""
-    words = np.cumsum(np.logical_not(_continuations(query.pieces)))
-    same = words[:, None] == words
-    return np.asarray(matches @ (same / same.sum(axis=0)), dtype=np.float32)
-
-
 def _continuations(pieces: list[str]) -> list[bool]:
     """Which pieces go on a word. Some tokenizers mark those, and others mark the pieces that start one."""
     if any(piece.startswith(("▁", "Ġ")) for piece in pieces):

@@ -1,4 +1,4 @@
-"""Parsed notes, their words, vectors and token counts, and what is learned from each project's prompts.
+"""Parsed notes, their words, vectors and token counts, and the vectors of each project's latest prompts.
 
 It is only a cache: any fault empties it or sets it aside, and `hippo forget` deletes it.
 """
@@ -10,15 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 6  # raise it when parsing, chunking or these tables change
+LAYOUT = 7  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, body, outline, terms, PRIMARY KEY (root, path));
 CREATE TABLE IF NOT EXISTS lengths (digest PRIMARY KEY, sections);
 CREATE TABLE IF NOT EXISTS terms (term, digest, word, sections, PRIMARY KEY (term, digest)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS sentences (digest, encoder, vectors, PRIMARY KEY (digest, encoder));
 CREATE TABLE IF NOT EXISTS tokens (digest, encoder, chunk, vectors, PRIMARY KEY (digest, encoder, chunk));
-CREATE TABLE IF NOT EXISTS prompts (project, turn, session, terms, opened, encoder, vector,
-    PRIMARY KEY (project, turn));
+CREATE TABLE IF NOT EXISTS prompts (project, turn, session, encoder, vector, PRIMARY KEY (project, turn));
 CREATE TABLE IF NOT EXISTS learned (project PRIMARY KEY, through, mark, encoder);
 CREATE TABLE IF NOT EXISTS counts (digest, encoding, text, count, PRIMARY KEY (text, encoding)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS said (warning PRIMARY KEY);
@@ -37,6 +36,7 @@ class NoteCache:
             self._recover(error)
 
     def read(self, sql: str, *values: object) -> list[Any]:
+        """A query's rows. There are none if the cache has a fault."""
         try:
             return self._db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
@@ -44,7 +44,7 @@ class NoteCache:
             return []
 
     def write(self, *statements: tuple[str, Iterable[Sequence[object]]]) -> bool:
-        """All of the statements, or none."""
+        """Run all of the statements, each on its rows, or none of them. Returns whether they ran."""
         try:
             with self._db:
                 for sql, rows in statements:
@@ -55,6 +55,7 @@ class NoteCache:
         return True
 
     def first_time(self, warning: str) -> bool:
+        """Whether a warning has not been given before. From now on, it has."""
         if self.read("SELECT 1 FROM said WHERE warning = ?", warning):
             return False
         self.write(("INSERT OR IGNORE INTO said VALUES (?)", [(warning,)]))

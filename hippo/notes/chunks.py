@@ -11,6 +11,11 @@ from hippo.text.spans import spans
 CHUNK_CHARS = 600
 MAX_CHUNKS = 400  # of one note; the rest of it is matched by words
 _MARKUP = re.compile(r"<!--.*?-->|\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?", re.DOTALL)  # comments and badges
+_ASIDE = re.compile(
+    r"[\W\d]*(?:status|references?|related\b.*|see also|links|(?:table of )?contents|further reading|sources"
+    r"|key files|original prompt|changelog|revision history)\W*",
+    re.I,
+)
 
 
 class Chunk(NamedTuple):
@@ -24,13 +29,19 @@ def headings(note: Note, section: Section) -> list[str]:
     return [heading for heading in section.path if heading and heading.lower() != note.title.lower()]
 
 
+def is_aside(section: Section) -> bool:
+    """Whether a section only points elsewhere or keeps records, as References and Status do."""
+    return len(section.path) > 1 and _ASIDE.fullmatch(section.heading) is not None
+
+
 def sections_with_text(note: Note) -> dict[int, Section]:
-    """By their place. A note that is only a title counts as its last section."""
+    """The sections that say something, by their place in the note. Failing those, its last one."""
     found = {at: part for at, part in enumerate(note.sections) if _says_something(note.text_of(part))}
     return found or {len(note.sections) - 1: note.sections[-1]}
 
 
 def chunks(note: Note) -> list[Chunk]:
+    """The pieces of a note that are encoded."""
     found: list[Chunk] = []
     for at, section in sections_with_text(note).items():
         text = note.text_of(section)

@@ -22,14 +22,17 @@ _LOADING_SECONDS = 1.0
 
 
 def unencoded(library: Library, notes: Sequence[Note]) -> list[Note]:
+    """The notes that have no vectors by the current encoder."""
     rows = library.cache.read("SELECT digest FROM sentences WHERE encoder = ?", library.models.encoder_id)
     have = {row[0] for row in rows}
     return [note for note in notes if note.digest not in have]
 
 
 class NoteVectors:
+    """Reads and fills the note cache's vectors, for one encoder."""
+
     def __init__(self, library: Library, encoder: "Encoder") -> None:
-        self._library = library
+        self.library = library
         self.encoder = encoder
         self._label = library.models.encoder_id
         self._row = [("section", "<u4"), ("start", "<u4"), ("scale", "<f4"), ("vector", "i1", (encoder.width,))]
@@ -38,7 +41,7 @@ class NoteVectors:
         self, notes: Sequence[Note], deadline: float | None = None, step: Callable[[int, int], None] | None = None
     ) -> bool:
         """Encode the notes that are new or edited. False if the deadline came first; whole notes are kept."""
-        missing = unencoded(self._library, notes)
+        missing = unencoded(self.library, notes)
         done: list[tuple[Note, list[Encoded]]] = []
         try:
             for at, note in enumerate(missing):
@@ -58,26 +61,26 @@ class NoteVectors:
         return True
 
     def sentences(self, notes: Sequence[Note]) -> "tuple[NDArray[Any], list[int]]":
-        """A row for each chunk, fit for `models.similarity`, with its `section` and `start`; and each note's count."""
+        """A row for each chunk, with its vector, `section` and `start`; and how many rows each note has."""
         import numpy as np
 
         sql = "SELECT digest, vectors FROM sentences WHERE encoder = ? AND digest IN (SELECT value FROM json_each(?))"
         digests = json.dumps([note.digest for note in notes])
-        found = dict(self._library.cache.read(sql, self._label, digests))
+        found = dict(self.library.cache.read(sql, self._label, digests))
         while missing := [note for note in notes if note.digest not in found]:  # the cache was emptied meanwhile
             self.complete(missing)
-            found.update(self._library.cache.read(sql, self._label, digests))
+            found.update(self.library.cache.read(sql, self._label, digests))
         rows = np.frombuffer(b"".join(found[note.digest] for note in notes), self._row)
         return rows, [len(found[note.digest]) // rows.itemsize for note in notes]
 
     def tokens(self, note: Note, chunk: int) -> "Floats":
-        """None at all if another process has just dropped the note from the cache."""
+        """A chunk's token vectors. There are none if another process has just dropped the note from the cache."""
         import numpy as np
 
         from hippo.models.encoder import unit
 
         sql = "SELECT vectors FROM tokens WHERE digest = ? AND encoder = ? AND chunk = ?"
-        packed = b"".join(row[0] for row in self._library.cache.read(sql, note.digest, self._label, chunk))
+        packed = b"".join(row[0] for row in self.library.cache.read(sql, note.digest, self._label, chunk))
         return unit(np.frombuffer(packed, np.int8).reshape(-1, self.encoder.width).astype(np.float32))
 
     def _save(self, done: "list[tuple[Note, list[Encoded]]]") -> None:
@@ -93,17 +96,17 @@ class NoteVectors:
             store_in(rows, np.array([item.sentence for item in encoded]))
             sentence_rows.append((note.digest, self._label, rows.tobytes()))
             for at, item in enumerate(encoded):
-                kept = item.tokens[_telling(item.pieces)] if item.pieces else item.sentence[None]
+                kept = item.tokens[_matchable(item.pieces)] if item.pieces else item.sentence[None]
                 token_rows.append((note.digest, self._label, at, compact(kept).tobytes()))
         if done:
-            self._library.cache.write(
+            self.library.cache.write(
                 ("INSERT OR REPLACE INTO sentences VALUES (?, ?, ?)", sentence_rows),
                 ("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?)", token_rows),
             )
 
 
 def ready_vectors(library: Library, notes: Sequence[Note], deadline: float | None) -> NoteVectors | None:
-    """None where words alone must do: there is no encoder, or the notes cannot all be encoded in time."""
+    """The notes' vectors, all encoded. None if there is no encoder, or they cannot all be encoded in time."""
     if not (notes and library.models.encoder_id):
         return None
     if deadline is not None:
@@ -117,7 +120,7 @@ def ready_vectors(library: Library, notes: Sequence[Note], deadline: float | Non
     return vectors if vectors.complete(notes, deadline) else None
 
 
-def _telling(pieces: list[str]) -> list[int]:
+def _matchable(pieces: list[str]) -> list[int]:
     """Where the pieces are that a query could match: punctuation and stop words would only fill the cache."""
     words = (piece.lstrip("▁Ġ").lower() for piece in pieces)
     return [at for at, word in enumerate(words) if word not in STOP_WORDS and any(map(str.isalnum, word))] or [0]

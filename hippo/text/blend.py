@@ -13,5 +13,5 @@ def load_weights(file: Path) -> dict[str, Weights]:
 
 
 def weigh(signals: Mapping[str, float], weights: Weights) -> float:
-    """A signal that is missing counts as 0."""
+    """The weighted sum of some signals. One that is missing counts as 0."""
     return sum([weight * signals.get(name, 0) for name, weight in weights.items()])

@@ -16,7 +16,7 @@ def rarity(holders: float, documents: float) -> float:
 
 
 def flat_rarity(holders: int, documents: int) -> float:
-    """For a few documents. By `rarity`, a word that is in both of two would count for next to nothing."""
+    """A gentler `rarity`, for a few documents, where a word that is in both of two should still count."""
     return math.log(1 + (documents + 1) / (max(holders, 1) + 0.5))
 
 
@@ -31,7 +31,7 @@ class BM25(Generic[Document]):
 
     @classmethod
     def of(cls, terms: Mapping[Document, Collection[str]]) -> "BM25[Document]":
-        """Over short documents, in which each term counts once."""
+        """An index of short documents, in which each term counts once."""
         holders: dict[str, dict[Document, int]] = defaultdict(dict)
         for document, own in terms.items():
             for term in own:

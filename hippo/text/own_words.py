@@ -31,15 +31,12 @@ _PASTED_LINE = re.compile(
 _PERSONAL = re.compile(r"\b(I|i|we|We|us|our|me|my|[Yy]our?|[Pp]lease|[Ll]et['’]?s)\b|\?")
 _GAPS = re.compile(rf"(?:{re.escape(GAP)}\s*)+")
 _LONG_WORD = re.compile(r"(\S{48})\S{12,}")
-_PLAIN_SHARE = 0.6  # of a line's words, for it to be a sentence
+_CODE_BLOCK = re.compile(r"^ *```.*?^ *```", re.DOTALL | re.MULTILINE)
 _REPEATS = 3  # lines that open alike are a log
-_FENCE = re.compile(r"^ *```.*?^ *```", re.DOTALL | re.MULTILINE)
-_PLAIN_WORD = re.compile(r"""["'(]?[^\W\d_]+(?:['’-][^\W\d_]+)*["').,:;?!]*""")
-_LOG_LINE = re.compile(r"\W{0,2}(?:\d+[-:/]\d|(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)|\s+(?:at|File) ")
 
 
 def own_words(prompt: str) -> str:
-    """On one line."""
+    """What was typed in a prompt, on one line, with `GAP` in place of each paste."""
     text = _FENCED.sub(_command_or_gap, prompt)
     if len(text) > 2 * END_CHARS:
         text = f"{text[:END_CHARS]}\n{text[-END_CHARS:]}"
@@ -112,31 +109,19 @@ def _cut(sentence: str, limit: int) -> str:
 
 
 def typed_and_pasted(prompt: str) -> tuple[list[str], list[str]]:
-    """The lines that read as sentences, and the others, each once."""
-    fenced = [line for block in _FENCE.findall(prompt) for line in block.split("\n")[1:-1]]
-    lines = [line for line in _FENCE.sub("", prompt).split("\n") if line.strip()]
+    """The lines of a prompt that were typed, and those that were pasted, each once."""
+    fenced = [line for block in _CODE_BLOCK.findall(prompt) for line in block.split("\n")[1:-1]]
+    lines = [line for line in _CODE_BLOCK.sub("", prompt).split("\n") if line.strip()]
     if len(lines) == 1 and not fenced:
         return lines, []
     openings = Counter(map(_opening, lines))
     typed: dict[str, None] = {}
     pasted = dict.fromkeys(fenced)
     for line in lines:
-        is_typed = openings[_opening(line)] < _REPEATS and _is_sentence(line)
+        is_typed = openings[_opening(line)] < _REPEATS and not _is_pasted(line)
         (typed if is_typed else pasted)[line.strip()] = None
     return list(typed), list(pasted)
 
 
 def _opening(line: str) -> str:
     return re.sub(r"\d+", "0", " ".join(line[:80].split()[:3]))
-
-
-def _is_sentence(line: str) -> bool:
-    words = line[:1000].split()
-    if _LOG_LINE.match(line):
-        return False
-    plain = sum(_PLAIN_WORD.fullmatch(word) is not None for word in words)
-    return is_question(line) or plain >= _PLAIN_SHARE * len(words)
-
-
-def is_question(line: str) -> bool:
-    return line.rstrip().endswith(("?", "？"))

@@ -1,10 +1,11 @@
-"""Mending a query's slips, with the words of whatever is searched as the dictionary."""
+"""Correcting a query's typos, with the words of whatever is searched as the dictionary."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 
 
 def slips_allowed(word: str) -> int:
+    """How many wrong, missing or swapped letters a word may have and still be recognised."""
     return 1 if len(word) < 8 else 2
 
 

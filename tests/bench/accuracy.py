@@ -4,32 +4,14 @@ None of LoCoMo is in this repository: pass the folder of its public files.
 """
 
 import argparse
-from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules
 
 NOTE_SETS = ("payroll", "emberwake", "tether", "gridfeed", "plotwise", "greenhouse", "eval", "tuning")
-
-
-@contextmanager
-def without(signal, *tables):
-    saved = [dict(weights) for weights in tables]
-    for weights in tables:
-        weights.pop(signal, None)
-    yield
-    for weights, old in zip(tables, saved, strict=True):
-        weights.clear()
-        weights.update(old)
-
-
-def ablate(row, *tables):
-    signals = dict.fromkeys(name for weights in tables for name in weights if name != "base")
-    for signal in signals:
-        with without(signal, *tables):
-            yield [f"without {signal}", *row()]
 
 
 def recall(bench, locomo):
@@ -63,14 +45,16 @@ def selection(bench, ablation):
     library = bench.rules()
     figures = measure_rules(library)
     rows = [["all signals", *figures.values()], ["--words", *measure_rules(library, words=True).values()]]
-    rows += ablate(lambda: measure_rules(library).values(), rules.FUSION) if ablation else []
+    for signal in rules.FUSION if ablation else ():
+        with patch.object(rules, "FUSION", [other for other in rules.FUSION if other != signal]):
+            rows.append([f"without {signal}", *measure_rules(library).values()])
     print(table(["", *figures], rows))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, nargs="?", help="without it, recall is not measured")
-    parser.add_argument("--ablation", action="store_true", help="leave out each signal of notes and rules in turn")
+    parser.add_argument("--ablation", action="store_true", help="leave out each signal of rules in turn")
     args = parser.parse_args()
     with Bench() as bench:
         if args.locomo:

@@ -1,23 +1,24 @@
-"""Fit recall's weights on real histories, chat and invented sets together: it writes hippo/history/recall/weights.json.
+"""Fit recall's weights on real histories, chat and invented sets together.
 
-    python tests/bench/fit.py LOCOMO_FOLDER PROJECT... [--keys DIR]... [--work DIR] [--ablation]
+    python tests/bench/fit.py LOCOMO_FOLDER PROJECT... [--keys DIR]... [--work DIR] [--ablation] [--write]
 
 Projects and keys are those of real.py. It also sees fixtures/tuning, the tuning half of fixtures/harder,
 keys/invented.toml, and seeded keyword queries drawn from their turns. Each project's figures are from a fit that left
 that project out. Candidates are gathered with the weights as they stand, so after a large change run it twice.
+Only with --write does it change hippo/history/recall/weights.json.
 """
 
 import argparse
-import json
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from fitting import by_name, fit_chance, fit_order, save_weights
 from harness import Bench, add_real_options, measure, table
 
-from hippo.history.recall import ranking, search
+from hippo.history.recall import search
 from hippo.history.store.passages import turn_of
 
 # Each kind of question's share of a blend's loss. Words alone rarely answer the invented paraphrases.
@@ -35,7 +36,6 @@ LOWEST = {"tool": -2, "proposal": -2.5, "pasted": -2}
 WRONGLY_WEAK = {"real": 0.055, "invented": 0.1}
 WRONGLY_WEAK_BY_WORDS = {"real": 0.07, "chat": 0.05}
 RIDGE = 3e-3  # for signals scaled to a spread of 1
-STEPS = 20
 
 
 class Seen(NamedTuple):
@@ -61,7 +61,7 @@ def watch(question, *, words):
     """Nothing if a quote settled the search, or it found nothing."""
     seen, answers = [], [question.history.turn(*answer).id for answer in question.answers]
 
-    class Watched(ranking.Search):
+    class Watched(search.TurnRanker):
         def is_weak(self, found):
             if found:
                 rows, turns = self.signals.values(), np.array(list(map(turn_of, self.signals)))
@@ -69,38 +69,23 @@ def watch(question, *, words):
                 about = question.kind, question.archive, words, bool(answers)
                 seen.append(Seen(*about, signals, turns, np.isin(turns, answers), self.doubts(found)))
 
-    with patch.object(search, "Search", Watched):
+    with patch.object(search, "TurnRanker", Watched):
         question.history.recall(question.text, words=words)
     return seen
 
 
 def fit_ranking(searches, names, marker, shares):
-    """Newton's method on the softmax loss of each question's right answers."""
+    """A blend's weights, which put each question's right answers first."""
     cases = []
     for seen in searches:
         signals, _, right = seen.scored(names, marker)
         if right.any():
-            cases.append((seen.kind, signals - signals.mean(axis=0), right))
+            cases.append((seen.kind, signals.astype(float), right))
     sizes = Counter(kind for kind, _, _ in cases)
     cases = [(shares[kind] / sizes[kind], signals, right) for kind, signals, right in cases]
     spread = sum(share * signals.var(axis=0) for share, signals, _ in cases) + 1e-6
-    weights, lowest = np.zeros(len(names)), np.array([LOWEST.get(name, -np.inf) for name in names])
-    for number in range(STEPS):
-        slope, curve = 2 * RIDGE * spread * weights, np.diag(2 * RIDGE * spread)
-        for share, signals, right in cases:
-            scores = signals @ weights
-            chances = np.exp(scores - scores.max()) + 1e-12
-            chances /= chances.sum()
-            # Mostly content with the best of the right answers, and a little for having them all high.
-            target = 0.8 * chances * right / (chances @ right) + 0.2 * right / right.sum()
-            centred = signals - chances @ signals
-            slope += share * signals.T @ (chances - target)
-            curve += share * (centred.T * chances) @ centred
-        free, step = (weights > lowest) | (slope < 0), np.zeros(len(names))
-        step[free] = np.linalg.solve(curve[free][:, free], slope[free])
-        most = 2 * 0.85**number  # a whole step overshoots, above all for a signal that is seldom there
-        weights = np.maximum(weights - np.clip(0.7 * step, -most, most), lowest)
-    return rounded(names, weights)
+    lowest = np.array([LOWEST.get(name, -np.inf) for name in names])
+    return by_name(names, fit_order(cases, ridge=2 * RIDGE * spread, all_high=0.2, lowest=lowest), 3)
 
 
 def fit_weak(searches, names, wrongly):
@@ -111,39 +96,27 @@ def fit_weak(searches, names, wrongly):
     shares = np.array([(0.3 if real else 0.2) / sizes[real, answerable] for real, answerable in groups])
     doubts = np.array([[seen.doubts.get(name, 0) for name in names] for seen in searches])
     unanswered = np.array([not seen.answerable for seen in searches])
-    ridge, weights = np.diag(RIDGE * doubts.var(axis=0)), np.zeros(len(names))
-    for _ in range(STEPS):
-        chances = 1 / (1 + np.exp(-doubts @ weights))
-        slope = doubts.T @ (shares * (chances - unanswered)) + ridge @ weights
-        weights -= np.linalg.solve((doubts.T * (shares * chances * (1 - chances))) @ doubts + ridge, slope)
+    weights = fit_chance(doubts, unanswered.astype(float), shares, ridge=RIDGE)
     # The weight of an archive's size is what gives each kind its own line.
     answered = {kind: doubts[[s.answerable and s.kind == kind for s in searches]] for kind in wrongly}
     free = [names.index("base"), names.index("archive size")]
-    for _ in range(STEPS):
+    for _ in range(20):
         excess = [np.quantile(rows @ weights, 1 - wrongly[kind]) for kind, rows in answered.items()]
         weights[free] -= np.linalg.solve([rows[:, free].mean(axis=0) for rows in answered.values()], excess)
-    return rounded(names, weights)
-
-
-def rounded(names, weights):
-    return {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=True)}
+    return by_name(names, weights, 3)
 
 
 def fit_weights(searches):
     """Fits, in place, whichever signals the blends name."""
     for blend, words, marker, shares in BLENDS:
         some = [seen for seen in searches if seen.words == words]
-        ranking.WEIGHTS[blend] = fit_ranking(some, list(ranking.WEIGHTS[blend]), marker, shares)
+        search.WEIGHTS[blend] = fit_ranking(some, list(search.WEIGHTS[blend]), marker, shares)
     for blend, words, wrongly in (
         ("weak by meaning", False, WRONGLY_WEAK),
         ("weak by words", True, WRONGLY_WEAK_BY_WORDS),
     ):
         some = [seen for seen in searches if seen.words == words]
-        ranking.WEIGHTS[blend] = fit_weak(some, list(ranking.WEIGHTS[blend]), wrongly)
-
-
-def save_weights(ranker):
-    ranker.WEIGHTS_FILE.write_text(json.dumps(ranker.WEIGHTS, indent=2) + "\n")
+        search.WEIGHTS[blend] = fit_weak(some, list(search.WEIGHTS[blend]), wrongly)
 
 
 def tuning_questions(bench, locomo):
@@ -177,12 +150,10 @@ def ablate(searches):
     """The last blend's MRR, fitted again without each signal in turn."""
     blend, words, marker, shares = BLENDS[-1]
     searches, rows = [seen for seen in searches if seen.words == words and seen.answerable], []
-    for dropped in ("nothing", *ranking.WEIGHTS[blend]):
-        names = [name for name in ranking.WEIGHTS[blend] if name != dropped]
-        weights, reciprocals = (
-            list(fit_ranking(searches, names, marker, shares).values()),
-            {kind: [] for kind in shares},
-        )
+    for dropped in ("nothing", *search.WEIGHTS[blend]):
+        names = [name for name in search.WEIGHTS[blend] if name != dropped]
+        weights = list(fit_ranking(searches, names, marker, shares).values())
+        reciprocals = {kind: [] for kind in shares}
         for seen in searches:
             signals, turns, right = seen.scored(names, marker)
             order = dict.fromkeys(turns[np.argsort(-signals @ weights)])
@@ -196,6 +167,7 @@ def main():
     parser.add_argument("locomo", type=Path, help="the folder of LoCoMo's public files")
     add_real_options(parser, "+")
     parser.add_argument("--ablation", action="store_true", help="also say what each signal is worth")
+    parser.add_argument("--write", action="store_true", help="replace the weights that ship")
     args = parser.parse_args()
     with Bench(args.work) as bench:
         projects = {folder.resolve().name: list(bench.real(folder, args.keys)) for folder in args.projects}
@@ -204,7 +176,8 @@ def main():
         if len(projects) > 1:
             leave_each_out(searches, projects)
         fit_weights(searches)
-        save_weights(ranking)
+        if args.write:
+            save_weights(search.WEIGHTS_FILE, search.WEIGHTS)
         if args.ablation:
             ablate(searches)
 

@@ -1,9 +1,10 @@
-"""Fit the weights that rank sections for a task, and write hippo/context/weights.json.
+"""Fit the weights that rank sections for a task.
 
-    python tests/bench/fit_notes.py PROJECT... [--keys DIR]... [--skip KEY]... [--left-out]
+    python tests/bench/fit_notes.py PROJECT... [--keys DIR]... [--skip KEY]... [--left-out] [--write]
 
 It sees the invented tuning tasks, and the context keys of some real projects, laid out as for real.py. With
 --left-out it first fits without each project in turn, and puts that project's prompts through the hook.
+Only with --write does it change hippo/context/weights.json.
 """
 
 import argparse
@@ -13,22 +14,18 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import fitting
 import numpy as np
 import real
 import real_keys
-from fit import save_weights
 from harness import FIXTURES, Bench, Task
 
 from hippo.agents.table import AGENTS, agent_named
-from hippo.context import chances
-from hippo.context.chances import ASKED, UNASKED, blend, in_order
-from hippo.context.habits import Habits, project_habits
-from hippo.context.learning import learn_habits
-from hippo.context.matching import Matches, match_sections
-from hippo.context.parts import sections_to_show
-from hippo.context.prepare import prepare_notes
+from hippo.context.habits import past_prompts
+from hippo.context.matching import Shortlist, match_sections
+from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.context.question import read_question
-from hippo.context.tasks import MAX_LISTED, needs_no_note
+from hippo.context.tasks import ASKED, MAX_LISTED, UNASKED, WEIGHTS, WEIGHTS_FILE, blend, in_order
 from hippo.history import open_history
 from hippo.home import Home
 from hippo.notes.library import open_library
@@ -49,7 +46,7 @@ LEAST_SPREAD = 0.001  # or a signal that hardly ever varies could take any weigh
 class Case(NamedTuple):
     suite: str  # "short", or a real project
     kind: str  # "history", "alone", or "few" for a new user's handful of notes
-    found: Matches
+    found: Shortlist
     grades: dict  # by note's path, or by path#heading
     skipped: bool  # by the prompt hook, unread
 
@@ -58,12 +55,12 @@ class Case(NamedTuple):
         return max(self.grades.get(name, 0) for name in names)
 
 
-def cases_of(suite, kind, library, notes, text, grades, habits):
-    """One by meaning, and one by words."""
+def cases_of(suite, kind, library, notes, text, grades, past=()):
+    """One by meaning, and one by words, which no history changes."""
     question, index = read_question(text), SectionWords(library, notes)
-    for vectors in (ready_vectors(library, notes, None), None):
-        found = match_sections(index, vectors, question, habits)
-        yield Case(suite, kind, found, grades, needs_no_note(question, habits))
+    for vectors in [ready_vectors(library, notes, None)] + [None] * (kind != "history"):
+        found = match_sections(index, vectors, question, past)
+        yield Case(suite, kind, found, grades, question.is_chore)
 
 
 def tuning_tasks(bench):
@@ -81,10 +78,10 @@ def short_cases(bench):
     tasks += [Task("named", tasks[0].library, note.title, {note.path}) for note in tasks[0].library.notes]
     for _, library, text, answers in tasks:
         notes, grades = [note for note in library.notes if note is not library.entry], dict.fromkeys(answers, NEEDED)
-        yield from cases_of("short", "alone", library, notes, text, grades, Habits(library))
+        yield from cases_of("short", "alone", library, notes, text, grades)
         few = draw.sample([note for note in notes if note.path not in answers], draw.randint(1, 6))
         few += [note for note in notes if note.path in answers]
-        yield from cases_of("short", "few", library, few, text, grades, Habits(library))
+        yield from cases_of("short", "few", library, few, text, grades)
 
 
 def real_cases(bench, project, skipped_keys):
@@ -101,10 +98,10 @@ def real_cases(bench, project, skipped_keys):
         for row, case in zip(real_keys.read_lines(key), cases, strict=True):
             grades = dict.fromkeys(case["acceptable"], ACCEPTABLE) | dict.fromkeys(case["expect"], NEEDED)
             text = agent_named(AGENTS[0]).typed(case["task"])
-            yield from cases_of(project.name, "alone", library, notes, text, grades, Habits(library))
+            yield from cases_of(project.name, "alone", library, notes, text, grades)
             if "session" in row:
-                habits = project_habits(library, row["session"])
-                yield from cases_of(project.name, "history", library, notes, text, grades, habits)
+                past = past_prompts(library, row["session"])
+                yield from cases_of(project.name, "history", library, notes, text, grades, past)
 
 
 def shares_of(cases, invented):
@@ -119,44 +116,24 @@ def signals_of(matches, names):
 
 
 def fit_order(cases, names, purpose):
-    """Newton's method on the softmax loss of each case's needed sections, and less so of its acceptable ones."""
+    """Weights that put each case's needed sections first, and less so its acceptable ones."""
     data = []
     for least, part in ((NEEDED, 1), (ACCEPTABLE, 0.5)):
-        rights = [(case, np.array([case.grade([match]) >= least for match in case.found.shortlist])) for case in cases]
+        rights = [(case, np.array([case.grade([match]) >= least for match in case.found.matches])) for case in cases]
         rights = [(case, right) for case, right in rights if right.any()]
         shares = shares_of([case for case, _ in rights], ORDER_SHARES[purpose])
         for (case, right), share in zip(rights, shares, strict=True):
-            data.append((part * share, signals_of(case.found.shortlist, names), right))
+            data.append((part * share, signals_of(case.found.matches, names), right))
     spread = np.concatenate([signals - signals.mean(axis=0) for _, signals, _ in data]).var(axis=0)
-    spread += LEAST_SPREAD
-    ridge, weights = np.diag(10 * RIDGE * spread * sum(share for share, _, _ in data)), np.zeros(len(names))
-    for _ in range(10):
-        slope, curve = ridge @ weights, ridge.copy()
-        for share, signals, right in data:
-            scores = signals @ weights
-            odds = np.exp(scores - scores.max())
-            odds /= odds.sum()
-            # Half wants every right answer high, and half is content with the best of them.
-            target = (right / right.sum() + odds * right / (odds @ right)) / 2
-            centred = signals - odds @ signals
-            slope += share * signals.T @ (odds - target)
-            curve += share * (centred.T * odds) @ centred
-        weights -= 0.6 * np.linalg.solve(curve, slope)
-    return weights
+    return fitting.fit_order(data, ridge=10 * RIDGE * (spread + LEAST_SPREAD), all_high=0.5)
 
 
 def fit_chance(examples, names, purpose):
-    """Logistic regression on whether a note's shown sections help. Each example is a case and that note's matches."""
-    signals = signals_of([group[0] for _, group in examples], names)
-    right, counts = np.array([VERDICTS[case.grade(sections_to_show(group))] for case, group in examples]).T
+    """Logistic regression on whether a note's shown sections help. Each example is a case and a `NoteMatch`."""
+    signals = signals_of([note for _, note in examples], names)
+    right, counts = np.array([VERDICTS[case.grade(note.shown)] for case, note in examples]).T
     shares = counts * shares_of([case for case, _ in examples], CHANCE_SHARES[purpose])
-    shares /= shares.sum()
-    ridge, weights = np.diag(RIDGE * signals.var(axis=0)), np.zeros(len(names))
-    for _ in range(12):
-        helps = 1 / (1 + np.exp(-signals @ weights))
-        curve = (signals.T * (shares * helps * (1 - helps))) @ signals + ridge
-        weights -= np.linalg.solve(curve, signals.T @ (shares * (helps - right)) + ridge @ weights)
-    return weights
+    return fitting.fit_chance(signals, right, shares, ridge=RIDGE)
 
 
 def fit_purpose(cases, purpose):
@@ -165,26 +142,25 @@ def fit_purpose(cases, purpose):
     def fit(step, method, examples):
         weights = blend(cases[0].found, purpose, step)
         fitted = method(examples, list(weights), purpose)
-        weights.update({name: round(float(weight), 2) for name, weight in zip(weights, fitted, strict=True)})
+        weights.update(fitting.by_name(weights, fitted, 2))
 
     fit("order", fit_order, [case for case in cases if case.kind != "few"])
     ordered = [(case, in_order(case.found, purpose)) for case in cases]
-    fit("best", fit_chance, [(case, groups[0]) for case, groups in ordered])
-    further = [(case, group) for case, groups in ordered if case.grade(groups[0]) for group in groups[1:MAX_LISTED]]
+    fit("best", fit_chance, [(case, notes[0]) for case, notes in ordered])
+    further = [(case, note) for case, notes in ordered if case.grade(notes[0].matches) for note in notes[1:MAX_LISTED]]
     fit("further", fit_chance, further)
 
 
 def fit_weights(cases):
     for by_meaning in (True, False):
-        ours = [case for case in cases if case.found.shortlist and case.found.by_meaning == by_meaning]
+        ours = [case for case in cases if case.found.matches and bool(case.found.meaning) == by_meaning]
         fit_purpose([case for case in ours if case.kind != "history"], ASKED)
         fit_purpose([case for case in ours if not case.skipped], UNASKED)
-    save_weights(chances)
 
 
 def report_on(folder, options):
     for history in ("others", "none"):
-        project = real.Bench(folder, argparse.Namespace(**vars(options), history=history, for_eval=[]))
+        project = real.Bench(folder, argparse.Namespace(**vars(options), history=history, for_eval=[]), WEIGHTS)
         for label, report, _ in project.context() if project.project.transcripts or history == "none" else ():
             print(f"{label}, history {history}: {real.figures('context', report)}", flush=True)
 
@@ -196,6 +172,7 @@ def read_options():
     parser.add_argument("--skip", action="append", default=[], metavar="KEY", help="a key's file name, to report on")
     parser.add_argument("--work", type=Path, default=real.WORK, help="where homes are kept")
     parser.add_argument("--left-out", action="store_true", help="report on each project, fitted without it")
+    parser.add_argument("--write", action="store_true", help="replace the weights that ship")
     return parser.parse_args()
 
 
@@ -214,6 +191,8 @@ def main():
             fit_weights([case for case in cases if case.suite != folder.name])
             report_on(folder, options)
         fit_weights(cases)
+    if options.write:
+        fitting.save_weights(WEIGHTS_FILE, WEIGHTS)
 
 
 if __name__ == "__main__":

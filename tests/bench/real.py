@@ -33,12 +33,19 @@ HISTORIES = {
     "none": "there is no history",
 }
 WORK = Path(__file__).resolve().parents[2] / "build" / "real"
+WITH_WEIGHTS = """import json, sys
+from hippo.cli.main import main
+from hippo.context.tasks import WEIGHTS
+WEIGHTS.update(json.loads(sys.argv.pop(1)))
+main()"""
 
 
 class Bench:
     """One project, with a home that is kept between runs."""
 
-    def __init__(self, folder, options):
+    def __init__(self, folder, options, weights=None):
+        """`weights` rank notes in place of those that ship."""
+        self.program = ["-c", WITH_WEIGHTS, json.dumps(weights)] if weights else ["-m", "hippo"]
         self.project = LaidOut(folder)
         self.name = self.project.folder.name
         self.work = options.work.resolve() / self.name
@@ -61,7 +68,7 @@ class Bench:
         cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
         variables = {key: str(self.work / name) for key, name in folders.items()}
         variables = os.environ | variables | {"XDG_CACHE_HOME": cache}
-        command = [sys.executable, "-m", "hippo", *map(str, arguments)]
+        command = [sys.executable, *self.program, *map(str, arguments)]
         done = subprocess.run(command, cwd=self.project.repo, env=variables, stdout=subprocess.PIPE, text=True)
         if done.returncode and not done.stdout:
             sys.exit(f"{self.name}: hippo {arguments[0]} failed")

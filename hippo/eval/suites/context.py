@@ -14,8 +14,7 @@ from hippo.agents.tools import Action
 from hippo.agents.turn import Turn
 from hippo.context.audience import Audience
 from hippo.context.block import Request
-from hippo.context.eagerness import FLOORS
-from hippo.context.ranked import NEVER_FOUND, SERVED
+from hippo.context.ranked import FLOORS, NEVER_FOUND, SERVED
 from hippo.context.relative_paths import relative_path
 from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, read_address

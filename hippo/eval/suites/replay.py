@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
-from hippo.context.eagerness import FLOORS
-from hippo.context.excerpts import UNASKED, long_form
+from hippo.context.packing import UNASKED, long_form
+from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.targets import label
 from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation

@@ -1,4 +1,4 @@
-"""What a search finds. It stands apart so that naming it loads no index."""
+"""What a search finds. This is apart from the search, so that importing it loads no index."""
 
 from typing import Any, NamedTuple
 

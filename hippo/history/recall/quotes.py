@@ -23,7 +23,7 @@ _SCAN_CHARS = 30_000_000
 class Quote(NamedTuple):
     turn: Turn
     key: int
-    closeness: int
+    closeness: int  # as `Phrase.closeness` gives it
     text: str  # the passage, widened if the quote runs over its edge
     score: float
 
@@ -73,6 +73,7 @@ def _probes(text: str, words: WordSearch) -> Iterator[list[str]]:
 
 
 def _check(phrase: Phrase, turn: Turn, key: int, score: float) -> Quote | None:
+    """The quote, if the turn's own text holds the phrase at or near a passage."""
     start = start_of(key)
     end, reach = end_of(turn.text, start, prose=turn.spoken), len(phrase.text) * 2 + OVERLAP
     widest = turn.text[max(0, start - reach) if len(phrase.text) > OVERLAP else start : end + reach]
@@ -84,7 +85,7 @@ def _check(phrase: Phrase, turn: Turn, key: int, score: float) -> Quote | None:
 
 
 def _scan(phrase: Phrase, archive: Archive, filters: Filters, limit: int) -> Iterator[Quote]:
-    """The index knows only words, so bare punctuation or an emoji is looked for in the latest turns themselves."""
+    """Quotes found by reading the latest turns. It is for bare punctuation or an emoji, which the index lacks."""
     left = _SCAN_CHARS
     for turn_id, length in Selection(archive, filters).newest_lengths():
         if (left := left - length - 200) < 0 or not limit:

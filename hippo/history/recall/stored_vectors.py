@@ -1,28 +1,29 @@
 """The stored vectors, ready to be searched."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from hippo.history.filters import Filters
+from hippo.history.ingest.encoding import encode_turns, without_vectors
 from hippo.history.store.archive import Archive
 from hippo.history.store.neighbours import turn_lengths
 from hippo.history.store.passages import OFFSET_BITS
 from hippo.history.store.selection import Selection
+from hippo.history.store.vector_state import blank_state, load_state
+from hippo.history.store.vectors import map_rows
 from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
 from hippo.home import Home
-
-if TYPE_CHECKING:
-    from hippo.models.encoder import Encoder, Floats
+from hippo.models.encoder import Encoder, Floats, unit
+from hippo.models.similarity import highest, similarities
 
 FRESH_CHARS = 6000  # of the newest turns that have no vector yet, encoded for this search alone
 
 
-class Meaning:
-    def __init__(self, home: Home, archive: Archive, encoder: "Encoder") -> None:
-        import numpy as np
+class StoredVectors:
+    """The vectors of the spoken passages, with those of the newest turns that the ingest has not encoded yet."""
 
-        from hippo.history.ingest.encoding import encode_turns, without_vectors
-        from hippo.history.store.vector_state import blank_state, load_state
-        from hippo.history.store.vectors import map_rows
+    def __init__(self, home: Home, archive: Archive, encoder: Encoder) -> None:
 
         self.encoder = encoder
         self._archive = archive
@@ -34,7 +35,8 @@ class Meaning:
         if state is None or stored is None:
             state, stored = blank_state(archive, ""), encode_turns(archive, encoder, [])
         missing = without_vectors(archive, state, stored)
-        fresh, left = [], FRESH_CHARS
+        fresh = []
+        left = FRESH_CHARS
         lengths = turn_lengths(archive, missing[:100])
         for turn_id in missing[:100]:
             if (length := lengths.get(turn_id, 0) + 40) <= left:
@@ -44,29 +46,23 @@ class Meaning:
         self._parts = [stored, encode_turns(archive, encoder, fresh)]
         self.keys = np.concatenate([part["key"] for part in self._parts])
 
-    def cosines(self, query: "Floats") -> "Floats":
-        """One for each of `keys`."""
-        import numpy as np
-
-        from hippo.models.similarity import similarities
+    def cosines(self, query: Floats) -> Floats:
+        """The query's cosine with each passage, in the order of `keys`."""
 
         return np.concatenate([similarities(part, query) for part in self._parts])
 
-    def vectors(self, rows: Any) -> "Floats":
+    def vectors(self, rows: Any) -> Floats:
         """Unit vectors, by their positions in `keys`."""
-        import numpy as np
-
-        from hippo.models.encoder import unit
 
         stored, fresh = self._parts
-        found, old = np.empty((len(rows), self.encoder.width), np.float32), rows < len(stored)
-        found[old], found[~old] = stored["vector"][rows[old]], fresh["vector"][rows[~old] - len(stored)]
+        found = np.empty((len(rows), self.encoder.width), np.float32)
+        old = rows < len(stored)
+        found[old] = stored["vector"][rows[old]]
+        found[~old] = fresh["vector"][rows[~old] - len(stored)]
         return unit(found)
 
-    def nearest(self, cosines: "Floats", filters: Filters, limit: int) -> Scored:
-        import numpy as np
-
-        from hippo.models.similarity import highest
+    def nearest(self, cosines: Floats, filters: Filters, limit: int) -> Scored:
+        """The passages with the highest cosines, among those that pass the filters."""
 
         rows = np.arange(len(cosines))
         if filters != Filters() or self._archive.hidden_places:

@@ -1,23 +1,30 @@
-"""What words say about each candidate passage."""
+"""The signals that need no model: the query's words in and around a passage, and what kind of turn it is from."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from hippo.history.recall.query import Query
-from hippo.history.store.neighbours import Place
-from hippo.history.store.passages import turn_of
+from hippo.history.recall.query import WeighedQuery, named_date
+from hippo.history.store.neighbours import Surroundings
+from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.text.bm25 import BM25, rarity
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
 _FEW = 3  # turns with all of a query's words: among more, holding them all sets none apart
+_ENOUGH_CHARS = 400  # more length than this counts for nothing
+_REMARK_CHARS = 140  # anything shorter is likely to be a nod or an announcement
+_TYPED_CHARS = 600  # a longer prompt is mostly pasted
 
 
 class WordMatches:
-    """Words count by the share of the query that they cover, so that one stray rare word cannot beat meaning."""
+    """Which of the query's words the candidates hold.
 
-    def __init__(self, query: Query, places: dict[int, Place], words: WordSearch) -> None:
+    Words count by the share of the query that they cover, so that one stray rare word cannot beat meaning.
+    """
+
+    def __init__(self, query: WeighedQuery, places: dict[int, Surroundings], words: WordSearch) -> None:
         self._query = query
         self._places = places
         self._words = words
@@ -30,13 +37,15 @@ class WordMatches:
             self._in_turn[turn_of(key)] |= held
 
     def signals(self, bm25: dict[int, float], texts: dict[int, str], session_sizes: dict[int, int]) -> Signals:
+        """The signals of the candidates, which are the keys of `bm25`. `texts` has those of the short spoken turns."""
         sessions = self._session_scores(session_sizes)
         most = sum(self._query.rarity.values()) or 1
         complete = {key for key in bm25 if self._share(self._in_passage.get(key, 0)) > 0.999}
         rivals = len(set(map(turn_of, complete)))
         signals = {}
         for key, score in bm25.items():
-            place, own = self._places[turn_of(key)], self._in_passage.get(key, 0)
+            place = self._places[turn_of(key)]
+            own = self._in_passage.get(key, 0)
             questions = [turn for turn in place.before[:1] if "?" in texts.get(turn, "")]
             signals[key] = {
                 "bm25": min(score / most, 2),
@@ -65,7 +74,33 @@ class WordMatches:
 
     def _session_scores(self, sizes: dict[int, int]) -> dict[int, float]:
         """BM25 with whole sessions as the documents, as a share of what the query could score."""
-        index, terms = BM25(sizes, self._words.by_session), self._query.weights
+        index = BM25(sizes, self._words.by_session)
+        terms = self._query.weights
         unknown = len(self._query.rarity) - len(terms)  # the words that no turn holds
         total = sum(map(index.rarity, terms)) + unknown * rarity(0, len(sizes))
         return {session: score / total for session, score in index.scores(terms).items()}
+
+
+def add_turn_signals(
+    signals: Signals, query: WeighedQuery, places: dict[int, Surroundings], texts: dict[int, str]
+) -> None:
+    """Add who said each passage, when, and how long it is. `texts` has those of the short spoken turns."""
+    date = named_date(query.text)
+    request = query.seeks_request
+    for key, found in signals.items():
+        place = places[turn_of(key)]
+        length = max(0, place.length - start_of(key))
+        typed = place.role == "user" and place.length < _TYPED_CHARS and not place.delegated
+        found |= {
+            "length": math.log(20 + min(length, _ENOUGH_CHARS)) / 5,
+            "brevity": math.log((20 + _REMARK_CHARS) / (20 + min(length, _REMARK_CHARS))),
+            # The more turns a session has, the closer its best ones come by chance.
+            "session size": math.log1p(place.session_size),
+            "pasted": place.role == "user" and not typed,
+            "request": request and typed,
+            "first reply": place.role == "assistant" and place.follows_prompt,
+            "tool": not place.spoken,
+            "proposal": place.spoken and place.role not in ("user", "assistant"),
+            "asks": texts.get(turn_of(key), "").rstrip().endswith("?"),
+            "date": date.closeness(place.time) if date else 0,
+        }

@@ -13,7 +13,9 @@ _REACH = 30  # positions: further off, a turn is no neighbour
 _LONGEST_QUESTION = 5000
 
 
-class Place(NamedTuple):
+class Surroundings(NamedTuple):
+    """A turn's place in its conversation, and the turns around it."""
+
     session: int
     position: float
     time: int
@@ -24,9 +26,7 @@ class Place(NamedTuple):
     before: list[int]  # ids of the spoken turns around it, the nearest first
     after: list[int]
     follows_prompt: bool
-    has_last_word: bool  # a prompt is next, or nothing
-    exchange: list[int]  # ids of the prompt that it follows, and of the last word on that prompt
-    opening: list[int]  # the id of the session's first spoken turn
+    exchange: list[int]  # ids of the prompt that it follows, and of the last spoken turn before the next prompt
     session_size: int  # in spoken turns
 
 
@@ -38,18 +38,18 @@ class _Talk(NamedTuple):
     prompts: list[int]  # indexes into those
 
 
-class Places:
-    """Reads each session's order once."""
+class TurnOrder:
+    """Finds the surroundings of turns. Each session's order is read once."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._talks: dict[int, _Talk] = {}
 
-    def of(self, turn_ids: Iterable[int]) -> dict[int, Place]:
+    def of(self, turn_ids: Iterable[int]) -> dict[int, Surroundings]:
         sql = f"""SELECT t.id, session, position, time, length, role, spoken, s.parent != ''
             FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id {IN_LIST}"""
         rows = self._archive.db.execute(sql, (json.dumps(list(turn_ids)),)).fetchall()
-        return {row[0]: Place._make(row[1:] + _surroundings(self._talk(row[1]), row[2])) for row in rows}
+        return {row[0]: Surroundings._make(row[1:] + _surroundings(self._talk(row[1]), row[2])) for row in rows}
 
     def _talk(self, session: int) -> _Talk:
         if session not in self._talks:
@@ -61,16 +61,18 @@ class Places:
 
 
 def _surroundings(talk: _Talk, position: float) -> tuple[object, ...]:
-    """The fields of a `Place` from `before` on."""
+    """The fields of a `Surroundings` from `before` on."""
     said, ids, prompts = talk
-    first, end = bisect_left(said, position), bisect_right(said, position)
+    first = bisect_left(said, position)
+    end = bisect_right(said, position)
     before = ids[max(first - AROUND, bisect_left(said, position - _REACH)) : first][::-1]
     after = ids[end : min(end + AROUND, bisect_right(said, position + _REACH))]
     asked = bisect_left(prompts, end)  # how many prompts there have been
-    start, stop = prompts[asked - 1] if asked else 0, prompts[asked] if asked < len(prompts) else len(ids)
+    start = prompts[asked - 1] if asked else 0
+    stop = prompts[asked] if asked < len(prompts) else len(ids)
     exchange = [ids[start], ids[stop - 1]] if start < stop else []
     follows_prompt = bool(before and asked) and start == first - 1
-    return before, after, follows_prompt, not after or stop == end, exchange, ids[:1], len(ids)
+    return before, after, follows_prompt, exchange, len(ids)
 
 
 def short_texts(archive: Archive, turn_ids: Iterable[int]) -> dict[int, str]:
@@ -87,7 +89,7 @@ def prompt_of(archive: Archive, turn: Turn) -> str:
 
 
 def session_sizes(archive: Archive) -> dict[int, int]:
-    """In turns, by the session of a `Place`."""
+    """How many turns each session has, by its row id."""
     return dict(archive.db.execute("SELECT id, next_ordinal FROM sessions WHERE next_ordinal"))
 
 

@@ -1,13 +1,13 @@
 """How well each section's meaning matches a question, and each rule's the words of a path."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from hippo.context.habits import Habits
-from hippo.context.word_matches import Match, TaskWords
+from hippo.context.habits import usual_vector
+from hippo.context.matching import SectionMatch
 from hippo.models.encoder import Floats, unit
 from hippo.models.similarity import closest, similarities, token_weights
 from hippo.notes.note import Note
@@ -20,19 +20,31 @@ _CHUNKS_A_NOTE = 3  # the closest, which stand for the whole
 _STRONGEST = 4  # tokens: enough to name a subject, however much else a task says
 _CROWD = 4  # a token that this many notes answer as well sets none of them apart
 _NO_MATCH = 0.35  # the cosine of tokens that have nothing to do with each other
-_SURE_MATCH = 0.7  # that of a question and a text that holds all of its words
-_RULES_BY_TOKENS = 72
+_SURE_MATCH = 0.7  # the cosine of a question and a text that holds all of its words
+_RULES_BY_TOKENS = 72  # the closest rules, which are compared token by token
 
 
 class TaskMeaning:
-    def __init__(self, vectors: NoteVectors, index: SectionWords, text: str, words: TaskWords, habits: Habits) -> None:
-        self._vectors, self._index = vectors, index
+    """Compares a task's vectors with those of the notes' chunks."""
+
+    def __init__(
+        self,
+        vectors: NoteVectors,
+        index: SectionWords,
+        text: str,
+        term_weights: Mapping[str, float],
+        past_prompts: Sequence[bytes],
+    ) -> None:
+        self._vectors = vectors
+        self._index = index
         self._task = task = vectors.encoder.encode(text, query=True)
         self._evenly = token_weights(task, lambda word: 1.0)
-        self._by_rarity = token_weights(task, lambda word: words.weights.get((stems(word) or [""])[0], 0))
+        self._by_rarity = token_weights(task, lambda word: term_weights.get((stems(word) or [""])[0], 0))
+        self._answers: dict[Note, Floats] = {}  # the best cosine in a note for each of the task's tokens
         rows, counts = vectors.sentences(index.notes)
-        usual = habits.usual_vector(vectors.encoder)
+        usual = usual_vector(vectors.library, vectors.encoder, past_prompts)
         self._cosines, usual_cosines = similarities(rows, np.array([task.sentence, usual]))
+        # How much closer each chunk is to this task than to the average prompt.
         self._unusual = self._cosines - usual_cosines * np.linalg.norm(usual)
         self._starts = rows["start"]
         self._first_chunks = list(accumulate(counts, initial=0))
@@ -40,14 +52,14 @@ class TaskMeaning:
         self.closeness = np.zeros(index.firsts[-1], np.float32)  # by section
         np.maximum.at(self.closeness, self._sections, self._cosines)
 
-    def add_signals(self, matches: Sequence[Match]) -> None:
-        """Each section's own, and those of its note as a whole."""
-        by_note: dict[Note, Floats] = {}
+    def add_signals(self, matches: Sequence[SectionMatch]) -> None:
+        """Give each match the signals of its section, and those of its note as a whole."""
+        by_note = self._answers
         for match in matches:
             by_note[match.note] = np.maximum(self._add_own_signals(match), by_note.get(match.note, 0))
         crowd = np.sort(list(by_note.values()), axis=0)[-_CROWD] if len(by_note) >= _CROWD else _NO_MATCH
         for match in matches:
-            match.tokens = best_tokens = by_note[match.note]
+            best_tokens = by_note[match.note]
             at = self._index.note_at(match.number)
             cosines = np.sort(self._cosines[self._first_chunks[at] : self._first_chunks[at + 1]])
             ascending = np.sort(best_tokens[self._evenly > 0])
@@ -57,13 +69,12 @@ class TaskMeaning:
                 "distinctive": float(np.maximum(best_tokens - crowd, 0) @ self._evenly),
             }
 
-    def adds_to(self, match: Match, best: Match) -> float:
+    def adds_to(self, match: SectionMatch, best: SectionMatch) -> float:
         """How much of the task a match's note answers that the best one does not."""
-        if match.tokens is None or best.tokens is None:
-            return 0
-        return float(np.maximum(match.tokens - best.tokens, 0) @ self._evenly)
+        return float(np.maximum(self._answers[match.note] - self._answers[best.note], 0) @ self._evenly)
 
-    def _add_own_signals(self, match: Match) -> Floats:
+    def _add_own_signals(self, match: SectionMatch) -> Floats:
+        """Give a match its section's signals. Returns the best cosine there for each of the task's tokens."""
         first, end = np.searchsorted(self._sections, [match.number, match.number + 1]).tolist()
         if first == end:  # past the part of a very long note that is encoded: its words must speak for it
             coverage = match.signals["coverage"] * _SURE_MATCH
@@ -73,7 +84,7 @@ class TaskMeaning:
         offset = self._first_chunks[self._index.note_at(match.number)]
         tokens = [self._vectors.tokens(match.note, int(at) - offset) for at in near]
         by_chunk = np.array([closest(self._task, each) for each in tokens])
-        title = tokens[0][: len(keywords(match.note.title)) or 1]  # each chunk opens with it
+        title = tokens[0][: len(keywords(match.note.title)) or 1]  # each chunk opens with the title
         answers = by_chunk @ self._by_rarity
         best_tokens = np.asarray(by_chunk.max(axis=0))
         match.start = int(self._starts[near[(answers + self._cosines[near]).argmax()]])
