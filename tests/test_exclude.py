@@ -30,7 +30,7 @@ def archived(hippo):
 def hidden(hippo, *patterns):
     """The last names of the folders that every read leaves out."""
     with open_archive(hippo.home / "archive.sqlite", tuple(map(str, patterns))) as archive:
-        ids = archive.places.hidden()
+        ids = archive.exclusion.hidden_places()
         return sorted(Path(place.cwd).name for place in archive.places.all() if place.id in ids)
 
 
@@ -224,8 +224,8 @@ def test_forgetting_a_project_drops_its_paths_but_not_an_excluded_ones(hippo):
         Claude(hippo, folder.name, cwd=folder).user("one")
     ingest(hippo)
     with open_archive(hippo.home / "archive.sqlite", (str(bank),)) as archive:
-        archive.places.forget(str(hippo.cwd))
-        archive.places.forget(str(bank))
+        archive.places.forget(str(hippo.cwd), archive.exclusion.covers)
+        archive.places.forget(str(bank), archive.exclusion.covers)
     noted = (hippo.home / "checkouts.json").read_text()
     assert [name in noted for name in ("pottery", "second", "ledger")] == [False, False, True]
 

@@ -5,7 +5,7 @@ import random
 import pytest
 from histories import Claude, Codex
 
-from hippo.history.work.complaints import complaints
+from hippo.history.work.fixes import complaints
 
 TRACEBACK = """Exit code 1
 Traceback (most recent call last):

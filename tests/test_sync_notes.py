@@ -8,8 +8,8 @@ from archives import holders
 from machines import contents, copy_new, in_turn, machine_maker, settles  # noqa: F401
 
 from hippo.sync import notes
-from hippo.sync.folder import NOTES, Folder
-from hippo.sync.versions import Version, new_version, note_of
+from hippo.sync.folder import NOTES, SyncFolder
+from hippo.sync.versions import NoteVersion, new_version, note_of
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def pair(machine):
 
 
 def folder_of(each):
-    return Folder(each.folder, each.key, "another", each.home.with_name("cache"))
+    return SyncFolder(each.folder, each.key, "another", each.home.with_name("cache"))
 
 
 def test_whatever_is_served_travels_byte_for_byte(machine):
@@ -217,7 +217,7 @@ def test_a_ban_clears_earlier_versions_and_leaves_current_notes(pair):
     assert settles(a, b) and "Celadon, for [redacted:forgotten]." in b.kept()
     for each in pair:
         assert holders(each.home, "zanzibarq") == ["notes/kiln.md"] and not list(each.home.rglob("*zanzibarq*"))
-    versions = map(Version.of, folder_of(a).records(NOTES))
+    versions = map(NoteVersion.of, folder_of(a).records(NOTES))
     assert [it.name for it in versions if b"zanzibarq" in it.name.encode() + (it.data or b"")] == ["kiln.md"]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, label, mapping, string
-from hippo.agents.reader import Forgotten, Item, Reader, SessionMark, Title
+from hippo.agents.reader import ExportedSession, ForgottenIdentities, Item, Reader, Title
 from hippo.agents.table import AGENTS
 from hippo.agents.turn import ROLES, Turn
 
@@ -30,10 +30,12 @@ class ExportReader(Reader):
                 yield self._turn(fields)
             elif kind == "hippo-session":
                 session = label(fields["session"])
-                yield SessionMark(session, _agent(fields), _count(fields["next_ordinal"]), fields["forgotten"] is True)
+                yield ExportedSession(
+                    session, _agent(fields), _count(fields["next_ordinal"]), fields["forgotten"] is True
+                )
                 yield Title(string(fields["title"]), _count(fields["title_rank"]), session)
             elif kind == "hippo-forgotten":
-                yield Forgotten([bytes.fromhex(name) for name in fields["identities"]])
+                yield ForgottenIdentities([bytes.fromhex(name) for name in fields["identities"]])
             elif kind != "hippo-export":
                 self.unknown("record", kind)
         except (KeyError, TypeError, ValueError):

@@ -35,7 +35,7 @@ class Title(NamedTuple):
     leaf: bytes = b""  # the identity of one of its turns, where the record names no session
 
 
-class SessionMark(NamedTuple):
+class ExportedSession(NamedTuple):
     """From an export: what a session's turns do not show."""
 
     session: str
@@ -44,13 +44,13 @@ class SessionMark(NamedTuple):
     forgotten: bool
 
 
-class Forgotten(NamedTuple):
+class ForgottenIdentities(NamedTuple):
     """From an export: turns that were forgotten, and must not be archived again."""
 
     identities: list[bytes]
 
 
-Item = Turn | Title | SessionMark | Forgotten
+Item = Turn | Title | ExportedSession | ForgottenIdentities
 
 
 class ChangedSession(NamedTuple):

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated
 
 from hippo.cli import environment
-from hippo.cli.filter_options import Agent, Branch, Commit, File, Session, Since, Until
+from hippo.cli.filter_options import (
+    AgentOption,
+    BranchOption,
+    CommitOption,
+    FileOption,
+    SessionOption,
+    SinceOption,
+    UntilOption,
+)
 from hippo.cli.options import Argument, Here, Option
 from hippo.cli.terminal import progress_line, tell, warn
 from hippo.errors import HippoError
@@ -20,14 +28,14 @@ def command(
     path: Annotated[Path | None, Argument(metavar="FILE", help="Where to write. By default, stdout.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The same as FILE.")] = None,
     markdown: Annotated[bool, Option("--markdown", help="Write one conversation for a person to read.")] = False,
-    session: Session = None,
+    session: SessionOption = None,
     here: Here = False,
-    since: Since = None,
-    until: Until = None,
-    file: File = None,
-    branch: Branch = None,
-    commit: Commit = None,
-    agent: Agent = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    file: FileOption = None,
+    branch: BranchOption = None,
+    commit: CommitOption = None,
+    agent: AgentOption = None,
 ) -> None:
     """Write the archive as JSONL, which `hippo ingest FILE` reads back with the same addresses.
 

@@ -5,7 +5,7 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Here, Json, Option
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.history import Filters, open_history
-from hippo.history.work.telling import NO_FIXES, tell_fixes
+from hippo.history.work.display import NO_FIXES, format_fixes
 
 # An error may itself look like an option: `hippo fix "--- FAIL: TestUpload"`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}
@@ -33,7 +33,7 @@ def command(
         if as_json:
             say_json({"fixes": [fix.summary() for fix in fixes]})
         elif fixes:
-            print(tell_fixes(fixes, styled))
+            print(format_fixes(fixes, styled))
         else:
             tell(NO_FIXES)
 

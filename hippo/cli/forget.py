@@ -7,7 +7,7 @@ from hippo.cli.options import Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, tell, warn
 from hippo.errors import HippoError
 from hippo.history import History, open_history
-from hippo.history.forgetting import Plan, Target
+from hippo.history.forgetting import ForgetPlan, Target
 from hippo.redact.markers import Markers
 from hippo.text.words import counted, one_line, well_formed
 from hippo.times import minute
@@ -98,7 +98,7 @@ def _lift(phrase: str | None, yes: bool, as_json: bool) -> None:
         say(f"Lifted {counted(len(bans), 'ban')}. The turns that were forgotten stay gone.")
 
 
-def _preview(history: History, plan: Plan) -> str:
+def _preview(history: History, plan: ForgetPlan) -> str:
     if plan.is_empty:
         return "Nothing in the archive matches."
     losses, names = plan.sessions, sorted({*plan.titles, *plan.closed})

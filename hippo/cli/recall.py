@@ -2,7 +2,7 @@ import re
 from typing import Annotated
 
 from hippo.cli import environment
-from hippo.cli.filter_options import Agent, Role, Session, Since, Until
+from hippo.cli.filter_options import AgentOption, RoleOption, SessionOption, SinceOption, UntilOption
 from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.errors import HippoError
@@ -18,11 +18,11 @@ def command(
     limit: Annotated[int, Option(min=1, metavar="N", help="How many hits.")] = 20,
     words: Words = False,
     here: Here = False,
-    agent: Agent = None,
-    role: Role = None,
-    since: Since = None,
-    until: Until = None,
-    session: Session = None,
+    agent: AgentOption = None,
+    role: RoleOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    session: SessionOption = None,
     as_json: Json = False,
 ) -> None:
     """Find the turn where something was said or done.

@@ -1,23 +1,23 @@
 from typing import Annotated
 
 from hippo.cli import environment
-from hippo.cli.filter_options import Agent, Branch, Commit, File, Since, Until
+from hippo.cli.filter_options import AgentOption, BranchOption, CommitOption, FileOption, SinceOption, UntilOption
 from hippo.cli.options import Here, Json, Option
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.history import Work, open_history, read_filters
-from hippo.history.work.telling import tell_sessions
+from hippo.history.work.display import format_sessions
 from hippo.projects import project_of
 from hippo.times import now
 
 
 def command(
     here: Here = False,
-    since: Since = None,
-    until: Until = None,
-    file: File = None,
-    branch: Branch = None,
-    commit: Commit = None,
-    agent: Agent = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    file: FileOption = None,
+    branch: BranchOption = None,
+    commit: CommitOption = None,
+    agent: AgentOption = None,
     limit: Annotated[int, Option(min=1, max=1 << 31, metavar="N", help="How many sessions.")] = 20,
     subagents: Annotated[bool, Option("--subagents", help="List subagents beside their parents.")] = False,
     as_json: Json = False,
@@ -37,7 +37,7 @@ def command(
     if as_json:
         say_json({"sessions": [listed.summary() for listed in sessions]})
     elif sessions:
-        print(tell_sessions(sessions, styled))
+        print(format_sessions(sessions, styled))
     elif commit:
         tell("No session matches. A rebase or a squash changes a commit's hash; --commit also takes its subject.")
     elif any((since, until, file, branch, agent)):

@@ -4,8 +4,8 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say_json, styled, warn
 from hippo.history import open_history
-from hippo.history.reading import LAST_PAGE
-from hippo.history.work.telling import tell_digest
+from hippo.history.sessions import LAST_PAGE
+from hippo.history.work.display import format_digest
 
 
 def command(
@@ -28,7 +28,7 @@ def command(
     with open_history(environment.load_home(warn)) as history:
         if digest:
             brief = history.digest(address)
-            summary, text = brief.summary(), tell_digest(brief, styled)
+            summary, text = brief.summary(), format_digest(brief, styled)
         else:
             reading = history.read(address, around=around, page=LAST_PAGE if last else page)
             summary, text = reading.summary(), reading.as_text(whole=full, styled=styled)

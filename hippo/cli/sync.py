@@ -34,7 +34,7 @@ def command(
     """
     from hippo.notes.kept_versions import versions_folder
     from hippo.sync.access import Passphrase
-    from hippo.sync.run import Request, sync
+    from hippo.sync.run import SyncOptions, sync
 
     def confirm_upgrade(preview: str) -> None:
         progress("", 0, 0)
@@ -44,7 +44,7 @@ def command(
 
     has_terminal = sys.stdin is not None and sys.stdin.isatty()
     passphrase = Passphrase(os.environ.get("HIPPO_SYNC_PASSPHRASE"), _ask if has_terminal else None, ask_passphrase)
-    request = Request(folder.expanduser(), environment.current_folder(), passphrase, confirm_upgrade, notes_deleted)
+    request = SyncOptions(folder.expanduser(), environment.current_folder(), passphrase, confirm_upgrade, notes_deleted)
     home = environment.load_home(warn, download=False)
     with open_history(home, fresh=False) as history, progress_line() as progress:
         done = sync(history, request, progress)

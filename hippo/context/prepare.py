@@ -38,7 +38,7 @@ def learn_habits(library: Library, history: History, *, vectors: bool = True, wa
     project = project_key(library)
     sql = "SELECT through, mark FROM learned WHERE project = ? AND encoder = ?"
     through, mark = next(iter(library.cache.read(sql, project, label)), (None, ""))
-    same_archive = through is not None and history.mark(through) == mark  # a restored one uses turn ids again
+    same_archive = through is not None and history.batch_of(through) == mark  # a restored one uses turn ids again
     if same_archive and through == history.last_id:
         return
     # `forget` takes this lock too, so nothing that it deletes can be written here afterwards.
@@ -55,7 +55,7 @@ def learn_habits(library: Library, history: History, *, vectors: bool = True, wa
         library.cache.write(
             ("DELETE FROM prompts WHERE project = ?", [(project,)]),
             ("INSERT INTO prompts VALUES (?, ?, ?, ?, ?)", rows),
-            ("INSERT OR REPLACE INTO learned VALUES (?, ?, ?, ?)", [(project, last, history.mark(last), label)]),
+            ("INSERT OR REPLACE INTO learned VALUES (?, ?, ?, ?)", [(project, last, history.batch_of(last), label)]),
         )
 
 

@@ -11,8 +11,7 @@ from functools import cache
 
 from hippo.agents.table import listed
 from hippo.errors import HippoError
-from hippo.history import find_sources, open_history
-from hippo.history.status import Backlog
+from hippo.history import Backlog, find_sources, open_history
 from hippo.home import Home
 from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors

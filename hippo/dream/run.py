@@ -124,7 +124,7 @@ def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decid
     waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
     dream.carried = carried + len(waiting)
     waiting += [fields for fields in state.waiting if not plan.scope.covers(read_proposal(fields).note)]
-    archive = gatherer.turns.history.mark(window.through)
+    archive = gatherer.turns.history.batch_of(window.through)
     return DreamState(archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=waiting)
 
 

@@ -28,7 +28,7 @@ class WindowStart(NamedTuple):
 class DreamState:
     """`.hippo/dream/state.json`: how far the last run got in the history, what it left, and whether it failed."""
 
-    archive: str = ""  # `History.mark(through)`, which tells whether that id is still the same turn
+    archive: str = ""  # `History.batch_of(through)`, which tells whether that id is still the same turn
     through: int = 0  # the last turn that a successful run has seen
     last_success: int | None = None
     failure: str = ""
@@ -72,7 +72,7 @@ class TurnWindow:
 def window_after(state: DreamState, history: History, last_success: int | None, earliest: int) -> TurnWindow:
     """The window of a run that follows `state`. A first run takes all turns, or those since `last_success`."""
     through = history.last_searchable_id
-    if state.last_success is not None and state.archive == history.mark(state.through):
+    if state.last_success is not None and state.archive == history.batch_of(state.through):
         return TurnWindow(WindowStart(state.through), max(through, state.through), state.behind, earliest)
     # In another archive the turns' ids mean something else, so only times are of use.
     opening = state.last_success or last_success or 0

@@ -239,12 +239,16 @@ class _Vectors:
     def __init__(self, history: History, encoder: Encoder, filters: Filters) -> None:
         self._encoder = encoder
         self._encoded: dict[str, Floats] = {}
-        self._stored = history.vectors(filters)
+        self._stored = history.vectors
+        self._filters = filters
 
     def nearest(self, queries: Sequence[str], limit: int) -> list[dict[int, float]]:
         """For each query, the cosines of its closest passages, by key."""
         encoded = self._encoder.encode_all(queries, 96, query=True)
-        return self._stored.nearest(np.array([each.sentence for each in encoded]), limit)
+        if self._stored is None:
+            return [{} for _ in queries]
+        vectors = np.array([each.sentence for each in encoded])
+        return list(map(dict, self._stored.nearest_to_each(vectors, self._filters, limit)))
 
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         if not pairs:

@@ -12,7 +12,7 @@ from hippo.files import append_private, is_plain_file, read_bytes
 from hippo.forget.workspaces import redact_records, scrub_dreams
 from hippo.history import History
 from hippo.history.copying import remove_abandoned_copies
-from hippo.history.forgetting import Plan
+from hippo.history.forgetting import ForgetPlan
 from hippo.history.redacting import Unredacted
 from hippo.home import Home
 from hippo.known_workspaces import known_roots, unregister
@@ -40,7 +40,7 @@ _OUTPUT_DEPTH = 3
 _MAX_OUTPUT_BYTES = 256 << 20
 
 
-def forget_everywhere(history: History, plan: Plan, here: Path | None) -> Plan:
+def forget_everywhere(history: History, plan: ForgetPlan, here: Path | None) -> ForgetPlan:
     """Carry out a plan in every store, and return what was done.
 
     `here` is the current folder, whose workspace the home may not know.
@@ -107,7 +107,7 @@ def _stop_recording(home: Home, sessions: Iterable[str]) -> None:
         append_private(home.forgotten_sessions, "".join(f"{session}\n" for session in new))
 
 
-def _clear(home: Home, workspaces: list[Workspace], plan: Plan) -> Iterator[Exception]:
+def _clear(home: Home, workspaces: list[Workspace], plan: ForgetPlan) -> Iterator[Exception]:
     """Clear every store outside the history, and yield what went wrong."""
     gone = plan.forgotten()
     try:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
+from hippo.history.projects.places import Place
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, title_identity
-from hippo.history.store.places import Place
 from hippo.home import Home
 from hippo.projects import is_within, main_checkout, project_of
 from hippo.redact.bans import Ban, BanFinder, ban_on
@@ -31,7 +31,7 @@ class Target:
 
 
 @dataclass
-class Plan:
+class ForgetPlan:
     target: Target | Markers
     as_of: tuple[int, int]
     turns: dict[int, tuple[str, int]] = field(default_factory=dict)  # by id: session and ordinal
@@ -115,8 +115,8 @@ def known_markers(home: Home, archive: Archive) -> Markers:
     return markers
 
 
-def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> Plan:
-    plan = Plan(target, (archive.last_id, archive.forgettings))
+def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> ForgetPlan:
+    plan = ForgetPlan(target, (archive.last_id, archive.forgettings))
     if isinstance(target, Markers):
         _plan_markers(archive, target, plan)
     else:
@@ -130,7 +130,7 @@ def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> P
     return plan
 
 
-def _plan_target(home: Home, archive: Archive, target: Target, plan: Plan) -> None:
+def _plan_target(home: Home, archive: Archive, target: Target, plan: ForgetPlan) -> None:
     where, values = "1", []
     places = archive.places.all() if target.folder is None else archive.places.within(target.folder)
     named = [""] if target.session is None else _named(archive, target.session, target.recorded)
@@ -158,7 +158,7 @@ def _plan_target(home: Home, archive: Archive, target: Target, plan: Plan) -> No
         _close(archive, plan, [session for session, count in plan.sessions.items() if count == sizes[session]], {})
 
 
-def _plan_phrase(archive: Archive, where: str, values: list[str], places: list[Place], plan: Plan) -> None:
+def _plan_phrase(archive: Archive, where: str, values: list[str], places: list[Place], plan: ForgetPlan) -> None:
     if not as_matched(plan.phrase):
         raise HippoError("the phrase is empty; give the words to forget")
     holds = plan.forgotten().has_phrase
@@ -174,7 +174,7 @@ def _plan_phrase(archive: Archive, where: str, values: list[str], places: list[P
     plan.branches = [place.id for place in places if place.id in used and holds(place.branch)]
 
 
-def _plan_markers(archive: Archive, markers: Markers, plan: Plan) -> None:
+def _plan_markers(archive: Archive, markers: Markers, plan: ForgetPlan) -> None:
     sql = "SELECT id FROM turns WHERE identity = ?1 UNION SELECT turn FROM aliases WHERE identity = ?1 AND turn"
     ids = [turn_id for identity in markers.identities for turn_id in archive.column(sql, identity)]
     _take_turns(archive, plan, f"t.id {IN_LIST}", json.dumps(ids))
@@ -192,7 +192,7 @@ def _plan_markers(archive: Archive, markers: Markers, plan: Plan) -> None:
         _plan_blanking(archive, BanFinder(plan.bans), plan)
 
 
-def _plan_blanking(archive: Archive, finder: BanFinder, plan: Plan) -> None:
+def _plan_blanking(archive: Archive, finder: BanFinder, plan: ForgetPlan) -> None:
     """Whoever banned a phrase never saw these turns, so they lose only the phrase."""
     for turn in archive.after(0):
         if turn.id not in plan.turns and (text := blank_banned(finder, turn)) != turn.text:
@@ -202,12 +202,12 @@ def _plan_blanking(archive: Archive, finder: BanFinder, plan: Plan) -> None:
     plan.branches += [place.id for place in archive.places.all() if finder.finds(place.branch, (), [place.cwd])]
 
 
-def _take_turns(archive: Archive, plan: Plan, where: str, *values: object) -> None:
+def _take_turns(archive: Archive, plan: ForgetPlan, where: str, *values: object) -> None:
     sql = f"SELECT t.id, s.name, t.ordinal FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}"
     plan.turns |= {row[0]: row[1:] for row in archive.db.execute(sql, values)}
 
 
-def _close(archive: Archive, plan: Plan, sessions: Iterable[str], agents: Mapping[str, str]) -> None:
+def _close(archive: Archive, plan: ForgetPlan, sessions: Iterable[str], agents: Mapping[str, str]) -> None:
     """These go whole, with their subagents and reviews, wherever those ran."""
     family = archive.with_subagents(sessions)
     _take_turns(archive, plan, f"s.name {IN_LIST}", json.dumps(sorted(family)))

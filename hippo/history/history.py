@@ -10,12 +10,12 @@ from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.filters import Filters, Work
-from hippo.history.ingest.new_turns import Ingested, read_new_turns
+from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session, open_archive
+from hippo.history.store.queries import Selection
 from hippo.history.store.screen import Screen
-from hippo.history.store.selection import Selection
 from hippo.history.store.word_index import IndexFault, indexed_through
 from hippo.home import Home
 from hippo.progress import Progress, no_progress
@@ -23,20 +23,18 @@ from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 
 if TYPE_CHECKING:
-    from hippo.history.exchange import Exchange
-    from hippo.history.forgetting import Plan, Target
+    from hippo.history.forgetting import ForgetPlan, Target
     from hippo.history.ingest.sources import Source
     from hippo.history.projects.adoption import Orphan
+    from hippo.history.projects.identity import ProjectFolder
     from hippo.history.projects.listing import Project
-    from hippo.history.reading import Reading
+    from hippo.history.recall.stored_vectors import StoredVectors
     from hippo.history.redacting import Unredacted
-    from hippo.history.status import Backlog
-    from hippo.history.store.places import Folder
-    from hippo.history.store.vector_search import VectorSearch
+    from hippo.history.sessions import Listed, Reading
     from hippo.history.store.word_search import WordSearch
+    from hippo.history.sync_records import TurnExchange
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
-    from hippo.history.work.listing import Listed
     from hippo.redact.markers import Markers
 
 DEFAULT_LIMIT = 20
@@ -97,12 +95,19 @@ class History:
 
     def encode(self, *, wait: bool = True, deadline: float | None = None, progress: Progress = no_progress) -> int:
         """Make the vectors that are missing, until `time.monotonic()` passes the deadline. Returns how many."""
-        from hippo.history.ingest.encoding import encode_new_turns
+        from hippo.history.store.vector_state import load_state
 
         self._indexes.close()
         with locked(self.home.vectors_lock, wait=wait) as lock, self._archive.as_stored():
+            if not (lock and self.home.models.encoder_id and self.last_id):
+                return 0
+            state = load_state(self.home.vectors, self._archive, self.home.models.encoder_id)
+            if state and state.is_current(self._archive):
+                return 0
+            from hippo.history.store.vectors import encode_missing  # loads numpy
+
             try:
-                return encode_new_turns(self.home, self._archive, deadline, progress) if lock else 0
+                return encode_missing(self.home, self._archive, state, deadline, progress)
             except OSError as error:
                 error.filename = error.filename or str(self.home.vectors)  # a full disk names no file
                 raise
@@ -160,11 +165,10 @@ class History:
         """Search by words alone, for passage keys."""
         return self._indexes.words
 
-    def vectors(self, filters: Filters) -> VectorSearch:
-        """Search by stored vectors alone, for passage keys."""
-        from hippo.history.store.vector_search import VectorSearch
-
-        return VectorSearch(self.home, self._archive, filters)
+    @property
+    def vectors(self) -> StoredVectors | None:
+        """Search by stored vectors alone, for passage keys. None without an encoder."""
+        return self._indexes.meaning
 
     def newest_first(self, keys: Iterable[int]) -> list[int]:
         """Passage keys in the order that breaks ties."""
@@ -183,7 +187,7 @@ class History:
 
     def read(self, address: str, *, around: int, page: int) -> Reading:
         """`SESSION:ORDINAL` gives that turn and its neighbours, and `SESSION` a page. The start of an id is enough."""
-        from hippo.history.reading import read_session
+        from hippo.history.sessions import read_session
 
         return read_session(self._archive, address, around=around, page=page)
 
@@ -192,7 +196,7 @@ class History:
 
     def sessions(self, filters: Filters, work: Work, limit: int = -1, *, subagents: bool = True) -> list[Listed]:
         """Sessions that hold a matching turn and did that work, the latest first."""
-        from hippo.history.work.listing import list_sessions
+        from hippo.history.sessions import list_sessions
 
         return self._indexes.searching(
             lambda: list_sessions(filters, work, limit, subagents, self._archive, lambda: self.words)
@@ -236,13 +240,13 @@ class History:
 
         return markdown_lines(self._archive, session)
 
-    def plan_forgetting(self, target: Target | Markers) -> Plan:
+    def plan_forgetting(self, target: Target | Markers) -> ForgetPlan:
         from hippo.history.forgetting import plan_forgetting
 
         with self._archive.as_stored():
             return plan_forgetting(self.home, self._archive, target)
 
-    def forget(self, plan: Plan) -> Plan:
+    def forget(self, plan: ForgetPlan) -> ForgetPlan:
         """Carry out a plan, brought up to date if the archive has changed since. Returns what was done."""
         from hippo.history.store.erasing import erase
 
@@ -272,12 +276,12 @@ class History:
         with locked(self.home.vectors_lock), locked(self.home.ingest_lock), self._archive.as_stored():
             return erase_secrets(self.home, self._archive)
 
-    def exchange(self, progress: Progress = no_progress) -> Exchange:
+    def exchange(self, progress: Progress = no_progress) -> TurnExchange:
         """What `sync` takes turns from, and gives turns to."""
-        from hippo.history.exchange import Exchange
+        from hippo.history.sync_records import TurnExchange
 
         self._indexes.close()
-        return Exchange(self.home, self._archive, progress)
+        return TurnExchange(self.home, self._archive, progress)
 
     # Projects
 
@@ -300,22 +304,22 @@ class History:
 
         return adoption_hint(self._archive, project)
 
-    def adopted_by(self, project: str, named: Sequence[str] = ()) -> list[Folder]:
+    def adopted_by(self, project: str, named: Sequence[str] = ()) -> list[ProjectFolder]:
         from hippo.history.projects.adoption import adopted_by
 
         with self._archive.as_stored():
             return adopted_by(self._archive, project, named)
 
-    def adopt(self, folders: Iterable[Folder], project: str | None) -> None:
+    def adopt(self, folders: Iterable[ProjectFolder], project: str | None) -> None:
         """With no project, the folders stand alone again."""
         with locked(self.home.ingest_lock):
             self._archive.places.adopt(folders, project)
 
     # How it stands
 
-    def mark(self, turn_id: int) -> str:
+    def batch_of(self, turn_id: int) -> str:
         """Store this with a turn id. The id is a place in this history only while its mark stays the same."""
-        return self._archive.mark(turn_id)
+        return self._archive.batch_of(turn_id)
 
     @property
     def last_id(self) -> int:
@@ -342,6 +346,4 @@ class History:
         return self._archive.damage()
 
     def backlog(self, sources: list[Source]) -> Backlog:
-        from hippo.history.status import backlog
-
         return backlog(self.home, self._archive, sources)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from hippo.errors import HippoError
 from hippo.files import locked
 from hippo.history.store.archive import Archive
-from hippo.history.store.word_files import is_damaged
-from hippo.history.store.word_index import IndexFault, discard, indexed_through, update_index
+from hippo.history.store.word_index import IndexFault, discard, indexed_through, is_damaged, update_index
 from hippo.home import Home
 
 if TYPE_CHECKING:

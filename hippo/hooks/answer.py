@@ -144,7 +144,7 @@ def _is_kept_out(home: Home, payload: Payload) -> bool:
         return True
     if not home.config.exclude:
         return False  # and the hook is spared the imports
-    from hippo.history.exclusion import keeps_out
+    from hippo.history.exclude import keeps_out
 
     return keeps_out(home, str(payload.folder), *payload.roots)
 

@@ -21,8 +21,8 @@ from hippo.context.ranked import SERVED
 from hippo.context.relative_paths import relative_path
 from hippo.errors import HippoError
 from hippo.history import FILTER_HELP, WEAK, Filters, Work, open_history, read_filters
-from hippo.history.reading import AROUND, LAST_PAGE
-from hippo.history.work.telling import NO_FIXES, tell_digest, tell_fixes, tell_sessions
+from hippo.history.sessions import AROUND, LAST_PAGE
+from hippo.history.work.display import NO_FIXES, format_digest, format_fixes, format_sessions
 from hippo.home import Home
 from hippo.hooks.install import SERVER
 from hippo.models.local import Models
@@ -138,7 +138,7 @@ class Tools:
         """Read a turn of a past session with its neighbours, or a digest of the session."""
         with open_history(self._home()) as history:
             if digest:
-                return f"{QUOTED}\n{tell_digest(history.digest(address))}"
+                return f"{QUOTED}\n{format_digest(history.digest(address))}"
             # Neighbours give way before the turn that was asked for is cut.
             for width in range(min(around, MAX_AROUND), -1, -1):
                 reading = history.read(address, around=width, page=LAST_PAGE if last else page)
@@ -164,7 +164,7 @@ class Tools:
         work = Work(file, branch, commit, folder=str(self._folder))
         with open_history(self._home()) as history:
             sessions = history.sessions(filters, work, min(limit, MAX_HITS), subagents=False)
-        return _quoted(tell_sessions(sessions), "No session matches.", all_projects)
+        return _quoted(format_sessions(sessions), "No session matches.", all_projects)
 
     def fix(
         self,
@@ -175,7 +175,7 @@ class Tools:
         """Find earlier failures like an error, with the edits and commands that got past them."""
         with open_history(self._home()) as history:
             fixes = history.fixes(error, limit=min(limit, MAX_FIXES), filters=self._within(Filters(), all_projects))
-            return _quoted(tell_fixes(fixes), NO_FIXES, all_projects)
+            return _quoted(format_fixes(fixes), NO_FIXES, all_projects)
 
     def remember(
         self,

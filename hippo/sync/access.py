@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hippo.errors import HippoError
 from hippo.home import Home
 from hippo.state import read_state, write_state
-from hippo.sync.encryption import Key, NotWhole, Refused
+from hippo.sync.encryption import FolderKey, NotWhole, Refused
 from hippo.sync.folder import encrypted_files, open_file
 from hippo.text.digests import digest
 
@@ -24,7 +24,7 @@ class Passphrase(NamedTuple):
 class Access:
     """What a home keeps about one folder. That it is kept at all shows that the folder is encrypted."""
 
-    key: Key
+    key: FolderKey
     # The plain files of an upgrade that is under way, by name, each with a digest of what has been encrypted of it.
     upgrading: dict[str, str] = field(default_factory=dict)
 
@@ -47,7 +47,7 @@ def save_access(home: Home, path: Path, access: Access) -> None:
         write_state(access_file(home, path), access)
 
 
-def find_key(home: Home, path: Path, kept: Key | None, passphrase: Passphrase) -> Key:
+def find_key(home: Home, path: Path, kept: FolderKey | None, passphrase: Passphrase) -> FolderKey:
     """The key to use for a folder. Nothing is written.
 
     A key that was accepted once stands whatever the folder holds now, so a stranger's files lock nobody out.
@@ -62,7 +62,7 @@ def find_key(home: Home, path: Path, kept: Key | None, passphrase: Passphrase) -
         text = passphrase.ask(not files)
     if not text.strip():
         raise HippoError("the passphrase is empty; nothing was changed")
-    key = Key.of(text)
+    key = FolderKey.of(text)
     if kept and kept.secret == key.secret:
         return kept
     if not files or (opens := _opens(key, files)):
@@ -72,7 +72,7 @@ def find_key(home: Home, path: Path, kept: Key | None, passphrase: Passphrase) -
     raise HippoError(f"{path}: the passphrase is wrong, or every file there was altered; nothing was changed")
 
 
-def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase) -> Key | None:
+def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase) -> FolderKey | None:
     """The key for a folder that was moved, or for a new one where nobody can be asked: then the latest."""
     paths = sorted(state_folder(home).glob("*.key"), key=os.path.getmtime, reverse=True)
     for access in (read_state(path, Access) for path in paths):
@@ -81,7 +81,7 @@ def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase
     return None
 
 
-def _opens(key: Key, files: list[Path]) -> bool | None:
+def _opens(key: FolderKey, files: list[Path]) -> bool | None:
     """Whether a key opens any of the files, and then takes on its salt. None if none is whole."""
     verdict = None
     for file in files:

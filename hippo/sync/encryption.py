@@ -31,7 +31,7 @@ class Refused(Exception):
 
 
 @dataclass
-class Key:
+class FolderKey:
     """What a machine keeps in place of the passphrase."""
 
     secret: str  # gives the key for any salt, so nobody is asked again if two machines each began the folder
@@ -39,10 +39,10 @@ class Key:
     derived: dict[str, str] = field(default_factory=dict)  # by salt, as deriving is slow on purpose
 
     @staticmethod
-    def of(passphrase: str) -> "Key":
+    def of(passphrase: str) -> "FolderKey":
         password = unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape")
         secret = _stretch(password, _SECRET_SALT, argon2id.OPSLIMIT_INTERACTIVE, argon2id.MEMLIMIT_INTERACTIVE)
-        return Key(secret, os.urandom(argon2id.SALTBYTES).hex())
+        return FolderKey(secret, os.urandom(argon2id.SALTBYTES).hex())
 
     def encrypt(self, content: bytes, file_id: str, salt: str) -> bytes:
         """The bytes of a file that verifies only under this id, which is 32 hex digits."""

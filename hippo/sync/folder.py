@@ -16,8 +16,8 @@ import zstandard
 
 from hippo.errors import HippoError
 from hippo.files import is_plain_file, read_bytes, write_atomic
-from hippo.history.exchange import Record
-from hippo.sync.encryption import Key, NotWhole, Refused
+from hippo.history.sync_records import SyncRecord
+from hippo.sync.encryption import FolderKey, NotWhole, Refused
 from hippo.text.digests import digest
 
 MARKERS = "markers"
@@ -37,7 +37,7 @@ class _Header(msgspec.Struct):
     generation: int  # higher than that of every file that its writer saw
 
 
-class File(msgspec.Struct):
+class SyncFile(msgspec.Struct):
     """What this machine knows of a file that verified."""
 
     name: str
@@ -59,7 +59,7 @@ class Cache(msgspec.Struct):
     """Spares an idle sync from reading every file. It holds no words, and losing it costs only time."""
 
     secret: str  # a digest of that under which the files verified
-    files: dict[str, File] = {}
+    files: dict[str, SyncFile] = {}
     generation: int = 0  # the highest that was ever seen
     last_turn: tuple[int, str] = (0, "")  # an id and its mark, which show that the archive still has what it received
     rules: tuple[str, int] = ("", 0)  # what this machine withholds, and the newest generation when that changed
@@ -70,7 +70,7 @@ def encrypted_files(path: Path) -> list[Path]:
     return [path / name for name in names if _NAME.fullmatch(name) and is_plain_file(path / name)]
 
 
-def open_file(path: Path, key: Key) -> tuple[bytes, str]:
+def open_file(path: Path, key: FolderKey) -> tuple[bytes, str]:
     """A file's compressed content and its salt. Raises `NotWhole` or `Refused`."""
     try:
         data = read_bytes(path, _MAX_FILE_BYTES)
@@ -79,8 +79,8 @@ def open_file(path: Path, key: Key) -> tuple[bytes, str]:
     return key.decrypt(data, path.name[:_ID_CHARS])
 
 
-class Folder:
-    def __init__(self, path: Path, key: Key, machine: str, cache_path: Path) -> None:
+class SyncFolder:
+    def __init__(self, path: Path, key: FolderKey, machine: str, cache_path: Path) -> None:
         self.path = path
         self.machine = machine
         self.written = 0
@@ -103,7 +103,7 @@ class Folder:
         self.cache.generation = max([self.cache.generation, *generations])
         self._remove_drafts()
 
-    def files(self, kind: str) -> list[File]:
+    def files(self, kind: str) -> list[SyncFile]:
         """The oldest first."""
         return sorted((file for file in self.cache.files.values() if file.header.kind == kind), key=lambda it: it.rank)
 
@@ -113,7 +113,7 @@ class Folder:
     def keys(self, kind: str) -> set[str]:
         return {key for file in self.files(kind) for key in file.keys}
 
-    def read(self, file: File) -> list[Record]:
+    def read(self, file: SyncFile) -> list[SyncRecord]:
         """A file's records. One that no longer verifies has none, and counts as absent from then on."""
         opened = self._open(self.path / file.name)
         if opened and opened[0] == file.header:
@@ -121,13 +121,13 @@ class Folder:
         self.cache.files.pop(file.name, None)
         return []
 
-    def records(self, kind: str) -> Iterator[Record]:
+    def records(self, kind: str) -> Iterator[SyncRecord]:
         return (record for file in self.files(kind) for record in self.read(file))
 
-    def add(self, kind: str, records: Iterable[Record], author: str = "") -> list[File]:
+    def add(self, kind: str, records: Iterable[SyncRecord], author: str = "") -> list[SyncFile]:
         """Write records, in as many files as they need."""
         files = []
-        batch: list[Record] = []
+        batch: list[SyncRecord] = []
         chars = 0
         for record in records:
             batch.append(record)
@@ -138,7 +138,7 @@ class Folder:
                 chars = 0
         return [*files, self.write(kind, batch, author)] if batch else files
 
-    def write(self, kind: str, records: list[Record], author: str = "") -> File:
+    def write(self, kind: str, records: list[SyncRecord], author: str = "") -> SyncFile:
         self.cache.generation += 1
         header = _Header(kind, author or self.machine, self.cache.generation)
         content = zstandard.compress(msgspec.json.encode((header, records)))
@@ -146,7 +146,10 @@ class Folder:
         return self._store(name, content, self._key.salt, header, [record.key for record in records])
 
     def prune(
-        self, kind: str, needs_check: Callable[[File], bool], cleared: Callable[[File, list[Record]], list[Record]]
+        self,
+        kind: str,
+        needs_check: Callable[[SyncFile], bool],
+        cleared: Callable[[SyncFile, list[SyncRecord]], list[SyncRecord]],
     ) -> None:
         """Take out the records that are there twice, and what `cleared` takes out of the files that need a check.
 
@@ -167,35 +170,35 @@ class Folder:
         if (data := msgspec.msgpack.encode(self.cache)) != self._saved:
             write_atomic(self._cache_path, data)
 
-    def _replace(self, file: File, records: list[Record]) -> None:
+    def _replace(self, file: SyncFile, records: list[SyncRecord]) -> None:
         if records:
             successor = self.write(file.header.kind, records, file.header.author)
             successor.received = file.received
             successor.has_untaken_titles = file.has_untaken_titles
         self._store(file.name, b"", file.salt, _Header(_EMPTIED, "", 0), [])
 
-    def _store(self, name: str, content: bytes, salt: str, header: _Header, keys: list[str]) -> File:
+    def _store(self, name: str, content: bytes, salt: str, header: _Header, keys: list[str]) -> SyncFile:
         path = self.path / name
         if path.is_symlink():
             path.unlink()
         write_atomic(path, self._key.encrypt(content, name[:_ID_CHARS], salt))
         _flush(self.path)
         self.written += 1
-        self.cache.files[name] = File(name, _stamp(path), salt, header, keys)
+        self.cache.files[name] = SyncFile(name, _stamp(path), salt, header, keys)
         return self.cache.files[name]
 
-    def _list(self, path: Path, known: File | None) -> None:
+    def _list(self, path: Path, known: SyncFile | None) -> None:
         stamp = _stamp(path)  # taken first, so that a file that changes meanwhile is read again
         if known and known.stamp == stamp:
             self.cache.files[path.name] = known
         elif opened := self._open(path):
             header, records, salt = opened
             if not known or known.header != header:
-                known = File(path.name, stamp, salt, header, [record.key for record in records])
+                known = SyncFile(path.name, stamp, salt, header, [record.key for record in records])
             known.stamp = stamp
             self.cache.files[path.name] = known
 
-    def _open(self, path: Path) -> tuple[_Header, list[Record], str] | None:
+    def _open(self, path: Path) -> tuple[_Header, list[SyncRecord], str] | None:
         try:
             content, salt = open_file(path, self._key)
         except NotWhole:
@@ -206,7 +209,7 @@ class Folder:
             return None
         if not content:
             return _Header(_EMPTIED, "", 0), [], salt
-        header, records = msgspec.json.decode(zstandard.decompress(content), type=tuple[_Header, list[Record]])
+        header, records = msgspec.json.decode(zstandard.decompress(content), type=tuple[_Header, list[SyncRecord]])
         return header, records, salt
 
     def _remove_drafts(self) -> None:

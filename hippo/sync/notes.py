@@ -10,16 +10,16 @@ from pathlib import Path
 
 from hippo.errors import HippoError
 from hippo.files import read_bytes, replacing
-from hippo.history.exchange import Record
+from hippo.history.sync_records import SyncRecord
 from hippo.home import Home
 from hippo.notes.kept_versions import as_text, blank_versions, keep_version, versions_folder
 from hippo.notes.listing import is_note, note_files
 from hippo.redact.bans import Ban, BanFinder
 from hippo.state import Damaged, read_state, write_state
 from hippo.sync.access import state_folder
-from hippo.sync.folder import NOTES, File, Folder
+from hippo.sync.folder import NOTES, SyncFile, SyncFolder
 from hippo.sync.upgrade import plain_digests
-from hippo.sync.versions import Version, content_digest, latest, new_version, note_of, plain_id, reconcile
+from hippo.sync.versions import NoteVersion, content_digest, latest, new_version, note_of, plain_id, reconcile
 from hippo.text.digests import digest
 from hippo.text.words import counted
 
@@ -44,7 +44,7 @@ class _State:
 
 
 class NoteExchange:
-    def __init__(self, home: Home, folder: Folder, bans: set[Ban]) -> None:
+    def __init__(self, home: Home, folder: SyncFolder, bans: set[Ban]) -> None:
         self.received = 0  # notes that were written or deleted
         self.replaced = 0  # those of them that took the place of another version
         self._home = home
@@ -53,13 +53,13 @@ class NoteExchange:
         self._bans = BanFinder(bans)
         self._state_path = state_folder(home) / "notes.json"
         self._state = self._load_state() or _State()
-        self._versions: dict[str, dict[str, Version]] = defaultdict(dict)  # by note, then by id
-        self._here: dict[str, Version] = {}  # by note: what lies here, or its deletion
+        self._versions: dict[str, dict[str, NoteVersion]] = defaultdict(dict)  # by note, then by id
+        self._here: dict[str, NoteVersion] = {}  # by note: what lies here, or its deletion
         self._untouchable: set[str] = set()  # the notes of which it cannot be told what lies here
 
     def run(self, *, all_deleted: bool) -> None:
         """With `all_deleted`, notes that are missing were deleted, even if it looks as if their folder was lost."""
-        for version in map(Version.of, self._folder.records(NOTES)):
+        for version in map(NoteVersion.of, self._folder.records(NOTES)):
             if version.data is None or _stays_inside(version.name):
                 self._add(version)
         files = self._read_notes()
@@ -128,7 +128,7 @@ class NoteExchange:
             note = note_of(name)
             base = bases.get(note)
             if base and base.content == content_digest(data):
-                self._lies_here(Version(base.id, note, frozenset(base.ancestors), name, data))
+                self._lies_here(NoteVersion(base.id, note, frozenset(base.ancestors), name, data))
                 continue
             # After a kill, or with no record of the last sync, the contents show which version this is.
             known = self._versions[note].values()
@@ -140,7 +140,7 @@ class NoteExchange:
                 self._lies_here(new_version(note, name, data, ancestors))
         for note, base in bases.items():
             if not base.content and note not in self._here:
-                self._lies_here(Version(base.id, note, frozenset(base.ancestors)))
+                self._lies_here(NoteVersion(base.id, note, frozenset(base.ancestors)))
 
     def _plain_ancestors(self, name: str, data: bytes) -> set[str]:
         """The copies in an upgraded folder that are of this very text, or of the one that it was edited from."""
@@ -148,7 +148,7 @@ class NoteExchange:
         ids = {plain_id(name, each) for each in (digest(as_text(data)), earlier) if each}
         return ids.union(*(it.ancestors for it in self._versions[note_of(name)].values() if it.id in ids))
 
-    def _lies_here(self, version: Version) -> None:
+    def _lies_here(self, version: NoteVersion) -> None:
         self._add(version)
         self._here[version.note] = version
         folder = Path(version.name).parent
@@ -156,7 +156,7 @@ class NoteExchange:
         base = _Base(version.id, sorted(version.ancestors), content_digest(version.data), linked)
         self._state.bases[version.note] = base
 
-    def _add(self, version: Version) -> None:
+    def _add(self, version: NoteVersion) -> None:
         self._versions[version.note].setdefault(version.id, version)
 
     # What follows from it
@@ -199,7 +199,7 @@ class NoteExchange:
                         self._home.warn(f"{error.filename}: {error.strerror}; that version of a note was not kept")
         state.kept = sorted(kept)
 
-    def _take(self, version: Version) -> None:
+    def _take(self, version: NoteVersion) -> None:
         """Make the notes folder show a version, unless what lies there has changed since it was read."""
         here = self._here.get(version.note)
         old = here.data if here else None
@@ -236,10 +236,10 @@ class NoteExchange:
     def _clear_folder(self, newest: set[str]) -> None:
         """Remove the earlier versions that hold a banned phrase. Each machine has kept them with the phrase blanked."""
 
-        def is_banned(version: Version) -> bool:
+        def is_banned(version: NoteVersion) -> bool:
             return version.data is not None and self._bans.finds(f"{version.name}\n{as_text(version.data)}")
 
-        def cleared(file: File, records: list[Record]) -> list[Record]:
+        def cleared(file: SyncFile, records: list[SyncRecord]) -> list[SyncRecord]:
             return [record for record in records if record.key not in banned]
 
         earlier = [it for versions in self._versions.values() for it in versions.values() if it.id not in newest]

@@ -11,14 +11,14 @@ from hippo.history import History
 from hippo.home import Home
 from hippo.progress import Progress
 from hippo.sync.access import Access, Passphrase, access_file, find_key, load_access, save_access
-from hippo.sync.folder import MARKERS, Folder, encrypted_files
+from hippo.sync.folder import MARKERS, SyncFolder, encrypted_files
 from hippo.sync.notes import NoteExchange
 from hippo.sync.turns import exchange_turns
 from hippo.sync.upgrade import Upgrade, plain_files
 from hippo.text.words import counted
 
 
-class Request(NamedTuple):
+class SyncOptions(NamedTuple):
     path: Path
     here: Path  # the current folder
     passphrase: Passphrase
@@ -41,7 +41,7 @@ def has_synced(home: Home) -> bool:
     return home.machine_name.exists()
 
 
-def sync(history: History, request: Request, progress: Progress) -> Synced:
+def sync(history: History, request: SyncOptions, progress: Progress) -> Synced:
     home = history.home
     path = request.path
     if os.path.lexists(path) and not path.is_dir():
@@ -71,7 +71,7 @@ def sync(history: History, request: Request, progress: Progress) -> Synced:
         )
 
 
-def _gain_access(home: Home, request: Request) -> Access:
+def _gain_access(home: Home, request: SyncOptions) -> Access:
     """Plain files are up for an upgrade only in a folder that neither is encrypted nor ever was, for all we know."""
     kept = load_access(home, request.path)
     key = find_key(home, request.path, kept.key if kept else None, request.passphrase)
@@ -80,7 +80,7 @@ def _gain_access(home: Home, request: Request) -> Access:
     return Access(key, {} if encrypted_files(request.path) else dict.fromkeys(plain_files(request.path), ""))
 
 
-def _open_folder(history: History, request: Request, access: Access) -> Folder:
+def _open_folder(history: History, request: SyncOptions, access: Access) -> SyncFolder:
     """Keep the key, and carry out an upgrade if one is due."""
     home = history.home
     path = request.path
@@ -89,7 +89,7 @@ def _open_folder(history: History, request: Request, access: Access) -> Folder:
         request.confirm_upgrade(upgrade.preview(history))
     path.mkdir(mode=0o700, exist_ok=True)
     save_access(home, path, access)
-    folder = Folder(path, access.key, _machine(home), access_file(home, path).with_suffix(".cache"))
+    folder = SyncFolder(path, access.key, _machine(home), access_file(home, path).with_suffix(".cache"))
     access.upgrading = upgrade.encrypt(folder)
     save_access(home, path, access)
     access.upgrading = upgrade.remove_plain_files()
@@ -104,7 +104,7 @@ def _machine(home: Home) -> str:
     return home.machine_name.read_text(errors="replace").strip() or "unnamed"
 
 
-def _report(home: Home, folder: Folder, plain: list[Path]) -> None:
+def _report(home: Home, folder: SyncFolder, plain: list[Path]) -> None:
     if folder.waiting:
         home.warn(f"{_some(sorted(folder.waiting))} had not arrived whole; the next sync tries again")
     for reason in sorted(set(folder.refused.values())):

@@ -4,19 +4,19 @@ from pathlib import Path
 
 from hippo.forget.stores import adopt_markers
 from hippo.history import History
-from hippo.history.exchange import Clearer, Exchange, Record
+from hippo.history.sync_records import Clearer, SyncRecord, TurnExchange
 from hippo.progress import Progress
 from hippo.redact.markers import Markers
-from hippo.sync.folder import MARKERS, TURNS, File, Folder
+from hippo.sync.folder import MARKERS, TURNS, SyncFile, SyncFolder
 from hippo.text.digests import digest
 
 
-def markers_record(markers: Markers) -> Record:
+def markers_record(markers: Markers) -> SyncRecord:
     line = markers.encode().decode()
-    return Record(digest(line), line)
+    return SyncRecord(digest(line), line)
 
 
-def exchange_turns(history: History, folder: Folder, here: Path, progress: Progress) -> tuple[int, int]:
+def exchange_turns(history: History, folder: SyncFolder, here: Path, progress: Progress) -> tuple[int, int]:
     """Returns how many turns were received, and how many forgotten."""
     theirs = Markers()
     for record in folder.records(MARKERS):
@@ -30,7 +30,7 @@ def exchange_turns(history: History, folder: Folder, here: Path, progress: Progr
     if (news := _unknown_to(theirs, markers)) != Markers():
         folder.write(MARKERS, [markers_record(news)])
     _clear_and_send(exchange, folder, markers)
-    folder.cache.last_turn = history.last_id, history.mark(history.last_id)
+    folder.cache.last_turn = history.last_id, history.batch_of(history.last_id)
     return exchange.received, forgotten
 
 
@@ -44,10 +44,10 @@ def _unknown_to(theirs: Markers, ours: Markers) -> Markers:
     )
 
 
-def _receive(history: History, exchange: Exchange, folder: Folder, progress: Progress) -> None:
+def _receive(history: History, exchange: TurnExchange, folder: SyncFolder, progress: Progress) -> None:
     """Archive the files that are new here, or all of them if the archive was lost or restored."""
     last_id, mark = folder.cache.last_turn
-    is_same_archive = not last_id or history.mark(last_id) == mark
+    is_same_archive = not last_id or history.batch_of(last_id) == mark
     stamp = exchange.admission_stamp()
     files = folder.files(TURNS)
     new = [file for file in files if file.received != stamp or not is_same_archive]
@@ -63,7 +63,7 @@ def _receive(history: History, exchange: Exchange, folder: Folder, progress: Pro
                 file.received = stamp
 
 
-def _clear_and_send(exchange: Exchange, folder: Folder, markers: Markers) -> None:
+def _clear_and_send(exchange: TurnExchange, folder: SyncFolder, markers: Markers) -> None:
     """Clear every file of what is forgotten, take back what this machine sent and now withholds, and add the rest."""
     rules = exchange.withholding_stamp()
     if folder.cache.rules[0] != rules:
@@ -71,14 +71,14 @@ def _clear_and_send(exchange: Exchange, folder: Folder, markers: Markers) -> Non
     clearer = Clearer(markers)
     stamp = digest(markers.encode().decode(), rules)
 
-    def is_ours(file: File) -> bool:
+    def is_ours(file: SyncFile) -> bool:
         # A later file of this name is a copied home's, which would put back whatever is taken out of it.
         return file.header.author == folder.machine and file.header.generation <= folder.cache.rules[1]
 
-    def needs_check(file: File) -> bool:
+    def needs_check(file: SyncFile) -> bool:
         return file.checked != stamp and (is_ours(file) or not clearer.is_idle)
 
-    def cleared(file: File, records: list[Record]) -> list[Record]:
+    def cleared(file: SyncFile, records: list[SyncRecord]) -> list[SyncRecord]:
         return list(clearer.cleared(exchange.still_given(records) if is_ours(file) else records))
 
     folder.prune(TURNS, needs_check, cleared)

@@ -14,13 +14,13 @@ import msgspec
 from hippo.errors import HippoError
 from hippo.files import is_plain_file
 from hippo.history import History
-from hippo.history.exchange import Record, read_export_line
+from hippo.history.sync_records import SyncRecord, read_export_line
 from hippo.home import Home
 from hippo.redact.markers import Markers
 from hippo.state import read_state
-from hippo.sync.folder import MARKERS, NOTES, TURNS, Folder
+from hippo.sync.folder import MARKERS, NOTES, TURNS, SyncFolder
 from hippo.sync.turns import markers_record
-from hippo.sync.versions import Version, note_of, plain_id
+from hippo.sync.versions import NoteVersion, note_of, plain_id
 from hippo.text.words import counted, one_line
 
 _MACHINE = re.compile(r"hippo-[0-9a-f]{16}")
@@ -80,7 +80,7 @@ class Upgrade:
         self._files = {name: _read(path / name) for name in plain_files(path) if name in encrypted}
         self.new = [name for name, file in self._files.items() if file.digest != encrypted[name]]
         self._markers = Markers()
-        self._turns: dict[str, list[Record]] = {}  # with titles, by machine
+        self._turns: dict[str, list[SyncRecord]] = {}  # with titles, by machine
         self._sessions: Counter[str] = Counter()
         self._notes: list[_Note] = []
         for name in self.new:
@@ -101,7 +101,7 @@ class Upgrade:
         ]
         return "\n".join(lines)
 
-    def encrypt(self, folder: Folder) -> dict[str, str]:
+    def encrypt(self, folder: SyncFolder) -> dict[str, str]:
         """Put all of it into encrypted files, whatever this machine excludes. Returns each plain file's digest."""
         if self._markers != Markers():
             folder.write(MARKERS, [markers_record(self._markers)])
@@ -132,7 +132,7 @@ class Upgrade:
             if record["type"] == "hippo-turn":
                 self._sessions[record["hippo"]["session"]] += 1
 
-    def _versions(self) -> list[Version]:
+    def _versions(self) -> list[NoteVersion]:
         """Each machine's file has its own copy of a text. Of those, the latest and least redacted stands for all."""
         copies = sorted(self._notes, key=lambda note: (-note.text.count("[redacted"), sum(note.clock.values())))
         notes = {(note.key, note.digest): note for note in copies}.values()
@@ -143,10 +143,10 @@ class Upgrade:
             if note.digest:
                 data = note.text.encode(errors="replace")
                 versions.append(
-                    Version(plain_id(note.name, note.digest), note_of(note.name), ancestors, note.name, data)
+                    NoteVersion(plain_id(note.name, note.digest), note_of(note.name), ancestors, note.name, data)
                 )
             elif earlier:  # a deletion has no name of its own
-                versions.append(Version(plain_id(earlier[0].name, ""), note_of(earlier[0].name), ancestors))
+                versions.append(NoteVersion(plain_id(earlier[0].name, ""), note_of(earlier[0].name), ancestors))
         return versions
 
 

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
-from hippo.history.exchange import Record
+from hippo.history.sync_records import SyncRecord
 from hippo.notes.kept_versions import tagged
 from hippo.text.digests import digest
 
 _PLAIN = "plain-"
 
 
-class Version(NamedTuple):
+class NoteVersion(NamedTuple):
     id: str
     note: str  # a digest of the name, since a name is made of the user's words
     ancestors: frozenset[str]
@@ -33,14 +33,16 @@ class Version(NamedTuple):
     def redactions(self) -> int:
         return (self.data or b"").count(b"[redacted")
 
-    def record(self) -> Record:
+    def record(self) -> SyncRecord:
         data = None if self.data is None else base64.b64encode(self.data).decode()
-        return Record(self.id, json.dumps([self.note, sorted(self.ancestors), self.name, data]))
+        return SyncRecord(self.id, json.dumps([self.note, sorted(self.ancestors), self.name, data]))
 
     @staticmethod
-    def of(record: Record) -> "Version":
+    def of(record: SyncRecord) -> "NoteVersion":
         note, ancestors, name, data = json.loads(record.line)
-        return Version(record.key, note, frozenset(ancestors), name, None if data is None else base64.b64decode(data))
+        return NoteVersion(
+            record.key, note, frozenset(ancestors), name, None if data is None else base64.b64decode(data)
+        )
 
 
 def note_of(name: str) -> str:
@@ -51,11 +53,11 @@ def content_digest(data: bytes | None) -> str:
     return "" if data is None else sha256(data).hexdigest()[:32]
 
 
-def new_version(note: str, name: str, data: bytes | None, ancestors: Iterable[str]) -> Version:
+def new_version(note: str, name: str, data: bytes | None, ancestors: Iterable[str]) -> NoteVersion:
     """Two machines that make the same change make the same version."""
     earlier = frozenset(ancestors)
     version_id = digest(note, content_digest(data), *sorted(earlier))
-    return Version(version_id, note, earlier, "" if data is None else name, data)
+    return NoteVersion(version_id, note, earlier, "" if data is None else name, data)
 
 
 def plain_id(name: str, text_digest: str) -> str:
@@ -63,13 +65,13 @@ def plain_id(name: str, text_digest: str) -> str:
     return _PLAIN + digest(note_of(name), text_digest)
 
 
-def latest(versions: Collection[Version]) -> list[Version]:
+def latest(versions: Collection[NoteVersion]) -> list[NoteVersion]:
     """Those of one note's versions from which no other descends."""
     superseded = set().union(*(version.ancestors for version in versions))
     return [version for version in versions if version.id not in superseded]
 
 
-def reconcile(rivals: list[Version]) -> tuple[Version, list[Version]]:
+def reconcile(rivals: list[NoteVersion]) -> tuple[NoteVersion, list[NoteVersion]]:
     """A version that descends from all the rivals, and a conflict copy for each other text among them.
 
     Every machine chooses alike. An edit outlasts a deletion, and a whole note a redacted copy.

@@ -19,7 +19,7 @@ from fitting import by_name, fit_chance, fit_order, save_weights
 from harness import Bench, add_real_options, measure, table
 
 from hippo.history.recall import search
-from hippo.history.store.passages import turn_of
+from hippo.history.store.indexes import turn_of
 
 # Each kind of question's share of a blend's loss. Words alone rarely answer the invented paraphrases.
 SHARES = {"real": 0.42, "chat": 0.22, "invented": 0.28, "keywords": 0.12}

@@ -9,8 +9,8 @@ from typing import Any
 
 from hippo.agents.turn import Turn
 from hippo.exclude_patterns import folders_below, folders_near
-from hippo.history.projects.identity import Folder, restated
-from hippo.history.store.places import Places
+from hippo.history.projects.identity import ProjectFolder, restated
+from hippo.history.store.archive import Archive
 from hippo.home import Home
 from hippo.known_workspaces import known_roots
 
@@ -18,11 +18,12 @@ _SEARCHED_FOLDERS = 10_000
 
 
 class Admission:
-    def __init__(self, home: Home, places: Places) -> None:
+    def __init__(self, home: Home, archive: Archive) -> None:
         self.excluded = 0  # turns
         self._home = home
-        self._places = places
-        self._folder_of = cache(places.folder_of)
+        self._places = archive.places
+        self._exclusion = archive.exclusion
+        self._folder_of = cache(archive.places.folder_of)
         self._filed = cache(self._file)
         self._verdicts: dict[tuple[str, str, str, str, int], bool] = {}
         self._has_warned = False
@@ -59,25 +60,25 @@ class Admission:
     @cached_property
     def _folders_on_disk(self) -> list[str]:
         """Those in the user's home too: a session whose folder is not found is kept out."""
-        named = list(filter(None, self._places.exclusion.patterns.folders()))
+        named = list(filter(None, self._exclusion.patterns.folders()))
         searches = (folders_below(named), folders_near(os.path.expanduser("~")))
         return [folder for search in searches for folder in islice(search, _SEARCHED_FOLDERS)]
 
-    def _file(self, cwd: str, logged: str) -> Folder:
+    def _file(self, cwd: str, logged: str) -> ProjectFolder:
         folder = self._folder_of(cwd)
-        return Folder(folder.path, restated(logged, folder.repository) if folder.repository else logged)
+        return ProjectFolder(folder.path, restated(logged, folder.repository) if folder.repository else logged)
 
     def _keeps_out(self, turn: Turn, logged: str) -> bool:
         """`logged` is what the agent noted of the repository, which may not be the one that lies there now."""
         # A verdict holds until another checkout is seen, which may be an excluded clone of this one.
         key = (turn.cwd, turn.project, turn.repository, logged, self._places.repositories.changes)
         if key not in self._verdicts:
-            folder = Folder(turn.project, turn.repository)
-            folders = {folder, Folder(turn.project, logged or turn.repository)}
-            self._places.exclusion.learn([folder])
-            self._verdicts[key] = any(self._places.keeps_out(turn.cwd, each) for each in folders)
+            folder = ProjectFolder(turn.project, turn.repository)
+            folders = {folder, ProjectFolder(turn.project, logged or turn.repository)}
+            self._exclusion.learn([folder])
+            self._verdicts[key] = any(self._exclusion.covers_place(turn.cwd, each) for each in folders)
             if self._verdicts[key] and turn.ordinal < 0:
-                self._places.note_excluded(turn.cwd, self._folder_of(turn.cwd))
+                self._exclusion.note_worktree(turn.cwd, self._folder_of(turn.cwd))
             if not (turn.cwd or turn.project or self._has_warned):
                 self._has_warned = True
                 self._home.warn(

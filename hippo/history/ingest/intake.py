@@ -10,17 +10,15 @@ from typing import Any
 from hippo.agents.export import EXPORT
 from hippo.agents.fields import Record
 from hippo.agents.lines import TOO_LITTLE_MEMORY
-from hippo.agents.reader import Forgotten, Item, SessionMark, Title
+from hippo.agents.reader import ExportedSession, ForgottenIdentities, Item, Title
 from hippo.agents.table import READERS_VERSION, is_database, last_changed
 from hippo.agents.transcripts import Transcript, open_transcript
 from hippo.agents.turn import Turn
 from hippo.history.ingest.admission import Admission
 from hippo.history.ingest.cleaning import Cleaner
-from hippo.history.ingest.rereading import Rereading
-from hippo.history.ingest.sources import Source, nameless
+from hippo.history.ingest.sources import Source, bookmark_of, nameless
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
-from hippo.history.store.bookmarks import bookmark_of
 from hippo.home import Home
 
 BATCH_CHARS = 4_000_000
@@ -30,7 +28,7 @@ _WHEREABOUTS = ("cwd", "branch", "remote", "repository")  # the keys of a reader
 class Intake:
     def __init__(self, home: Home, archive: Archive, committed: Callable[[list[Turn]], None]) -> None:
         self.added = 0
-        self.admission = Admission(home, archive.places)
+        self.admission = Admission(home, archive)
         self.cleaner = Cleaner(home, archive)
         self.skipped: dict[str, Counter[str]] = {}
         self._home = home
@@ -150,9 +148,9 @@ class Intake:
             elif again:
                 self._correct(turn, found)
         for item in items:
-            if isinstance(item, Forgotten):
+            if isinstance(item, ForgottenIdentities):
                 self._archiver.add_aliases(item.identities, None)
-            elif isinstance(item, SessionMark):
+            elif isinstance(item, ExportedSession):
                 self._archiver.restore_session(item.session, item.agent, item.next_ordinal, forgotten=item.forgotten)
             elif isinstance(item, Title) and item.session not in state.get("excluded", ()):
                 self._titles.append(item)
@@ -193,3 +191,58 @@ class Intake:
     def _clean_branch(self, branch: str) -> str:
         cleaned = self.cleaner.label(branch) or ""
         return "" if self._archiver.is_forgotten_branch(cleaned) else cleaned
+
+
+class Rereading:
+    """Corrects the turns that read differently now, and puts those that were missed between their neighbours."""
+
+    def __init__(self, archive: Archive, archiver: Archiver, reread: Callable[[Turn, str], str]) -> None:
+        self._archive = archive
+        self._archiver = archiver
+        self._reread = reread
+        self._last_id = archive.last_id
+        self.keeps_longer = False  # an agent may prune its own copy of a turn, which must not shorten the archive's
+        self._met: set[int] = set()  # where two files differ about a turn, the first stands, as it does at first
+        self._reached: dict[str, float] = {}  # by session, the furthest position met in this file
+        self._unplaced: dict[str, list[Turn]] = {}
+
+    def next_file(self) -> None:
+        self._reached.clear()
+        self._unplaced.clear()
+
+    def added(self, turn: Turn) -> None:
+        """It stays at the end of its session, unless an archived turn follows it in the file."""
+        self._unplaced.setdefault(turn.session, []).append(turn)
+
+    def met(self, turn: Turn, turn_id: int) -> Turn | None:
+        """Given a turn as it reads now and its archived id, returns the corrected turn if there is one."""
+        stored = self._archive.turns([turn_id]).get(turn_id) if turn_id <= self._last_id else None
+        if stored is None or stored.session != turn.session:
+            return None
+        self._archiver.note_parent(turn)
+        if stored.position > self._reached.get(turn.session, -1):  # else the file repeats an earlier turn
+            self._reached[turn.session] = stored.position
+            if missed := self._unplaced.pop(turn.session, None):
+                self._archiver.move_before(missed, stored)
+        if stored.identity != turn.identity or turn_id in self._met:
+            return None
+        self._met.add(turn_id)
+        text = self._reread(turn, stored.text)
+        if (self.keeps_longer and len(text) < len(stored.text)) or not _correct(stored, turn, text):
+            return None
+        self._archiver.replace(stored)
+        return stored
+
+
+def _correct(stored: Turn, read: Turn, text: str) -> bool:
+    """Whether anything changed."""
+    before = vars(stored).copy()
+    if read.role == "user" and not text:
+        # None of it was the person's. It keeps its address, but is never again a hit or evidence.
+        if stored.text:
+            stored.role, stored.own = "tool_result", True
+        return vars(stored) != before
+    stored.text = text or stored.text
+    stored.role, stored.tool, stored.call_id = read.role, read.tool, read.call_id
+    stored.is_error, stored.own = read.is_error, read.own
+    return vars(stored) != before

@@ -1,15 +1,22 @@
-"""Finding transcript files, and knowing which of them hold something new."""
+"""Finding transcript files, and keeping a bookmark in each, which says how far it has been read."""
+
+from __future__ import annotations
 
 import glob
+import json
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.table import READERS_VERSION, is_database, is_transcript, last_changed
 from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.settings import Warn
+
+if TYPE_CHECKING:
+    from hippo.agents.transcripts import Bookmark
 
 _NEWS_IN_DATABASE = 1 << 20  # a guess: its size says nothing of how much is new
 _SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
@@ -100,3 +107,39 @@ def outdated_elsewhere(sources: Iterable[Source], archive: Archive) -> list[Sour
     found = {source.path for source in sources}
     others = [Source(os.fsdecode(path), size, mtime) for path, size, mtime in rows if os.fsdecode(path) not in found]
     return [source for source in others if fingerprint(source.path) == [source.size, source.mtime]]
+
+
+def bookmark_of(archive: Archive, path: str) -> Bookmark | None:
+    return next(
+        (bookmark for _, bookmark in _select(archive, "path IN (?, ?)", os.fsencode(path), nameless(path))), None
+    )
+
+
+def all_bookmarks(archive: Archive) -> dict[str, Bookmark]:
+    return dict(_select(archive, "1"))
+
+
+def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:
+    """What could not be read, and why, for each file that has any such thing."""
+    found = _select(archive, "skipped != '{}'")
+    return {path: bookmark.skipped for path, bookmark in found if bookmark.skipped and os.path.isabs(path)}
+
+
+def _select(archive: Archive, where: str, *values: object) -> Iterator[tuple[str, Bookmark]]:
+    sql = f"SELECT path, offset, digest, state, skipped FROM sources WHERE {where} ORDER BY path"
+    for path, *row in archive.db.execute(sql, values).fetchall():
+        yield os.fsdecode(path), _parse(*row)
+
+
+def _parse(offset: int, digest: int, state: str, skipped: str) -> Bookmark:
+    """A bookmark from its row. A damaged one is blank, which costs only a second reading of its file."""
+    import msgspec
+
+    from hippo.agents.transcripts import Bookmark
+
+    try:
+        fields = (offset, digest, json.loads(state), json.loads(skipped))
+        offset, digest, reader, counts = msgspec.convert(fields, tuple[int, int, dict[str, Any], dict[str, int]])
+    except (ValueError, TypeError, msgspec.ValidationError):
+        return Bookmark(0, 0, {}, Counter())
+    return Bookmark(offset, digest, reader, Counter(counts))

@@ -1,1 +1,1 @@
-"""Projects: listing them with their folders, and joining folders that are gone to the checkout that they were."""
+"""Projects: which folders hold the same repository, over time and across machines."""

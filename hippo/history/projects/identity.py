@@ -20,7 +20,7 @@ _SPELLINGS = (
 )
 
 
-class Folder(NamedTuple):
+class ProjectFolder(NamedTuple):
     """A project's root, with the repository that it held when a turn was archived."""
 
     path: str

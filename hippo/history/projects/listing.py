@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from hippo.history.projects.identity import ProjectFolder
+from hippo.history.projects.places import Place
 from hippo.history.store.archive import Archive
-from hippo.history.store.places import Folder, Place
 from hippo.times import iso
 
 
@@ -62,7 +63,7 @@ def list_projects(archive: Archive) -> list[Project]:
     places = [place for place in archive.places.all() if place.id in used]
     present = {root for root in {_root(place) for place in places} if archive.places.is_there(root)}
     grouping = archive.places.grouping()
-    hidden = set(archive.places.hidden())
+    hidden = set(archive.exclusion.hidden_places())
     projects: dict[str, Project] = {}
     for place in sorted(places, key=lambda place: (_root(place) not in present, -used[place.id].ended)):
         project = projects.setdefault(grouping.project(place.folder), Project(Usage(_root(place).path)))
@@ -77,5 +78,5 @@ def list_projects(archive: Archive) -> list[Project]:
     return sorted(projects.values(), key=lambda project: (-project.total.ended, project.total.path))
 
 
-def _root(place: Place) -> Folder:
+def _root(place: Place) -> ProjectFolder:
     return place.adopter or place.folder

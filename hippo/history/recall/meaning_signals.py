@@ -7,8 +7,8 @@ import numpy as np
 from hippo.history.recall.query import WeighedQuery
 from hippo.history.recall.stored_vectors import StoredVectors
 from hippo.history.recall.word_signals import Signals
+from hippo.history.store.indexes import OFFSET_BITS, turn_of
 from hippo.history.store.neighbours import Surroundings
-from hippo.history.store.passages import OFFSET_BITS, turn_of
 from hippo.models.encoder import Encoded, Encoder, Floats, unit
 from hippo.models.similarity import closest, token_weights
 from hippo.text.spans import sentences_by_line

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import key_of, start_of, turn_of
-from hippo.history.store.selection import Selection
+from hippo.history.store.indexes import key_of, start_of, turn_of
+from hippo.history.store.queries import Selection
 from hippo.history.store.word_index import OVERLAP
 from hippo.history.store.word_search import Restriction, WordSearch
 from hippo.text.phrases import AS_TYPED, Phrase

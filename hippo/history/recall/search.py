@@ -17,9 +17,9 @@ from hippo.history.recall.query import WeighedQuery, read_query
 from hippo.history.recall.quotes import find_quotes
 from hippo.history.recall.word_signals import Signals, WordMatches, add_turn_signals
 from hippo.history.store.archive import Archive
+from hippo.history.store.indexes import key_of, passage, turn_of
 from hippo.history.store.neighbours import TurnOrder, session_sizes, short_texts
-from hippo.history.store.passages import key_of, passage, turn_of
-from hippo.history.store.selection import Selection
+from hippo.history.store.queries import Selection
 from hippo.history.store.word_search import Restriction, Scored, WordSearch
 from hippo.text.blend import load_weights, weigh
 from hippo.text.spans import SPOKEN_CHARS

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from hippo.history.filters import Filters
-from hippo.history.ingest.encoding import encode_turns, without_vectors
 from hippo.history.store.archive import Archive
+from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.neighbours import turn_lengths
-from hippo.history.store.passages import OFFSET_BITS
-from hippo.history.store.selection import Selection
+from hippo.history.store.queries import Selection
 from hippo.history.store.vector_state import blank_state, load_state
-from hippo.history.store.vectors import map_rows
+from hippo.history.store.vectors import encode_turns, map_rows, without_vectors
 from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
 from hippo.home import Home
 from hippo.models.encoder import Encoder, Floats, unit
@@ -72,3 +71,16 @@ class StoredVectors:
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
         )
+
+    def nearest_to_each(self, queries: Floats, filters: Filters, limit: int) -> list[Scored]:
+        """The closest passages for each of many queries. Only the vectors that the filters allow are compared."""
+        allowed = Selection(self._archive, filters).spoken_ids()
+        rows = np.concatenate([part[np.isin(part["key"] >> OFFSET_BITS, allowed)] for part in self._parts])
+        if not len(rows):
+            return [[] for _ in queries]
+        found = []
+        for cosines in similarities(rows, queries):
+            top = highest(cosines, limit)[:MAX_TIES]
+            scored = list(zip(rows["key"][top].tolist(), cosines[top].tolist(), strict=True))
+            found.append(cut_fairly(scored, limit, self._archive))
+        return found

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from hippo.history.recall.query import WeighedQuery, named_date
+from hippo.history.store.indexes import start_of, turn_of
 from hippo.history.store.neighbours import Surroundings
-from hippo.history.store.passages import start_of, turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.text.bm25 import BM25, rarity
 

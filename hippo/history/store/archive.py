@@ -15,11 +15,12 @@ from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.files import fingerprint
+from hippo.history.exclude import ArchiveExclusion
 from hippo.history.filters import Filters
+from hippo.history.projects.places import Places
+from hippo.history.projects.repositories import Repositories
 from hippo.history.store import migrations
-from hippo.history.store.passages import OFFSET_BITS
-from hippo.history.store.places import Places
-from hippo.history.store.repositories import Repositories
+from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.screen import Screen
 from hippo.home import Home
 
@@ -53,7 +54,8 @@ class Archive:
     def __init__(self, db: sqlite3.Connection, path: Path, exclude: tuple[str, ...]) -> None:
         self.db = db
         self.path = path
-        self.places = Places(db, Repositories(path), exclude)
+        self.places = Places(db, Repositories(path))
+        self.exclusion = ArchiveExclusion(exclude, db, self.places)
         self.hidden_places: list[int] = []
         self._guarded_for: Home | None = None
         self._screen: Screen | None = None
@@ -61,7 +63,7 @@ class Archive:
     def guard(self, home: Home) -> None:
         self._guarded_for = home
         self._screen = Screen(self.db, home)
-        self.hidden_places = self.places.hidden()
+        self.hidden_places = self.exclusion.hidden_places()
         if not self.hidden_places:
             return
         # A temporary view takes the place of the table of its name, in every query.
@@ -123,7 +125,7 @@ class Archive:
     def id(self) -> str:
         return str(self.value("SELECT id FROM archive"))
 
-    def mark(self, turn_id: int) -> str:
+    def batch_of(self, turn_id: int) -> str:
         """The same for as long as the ids up to this one mean the same turns. Empty for an id not yet used."""
         sql = "SELECT mark FROM batches WHERE last_turn >= ? ORDER BY last_turn"
         return str(self.value(sql, min(turn_id, 1 << 62)) or "") if turn_id >= 0 else ""

@@ -9,12 +9,11 @@ from hippo.agents.table import AGENTS, bare_id
 from hippo.agents.turn import parent_of
 from hippo.errors import HippoError
 from hippo.files import fingerprint, locked, write_atomic
-from hippo.history.forgetting import Plan, known_markers, plan_forgetting
-from hippo.history.ingest.sources import nameless
+from hippo.history.forgetting import ForgetPlan, known_markers, plan_forgetting
+from hippo.history.ingest.sources import all_bookmarks, nameless
 from hippo.history.redacting import Unredacted, find_unredacted, rewrite, screen_turns
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, mark_verified, title_identity
-from hippo.history.store.bookmarks import all_bookmarks
 from hippo.history.store.screen import Screen
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import IndexFault, discard, update_index
@@ -23,14 +22,14 @@ from hippo.redact.bans import BanFinder
 from hippo.redact.markers import Markers, add_markers, load_markers
 
 
-def erase(home: Home, archive: Archive, plan: Plan) -> Plan:
+def erase(home: Home, archive: Archive, plan: ForgetPlan) -> ForgetPlan:
     """Carry out a plan, brought up to date if the archive has changed since. The caller holds both locks."""
     _follow_markers(home, archive)
     if plan.as_of != (archive.last_id, archive.forgettings):
         plan = plan_forgetting(home, archive, plan.target)
     _delete(home, archive, plan)
     if plan.whole_folder:
-        archive.places.forget(plan.whole_folder)
+        archive.places.forget(plan.whole_folder, archive.exclusion.covers)
     if home.unswept.exists():
         _sweep(home, archive)
     return plan
@@ -70,7 +69,7 @@ def finish_erasing(home: Home, archive: Archive) -> None:
                 _sweep(home, archive)
 
 
-def _markers_of(archive: Archive, plan: Plan) -> Markers:
+def _markers_of(archive: Archive, plan: ForgetPlan) -> Markers:
     """What keeps a plan's turns, titles and branches from coming back."""
     sql = f"SELECT identity FROM turns WHERE id {IN_LIST} UNION SELECT identity FROM aliases WHERE turn {IN_LIST}"
     identities = set(archive.column(sql, *[json.dumps(list(plan.turns))] * 2))
@@ -86,11 +85,11 @@ def _markers_of(archive: Archive, plan: Plan) -> Markers:
     return markers
 
 
-def _branches(archive: Archive, plan: Plan) -> list[str]:
+def _branches(archive: Archive, plan: ForgetPlan) -> list[str]:
     return archive.column(f"SELECT branch FROM places WHERE id {IN_LIST}", json.dumps(plan.branches))
 
 
-def _delete(home: Home, archive: Archive, plan: Plan) -> None:
+def _delete(home: Home, archive: Archive, plan: ForgetPlan) -> None:
     """The markers are saved first: from then on, any ingest finishes the work."""
     markers = _markers_of(archive, plan)
     markers.update(known_markers(home, archive))
@@ -112,7 +111,7 @@ def _delete(home: Home, archive: Archive, plan: Plan) -> None:
             _delete_rows(archive, plan)
 
 
-def _delete_rows(archive: Archive, plan: Plan) -> None:
+def _delete_rows(archive: Archive, plan: ForgetPlan) -> None:
     db, ids, branches = archive.db, json.dumps(list(plan.turns)), _branches(archive, plan)
     db.execute(f"DELETE FROM texts WHERE turn {IN_LIST}", (ids,))
     db.execute(f"DELETE FROM turns WHERE id {IN_LIST}", (ids,))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
-from hippo.history.store.index_state import read_sealed, write_sealed
+from hippo.history.store.indexes import read_sealed, write_sealed
 
 LAYOUT = 1  # raise it when passages or rows change
 ROWS = "rows.bin"
@@ -26,7 +26,7 @@ class VectorState:
     mark: str = ""  # the archive's, for the highest of those ids
 
     def save(self, folder: Path, archive: Archive) -> None:
-        self.mark = archive.mark(max(self.newest, self.complete_through))
+        self.mark = archive.batch_of(max(self.newest, self.complete_through))
         self.seen = fingerprint(folder / ROWS)
         write_sealed(folder / _STATE, asdict(self))
 
@@ -45,7 +45,7 @@ def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> Vector
         wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)
         if state.origin != wanted.origin:
             return None
-        if state.mark != archive.mark(max(state.newest, state.complete_through)):
+        if state.mark != archive.batch_of(max(state.newest, state.complete_through)):
             return None
         if state.seen == fingerprint(folder / ROWS) or _checksum(folder / ROWS, state.size) == state.checksum:
             return state

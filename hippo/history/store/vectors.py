@@ -1,6 +1,7 @@
-"""Sentence vectors of spoken passages: one append-only file of fixed rows, memory-mapped for search."""
+"""Making and storing the sentence vectors of spoken passages, in one append-only file that searches map."""
 
 import os
+import time
 import zlib
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,17 @@ from numpy.typing import NDArray
 
 from hippo.files import write_atomic
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import OFFSET_BITS
-from hippo.history.store.vector_state import ROWS, VectorState
+from hippo.history.store.indexes import OFFSET_BITS, key_of
+from hippo.history.store.vector_state import ROWS, VectorState, blank_state
 from hippo.history.store.word_index import discard
-from hippo.models.encoder import Floats
+from hippo.home import Home
+from hippo.models.encoder import Encoder, Floats
 from hippo.models.similarity import store_in
+from hippo.progress import Progress
+from hippo.text.spans import spans
+
+TURNS_A_STEP = 96
+MAX_PASSAGES = 64  # of one turn; more than that is a paste, and its middle is left to the word index
 
 
 def _row_type(width: int) -> np.dtype[Any]:
@@ -73,3 +80,53 @@ def prune(folder: Path, state: VectorState, archive: Archive) -> None:
     write_atomic(folder / ROWS, data)
     state.size, state.checksum = len(data), zlib.crc32(data)
     state.save(folder, archive)
+
+
+def encode_missing(
+    home: Home, archive: Archive, state: VectorState | None, deadline: float | None, progress: Progress
+) -> int:
+    """Make the missing vectors, newest first, in steps that survive a stop. The caller holds the vectors lock."""
+    if state is None:
+        state = blank_state(archive, home.models.encoder_id)
+        start_afresh(home.vectors, state, archive)
+    if state.forgettings != archive.forgettings:
+        prune(home.vectors, state, archive)
+    last = archive.last_id
+    made = 0
+    missing = without_vectors(archive, state, map_rows(home.vectors, state))
+    for at in range(0, len(missing), TURNS_A_STEP):
+        progress("Encoding", at, len(missing))
+        encoder = home.models.encoder
+        if encoder is None or (deadline is not None and time.monotonic() > deadline):
+            return made
+        rows = encode_turns(archive, encoder, missing[at : at + TURNS_A_STEP])
+        if len(rows):
+            append(home.vectors, state, archive, rows)
+        made += len(rows)
+    state.complete_through = last
+    state.save(home.vectors, archive)
+    return made
+
+
+def without_vectors(archive: Archive, state: VectorState, rows: NDArray[Any]) -> list[int]:
+    """The ids of spoken turns that the rows lack, newest first."""
+
+    if state.complete_through == archive.last_id:
+        return []
+    encoded = turn_ids(rows)
+    have = set(encoded[encoded > state.complete_through].tolist())
+    sql = "SELECT id FROM turns WHERE spoken AND id > ? ORDER BY time DESC, id DESC"
+    return [row[0] for row in archive.db.execute(sql, (state.complete_through,)) if row[0] not in have]
+
+
+def encode_turns(archive: Archive, encoder: Encoder, ids: list[int]) -> NDArray[Any]:
+    keys, texts = [], []
+    for turn in archive.turns(ids).values():
+        cuts = list(spans(turn.text, prose=True))
+        for start, end in cuts if len(cuts) <= MAX_PASSAGES else cuts[: MAX_PASSAGES // 2] + cuts[-MAX_PASSAGES // 2 :]:
+            keys.append(key_of(turn.id, start))
+            texts.append(turn.text[start:end])
+    sentences: list[Any] = []
+    for at in range(0, len(texts), 256):  # token vectors are large, and of no use here
+        sentences += [encoded.sentence for encoded in encoder.encode_all(texts[at : at + 256])]
+    return make_rows(keys, np.array(sentences, np.float32).reshape(len(keys), encoder.width))

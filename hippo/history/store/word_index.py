@@ -1,16 +1,19 @@
 """The Tantivy index of passages. It is derived: whatever is wrong with it, the cure is to build it again."""
 
+import json
+import os
+import struct
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.turn import ROLES, Turn
+from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
-from hippo.history.store.index_state import read_sealed, write_sealed
-from hippo.history.store.passages import key_of, turn_of
-from hippo.history.store.word_files import STATE, committed, is_damaged, meta_checksum
+from hippo.history.store.indexes import key_of, read_sealed, turn_of, write_sealed
 from hippo.progress import Progress, no_progress
 from hippo.text.spans import spans
 from hippo.text.words import analyzer, camel_parts, fold
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 
 LAYOUT = 2  # raise it when words, passages or fields change
 OVERLAP = 100  # characters of the next passage indexed with each, so that a phrase can cross the cut
+STATE = "hippo.json"
+_SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")
 COMMIT_SECONDS = 10
 _BATCH_CHARS = 500_000
 _HEAP_BYTES = 32_000_000  # a larger one leaves more to write out at the end, while the other cores idle
@@ -52,7 +57,7 @@ def indexed_through(folder: Path, archive: Archive) -> int | None:
         stamp, files = committed(folder)
         # A segment's files never change, so one that did is damaged.
         intact = all(found and state["files"].get(name, found) == found for name, found in files.items())
-        if not intact or state["origin"] != _origin(archive) or state["mark"] != archive.mark(state["through"]):
+        if not intact or state["origin"] != _origin(archive) or state["mark"] != archive.batch_of(state["through"]):
             return None
         # The stamps differ after a kill between a commit and its record.
         through = int(state["through"]) if state["stamp"] == stamp else _last_turn(folder)
@@ -230,5 +235,38 @@ class Indexer:
         state = {"origin": _origin(self._archive), "through": self.through, "stamp": stamp, "files": present}
         write_sealed(
             self._folder / STATE,
-            state | {"mark": self._archive.mark(self.through), "meta": meta_checksum(self._folder)},
+            state | {"mark": self._archive.batch_of(self.through), "meta": meta_checksum(self._folder)},
         )
+
+
+def committed(folder: Path) -> tuple[int, dict[str, list[int] | None]]:
+    """The last commit's stamp, and the files that it is made of."""
+    meta = json.loads((folder / "meta.json").read_bytes())
+    segments = [segment["segment_id"].replace("-", "") for segment in meta["segments"]]
+    names = [f"{segment}.{kind}" for segment in segments for kind in _SEGMENT_FILES]
+    return meta["opstamp"], {name: fingerprint(os.path.join(folder, name)) for name in names}
+
+
+def meta_checksum(folder: Path) -> int:
+    return zlib.crc32((folder / "meta.json").read_bytes())
+
+
+def is_damaged(folder: Path) -> bool:
+    """Whether a fault lay in the index, and not in the disk, the memory or a query. It reads every file."""
+    try:
+        json.loads((folder / ".managed.json").read_bytes()).sort()  # Tantivy's list of its files
+        if read_sealed(folder / STATE)["meta"] != meta_checksum(folder):
+            return True
+        return not all(_matches_its_checksum(folder / name) for name in committed(folder)[1])
+    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError, AttributeError, struct.error):
+        return True
+    except OSError:
+        return False
+
+
+def _matches_its_checksum(path: Path) -> bool:
+    """Tantivy ends each file with a footer in JSON, the footer's length and a magic number."""
+    data = memoryview(path.read_bytes())
+    length, magic = struct.unpack("<II", data[-8:])
+    body, footer = data[: -8 - length], data[-8 - length : -8]
+    return bool(magic == 1337 and json.loads(bytes(footer))["crc"] == zlib.crc32(body))

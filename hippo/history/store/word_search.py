@@ -8,7 +8,7 @@ from tantivy import FieldType, Occur, Query
 from hippo.agents.turn import ROLES
 from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import key_of
+from hippo.history.store.indexes import key_of
 from hippo.history.store.word_index import faults, open_index
 from hippo.text.bm25 import rarity
 from hippo.text.spelling import slips_allowed

@@ -10,7 +10,7 @@ from itertools import takewhile
 from hippo.agents.shell import simple_commands, without_launchers
 from hippo.agents.tools import Action, action_of, has_outcome
 from hippo.agents.turn import Turn
-from hippo.history.store import tool_turns
+from hippo.history.store import queries
 from hippo.history.store.archive import Archive
 
 Step = tuple[str, ...]  # the words of one simple command
@@ -53,12 +53,12 @@ class Call:
     @cached_property
     def _answer(self) -> Turn | None:
         """A slow command ends in the last call that polls it."""
-        answer = tool_turns.result_of(self._archive, self.turn)
+        answer = queries.result_of(self._archive, self.turn)
         if not self.action.command or (answer and answer.is_error):
             return answer
-        later = tool_turns.calls_after(self._archive, self.turn.session, self.turn.position)
+        later = queries.calls_after(self._archive, self.turn.session, self.turn.position)
         polls = list(takewhile(lambda turn: action_of(turn).polls, later))
-        return tool_turns.result_of(self._archive, polls[-1]) if polls else answer
+        return queries.result_of(self._archive, polls[-1]) if polls else answer
 
     @cached_property
     def result(self) -> Turn | None:
@@ -134,14 +134,14 @@ def looks_failed(result: Turn) -> bool:
 
 
 def calls_in(archive: Archive, session: str, after: float = -math.inf) -> Iterator[Call]:
-    return (Call(archive, turn) for turn in tool_turns.calls_after(archive, session, after))
+    return (Call(archive, turn) for turn in queries.calls_after(archive, session, after))
 
 
 def call_behind(archive: Archive, result: Turn) -> Call | None:
     """The call that gave a result. For a poll, that is the command that it waited for."""
-    turn = tool_turns.call_of(archive, result)
+    turn = queries.call_of(archive, result)
     if turn and action_of(turn).polls:
-        turn = next((earlier for earlier in tool_turns.calls_before(archive, turn) if action_of(earlier).command), None)
+        turn = next((earlier for earlier in queries.calls_before(archive, turn) if action_of(earlier).command), None)
     return Call(archive, turn) if turn else None
 
 

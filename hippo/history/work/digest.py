@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 from hippo.agents.table import agent_named
 from hippo.agents.turn import Turn
-from hippo.history.reading import resume_command, session_summary, whole_turn
-from hippo.history.store import tool_turns
+from hippo.history.sessions import resume_command, session_summary, whole_turn
+from hippo.history.store import queries
 from hippo.history.store.archive import Archive, Session
 from hippo.history.work.calls import Call, Failure, calls_in
-from hippo.history.work.commits import Commit, commits_of
-from hippo.history.work.complaints import complaints
-from hippo.history.work.touches import Checkouts
+from hippo.history.work.changes import FileNames, MadeCommit, commits_of
+from hippo.history.work.fixes import complaints
 
 
 class Failing(NamedTuple):
@@ -25,7 +24,7 @@ class Digest(NamedTuple):
     resume: str
     asked: list[Turn]
     files: dict[str, int]  # how often each was edited, the most first
-    commits: list[Commit]
+    commits: list[MadeCommit]
     failing: list[Failing]
     reply: Turn | None  # the agent's last words
     last: Turn
@@ -49,12 +48,12 @@ def digest_of(archive: Archive, session: Session) -> Digest:
     """The work of its subagents counts as the session's own."""
     family = sorted(archive.with_subagents([session.id]))
     calls = sorted((call for name in family for call in calls_in(archive, name)), key=lambda call: call.turn.time)
-    checkouts = Checkouts(archive)
+    checkouts = FileNames(archive)
     files = Counter(checkouts.name(path, call.turn) for call in calls for path in call.edited)
-    asked = tool_turns.said_in(archive, session.id, "user")
+    asked = queries.said_in(archive, session.id, "user")
     for turn in asked:
         turn.text = agent_named(turn.agent).typed(turn.text)  # older archives hold launchers' wrappers too
-    replies = tool_turns.said_in(archive, session.id, "assistant")
+    replies = queries.said_in(archive, session.id, "assistant")
     return Digest(
         session,
         resume_command(archive, session),
@@ -67,8 +66,8 @@ def digest_of(archive: Archive, session: Session) -> Digest:
     )
 
 
-def _commits(calls: list[Call]) -> list[Commit]:
-    commits: list[Commit] = []
+def _commits(calls: list[Call]) -> list[MadeCommit]:
+    commits: list[MadeCommit] = []
     for call in calls:
         made = commits_of(call)
         if made and commits and "--amend" in call.action.command:

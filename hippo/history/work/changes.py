@@ -1,6 +1,7 @@
-"""Which calls read or edited a file, in whichever worktree of its project."""
+"""The files that tool calls read or edited, in whichever worktree, and the commits that they made."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,15 +9,20 @@ from hippo.agents.agent import ToolKind
 from hippo.agents.tools import tool_names
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters
-from hippo.history.store import tool_turns
+from hippo.history.store import queries
 from hippo.history.store.archive import Archive
-from hippo.history.store.passages import turn_of
+from hippo.history.store.indexes import turn_of
 from hippo.history.store.word_search import WordSearch
-from hippo.history.work.calls import Call
+from hippo.history.work.calls import Call, call_behind
 from hippo.projects import is_within, project_of, top_of_checkout
 from hippo.text.words import tokens
 
-_MAX_PASSAGES = 200_000
+_MAX_FILE_PASSAGES = 200_000
+_SHORTEST_HASH = 4
+_MAX_COMMIT_PASSAGES = 5000
+_HASH = re.compile(rf"[0-9a-f]{{{_SHORTEST_HASH},64}}")
+_REPORTED = re.compile(r"^\[(?:detached HEAD|[^\s\]]+)(?: \([^)]+\))? ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
+_LOGGED = re.compile(r"^(?:commit )?([0-9a-f]{7,64})(?: \([^)]*\))?(?: (.*))?$", re.MULTILINE)
 
 
 class Touch(NamedTuple):
@@ -24,7 +30,7 @@ class Touch(NamedTuple):
     edited: bool
 
 
-class Checkouts:
+class FileNames:
     """Gives a file the name that it has in every worktree: its path from the top of its checkout."""
 
     def __init__(self, archive: Archive) -> None:
@@ -49,7 +55,7 @@ class WantedFile:
     """A file or folder as the user named it, from the folder that they are in."""
 
     def __init__(self, given: str, folder: str, archive: Archive) -> None:
-        self._checkouts = Checkouts(archive)
+        self._checkouts = FileNames(archive)
         self._path = os.path.normpath(os.path.join(folder, os.path.expanduser(given)))
         self.last_name = os.path.basename(self._path)
         real = os.path.realpath(self._path)
@@ -97,9 +103,9 @@ def find_touches(given: str, folder: str, archive: Archive, words: WordSearch) -
 def _calls_naming(name: str, archive: Archive, words: WordSearch) -> Iterator[Call]:
     if not (phrase := " ".join(tokens(name))):
         return
-    passages = words.holding([phrase], words.restriction(Filters(role="tool_call")), _MAX_PASSAGES)
+    passages = words.holding([phrase], words.restriction(Filters(role="tool_call")), _MAX_FILE_PASSAGES)
     tools = tool_names(*ToolKind)
-    rows = tool_turns.latest_first(archive, {turn_of(key) for key, _ in passages})
+    rows = queries.latest_first(archive, {turn_of(key) for key, _ in passages})
     ids = [turn_id for turn_id, tool, _ in rows if tool in tools]
     turns = archive.turns(ids)
     yield from (Call(archive, turns[turn_id]) for turn_id in ids if name in turns[turn_id].text)
@@ -110,3 +116,51 @@ def _touches(calls: list[Call], is_wanted: Callable[[str, Turn], bool]) -> Itera
         paths = [path for path in call.action.files if is_wanted(path, call.turn)]
         if paths and call.reached_its_files:
             yield Touch(call.turn, any(path in call.edited for path in paths))
+
+
+class MadeCommit(NamedTuple):
+    hash: str
+    subject: str
+    turn: Turn  # the output that reports it
+
+    def summary(self) -> dict[str, object]:
+        return {"hash": self.hash, "subject": self.subject, "session": self.turn.session, "ordinal": self.turn.ordinal}
+
+
+def commits_of(call: Call) -> list[MadeCommit]:
+    """A hash that a command merely lists, as `git log` does, is not one that it made."""
+    if not call.action.command or call.result is None:
+        return []
+    if reported := _REPORTED.findall(call.result.text):
+        return [MadeCommit(name, subject.strip(), call.result) for name, subject in reported if call.work]
+    # A quiet commit reports nothing, but is often followed by `git log -1` or `git rev-parse HEAD`.
+    quiet = "commit" in call.action.command and ("git", "commit") in call.steps and call.succeeded
+    if quiet and "nothing to commit" not in call.result.text and (logged := _LOGGED.search(call.result.text)):
+        return [MadeCommit(logged[1], (logged[2] or "").strip(), call.result)]
+    return []
+
+
+def find_commits(wanted: str, archive: Archive, words: WordSearch) -> Iterator[MadeCommit]:
+    """By a hash of any length, or by words of the subject, which outlast a rebase. The latest comes first."""
+    wanted = wanted.strip().lower()
+    subject = " ".join(tokens(wanted))
+    is_hash = bool(_HASH.fullmatch(wanted))
+    spellings = {subject} if subject else set()
+    if is_hash:
+        spellings |= {word for word, _ in words.vocabulary(wanted[:7]) if _same_hash(word, wanted)}
+    restriction = words.restriction(Filters(role="tool_result"))
+    ids = {turn_of(key) for each in spellings for key, _ in words.holding([each], restriction, _MAX_COMMIT_PASSAGES)}
+    shells = tool_names(ToolKind.RUN, ToolKind.POLL)
+    for turn_id in (turn_id for turn_id, tool, _ in queries.latest_first(archive, ids) if tool in shells):
+        call = call_behind(archive, archive.turns([turn_id])[turn_id])
+        for commit in commits_of(call) if call else ():
+            if _same_hash(commit.hash, wanted) if is_hash else _has_words(commit, subject):
+                yield commit
+
+
+def _same_hash(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
+
+
+def _has_words(commit: MadeCommit, words: str) -> bool:
+    return f" {words} " in f" {' '.join(tokens(commit.subject))} "

@@ -1,18 +1,17 @@
-"""The first half of an ingest: new turns into the archive and the word index."""
+"""One ingest: finding what is new, and putting it into the archive and the word index. Vectors are made afterwards."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.errors import HippoError
-from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, to_read
+from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, skipped_by_file, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
-from hippo.history.store.word_files import is_damaged
-from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, update_index
+from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, is_damaged, update_index
 from hippo.home import Home
 from hippo.progress import Progress
 
@@ -87,7 +86,7 @@ def _may_tidy(archive: Archive, max_bytes: int | None) -> bool:
 @contextmanager
 def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[None]:
     """A second process indexes the turns that are archived meanwhile."""
-    from hippo.history.store.index_helper import index_helper
+    from hippo.history.ingest.index_helper import index_helper
 
     # First, as a recall that found turns but no index would wait for the whole ingest.
     update_index(home.words, archive, progress)
@@ -149,3 +148,25 @@ def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
     folders = {os.path.dirname(source.path) for source in chosen if not source.offset}
     siblings = [source for source in pending if not source.offset and os.path.dirname(source.path) in folders]
     return list({*chosen, *sorted(siblings, key=lambda source: source.mtime)[:_SIBLINGS]})
+
+
+class Backlog(NamedTuple):
+    """What an ingest would have to do, and what earlier ones could not."""
+
+    unread_files: int
+    words_behind: bool
+    without_vectors: int  # at most
+    skipped: dict[str, Counter[str]]  # by file, by reason
+
+
+def backlog(home: Home, archive: Archive, sources: list[Source]) -> Backlog:
+    """How far the archive and its indexes are behind these transcripts. Nothing is changed."""
+    from hippo.history.store.vector_state import load_state
+
+    words_behind = archive.last_id > 0 and indexed_through(home.words, archive) != archive.last_id
+    waiting = 0
+    if home.models.encoder_id:
+        state = load_state(home.vectors, archive, home.models.encoder_id)
+        sql = "SELECT count(*) FROM turns WHERE spoken AND id > ?"
+        waiting = archive.value(sql, state.complete_through if state else 0)
+    return Backlog(len(to_read(sources, archive)), words_behind, waiting, skipped_by_file(archive))

@@ -8,16 +8,16 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from hippo.history.reading import heading
+from hippo.history.sessions import heading
 from hippo.text.words import Styled, counted, one_line, unstyled
 from hippo.times import minute
 
 if TYPE_CHECKING:
     from hippo.agents.turn import Turn
+    from hippo.history.sessions import Listed
     from hippo.history.work.calls import Call
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
-    from hippo.history.work.listing import Listed
 
 NO_FIXES = "No earlier failure is like this one."
 WIDTH = 100
@@ -36,7 +36,7 @@ _EDIT_LINES = 400
 _MARKUP = re.compile(r"\*\*|```\w*|^#+ ", re.MULTILINE)
 
 
-def tell_sessions(sessions: Sequence[Listed], styled: Styled = unstyled) -> str:
+def format_sessions(sessions: Sequence[Listed], styled: Styled = unstyled) -> str:
     lines = []
     for listed in sessions:
         session = listed.session
@@ -55,7 +55,7 @@ def tell_sessions(sessions: Sequence[Listed], styled: Styled = unstyled) -> str:
     return "\n".join(lines)
 
 
-def tell_digest(digest: Digest, styled: Styled = unstyled) -> str:
+def format_digest(digest: Digest, styled: Styled = unstyled) -> str:
     session = digest.session
     commits = [one_line(f"{commit.hash[:10]} {commit.subject}", _BODY) for commit in digest.commits]
     parts = {
@@ -72,7 +72,7 @@ def tell_digest(digest: Digest, styled: Styled = unstyled) -> str:
     return "\n".join([*lines, "", styled(f"Resume: {digest.resume}", "")])
 
 
-def tell_fixes(fixes: Sequence[Fix], styled: Styled = unstyled) -> str:
+def format_fixes(fixes: Sequence[Fix], styled: Styled = unstyled) -> str:
     return "\n\n".join("\n".join(_fix(fix, styled)) for fix in fixes)
 
 

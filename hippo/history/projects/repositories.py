@@ -12,7 +12,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from hippo.files import fingerprint, write_atomic
-from hippo.history.projects.identity import CHECKOUT, Folder, Repository, parse
+from hippo.history.projects.identity import CHECKOUT, ProjectFolder, Repository, parse
 from hippo.projects import linked_git_folder, main_checkout, remote_name
 
 CHECKOUTS = "checkouts.json"
@@ -94,7 +94,7 @@ class Repositories:
                     return heirs.pop()
         return Repository()
 
-    def note(self, folder: Folder) -> None:
+    def note(self, folder: ProjectFolder) -> None:
         """Remember what a folder held, where git cannot be asked."""
         if folder.repository and not any(each[:2] == folder for each in self.sightings):
             self._add(Sighting(*folder))

@@ -1,15 +1,22 @@
-"""What `exclude` covers: the folders that it names, and the other clones and worktrees of their repositories."""
+"""The `exclude` setting: which folders it covers, which includes other clones and worktrees of their repositories.
+
+`Exclusion` decides, from the patterns and from git. Hooks ask it through `keeps_out`. `ArchiveExclusion` adds what
+only the archive knows: an ingest asks it before storing a turn, and `Archive.guard` hides the turns stored earlier.
+"""
 
 import os
+import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 from hippo.errors import HippoError
 from hippo.exclude_patterns import Patterns, folders_below
-from hippo.history.projects.identity import Folder, Repository, other_folders, parse
-from hippo.history.store.repositories import CHECKOUTS, Repositories, git_folder
+from hippo.history.projects.identity import ProjectFolder, Repository, other_folders, parse
+from hippo.history.projects.places import Grouping, Places, adoption_key
+from hippo.history.projects.repositories import CHECKOUTS, Repositories, git_folder
 from hippo.home import Home
 from hippo.projects import is_within, main_checkout, nearest, project_of, worktrees_of
 from hippo.times import now
@@ -42,15 +49,15 @@ class Exclusion:
         self._gone: dict[str, list[Repository]] = {}
         self._copies: dict[Repository, set[str]] = {}
 
-    def names(self, cwd: str, folder: Folder) -> bool:
+    def names(self, cwd: str, folder: ProjectFolder) -> bool:
         """Whether a pattern names the place itself."""
         return self.patterns.name(cwd) or self.patterns.name(folder.path)
 
     def covers_folder(self, cwd: str) -> bool:
         project = project_of(cwd)
-        return bool(self.patterns) and self.covers(cwd, Folder(project, self._repositories.of(project)))
+        return bool(self.patterns) and self.covers(cwd, ProjectFolder(project, self._repositories.of(project)))
 
-    def covers(self, cwd: str, folder: Folder) -> bool:
+    def covers(self, cwd: str, folder: ProjectFolder) -> bool:
         """Whether what was done here is out. A session whose folder cannot be told may have run anywhere, so it is."""
         if not self.patterns:
             return False
@@ -58,7 +65,7 @@ class Exclusion:
             return True
         return bool(self.named_copy(cwd, folder)) or any(map(self.covers_folder, other_folders(folder.repository)))
 
-    def named_copy(self, cwd: str, folder: Folder) -> str:
+    def named_copy(self, cwd: str, folder: ProjectFolder) -> str:
         """The same place in another checkout of its repository, if a pattern names that."""
         for top, repository in self._checkouts_around(cwd, folder):
             inner = cwd.removeprefix(top) if is_within(cwd, top) else ""
@@ -67,13 +74,13 @@ class Exclusion:
                     return copy + inner
         return ""
 
-    def learn(self, folders: Iterable[Folder]) -> None:
+    def learn(self, folders: Iterable[ProjectFolder]) -> None:
         """Remember which repositories the excluded ones among these held, for when nothing else tells."""
         for folder in folders:
             if self.patterns.name(folder.path):
-                self._repositories.note(Folder(folder.path, str(parse(folder.repository))))
+                self._repositories.note(ProjectFolder(folder.path, str(parse(folder.repository))))
 
-    def _checkouts_around(self, cwd: str, folder: Folder) -> Iterator[tuple[str, Repository]]:
+    def _checkouts_around(self, cwd: str, folder: ProjectFolder) -> Iterator[tuple[str, Repository]]:
         repository = parse(folder.repository)
         is_there = os.path.isdir(cwd)
         if repository:
@@ -151,12 +158,61 @@ class Exclusion:
             repository = self._repositories.of(root)
             for worktree in worktrees_of(git):
                 if not is_within(worktree, root):
-                    self._repositories.note(Folder(worktree, repository))
+                    self._repositories.note(ProjectFolder(worktree, repository))
 
     def _known(self) -> str:
         """A checksum of the patterns and of the checkouts that have been seen."""
         checkouts = sorted({(seen.path, parse(seen.repository).checkout) for seen in self._repositories.sightings})
         return f"{zlib.crc32(ascii([self._written, checkouts]).encode()):x}"
+
+
+class ArchiveExclusion(Exclusion):
+    """Also covers what an excluded project has adopted, and the checkouts that are known only from archived turns."""
+
+    def __init__(self, written: tuple[str, ...], db: sqlite3.Connection, places: Places) -> None:
+        super().__init__(written, places.repositories)
+        self._db = db
+        self._places = places
+        self._has_learnt = False
+
+    def hidden_places(self) -> list[int]:
+        """The ids of the places that `exclude` covers, whose turns were archived before it did."""
+        if not self.patterns:
+            return []
+        updated = cache(self._learn_from_archive().updated)
+        is_out = cache(self._is_out)
+        return [place.id for place in self._places.all() if is_out(place.cwd, updated(place.folder), place.adopter)]
+
+    def covers_place(self, cwd: str, folder: ProjectFolder) -> bool:
+        """Whether `exclude` covers this place, or the project that has adopted it."""
+        if not self.patterns:
+            return False
+        if not self._has_learnt:
+            self._learn_from_archive()
+        return self._is_out(cwd, folder, self._places.adopters().get(adoption_key(folder)))
+
+    def covers_project(self, project: str) -> bool:
+        return self.covers_place(project, ProjectFolder(project, self._repositories.of(project)))
+
+    def note_worktree(self, cwd: str, folder: ProjectFolder) -> None:
+        """Remember the project of an excluded worktree, as its path will not tell once the worktree is gone."""
+        if not self.patterns.name(cwd) and os.path.isdir(cwd) and (top := nearest(cwd, ".git")):
+            self._db.execute("INSERT OR REPLACE INTO excluded_worktrees VALUES (?, ?, ?)", (top, *folder))
+
+    def _is_out(self, cwd: str, folder: ProjectFolder, adopter: ProjectFolder | None) -> bool:
+        return self.covers(cwd, folder) or bool(adopter and self.covers(adopter.path, adopter))
+
+    def _learn_from_archive(self) -> Grouping:
+        """Copy what the archive knows of excluded folders into the file of checkouts, which hooks can read too."""
+        self._has_learnt = True
+        grouping = self._places.grouping()
+        roots = {(place.folder, place.adopter) for place in self._places.all()}
+        self.learn(grouping.updated(folder) for folder, _ in roots)
+        for folder, adopter in roots:
+            if adopter and os.path.isdir(folder.path):
+                named = self.named_copy(adopter.path, adopter)
+                self.learn([ProjectFolder(named, grouping.updated(folder).repository)])
+        return grouping
 
 
 def _names(repository: Repository) -> set[str]:

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from hippo.agents.export import EXPORT
-from hippo.agents.reader import Forgotten, SessionMark, Title
+from hippo.agents.reader import ExportedSession, ForgottenIdentities, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.turn import Turn, parent_of
 from hippo.files import locked
@@ -29,27 +29,27 @@ from hippo.text.digests import digest
 Fields = dict[str, Any]
 
 
-class Record(NamedTuple):
+class SyncRecord(NamedTuple):
     """One thing in a sync folder. For a turn or a title, the line is that of an export."""
 
     key: str  # the same for records that can stand for each other
     line: str
 
 
-def _record_of(line: str) -> Record:
+def _record_of(line: str) -> SyncRecord:
     """A turn's key is its identity and a digest of its words, which machines may redact differently."""
     fields = _fields(line)
     if "identities" in fields:
-        return Record(_turn_key(fields["identities"][0], fields["text"], fields["branch"]), line)
-    return Record(digest(line), line)
+        return SyncRecord(_turn_key(fields["identities"][0], fields["text"], fields["branch"]), line)
+    return SyncRecord(digest(line), line)
 
 
-def read_export_line(line: str, markers: Markers) -> Record | None:
+def read_export_line(line: str, markers: Markers) -> SyncRecord | None:
     """The turn or title on a line of an export, if it has a sound one. What it says is forgotten joins `markers`."""
     for item in EXPORT.reader(EXPORT, "", 1, {}, Counter()).read(json.loads(line)):
-        if isinstance(item, Forgotten):
+        if isinstance(item, ForgottenIdentities):
             markers.identities.update(item.identities)
-        elif isinstance(item, SessionMark) and item.forgotten:
+        elif isinstance(item, ExportedSession) and item.forgotten:
             markers.closed[item.session] = item.agent
         elif isinstance(item, Title) and item.rank == NO_TITLE:
             markers.untitled.add(item.session)
@@ -66,7 +66,7 @@ class Clearer:
         self._bans = BanFinder(markers.bans)
         self.is_idle = markers == Markers()
 
-    def cleared(self, records: Iterable[Record]) -> Iterator[Record]:
+    def cleared(self, records: Iterable[SyncRecord]) -> Iterator[SyncRecord]:
         if self.is_idle:
             yield from records
             return
@@ -98,7 +98,7 @@ class Clearer:
         return {**fields, "branch": branch, "text": self._bans.blank(fields["text"], family, folders)}
 
 
-class Exchange:
+class TurnExchange:
     def __init__(self, home: Home, archive: Archive, progress: Progress) -> None:
         self.received = 0  # new turns
         self._home = home
@@ -112,7 +112,7 @@ class Exchange:
         return digest(ascii([self._home.config.exclude, READERS_VERSION]))
 
     @contextmanager
-    def receiving(self) -> Iterator[Callable[[list[Record]], list[Record]]]:
+    def receiving(self) -> Iterator[Callable[[list[SyncRecord]], list[SyncRecord]]]:
         """Yields a function that archives records, and returns the titles that it could not take yet."""
         archive = self._archive
         with locked(self._home.ingest_lock), archive.as_stored():
@@ -123,7 +123,7 @@ class Exchange:
             mark_verified(archive)
         self.received += intake.added
 
-    def _receive(self, intake: Intake, records: list[Record]) -> list[Record]:
+    def _receive(self, intake: Intake, records: list[SyncRecord]) -> list[SyncRecord]:
         intake.receive(json.loads(record.line) for record in records if _is_turn(record))
         titles = [record for record in records if not _is_turn(record)]
         if titles:
@@ -148,7 +148,7 @@ class Exchange:
 
     # Giving
 
-    def missing_from(self, keys: set[str]) -> Iterator[Record]:
+    def missing_from(self, keys: set[str]) -> Iterator[SyncRecord]:
         """The turns and titles that have none of these keys, less what is excluded, and redacted by today's rules."""
         archive = self._archive
         there = {_identity(key) for key in keys}
@@ -160,7 +160,7 @@ class Exchange:
             ids = [turn_id for _, turn_id in group]
             done += len(ids)
             for turn in archive.select(f"t.id {IN_LIST} ORDER BY t.ordinal", json.dumps(ids)):
-                yield Record(_turn_key(turn.identity.hex(), turn.text, turn.branch), turn_line(archive, turn))
+                yield SyncRecord(_turn_key(turn.identity.hex(), turn.text, turn.branch), turn_line(archive, turn))
         sql = "SELECT id FROM sessions s WHERE title != '' AND EXISTS (SELECT 1 FROM turns WHERE session = s.id)"
         titles = (_record_of(session_line(archive, row)) for row in archive.column(sql))
         yield from (record for record in titles if record.key not in keys)
@@ -173,11 +173,11 @@ class Exchange:
             ascii([archive.hidden_places, self._home.config.redact, VERSION, unredacted, archive.forgettings])
         )
 
-    def still_given(self, records: list[Record]) -> list[Record]:
+    def still_given(self, records: list[SyncRecord]) -> list[SyncRecord]:
         """The records, less those that this archive holds and today would withhold, or give in other words."""
         return [record for record in records if not self._withholds(record)]
 
-    def _withholds(self, record: Record) -> bool:
+    def _withholds(self, record: SyncRecord) -> bool:
         archive = self._archive
         if not _is_turn(record):
             fields = _fields(record.line)
@@ -199,7 +199,7 @@ def _identity(key: str) -> str:
     return key.partition(":")[0]
 
 
-def _is_turn(record: Record) -> bool:
+def _is_turn(record: SyncRecord) -> bool:
     return ":" in record.key
 
 
