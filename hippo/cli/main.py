@@ -24,7 +24,7 @@ def main() -> None:
         from hippo.cli.hook import run_hook
 
         run_hook(sys.argv[2:])
-        return
+        os._exit(0)  # nothing is left to flush, and the agent need not wait for Python to tidy up
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hippo.agents.tools import Action, action_of
 from hippo.agents.turn import SUBAGENT, Turn, parent_of
 from hippo.history import Filters, History
-from hippo.projects import nearest
+from hippo.projects import top_of_checkout
 from hippo.settings import Workspace
 
 
@@ -66,8 +66,8 @@ def action_here(call: Turn, workspace: Workspace) -> Action:
     action = action_of(call)
     if not action.files:
         return action
-    ours = nearest(str(workspace.checkout), ".git") or str(workspace.checkout)
-    theirs = nearest(call.cwd, ".git") if os.path.isdir(call.cwd) else call.cwd  # if gone, take it for a checkout
+    ours = top_of_checkout(str(workspace.checkout)) or str(workspace.checkout)
+    theirs = top_of_checkout(call.cwd, [call.cwd])
 
     def moved(path: str) -> str:
         if theirs and not path.startswith(f"{ours}/") and path.startswith(f"{theirs}/"):

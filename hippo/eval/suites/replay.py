@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
+from hippo.boundary import MARKDOWN
 from hippo.context.packing import UNASKED, long_form
 from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
@@ -95,7 +96,7 @@ class ReplaySuite(Suite):
     def _other_doc(self, file: str) -> str:
         """The file's path if it is a doc in the checkout that is neither a note nor an agent's own, else nothing."""
         checkout = self._library.workspace.checkout
-        if file in self._docs or not file.lower().endswith(".md") or os.path.basename(file) in AGENT_FILES:
+        if file in self._docs or not file.lower().endswith(MARKDOWN) or os.path.basename(file) in AGENT_FILES:
             return ""
         return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
 
