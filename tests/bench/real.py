@@ -108,7 +108,7 @@ class Bench:
             home = self.home(f"home-{label}", keyed) if history == "unkeyed" else "home"
             addresses = self.addresses() if history == "others" else None
             cases = real_keys.context_cases(self.project, key, notes, addresses)
-            arguments = () if history == "none" else ("--here", "--prompts", 0)
+            arguments = ("--encoding", "estimate") if history == "none" else ("--here", "--prompts", 0)
             written = " (model-written prompts)" if "prompt" in rows[0] else ""
             report, seconds = self.evaluate(f"context-{label}-{history}", home, cases, *arguments)
             if history == "others" and not written and not all(case["turn"] for case in report["context"]["cases"]):
