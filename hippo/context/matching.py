@@ -15,6 +15,7 @@ from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import NoteVectors
 from hippo.text.markdown import Section
+from hippo.text.names import compound_names
 from hippo.text.spans import spans
 from hippo.text.spelling import mend
 from hippo.text.words import STOP_WORDS, keywords, stems, tokens
@@ -111,6 +112,7 @@ class TaskWords:
         self._index = index
         self._typed = question.typed
         self._pairs = set(pairwise(_terms(question.text)))
+        self._names = compound_names(question.text)
         self.weights = {term: share * index.rarity(term) * novelty(term) for term, share in question.terms.items()}
         self._total = sum(self.weights.values())
         # Dividing by the whole total would favour short tasks, and not dividing would favour long ones.
@@ -145,8 +147,6 @@ class TaskWords:
         held = self.held_by(number)
         heading = keywords(section.heading)
         beside = [other for other in (number - 1, number + 1) if index.note_at(other) == index.note_at(number)]
-        terms = _terms(" . ".join([note.title, *path, text[:_READ_CHARS]]))
-        pairs = self._pairs.intersection(pairwise(terms))
         signals = self._common_signals | {
             "words": score,
             "log words": math.log1p(score * self._scale),
@@ -154,16 +154,27 @@ class TaskWords:
             "terms held": math.log1p(len(held)),
             "words beside": math.log1p(self._scale * max(self.scores.get(other, 0) for other in beside or [number])),
             "heading covered": sum(self.weights.get(term, 0) for term in heading) / (len(heading) + 0.5),
-            "phrases": math.log1p(sum(self.weights.get(term, 0) for pair in pairs for term in pair)),
             "note length": math.log((min(len(note.body), _LONG_NOTE_CHARS) + 50) / _USUAL_NOTE_CHARS),
             "verdict": any(map(_VERDICT.search, path)),
             "aside": is_aside(section),
+            **self._phrasing(" . ".join([note.title, *path, text[:_READ_CHARS]])),
         }
         if words_alone:
-            repeats = (self.weights.get(term, 0) * math.log(count) for term, count in Counter(terms).items())
-            signals |= {"title": self._score_of(note.title), "repeats": math.log1p(sum(repeats))}
+            signals["title"] = self._score_of(note.title)
         only_pasted = bool(held) and self._typed.isdisjoint(held)
         return SectionMatch(number, note, section, signals, start, only_pasted)
+
+    def _phrasing(self, text: str) -> dict[str, float]:
+        """The signals that a text is about the task's words, and does not merely hold them."""
+        terms = _terms(text)
+        pairs = self._pairs.intersection(pairwise(terms))
+        counts = Counter(terms)
+        lower = text.lower()
+        return {
+            "phrases": math.log1p(sum(self.weights.get(term, 0) for pair in pairs for term in pair)),
+            "repeats": math.log1p(sum(weight * math.log(counts[term] or 1) for term, weight in self.weights.items())),
+            "names": math.log1p(sum(name in lower for name in self._names)),
+        }
 
     def _score_of(self, text: str) -> float:
         return sum(self.weights.get(term, 0) for term in keywords(text)) / self._scale

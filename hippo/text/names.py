@@ -8,6 +8,7 @@ _FILE = re.compile(
     r"|sh|tf|proto|graphql|s?css|html|json|ya?ml|toml|ini|cfg|xml|txt|lock)"
 )
 _FRAMEWORKS = ("node.js", "next.js", "vue.js", "nuxt.js", "three.js", "d3.js")
+_COMPOUND = re.compile(r"--\w[\w-]+|\b[A-Za-z]\w*(?:[-./_][A-Za-z_]\w*)+|\b[A-Za-z][a-z]+[A-Z]\w+")
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"(?<![\w-])--?[^\W\d][\w-]*|\w+(?:(?:[-./@]|::|://)\w+)*")
 _SHAPED = re.compile(r"^-|_|[^\W\d]{2}\.\w|@|:|/.*/|[a-z][A-Z]|[A-Z]{2}|^[^\W\d].*\d|^\d+[^\W\d]+\d")
@@ -22,6 +23,11 @@ def possible_paths(text: str) -> set[str]:
 def is_file_name(name: str) -> bool:
     """Whether a name or a path ends as a file of source code or settings does."""
     return _FILE.fullmatch(name) is not None and name.lower() not in _FRAMEWORKS
+
+
+def compound_names(text: str) -> set[str]:
+    """Flags, and names of several parts such as `dry-run` or `readFile`, in lower case."""
+    return {name.lower() for name in _COMPOUND.findall(text)}
 
 
 def identifiers(text: str) -> set[str]:
