@@ -5,9 +5,15 @@ import re
 import reference
 from histories import ROOT
 
+from hippo import __version__
 from hippo.settings import Config, Workspace
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *ROOT.glob("fixtures/*/README.md")]
+PAGES = [
+    ROOT / "README.md",
+    *(ROOT / "docs").glob("*.md"),
+    *ROOT.glob("fixtures/*/README.md"),
+    ROOT / "tests/bench/README.md",
+]
 
 
 def test_the_command_reference_is_up_to_date():
@@ -18,6 +24,16 @@ def test_every_setting_is_listed():
     keys = [key for settings in (Config, Workspace) for key in settings._field_defaults if key != "consents"]
     page = (ROOT / "docs/settings.md").read_text()
     assert [key for key in keys if f"`{key}`" not in page] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"](docs/{page.name})" not in readme] == []
+
+
+def test_the_changelog_opens_with_this_version():
+    versions = re.findall(r"^## (.*)", (ROOT / "docs/changelog.md").read_text(), re.MULTILINE)
+    assert versions[0] == __version__
 
 
 def test_links_lead_somewhere():

@@ -4,7 +4,7 @@
 
 A project is a folder with a checkout, `repo`, and an agent's folder, `claude`. For one called NAME, the keys are
 NAME-context.jsonl (also NAME-MORE-context.jsonl), NAME-recall.jsonl and NAME-unanswerable.jsonl; for one called
-NAME-stale, the key is NAME-stale.json. docs/eval-real.md has the rest.
+NAME-stale, the key is NAME-stale.json. The README.md beside this file has the rest.
 """
 
 import argparse
