@@ -80,7 +80,9 @@ class History:
         with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.as_stored(), self._archive.explained():
             if not lock:
                 return Ingested(busy=True)
-            return read_new_turns(self.home, self._archive, lock, roots, full, max_bytes, progress)
+            return read_new_turns(
+                self.home, self._archive, lock, roots=roots, full=full, max_bytes=max_bytes, progress=progress
+            )
 
     def screen(self, *, wait: bool = True, max_chars: int | None = None, progress: Progress = no_progress) -> int:
         """Judge earlier turns by today's redaction, which makes them quick to read. Returns how many it changes."""

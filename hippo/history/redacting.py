@@ -34,7 +34,9 @@ class Unredacted(NamedTuple):
 
 def screen_turns(archive: Archive, screen: Screen, max_chars: int | None = None) -> None:
     """Note which of the turns that today's rules have not judged would change. No text is rewritten."""
-    redactor, through, spent = screen.redactor, archive.last_id, 0
+    redactor = screen.redactor
+    through = archive.last_id
+    spent = 0
     changed = []
     for turn in archive.after(screen.through):
         if redactor.learn_from(turn.text, archive.call_text(turn)) != turn.text:
@@ -43,26 +45,26 @@ def screen_turns(archive: Archive, screen: Screen, max_chars: int | None = None)
         if max_chars is not None and spent > max_chars:
             through = turn.id
             break
-    changed += [turn.id for turn in holders_of_learnt(archive, screen)]
+    changed += [turn.id for turn in holders_of_learnt(archive, screen, archive.last_id)]
     with archive.db as db:
         db.execute("BEGIN IMMEDIATE")
         record_screening(archive, screen, through, changed)
     mark_verified(archive)
 
 
-def finder_of(values: Iterable[str]) -> Callable[[str], object]:
-    """A quick test of whether a text holds any of the values."""
+def finder_of(values: Iterable[str]) -> Callable[[bytes], object]:
+    """A quick test of whether a text, given as UTF-8, holds any of the values."""
     from ahocorasick_rs import BytesAhoCorasick, Implementation
 
     finder = BytesAhoCorasick([value.encode() for value in values], implementation=Implementation.DFA)
-    return lambda text: finder.find_matches_as_indexes(text.encode())
+    return finder.find_matches_as_indexes
 
 
-def holders_of_learnt(archive: Archive, screen: Screen) -> Iterator[Turn]:
-    """The stored turns that hold a secret that the redactor has just learnt, and that it would take out of them."""
+def holders_of_learnt(archive: Archive, screen: Screen, through: int) -> Iterator[Turn]:
+    """The stored turns up to an id from which the redactor would take a secret that it has just learnt."""
     if screen.redactor.learnt:
         holds_one = finder_of(screen.redactor.learnt)
-        ids = [turn_id for turn_id, text in archive.texts() if holds_one(text)]
+        ids = [turn_id for turn_id, text in archive.encoded_texts(through) if holds_one(text)]
         turns = archive.turns(ids).values()
         yield from (turn for turn in turns if screen.redactor.secrets.redact(turn.text) != turn.text)
 

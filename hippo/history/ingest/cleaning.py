@@ -26,6 +26,7 @@ class Cleaner:
         self._earlier_id = archive.last_id
         self._calls: dict[str | None, str] = {}
         self._applied: set[str] = set()  # the learnt secrets that `before_storing` has seen to
+        self._suspect_through = 0  # the turns with higher ids were cleaned with every learnt secret known
         self._unredacted: list[int] = []
 
     def note_call(self, turn: Turn) -> None:
@@ -69,9 +70,10 @@ class Cleaner:
         learnt = self._redactor.learnt - self._applied
         self._applied |= learnt
         if learnt:
+            self._suspect_through = max([self._archive.last_id, *(turn.id for turn in turns)])
             holds_one = finder_of(learnt)
             for turn in turns:
-                if holds_one(turn.text):
+                if holds_one(turn.text.encode()):
                     turn.text = self._redactor.secrets.redact(turn.text)
         self._redactor.known.save()
 
@@ -80,7 +82,7 @@ class Cleaner:
 
         Those of earlier ingests are not rewritten unasked, but are redacted whenever they are read.
         """
-        turns = list(holders_of_learnt(self._archive, self._screen))
+        turns = list(holders_of_learnt(self._archive, self._screen, self._suspect_through))
         self._unredacted += [turn.id for turn in turns if turn.id <= self._earlier_id]
         new = [turn for turn in turns if turn.id > self._earlier_id]
         for turn in new:

@@ -6,8 +6,8 @@ It only saves time: whatever it leaves undone, for whatever reason, the ingest d
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
@@ -17,17 +17,26 @@ from hippo.history.store.word_index import indexing
 
 
 @contextmanager
-def index_helper(folder: Path, archive: Path, lock: IO[bytes]) -> Iterator[None]:
-    """The helper shares the ingest lock, so that after a kill no other ingest starts until it has gone too."""
+def index_helper(folder: Path, archive: Path, lock: IO[bytes]) -> Iterator[Callable[[], None]]:
+    """Run the helper. Yields a function that tells it to finish; the end of the block waits until it has.
+
+    The helper shares the ingest lock, so that after a kill no other ingest starts until it has gone too.
+    """
     command = [sys.executable, "-P", "-m", __name__, str(folder), str(archive)]
     try:
-        helper = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, pass_fds=[lock.fileno()])
+        helper = Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, pass_fds=[lock.fileno()])
     except OSError:
         helper = None
+
+    def tell_to_finish() -> None:
+        if helper and helper.stdin:
+            with suppress(BrokenPipeError):
+                helper.stdin.write(b"\n")
+
     try:
-        yield
+        yield tell_to_finish
         if helper:
-            helper.communicate(b"\n")
+            helper.communicate()
     finally:
         if helper:
             with helper:
@@ -35,6 +44,7 @@ def index_helper(folder: Path, archive: Path, lock: IO[bytes]) -> Iterator[None]
 
 
 def _follow(folder: Path, path: Path) -> None:
+    """The helper's own work: index what is committed, until a byte on standard input says that no more will come."""
     all_archived = threading.Event()
 
     def listen() -> None:

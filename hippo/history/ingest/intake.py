@@ -47,7 +47,8 @@ class Intake:
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
         status = os.stat(source.path)
-        changed_at, saved = last_changed(source.path, status), bookmark_of(self._archive, source.path)
+        changed_at = last_changed(source.path, status)
+        saved = bookmark_of(self._archive, source.path)
         # A file that changed without growing was rewritten. A database's rows change in place.
         in_place = is_database(source.path)
         self._rereading.keeps_longer = in_place and not source.outdated
@@ -63,18 +64,19 @@ class Intake:
             self._archiver.begin()
             size = status.st_size
             for items in transcript:
-                self._take(items, state)
+                if items:  # about half of a transcript's records are bookkeeping
+                    self._take(items, state)
                 if max_bytes is not None and transcript.done > max_bytes and transcript.can_pause:
                     size = -1
                     break
                 if self._batch_chars >= BATCH_CHARS:
-                    self._save(source.path, transcript, -1, 0)
+                    self._save(source.path, transcript, size=-1, mtime=0)
                     self.commit()
                     self._archiver.begin()
                     yield min(transcript.done, source.unread)
             else:
                 state.pop("again", None)
-            self._save(source.path, transcript, size, changed_at)
+            self._save(source.path, transcript, size=size, mtime=changed_at)
             if transcript.newly_skipped:
                 self.skipped[source.path] = transcript.newly_skipped
 
@@ -92,7 +94,9 @@ class Intake:
     def commit(self) -> None:
         self.cleaner.before_storing(self._batch)
         self._archiver.commit()
-        batch, self._batch, self._batch_chars = self._batch, [], 0
+        batch = self._batch
+        self._batch = []
+        self._batch_chars = 0
         self._committed(batch)
 
     def finish(self) -> None:

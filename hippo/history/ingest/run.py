@@ -2,11 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import IO, NamedTuple
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING, NamedTuple
 
-from hippo.agents.turn import Turn
 from hippo.errors import HippoError
 from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, skipped_by_file, to_read
 from hippo.history.store.archive import Archive
@@ -15,7 +13,9 @@ from hippo.history.store.word_index import IndexFault, discard, indexed_through,
 from hippo.home import Home
 from hippo.progress import Progress
 
-Index = Callable[[list[Turn]], None]  # is told of turns once they are archived
+if TYPE_CHECKING:
+    from hippo.history.ingest.intake import Intake
+
 HELPER_FROM_BYTES = 32 << 20
 _SIBLINGS = 300
 
@@ -36,12 +36,13 @@ def read_new_turns(
     home: Home,
     archive: Archive,
     lock: IO[bytes],
+    *,
     roots: Sequence[str],
     full: bool,
     max_bytes: int | None,
     progress: Progress,
 ) -> Ingested:
-    """With nothing new, nothing is written."""
+    """Archive and index the new turns under the roots, or the configured ones. With none, nothing is written."""
     verify(archive)
     if home.unswept.exists() or not archive.follows(home.markers):
         from hippo.history.store.erasing import finish_erasing
@@ -53,18 +54,31 @@ def read_new_turns(
         sources += outdated_elsewhere(sources, archive)
     pending = sources if full else to_read(sources, archive)
     archive.places.identify()
-    if not (
-        full or pending or indexed_through(home.words, archive) != archive.last_id or _may_tidy(archive, max_bytes)
-    ):
+    words_behind = indexed_through(home.words, archive) != archive.last_id
+    if not (full or pending or words_behind or _must_reindex(archive, max_bytes)):
         return result
+    from hippo.history.ingest.intake import Intake
+
     try:
         if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
-            with _indexing_apart(home, archive, progress, lock):
-                _read(home, archive, lambda turns: None, pending, result, full, max_bytes, progress)
+            from hippo.history.ingest.index_helper import index_helper
+
+            # First, as a recall that found turns but no index would wait for the whole ingest.
+            update_index(home.words, archive, progress)
+            with index_helper(home.words, archive.path, lock) as tell_to_finish:
+                intake = Intake(home, archive, lambda turns: None)
+                _read(home, intake, pending, result, full=False, max_bytes=None, progress=progress)
+                tell_to_finish()  # the helper writes out its index while this process does its own last steps
+                progress("Indexing", 0, 0)
+                intake.finish()
+                mark_verified(archive)
+            update_index(home.words, archive, progress)
         else:
             with indexing(home.words, archive, progress, afresh=full) as indexer:
-                _read(home, archive, indexer.add_and_commit, pending, result, full, max_bytes, progress)
-        if _may_tidy(archive, max_bytes):
+                intake = Intake(home, archive, indexer.add_and_commit)
+                _read(home, intake, pending, result, full=full, max_bytes=max_bytes, progress=progress)
+                intake.finish()
+        if _must_reindex(archive, max_bytes):
             archive.turns_have_gone()
             update_index(home.words, archive, progress)
     except IndexFault as fault:
@@ -78,39 +92,26 @@ def read_new_turns(
     return result
 
 
-def _may_tidy(archive: Archive, max_bytes: int | None) -> bool:
-    """Searches pass over a corrected turn's earlier wording. Only an ingest with no bound has the time to drop it."""
+def _must_reindex(archive: Archive, max_bytes: int | None) -> bool:
+    """Whether to rebuild the word index, to drop corrected turns' old words. A bounded ingest has no time for it."""
     return max_bytes is None and bool(archive.value("SELECT corrected FROM archive"))
-
-
-@contextmanager
-def _indexing_apart(home: Home, archive: Archive, progress: Progress, lock: IO[bytes]) -> Iterator[None]:
-    """A second process indexes the turns that are archived meanwhile."""
-    from hippo.history.ingest.index_helper import index_helper
-
-    # First, as a recall that found turns but no index would wait for the whole ingest.
-    update_index(home.words, archive, progress)
-    with index_helper(home.words, archive.path, lock):
-        yield
-        progress("Indexing", 0, 0)
-    update_index(home.words, archive, progress)
 
 
 def _read(
     home: Home,
-    archive: Archive,
-    index: Index,
+    intake: "Intake",
     pending: list[Source],
     result: Ingested,
+    *,
     full: bool,
     max_bytes: int | None,
     progress: Progress,
 ) -> None:
-    from hippo.history.ingest.intake import Intake
+    """Archive the pending files, as far as `max_bytes` allows, and count in `result` what was done."""
     from hippo.history.ingest.order import originals_first
 
-    intake = Intake(home, archive, index)
-    done, total = 0, sum(source.unread for source in pending)
+    done = 0
+    total = sum(source.unread for source in pending)
     if max_bytes is not None and total > max_bytes:
         changed = [source for source in pending if source.changed]
         pending = _affordable(changed or pending, max_bytes)  # new turns come before better readings of old ones
@@ -129,8 +130,10 @@ def _read(
             home.warn(f"{source.path}: {error.strerror}; it was not read")
         done += source.unread if left is None else min(source.unread, max(left, 0))
         progress("Reading", done, total)
-    intake.finish()
-    result.turns, result.excluded, result.skipped = intake.added, intake.admission.excluded, intake.skipped
+    intake.commit()
+    result.turns = intake.added
+    result.excluded = intake.admission.excluded
+    result.skipped = intake.skipped
     result.blanked = intake.cleaner.blanked
     result.unread_bytes = max(total - done, 0)
 

@@ -24,8 +24,8 @@ from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.screen import Screen
 from hippo.home import Home
 
-_TURNS = """SELECT s.name, s.agent, t.role, x.body, t.time, t.identity, p.cwd, p.branch, t.tool, t.call_id,
-    t.is_error, t.own, p.project, t.ordinal, t.id, t.position, s.parent, p.repository
+_TURNS = """SELECT t.id, s.name, t.ordinal, t.position, t.identity, s.agent, s.parent, t.role, x.body, t.time,
+    t.tool, t.call_id, t.is_error, t.own, p.cwd, p.branch, p.project, p.repository
     FROM turns t CROSS JOIN texts x ON x.turn = t.id CROSS JOIN sessions s ON s.id = t.session
     CROSS JOIN places p ON p.id = t.place"""
 CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
@@ -151,16 +151,17 @@ class Archive:
         """Turns by a condition on `t` (turns), `s` (sessions) and `p` (places)."""
         screen = self._screen
         for row in self.db.execute(f"{_TURNS} WHERE {where}", values):
-            turn = Turn(*row[:3], self._text(row[3]), *row[4:10], bool(row[10]), bool(row[11]), *row[12:])  # type: ignore[call-arg]
+            turn = self._turn_from(row)
             if screen:
                 turn.branch = screen.label(turn.branch)
                 if screen.covers(turn.id):
                     turn.text = screen.redactor.secrets.redact(turn.text, self.call_text(turn))
             yield turn
 
-    def texts(self) -> Iterator[tuple[int, str]]:
-        """Each turn's id and stored text, for a quick search of them all."""
-        return ((turn_id, self._text(body)) for turn_id, body in self.db.execute("SELECT turn, body FROM texts"))
+    def encoded_texts(self, through: int) -> Iterator[tuple[int, bytes]]:
+        """The id and stored text, as UTF-8, of each turn up to an id: for a quick search of them all."""
+        for turn_id, body in self.db.execute("SELECT turn, body FROM texts WHERE turn <= ?", (through,)):
+            yield turn_id, body.encode() if isinstance(body, str) else self._decompress(body)
 
     def call_text(self, result: Turn) -> str:
         """The start of the call that a turn is the result of, which redaction judges it with. Else nothing."""
@@ -278,6 +279,16 @@ class Archive:
         row, title = self.db.execute("SELECT id, title FROM sessions WHERE name = ?", (session,)).fetchone()
         return str(self.label(title or "") or self._opening(row).text[:_TITLE_CHARS])
 
+    def _turn_from(self, row: tuple[Any, ...]) -> Turn:
+        """The turn in a row of `_TURNS`."""
+        turn_id, session, ordinal, position, identity, agent, parent, role, body, time = row[:10]
+        tool, call_id, is_error, own, cwd, branch, project, repository = row[10:]
+        # By position, since as many keywords would make the call several times as slow.
+        return Turn(
+            *(session, agent, role, self._text(body), time, identity, cwd, branch),
+            *(tool, call_id, bool(is_error), bool(own), project, ordinal, turn_id, position, parent, repository),
+        )
+
     def _opening(self, row: int) -> Turn:
         first = "(SELECT id FROM turns WHERE session = ? ORDER BY role != 'user', own, position LIMIT 1)"
         return next(self.select(f"t.id = {first}", row))
@@ -296,10 +307,11 @@ class Archive:
         return zstandard.ZstdDecompressor()
 
     def _text(self, body: str | bytes) -> str:
-        if isinstance(body, str):
-            return body
+        return body if isinstance(body, str) else self._decompress(body).decode(errors="replace")
+
+    def _decompress(self, body: bytes) -> bytes:
         try:
-            return str(self._decompressor.decompress(body).decode())
+            return bytes(self._decompressor.decompress(body))
         except Exception as error:
             raise sqlite3.DatabaseError("a turn's text does not decompress") from error
 
@@ -346,6 +358,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         raise sqlite3.DatabaseError("it has been emptied")
     db.execute("PRAGMA synchronous = FULL")
     if version == 0:
+        db.execute("PRAGMA page_size = 16384")  # a large ingest writes pages of this size in half the time
         _use_write_ahead_log(db)
     migrations.migrate(db)
 

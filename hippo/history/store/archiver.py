@@ -6,12 +6,16 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 
 from hippo.agents.turn import Turn, parent_of
 from hippo.files import fingerprint, write_atomic
 from hippo.history.store.archive import CHECKED, IN_SESSION, Archive
 
 COMPRESS_FROM = 1000
+_TURN_COLUMNS = """id, session, ordinal, position, identity, role, time, place, tool, call_id, length,
+    is_error, own, spoken"""
+_ROWS_A_STATEMENT = 50
 _MAX_REMEMBERED = 600_000
 FORGOTTEN = 0  # stands for the id of a turn that was forgotten
 NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in again
@@ -35,7 +39,9 @@ def _identity(text: str) -> bytes:
 
 class _Session:
     def __init__(self, row: int, next_ordinal: int, parent: str) -> None:
-        self.row, self.next_ordinal, self.parent = row, next_ordinal, parent
+        self.row = row
+        self.next_ordinal = next_ordinal
+        self.parent = parent
 
 
 class Archiver:
@@ -46,7 +52,8 @@ class Archiver:
         self._grown: dict[str, _Session] = {}
         self._places: dict[tuple[str, str, str, str], int] = {}
         self._forgotten = {row[0] for row in self._db.execute("SELECT name FROM sessions WHERE forgotten")}
-        self._last_id = self._marked_id = archive.last_id
+        self._last_id = archive.last_id
+        self._committed_id = self._last_id
         self._replaced: dict[int, int] = {}
         self._waiting: list[Turn] = []
         # Identities that the database need not be asked about: those waiting, or all while it began empty.
@@ -55,7 +62,7 @@ class Archiver:
         self._db.execute("PRAGMA cache_size = -48000")
         # A power cut can only undo whole batches, which are then read again. `mark_verified` syncs them all at the end.
         self._db.execute("PRAGMA synchronous = NORMAL")
-        self._db.execute("PRAGMA wal_autocheckpoint = 16000")
+        self._db.execute("PRAGMA wal_autocheckpoint = 4000")
 
     def begin(self) -> None:
         if not self._db.in_transaction:
@@ -66,9 +73,9 @@ class Archiver:
         grown = [(session.next_ordinal, session.row) for session in self._grown.values()]
         self._db.executemany("UPDATE sessions SET next_ordinal = ? WHERE id = ?", grown)
         self._grown.clear()
-        if self._last_id > self._marked_id:
+        if self._last_id > self._committed_id:
             self._db.execute("INSERT INTO batches VALUES (?, ?)", (self._last_id, os.urandom(8).hex()))
-            self._marked_id = self._last_id
+            self._committed_id = self._last_id
         if self._replaced:
             moved = [(new_id, old_id) for old_id, new_id in self._replaced.items()]
             self._db.executemany("UPDATE aliases SET turn = ? WHERE turn = ?", moved)
@@ -85,8 +92,9 @@ class Archiver:
             if known or (not self._knows_all and (known := self._db.execute(sql, (identity,)).fetchone())):
                 self.add_aliases([other for other in identities if other != identity], known[0])
                 return known[0] or FORGOTTEN
-        family = (turn.session, turn.parent, parent_of(turn.session), turn.maybe_from)
-        if self._forgotten and not self._forgotten.isdisjoint(family):
+        if not self._forgotten:
+            return None
+        if not self._forgotten.isdisjoint((turn.session, turn.parent, parent_of(turn.session), turn.maybe_from)):
             self.add_aliases(identities, None)  # or a later fork would bring it in under its own name
             if turn.parent and turn.session not in self._forgotten:  # its own subagents name only it
                 self.restore_session(turn.session, turn.agent, 0, forgotten=True)
@@ -152,16 +160,11 @@ class Archiver:
                 self._added.setdefault(identity, turn_id)
 
     def write(self) -> None:
-        """Insert the turns that were added. Many rows at a go cost a third of what they do one by one."""
-        waiting, self._waiting = self._waiting, []
-        rows = [
-            (t.id, self._sessions[t.session].row, t.ordinal, t.identity, t.role, t.time, self._place(t), t.tool)
-            + (t.call_id, int(t.is_error), int(t.own), int(t.spoken), len(t.text), t.position)
-            for t in waiting
-        ]
-        self._db.executemany("INSERT INTO turns VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,NULL)", rows)
-        bodies = [(t.id, t.text if len(t.text) < COMPRESS_FROM else self._compress(t.text.encode())) for t in waiting]
-        self._db.executemany("INSERT INTO texts VALUES (?, ?)", bodies)
+        """Insert the turns that were added since the last call."""
+        waiting = self._waiting
+        self._waiting = []
+        self._insert("turns", _TURN_COLUMNS, [self._turn_row(turn) for turn in waiting])
+        self._insert("texts", "turn, body", [(turn.id, self._body(turn.text)) for turn in waiting])
         if not self._knows_all or len(self._added) > _MAX_REMEMBERED:
             self._knows_all = False
             self._added.clear()
@@ -183,6 +186,23 @@ class Archiver:
         if forgotten:
             self._forgotten.add(name)
             self._db.execute("UPDATE sessions SET forgotten = 1 WHERE id = ?", (session.row,))
+
+    def _turn_row(self, turn: Turn) -> tuple[object, ...]:
+        """The values of `_TURN_COLUMNS`. Truth values are given as numbers, which sqlite3 binds sooner."""
+        address = (turn.id, self._sessions[turn.session].row, turn.ordinal, turn.position, turn.identity)
+        about = (turn.role, turn.time, self._place(turn), turn.tool, turn.call_id, len(turn.text))
+        return (*address, *about, int(turn.is_error), int(turn.own), int(turn.spoken))
+
+    def _body(self, text: str) -> str | bytes:
+        return text if len(text) < COMPRESS_FROM else self._compress(text.encode())
+
+    def _insert(self, table: str, columns: str, rows: list[tuple[object, ...]]) -> None:
+        """Insert rows, many to a statement, which takes half the time of a statement for each."""
+        for at in range(0, len(rows), _ROWS_A_STATEMENT):
+            some = rows[at : at + _ROWS_A_STATEMENT]
+            slots = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            # OR FAIL spares SQLite a journal for each statement. An error rolls back the whole batch anyway.
+            self._db.execute(f"INSERT OR FAIL INTO {table} ({columns}) VALUES {slots}", list(chain(*some)))
 
     def _is_taken(self, session: _Session, ordinal: int) -> bool:
         self.write()
