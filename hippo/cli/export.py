@@ -49,7 +49,8 @@ def command(
     """
     if path and output and path != output:
         raise HippoError("give the file once: either FILE or --output")
-    target, home = path or output, environment.load_home(warn)
+    target = path or output
+    home = environment.load_home(warn)
     if target and os.path.realpath(target).startswith(os.path.realpath(home.archive)):
         raise HippoError(f"{target} is the archive itself; choose another file")
     folder = str(environment.current_folder()) if here or file else ""

@@ -101,7 +101,8 @@ def _lift(phrase: str | None, yes: bool, as_json: bool) -> None:
 def _preview(history: History, plan: ForgetPlan) -> str:
     if plan.is_empty:
         return "Nothing in the archive matches."
-    losses, names = plan.sessions, sorted({*plan.titles, *plan.closed})
+    losses = plan.sessions
+    names = sorted({*plan.titles, *plan.closed})
     shown = history.last_ordinals()
     archived = {name: history.session(name) for name in names[:_SESSIONS_LISTED] if name in shown}
     lines = [f"To remove: {counted(len(plan.turns), 'turn')} from {counted(len(names), 'session')}"]

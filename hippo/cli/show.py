@@ -28,10 +28,12 @@ def command(
     with open_history(environment.load_home(warn)) as history:
         if digest:
             brief = history.digest(address)
-            summary, text = brief.summary(), format_digest(brief, styled)
+            summary = brief.summary()
+            text = format_digest(brief, styled)
         else:
             reading = history.read(address, around=around, page=LAST_PAGE if last else page)
-            summary, text = reading.summary(), reading.as_text(whole=full, styled=styled)
+            summary = reading.summary()
+            text = reading.as_text(whole=full, styled=styled)
     if as_json:
         say_json(summary)
     else:

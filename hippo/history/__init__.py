@@ -1,4 +1,4 @@
-"""Past conversations. `History` is the one door to them; the archive and its indexes are private to this package."""
+"""Past conversations. Other packages use `History`; the archive and its indexes are private to this one."""
 
 from hippo.history.filters import FILTER_HELP, Filters, Work, read_filters
 from hippo.history.history import History, open_history

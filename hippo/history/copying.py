@@ -17,7 +17,7 @@ _PREFIX = "hippo-eval-"
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """A private folder for such a copy, which is locked while it is in use and removed afterwards."""
+    """A private folder for a copy of a home, which is locked while it is in use and removed afterwards."""
     remove_abandoned_copies()
     # Unlike `TemporaryDirectory`, this leaves nothing behind when a signal arrives while it is made or removed.
     folder = Path(os.path.realpath(tempfile.gettempdir()), f"{_PREFIX}{os.urandom(8).hex()}")
@@ -44,7 +44,7 @@ def remove_abandoned_copies() -> None:
 
 
 def copy_home(home: Home, copy: Home) -> None:
-    """The archive goes last, so that no index is ahead of it. It is copied as it stands, and never migrated."""
+    """Copy a home, with its archive as it stands, unmigrated. That goes last, so that no index is ahead of it."""
     left_out = shutil.ignore_patterns(f"{home.archive.name}*", f"{home.note_cache.name}*", "*.lock", "*.hippo-tmp")
     try:
         with locked(home.ingest_lock):

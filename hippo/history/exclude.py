@@ -28,7 +28,7 @@ _DAY = 86_400_000
 
 
 def keeps_out(home: Home, *folders: str) -> bool:
-    """Whether a hook must not record what is said in these folders. It must not where it has no time to find out."""
+    """Whether a hook must not record what is said in these folders. True also where it has no time to find out."""
     try:
         exclusion = Exclusion(home.config.exclude, Repositories(home.path / CHECKOUTS), hurried=True)
     except HippoError:
@@ -37,6 +37,8 @@ def keeps_out(home: Home, *folders: str) -> bool:
 
 
 class Exclusion:
+    """Decides whether `exclude` covers a folder. With `hurried`, it limits its search, and may end `is_unsure`."""
+
     def __init__(self, written: tuple[str, ...], repositories: Repositories, *, hurried: bool = False) -> None:
         self.patterns = Patterns(written)
         self.is_unsure = False  # it was in a hurry, and left some of the excluded folders unsearched
@@ -58,7 +60,7 @@ class Exclusion:
         return bool(self.patterns) and self.covers(cwd, ProjectFolder(project, self._repositories.of(project)))
 
     def covers(self, cwd: str, folder: ProjectFolder) -> bool:
-        """Whether what was done here is out. A session whose folder cannot be told may have run anywhere, so it is."""
+        """Whether `exclude` covers work done here. It does if the folder is unknown, as that could be any."""
         if not self.patterns:
             return False
         if not (cwd or folder.path) or self.names(cwd, folder):
@@ -81,6 +83,7 @@ class Exclusion:
                 self._repositories.note(ProjectFolder(folder.path, str(parse(folder.repository))))
 
     def _checkouts_around(self, cwd: str, folder: ProjectFolder) -> Iterator[tuple[str, Repository]]:
+        """The top and repository of each checkout that `cwd` lies in, or lay in."""
         repository = parse(folder.repository)
         is_there = os.path.isdir(cwd)
         if repository:
@@ -92,7 +95,7 @@ class Exclusion:
                     yield from ((path, each) for each in held)
 
     def _copies_of(self, repository: Repository) -> set[str]:
-        """The paths at which it, or one that it may be a copy of, has been seen."""
+        """The paths at which a repository, or one that it may be a copy of, has been seen."""
         self._index()
         if repository not in self._copies:
             ours = self._repositories.current(repository)
@@ -101,6 +104,7 @@ class Exclusion:
         return self._copies[repository]
 
     def _index(self) -> None:
+        """Index the known checkouts by their ids, remotes and first commits, if any are new."""
         if self._indexed_at == self._repositories.changes:
             return
         self._search()
@@ -138,7 +142,10 @@ class Exclusion:
         self._repositories.note_searched(f"{self._known()} {today}")
 
     def _folders(self) -> Iterator[str]:
-        """The excluded ones, and the repositories that they are part of. Each that is passed over yields a blank."""
+        """The excluded folders, the repositories that they lie in, and the folders below them.
+
+        A folder that is passed over yields "", so that it counts towards the limit of the search.
+        """
         tops = []
         for folder in self.patterns.folders():
             tops += [folder] if folder else []
@@ -146,6 +153,7 @@ class Exclusion:
         yield from folders_below(tops)
 
     def _look_at(self, folders: Iterable[str]) -> None:
+        """Record the repository in each of these folders, and its worktrees."""
         asked = 0
         for folder in filter(None, folders):
             root = main_checkout(folder)

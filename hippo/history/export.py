@@ -15,7 +15,7 @@ _IDENTITIES_A_LINE = 1000
 
 
 def export_lines(archive: Archive, sessions: Sequence[str] | None = None) -> Iterator[str]:
-    """One snapshot, in an order that does not depend on how it was ingested: some sessions, or the whole archive."""
+    """The lines of an export of some sessions, or of all, in an order that does not depend on the ingests."""
     archive.db.execute("BEGIN")
     yield export_line("export", version=VERSION)
     if sessions is None:
@@ -56,7 +56,7 @@ def export_line(kind: str, **fields: object) -> str:
 
 
 def markdown_lines(archive: Archive, prefix: str) -> Iterator[str]:
-    """Every turn's text is quoted or fenced, so that none can pass for a heading or swallow what follows it."""
+    """A session as Markdown. Each turn is quoted or fenced, so none can pass for a heading or swallow the rest."""
     session = archive.find_session(prefix)
     about = [session.id, session.agent, session.project, session.branch]
     yield f"# {_as_text(one_line(session.title))}\n\n"
@@ -67,7 +67,8 @@ def markdown_lines(archive: Archive, prefix: str) -> Iterator[str]:
 
 
 def _spoken(turn: Turn) -> str:
-    lines, in_code = [], False
+    lines = []
+    in_code = False
     for line in printable(turn.text).strip("\n").split("\n"):
         if line.lstrip().startswith("```"):
             in_code = not in_code

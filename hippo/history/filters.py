@@ -45,8 +45,9 @@ class Work(NamedTuple):
 
 
 def read_filters(now: int, **typed: str | None) -> Filters:
-    """From values as a person types them, by the names of `Filters`."""
-    agent, role = typed.get("agent"), typed.get("role")
+    """Filters from the values that a person typed, which are given by the names of its fields."""
+    agent = typed.get("agent")
+    role = typed.get("role")
     return Filters(
         project=typed.get("project"),
         agent=None if agent is None else one_of("--agent", agent, AGENTS),

@@ -32,6 +32,8 @@ class Target:
 
 @dataclass
 class ForgetPlan:
+    """All that one `forget` removes from the archive."""
+
     target: Target | Markers
     as_of: tuple[int, int]
     turns: dict[int, tuple[str, int]] = field(default_factory=dict)  # by id: session and ordinal
@@ -58,12 +60,12 @@ class ForgetPlan:
 
     @property
     def sessions(self) -> Counter[str]:
-        """How many turns each loses."""
+        """How many turns each session loses."""
         return Counter(sorted(session for session, _ in self.turns.values()))
 
     @property
     def joined_folders(self) -> list[str]:
-        """Those that lose turns although they lie outside the folder that was named."""
+        """The folders that lose turns although they lie outside the one that was named."""
         if not isinstance(self.target, Target) or (folder := self.target.folder) is None:
             return []
         return sorted(path for path in self.folders if not is_within(path, os.path.realpath(folder)))
@@ -82,7 +84,7 @@ class ForgetPlan:
         return {"turns": len(self.turns), "sessions": sessions, "folders": folders, "addresses": self.addresses}
 
     def forgotten(self) -> Forgotten:
-        """For the other stores. Without a phrase they cannot tell one prompt from another, so whole sessions go."""
+        """What the other stores must remove. Without a phrase they cannot tell turns apart, so whole sessions go."""
         sessions = [] if self.phrase else [*self.sessions, *self.closed]
         # A phrase that was typed here has been narrowed to its session or folder already.
         bans = [ban._replace(session="", folder="") for ban in self.bans] if self.phrase else self.bans
@@ -116,6 +118,7 @@ def known_markers(home: Home, archive: Archive) -> Markers:
 
 
 def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> ForgetPlan:
+    """Work out what a target removes, or what the markers of another machine or archive remove here."""
     plan = ForgetPlan(target, (archive.last_id, archive.forgettings))
     if isinstance(target, Markers):
         _plan_markers(archive, target, plan)
@@ -131,7 +134,8 @@ def plan_forgetting(home: Home, archive: Archive, target: Target | Markers) -> F
 
 
 def _plan_target(home: Home, archive: Archive, target: Target, plan: ForgetPlan) -> None:
-    where, values = "1", []
+    where = "1"
+    values = []
     places = archive.places.all() if target.folder is None else archive.places.within(target.folder)
     named = [""] if target.session is None else _named(archive, target.session, target.recorded)
     if target.session is not None:
@@ -193,7 +197,7 @@ def _plan_markers(archive: Archive, markers: Markers, plan: ForgetPlan) -> None:
 
 
 def _plan_blanking(archive: Archive, finder: BanFinder, plan: ForgetPlan) -> None:
-    """Whoever banned a phrase never saw these turns, so they lose only the phrase."""
+    """Plan to blank the phrases that were banned elsewhere. Nobody was shown these turns, so they stay."""
     for turn in archive.after(0):
         if turn.id not in plan.turns and (text := blank_banned(finder, turn)) != turn.text:
             turn.text = text
@@ -208,7 +212,7 @@ def _take_turns(archive: Archive, plan: ForgetPlan, where: str, *values: object)
 
 
 def _close(archive: Archive, plan: ForgetPlan, sessions: Iterable[str], agents: Mapping[str, str]) -> None:
-    """These go whole, with their subagents and reviews, wherever those ran."""
+    """Plan that these sessions go whole and for good, with their subagents and reviews, wherever those ran."""
     family = archive.with_subagents(sessions)
     _take_turns(archive, plan, f"s.name {IN_LIST}", json.dumps(sorted(family)))
     agents = {**agents, **dict(archive.db.execute("SELECT name, agent FROM sessions"))}

@@ -1,4 +1,7 @@
-"""The door to past conversations. Each method hands its work to the module that does it, imported only if needed."""
+"""`History`, through which other packages reach past conversations.
+
+Each method hands its work to the module that does it, which is imported only then, so that a search starts fast.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +48,7 @@ _NO_FILTERS = Filters()
 
 @contextmanager
 def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
-    """With `fresh`, turns written since the last ingest are archived first, at a bounded cost."""
+    """Open a home's history. With `fresh`, the turns written since the last ingest are archived first, if few."""
     home.create()
     try:
         with open_archive(home.archive, home.config.exclude) as archive:
@@ -59,6 +62,8 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
 
 
 class History:
+    """All that can be done with the archive and its indexes."""
+
     def __init__(self, home: Home, archive: Archive) -> None:
         self.home = home
         self._archive = archive
@@ -115,7 +120,7 @@ class History:
                 raise
 
     def catch_up(self) -> None:
-        """A short ingest that waits for no other. Whatever goes wrong, reading goes on."""
+        """Run a short ingest that waits for no other. If it fails, that is only a warning."""
         try:
             result = self.ingest(wait=False, max_bytes=CATCH_UP_BYTES)
         except (HippoError, OSError) as error:
@@ -155,7 +160,7 @@ class History:
         styled: Styled = unstyled,
         each: bool = False,
     ) -> list[str]:
-        """The same, to be read; no lines if no hits. Near copies fold away, unless `each` hit is to keep a line."""
+        """The hits of `recall` as lines of text. Near copies are folded away, unless `each` is to keep a line."""
         from hippo.history.recall.hit_text import hit_lines
 
         # Twice as many leave room for other hits in the place of those that fold away.
@@ -222,7 +227,7 @@ class History:
         )
 
     def last_ordinals(self) -> dict[str, int]:
-        """By session."""
+        """Each session's highest ordinal."""
         return self._archive.last_ordinals()
 
     def folders(self) -> set[str]:
@@ -313,14 +318,14 @@ class History:
             return adopted_by(self._archive, project, named)
 
     def adopt(self, folders: Iterable[ProjectFolder], project: str | None) -> None:
-        """With no project, the folders stand alone again."""
+        """Make the folders part of a project, or with no project, let them stand alone again."""
         with locked(self.home.ingest_lock):
             self._archive.places.adopt(folders, project)
 
     # How it stands
 
     def batch_of(self, turn_id: int) -> str:
-        """Store this with a turn id. The id is a place in this history only while its mark stays the same."""
+        """A name to store with a turn id. The id means the same turn only for as long as this stays the same."""
         return self._archive.batch_of(turn_id)
 
     @property

@@ -49,7 +49,7 @@ class OpenIndexes:
         return meaning
 
     def searching(self, search: Callable[[], Found]) -> Found:
-        """Once more with a new word index, if the one there is proves damaged."""
+        """Run a search, and run it again with a new word index if the one there proves damaged."""
         try:
             return search()
         except IndexFault:
@@ -59,7 +59,7 @@ class OpenIndexes:
             return search()
 
     def close(self) -> None:
-        """An open search sees the indexes as they were when it was opened."""
+        """Drop the open searches, which see the indexes only as they were when they were opened."""
         for name in ("words", "meaning"):
             vars(self).pop(name, None)
 

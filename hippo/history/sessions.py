@@ -82,12 +82,16 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
         if focus not in ordinals:
             cause = "it was forgotten" if focus < max(ordinals) else f"its last is {max(ordinals)}"
             raise HippoError(f"{session.id} has no turn {focus}: {cause}")
-        at, around = ordinals.index(focus), max(around, 0)
-        reading, chosen = reading._replace(focus=focus), ordinals[max(at - around, 0) : at + around + 1]
+        at = ordinals.index(focus)
+        around = max(around, 0)
+        reading = reading._replace(focus=focus)
+        chosen = ordinals[max(at - around, 0) : at + around + 1]
     elif page == LAST_PAGE:
-        reading, chosen = reading._replace(page=reading.pages), ordinals[-PAGE_TURNS:]
+        reading = reading._replace(page=reading.pages)
+        chosen = ordinals[-PAGE_TURNS:]
     elif 1 <= page <= reading.pages:
-        reading, chosen = reading._replace(page=page), ordinals[(page - 1) * PAGE_TURNS :][:PAGE_TURNS]
+        reading = reading._replace(page=page)
+        chosen = ordinals[(page - 1) * PAGE_TURNS :][:PAGE_TURNS]
     else:
         raise HippoError(f"{session.id} has no page {page}: its last is {reading.pages}")
     return reading._replace(turns=archive.turns_at(session.id, chosen))
@@ -142,7 +146,8 @@ class Listed(NamedTuple):
     def summary(self) -> dict[str, Any]:
         summary = session_summary(self.session, self.resume)
         if self.touches:
-            edits, turn = len(self.edits), (self.edits or self.touches)[0].turn
+            edits = len(self.edits)
+            turn = (self.edits or self.touches)[0].turn
             where = {"session": turn.session, "ordinal": turn.ordinal}
             summary["file"] = {"edits": edits, "reads": len(self.touches) - edits, **where}
         if self.commits:

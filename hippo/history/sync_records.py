@@ -37,7 +37,7 @@ class SyncRecord(NamedTuple):
 
 
 def _record_of(line: str) -> SyncRecord:
-    """A turn's key is its identity and a digest of its words, which machines may redact differently."""
+    """The record for a line. A turn's key has a digest of its words, which machines may redact differently."""
     fields = _fields(line)
     if "identities" in fields:
         return SyncRecord(_turn_key(fields["identities"][0], fields["text"], fields["branch"]), line)
@@ -99,6 +99,8 @@ class Clearer:
 
 
 class TurnExchange:
+    """Takes turns and titles from a sync folder's records into the archive, and gives the archive's as records."""
+
     def __init__(self, home: Home, archive: Archive, progress: Progress) -> None:
         self.received = 0  # new turns
         self._home = home
@@ -108,7 +110,7 @@ class TurnExchange:
     # Taking
 
     def admission_stamp(self) -> str:
-        """Changes when records that were turned down may be taken now."""
+        """A value that changes when records that were turned down may be taken now."""
         return digest(ascii([self._home.config.exclude, READERS_VERSION]))
 
     @contextmanager
@@ -139,7 +141,7 @@ class TurnExchange:
         return untaken
 
     def _is_better_title(self, fields: Fields) -> bool:
-        """Neither a title from earlier in the session nor a redacted one replaces one of the same rank."""
+        """Whether a title should replace the stored one. Of equal rank, an earlier or a redacted one does not."""
         sql = "SELECT title, title_rank, next_ordinal FROM sessions WHERE name = ?"
         title, rank, next_ordinal = self._archive.db.execute(sql, (fields["session"],)).fetchone()
         if not title or fields["title_rank"] != rank:
@@ -166,7 +168,7 @@ class TurnExchange:
         yield from (record for record in titles if record.key not in keys)
 
     def withholding_stamp(self) -> str:
-        """Changes when `exclude` or redaction may keep back more of what was given before."""
+        """A value that changes when `exclude` or redaction may keep back more of what was given before."""
         archive = self._archive
         unredacted = sorted(Screen(archive.db, self._home).unredacted)
         return digest(

@@ -73,7 +73,7 @@ def find_key(home: Home, path: Path, kept: FolderKey | None, passphrase: Passphr
 
 
 def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase) -> FolderKey | None:
-    """The key for a folder that was moved, or for a new one where nobody can be asked: then the latest."""
+    """A kept key that opens these files, as after a move. For a new folder with nobody to ask, the latest key."""
     paths = sorted(state_folder(home).glob("*.key"), key=os.path.getmtime, reverse=True)
     for access in (read_state(path, Access) for path in paths):
         if access and (_opens(access.key, files) if files else not passphrase.ask):
@@ -82,7 +82,7 @@ def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase
 
 
 def _opens(key: FolderKey, files: list[Path]) -> bool | None:
-    """Whether a key opens any of the files, and then takes on its salt. None if none is whole."""
+    """Whether a key opens any of the files, or None if none is whole. If it does, it takes on that file's salt."""
     verdict = None
     for file in files:
         try:

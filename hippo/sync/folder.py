@@ -56,12 +56,12 @@ class SyncFile(msgspec.Struct):
 
 
 class Cache(msgspec.Struct):
-    """Spares an idle sync from reading every file. It holds no words, and losing it costs only time."""
+    """What is known of a folder's files, so that an idle sync need not read them. It holds none of their words."""
 
     secret: str  # a digest of that under which the files verified
     files: dict[str, SyncFile] = {}
     generation: int = 0  # the highest that was ever seen
-    last_turn: tuple[int, str] = (0, "")  # an id and its mark, which show that the archive still has what it received
+    last_turn: tuple[int, str] = (0, "")  # an id and its batch, to tell if the archive still has what it received
     rules: tuple[str, int] = ("", 0)  # what this machine withholds, and the newest generation when that changed
 
 
@@ -80,6 +80,8 @@ def open_file(path: Path, key: FolderKey) -> tuple[bytes, str]:
 
 
 class SyncFolder:
+    """Reads and writes the records of one folder, with a cache of what its files hold."""
+
     def __init__(self, path: Path, key: FolderKey, machine: str, cache_path: Path) -> None:
         self.path = path
         self.machine = machine
@@ -104,7 +106,7 @@ class SyncFolder:
         self._remove_drafts()
 
     def files(self, kind: str) -> list[SyncFile]:
-        """The oldest first."""
+        """The files of one kind, the oldest first."""
         return sorted((file for file in self.cache.files.values() if file.header.kind == kind), key=lambda it: it.rank)
 
     def authors(self) -> set[str]:

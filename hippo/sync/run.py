@@ -42,6 +42,7 @@ def has_synced(home: Home) -> bool:
 
 
 def sync(history: History, request: SyncOptions, progress: Progress) -> Synced:
+    """Exchange turns and personal notes with a folder."""
     home = history.home
     path = request.path
     if os.path.lexists(path) and not path.is_dir():
@@ -72,7 +73,7 @@ def sync(history: History, request: SyncOptions, progress: Progress) -> Synced:
 
 
 def _gain_access(home: Home, request: SyncOptions) -> Access:
-    """Plain files are up for an upgrade only in a folder that neither is encrypted nor ever was, for all we know."""
+    """The folder's key, and its plain files to upgrade. There are none if it is or ever was encrypted."""
     kept = load_access(home, request.path)
     key = find_key(home, request.path, kept.key if kept else None, request.passphrase)
     if kept:

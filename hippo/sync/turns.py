@@ -17,7 +17,7 @@ def markers_record(markers: Markers) -> SyncRecord:
 
 
 def exchange_turns(history: History, folder: SyncFolder, here: Path, progress: Progress) -> tuple[int, int]:
-    """Returns how many turns were received, and how many forgotten."""
+    """Receive and send turns, and what is forgotten. Returns how many turns were received, and how many forgotten."""
     theirs = Markers()
     for record in folder.records(MARKERS):
         theirs.update(Markers.decode(record.line.encode(), folder.path))
@@ -46,8 +46,8 @@ def _unknown_to(theirs: Markers, ours: Markers) -> Markers:
 
 def _receive(history: History, exchange: TurnExchange, folder: SyncFolder, progress: Progress) -> None:
     """Archive the files that are new here, or all of them if the archive was lost or restored."""
-    last_id, mark = folder.cache.last_turn
-    is_same_archive = not last_id or history.batch_of(last_id) == mark
+    last_id, batch = folder.cache.last_turn
+    is_same_archive = not last_id or history.batch_of(last_id) == batch
     stamp = exchange.admission_stamp()
     files = folder.files(TURNS)
     new = [file for file in files if file.received != stamp or not is_same_archive]

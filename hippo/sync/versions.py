@@ -54,7 +54,7 @@ def content_digest(data: bytes | None) -> str:
 
 
 def new_version(note: str, name: str, data: bytes | None, ancestors: Iterable[str]) -> NoteVersion:
-    """Two machines that make the same change make the same version."""
+    """A version whose id follows from its contents, so two machines that make the same change make the same one."""
     earlier = frozenset(ancestors)
     version_id = digest(note, content_digest(data), *sorted(earlier))
     return NoteVersion(version_id, note, earlier, "" if data is None else name, data)

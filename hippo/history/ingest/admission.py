@@ -18,6 +18,8 @@ _SEARCHED_FOLDERS = 10_000
 
 
 class Admission:
+    """Files each turn of an ingest under its project, and counts those that `exclude` keeps out."""
+
     def __init__(self, home: Home, archive: Archive) -> None:
         self.excluded = 0  # turns
         self._home = home
@@ -32,12 +34,13 @@ class Admission:
         """File a turn under its project, and say whether `exclude` lets it in. `state` is its file's bookmark."""
         logged = turn.repository
         if self._home.project:
-            turn.project, turn.repository = self._home.project, ""
+            turn.project = self._home.project
+            turn.repository = ""
         elif not turn.project:
             turn.project, turn.repository = self._filed(turn.cwd, logged)
         if not self._home.config.exclude:
             return True
-        # hippo 0.1.0 noted only the session, whose worktree may be gone by now.
+        # A session that was kept out stays out once its folder is gone, as nothing may show any more whose that was.
         was_excluded = turn.session in state.get("excluded", ())
         still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
         if not (self._keeps_out(turn, logged) or still_excluded):
@@ -47,7 +50,10 @@ class Admission:
         return False
 
     def known_folders(self, unsaved: Iterable[Turn]) -> Iterator[str]:
-        """The excluded ones too, so that a session that ran in one is known for it."""
+        """Folders that a session may have run in, for readers whose logs hold only a hash of the path.
+
+        The excluded ones are among them, so that a session that ran in one is known for it.
+        """
         yield from known_roots(self._home.path)
         yield from {turn.cwd for turn in unsaved}
         yield from self._places.working_folders()
@@ -59,7 +65,7 @@ class Admission:
 
     @cached_property
     def _folders_on_disk(self) -> list[str]:
-        """Those in the user's home too: a session whose folder is not found is kept out."""
+        """The folders below the excluded ones, and those near the top of the user's home."""
         named = list(filter(None, self._exclusion.patterns.folders()))
         searches = (folders_below(named), folders_near(os.path.expanduser("~")))
         return [folder for search in searches for folder in islice(search, _SEARCHED_FOLDERS)]
@@ -69,7 +75,7 @@ class Admission:
         return ProjectFolder(folder.path, restated(logged, folder.repository) if folder.repository else logged)
 
     def _keeps_out(self, turn: Turn, logged: str) -> bool:
-        """`logged` is what the agent noted of the repository, which may not be the one that lies there now."""
+        """Whether `exclude` covers a turn, by the repository in its folder now or the one that its agent `logged`."""
         # A verdict holds until another checkout is seen, which may be an excluded clone of this one.
         key = (turn.cwd, turn.project, turn.repository, logged, self._places.repositories.changes)
         if key not in self._verdicts:

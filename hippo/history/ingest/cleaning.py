@@ -17,6 +17,8 @@ _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap ne
 
 
 class Cleaner:
+    """Cleans the turns of one ingest. A secret that one turn gives away is also taken out of the others."""
+
     def __init__(self, home: Home, archive: Archive) -> None:
         self.blanked = 0  # how often a forgotten phrase was met
         self._archive = archive
@@ -66,7 +68,7 @@ class Cleaner:
         return None if self._redactor.bans.finds(text, [session]) else self._redactor.secrets.redact(text)
 
     def before_storing(self, turns: list[Turn]) -> None:
-        """Take out of some clean turns the secrets that later ones have shown up."""
+        """Take out of a batch the secrets that were learnt since its turns were cleaned, and save those secrets."""
         learnt = self._redactor.learnt - self._applied
         self._applied |= learnt
         if learnt:
@@ -90,7 +92,7 @@ class Cleaner:
         return new
 
     def finish(self, *, all_new: bool) -> None:
-        """Note that the new turns need no redaction when they are read, if `all_new` and the earlier ones allow."""
+        """Record that the new turns need no redaction when read, if no turn was corrected and none is unjudged."""
         caught_up = all_new and self._earlier_id in (0, self._screen.through)
         through = self._archive.last_id if caught_up else self._screen.through
         record_screening(self._archive, self._screen, through, self._unredacted)
@@ -107,7 +109,7 @@ class Cleaner:
 
 
 def _is_redaction_of(text: str, redacted: str) -> bool:
-    """Whether the two differ only where `redacted` has a mark."""
+    """Whether the two texts differ only where `redacted` has a `[redacted:...]` mark."""
     first, *kept = re.split(MARK, redacted)[::2]
     if not kept:
         return text == first

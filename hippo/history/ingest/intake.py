@@ -26,6 +26,8 @@ _WHEREABOUTS = ("cwd", "branch", "remote", "repository")  # the keys of a reader
 
 
 class Intake:
+    """Archives the turns of one ingest. `committed` is called with each batch once that is stored."""
+
     def __init__(self, home: Home, archive: Archive, committed: Callable[[list[Turn]], None]) -> None:
         self.added = 0
         self.admission = Admission(home, archive)
@@ -100,6 +102,7 @@ class Intake:
         self._committed(batch)
 
     def finish(self) -> None:
+        """Set the titles that came before their sessions, and take out the secrets that were learnt late."""
         self._archiver.begin()
         for title in self._early_titles:
             self._set_title(title)
@@ -123,6 +126,7 @@ class Intake:
         return self._archiver.set_title((text or "")[:300] or None, rank, title.session, title.leaf)
 
     def _save(self, path: str, transcript: Transcript, size: int, mtime: int) -> None:
+        """Store a file's titles and its bookmark. A `size` of -1 says that the file is not read to its end."""
         self._set_titles(transcript.state)
         forgotten = transcript.state.get("forgotten") and not is_database(path)
         offset, digest, state, skipped = transcript.bookmark()
@@ -138,7 +142,7 @@ class Intake:
         self._db.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (keys[0 if forgotten else 1], *row))
 
     def _take(self, items: list[Item], state: dict[str, Any]) -> None:
-        """The items of one record."""
+        """Archive the items that one record of a transcript gave. `state` is its reader's."""
         turns = [item for item in items if isinstance(item, Turn) and self._admits(item, state)]
         again = "again" in state and state.get("format") != EXPORT.name
         # A better reader may cut a new turn out of a record whose words were forgotten.
@@ -147,7 +151,7 @@ class Intake:
             found = self._archiver.find(turn)
             if found is None and not forgotten:
                 self._add(turn, again=again)
-            elif not found:  # a fork copies the title along with the turns that it retells
+            elif not found:  # it was forgotten, so the title that a fork copied along with it goes too
                 state["untitled"] = sorted({*state.get("untitled", ()), turn.session})
             elif again:
                 self._correct(turn, found)
@@ -160,7 +164,7 @@ class Intake:
                 self._titles.append(item)
 
     def _admits(self, turn: Turn, state: dict[str, Any]) -> bool:
-        """Whether a turn is looked at further. One of a forgotten session is, but nothing is learnt of its folder."""
+        """Whether a turn gets past `exclude`. One of a forgotten session does, so that its identity is recorded."""
         if self._archiver.is_forgotten_session(turn.session):
             state["forgotten"] = True
             return True
@@ -198,7 +202,7 @@ class Intake:
 
 
 class Rereading:
-    """Corrects the turns that read differently now, and puts those that were missed between their neighbours."""
+    """Reads archived turns again: corrects those that read differently now, and puts missed ones in their place."""
 
     def __init__(self, archive: Archive, archiver: Archiver, reread: Callable[[Turn, str], str]) -> None:
         self._archive = archive
@@ -215,7 +219,7 @@ class Rereading:
         self._unplaced.clear()
 
     def added(self, turn: Turn) -> None:
-        """It stays at the end of its session, unless an archived turn follows it in the file."""
+        """Note a turn that was missed before. It stays last in its session, unless an archived turn follows it."""
         self._unplaced.setdefault(turn.session, []).append(turn)
 
     def met(self, turn: Turn, turn_id: int) -> Turn | None:
@@ -239,14 +243,18 @@ class Rereading:
 
 
 def _correct(stored: Turn, read: Turn, text: str) -> bool:
-    """Whether anything changed."""
+    """Bring a stored turn in line with a new reading of it. Returns whether anything changed."""
     before = vars(stored).copy()
     if read.role == "user" and not text:
         # None of it was the person's. It keeps its address, but is never again a hit or evidence.
         if stored.text:
-            stored.role, stored.own = "tool_result", True
+            stored.role = "tool_result"
+            stored.own = True
         return vars(stored) != before
     stored.text = text or stored.text
-    stored.role, stored.tool, stored.call_id = read.role, read.tool, read.call_id
-    stored.is_error, stored.own = read.is_error, read.own
+    stored.role = read.role
+    stored.tool = read.tool
+    stored.call_id = read.call_id
+    stored.is_error = read.is_error
+    stored.own = read.own
     return vars(stored) != before

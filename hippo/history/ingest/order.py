@@ -27,7 +27,7 @@ class _Opening(NamedTuple):
 
 
 def originals_first(sources: list[Source]) -> list[Source]:
-    """Exports, since they carry addresses; files under way; then new files by the time of their first turn."""
+    """The files in the order to read them: exports, then files under way, then new ones by their first turn."""
     if len(sources) < 2:
         return sources
     groups: dict[tuple[int, int, bytes], list[Source]] = defaultdict(list)
@@ -51,7 +51,7 @@ def originals_first(sources: list[Source]) -> list[Source]:
         groups[_NEW, opening.time, lineages[source][-1]].append(source)
 
     def seniority(source: Source) -> tuple[object, ...]:
-        """Among files that open with the same turn, the original is unmarked, and ends or goes its own way first."""
+        """A sort key for files that open with the same turn. The original names no parent, and diverges first."""
         opening = openings[source]
         course = [turn.time for turn in islice(_turns(source, {}), _COMPARED_TURNS)]
         return len(lineages[source]), bool(opening.aliases), opening.is_subagent, opening.is_fork, course, source.path
@@ -63,7 +63,7 @@ def originals_first(sources: list[Source]) -> list[Source]:
 
 
 def _lineage(identity: bytes, copied_from: dict[bytes, bytes]) -> list[bytes]:
-    """A fork of a fork names only its parent's copy, so the chain is followed back to the original."""
+    """An identity and those that it was copied from, back to the original. A fork names only its parent's."""
     chain = [identity]
     while (identity := copied_from.get(identity, identity)) not in chain:
         chain.append(identity)

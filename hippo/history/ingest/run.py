@@ -21,6 +21,8 @@ _SIBLINGS = 300
 
 
 class Ingested:
+    """What one ingest did."""
+
     def __init__(self, *, files: int = 0, busy: bool = False) -> None:
         self.files = files  # found
         self.files_read = 0
@@ -139,7 +141,7 @@ def _read(
 
 
 def _affordable(pending: list[Source], max_bytes: int) -> list[Source]:
-    """What a bounded ingest looks at: files under way, then the oldest new ones and any that they may be forks of."""
+    """The files for a bounded ingest: those under way, then the oldest new ones and any that they may be forks of."""
     chosen = []
     for source in sorted(
         pending, key=lambda source: (not source.offset, source.offset and source.unread, source.mtime)

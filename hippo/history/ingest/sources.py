@@ -23,6 +23,8 @@ _SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
 
 
 class Source(NamedTuple):
+    """A transcript file, and how it stands against its bookmark."""
+
     path: str
     size: int
     mtime: int
@@ -33,12 +35,14 @@ class Source(NamedTuple):
 
     @property
     def unread(self) -> int:
+        """About how many bytes are still to be read."""
         if self.offset and is_database(self.path):
             return min(self.size, _NEWS_IN_DATABASE)
         return self.size - self.offset if self.size > self.offset else self.size
 
 
 def find_sources(roots: Iterable[str], warn: Warn) -> list[Source]:
+    """The transcripts under some roots, each of which is a file, a folder or a glob."""
     found: dict[str, Source] = {}
     visited: set[str] = set()
     for root in roots:
@@ -87,7 +91,7 @@ def nameless(path: str) -> bytes:
 
 
 def to_read(sources: Iterable[Source], archive: Archive) -> list[Source]:
-    """Those that have changed, and those that a better reader should go through again."""
+    """The files that have changed, and those that a better reader should go through again."""
     known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset, readers FROM sources")}
     result = []
     for source in sources:
@@ -102,7 +106,7 @@ def to_read(sources: Iterable[Source], archive: Archive) -> list[Source]:
 
 
 def outdated_elsewhere(sources: Iterable[Source], archive: Archive) -> list[Source]:
-    """Files outside the roots that `hippo ingest PATH` once had an older reader read, and that are as they were."""
+    """The unchanged files outside the roots that `hippo ingest PATH` once read, with an older reader."""
     rows = archive.db.execute("SELECT path, size, mtime FROM sources WHERE readers < ?", (READERS_VERSION,))
     found = {source.path for source in sources}
     others = [Source(os.fsdecode(path), size, mtime) for path, size, mtime in rows if os.fsdecode(path) not in found]

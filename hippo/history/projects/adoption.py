@@ -43,7 +43,7 @@ _USUAL_FILES = re.compile(
 
 
 class CheckoutContents:
-    """What a repository has."""
+    """The files, branches and commits that a checkout has, asked of git when they are needed."""
 
     def __init__(self, project: str, repository: str) -> None:
         self.repository = parse(repository)
@@ -58,7 +58,7 @@ class CheckoutContents:
 
     @cached_property
     def branches(self) -> set[str]:
-        """Those that it has, and those that its merges name."""
+        """Its branches and those that its merges name, less the names that every project uses."""
         refs = git_text(self._path, "rev-parse", "--symbolic-full-name", "--branches", "--remotes")
         merges = git_text(self._path, "log", f"-{_LOGGED_COMMITS}", "--merges", "--format=%s")
         named = re.findall(r"(?m)^refs/(?:heads|remotes/[^/]+)/(.+)", refs)
@@ -74,7 +74,7 @@ class CheckoutContents:
 
 @dataclass
 class Evidence:
-    """Each set holds what the folder's turns name and the checkout has."""
+    """The remotes, commits, branches and files that a folder's turns name and the checkout has."""
 
     root: str  # where the repository's root lay, going by the files
     remotes: set[str] = field(default_factory=set)
@@ -86,7 +86,7 @@ class Evidence:
 
     @property
     def is_enough(self) -> bool:
-        """A remote or a commit is a repository's own. A file's or a branch's name can be chance, so it takes two."""
+        """Whether it proves the folder to be this repository's: by a remote, a commit, or two telling names."""
         names = len(self.branches) + sum(map(_is_telling, self.files))
         return not self.doubt and bool(self.remotes or self.commits or (names >= 2 and self.files))
 
@@ -108,8 +108,10 @@ class Evidence:
 def weigh(
     folder: ProjectFolder, branches: set[str], calls: Iterable[tuple[Turn, str]], checkout: CheckoutContents
 ) -> Evidence:
-    """`calls` come with what they printed, if they ran git."""
-    files, hashes, remotes = defaultdict[str, set[str]](set), set[str](), parse(folder.repository).addresses
+    """The evidence that a folder held the checkout's repository. Each call comes with its output if it ran git."""
+    files = defaultdict[str, set[str]](set)
+    hashes = set[str]()
+    remotes = parse(folder.repository).addresses
     for call, output in calls:
         files[call.session].update(action_of(call).files)
         hashes.update(_COMMIT.findall(output))
@@ -117,9 +119,11 @@ def weigh(
     paths = set[str]().union(*files.values())
     roots = [folder.path, *map(str, PurePosixPath(folder.path).parents[:-1])]
     root = max(roots, key=lambda root: len(_below(root, paths) & checkout.files))
-    named, commits = _below(root, paths), checkout.commits_among(hashes)
+    named = _below(root, paths)
+    commits = checkout.commits_among(hashes)
     evidence = Evidence(root, remotes & checkout.remotes, commits, branches & checkout.branches)
-    evidence.files, evidence.files_named = named & checkout.files, len(named)
+    evidence.files = named & checkout.files
+    evidence.files_named = len(named)
     if len(commits) * 20 < len(hashes):  # among many short hashes, one may match by chance
         evidence.commits = set()
     certain = evidence.remotes or evidence.commits
@@ -135,7 +139,7 @@ def weigh(
 
 
 def runs_git_here(call: Turn, folder: str) -> bool:
-    """Git's output is about the folder only if the command went nowhere else."""
+    """Whether a call ran git without leaving the folder, so that its output is about that folder."""
     if not _GIT.search(call.text):
         return False
     targets = re.findall(r"(?:\bcd|\bgit\s+-C)\s+[\"']?([^\s\"';&]+)", call.text)
@@ -152,6 +156,8 @@ def _is_telling(file: str) -> bool:
 
 
 class Orphan(NamedTuple):
+    """A folder that is gone, with the evidence that it held this repository."""
+
     folder: ProjectFolder
     usage: Usage
     evidence: str
@@ -164,7 +170,8 @@ def find_orphans(archive: Archive, project: str, named: Sequence[str] = (), call
     """The folders that are gone, and whose turns show this repository; or those named, whatever their turns show."""
     if archive.exclusion.covers_project(project):
         raise HippoError(f"{project} is kept out by `exclude` in config.toml, so it adopts nothing")
-    folders, used = _candidates(archive, project, named), usage_by_place(archive)
+    folders = _candidates(archive, project, named)
+    used = usage_by_place(archive)
     checkout = CheckoutContents(project, archive.places.repositories.of(project))
     samples = _samples(archive, folders, calls)
     found = {folder: _evidence(archive, folder, folders[folder], samples[folder], checkout) for folder in folders}
@@ -195,7 +202,7 @@ def _candidates(archive: Archive, project: str, named: Sequence[str]) -> dict[Pr
 
 
 def _may_have_been(place: Place, ours: Repository, places: Places) -> bool:
-    """Whether it is gone, and has not shown by its first commit, its own remote or a new path that it is another."""
+    """Whether a place is gone, and neither its first commit, its remote nor a new path shows it to be another's."""
     if place.adopter or not os.path.isabs(place.cwd) or places.is_there(place.folder):
         return False
     theirs = parse(place.folder.repository)
@@ -210,7 +217,7 @@ def _may_have_been(place: Place, ours: Repository, places: Places) -> bool:
 def _by_kinship(
     folder: ProjectFolder, own: Evidence, proven: dict[ProjectFolder, Evidence], checkout: CheckoutContents
 ) -> str:
-    """A short visit shows little by itself, but may share a remote with a folder that is proven, or lie inside one."""
+    """Evidence for a folder that shows too little itself: it shares a proven one's remote, or lies inside it."""
     for other, evidence in proven.items():
         if remotes := parse(folder.repository).own_addresses & parse(other.repository).own_addresses:
             return f"the remote {min(remotes)}, like {other.path}"
@@ -255,7 +262,7 @@ def _evidence(
 
 
 def _samples(archive: Archive, folders: dict[ProjectFolder, list[Place]], count: int) -> dict[ProjectFolder, list[int]]:
-    """Some calls of each folder. Identities are hashes, so their order is as good as random, and the same each time."""
+    """The ids of some calls in each folder. Ordering by identity, a hash, gives a sample that is the same each time."""
     folder_of = {place.id: folder for folder, places in folders.items() for place in places}
     samples: dict[ProjectFolder, list[int]] = {folder: [] for folder in folders}
     sql = f"SELECT place, id FROM turns WHERE place {IN_LIST} AND role = 'tool_call' AND NOT own ORDER BY +identity"

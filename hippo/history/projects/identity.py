@@ -28,10 +28,10 @@ class ProjectFolder(NamedTuple):
 
 
 class Repository(NamedTuple):
-    """One with no `checkout` was named by an agent's log, or by a hippo that did not tell its remotes apart."""
+    """What identifies a repository. One that is known only from an agent's log or hippo 0.1 has no `checkout`."""
 
-    checkout: str = ""  # a mark of one `.git` folder, which a move keeps and a copy does not
-    origin: str = ""  # its own remote: `host/path`, or for a local clone the mark of what it was cloned from
+    checkout: str = ""  # the id of one `.git` folder, which a move keeps and a copy does not
+    origin: str = ""  # its own remote: `host/path`, or for a local clone the id of what it was cloned from
     remotes: frozenset[str] = frozenset()
     first_commits: frozenset[str] = frozenset()
 
@@ -39,8 +39,8 @@ class Repository(NamedTuple):
         return any(self)
 
     def __str__(self) -> str:
-        marks = [self.checkout, self.origin and _ORIGIN + self.origin] if self.checkout else []
-        return " ".join(sorted(filter(None, {*marks, *self.remotes, *self.first_commits})))
+        ids = [self.checkout, self.origin and _ORIGIN + self.origin] if self.checkout else []
+        return " ".join(sorted(filter(None, {*ids, *self.remotes, *self.first_commits})))
 
     @property
     def addresses(self) -> set[str]:
@@ -55,13 +55,13 @@ class Repository(NamedTuple):
         return set() if self.checkout else self.addresses
 
     def became(self, now: "Repository") -> bool:
-        """Whether this one, which has no mark, is the checkout that lies at its path now."""
+        """Whether this one, which has no checkout id, is the checkout that lies at its path now."""
         if self.remotes:
             return bool(self.addresses & now.own_addresses) or self.addresses == now.addresses
         return not self.first_commits or bool(self.first_commits & now.first_commits)
 
     def may_be_copy_of(self, other: "Repository", name: str) -> bool:
-        """Whether this may hold the work of another, whose folder has this name: the wide test, for `exclude`."""
+        """Whether this may hold the work of another, whose folder has this name. It errs on the side of yes."""
         ours = self.own_addresses
         theirs = other.own_addresses
         if ({self.checkout} | ours) & ({other.checkout} | theirs) - {""}:
@@ -80,6 +80,7 @@ class Repository(NamedTuple):
 
 @cache
 def parse(text: str) -> Repository:
+    """The repository that these stored words describe."""
     words = text.split()
     checkout = next((word for word in words if word.startswith(CHECKOUT)), "")
     origin = next((word.removeprefix(_ORIGIN) for word in words if word.startswith(_ORIGIN)), "")
@@ -91,7 +92,7 @@ def parse(text: str) -> Repository:
 
 
 def other_folders(text: str) -> list[str]:
-    """Those that the session had open besides its own."""
+    """The folders that a session had open besides its own, from the stored words of its repository."""
     found = []
     for word in text.split():
         if word.startswith(ALSO_IN):
@@ -101,12 +102,13 @@ def other_folders(text: str) -> list[str]:
 
 
 def restated(text: str, repository: str) -> str:
-    """The words with this repository in place of the one that they named."""
+    """The stored words with another repository in place of theirs. The session's other folders stay."""
     return " ".join([*repository.split(), *(word for word in text.split() if word.startswith(ALSO_IN))])
 
 
 @cache
 def spelled(remote: str) -> str:
+    """A remote in the one spelling that stands for all the addresses of its repository."""
     for pattern, replacement in _SPELLINGS:
         remote = re.sub(pattern, replacement, remote)
     return remote

@@ -13,6 +13,8 @@ from hippo.projects import is_within, main_checkout, project_of
 
 
 class Place(NamedTuple):
+    """A working folder and branch in which turns ran, with its project's folder and any that has adopted that."""
+
     id: int
     cwd: str
     branch: str
@@ -21,12 +23,12 @@ class Place(NamedTuple):
 
 
 def adoption_key(folder: ProjectFolder) -> str | ProjectFolder:
-    """An adopted checkout stays so when it moves."""
+    """What an adoption is recorded under: the checkout's id, which outlasts a move, or else the folder."""
     return parse(folder.repository).checkout or folder
 
 
 class Grouping:
-    """Gives each folder the name of its project: its own remote, else its checkout's mark, else its path."""
+    """Gives each folder the name of its project: its own remote, else its checkout's id, else its path."""
 
     def __init__(
         self,
@@ -71,7 +73,7 @@ class Grouping:
         if not repository.remotes:
             return " ".join([folder.path if repository else project_of(folder.path), *sorted(repository.first_commits)])
         # Any of its remotes may be an `upstream`, so it goes only with a checkout that has them all.
-        checkouts = (self.repository(ProjectFolder("", each)) for each in self._marked())
+        checkouts = (self.repository(ProjectFolder("", each)) for each in self._checkouts())
         origins = {each.origin for each in checkouts if repository.addresses <= each.addresses}
         own = repository.addresses.intersection(map(spelled, origins))
         return own.pop() if len(own) == 1 else " ".join(sorted(repository.addresses))
@@ -79,7 +81,8 @@ class Grouping:
     def _adopter(self, folder: ProjectFolder) -> ProjectFolder | None:
         return self._adopters.get(adoption_key(folder)) or self._adopters.get(self.repository(folder).checkout)
 
-    def _marked(self) -> set[str]:
+    def _checkouts(self) -> set[str]:
+        """The stored words of every known repository that has a checkout id."""
         known = {each.repository for each in self._repositories.sightings} | set(map(str, self._archived.values()))
         return {each for each in known if parse(each).checkout}
 
@@ -102,6 +105,8 @@ class Grouping:
 
 
 class Places:
+    """The archive's table of places."""
+
     def __init__(self, db: sqlite3.Connection, repositories: Repositories) -> None:
         self.repositories = repositories
         self._db = db
@@ -115,14 +120,14 @@ class Places:
         return places
 
     def grouping(self, *roots: str) -> Grouping:
-        """`roots` are looked at first, as one of them may be a checkout that has moved."""
+        """The places, grouped into projects. Git is asked about `roots` first, as a checkout may have moved there."""
         for root in roots:
             self.repositories.of(root)
         rows = self._db.execute("SELECT project, repository FROM places GROUP BY 1, 2 ORDER BY max(id)")
         return Grouping([ProjectFolder(*row) for row in rows], self.adopters(), self.repositories)
 
     def of(self, project: str) -> list[Place]:
-        """Those at this path, and those of its clones, its earlier paths and the folders that it adopted."""
+        """The places of the project at this path, with those of its clones, earlier paths and adopted folders."""
         grouping = self.grouping(project)
         wanted = grouping.projects_at(project)
         return [place for place in self.all() if grouping.project(place.folder) in wanted]
@@ -157,7 +162,7 @@ class Places:
         return list(filter(is_meant, self.all()))
 
     def is_there(self, folder: ProjectFolder) -> bool:
-        """Whether its path still holds that project."""
+        """Whether a folder's path still holds the same project."""
         then = parse(folder.repository)
         if not (then and os.path.isdir(folder.path)):
             return os.path.isdir(folder.path)
@@ -167,7 +172,7 @@ class Places:
         return then.checkout == now.checkout or bool(self.repositories.current(then).own_addresses & now.own_addresses)
 
     def folder_of(self, cwd: str) -> ProjectFolder:
-        """A working folder that is gone stays in the project that it was last seen in."""
+        """The project's folder for a working folder. One that is gone stays where it was last seen."""
         if not os.path.isdir(cwd) and (folder := self._last_seen(cwd)):
             return folder
         project = project_of(cwd)
@@ -185,6 +190,7 @@ class Places:
         return [cwd for (cwd,) in self._db.execute("SELECT cwd FROM places UNION SELECT cwd FROM excluded_worktrees")]
 
     def add(self, cwd: str, branch: str, project: str, repository: str) -> int:
+        """The id of a place, which is stored if it is new."""
         values = (cwd, branch, project, repository)
         sql = "SELECT id FROM places WHERE cwd = ? AND branch = ? AND project = ? AND repository = ?"
         if row := self._db.execute(sql, values).fetchone():
@@ -205,7 +211,7 @@ class Places:
                         self._db.execute(sql, (today.repository, *folder))
 
     def adopt(self, folders: Iterable[ProjectFolder], project: str | None) -> None:
-        """With no project, the folders stand alone again."""
+        """Make the folders part of a project, or with no project, let them stand alone again."""
         folders = list(folders)
         keys = set(map(adoption_key, folders))
         adopter = project and ProjectFolder(project, self.repositories.of(project))
@@ -236,10 +242,10 @@ class Places:
         for cwd, *noted in self._db.execute("SELECT cwd, project, repository FROM excluded_worktrees").fetchall():
             if goes(cwd, ProjectFolder(*noted)):
                 self._db.execute("DELETE FROM excluded_worktrees WHERE cwd = ?", (cwd,))
-        unwanted = {seen for seen in self.repositories.sightings if goes(seen.path, ProjectFolder(*seen[:2]))}
+        unwanted = {seen for seen in self.repositories.sightings if goes(seen.path, seen.folder)}
         self.repositories.drop(unwanted.__contains__)
 
     def adopters(self) -> dict[str | ProjectFolder, ProjectFolder]:
         """The folder that has adopted each adopted one, by the latter's `adoption_key`."""
         rows = self._db.execute("SELECT project, repository, by_project, by_repository FROM adoptions")
-        return {adoption_key(ProjectFolder(*row[:2])): ProjectFolder(*row[2:]) for row in rows}
+        return {adoption_key(ProjectFolder(path, held)): ProjectFolder(*adopter) for path, held, *adopter in rows}

@@ -23,15 +23,21 @@ _STATX_BTIME = 0x800
 
 
 class Sighting(NamedTuple):
+    """A repository that was seen at a path."""
+
     path: str
     repository: str
     inode: int = 0  # of the folder; 0 for one that was only heard of, such as another machine's
     settings: str = ""  # the size and time of git's settings
     stamp: str = ""  # changes when git has to be asked again
 
+    @property
+    def folder(self) -> ProjectFolder:
+        return ProjectFolder(self.path, self.repository)
+
 
 class Repositories:
-    """Finding a first commit walks the whole history, so answers are kept. Nothing is written into a repository."""
+    """The checkouts that this machine has seen, kept in `checkouts.json` since asking git can be slow."""
 
     def __init__(self, beside: Path) -> None:
         self.changes = 0  # how often something has been learnt
@@ -41,12 +47,12 @@ class Repositories:
 
     @property
     def sightings(self) -> list[Sighting]:
-        """The latest last."""
+        """All that were seen, the latest last."""
         return self._stored[0]
 
     @property
     def searched(self) -> str:
-        """What was known when the excluded folders were last searched to the end."""
+        """A checksum of what was known when the excluded folders were last searched to the end, and the day."""
         return self._stored[1]
 
     def of(self, project: str) -> str:
@@ -67,9 +73,9 @@ class Repositories:
         return self._by_checkout.get(checkout)
 
     def current(self, repository: Repository, elsewhere: Mapping[str, Repository] = MappingProxyType({})) -> Repository:
-        """A checkout goes by the remote that it has now, and a local clone by that of its source.
+        """A repository with the remotes that its checkout has now. A local clone gets its source's origin.
 
-        The remotes that it had before count for nothing: one of them may be the starter that it was cloned from.
+        The remotes that it had before count for nothing: one of them may be the template that it was cloned from.
         """
         if not repository.checkout:
             return repository
@@ -86,8 +92,8 @@ class Repositories:
         return self._by_path.get(path)
 
     def moved_from(self, path: str) -> Repository:
-        """The checkout that left this path before checkouts had marks, told by the time of its settings."""
-        match self._unmarked.get(path):
+        """The checkout that left this path under hippo 0.1, told by when its git settings last changed."""
+        match self._seen_by_first_release.get(path):
             case [[settings, _], *_] if not os.path.isdir(path):
                 heirs = {parse(each.repository) for each in self.sightings if each.settings == str(settings)}
                 if len(heirs) == 1:
@@ -96,7 +102,7 @@ class Repositories:
 
     def note(self, folder: ProjectFolder) -> None:
         """Remember what a folder held, where git cannot be asked."""
-        if folder.repository and not any(each[:2] == folder for each in self.sightings):
+        if folder.repository and not any(each.folder == folder for each in self.sightings):
             self._add(Sighting(*folder))
 
     def note_searched(self, known: str) -> None:
@@ -125,7 +131,7 @@ class Repositories:
         return parse(seen.repository) if seen and seen.stamp == _stamp(git, parse(seen.repository)) else None
 
     def _ask(self, project: str, git: str) -> Repository:
-        checkout = _mark(git)
+        checkout = _checkout_id(git)
         if (urls := _remote_urls(project)) is None:  # a failure must not pass for a repository with no remote
             return self._by_checkout.get(checkout) or Repository(checkout)
         commits = frozenset(() if _is_shallow(git) else _first_commits(project))
@@ -138,14 +144,14 @@ class Repositories:
         return repository
 
     def _local_origin(self, project: str, url: str, commits: frozenset[str]) -> str:
-        """The mark of the checkout that was cloned. A bare repository is a remote like any other, known by its path."""
+        """The origin of a clone of a local path: its source's checkout id, or a hash of a bare repository's path."""
         from hashlib import sha256
         from urllib.parse import unquote
 
         written = unquote(re.sub(r"^file://[^/]*", "", url)) if url.startswith("file:") else os.path.expanduser(url)
         path = main_checkout(os.path.realpath(os.path.join(project, written)).removesuffix("/.git"))
         if path in self._asking and (git := git_folder(path)):
-            return _mark(git)
+            return _checkout_id(git)
         if git_folder(path) != path:
             self._look(path)
             for seen in reversed(self.sightings):
@@ -157,7 +163,7 @@ class Repositories:
 
     def _add(self, new: Sighting) -> None:
         sightings, searched = self._read()  # again, as another process may have added some
-        self._save([*(each for each in sightings if each[:2] != new[:2]), new], searched, new)
+        self._save([*(each for each in sightings if each.folder != new.folder), new], searched, new)
 
     def _save(self, sightings: list[Sighting], searched: str, *new: Sighting) -> None:
         try:
@@ -189,7 +195,7 @@ class Repositories:
         return {parse(each.repository).checkout: parse(each.repository) for each in self.sightings if each.inode}
 
     @cached_property
-    def _unmarked(self) -> dict[str, Any]:
+    def _seen_by_first_release(self) -> dict[str, Any]:
         return _read_object(self._file.with_name("repositories.json"))
 
 
@@ -206,11 +212,12 @@ def _is_git_folder(git: str) -> bool:
 
 
 def _is_shallow(git: str) -> bool:
-    """Its oldest commits are then not the first ones."""
+    """Whether it is a shallow clone, whose oldest commits are not the first ones."""
     return os.path.exists(os.path.join(git, "shallow"))
 
 
 def _stamp(git: str, repository: Repository) -> str:
+    """A value that changes when git has to be asked about a repository again."""
     with suppress(OSError):
         settings = os.stat(os.path.join(git, "config"))
         # Until a first commit is known, any change in git's folder is a reason to ask again.
@@ -219,8 +226,8 @@ def _stamp(git: str, repository: Repository) -> str:
     return ""
 
 
-def _mark(git: str) -> str:
-    """A folder's inode and the time that it was made. Inodes are used again, so one alone would not do."""
+def _checkout_id(git: str) -> str:
+    """The id of a `.git` folder: its inode, and the time that it was made, since inodes are used again."""
     status = os.stat(git)
     born = int(getattr(status, "st_birthtime", 0) * 1e6) or _born_on_linux(git)
     if not born:  # this file system does not say, so a file that git writes only once stands in
@@ -230,7 +237,7 @@ def _mark(git: str) -> str:
 
 
 def _born_on_linux(path: str) -> int:
-    """In nanoseconds, or 0. Python has no call for it."""
+    """When a path was made, in nanoseconds, or 0 if that is unknown. Python has no call for it."""
     import ctypes
 
     statx = getattr(ctypes.CDLL(None), "statx", None)
@@ -242,7 +249,7 @@ def _born_on_linux(path: str) -> int:
 
 
 def _remote_urls(project: str) -> dict[str, str] | None:
-    """By name. None if git fails."""
+    """Each remote's URL by its name, or None if git fails."""
     if not (settings := _git(project, "config", "--local", "--includes", "--list")):
         return None
     urls: dict[str, str] = {}

@@ -49,7 +49,7 @@ class Session(NamedTuple):
 
 
 class Archive:
-    """Once `guard` is called, no query sees what `exclude` covers, and all text is redacted by today's rules."""
+    """Reads the archive. After `guard`, no query sees what `exclude` covers, and text is redacted by today's rules."""
 
     def __init__(self, db: sqlite3.Connection, path: Path, exclude: tuple[str, ...]) -> None:
         self.db = db
@@ -61,6 +61,7 @@ class Archive:
         self._screen: Screen | None = None
 
     def guard(self, home: Home) -> None:
+        """From now on, hide the turns that `exclude` covers, and redact text as it is read."""
         self._guarded_for = home
         self._screen = Screen(self.db, home)
         self.hidden_places = self.exclusion.hidden_places()
@@ -78,8 +79,10 @@ class Archive:
 
     @contextmanager
     def as_stored(self) -> Iterator[None]:
-        """Without the guard: for work that writes, indexes or erases turns, and shows none."""
-        home, self._guarded_for, self._screen = self._guarded_for, None, None
+        """Lift the guard for a block: for work that writes, indexes or erases turns, and shows none."""
+        home = self._guarded_for
+        self._guarded_for = None
+        self._screen = None
         if self.hidden_places:
             self.db.execute("DROP VIEW temp.sessions")
             self.db.execute("DROP VIEW temp.turns")
@@ -104,7 +107,7 @@ class Archive:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """For work that may fail while the archive stays in use: it is rolled back, and its error becomes one line."""
+        """Turn SQLite's errors in a block into one line, and roll back, so that the archive can stay in use."""
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -126,20 +129,24 @@ class Archive:
         return str(self.value("SELECT id FROM archive"))
 
     def batch_of(self, turn_id: int) -> str:
-        """The same for as long as the ids up to this one mean the same turns. Empty for an id not yet used."""
+        """The random name of the batch that stored a turn id, or "" for an id not yet used.
+
+        A restored backup uses ids again, but in batches of other names.
+        """
         sql = "SELECT mark FROM batches WHERE last_turn >= ? ORDER BY last_turn"
         return str(self.value(sql, min(turn_id, 1 << 62)) or "") if turn_id >= 0 else ""
 
     def follows(self, markers: Path) -> bool:
-        """Whether all that the home's file of markers names has gone from this archive."""
+        """Whether all that the home's `forgotten.jsonl` names has gone from this archive."""
         return bool(self.value("SELECT markers FROM archive") == json.dumps(fingerprint(markers)))
 
     def turns_have_gone(self) -> None:
-        """Tell the indexes. The step is random, so that a restored backup does not reach the same count again."""
+        """Make the indexes out of date. The step is random, so a restored backup never reaches the same count."""
         self.db.execute("UPDATE archive SET corrected = 0, forgettings = forgettings + 1 + (random() & 0xFFFFFF)")
 
     @property
     def forgettings(self) -> int:
+        """A number that changes whenever turns are removed. Each index records the one that it was built at."""
         return int(self.value("SELECT forgettings FROM archive"))
 
     @property
@@ -164,7 +171,7 @@ class Archive:
             yield turn_id, body.encode() if isinstance(body, str) else self._decompress(body)
 
     def call_text(self, result: Turn) -> str:
-        """The start of the call that a turn is the result of, which redaction judges it with. Else nothing."""
+        """The start of the call that a turn is the result of, or "". Redaction judges a result with its call."""
         if result.role != "tool_result":
             return ""
         sql = f"""SELECT body FROM turns t CROSS JOIN texts x ON x.turn = t.id WHERE {IN_SESSION}
@@ -179,12 +186,12 @@ class Archive:
         return self.select("t.id > ? ORDER BY t.id", turn_id)
 
     def turns_at(self, session: str, ordinals: list[int]) -> list[Turn]:
-        """In the order of the conversation."""
+        """A session's turns with these ordinals, in the order of the conversation."""
         where = f"{IN_SESSION} AND t.ordinal {IN_LIST} ORDER BY +t.position, t.ordinal"
         return list(self.select(where, session, json.dumps(ordinals)))
 
     def ordinals(self, session: str) -> list[int]:
-        """In the order of the conversation."""
+        """A session's ordinals, in the order of the conversation."""
         return self.column(f"SELECT ordinal FROM turns t WHERE {IN_SESSION} ORDER BY position, ordinal", session)
 
     def last_ordinals(self) -> dict[str, int]:
@@ -207,6 +214,7 @@ class Archive:
         return [place.id for place in self.places.of(project)]
 
     def sessions_of(self, filters: Filters) -> list[int]:
+        """The row ids of the sessions that the filters allow."""
         sql = f"SELECT id FROM sessions WHERE {_STARTS_WITH} AND agent = coalesce(?2, agent)"
         if filters.role == "user":  # a subagent's prompts are its parent's words, not the person's
             sql += " AND parent = ''"
@@ -233,7 +241,8 @@ class Archive:
         """Sessions that hold a matching turn, the latest first. Without `subagents`, their parents stand for them."""
         where, values = self.condition(filters)
         if among is not None:
-            where, values = f"{where} AND s.name {IN_LIST}", [*values, json.dumps(list(among))]
+            where = f"{where} AND s.name {IN_LIST}"
+            values = [*values, json.dumps(list(among))]
         sql = f"""SELECT s.name, t.session FROM turns t JOIN sessions s ON s.id = t.session WHERE {where}
             GROUP BY t.session ORDER BY max(t.time) DESC, s.name"""
         rows = dict(self.db.execute(sql, values).fetchall())
@@ -275,7 +284,7 @@ class Archive:
         return self._session(row)
 
     def title(self, session: str) -> str:
-        """A session's own, or else the start of its first prompt."""
+        """A session's title, or else the start of its first prompt."""
         row, title = self.db.execute("SELECT id, title FROM sessions WHERE name = ?", (session,)).fetchone()
         return str(self.label(title or "") or self._opening(row).text[:_TITLE_CHARS])
 
@@ -346,6 +355,7 @@ def open_archive(path: Path, exclude: tuple[str, ...] = ()) -> Iterator[Archive]
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:
+    """Check that the file is an archive that this hippo can read, and bring its schema up to date."""
     was_in_use = path.with_name(CHECKED).exists()
     version, owner, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
@@ -364,7 +374,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """Lets recall read during an ingest. This pragma ignores the busy timeout, so it is tried again by hand."""
+    """Switch to the mode in which recall can read during an ingest. The pragma ignores the busy timeout."""
     for attempts_left in reversed(range(200)):
         try:
             db.execute("PRAGMA journal_mode = WAL")

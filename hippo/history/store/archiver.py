@@ -22,12 +22,12 @@ NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in 
 
 
 def title_identity(title: str) -> bytes:
-    """A forgotten title is kept out as a turn is, by a hash: a fork copies it under another session's name."""
+    """The hash under which a forgotten title is kept out. A fork would copy it under another session's name."""
     return _identity(f"title {title}")
 
 
 def branch_identity(branch: str) -> bytes:
-    """So is a forgotten branch's name, which the turns that stay would bring back."""
+    """The hash under which a forgotten branch's name is kept out. The turns that stay would bring it back."""
     return _identity(f"branch {branch}")
 
 
@@ -45,6 +45,8 @@ class _Session:
 
 
 class Archiver:
+    """Writes turns in batches: `begin`, then `find` and `add` for each turn, then `commit`."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._db = archive.db
@@ -84,7 +86,10 @@ class Archiver:
         self._db.commit()
 
     def find(self, turn: Turn) -> int | None:
-        """The id of the turn that this is a copy of, or `FORGOTTEN`; None if it is new. Its identities are learnt."""
+        """The id of the turn that this is a copy of, or `FORGOTTEN`, or None if it is new.
+
+        A copy's other identities are recorded as aliases.
+        """
         identities = (turn.identity, *turn.aliases)
         sql = "SELECT id FROM turns WHERE identity = ?1 UNION ALL SELECT turn FROM aliases WHERE identity = ?1"
         for identity in identities:
@@ -155,6 +160,7 @@ class Archiver:
             self._db.execute("UPDATE sessions SET parent = ? WHERE id = ?", (parent, session.row))
 
     def add_aliases(self, identities: Iterable[bytes], turn_id: int | None) -> None:
+        """Record other identities of a stored turn, or with no `turn_id`, identities that are forgotten."""
         for identity in identities:
             if self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (identity, turn_id)).rowcount:
                 self._added.setdefault(identity, turn_id)
@@ -174,7 +180,8 @@ class Archiver:
         if leaf:
             self.write()
         if title and self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", title_identity(title)):
-            title, rank = None, NO_TITLE
+            title = None
+            rank = NO_TITLE
         sql = """UPDATE sessions SET title = ?1, title_rank = ?2 WHERE title_rank <= ?2
             AND (name = ?3 OR id = (SELECT session FROM turns WHERE identity = ?4))"""
         return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)
@@ -242,6 +249,7 @@ def verify(archive: Archive) -> None:
 
 
 def mark_verified(archive: Archive) -> None:
+    """Move the log into the archive's file, and record how that looks, so that `verify` need not read it all."""
     archive.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     with suppress(OSError):
         write_atomic(archive.path.with_name(CHECKED), json.dumps(fingerprint(archive.path)).encode())

@@ -90,7 +90,7 @@ def _branches(archive: Archive, plan: ForgetPlan) -> list[str]:
 
 
 def _delete(home: Home, archive: Archive, plan: ForgetPlan) -> None:
-    """The markers are saved first: from then on, any ingest finishes the work."""
+    """Delete what a plan names. Its markers are saved first, so that after a kill any ingest finishes the work."""
     markers = _markers_of(archive, plan)
     markers.update(known_markers(home, archive))
     # With a phrase that no turn holds, the file's free space may still have it, from an earlier title.
@@ -112,7 +112,9 @@ def _delete(home: Home, archive: Archive, plan: ForgetPlan) -> None:
 
 
 def _delete_rows(archive: Archive, plan: ForgetPlan) -> None:
-    db, ids, branches = archive.db, json.dumps(list(plan.turns)), _branches(archive, plan)
+    db = archive.db
+    ids = json.dumps(list(plan.turns))
+    branches = _branches(archive, plan)
     db.execute(f"DELETE FROM texts WHERE turn {IN_LIST}", (ids,))
     db.execute(f"DELETE FROM turns WHERE id {IN_LIST}", (ids,))
     untitled = json.dumps(list(plan.titles))
@@ -137,7 +139,8 @@ def _clear_bookmarks(archive: Archive, sessions: set[str], is_named_in: Callable
     """
     ids = {bare_id(parent_of(session)) for session in sessions}
     for path, bookmark in all_bookmarks(archive).items():
-        state, key = bookmark.state, os.fsencode(path)
+        state = bookmark.state
+        key = os.fsencode(path)
         named = any(name in path for name in ids) or not ids.isdisjoint(json.dumps(state).split('"'))
         if named or (ids and not state) or is_named_in(state):
             kept = json.dumps({"excluded": state["excluded"]} if "excluded" in state else {})

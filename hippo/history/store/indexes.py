@@ -28,6 +28,7 @@ def start_of(key: int) -> int:
 
 
 def passage(turn: Turn, key: int) -> str:
+    """The text of the passage of a turn that has this key."""
     start = start_of(key)
     if start >= len(turn.text):  # redaction has shortened the text since it was indexed
         start = max(0, len(turn.text) - SPOKEN_CHARS)
@@ -35,11 +36,12 @@ def passage(turn: Turn, key: int) -> str:
 
 
 def write_sealed(path: Path, state: dict[str, Any]) -> None:
+    """Write an index's state with a checksum, which makes any wrong value in it as plain as a missing file."""
     write_atomic(path, json.dumps({**state, "seal": _seal(state)}).encode())
 
 
 def read_sealed(path: Path) -> dict[str, Any]:
-    """The record, without its checksum. Raises ValueError if it is damaged."""
+    """The state that `write_sealed` wrote. Raises ValueError if it is damaged."""
     try:
         state = dict(json.loads(path.read_bytes()).items())
     except (AttributeError, RecursionError):

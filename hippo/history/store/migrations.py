@@ -57,7 +57,7 @@ def _m002_rereading(db: sqlite3.Connection) -> None:
 
 
 def _m003_marks(db: sqlite3.Connection) -> None:
-    # A restored backup uses turn ids again. Each batch's random mark tells the two uses apart.
+    # A restored backup uses turn ids again. Each batch's random name tells the two uses apart.
     db.execute("CREATE TABLE batches (last_turn INTEGER PRIMARY KEY, mark TEXT NOT NULL)")
     db.execute("INSERT INTO batches SELECT coalesce((SELECT seq FROM sqlite_sequence), 0), id FROM archive")
 

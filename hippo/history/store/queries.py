@@ -14,7 +14,7 @@ _CALLS = f"{IN_SESSION} AND t.role = 'tool_call' AND NOT t.own"
 
 
 class Selection:
-    """Calls to hippo and their results are never among them."""
+    """The turns that match some filters, ready to be asked about many times."""
 
     def __init__(self, archive: Archive, filters: Filters) -> None:
         self._archive = archive
@@ -22,7 +22,7 @@ class Selection:
         self._where = f"NOT t.own AND {self._condition}"
 
     def __iter__(self) -> Iterator[Turn]:
-        """In the order of archiving."""
+        """All of them, in the order of archiving."""
         return self._archive.select(f"{self._where} ORDER BY t.id", *self._values)
 
     def count(self) -> int:
@@ -53,7 +53,7 @@ def calls_after(archive: Archive, session: str, position: float) -> Iterator[Tur
 
 
 def calls_before(archive: Archive, turn: Turn) -> Iterator[Turn]:
-    """The nearest first."""
+    """The session's tool calls before a turn, the nearest first."""
     return archive.select(f"{_CALLS} AND t.position < ? ORDER BY t.position DESC", turn.session, turn.position)
 
 
@@ -74,6 +74,7 @@ def latest_first(archive: Archive, ids: Iterable[int]) -> list[tuple[int, str | 
 
 
 def said_in(archive: Archive, session: str, role: str) -> list[Turn]:
+    """What one role said in a session, in order."""
     return list(archive.select(f"{IN_SESSION} AND t.spoken AND t.role = ? ORDER BY t.position", session, role))
 
 

@@ -23,6 +23,8 @@ LABELS = 0  # stands among the turns' ids for all titles and branches
 
 
 class Screen:
+    """Knows which stored turns today's redaction may change, and holds the redactor for them."""
+
     def __init__(self, db: sqlite3.Connection, home: Home) -> None:
         self._db = db
         self._home = home

@@ -15,15 +15,17 @@ _STATE = "state.json"
 
 @dataclass
 class VectorState:
+    """What the file of vectors holds, and which archive and encoder it came from."""
+
     origin: list[object]
     forgettings: int
     width: int = 0
     size: int = 0  # bytes that count; any beyond are a torn append
     checksum: int = 0
-    seen: list[int] | None = None  # the file as hippo left it
+    seen: list[int] | None = None  # the file's size and time as hippo left it
     newest: int = 0  # no turn with a higher id has a vector
     complete_through: int = 0  # every spoken turn up to this id has one
-    mark: str = ""  # the archive's, for the highest of those ids
+    mark: str = ""  # `Archive.batch_of` the highest of those ids
 
     def save(self, folder: Path, archive: Archive) -> None:
         self.mark = archive.batch_of(max(self.newest, self.complete_through))
@@ -39,7 +41,10 @@ def blank_state(archive: Archive, encoder_id: str) -> VectorState:
 
 
 def load_state(folder: Path, archive: Archive, encoder_id: str | None) -> VectorState | None:
-    """None if the vectors are missing, damaged, or from another archive or encoder. No `encoder_id` takes any."""
+    """The vectors' state, or None if they are missing, damaged, or from another archive or encoder.
+
+    Without an `encoder_id`, any encoder will do.
+    """
     try:
         state = VectorState(**read_sealed(folder / _STATE))
         wanted = blank_state(archive, str(state.origin[2]) if encoder_id is None else encoder_id)

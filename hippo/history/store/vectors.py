@@ -36,6 +36,7 @@ def make_rows(keys: list[int], vectors: Floats) -> NDArray[Any]:
 
 
 def map_rows(folder: Path, state: VectorState) -> NDArray[Any]:
+    """The stored rows, memory-mapped."""
     kind = _row_type(state.width)
     if not state.size:
         return np.zeros(0, kind)
@@ -54,7 +55,7 @@ def start_afresh(folder: Path, state: VectorState, archive: Archive) -> None:
 
 
 def append(folder: Path, state: VectorState, archive: Archive, rows: NDArray[Any]) -> None:
-    """Rows count only once the state names them. The caller holds the vectors lock, here and in `prune`."""
+    """Add rows to the file, and then to its state, which makes them count. The caller holds the vectors lock."""
     data = rows.tobytes()
     with (folder / ROWS).open("r+b") as file:
         file.truncate(state.size)
@@ -78,7 +79,8 @@ def prune(folder: Path, state: VectorState, archive: Archive) -> None:
     if len(missing := np.setdiff1d(kept, turn_ids(rows))):  # a restored backup brings forgotten turns back
         state.complete_through = min(state.complete_through, int(missing[0]) - 1)
     write_atomic(folder / ROWS, data)
-    state.size, state.checksum = len(data), zlib.crc32(data)
+    state.size = len(data)
+    state.checksum = zlib.crc32(data)
     state.save(folder, archive)
 
 
@@ -120,7 +122,9 @@ def without_vectors(archive: Archive, state: VectorState, rows: NDArray[Any]) ->
 
 
 def encode_turns(archive: Archive, encoder: Encoder, ids: list[int]) -> NDArray[Any]:
-    keys, texts = [], []
+    """Rows for the passages of some turns."""
+    keys = []
+    texts = []
     for turn in archive.turns(ids).values():
         cuts = list(spans(turn.text, prose=True))
         for start, end in cuts if len(cuts) <= MAX_PASSAGES else cuts[: MAX_PASSAGES // 2] + cuts[-MAX_PASSAGES // 2 :]:

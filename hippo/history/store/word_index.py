@@ -36,7 +36,7 @@ class IndexFault(Exception):
 
 @contextmanager
 def faults() -> Iterator[None]:
-    """Around calls into Tantivy, and no more: any other ValueError says nothing about the index."""
+    """Turn Tantivy's errors into `IndexFault`. Wrap only calls into Tantivy, as it raises a plain ValueError."""
     try:
         yield
     except BaseException as error:
@@ -84,6 +84,7 @@ def open_index(folder: Path) -> "tantivy.Index":
 
 
 def discard(folder: Path) -> None:
+    """Delete an index's folder."""
     import shutil
 
     # The state goes first, so that a half-deleted index is never trusted.
@@ -107,13 +108,15 @@ def _create(folder: Path) -> None:
 
 
 def _batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
-    batch, size = [], 0
+    batch = []
+    size = 0
     for turn in turns:
         batch.append(turn)
         size += len(turn.text) + 200
         if size > _BATCH_CHARS:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 
@@ -136,6 +139,7 @@ def indexing(
 
 
 def update_index(folder: Path, archive: Archive, progress: Progress = no_progress) -> None:
+    """Add the turns that the index lacks, or build it anew. The caller holds the ingest lock."""
     if indexed_through(folder, archive) != archive.last_id:
         with indexing(folder, archive, progress):
             pass
@@ -197,7 +201,7 @@ class Indexer:
             self.through = batch[-1].id
 
     def add_and_commit(self, turns: list[Turn]) -> None:
-        """Tantivy's threads work on these while the caller reads the next."""
+        """Add turns, and commit if that is due. Tantivy's threads index them while the caller reads on."""
         self.add(turns)
         self.commit_if_due()
 
@@ -268,5 +272,6 @@ def _matches_its_checksum(path: Path) -> bool:
     """Tantivy ends each file with a footer in JSON, the footer's length and a magic number."""
     data = memoryview(path.read_bytes())
     length, magic = struct.unpack("<II", data[-8:])
-    body, footer = data[: -8 - length], data[-8 - length : -8]
+    body = data[: -8 - length]
+    footer = data[-8 - length : -8]
     return bool(magic == 1337 and json.loads(bytes(footer))["crc"] == zlib.crc32(body))

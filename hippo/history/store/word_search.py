@@ -31,7 +31,7 @@ def cut_fairly(hits: Scored, limit: int, archive: Archive) -> Scored:
 
 
 class WordSearch:
-    """A term is a stem, which stands for all its forms, or words with spaces between, which must stand in a row."""
+    """Finds passages by terms. A term is a stem, standing for all its forms, or words that must stand in a row."""
 
     @faults()
     def __init__(self, folder: Path, archive: Archive) -> None:
@@ -84,6 +84,7 @@ class WordSearch:
         return bool(self._searcher.search(query, 1, count=False).hits)
 
     def restriction(self, filters: Filters) -> list[Query]:
+        """The filters and `exclude`, as queries that every hit must match."""
         queries = []
         if filters.project is not None:
             queries.append(self._among("place", self._archive.places_of(filters.project)))
@@ -119,7 +120,7 @@ class WordSearch:
 
     @faults()
     def terms_in(self, terms: Sequence[str], turn_ids: Iterable[int]) -> dict[int, int]:
-        """For each passage of some turns, a bit for each term that it holds. The bits travel as the score."""
+        """For each passage of some turns, a bit for each term that it holds. Tantivy sums the bits as a score."""
         bits = [(Occur.Should, Query.const_score_query(self._any(term), 1 << at)) for at, term in enumerate(terms)]
         among = self._among("turn", turn_ids)
         limit = max(1, self._searcher.search(among, 1).count)  # type: ignore[attr-defined]

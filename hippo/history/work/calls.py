@@ -37,6 +37,8 @@ _FAILURE = re.compile(
 
 
 class Call:
+    """A tool call, with its result and what it did, each worked out when it is asked for."""
+
     def __init__(self, archive: Archive, turn: Turn) -> None:
         self._archive = archive
         self.turn = turn
@@ -47,12 +49,12 @@ class Call:
 
     @property
     def command(self) -> str:
-        """Without comment lines. Empty if the call runs none."""
+        """Its shell command without comment lines, or "" if it runs none."""
         return _COMMENT.sub("", self.action.command)
 
     @cached_property
     def _answer(self) -> Turn | None:
-        """A slow command ends in the last call that polls it."""
+        """Its result, or for a slow command, the result of the last call that polls it."""
         answer = queries.result_of(self._archive, self.turn)
         if not self.action.command or (answer and answer.is_error):
             return answer
@@ -62,7 +64,7 @@ class Call:
 
     @cached_property
     def result(self) -> Turn | None:
-        """None if the call was refused or never ended."""
+        """The turn with its outcome, or None if the call was refused or never ended."""
         return self._answer if self._answer and has_outcome(self._answer) else None
 
     @cached_property
@@ -79,7 +81,7 @@ class Call:
 
     @property
     def reached_its_files(self) -> bool:
-        """Unless it was refused or failed. A script that fails has often done its edits by then."""
+        """Whether it read or edited the files that it names. A script that fails has often done so by then."""
         if self._answer is None:
             return True
         return self.result is not None and (not self.result.is_error or len(self.steps) > 1)
@@ -146,7 +148,7 @@ def call_behind(archive: Archive, result: Turn) -> Call | None:
 
 
 def _to_blame(call: Call) -> list[Step]:
-    """Of `fmt && lint && test`, the last that the output names: those after it never ran. If it names none, all."""
+    """The steps that failed. Of `fmt && lint && test`, that is the last that the output names, or else all."""
     output = call.result.text if call.result else ""
     named = [step for step in call.work if re.search(rf"(?<!\w){re.escape(step[-1])}(?!\w)", output)]
     return named[-1:] or call.work or [step for step in call.steps if step[0] != "cd"] or call.steps

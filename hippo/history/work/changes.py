@@ -38,7 +38,7 @@ class FileNames:
         self._tops: dict[str, str] = {}
 
     def names(self, path: str, turn: Turn) -> list[str]:
-        """The likeliest first. A folder that is gone may have been a worktree, or just a folder."""
+        """The names that a file may have in its checkout, the likeliest first."""
         tops = (self.top_of(os.path.dirname(path)), self.top_of(turn.cwd), turn.project)
         return [path[len(top) + 1 :] for top in tops if top and path.startswith(f"{top}/")]
 
@@ -87,13 +87,13 @@ class WantedFile:
 
 
 def _lost_folders(archive: Archive) -> set[str]:
-    """Those that went before hippo could see whose worktrees they were."""
+    """The folders that went before hippo could see whose worktrees they were."""
     unknown = {place.folder.path for place in archive.places.all() if not (place.folder.repository or place.adopter)}
     return {folder for folder in unknown if folder and not os.path.isdir(folder)}
 
 
 def find_touches(given: str, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
-    """The latest first."""
+    """The calls that read or edited a file or folder, the latest first."""
     wanted = WantedFile(given, folder, archive)
     calls = list(_calls_naming(wanted.last_name, archive, words))
     touches = list(_touches(calls, wanted.is_at))
@@ -128,7 +128,7 @@ class MadeCommit(NamedTuple):
 
 
 def commits_of(call: Call) -> list[MadeCommit]:
-    """A hash that a command merely lists, as `git log` does, is not one that it made."""
+    """The commits that a call made. A hash that it merely lists, as `git log` does, is not one."""
     if not call.action.command or call.result is None:
         return []
     if reported := _REPORTED.findall(call.result.text):
@@ -141,7 +141,7 @@ def commits_of(call: Call) -> list[MadeCommit]:
 
 
 def find_commits(wanted: str, archive: Archive, words: WordSearch) -> Iterator[MadeCommit]:
-    """By a hash of any length, or by words of the subject, which outlast a rebase. The latest comes first."""
+    """The commits with this hash, or with these words in their subject, the latest first."""
     wanted = wanted.strip().lower()
     subject = " ".join(tokens(wanted))
     is_hash = bool(_HASH.fullmatch(wanted))

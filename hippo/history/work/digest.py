@@ -45,7 +45,7 @@ class Digest(NamedTuple):
 
 
 def digest_of(archive: Archive, session: Session) -> Digest:
-    """The work of its subagents counts as the session's own."""
+    """The digest of a session. The work of its subagents counts as its own."""
     family = sorted(archive.with_subagents([session.id]))
     calls = sorted((call for name in family for call in calls_in(archive, name)), key=lambda call: call.turn.time)
     checkouts = FileNames(archive)
@@ -55,14 +55,14 @@ def digest_of(archive: Archive, session: Session) -> Digest:
         turn.text = agent_named(turn.agent).typed(turn.text)  # older archives hold launchers' wrappers too
     replies = queries.said_in(archive, session.id, "assistant")
     return Digest(
-        session,
-        resume_command(archive, session),
-        [turn for turn in asked if turn.text.strip()],
-        dict(files.most_common()),
-        _commits(calls),
-        _still_failing(calls),
-        replies[-1] if replies else None,
-        archive.turns_at(session.id, archive.ordinals(session.id)[-1:])[0],
+        session=session,
+        resume=resume_command(archive, session),
+        asked=[turn for turn in asked if turn.text.strip()],
+        files=dict(files.most_common()),
+        commits=_commits(calls),
+        failing=_still_failing(calls),
+        reply=replies[-1] if replies else None,
+        last=archive.turns_at(session.id, archive.ordinals(session.id)[-1:])[0],
     )
 
 

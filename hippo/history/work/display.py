@@ -134,10 +134,11 @@ def _changed_lines(call: Call) -> list[str]:
 
 
 def _difference(lines: list[str]) -> list[str]:
-    """An edit's text is the old lines and then the new, with no mark between. The lines that it kept show where."""
+    """An edit's removed and added lines. Its text is the old lines and then the new, split where lines repeat."""
     cuts = [at for at in range(1, len(lines)) if lines[at] == lines[0] or lines[at - 1] == lines[-1]]
     cut = max(cuts, key=lambda at: len(set(lines[:at]) & set(lines[at:])), default=0)
-    old, new = lines[:cut], lines[cut:]
+    old = lines[:cut]
+    new = lines[cut:]
     if not cut or 2 * len(set(old) & set(new)) < min(len(old), len(new)):
         return [line for line in lines if lines.count(line) == 1]
     added = [f"+ {line}" for line in new if line not in old]
@@ -154,7 +155,7 @@ def _numbered(turn: Turn, text: str) -> str:
 
 
 def _asked(prompts: list[Turn]) -> list[str]:
-    """The first and the last few. Where not all fit, a "yes" or "go on" gives way to a prompt that says more."""
+    """Lines for the first prompt and the last few. A short one, such as "go on", gives way to one that says more."""
     if len(prompts) <= _PROMPTS + 1:
         return [_numbered(turn, turn.text) for turn in prompts]
     first, *between, last = prompts
@@ -168,7 +169,7 @@ def _latest(lines: list[str], most: int) -> list[str]:
 
 
 def _files(paths: list[str]) -> list[str]:
-    """As many as fit, the project's own first."""
+    """Lines with as many paths as fit, the project's own first."""
     rows: list[list[str]] = []
     for at, path in enumerate(sorted(paths, key=os.path.isabs)):
         name = one_line(path if len(path) <= _BODY else f"…{path[1 - _BODY :]}", _BODY)

@@ -132,8 +132,9 @@ def _bare(line: str) -> str:
 
 
 def _ends(found: dict[Wording, str]) -> dict[Wording, str]:
-    """Compilers say the most at the start, and tracebacks and test runners at the end."""
-    items, half = list(found.items()), MAX_COMPLAINTS // 2
+    """The first and last few complaints: compilers say the most at the start, and test runners at the end."""
+    items = list(found.items())
+    half = MAX_COMPLAINTS // 2
     return dict(items[:half] + items[-half:])
 
 
@@ -165,7 +166,7 @@ class Fix(NamedTuple):
 
 
 def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words: WordSearch) -> list[Fix]:
-    """The closest first. Of failures that are as close, one that was got past comes before one that was not."""
+    """Earlier failures like an error, the closest first. Among equals, those that were got past come first."""
     wanted = complaints(error)
     candidates = _candidates(list(wanted), filters, archive, words)
     matches = [match for call, result in candidates if (match := _compare(wanted, call, result))]
@@ -195,9 +196,10 @@ def _candidates(
         for part in {complaint, complaint[:most], complaint[-most:]}:
             votes.update({turn_of(key) for key, _ in words.holding(set(part), restriction, MAX_PASSAGES)})
     rows = queries.latest_first(archive, votes)
-    rows.sort(key=lambda row: (-votes[row[0]], not row[2]))
     shells = tool_names(ToolKind.RUN, ToolKind.POLL)
+    errors = {turn_id for turn_id, _, is_error in rows if is_error}
     ids = [turn_id for turn_id, tool, is_error in rows if is_error or tool in shells]
+    ids.sort(key=lambda turn_id: (-votes[turn_id], turn_id not in errors))
     return islice(_failures(ids[:MAX_PASSAGES], archive), MAX_COMPARED)
 
 
@@ -229,6 +231,7 @@ def _compare(wanted: dict[Wording, str], call: Call, failure: Turn) -> SimilarFa
 
 
 def _overlap(line: str, other: str) -> float:
+    """The share of two lines' words that both have. It is averaged over lines, so its scale matters."""
     ours, theirs = ({word for word in tokens(text) if word.isalpha()} for text in (line, other))
     return len(ours & theirs) / max(len(ours | theirs), 1)
 
@@ -241,6 +244,7 @@ def _follow(match: SimilarFailure, archive: Archive, checkouts: FileNames) -> Fi
 
 
 def _way_past(failure: Failure, later: Iterator[Call]) -> tuple[bool, list[Call]]:
+    """Whether a failure was got past, with the calls up to its success, or else the next few."""
     calls: list[Call] = []
     for call in later:
         if failure.is_ended_by(call):
