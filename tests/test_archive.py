@@ -124,7 +124,8 @@ def test_a_damaged_or_newer_archive_is_reported_and_left_untouched(hippo, fault)
         case "header":
             path.write_bytes(b"rubbish!" + data[8:])
         case "page":
-            path.write_bytes(data[:-4096] + b"\xff" * 4096)
+            page_size = int.from_bytes(data[16:18])
+            path.write_bytes(data[:-page_size] + b"\xff" * page_size)
         case "cut":
             path.write_bytes(data[: len(data) // 2])
         case _:

@@ -1,7 +1,5 @@
 """Finding transcript files, and keeping a bookmark in each, which says how far it has been read."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os
@@ -113,13 +111,13 @@ def outdated_elsewhere(sources: Iterable[Source], archive: Archive) -> list[Sour
     return [source for source in others if fingerprint(source.path) == [source.size, source.mtime]]
 
 
-def bookmark_of(archive: Archive, path: str) -> Bookmark | None:
+def bookmark_of(archive: Archive, path: str) -> "Bookmark | None":
     return next(
         (bookmark for _, bookmark in _select(archive, "path IN (?, ?)", os.fsencode(path), nameless(path))), None
     )
 
 
-def all_bookmarks(archive: Archive) -> dict[str, Bookmark]:
+def all_bookmarks(archive: Archive) -> dict[str, "Bookmark"]:
     return dict(_select(archive, "1"))
 
 
@@ -129,13 +127,13 @@ def skipped_by_file(archive: Archive) -> dict[str, Counter[str]]:
     return {path: bookmark.skipped for path, bookmark in found if bookmark.skipped and os.path.isabs(path)}
 
 
-def _select(archive: Archive, where: str, *values: object) -> Iterator[tuple[str, Bookmark]]:
+def _select(archive: Archive, where: str, *values: object) -> Iterator[tuple[str, "Bookmark"]]:
     sql = f"SELECT path, offset, digest, state, skipped FROM sources WHERE {where} ORDER BY path"
     for path, *row in archive.db.execute(sql, values).fetchall():
         yield os.fsdecode(path), _parse(*row)
 
 
-def _parse(offset: int, digest: int, state: str, skipped: str) -> Bookmark:
+def _parse(offset: int, digest: int, state: str, skipped: str) -> "Bookmark":
     """A bookmark from its row. A damaged one is blank, which costs only a second reading of its file."""
     import msgspec
 

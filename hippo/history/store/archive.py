@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
 from hippo.errors import HippoError
 from hippo.files import fingerprint
-from hippo.history.exclude import ArchiveExclusion
 from hippo.history.filters import Filters
 from hippo.history.projects.places import Places
 from hippo.history.projects.repositories import Repositories
@@ -23,6 +22,9 @@ from hippo.history.store import migrations
 from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.screen import Screen
 from hippo.home import Home
+
+if TYPE_CHECKING:
+    from hippo.history.exclude import ArchiveExclusion
 
 _TURNS = """SELECT t.id, s.name, t.ordinal, t.position, t.identity, s.agent, s.parent, t.role, x.body, t.time,
     t.tool, t.call_id, t.is_error, t.own, p.cwd, p.branch, p.project, p.repository
@@ -55,16 +57,23 @@ class Archive:
         self.db = db
         self.path = path
         self.places = Places(db, Repositories(path))
-        self.exclusion = ArchiveExclusion(exclude, db, self.places)
+        self._exclude = exclude
         self.hidden_places: list[int] = []
         self._guarded_for: Home | None = None
         self._screen: Screen | None = None
+
+    @cached_property
+    def exclusion(self) -> "ArchiveExclusion":
+        """What `exclude` covers. It is loaded late, since most people exclude nothing."""
+        from hippo.history.exclude import ArchiveExclusion
+
+        return ArchiveExclusion(self._exclude, self.db, self.places)
 
     def guard(self, home: Home) -> None:
         """From now on, hide the turns that `exclude` covers, and redact text as it is read."""
         self._guarded_for = home
         self._screen = Screen(self.db, home)
-        self.hidden_places = self.exclusion.hidden_places()
+        self.hidden_places = self.exclusion.hidden_places() if self._exclude else []
         if not self.hidden_places:
             return
         # A temporary view takes the place of the table of its name, in every query.
@@ -292,10 +301,25 @@ class Archive:
         """The turn in a row of `_TURNS`."""
         turn_id, session, ordinal, position, identity, agent, parent, role, body, time = row[:10]
         tool, call_id, is_error, own, cwd, branch, project, repository = row[10:]
-        # By position, since as many keywords would make the call several times as slow.
         return Turn(
-            *(session, agent, role, self._text(body), time, identity, cwd, branch),
-            *(tool, call_id, bool(is_error), bool(own), project, ordinal, turn_id, position, parent, repository),
+            id=turn_id,
+            session=session,
+            ordinal=ordinal,
+            position=position,
+            identity=identity,
+            agent=agent,
+            parent=parent,
+            role=role,
+            text=self._text(body),
+            time=time,
+            tool=tool,
+            call_id=call_id,
+            is_error=bool(is_error),
+            own=bool(own),
+            cwd=cwd,
+            branch=branch,
+            project=project,
+            repository=repository,
         )
 
     def _opening(self, row: int) -> Turn:
@@ -346,7 +370,10 @@ def open_archive(path: Path, exclude: tuple[str, ...] = ()) -> Iterator[Archive]
             db = sqlite3.connect(path, timeout=60, isolation_level=None)
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             _prepare(db, path)
-        yield Archive(db, path, exclude)
+        archive = Archive(db, path, exclude)
+        if exclude:
+            archive.exclusion  # noqa: B018 (a faulty pattern stops the command before it has done anything)
+        yield archive
     except sqlite3.DatabaseError as error:
         raise _explain(error, path) from error
     finally:

@@ -43,7 +43,8 @@ class Screen:
 
     def count(self) -> int:
         """How many turns are known to hold what today's rules redact."""
-        return int(self._db.execute("SELECT count(*) FROM unredacted JOIN turns ON id = turn").fetchone()[0])
+        sql = "SELECT count(*) FROM unredacted CROSS JOIN turns ON id = turn"  # a plain JOIN would scan all turns
+        return int(self._db.execute(sql).fetchone()[0])
 
     def label(self, text: str) -> str:
         """A title or a branch's name, as it may be shown."""
