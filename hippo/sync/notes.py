@@ -1,4 +1,4 @@
-"""Personal notes through a sync folder. One gives way only to a version that descends from exactly what lies here."""
+"""Syncing personal notes. A note is replaced only by a version that descends from exactly the text that is here."""
 
 import os
 import stat
@@ -58,7 +58,7 @@ class NoteExchange:
         self._untouchable: set[str] = set()  # the notes of which it cannot be told what lies here
 
     def run(self, *, all_deleted: bool) -> None:
-        """With `all_deleted`, notes that are missing were deleted, even if it looks as if their folder was lost."""
+        """Send and receive notes. With `all_deleted`, missing ones were deleted, even if their folder looks lost."""
         for version in map(NoteVersion.of, self._folder.records(NOTES)):
             if version.data is None or _stays_inside(version.name):
                 self._add(version)
@@ -247,7 +247,7 @@ class NoteExchange:
         self._folder.prune(NOTES, lambda file: not banned.isdisjoint(file.keys), cleared)
 
     def _load_state(self) -> _State | None:
-        """Without it nothing is deleted, and notes that differ are both kept."""
+        """The state of the last sync, or None. Then nothing is deleted, and notes that differ are both kept."""
         with suppress(Damaged):
             return read_state(self._state_path, _State)
         return None
@@ -314,7 +314,7 @@ def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
 
 
 def _remove_empty_folders(folder: Path, root: Path) -> None:
-    """Where case is ignored, an empty folder would force its old spelling on a renamed one."""
+    """Remove the empty folders above a note. Where case is ignored, one would force its spelling on a renamed one."""
     with suppress(OSError):
         while folder != root:
             folder.rmdir()

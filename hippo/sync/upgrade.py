@@ -65,7 +65,7 @@ def plain_digests(home: Home) -> dict[str, str]:
 
 
 def plain_files(path: Path) -> list[str]:
-    """Their names from the top of the folder."""
+    """The unencrypted files in a sync folder, by their names from its top."""
     machines = [each for each in path.glob("hippo-*") if _MACHINE.match(each.name) and not each.is_symlink()]
     files = [file for machine in machines for file in machine.glob("*")]
     return sorted(str(file.relative_to(path)) for file in files if _FILE.fullmatch(file.name) and is_plain_file(file))
