@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from archives import found, ingest, snapshot
+from archives import found, holders, ingest, said, snapshot
 from histories import Claude
 
 from hippo.files import locked
@@ -93,3 +93,14 @@ def test_an_interrupted_ingest_leaves_no_helper(hippo):
     assert not Path(f"/proc/{helper}").exists()
     ingest(hippo)
     assert_each_turn_is_indexed_once(hippo)
+
+
+def test_a_secret_that_is_learnt_late_leaves_the_batches_before_it(hippo):
+    secret = "q7Vk2mXw9RbT4nLc8ZpJ3hYd"
+    log = Claude(hippo, "s2").user(f"the build is {secret} now")
+    for _ in range(3):  # more than a batch
+        log.tool("Read", {}, "filler " * 250_000)
+    log.user(f"DB_PASSWORD={secret}").user(f"so the build was {secret} again")
+    ingest(hippo)
+    assert said(hippo)["s2:0"] == "the build is [redacted:secret] now"
+    assert holders(hippo.home, secret) == []
