@@ -91,8 +91,11 @@ def holders(folder, text):
 
 
 def _contents(path):
-    with open(path, "rb") as file:
-        data = file.read()
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except FileNotFoundError:  # a running hippo has removed it since the folder was listed
+        return
     yield data.lower()
     # Frames in free pages and in the write-ahead log count as much as live ones.
     at = -1
