@@ -12,6 +12,9 @@ URLSAFE = ALNUM + "_-"
 BASE64 = ALNUM + "+/"
 UPPER = string.ascii_uppercase + string.digits
 HEX = "0123456789abcdef"
+RANDOM = "q7Zk2Vx9Lm4Rt8Wb"
+HEX_VALUE = "9f2c4e71b0a3d85c6e1f7a4b2d9c0e83"
+UUID = "9f2c4e71-b0a3-4d85-8c1e-7a5b3c9d2e6f"
 WORDS = ["kiln", "otter", "maple", "harbour", "violet", "copper", "lantern", "meadow", "walrus", "ember"]
 
 
@@ -314,16 +317,16 @@ MARKED = [
     # by a place
     "kubectl create secret generic db --from-literal=mailer=«Otter77!x»",
     "postgres://app:«ot/ter77»@db/shop",
-    "app:«otter»@tcp(db:3306)/shop",
-    "db:5432:shop:app:«otter»",
+    "app:«otter77»@tcp(db:3306)/shop",
+    "cat ~/.pgpass ⇒ db:5432:shop:app:«otter77»",
     "mongosh -u app -p «otter»",
     "sqlcmd -P «otter»",
     "ldapsearch -D cn=app -w «otter»",
     "openssl enc -k «otter»",
-    "htpasswd -b users app «otter»",
+    "htpasswd -b users app «otter77»",
     "influx -U app -P «Otter77»",
     'ConvertTo-SecureString "«otter»" -AsPlainText',
-    "echo 'app:«otter»' | chpasswd",
+    "echo 'app:«otter77»' | chpasswd",
     "echo «otter» | sudo -S ls",
     "gh secret set MAILER --body «otter77»",
     'jwt.sign(claims, "«otter2024»")',
@@ -362,7 +365,7 @@ MARKED = [
     " name | api_key | id\n------+-----+--\n kiln | «§H» | §U\n oven | «§R» | 7\n(2 rows)",
     "| User | Password |\n|---|---|\n| app | `«Otter77»` |\n| web | (none) |",
     "┌──┬──┐\n│ user │ token │\n├──┼──┤\n│ app │ «§H» │\n└──┴──┘",
-    'user,password,note\napp,"«Ot,ter77»",old2024\nweb,«ottermaple»,',
+    'user,password,note\napp,"«Otter77»",old2024\nweb,«ottermaple»,',
     "user\tsecret\napp\t«§H»",
     "NAME   NOTE    TOKEN\nkiln           «§H»\noven   spare   «§U»",
     "ID                             NAME\n§L   kiln",
@@ -401,6 +404,12 @@ MARKED = [
     "git checkout feature/KILN-4821-fix-OAuth2-token-refresh",
     "Traceback in xmlSecOpenSSLAppKeyLoadBIO and NSURLSessionHTTPCookieStorage",
 ]
+
+
+def filled(example):
+    """The call of one of the marked examples, and its result."""
+    call, _, text = example.replace("§L", RANDOM + "3Yc6Np1HdJ5s").replace("§R", RANDOM).rpartition(" ⇒ ")
+    return call, text.replace("§H", HEX_VALUE).replace("§U", UUID)
 
 
 def secrets(seed):

@@ -6,23 +6,15 @@ from pathlib import Path
 
 import pytest
 import secret_samples
+from secret_samples import HEX_VALUE, RANDOM, UUID, filled
 
 from hippo.errors import HippoError
+from hippo.redact.cues import CUES
 from hippo.redact.redactor import Redactor, find_credential
-from hippo.redact.scan import CUES
 from hippo.text.words import without_colour
 
 redact = Redactor().redact
 HEADER, FOOTER = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
-RANDOM = "q7Zk2Vx9Lm4Rt8Wb"
-HEX = "9f2c4e71b0a3d85c6e1f7a4b2d9c0e83"
-UUID = "9f2c4e71-b0a3-4d85-8c1e-7a5b3c9d2e6f"
-
-
-def filled(example):
-    """The call, and its result."""
-    call, _, text = example.replace("§L", RANDOM + "3Yc6Np1HdJ5s").replace("§R", RANDOM).rpartition(" ⇒ ")
-    return call, text.replace("§H", HEX).replace("§U", UUID)
 
 
 @pytest.mark.parametrize("example", secret_samples.MARKED)
@@ -31,6 +23,26 @@ def test_just_the_marked_secrets_go(example):
     result = redact(re.sub("[«»]", "", text), call)
     assert re.sub(r"\[redacted:[a-z-]+\]", "«»", result) == re.sub("«[^»]*»", "«»", text)
     assert redact(result, call) == result
+
+
+@pytest.mark.parametrize(
+    "plain",
+    ["PASSWORD=postgres", "password: hunter2", "mysql -pX", "mysql -u root -p'a b'", "postgres://app:otter@db/x"],
+)
+def test_the_plainest_passwords_go_whatever_surrounds_them(plain):
+    rng = random.Random(7)
+    harmless = [sample.text for sample in secret_samples.harmless(7)]
+    calls = ["", "git log -p", "README.md", "cat .env.example", "src/ids.py"]
+    for _ in range(200):
+        assert plain not in redact(f"{rng.choice(harmless)}\n{plain}\n{rng.choice(harmless)}", rng.choice(calls))
+
+
+@pytest.mark.parametrize("call", ["echo $DB_PASSWORD", 'echo "${PGPASSWORD}"\nCheck the id', "printenv API_TOKEN"])
+def test_what_a_secrets_variable_prints_goes_whatever_it_looks_like(call):
+    rng = random.Random(8)
+    values = [make(rng) for make in (secret_samples.password, secret_samples.token) for _ in range(50)]
+    for value in ["postgres", "hunter2", "483920", "copper otter lantern", UUID, *values]:
+        assert re.fullmatch(r"\[redacted:\w+\]\n", redact(f"{value}\n", call)), value
 
 
 def test_a_secret_wrapped_over_lines_goes_whole():
@@ -45,7 +57,7 @@ def test_base64_is_judged_by_what_it_encodes():
     assert redact(f"a: {secret}\nb: {harmless}") == f"a: [redacted:secret]\nb: {harmless}"
 
 
-@pytest.mark.parametrize("value", [RANDOM, HEX, UUID, "Kq7v!Lm2%9xTz*4Rb", "Kq7v/Lm2+9xTz4RbWd3p=="])
+@pytest.mark.parametrize("value", [RANDOM, HEX_VALUE, UUID, "Kq7v!Lm2%9xTz*4Rb", "Kq7v/Lm2+9xTz4RbWd3p=="])
 def test_a_secret_that_was_found_goes_wherever_it_stands_later(value):
     found = set()
     assert redact(f"DB_PASSWORD={value}", found=found) == "DB_PASSWORD=[redacted:password]"
@@ -60,7 +72,7 @@ def test_a_secret_that_was_found_goes_wherever_it_stands_later(value):
         "**§**",
         "commit §: done",
         "值§。",
-        "a:§@b",
+        "a:§@b.example",
         "?a=§&b=1",
     ]:
         later = place.replace("§", value)
@@ -89,7 +101,7 @@ def test_a_word_or_a_possible_id_is_redacted_in_its_place_but_not_learnt(example
 
 @pytest.mark.parametrize("name", "abc")
 def test_the_benchmarks_harmless_texts_are_left_alone(name):
-    for sample in json.loads((Path(__file__).parent / "bench" / f"secrets-{name}.json").read_text())["harmless"]:
+    for sample in json.loads((Path(__file__).parent / "bench" / "secrets" / f"{name}.json").read_text())["harmless"]:
         assert redact(sample["text"], sample.get("command", "")) == without_colour(sample["text"])
 
 

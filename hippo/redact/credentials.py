@@ -1,9 +1,9 @@
-"""Secrets that are known by their own shape: providers' keys, JWTs and private key blocks."""
+"""Secrets that are known by their own shape: providers' keys, JWTs, private keys, and the plainest passwords."""
 
 import re
 from functools import partial
 
-from hippo.redact.values import Check, Span, compiled
+from hippo.redact.values import Check, Look, Span, compiled, is_stand_in, look_of
 
 # A key that is missing here is redacted all the same for looking random. These give the mark a better name.
 _PREFIXES = """
@@ -43,6 +43,23 @@ _OPAQUE = r"[A-Za-z0-9]{20}|\d{10}|[A-Z]\d|\d[A-Z]|[a-z][A-Z]"
 _BLANKED = r"x{8}|X{8}|(?:your|YOUR)[_-]?(?:[A-Za-z]{1,12}[_-])?(?i:api|key|token|secret)|(?i:placeholder)"
 _LONGEST_KEY = 1 << 18
 _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{16,}={0,2}"
+# The judge finds these too, but no surroundings may talk it out of them. A cue, and the shape from there.
+_PASSWORDS = {
+    "://": r"""://(?:([\w-]{20,128}+)(?<![a-z-]{12})(?::x-oauth-basic|:)?"""
+    r"""|[^\s/:"'<>\[]{0,128}+:(?!\d{1,5}/)([^\s/"'<>]{1,256}|[^\s@"'<>]{8,128}+))@(?=[\w\[$({<])""",
+    "password=": r"""PASSWORD=["']?(?![/~-]|[A-Z_]+\b)([\w!@#%^*+-]{4,256}+)(?=["']|;?\s*?(?:\n|\Z)| [^=])""",
+    "password:": r"""(?i:password): ([A-Za-z][a-z]{3,}+\d++!?)(?=\s|\Z)""",
+    "password": r"""(?i:password)(?:\\?["']? ?[:=] ?\\?["']|(?<=-password)=)(?=[^\s"']{0,64}\d)(?=\d{0,9}[A-Za-z])"""
+    r"""([\w!@#%^&*+-]{6,256}+)(?=\\?["']|\s|\Z)""",
+    "curl ": r"""curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,64}+:([^\s"'`]{3,256}+)""",
+    "mysql": r"""mysql\w*+ (?:[^\n|;&]{0,200}? )?-p["']?((?<=')[^'\n]{1,256}+|(?<=")[^"\n]{1,256}+|[^\s"'`]{1,256}+)""",
+}
+_PRINTS_VARIABLE = (
+    r"""(?:echo "?\$\{?|printenv )\w*(?:PASSWORD|_PASS|SECRET|TOKEN|(?:API|SECRET)_KEY)\}?"?(?:\n[A-Z].*)?\Z"""
+)
+_NO_PASSWORD = (
+    r"(?i)(?:my|db)?_?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false)\d?\Z|.*(?:your|change|example)"
+)
 
 
 def _provider_key(kind: str, shape: str, text: str, start: int) -> Span | None:
@@ -110,7 +127,28 @@ def _key_from_footer(text: str, start: int) -> Span | None:
     return (first, footer.end(), "private-key", False) if start - first >= 40 else None
 
 
+def _password(shape: str, text: str, start: int) -> Span | None:
+    match = compiled(shape).match(text, start)
+    if not match or not match.lastindex:
+        return None
+    value = match[match.lastindex]
+    if is_stand_in(value) or compiled(_NO_PASSWORD).match(value):
+        return None
+    return *match.span(match.lastindex), "password", look_of(value) is Look.RANDOM
+
+
+def printed_variable(text: str, call: str) -> Span | None:
+    """The one line that a call printed, if all that the call does is print a variable that is named for a secret."""
+    if not compiled(_PRINTS_VARIABLE).match(call):
+        return None
+    line = compiled(r"\s*+([^\n]{3,4000}?)\s*+\Z").match(text) if len(text) < 5000 else None
+    if not line or is_stand_in(line[1]):
+        return None
+    return *line.span(1), "password" if "PASS" in call else "token", look_of(line[1]) is Look.RANDOM
+
+
 CHECKS: dict[str, Check] = {
+    **{cue: partial(_password, shape) for cue, shape in _PASSWORDS.items()},
     **{cue: partial(_provider_key, kind, shape) for kind, cue, shape in _SHAPES},
     "-----begin ": _key_from_header,
     "-----end ": _key_from_footer,

@@ -4,13 +4,13 @@ import re
 from collections.abc import Container, Iterator, Sequence
 
 from hippo.errors import HippoError
-from hippo.redact.random_values import can_be_known
-from hippo.redact.scan import is_noticed, secrets_in
+from hippo.redact import MARK
+from hippo.redact.cues import scan
+from hippo.redact.known import pieces_of
+from hippo.redact.scan import secrets_in, sure_by_form
 from hippo.redact.values import Span, compiled
 from hippo.text.words import without_colour
 
-VERSION = 2  # raise it when the rules improve, so that archived turns are judged again
-_MARK = r"\[redacted:[a-z-]{1,24}\]"
 _VAGUE_KINDS = ("password", "secret", "token", "authorization", "custom")
 _PASSES = 32
 
@@ -50,7 +50,7 @@ class Redactor:
 
 def find_credential(text: str) -> str | None:
     """The kind of the first unmistakable credential: a provider's key, a JWT, or a private key with a body."""
-    for start, end, kind, _ in sorted(secrets_in(text), key=lambda span: span[0]):
+    for start, end, kind, _ in sure_by_form(text, scan(text)):
         # Providers' manuals show well-formed keys that end in this word.
         if kind not in _VAGUE_KINDS and not text.endswith("EXAMPLE", start, end):
             return kind
@@ -69,7 +69,7 @@ def _user_pattern(pattern: str) -> re.Pattern[str]:
 
 def _can_be_found(value: str) -> bool:
     """Whether a value would be asked about wherever it stands, and is not redacted there anyway for its shape."""
-    return can_be_known(value) and is_noticed(value) and not find_credential(value)
+    return scan(value).odd_words == [(0, value)] and (0, value) in pieces_of(value) and not find_credential(value)
 
 
 def _is_own_password(value: str) -> bool:
@@ -100,7 +100,7 @@ def _repeats(text: str, values: set[str]) -> Iterator[Span]:
 
 def _replace(text: str, spans: list[Span]) -> str:
     """Put one mark for each group of overlapping spans. Earlier marks join in, so that none is cut or nested."""
-    marks = [(*mark.span(), mark[0][len("[redacted:") : -1], False) for mark in compiled(_MARK).finditer(text)]
+    marks = [(*mark.span(), mark[1], False) for mark in compiled(MARK).finditer(text)]
     merged: list[tuple[int, int, str]] = []
     for start, end, kind, _ in sorted(marks + spans, key=lambda span: (span[0], -span[1])):
         if merged and start < merged[-1][1]:

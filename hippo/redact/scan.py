@@ -1,146 +1,75 @@
-"""Finding the secrets in a text.
+"""Finding the secrets in a text: those that are sure by their form, those seen before, and those that are judged so."""
 
-One search in Rust reads all of it, for cues such as "password" and for pairs of characters that are common in random
-values and rare in words. Python looks only where that finds something.
-"""
+from collections.abc import Container, Iterator
 
-from collections.abc import Callable, Container, Iterator
-from functools import cache
-from string import ascii_letters, ascii_lowercase, digits
+from hippo.redact import MARK, credentials, judge
+from hippo.redact.candidates import Place, candidates
+from hippo.redact.cues import NOTHING, Scan, scan
+from hippo.redact.known import pieces_of
+from hippo.redact.signals import signals
+from hippo.redact.values import Span, compiled, decoded
 
-from hippo.redact import credentials, names, places
-from hippo.redact.layouts import Layouts
-from hippo.redact.named_values import named_value
-from hippo.redact.names import Sort, sort_of
-from hippo.redact.random_values import SHORTEST, printed_alone, read_word, unnamed_hash, unnamed_value
-from hippo.redact.values import Look, Span, compiled
-
-_NAME = f"{ascii_letters}{digits}_.-"
-_WORD = f"{_NAME}+/=:~%!@#$^&*"
-_FOLDED = {**{char: char.lower() for char in f"{_WORD}?"}, **dict.fromkeys(digits, "0")}
-_FOLD = "".join(_FOLDED.get(chr(code), " ") for code in range(256)).encode()
-# Each character, and then the letters that hardly ever follow it. Of random values of 16 characters, 99.5% hold a pair.
-_RARE = (
-    f"0{ascii_lowercase} aq bqwxz cjxz dq fbjqvwxz gjkqx hjvxz iy jbcdfghijklmnqtvxyz kjkxz ljqx mjqwxz nx oq pjqz "
-    "rjqx qabcdefghijkmopqstvwxyz sz tq ujkvwyz vbcdfhjklqtuvxyz wjqyz xgjknquvwz yqx zbcdfghjknpqrtvwxz"
-)
-_BY_CUE = places.CHECKS | credentials.CHECKS
-CUES = list(dict.fromkeys([*names.CUES, *_BY_CUE]))
-_CHECKS = [_BY_CUE.get(cue) for cue in CUES]
-# Most cues are a word of prose, or stand in code that gives them no value. This turns those away at once.
-_REST_OF_NAME = (
-    r"(?!PASS: |[Pp]ass(?:e[ds]|ing)|(?i:tokens|key[bw]|token_?usage)(?![\"']?: ?[\[{\n]))"
-    r".[\w-]{0,40}+(?:ña|(?<=[Kk]ey) \d\b)?"
-    r"(?![./]|\([^\"']| (?!(?:is|was|to|as|for|of|on|in)\b)[A-Za-z]{1,11}[.,:]?\s(?! ))"
-)
-_ESCAPE = r"(?<=\\)(?:[nrt]|u00\w\w)|(?<=\[)\d\d?m"  # glued to the word that follows it
-_WINDOW = 1 << 18
-_OVERLAP = max(map(len, CUES))
-_SHORT_RESULT = 400
-
-
-@cache
-def _search() -> Callable[[bytes, bool], list[tuple[int, int, int]]]:
-    from ahocorasick_rs import BytesAhoCorasick, Implementation
-
-    pairs = [row[0] + letter for row in _RARE.split() for letter in row[1:]]
-    patterns = [pattern.encode().translate(_FOLD) for pattern in CUES + pairs]
-    return BytesAhoCorasick(patterns, implementation=Implementation.DFA).find_matches_as_indexes
-
-
-def _in_windows(folded: bytes) -> Iterator[tuple[int, int, int]]:
-    """The search's matches in a huge text, without a huge list."""
-    for offset in range(0, len(folded), _WINDOW):
-        for index, start, end in _search()(folded[offset : offset + _WINDOW + _OVERLAP], True):
-            if start < _WINDOW:
-                yield index, offset + start, offset + end
-
-
-def is_noticed(value: str) -> bool:
-    """Whether the search would stop at a value, and take all of it for one word."""
-    folded = value.encode("ascii", "replace").translate(_FOLD)
-    return not value.strip(_WORD) and any(index >= len(CUES) for index, _, _ in _search()(folded, True))
+_SURE = 2.5  # in log odds, for or against
+_KINDS = {"password": "password", "pass": "password", "token": "token", "secret": "secret"}
 
 
 def secrets_in(text: str, call: str = "", known: Container[str] = (), depth: int = 0) -> list[Span]:
     """The secrets in a text, in no order. They may overlap."""
-    folded = text.encode("ascii", "replace").translate(_FOLD)  # any other character is one "?", so the offsets stay
-    spans: list[Span] = []
-    if call and len(text) < _SHORT_RESULT and text.count(" ") < 24:
-        spans += printed_alone(text, call)
-    hits = _search()(folded, True) if len(text) <= _WINDOW else _in_windows(folded)
-    if not hits:
-        return spans
-    cues = []
-    end = 0
-    first_pair = len(CUES)
-    rest_of_word = compiled(r"[\w.+/=:~%!@#$^&*-]*+").match
-    for index, at, _ in hits:
-        if index < first_pair:
-            if text[at] != "─":  # lines drawn in a terminal are most of what is not ASCII
-                cues.append((index, at))
-        elif at >= end and (rest := rest_of_word(text, at)):
-            start = folded.rfind(32, end, at) + 1 or end
-            end = rest.end()
-            if end - start >= SHORTEST:
-                spans += _in_word(text, folded.rfind(63, start, at) + 1 or start, end, call, known, depth)
-    if cues:
-        spans += _at_cues(text, cues)
-    return spans
-
-
-def _at_cues(text: str, cues: list[tuple[int, int]]) -> Iterator[Span]:
-    """The secrets that a name, a place or a key's header gives away."""
-    done = 0
-    key_end = 0
-    name_end = 0
-    layouts = Layouts(text)
-    rest_of_name = compiled(_REST_OF_NAME).match
-    naming = len(names.CUES)
-    first_key = len(CUES) - len(credentials.CHECKS)
-    for index, start in cues:
-        if index >= first_key:  # looked for inside a value too, as they have the better name
-            if start >= key_end and (key := _BY_CUE[CUES[index]](text, start)):
-                key_end = key[1]
-                yield from [key] if key[2] else ()
-            continue
-        if start < done:
-            continue
-        span = None
-        if index < naming and start >= name_end and (rest := rest_of_name(text, start)):
-            name_end = rest.end()
-            floor = max(0, start - 48)
-            head = text[floor : start + (text[start] == " ")].rstrip(_NAME)
-            name = text[floor + len(head) : name_end]
-            two_words = head[-1:] == " " and name.lower().startswith(("key", "token", "phrase", "codes", "passe"))
-            sort = sort_of(f"{head[:-1].rpartition(' ')[2]} {name}" if two_words else name)
-            if sort >= Sort.KEY and not head.endswith("[redacted:"):
-                span = named_value(text, name, name_end, sort)
-                yield from layouts.secrets(name_end - len(name), name_end, sort)
-        if not span and (check := _CHECKS[index]):
-            span = check(text, start)
-        if span:
-            done = span[1]
-            yield span
-
-
-def _in_word(text: str, start: int, end: int, call: str, known: Container[str], depth: int) -> list[Span]:
-    """The secrets in a word that looks random somewhere."""
-    if text[start - 1] in "\\[" and (escape := compiled(_ESCAPE).match(text, start)):
-        start = escape.end()
-    word = read_word(text[start:end])
-    if not word:
+    found = scan(text)
+    if found is NOTHING and not call:
         return []
-    spans: list[Span] = []
+    places = candidates(text, call, found)
+    if places and compiled(MARK).search(text):  # the word in a mark says nothing of its neighbours
+        return secrets_in(compiled(MARK).sub(lambda mark: "*" * len(mark[0]), text), call, known, depth)
+    spans = list(sure_by_form(text, found)) if found.credentials else []
+    if call.startswith(("echo", "printenv")) and (printed := credentials.printed_variable(text, call)):
+        spans.append(printed)
     if known:
-        spans += [(start + at, start + at + len(piece), "secret", False) for at, piece in word.pieces if piece in known]
-    for at, value, look in word.values:
-        if look is Look.HEX:
-            span = unnamed_hash(text, start + at, value, call)
-        else:
-            span = unnamed_value(
-                text, start + at, value, call, lambda it: depth < 2 and bool(secrets_in(it, "", known, depth + 1))
-            )
-        if span:
-            spans.append(span)
+        for start, word in found.odd_words:
+            spans += [(start + at, start + at + len(it), "secret", False) for at, it in pieces_of(word) if it in known]
+    if places:
+        spans += _judged(text, call, places, known, depth)
     return spans
+
+
+def sure_by_form(text: str, found: Scan) -> Iterator[Span]:
+    """Providers' keys, private keys, and passwords in their plainest places."""
+    done = 0
+    for start, cue in found.credentials:
+        if start >= done and (span := credentials.CHECKS[cue](text, start)):
+            _, end, kind, _ = span
+            done = done if kind == "password" else end  # a key in a password's place has the better name
+            if kind:
+                yield span
+
+
+def _judged(text: str, call: str, places: list[Place], known: Container[str], depth: int) -> Iterator[Span]:
+    """The candidates that the judge takes for secrets, and those that are base64 for a text that holds one."""
+    cleared = set()  # what is surely harmless is not judged again after the same words
+    for start, end in places:
+        if (passage := text[max(0, start - 16) : end]) in cleared:
+            continue
+        facts = signals(text, start, end, call)
+        score = judge.shipped().score(facts)
+        if score > 0:
+            yield start, end, _kind(text, start, facts), score > _SURE and _is_no_id(facts)
+        elif "encodes text" in facts and depth < 2 and secrets_in(decoded(text[start:end]), "", known, depth + 1):
+            yield start, end, "secret", False
+        elif score < -_SURE:
+            cleared.add(passage)
+
+
+def _kind(text: str, start: int, facts: set[str]) -> str:
+    """What a secret's mark calls it, by the nearest name that tells."""
+    if compiled(r"(?i)authorization|bearer").search(text, max(0, start - 24), start):
+        return "authorization"
+    places = ("name0", "column", "nearest", "above nearest", "call nearest")
+    return next((kind for place in places for it, kind in _KINDS.items() if f"{place}:{it}" in facts), "secret")
+
+
+def _is_no_id(facts: set[str]) -> bool:
+    """Whether a value cannot be a word, a commit's hash, or an id that only stands where a secret would."""
+    if "look:HEX" not in facts:
+        return "look:RANDOM" in facts
+    named = facts & {"name0:password", "name0:secret"} or facts >= {"name0:token", "name:private"}
+    return bool(named and facts & {"sign:=", "sign::"})

@@ -1,7 +1,7 @@
-"""What a value looks like: random, a hash, a password that someone chose, a word, or only a pointer to a secret."""
+"""What a value looks like by itself: random, a hash, a password that someone chose, or a word."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache
 from itertools import pairwise, product
@@ -10,8 +10,9 @@ from string import ascii_letters, digits
 # Start, end, kind, and whether it is so surely a secret that it may be removed wherever else it stands.
 Span = tuple[int, int, str, bool]
 Check = Callable[[str, int], Span | None]  # called with a text and the place of a cue in it
-Look = IntEnum("Look", "POINTER WORD CHOSEN HEX RANDOM")  # HEX may be a key, but as well a hash or a UUID
+Look = IntEnum("Look", "WORD CHOSEN HEX RANDOM")  # HEX may be a key, but as well a hash or a UUID
 
+WORD_CHAR = r"[\w.+/=:~%!@#$^&*-]"
 HEX = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:0x)?(?=\d{0,200}+[a-f])[0-9a-f]{16,}+)"
 # Each letter, and then those that often follow it in English and in programs' names.
 _FOLLOWERS = (
@@ -19,26 +20,18 @@ _FOLLOWERS = (
     "haeiortu iabcdefglmnoprstvxz jaeosu kaeis ladefilopstuy mabdeimopsu nacdefgiklnopstuvy oabcdfgiklmnoprstuvw qu "
     "paehiloprstuy racdefgiklmnoprstuvy sacehiklopstuy tacehilmoprstuwy uabcdefgilmnprst vaeio waehinor xept yenps ze"
 )
-_PLACEHOLDER = (
-    r"\$[A-Za-z_][A-Za-z_.:]*\d?\Z|\$[A-Z_][A-Z0-9_]*\Z|\$\d\Z|\$\(|%\w+%\Z|%\(\w+\)|%[-\d.]*[sdrv](?:\W|\Z)|<.*>\Z"
-    r"|<[A-Za-z_ -]+\Z|\{[\w.\[\]()!:]*\}|.*(?:[$#]\{|\{\{|\.\.\.|…|\*\*\*|\[redacted)|\W+\Z|-----|__\w+__\Z"
-    r"|![A-Za-z]+\Z|[@:][a-z_]+\Z|[\^~v]?\d+\.\d+\.\d|\d{4}-\d\d-\d\d|0x(?:\w{1,8}|\w{40})\Z|/(?:[a-z]{3,}|Users)/"
-    r"|[\w.+-]+@[a-z\d.-]+\.[a-z]{2,}\Z|required\||\$(?:2[abxy]|argon2\w*|[156y]|apr1)\$"
-    r"|(?i:(?:sha|md|base|utf|argon|bcrypt|aes|[her]s)-?\d[\w-]{0,6}\Z|(?:pbkdf2|(?:scram-)?sha-?\d+|scrypt)[_:$-]"
-    r"|\w+://|arn:|env:|enc[\[(]|(?:change|replace|insert)[_ -]?(?:me|this|with)"
-    r"|(?:.*[^a-z\d])?(?:your|xxxx|example|placeholder|dummy|redacted|mock|fake)"
-    r"|.*(?:x{8}|a{16}|0{16}|[_ -](?:here|xxx)\Z))"
+_CHOSEN = r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*]).{6}|\d[\d-]{5,}\Z|[A-Za-z]{3,}(?:[-.][A-Za-z]{3,}){2,}\Z|[a-z]{12,}\Z"
+# What stands for a secret without being one: a variable, a template's slot, or something blanked out.
+_STAND_IN = (
+    r"\$[A-Za-z_][A-Za-z_.:]*\d?\Z|\$[A-Z_\d]+\Z|\$\(|%\w+%\Z|%\(|%[-\d.]*[sdrv](?:\W|\Z)|<.*>\Z|<[A-Za-z_ -]+\Z"
+    r"|\{[\w.\[\]()!:]*\}|.*(?:[$#]\{|\{\{|\.\.\.|…|\*\*\*|\[redacted|(?i:x{8}))|[\W_]+\Z"
 )
-_PATH_OR_NAME = (
-    r"(?:~|\.{1,2})?/[\w.@-]+(?:/[\w.@-]*)*\Z|[A-Za-z]:[\\/]|[\w./-]+\.(?:txt|json|pem|key|ya?ml|py|go|md|env|[jt]s)\Z"
-    r"|[A-Z]++\d?[A-Z]*+(?:_[A-Z]++\d?[A-Z]*+)+\Z|[a-z-]+(?:/[\w.-]+){2,}\Z"
-    r"|(?i:(?!my.secret.pass|super|top|very)(?:[a-z]+[_./-])*(?:password|passwd|secret|token|key)s?(?:[_./-][a-z]+)*\Z)"
-)
-_WORDS = frozenset(
-    "none null nil undefined true false yes on off str string text bytes int bool boolean any unknown number object "
-    "optional required hidden empty unset missing invalid incorrect wrong failed denied default value varchar "
-    "pass pwd password passwd passphrase secret token key todo tbd prompt ask auto enabled disabled inherit await "
-    "new not the lambda function async self this include omit same-origin option options flag argument requires".split()
+_SHORTEST = 6
+# A word is cut where a name ends or a host begins, and a path or a dotted name is then cut into its parts.
+_FIELD = r"(?:[^=:&?@]++|[&?](?![\w.-]{1,40}=)|@(?![a-z\d-]{1,63}[.:/][a-z\d]{2}|tcp))++(?:=++(?![\w$]))?"
+_PATH = (
+    r"/[a-z]*/|(?!.*[!$^*]|[^/]*#|[A-Z]\w*\.\w*\d\w?\Z)"  # not a password that has a dot in it
+    r"(?:.*[/.])?(?:[a-z]{3,}+[\d_-]*+|v\d+|[A-Z][a-z]{3,}+)++(?:[/.]|\Z)"
 )
 
 
@@ -67,30 +60,31 @@ def oddness(value: str) -> float:
 def look_of(value: str) -> Look:
     """Judge a value by its first 256 characters."""
     value = value[:256]
-    if value.lower() in _WORDS or compiled(_PLACEHOLDER).match(value):
-        return Look.POINTER
     rest = compiled(HEX).sub("", value)
-    odd = oddness(rest) if len(rest) >= 8 and rest.isascii() and " " not in rest else 0
-    if odd < 0.55 and compiled(_PATH_OR_NAME).match(value):
-        return Look.POINTER
-    least = 0.3 if compiled(r"[a-z\d]{16,}\Z|[A-Z\d]{16,}\Z").match(rest) else 0.42 if len(rest) >= 16 else 0.5
-    shortest = 16 if rest.isalpha() and rest.islower() else 10
-    if (len(rest) >= shortest and odd >= least) or any(
-        oddness(run) > 0.5 for run in compiled(r"\w{20,}").findall(rest)
-    ):
-        return Look.RANDOM
+    if len(rest) >= 10 and " " not in rest:
+        one_case = len(rest) >= 16 and compiled(r"[a-z\d]+\Z|[A-Z\d]+\Z").match(rest)
+        if max(map(oddness, [rest, *compiled(r"[A-Za-z\d]{20,}").findall(rest)])) >= (0.3 if one_case else 0.42):
+            return Look.RANDOM
     if rest != value:
         return Look.HEX
-    chosen = r"(?=.*[A-Za-z])(?=.*[\d!@#$%^]).{6}|\d[\d-]{5,}\Z|[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}\Z|[A-Za-z]{16,}\Z"
-    return Look.CHOSEN if odd >= 0.5 or compiled(chosen).match(value) else Look.WORD
+    return Look.CHOSEN if compiled(_CHOSEN).match(value) or (value.isalpha() and oddness(value) > 0.4) else Look.WORD
 
 
-def is_no_status(word: str) -> bool:
-    """Whether a plain word may be a password, and is unlike what programs report, such as `configured` or `present`."""
-    ending = (
-        r"(?:ed|ing|ful|ly|ent|able|id|ss|ion|ts|match|found|ready|error|ure|ive|te|al|[ao]ry|ue|text|ous|ic|name)\Z"
-    )
-    return bool(compiled(r"[a-z]{8,}\Z").match(word)) and not compiled(ending).search(word)
+def is_stand_in(value: str) -> bool:
+    """Whether a value only stands for a secret, as `$PASSWORD`, `<token>` and `****` do."""
+    return bool(compiled(_STAND_IN).match(value[:256]))
+
+
+def values_in(word: str) -> Iterator[tuple[int, str]]:
+    """The values in a run of characters such as `name=value` or a URL, each with its offset."""
+    for field in compiled(_FIELD).finditer(word):
+        if len(field[0]) < _SHORTEST:
+            continue
+        is_path = ("/" in field[0] or "." in field[0]) and compiled(_PATH).match(field[0][:400])
+        for part in compiled("[^/.]{6,}+" if is_path else ".+").finditer(field[0]):
+            value = part[0].rstrip(".?").removeprefix("**").removesuffix("**").removeprefix("-p")
+            if len(value) >= _SHORTEST:
+                yield field.start() + part.start() + part[0].find(value), value
 
 
 def decoded(value: str) -> str:

@@ -17,6 +17,8 @@ import secret_samples
 from hippo.redact.redactor import Redactor
 from hippo.text.words import without_colour
 
+SETS = sorted(Path(__file__).with_name("secrets").glob("*.json"))
+HEADER = "| Set | Secrets stored | Ordinary shapes | Hard shapes | Harmless texts altered |\n|---|---|---|---|---|"
 ALPHABETS = {
     "alnum": secret_samples.ALNUM,
     "base64": secret_samples.BASE64,
@@ -36,19 +38,22 @@ def is_stored(secret, result):
     return secret[:half] in result or secret[-half:] in result
 
 
+def drawn(rng, value):
+    """The parts of a value, which is literal parts and [alphabet, length]s."""
+    return [it if isinstance(it, str) else secret_samples.chars(rng, ALPHABETS[it[0]], it[1]) for it in value]
+
+
 def written_blind(redact, path, seeds, show):
-    """A model wrote each of these sets without sight of the rules. A value is literal parts and [alphabet, length]s."""
+    """Print a row of the table, for a set that a model wrote without sight of the redactor."""
     shapes = json.loads(path.read_text())
     stored = Counter()
     for seed in seeds:
         rng = random.Random(seed)
         for number, shape in enumerate(shapes["secrets"]):
-            drawn = [
-                p if isinstance(p, str) else secret_samples.chars(rng, ALPHABETS[p[0]], p[1]) for p in shape["value"]
-            ]
-            result = redact(shape["template"].replace("{secret}", "".join(drawn)), shape.get("command") or "")
-            random_parts = [text for text, part in zip(drawn, shape["value"], strict=True) if text != part]
-            if is_stored(max(random_parts or drawn, key=len), result):
+            parts = drawn(rng, shape["value"])
+            result = redact(shape["template"].replace("{secret}", "".join(parts)), shape.get("command") or "")
+            random_parts = [text for text, part in zip(parts, shape["value"], strict=True) if text != part]
+            if is_stored(max(random_parts or parts, key=len), result):
                 stored[number] += 1
                 if show and stored[number] == 1 + len(seeds) // 20:
                     print(f"stored, {shape['name']}: {shape.get('command')!r} {result[:400]!r}", file=sys.stderr)
@@ -119,10 +124,8 @@ def main():
     args = parser.parse_args()
     redact = Redactor().redact
     seeds = range(args.seed, args.seed + args.rounds)
-    print(
-        "| Blind set | Secrets stored | Ordinary shapes | Hard shapes | Harmless texts altered |\n|---|---|---|---|---|"
-    )
-    for path in args.sets or sorted(Path(__file__).parent.glob("secrets-*.json")):
+    print(HEADER)
+    for path in args.sets or SETS:
         written_blind(redact, path, seeds, args.show)
     if not args.sets:
         invented(redact, seeds, args.show)
