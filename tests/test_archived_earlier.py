@@ -7,6 +7,7 @@ from agent_events import Session, make_workspace
 from archives import found, holders, ingest, killed_at, said
 from dreams import SAID, Studio, fix
 from histories import Claude
+from lessons import Pupil, lesson
 from test_mcp import talk
 
 ACCOUNT = "ACME-481516"
@@ -88,6 +89,7 @@ def test_records_and_the_review_queue_follow_too(hippo):
     studio.configure(redact=[r"ACME-\d+"])
     for command in ("served", "served --list --json", "review", "review --json"):
         assert "[redacted:custom]" in (shown := hippo.run(*command.split()).stdout) and ACCOUNT not in shown
+    assert hippo.json("redact", "--dry-run")["files"] == len(holders(hippo.cwd, ACCOUNT)) > 1
     hippo.run("redact", "--yes")
     assert holders(hippo.cwd, ACCOUNT) == []
     hippo.run("review", "accept", studio.pending()[0]["id"])
@@ -113,3 +115,33 @@ def test_an_excluded_project_is_shown_to_no_one_but_is_kept_and_can_be_forgotten
     hippo.configure(exclude=["/srv/bank"])
     assert hippo.json("forget", "--project", "/srv/bank", "--yes")["turns"] == 12
     assert holders(hippo.home, "481516") == []
+
+
+def test_the_recorded_prompts_of_an_excluded_workspace_are_not_shown(hippo):
+    Session(make_workspace(hippo), "claude-code", "s1", "--deadline=0").prompt(f"bill {ACCOUNT}")
+    assert ACCOUNT in hippo.run("served").stdout
+    hippo.configure(exclude=[str(hippo.cwd)])
+    assert ACCOUNT not in hippo.run("served").stdout + hippo.run("served", "--list", "--json").stdout
+    hippo.run("case", "--session", "s1", "--event", 1, "--expect", "notes/relay.md", code=None)
+    assert holders(hippo.cwd / "eval", ACCOUNT) == []
+
+
+def test_the_preview_of_forgetting_an_excluded_folder_does_not_show_the_turns_that_stay(hippo):
+    Claude(hippo, cwd="/srv/bank").user("hidden").user("it stays", cwd="/srv/shop")
+    ingest(hippo)
+    hippo.configure(exclude=["/srv/bank"])
+    preview = hippo.run("forget", "--project", "/srv/bank", "--dry-run").stdout
+    assert "1 turn that `exclude` hides" in preview and "it stays" not in preview and "/srv/shop" not in preview
+
+
+def test_a_lesson_that_waits_for_more_evidence_is_sent_redacted(hippo):
+    pupil = Pupil(hippo)
+    pupil.session().user(f"always bill {ACCOUNT} first")
+    pupil.replies(lesson(("s1:0", f"always bill {ACCOUNT} first"), title="Bill first", text=f"Bill {ACCOUNT} first."))
+    pupil.learn()
+    pupil.configure(redact=[r"ACME-\d+"])
+    pupil.session("s2").user("bill the customer first, as I said")
+    pupil.replies()
+    pupil.learn()
+    (prompt,) = pupil.prompts()
+    assert "Bill first: once" in prompt and ACCOUNT not in prompt

@@ -136,6 +136,7 @@ def test_a_damaged_list_of_what_is_forgotten_stops_the_ingest(hippo):
     (hippo.home / "forgotten.jsonl").write_text("{")
     log.user("tangerine again")
     assert "forgotten.jsonl is damaged" in hippo.run("ingest", code=1).stderr
+    assert "forgotten.jsonl is damaged" in hippo.run("sessions", code=1).stderr
     assert holders(hippo.home, "tangerine") == []
 
 

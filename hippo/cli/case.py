@@ -7,7 +7,7 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Option, Repo
 from hippo.cli.terminal import say, warn
 from hippo.context.relative_paths import relative_path
-from hippo.context.session_records import Event, Record, find_record
+from hippo.context.session_records import Event, Record, as_shown, find_record
 from hippo.errors import HippoError
 from hippo.history import open_history
 from hippo.models.local import Models
@@ -59,8 +59,9 @@ def command(
     if session is not None:
         if task or paths:
             raise HippoError("--session takes the task or paths from its record; drop --task and --path")
-        redact = environment.load_home(warn, download=False).redactor().redact
-        recorded = _event(find_record(workspace, session, warn).redacted(redact), event)
+        home = environment.load_home(warn, download=False)
+        (record,) = as_shown([find_record(workspace, session, warn)], home, workspace)
+        recorded = _event(record, event)
         task = recorded.prompt
         paths = recorded.paths
         repo = recorded.repo if repo is None else repo

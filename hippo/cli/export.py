@@ -75,7 +75,7 @@ def command(
             _write(target, lines)
             written = counted(history.turn_count, "turn") if chosen is None else counted(len(chosen), "session")
             tell(f"Wrote {written} to {target}.")
-        if chosen is None and (hidden := history.excluded_turn_count):
+        if chosen is None and (hidden := history.count_excluded()):
             tell(f"Left out {counted(hidden, 'archived turn')} that `exclude` covers.")
 
 

@@ -58,6 +58,7 @@ def command(
             history.ingest(progress=progress)  # or a turn not yet read would arrive afterwards
         recorded = recorded_sessions(known_workspaces(history, here)) if session else {}
         plan = history.plan_forgetting(Target(session, folder, phrase, recorded))
+        is_excluded = history.count_excluded(list(plan.turns)) == len(plan.turns)
         asks = not (plan.is_empty or yes or dry_run)
         if asks or not as_json or plan.joined_folders:
             say_ahead(_preview(history, plan), as_json)
@@ -78,7 +79,7 @@ def command(
         say("In later turns the phrase is blanked out, until you run this again with --lift.")
     if removes and named_folders:
         tell(f"It also names the folder {named_folders[0]}, where sessions ran; `hippo forget --project` takes those.")
-    if removes and plan.turns and project and not (session or phrase):
+    if removes and plan.whole_folder and not is_excluded:
         tell("To keep its future sessions out too, add the folder to `exclude` in config.toml.")
     if removes and syncs and (plan.bans or not plan.is_empty):
         tell("It goes from the sync folder and your other machines once each has run `hippo sync`.")
@@ -103,19 +104,19 @@ def _preview(history: History, plan: ForgetPlan) -> str:
         return "Nothing in the archive matches."
     losses = plan.sessions
     names = sorted({*plan.titles, *plan.closed})
-    shown = history.last_ordinals()
-    archived = {name: history.session(name) for name in names[:_SESSIONS_LISTED] if name in shown}
     lines = [f"To remove: {counted(len(plan.turns), 'turn')} from {counted(len(names), 'session')}"]
+    archived = history.last_ordinals()
     for name in names[:_SESSIONS_LISTED]:
-        if not (session := archived.get(name)):
-            what = (
-                f"{counted(losses[name], 'turn')} that `exclude` hides" if losses[name] else "no turn of it is archived"
-            )
-            lines.append(f"  {name}  {what}")
-            continue
-        share = f"{losses[name]:,} of {counted(session.turns, 'turn')}" if losses[name] else "only its title"
-        lines += [f"  {name}  {minute(session.ended)}  {one_line(session.project)}  {share}"]
-        lines += [f"      {one_line(session.title)}"]
+        losing = [turn_id for turn_id, (session, _) in plan.turns.items() if session == name]
+        if hidden := history.count_excluded(losing):
+            lines.append(f"  {name}  {counted(hidden, 'turn')} that `exclude` hides, of {losses[name]:,} to go")
+        elif name not in archived:
+            lines.append(f"  {name}  no turn of it is archived")
+        else:
+            session = history.session(name)
+            share = f"{losses[name]:,} of {counted(session.turns, 'turn')}" if losses[name] else "only its title"
+            lines += [f"  {name}  {minute(session.ended)}  {one_line(session.project)}  {share}"]
+            lines += [f"      {one_line(session.title)}"]
     if len(names) > _SESSIONS_LISTED:
         lines.append(f"  and {len(names) - _SESSIONS_LISTED:,} more; --dry-run --json lists every address")
     if plan.branches:

@@ -27,30 +27,30 @@ def command(
     """
     from hippo.forget.stores import redact_everywhere
 
+    here = environment.current_folder()
     with open_history(environment.load_home(warn, download=False), fresh=False) as history:
         with progress_line() as progress:
             history.ingest(progress=progress)
             history.screen(progress=progress)
-        found = history.unredacted()
-        asks = not (found.is_empty or yes or dry_run)
+        found, files = redact_everywhere(history, here, dry_run=True)
+        has_work = bool(files) or not found.is_empty
+        asks = has_work and not (yes or dry_run)
         if asks or not as_json:
-            say_ahead(_preview(found), as_json)
+            say_ahead(_preview(found, files) if has_work else "Nothing that is redacted today is stored.", as_json)
         if asks:
             confirm("Rewrite for good?", "nothing was rewritten")
         rewrites = (asks or yes) and not dry_run
         if rewrites:
-            found = redact_everywhere(history, environment.current_folder())
+            found, files = redact_everywhere(history, here, dry_run=False)
     if as_json:
-        say_json({"rewritten": rewrites, **found.summary()})
-    elif not found.is_empty:
-        say(
-            f"Rewrote {counted(len(found.turns), 'turn')}." if rewrites else "Nothing was rewritten: this is a dry run."
-        )
+        say_json({"rewritten": rewrites, "files": files, **found.summary()})
+    elif has_work and rewrites:
+        say(f"Rewrote {counted(len(found.turns), 'turn')}" + (f" and {counted(files, 'file')}." if files else "."))
+    elif has_work:
+        say("Nothing was rewritten: this is a dry run.")
 
 
-def _preview(found: Unredacted) -> str:
-    if found.is_empty:
-        return "The archive holds nothing that is redacted today."
+def _preview(found: Unredacted, files: int) -> str:
     kinds = ", ".join(f"{kind} ({count:,})" for kind, count in found.kinds.most_common())
     lines = [f"To rewrite: {counted(len(found.turns), 'turn')}" + (f", with {kinds}" if kinds else "")]
     lines += [f"  {address}  {one_line(text, 120)}" for address, text in list(found.samples.items())[:_SAMPLES]]
@@ -58,4 +58,6 @@ def _preview(found: Unredacted) -> str:
         lines.append(f"  and {len(found.turns) - _SAMPLES:,} more; --dry-run --json lists every address")
     if found.labels:
         lines.append(f"  and {counted(len(found.labels), 'name')} of sessions or branches")
+    if files:
+        lines.append(f"  and {counted(files, 'file')} of workspaces' records, receipts and reports")
     return "\n".join(lines)

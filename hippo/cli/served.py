@@ -3,7 +3,7 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, styled, tell, warn
-from hippo.context.session_records import Event, Record, find_record, list_records
+from hippo.context.session_records import Event, Record, as_shown, find_record, list_records
 from hippo.text.words import counted, one_line
 
 
@@ -21,15 +21,15 @@ def command(
       hippo served 3f2a --json
     """
     workspace = environment.require_workspace(warn)
-    redact = environment.load_home(warn, download=False).redactor().redact
+    home = environment.load_home(warn, download=False)
     if not list_all:
-        record = find_record(workspace, session, warn).redacted(redact)
+        (record,) = as_shown([find_record(workspace, session, warn)], home, workspace)
         if as_json:
             say_json(record.summary())
         else:
             _print_record(record)
         return
-    records = [record.redacted(redact) for record in list_records(workspace, warn)]
+    records = as_shown(list_records(workspace, warn), home, workspace)
     if as_json:
         say_json({"sessions": [record.summary() for record in records]})
     elif not records:

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -85,13 +85,10 @@ class Record:
             # The oldest file event that served nothing goes first, else the oldest of all.
             self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))
 
-    def redacted(self, redact: Callable[[str], str]) -> "Record":
-        """A copy to show, as the rules may have changed since its prompts were recorded."""
-        events = [replace(event, prompt=redact(event.prompt)) for event in self.events]
-        return replace(self, task=redact(self.task), events=events)
-
     def summary(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self)}
+        import msgspec
+
+        return {"version": VERSION, **msgspec.to_builtins(self)}
 
 
 def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
@@ -100,6 +97,22 @@ def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
     text = redactor.secrets.redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN])
     text = redactor.bans.blank(text, [session], [str(folder)]).strip()
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
+
+
+def as_shown(records: list[Record], home: Home, workspace: Workspace) -> list[Record]:
+    """Copies whose prompts follow today's `redact` and `exclude`, which may have changed since they were recorded."""
+    from hippo.history.exclude import keeps_out
+
+    is_excluded = bool(home.config.exclude) and keeps_out(home, str(workspace.checkout))
+    redact = (lambda prompt: "") if is_excluded else home.redactor().redact
+    return [
+        replace(
+            record,
+            task=redact(record.task),
+            events=[replace(event, prompt=redact(event.prompt)) for event in record.events],
+        )
+        for record in records
+    ]
 
 
 def load_record(workspace: Workspace, session: str) -> Record:

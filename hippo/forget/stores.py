@@ -69,15 +69,14 @@ def adopt_markers(history: History, markers: Markers, here: Path | None) -> int:
     return len(forget_everywhere(history, history.plan_forgetting(merged), here).turns)
 
 
-def redact_everywhere(history: History, here: Path | None) -> Unredacted:
-    """Rewrite what today's redaction changes in the archive, and in all that quotes it. Returns the archive's part."""
-    found = history.redact()
+def redact_everywhere(history: History, here: Path | None, *, dry_run: bool) -> tuple[Unredacted, int]:
+    """Rewrite what today's redaction changes. Returns the archive's part, and how many files of workspaces change."""
+    found = history.unredacted() if dry_run else history.redact()
     redact = history.home.redactor().redact
-    for workspace in known_workspaces(history, here):
-        redact_records(workspace, redact)
-    if problems := list(_clear_caches(history.home)):
+    files = sum(redact_records(workspace, redact, dry_run=dry_run) for workspace in known_workspaces(history, here))
+    if not dry_run and (problems := list(_clear_caches(history.home))):
         raise problems[0]
-    return found
+    return found, files
 
 
 def known_workspaces(history: History, here: Path | None) -> list[Workspace]:

@@ -148,20 +148,26 @@ _CLEANERS = {
 }
 
 
-def redact_records(workspace: Workspace, redact: Callable[[str], str]) -> None:
-    """Redact the prompts and turns that a workspace's records, receipts, reports and review queue quote."""
+def redact_records(workspace: Workspace, redact: Callable[[str], str], *, dry_run: bool = False) -> int:
+    """Redact what a workspace's records, receipts, reports and review queue quote. Returns how many files change."""
+    changed = 0
     for lock, folders in ((records_lock, ("sessions",)), (lock_file, _DREAM_FOLDERS)):
         if paths := [path for folder in folders for path in workspace.private_files(folder)]:
             with locked(lock(workspace)):
                 for path in paths:
                     with suppress(FileNotFoundError, ValueError):  # what is damaged is reported where it is read
-                        _redact_file(path, redact)
+                        if (redacted := _redacted(path, redact)) is not None:
+                            changed += 1
+                            if not dry_run:
+                                write_atomic(path, redacted.encode())
+    return changed
 
 
-def _redact_file(path: Path, redact: Callable[[str], str]) -> None:
+def _redacted(path: Path, redact: Callable[[str], str]) -> str | None:
+    """A file's new text, or None if it stays as it is."""
     if path.suffix == ".json":
         value = json.loads(path.read_bytes())
-        if (redacted := redact_quotes(value, redact)) != value:
-            write_atomic(path, json.dumps(redacted).encode())
-    elif path.suffix == ".md" and (redacted := redact(text := path.read_text("utf-8"))) != text:
-        write_atomic(path, redacted.encode())
+        redacted = redact_quotes(value, redact)
+        return None if redacted == value else json.dumps(redacted)
+    text = path.read_text("utf-8") if path.suffix == ".md" else ""
+    return None if (redacted := redact(text)) == text else str(redacted)

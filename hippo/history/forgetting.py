@@ -68,7 +68,8 @@ class ForgetPlan:
         """The folders that lose turns although they lie outside the one that was named."""
         if not isinstance(self.target, Target) or (folder := self.target.folder) is None:
             return []
-        return sorted(path for path in self.folders if not is_within(path, os.path.realpath(folder)))
+        real = os.path.realpath(folder)
+        return sorted(path for path in self.folders if not (is_within(path, real) or is_within(real, path)))
 
     @property
     def whole_folder(self) -> str:

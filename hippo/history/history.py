@@ -55,6 +55,10 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
             history = History(home, archive)
             if fresh:
                 history.catch_up()
+            if not archive.follows(home.markers):
+                from hippo.redact.markers import load_markers
+
+                load_markers(home.markers)  # if it is damaged, what it would remove must not be shown
             archive.guard(home)
             yield history
     except IndexFault as fault:
@@ -341,12 +345,9 @@ class History:
     def turn_count(self) -> int:
         return self._archive.turn_count
 
-    @property
-    def excluded_turn_count(self) -> int:
-        """How many archived turns `exclude` hides."""
-        shown = self.turn_count
-        with self._archive.as_stored():
-            return self.turn_count - shown
+    def count_excluded(self, turn_ids: Sequence[int] | None = None) -> int:
+        """How many of these archived turns, or of all, `exclude` hides."""
+        return self._archive.count_hidden(turn_ids)
 
     def damage(self) -> str | None:
         """What is wrong with the archive's file, if anything."""

@@ -88,6 +88,10 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
         existing = ExistingNotes(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.
         state.open = [it for it in state.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
+        for lesson in (*state.open, *state.proposed):  # and redaction may have come to take more
+            lesson.title = redact(lesson.title)
+            lesson.text = redact(lesson.text)
+            lesson.evidence = [cited._replace(quote=redact(cited.quote)) for cited in lesson.evidence]
         read = set(state.read)
         unread = [remark for remark in remarks.all if remark.key not in read and remark.turn.time >= since]
         reading = LearnPrompts(remarks, unread, existing, pack, home.config)

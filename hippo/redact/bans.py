@@ -19,7 +19,7 @@ _ACCENTS = r"\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u
 _WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_ACCENTS}])+"
 # A phrase is its words and signs. Spacing, quoting, emphasis and what joins words in a name or a URL do not count.
 _TOKEN = rf"""{_WORD}|\+\+|[^\w\s\\*'"`+-]"""
-_SIGNS_TO_SPACES = str.maketrans(string.punctuation, " " * len(string.punctuation))
+_SIGNS_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _MAX_REMEMBERED = 500_000
 
 
@@ -95,7 +95,9 @@ class BanFinder:
             self._harmless.clear()
             self._bans_at.cache_clear()
         anchors = set()
-        for run in set(reading.translate(_SIGNS_TO_SPACES).split()) - self._harmless:
+        # As bytes, since `translate` is very slow on text that is not ASCII.
+        spaced = reading.encode(errors="surrogatepass").translate(_SIGNS_TO_SPACES).decode(errors="surrogatepass")
+        for run in set(spaced.split()) - self._harmless:
             if words := set(filter(self._bans_at, re.findall(_WORD, run))):
                 anchors |= words
             else:

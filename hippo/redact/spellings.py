@@ -8,7 +8,7 @@ from functools import lru_cache
 from hippo.text.words import without_colour
 
 # What a copy and paste changes unseen: curly quotes, soft hyphens and characters of no width.
-_PLAIN = str.maketrans("‘’“”‐‑", "''\"\"--", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
+_PLAIN = dict(zip("‘’“”‐‑", "''\"\"--", strict=True)) | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "")
 # Each form may have been escaped once more, as when JSON is printed inside JSON.
 _UTF16 = r"(?:\\{1,8}u[0-9a-fA-F]{4})+"
 _CODE_POINT = r"\\{1,8}(?:U[0-9a-fA-F]{8}|[ux]\{[0-9a-fA-F]{1,6}\})"
@@ -23,7 +23,11 @@ _ESCAPES = r"(?:\\[\\uUxnrt0-3]|%[0-9a-fA-F]{2}|=[89A-F][0-9A-F]|&[#A-Za-z]\w{1,
 
 def folded(text: str) -> str:
     """The text without case, or the choice among Unicode's forms."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKD", text.translate(_PLAIN)).casefold()
+    if text.isascii():
+        return text.lower()
+    for odd, plain in _PLAIN.items():  # `translate` is very slow on text that is not ASCII
+        text = text.replace(odd, plain)
+    return unicodedata.normalize("NFKD", text).casefold()
 
 
 def unescaped(text: str) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -102,6 +102,13 @@ class Archive:
             if home:
                 self.db.rollback()
                 self.guard(home)
+
+    def count_hidden(self, turn_ids: Sequence[int] | None) -> int:
+        """How many of these turns, or of all, the guard hides."""
+        if not self.hidden_places:
+            return 0
+        hidden = self.column(f"SELECT id FROM main.turns WHERE place {IN_LIST}", json.dumps(self.hidden_places))
+        return len(hidden if turn_ids is None else set(hidden).intersection(turn_ids))
 
     def label(self, text: str) -> str:
         """A title or a branch's name, as it may be shown."""
