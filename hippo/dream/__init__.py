@@ -1,1 +1,1 @@
-"""`hippo dream`: correcting notes from the code and past turns. `run.py` is the way in."""
+"""`hippo dream`: correcting notes from the code and past turns. Start reading at `run.py`."""

@@ -1,4 +1,4 @@
-"""The checks that code makes of a proposal's evidence, before any reviewer sees it."""
+"""Mechanical checks that a proposal's evidence is real and supports it, made before the reviewing model sees it."""
 
 import posixpath
 import re
@@ -32,15 +32,15 @@ class CheckedEdit:
     """An edit that has passed the checks, with its evidence."""
 
     edit: Edit
-    kind: str  # a removal or a rewrite is a person's to make
+    kind: str  # CORRECTION, or else REMOVAL or REWRITE, which only a person may accept
     turns: list[Excerpt]  # where each quote stands in its turn
     code: list[Snippet]  # each quote in its context
-    gone: list[Snippet]  # what shows that names which the edit takes out are gone
+    gone: list[Snippet]  # evidence that the names which the edit removes are no longer in the code
 
 
 class QuotedCode(NamedTuple):
     snippet: Snippet  # the quote in its context
-    whole: str = ""  # the text that a new name may come from; none for history, which shows only what is gone
+    whole: str = ""  # the file or listing, in which new names must occur; empty for a quote from git history
 
 
 def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> CheckedEdit:
@@ -60,7 +60,7 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
     quotes = " ".join(cited.quote for cited in proposal.evidence)
     context = "\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in current)])
     larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, context)
-    if not larger:  # in a sentence that is written anew, a capital need not mean a name
+    if not larger:  # skipped for a larger edit, whose new sentences may capitalise ordinary words
         _check_names(edit, "\n".join([said, *(quoted.whole for quoted in current)]))
     larger = larger or ("it changes a count" if recounted else "")
     if not (turns or current):
@@ -78,7 +78,7 @@ def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[
 
 
 def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
-    """The text of the cited turns that new values may come from. A web page counts only with the user's answer."""
+    """The text of the cited turns that may supply new values. A web page counts only if the user's answer is cited."""
     sources = {excerpt.turn.id: excerpt.turn for excerpt in cited}.values()
     own = [turn for turn in sources if not turns.is_fetched(turn)]
     if sources and alone and not own:
@@ -105,7 +105,7 @@ def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
     lower = "\n".join([said, *(quoted.whole for quoted in code)]).casefold()
 
     def is_cited(word: str) -> bool:
-        # Code declares `Store` in the package `cache`, where a note says `cache.Store`; prose lists with slashes.
+        # Match the parts too: a note's `cache.Store` is `Store` in the package `cache`, and prose may list `a/b`.
         is_prose = word not in "".join(new.casefold().split("`")[1::2]) and edit.block.kind != "code"
         parts = re.split(r"\.|::|/" if is_prose else r"\.|::", word) if code else [word]
         return mentions(lower, word) or all(mentions(lower, part) for part in parts)
@@ -174,7 +174,7 @@ def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
 
 
 def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
-    """The hunk that holds a quote, among those that a prompt may show."""
+    """The diff hunk from a file's git history that holds a quote, among the hunks that a prompt may show."""
     words = loosely(quote)
     for hunk in code.hunks_of(path):
         if words and words in loosely("\n".join(hunk.removed + hunk.added)):

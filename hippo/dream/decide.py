@@ -1,4 +1,4 @@
-"""What becomes of each proposal: it is checked, reviewed, and then made, or left to a person."""
+"""Deciding on each proposed edit: check it, have a model review it, then apply it or queue it for a person."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -63,7 +63,7 @@ class Decider:
         """Decide on the proposals in one reply. With no prompt, they are those that an earlier run left unreviewed."""
         outcomes = [ProposalOutcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
-        # All are checked first, so that only sound ones wait if the cap is reached.
+        # Check all before any review, so that if a cap ends the run, only valid proposals are saved for the next.
         sound = [(outcome, checked) for outcome in outcomes if (checked := self._attempt(self._check, outcome, prompt))]
         distinct = {(each.proposal.note, each.proposal.old, each.proposal.new) for each, _ in sound}
         self._proposed = Counter(swap for _, old, new in distinct for swap in set(swaps(old, new)))
@@ -114,7 +114,7 @@ class Decider:
     def _swap(self, proposal: Proposal) -> Swap | None:
         """The old and the new name, if a proposal is a rename.
 
-        It is one if the code has lost the name, or the model gives the name alone, or changes it in several places.
+        A rename swaps a name that is gone from the code, is quoted bare and recurs, or several proposals swap.
         """
         code = self.gatherer.code
         note = self.notes.get(proposal.note)
@@ -124,14 +124,14 @@ class Decider:
         return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
 
     def _check(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> CheckedEdit:
-        """Place and check a proposal. Raises a Refusal if it is unsound, or has been dealt with before."""
+        """Locate a proposal in its note and check it. Raises a Refusal if it is invalid or was handled before."""
         proposal = outcome.proposal
         if proposal.flaw:
             raise Refusal(proposal.flaw)
         if proposal.note not in (prompt.notes if prompt else self.notes):
             raise Refusal("the note was not in the prompt")
         note = self.notes[proposal.note]
-        for old, new in self._renamed:  # the prompt may show the note as it was before them
+        for old, new in self._renamed:  # the prompt may show the note as it was before this run's renames
             if proposal.old not in note.text:
                 proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
         numbers = (
@@ -152,7 +152,7 @@ class Decider:
         checked = check(proposal, edit, self.gatherer, citable)
         swap = self._swap(proposal)
         for fingerprint in _fingerprints(checked, swap) & self._known.keys():
-            # The same values may be stale in a second place, while the first one waits.
+            # A match with a waiting item blocks only a rename: the same values may be stale in a second place too.
             if self._known[fingerprint] != WAITS or (swap and fingerprint == digest(RENAME, *swap)):
                 raise Refusal(f"the same change {self._known[fingerprint]}")
         if (note.path, edit.old_claim, edit.new_claim) in self._reviewed:
@@ -162,7 +162,7 @@ class Decider:
         return checked
 
     def _settle(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> None:
-        """Review a proposal, checked again since earlier ones may have changed its note, and then make or queue it."""
+        """Review a proposal, then apply or queue it. It is checked again, as earlier ones may have changed its note."""
         checked = self._check(outcome, prompt)
         swap = self._swap(outcome.proposal)
         edit = checked.edit
@@ -192,7 +192,7 @@ class Decider:
     def _make(
         self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
     ) -> None:
-        """Write the changes, under a receipt."""
+        """Write the changes to the notes, with a receipt from which `hippo revert` can undo them."""
         dream = self.dream
         old, new = map(self.gatherer.redact, swap or (checked.edit.old_claim, checked.edit.new_claim))
         outcome.receipt = self.queue.receipts.write(

@@ -1,4 +1,4 @@
-"""From a proposal's `old` and `new` to one edit of a note, or a refusal."""
+"""Turning a proposal's `old` and `new` text into one edit of a note, or refusing it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from hippo.text.phrases import loosely
 from hippo.text.values import numbers, stated
 from hippo.text.words import plain_lines
 
-MAX_EDIT_CHARS = 400  # taken out, and put in, by an edit that needs no person
+MAX_EDIT_CHARS = 400  # the most that an edit may remove, or insert, without a person's approval
 MAX_QUOTED_CHARS = 5000  # of `old` and `new`, with the unchanged words that they repeat
 _RESHAPES = "the edit adds, removes or reshapes a paragraph, list item or table row"
 _QUOTES = "'\"‘’“”`"
@@ -31,11 +31,11 @@ class Edit:
     before: NoteFile
     after: NoteFile
     block: Block
-    start: int  # of the words that change, in both texts
-    end: int  # in the text before
+    start: int  # the offset of the changed words, which is the same before and after the edit
+    end: int  # where they end, before the edit
     quoted: Span  # where `old` stands, in the text before
     claim: Span  # the whole sentences around them, in the text before
-    excess: str  # how it goes beyond a small edit within one block, if it does
+    excess: str  # why the edit is too large to apply without a person; empty if it is not
 
     @property
     def growth(self) -> int:
@@ -59,7 +59,7 @@ class Edit:
 
     @property
     def only_removes(self) -> bool:
-        """Whether words go, and those that are left stand in their old order."""
+        """Whether the edit only deletes words, adding and reordering none."""
         was, now = (re.findall(r"\w+", text.casefold()) for text in (self.removed, self.added))
         rest = iter(was)
         return len(now) < len(was) and all(word in rest for word in now)
@@ -85,15 +85,15 @@ class Edit:
 
     @property
     def as_quoted(self) -> NoteChange:
-        """The same change over all of `old`, whose extra words find its place again after it has waited in review."""
+        """The same change, spanning all of `old`, so that a queued item has enough context to be located later."""
         start, end = self.quoted
         return NoteChange(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
 
 
 def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *, anywhere: bool = False) -> Edit:
-    """Place `old` and `new` in a note, or raise a Refusal.
+    """The edit that replaces `old` with `new` in a note. Raises a Refusal if that cannot be done safely.
 
-    Where `old` stands in several places, the one that was `shown` is meant, or with `anywhere` the first.
+    If `old` occurs several times, matches inside `shown` win. If several remain, `anywhere` allows taking the first.
     """
     old = plain_lines(old).strip()
     new = plain_lines(new).strip()
@@ -178,9 +178,9 @@ def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> 
 
 
 def _difference(old: str, new: str) -> tuple[int, int, str]:
-    """How many characters stay at each end of `old`, and what goes between. The note's wrapping and quotes stay."""
+    """The lengths of the common prefix and suffix, and the new text between, ignoring wrapping and quote style."""
     head, tail, added = _between_like_ends(old, new, _plain)
-    if _QUOTATION_MARK.search(added):  # its partner may be in an end that stays, and must be of the same kind
+    if _QUOTATION_MARK.search(added):  # compare quotes exactly, or an opening and a closing mark could differ in style
         return _between_like_ends(old, new, _plain_space)
     return head, tail, added
 

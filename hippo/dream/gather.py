@@ -22,20 +22,20 @@ from hippo.review.evidence import Excerpt, ProjectTurns
 from hippo.settings import Config, Workspace
 from hippo.stale.find import Names
 
-# Shares of `dream_max_tokens`. What they leave is for instructions, replies, reviews and requests for more code.
+# Shares of `dream_max_tokens`. The remainder pays for instructions, replies, reviews and requests for more code.
 SHOWN_SHARE = 0.49  # for the sections with their code
 MOST_SHOWN = 0.63  # the same, where long notes would otherwise get less than LEAST_CODE
 TURNS_SHARE = 0.03  # for turns, where there is code as well
-FILLED_SHARE = 0.35  # a short history's turns may fill the prompts up to here; more would crowd out the reviews
+FILLED_SHARE = 0.35  # in a short history, sections, code and turns may together use this; reviews need the rest
 # Tokens of code for each token of the sections.
 LEAST_CODE = 1.1
 USUAL_CODE = 2.5
 MOST_CODE = 12  # for any single section
 LABEL_TOKENS = 40  # added to each section's size
 SMALL_RUN = 12_000  # tokens of code that may be shown however short the sections are
-DOUBTED = 1.3  # the factor on the worth of code for a section that names something which the code has lost
+DOUBTED = 1.3  # multiplies the value of snippets for a section that uses a name which is gone from the code
 MANY_TURNS = 2000  # in a checkout with more new turns than this, only the person's own are searched
-NEWS = 4  # how many of a section's best candidates are compared with those of its last check
+NEWS = 4  # a section is checked again if any of its NEWS best snippets was not a candidate last time
 
 
 @dataclass
@@ -44,9 +44,9 @@ class SectionEvidence:
 
     section: DreamSection
     claims: list[Claim]
-    excerpts: list[Excerpt] = field(default_factory=list)  # the least needed last
+    excerpts: list[Excerpt] = field(default_factory=list)  # the most useful first
     code: list[Snippet] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # names that the code has lost
+    doubts: list[str] = field(default_factory=list)  # names in the section that are no longer in the code
     asked: list[str] = field(default_factory=list)  # the claims for which the proposer asked for more code
     occasion: str = "new turns"
     last_check: LastCheck | None = None
@@ -77,7 +77,7 @@ class Gatherer:
         for note in notes:
             self.sections |= _claims_by_section(note, sections_of(note, home.config.dream_prompt_tokens))
         self.claims = [claim for claims in self.sections.values() for claim in claims]
-        self.put_off: list[DreamSection] = []  # those that this run's cap on tokens has no room for
+        self.put_off: list[DreamSection] = []  # sections left for a later run, as `dream_max_tokens` has no room
         self._home = home
         self._workspace = workspace
 
@@ -153,7 +153,7 @@ class Gatherer:
         return self.count_turns(start) > MANY_TURNS
 
     def _room_for_turns(self, sections: Iterable[DreamSection]) -> float:
-        """The tokens for turns: a small share, and in a short history also what the code does not need."""
+        """The token budget for turns: a small share, plus what the code leaves unused if the history is short."""
         config = self._home.config
         room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 4)
         if self._is_long(self.window.start):
@@ -212,7 +212,7 @@ def _claims_by_section(note: NoteFile, sections: list[DreamSection]) -> dict[Dre
 
 
 def _share_out(gathered: list[SectionEvidence], candidates: dict[DreamSection, CodeCandidates], config: Config) -> None:
-    """Give each section the code that is worth most, within the run's tokens.
+    """Divide the run's token budget for code among the sections, taking the most valuable snippets first.
 
     Neighbouring sections mostly share a prompt, so a snippet that both want is counted once.
     """
@@ -223,7 +223,7 @@ def _share_out(gathered: list[SectionEvidence], candidates: dict[DreamSection, C
     paid = set()
     before = 0
     for evidence in gathered:
-        # About the number of the prompt that the section will be in.
+        # Estimate which prompt the section will land in.
         prompt = before * (size + tokens) // (size * config.dream_prompt_tokens / 2)
         before += _size([evidence.section])
         for snippet, gain in candidates[evidence.section].ranked(

@@ -1,4 +1,4 @@
-"""What a run will put before the proposer. No model is called, and nothing is written in the workspace."""
+"""Planning a dream: what it will show the proposing model. This calls no model and writes nothing in the workspace."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +36,7 @@ class DreamScope:
 
 @dataclass
 class DreamPlan:
-    """The sections that need a check, and the proposer's prompts for them, the most doubted first."""
+    """The sections that need a check, and the proposer's prompts. Those with the most vanished names come first."""
 
     config: Config
     scope: DreamScope
@@ -47,7 +47,7 @@ class DreamPlan:
     prompts: list[DreamPrompt]
 
     def left_after(self, answered: list[SectionEvidence]) -> tuple[dict[str, WindowStart], int]:
-        """Once some sections are answered: where the others' unsearched turns begin, and how many claims are left."""
+        """What is left once `answered` is done: the next run's `DreamState.behind`, and a count of unchecked claims."""
         gatherer = self.gatherer
         done = set(map(id, answered))
         left = [claim for evidence in self.gathered if id(evidence) not in done for claim in evidence.claims]
@@ -80,7 +80,7 @@ class DreamPlan:
 
 
 def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path) -> frozenset[str]:
-    """The notes at or below some paths, which were typed in a folder."""
+    """The notes at or below the paths in `names`, which the user typed while in `folder`."""
     known = {note.path: (workspace.root / note.path).resolve() for note in notes_to_check(home, workspace)}
     wanted = []
     for name in names:
@@ -115,7 +115,7 @@ def open_plan(
 def plan_dream(
     home: Home, workspace: Workspace, scope: DreamScope, pack: Path | None = None, progress: Progress = no_progress
 ) -> DreamPlan:
-    """The plan of a run that would start now. Its history is closed, so it can only be read."""
+    """The plan of a run that would start now. The history is closed on return, so the plan cannot search further."""
     ingest(home, progress, encode=True)
     with open_plan(home, workspace, scope, load_state(workspace), load_pack(workspace, pack), progress) as plan:
         return plan

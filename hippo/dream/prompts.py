@@ -20,7 +20,7 @@ from hippo.text.words import one_line
 from hippo.times import iso_date
 
 ASKED = "A second and last look, with the code that you asked for. Your earlier proposals stand. In doubt"
-BEST = 6  # a section points back to so many of its best snippets, if an earlier one has shown them
+BEST = 6  # a section refers back to any of its BEST top snippets that the prompt has shown already
 WHOLE_NOTE_SHARE = 3  # outside git, a note that fills more than a third of a prompt is shown only in excerpts
 
 
@@ -39,7 +39,7 @@ class DreamPrompt(ModelPrompt):
 
 
 class Prompter:
-    """Writes prompts and their pieces, redacted. In a checkout it shows notes `by_section`, and elsewhere whole."""
+    """Builds redacted prompts and their parts. `by_section` is set in a checkout; otherwise notes are shown whole."""
 
     def __init__(
         self, pack: Pack, turns: ProjectTurns, redact: Callable[[str], str], limit: int, *, by_section: bool
@@ -88,7 +88,7 @@ class Prompter:
         if code:
             pieces += ["# Code", *_code(code)]
         pieces += ["# Turns", *map(self.turn, shown), pack["review-reply"]]
-        # The core pack's rules for turns would be a fifth of a review that shows none.
+        # Leave out the rules about turns when none is shown: they would be a fifth of the prompt.
         rules = [pack["review"]] if shown or pack.overrides("review") else []
         if self.by_section:
             rules.append(pack["review-code"])
@@ -135,7 +135,7 @@ class Prompter:
 
 
 def _code(snippets: Iterable[Snippet]) -> list[str]:
-    """The snippets in fences: one for each file, folder and hunk, and one for what searching found."""
+    """The snippets as fenced blocks: one for each file, folder and hunk, and one for the results of searches."""
     pieces = []
     ordered = sorted(set(snippets), key=lambda snippet: (bool(snippet.path), snippet[:2], snippet.line, snippet))
     for label, group in groupby(ordered, _label):
@@ -156,7 +156,7 @@ def _label(snippet: Snippet) -> str:
 
 
 def _closest(line: str, redacted: set[str]) -> str:
-    """The redacted note's own version of a line that held a secret."""
+    """The line of the redacted note that is most like a line which held a secret, or "" if none is close."""
     from rapidfuzz import fuzz, process
 
     closest = process.extractOne(line, sorted(redacted), scorer=fuzz.ratio, score_cutoff=50)
@@ -191,7 +191,7 @@ class PromptPacker:
             yield self._prompter.proposing(self._notes, batch)
 
     def _units(self, gathered: list[SectionEvidence]) -> Iterator[tuple[list[SectionEvidence], Costs]]:
-        """Yield what must share a prompt, with its costs.
+        """Yield each group of evidence that must stay in one prompt, with its token costs.
 
         Outside git that is all of a note's claims if they fit, as one change may touch several of them.
         """

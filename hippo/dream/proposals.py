@@ -1,4 +1,4 @@
-"""The proposer's reply, read without trusting its shape."""
+"""Parsing the proposing model's reply, which may be malformed in any way."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -15,10 +15,10 @@ from hippo.times import iso
 REFUSED = "refused"
 REJECTED = "rejected"
 APPLIED = "applied"
-WAITING = "waiting"  # for its review, in the next run
-CONFIRMED = "confirmed"  # in a dry run
+WAITING = "waiting"  # not reviewed yet; the next run will review it
+CONFIRMED = "confirmed"  # would have been applied, but this is a dry run
 PENDING = "pending"  # left for a person in `hippo review`
-MERGED = "merged"  # into a rename
+MERGED = "merged"  # already covered by a rename in this run
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Dream(ModelRun):
 
     @property
     def is_stuck(self) -> bool:
-        """Malformed replies do not make a dream stuck while other claims still get checked."""
+        """Whether another run would get no further: the model is unreachable, or a failure left all the work."""
         return self.unreachable or bool(self.failure and self.carried >= self.claims_with_evidence)
 
     @property

@@ -16,7 +16,7 @@ from hippo.review.items import CORRECTION
 from hippo.text.words import one_line
 
 REACH = 2  # turns on each side of a cited one
-PLACES = 40  # of a rename, those that are listed
+PLACES = 40  # the most places of a rename that the prompt lists
 AGAINST_TURNS = 600  # tokens of code that are shown for a change which cites only turns
 
 
@@ -73,7 +73,7 @@ def _code(checked: CheckedEdit, section: DreamSection, search: CodeSearch) -> li
         return [*checked.code, *(snippet for snippet in checked.gone if snippet.kind == FACT)]
     if checked.gone:
         return checked.gone
-    # Only turns speak for it, and they may tell of work that was never merged.
+    # The change cites only turns, which may describe work that was never merged, so search the code as well.
     edit = checked.edit
     claim = Claim(section.note, edit.before.title, edit.old_claim, edit.block, edit.claim[0])
     return [snippet for snippet, _ in search.candidates(section, [claim]).ranked(AGAINST_TURNS)]

@@ -80,11 +80,11 @@ def _report_file(workspace: Workspace, now: int) -> Path:
 
 
 def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, dream: Dream, scope: DreamScope) -> None:
-    """Make the changes that a dry run left in the queue, or in another dry run list them again."""
+    """Apply the changes that an earlier dry run queued. If this is a dry run too, only list them again."""
     for item in queue.pending():
         if not (item.due and item.kind in (CORRECTION, RENAME)):
             continue
-        with suppress(HippoError):  # it stays in review, which says why
+        with suppress(HippoError):  # an item that fails stays queued, and `hippo review` shows why
             changes, old, new = queue.draft(item)
             notes = [change.before.path for change in changes]
             if not all(map(scope.covers, notes)):
@@ -117,7 +117,7 @@ def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decid
     answered: list[SectionEvidence] = []
     try:
         _ask(plan, decider, state, answered)
-    finally:  # what was paid for stays checked, even if the model fails later
+    finally:  # save the finished checks even if a later call fails, so that they are not paid for twice
         answered = [evidence for evidence in answered if evidence.section.note not in decider.conflicted]
         _save_checks(workspace, plan, answered, dream)
     behind, carried = plan.left_after(answered)
@@ -159,7 +159,7 @@ def _ask(plan: DreamPlan, decider: Decider, state: DreamState, answered: list[Se
                 raise
             answered += prompt.gathered
             requests.append([request for request in reply.requests if request.note in prompt.notes])
-        # Each reply gave its most pressing requests first.
+        # Interleave the replies' requests, as each reply lists its most urgent first and the budget may run out.
         _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each])
     if unreadable:
         dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")

@@ -1,4 +1,4 @@
-"""What one dream leaves for the next, so that it pays only for new turns and for sections whose code has changed."""
+"""State saved between dreams, so that a run checks only new turns and sections whose text or code has changed."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,11 +28,11 @@ class WindowStart(NamedTuple):
 class DreamState:
     """`.hippo/dream/state.json`: how far the last run got in the history, what it left, and whether it failed."""
 
-    archive: str = ""  # `History.batch_of(through)`, which tells whether that id is still the same turn
+    archive: str = ""  # `History.batch_of(through)`, to detect a rebuilt archive, in which turn ids differ
     through: int = 0  # the last turn that a successful run has seen
     last_success: int | None = None
     failure: str = ""
-    behind: dict[str, WindowStart] = field(default_factory=dict)  # for claims and sections that were left, by key
+    behind: dict[str, WindowStart] = field(default_factory=dict)  # where unchecked claims resume, by claim or section
     waiting: list[dict[str, Any]] = field(default_factory=list)  # checked proposals that await their review
 
 
@@ -51,14 +51,14 @@ class TurnWindow:
     start: WindowStart
     through: int  # the last turn that can be searched
     behind: dict[str, WindowStart] = field(default_factory=dict)  # as in `DreamState`
-    earliest: int = 0  # a time that the user has narrowed the run to
+    earliest: int = 0  # no turn before this time is searched; set by the user for this run
 
     def start_of(self, claim: Claim) -> WindowStart:
         """Where this run searches from for a claim."""
         return self.narrowed(self.awaited(claim))
 
     def awaited(self, claim: Claim) -> WindowStart:
-        """Where a claim's unsearched turns begin, whatever this run is narrowed to."""
+        """Where a claim's unsearched turns begin, ignoring `earliest`."""
         return self.behind.get(claim.key) or self.behind.get(claim.section) or self.start
 
     def narrowed(self, start: WindowStart) -> WindowStart:
@@ -74,7 +74,7 @@ def window_after(state: DreamState, history: History, last_success: int | None, 
     through = history.last_searchable_id
     if state.last_success is not None and state.archive == history.batch_of(state.through):
         return TurnWindow(WindowStart(state.through), max(through, state.through), state.behind, earliest)
-    # In another archive the turns' ids mean something else, so only times are of use.
+    # This is a first run, or the archive was rebuilt and the saved turn ids are void, so start from a time.
     opening = state.last_success or last_success or 0
     carried = [start.since for start in state.behind.values() if not start.after_id]
     return TurnWindow(WindowStart(0, min([opening, *carried])), through, earliest=earliest)
@@ -96,7 +96,7 @@ class CheckedSections:
     parts: dict[str, LastCheck] = field(default_factory=dict)  # by the section's key; the file calls them parts
 
     def carry_over(self, changes: Iterable[NoteChange], prompt_tokens: int) -> None:
-        """Give each section that hippo itself changed its earlier check, so that the change calls for no new one."""
+        """Copy the last check to each section that hippo itself edited, so that the edit does not trigger a new one."""
         for change in changes:
             before, after = (sections_of(note, prompt_tokens) for note in (change.before, change.after))
             last_checks = {section.headings: self.parts.get(section.key) for section in before}

@@ -1,4 +1,4 @@
-"""Which of the turns that a search found a prompt shows, and with how much of the conversation around them."""
+"""Choosing which matching turns a prompt shows, and how much of the conversation around them."""
 
 import re
 from collections.abc import Iterable
@@ -92,9 +92,9 @@ def in_context(matches: list[TurnMatch], turns: ProjectTurns) -> list[Excerpt]:
 def beside_code(
     found: dict[Claim, list[TurnMatch]], turns: ProjectTurns, tokens: float, *, only_speech: bool
 ) -> dict[Claim, list[Excerpt]]:
-    """Choose the turns to show beside code, within some tokens. A person's word of a change comes first.
+    """Choose each claim's excerpts within a token budget, preferring turns by the user and turns about a change.
 
-    With `only_speech`, pasted logs and tools' traffic are left out, which would be most of a long history's matches.
+    `only_speech` leaves out pasted logs, tool calls and tool results, which dominate the matches in a long history.
     """
     if only_speech:
         found = {claim: kept for claim, matches in found.items() if (kept := list(filter(_is_remark, matches)))}
@@ -110,7 +110,7 @@ def beside_code(
         return sum(count_tokens(excerpt.text) + _LABEL_TOKENS for excerpt in new)
 
     spent = 0
-    # Half of the tokens go to the best turn of as many claims as can be, and the rest to what surrounds those.
+    # Spend half of the budget on the best turn of as many claims as possible, and the rest on those turns' context.
     for claim in sorted(ranked, key=lambda claim: -_priority(ranked[claim][0])):
         if spent < tokens / 2:
             spent += choose(claim, [widened(ranked[claim][0].excerpt)])

@@ -1,7 +1,7 @@
 """Finding, for each claim, the turns that speak of the same thing, by meaning and by words.
 
-Recall ranks for one question, and encodes about thirty passages afresh to do so. Asked once for each claim it finds
-as much, but takes several times as long. So this search takes claims in batches, and encodes each sentence once.
+Calling `hippo recall`'s search for each claim finds as much but is several times slower, as it encodes about thirty
+passages for every query. This search takes claims in batches, and encodes each sentence once.
 """
 
 import re
@@ -24,12 +24,12 @@ from hippo.text.values import numbers
 from hippo.text.words import keywords, spell_out
 
 CANDIDATES = 12  # passages for each claim, by words and again by vectors
-WEIGHED = 8  # of them all, those whose best sentence is then encoded
-SPLIT = 3  # of the nearest passages, those whose every sentence is encoded
+WEIGHED = 8  # candidates kept from each ranking; only their best sentences are encoded
+SPLIT = 3  # this many of the nearest passages are also matched sentence by sentence
 KEPT = 4
 FLOOR = 0.4
 WORDS_FLOOR = 0.24
-TOPIC_SHARE = 0.5  # a word of the title or heading, against a word of the claim
+TOPIC_SHARE = 0.5  # the weight of a word from the title or heading, where a word of the claim has 1
 SENTENCE_CHARS = 300
 MAX_TERMS = 40
 _SPEAKERS = ("user", "assistant")
@@ -61,14 +61,14 @@ class TurnMatch:
     """A sentence or passage of a turn that may bear on a claim."""
 
     excerpt: Excerpt
-    words: float  # the share of the claim's words that it has, by rarity
+    words: float  # the share of the claim's words that it contains, weighted by rarity
     meaning: float = 0.0
     score: float = 0.0
     strong: bool = False  # well above the floor, so worth more of the turns around it
 
 
 class TurnSearch:
-    """Searches for many claims at once. `known` are all of the notes' claims, which a tool's output only repeats."""
+    """Searches the turns for many claims at once. Tool output that only repeats a `known` claim is ignored."""
 
     def __init__(self, home: Home, turns: ProjectTurns, known: Iterable[Claim]) -> None:
         self._home = home
@@ -83,7 +83,7 @@ class TurnSearch:
         """Yield each claim's plausible evidence, best first: none where nothing comes close."""
         encoder = self._home.models.encoder
         meaning = _Vectors(self._turns.history, encoder, filters) if encoder else None
-        # Tool traffic is most of a history, so what people and agents said gets searches of its own.
+        # Tool calls and results are most of a history, so user and assistant turns also get searches of their own.
         limits = {filters.role: CANDIDATES} | ({} if filters.role else dict.fromkeys(_SPEAKERS, CANDIDATES // 2))
         searches = [(self._index.restriction(filters._replace(role=role)), limit) for role, limit in limits.items()]
         for at in range(0, len(claims), 128):
@@ -107,7 +107,7 @@ class TurnSearch:
                 yield _plausible(claim, matches, by_meaning=meaning is not None)
 
     def _buried(self, cosines: dict[int, float]) -> list[TurnMatch]:
-        """Each sentence of the nearest passages, as one remark among others hardly moves a passage's vector."""
+        """A match for each opening sentence of the nearest passages, since a passage's vector can hide one remark."""
         return [
             TurnMatch(Excerpt(turn, each.start, each.end), 0.0)
             for key in list(cosines)[:SPLIT]
@@ -192,7 +192,7 @@ def _ranked(matches: Iterable[TurnMatch]) -> list[TurnMatch]:
 
 
 def _shortlist(matches: list[TurnMatch]) -> list[TurnMatch]:
-    """The best by words, and the best by words and stored vectors together, as tool output has no vectors."""
+    """The best matches by words alone and by words plus vectors. Tool output has no vectors, so both are needed."""
     chosen: dict[str, TurnMatch] = {}
     for share in (0, 1):
         for match in matches:
@@ -211,7 +211,7 @@ def _change_bonus(match: TurnMatch) -> float:
 
 
 def _plausible(claim: Claim, matches: list[TurnMatch], *, by_meaning: bool) -> list[TurnMatch]:
-    """Score the matches, and keep the best few above the floor, and the latest."""
+    """Score the matches, and return the best few that reach the minimum score, plus the most recent that does."""
     figures = numbers(claim.text).keys()
     code = identifiers(claim.text)
     for match in matches:

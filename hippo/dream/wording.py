@@ -1,4 +1,4 @@
-"""Whether an edit only corrects its claim, or also drops or adds one. Each test gives its reason, or nothing."""
+"""Tests of whether an edit only corrects its claim, or also drops or adds one. Most return a reason, or ""."""
 
 import re
 
@@ -7,12 +7,12 @@ from hippo.text.spans import sentences
 from hippo.text.values import numbers, readings, stated
 from hippo.text.words import keywords, one_line
 
-OWN_WORDS = 2  # that a correction may bring in which are neither the claim's nor the evidence's
+OWN_WORDS = 2  # how many words a correction may add that are in neither the claim nor the evidence
 _CLAUSE_BREAK = re.compile(r"[;|:]\s|,\s|\s(?:and|but|because|unless|except|while|so|then|[—–-])\s|\(")
 
 
 def dropped_claim(edit: Edit, quotes: str) -> str:
-    """How an edit drops a claim. It may reword one; every other sentence, clause and value must survive."""
+    """A reason if the edit drops a sentence, clause or figure, else "". Rewording one is allowed."""
     old = edit.old_claim
     new = edit.new_claim
     kept = keywords(new).keys()
@@ -41,7 +41,7 @@ def dropped_claim(edit: Edit, quotes: str) -> str:
 
 
 def added_claim(edit: Edit, evidence: str) -> str:
-    """How an edit adds a claim. A further sentence or clause is one, even where the evidence holds its words."""
+    """A reason if the edit adds a claim, else "". An extra sentence or clause counts even if the evidence has it."""
     old = edit.old_claim
     new = edit.new_claim
     known = keywords(old).keys()
@@ -57,7 +57,7 @@ def added_claim(edit: Edit, evidence: str) -> str:
 
 
 def invented_sentence(edit: Edit, evidence: str) -> str:
-    """How an edit adds a sentence or clause whose words come from neither the claim nor the evidence."""
+    """A reason if the edit adds a sentence or clause with words from neither the claim nor the evidence, else ""."""
     known = keywords(f"{edit.old_claim}\n{evidence}").keys()
     for clause in _clauses(edit.added):
         words = _words(clause)
@@ -71,7 +71,7 @@ def invented_sentence(edit: Edit, evidence: str) -> str:
 
 
 def speaks_of(edit: Edit, said: str) -> bool:
-    """Whether words that were said are about what a larger edit takes out, or make up most of what it puts in."""
+    """Whether the quoted text `said` mentions what the edit removes, or holds at least half of the words it adds."""
     old = _words(edit.old_claim)
     new = _words(edit.new_claim)
     heard = keywords(said).keys()

@@ -1,1 +1,1 @@
-"""Lessons: what a person keeps telling their agents, proposed as notes. `run.py` is the way in."""
+"""`hippo learn`: proposing notes from what a person keeps telling their agents. Start reading at `run.py`."""

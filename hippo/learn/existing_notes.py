@@ -57,7 +57,7 @@ class ExistingNotes:
         self._binding = {*instructions, *(note for note in served if note.scope or note.personal)}
 
     def shown(self, remarks: Iterable[set[str]], tokens: int) -> str:
-        """The passages to show beside some remarks: rules first, then those whose words the remarks use most."""
+        """Passages of the notes for a prompt, within `tokens`: rules first, then by words shared with the remarks."""
         used = Counter(term for terms in remarks for term in terms)
 
         def worth(passage: _Passage) -> tuple[int, float]:
@@ -76,7 +76,7 @@ class ExistingNotes:
         return self._fitting(sorted(close, key=lambda passage: -scores[passage])[:2], tokens)
 
     def placed(self, lesson: Lesson) -> Lesson:
-        """The lesson with the note that holds or contradicts it, whether the model or a comparison found one."""
+        """The lesson with `note` set to the note that states or contradicts it, as named by the model or else found."""
         note = self.named(lesson.note)
         if note is None:
             likenesses = compare(lesson.text, self.notes, self._models)
@@ -97,7 +97,7 @@ class ExistingNotes:
         chosen: dict[Note, list[tuple[int, str]]] = {}
         for passage in passages:
             heading = 0 if passage.note in chosen else count_tokens(f"Note: {_label(passage.note)}\n{fenced('')}\n")
-            if tokens < heading + len(passage.terms):  # spares the counting of a large library
+            if tokens < heading + len(passage.terms):  # a cheap test first, to avoid counting every passage's tokens
                 continue
             line = one_line(self._redact(passage.text), PASSAGE_CHARS)
             if (cost := heading + count_tokens(f"{line}\n")) <= tokens:
@@ -141,7 +141,7 @@ def _instructions(library: Library) -> list[Note]:
 
 
 def _contradicted(lesson: Lesson, note: Note) -> str:
-    """The sentence that the model quoted, or else the one most like the lesson. Empty if none is like it."""
+    """The note's sentence that a lesson contradicts: the one the model quoted, else the most similar, else ""."""
     prose = [block for block in blocks(note.body) if block.kind in ("paragraph", "item")]
     claims = [note.body[start:end] for block in prose for start, end in claim_spans(note.body, block)]
     quote = loosely(lesson.old).strip(". …-")

@@ -1,4 +1,4 @@
-"""A lesson: reading one from a reply, telling that two are the same, and the checks that code makes of it."""
+"""The `Lesson` type: parsing one from a model's reply, finding duplicates, and checking its evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ class Lesson:
     title: str
     text: str
     evidence: list[TurnCitation] = field(default_factory=list)
-    scope: list[str] = field(default_factory=list)  # none for a standing lesson
+    scope: list[str] = field(default_factory=list)  # file globs; empty if the lesson applies everywhere
     stated: bool = False  # the person worded it as a rule
     note: str = ""  # the note that holds it already, or that it contradicts
     contradicts: bool = False
@@ -70,7 +70,7 @@ def read_lessons(reply: str) -> list[Lesson] | None:
 
 
 def read_review(reply: str) -> tuple[Verdict, Lesson] | None:
-    """The verdict, and a lesson that holds only what the reviewer says of a note; None if the reply is malformed."""
+    """Parse a review into its verdict and a Lesson that only carries the note it names. None if it is malformed."""
     verdict = read_verdict(reply)
     return (verdict, _lesson(answers(reply, "verdict")[-1])) if verdict else None
 
@@ -81,7 +81,7 @@ def _lesson(fields: dict[str, object]) -> Lesson:
     old = text_of(fields, "old")
     contradicts = fields.get("contradicts")
     if isinstance(contradicts, str) and contradicts.lower() not in ("", "true", "false"):
-        # In place of `true`, models give the note, or its words.
+        # Models sometimes put the note's name or its text here instead of `true`.
         note = note or contradicts
         old = old or contradicts
         contradicts = True
@@ -108,7 +108,7 @@ def _scope(value: object) -> list[str]:
 
 
 def twin_of(lesson: Lesson, others: Sequence[Lesson], models: Models) -> Lesson | None:
-    """The one of the others that is the same lesson, by title or meaning. A title such as "Tests" is not enough."""
+    """The lesson in `others` that duplicates this one, by title or meaning, or None. The texts must share a keyword."""
     terms = _terms(lesson.text)
     related = [it for it in others if it.fingerprint == lesson.fingerprint or terms & _terms(it.text)]
     for other in related:
@@ -124,7 +124,7 @@ def joined(earlier: Lesson, later: Lesson) -> Lesson:
     """One lesson in the later one's words, with the evidence of both."""
     evidence = {cited.turn: cited for cited in (*earlier.evidence, *later.evidence)}
     lesson = replace(later, evidence=list(evidence.values()), stated=earlier.stated or later.stated)
-    if earlier.note and not later.note:  # each call is shown other passages of the notes
+    if earlier.note and not later.note:  # keep the earlier finding, as the later call may not have been shown that note
         return replace(lesson, note=earlier.note, contradicts=earlier.contradicts, old=earlier.old)
     return lesson
 
@@ -140,7 +140,7 @@ def _as_note(text: str) -> Note:
 
 
 def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
-    """The lesson with full addresses, and one quote a turn. Raises a Refusal that says which check failed."""
+    """Check a lesson, and return it with full turn addresses and one quote per turn. Raises a Refusal if it fails."""
     if not lesson.text:
         raise Refusal("`text` is missing, or is not text")
     if len(lesson.text) > MAX_TEXT_CHARS or len(lesson.scope) > MAX_GLOBS:

@@ -1,4 +1,4 @@
-"""The proposer's prompts: the unread remarks in the order of time, in as many batches as they need."""
+"""The prompts that ask a model for lessons: the user's unread remarks in time order, split into batches that fit."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,11 +21,11 @@ REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, repl
 NOTES_SHARE = 0.11
 LEAST_NOTES_SHARE = 0.06
 LESSONS_SHARE = 0.08
-LONE_NOTES_SHARE = 0.33  # where one call reads everything, and the notes are paid for only once
+LONE_NOTES_SHARE = 0.33  # replaces NOTES_SHARE when there is only one batch, as the notes are then sent only once
 OTHER_ADDRESSES = 2  # shown beside a remark that was repeated
 QUOTE_CHARS = 100
 DATE_TOKENS = 3  # for a conversation's blank line, and its share of the lines with dates
-AMPLE_CONVERSATIONS = 5  # more evidence for one lesson is not worth its tokens
+AMPLE_CONVERSATIONS = 5  # once a lesson is cited from this many, the model is not asked for more evidence
 _HEADINGS = ("What is written already, or the likeliest parts:", "Lessons so far:", "What the person typed:")
 
 
@@ -44,7 +44,7 @@ class RemarkBatch:
     """The remarks of one prompt."""
 
     lines: list[str]
-    remarks: list[Remark]  # also repeats and those that say nothing, which have no line
+    remarks: list[Remark]  # includes repeated and empty remarks, which get no line
 
 
 class LearnPrompts:

@@ -1,4 +1,4 @@
-"""What the person said in this project. Nothing else is shown as theirs, or may be cited."""
+"""Remarks: the prompts that the person typed in this project, which are the only evidence allowed for a lesson."""
 
 import os
 import re
@@ -19,7 +19,7 @@ LEAD_CHARS = 400
 CALL_CHARS = 80
 SHORT_ID_CHARS = 4
 LOOK_BACK = 40  # turns searched for what a remark answers
-FEW_KEYWORDS = 7  # a remark with more says what it is about
+FEW_KEYWORDS = 7  # a remark with more keywords than this can be understood without the agent's preceding turn
 _POINTER = re.compile(r"\b(this|that|these|those)\b|\b(do|add|put|write|remember) it\b", re.IGNORECASE)
 
 
@@ -37,7 +37,7 @@ class Remark:
 
     @cached_property
     def wording(self) -> str:
-        """Its words as they are compared, so that a quote from one repeat is a quote from all."""
+        """Its words, normalised for comparison, so that repeats of a remark are equal."""
         return loosely(self.words).strip(". ")
 
     @cached_property
@@ -65,12 +65,12 @@ class Remarks:
             self._alike[remark.wording].append(remark)
 
     def repeats(self, remark: Remark) -> list[Remark]:
-        """The same words in other conversations, once for each."""
+        """The remarks with the same wording in other conversations, one per conversation."""
         others = {other.turn.session: other for other in self._alike[remark.wording]}
         return [other for session, other in others.items() if session != remark.turn.session]
 
     def lead(self, remark: Remark) -> str:
-        """What the agent had just done or said, where a remark means nothing without it."""
+        """What the agent had just done or said, if the remark cannot be understood without it; else ""."""
         turn = remark.turn
         words = remark.words
         is_rule = bool(RULE_CUE.search(words) and len(remark.terms) <= FEW_KEYWORDS and _POINTER.search(words))

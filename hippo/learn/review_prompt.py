@@ -28,9 +28,9 @@ CITED_CHARS = 190
 LATER_CHARS = 160
 LATER_TOKENS = 120
 NOTE_TOKENS = 100
-NEXT_REMARKS = 2  # of a conversation, in which "never mind" needs no subject
-RARE_REMARKS = 8  # a word that no more remarks use shows their subject by itself
-CLOSE_REMARKS = 10  # of so many on the subject, the latest is always shown
+NEXT_REMARKS = 2  # a retraction this soon after the last citation is shown even if it shares no word with the lesson
+RARE_REMARKS = 8  # a word used in at most this many remarks is enough to put a remark on the lesson's topic
+CLOSE_REMARKS = 10  # the latest of this many best remarks on the topic is given priority
 LEAST_COSINE = 0.3
 _CHANGE_OF_MIND = re.compile(
     r"\b(no longer|any ?more|from now on|going forward|instead|stop\w*|switch\w*|actually|forget|ignore|disregard"
@@ -106,7 +106,7 @@ class ReviewPrompts:
         return "\n".join(lines[remark] for remark in sorted(lines, key=lambda remark: in_time(remark.turn)))
 
     def _by_meaning(self, lesson: Lesson, remarks: list[Remark]) -> list[Remark]:
-        """Those close to the lesson, the closest first: "use spaces" shares no word with "indent with tabs"."""
+        """The remarks close in meaning, closest first. Words alone miss "use spaces" against "indent with tabs"."""
         if not (remarks and (encoder := self._models.encoder)):
             return []
         vector = encoder.encode(lesson.text).sentence
@@ -131,7 +131,7 @@ class ReviewPrompts:
 
 
 def _around(quote: str, words: str, size: int = CITED_CHARS) -> str:
-    """The quote with what stands on both sides of it, since that may be "just this once"."""
+    """The quote with its surrounding words, which may hold a qualifier such as "just this once"."""
     at = words.casefold().find(quote.casefold())
     if len(words) <= size:
         return words

@@ -1,4 +1,4 @@
-"""One run of `hippo learn`: read the unread remarks, check each lesson, and review and queue those well attested."""
+"""One run of `hippo learn`: have a model propose lessons, check them, then review and queue the well supported."""
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -79,7 +79,7 @@ def run_learning(
         caller = Caller(learned, ask, home.config, plan.pack["retry"], progress)
         run = _Learner(home, workspace, plan, caller, learned, now)
         with learned.stopping_safely("learn"):
-            run.decide()  # what an earlier run left goes first, or a long history would keep it waiting
+            run.decide()  # review an earlier run's leftovers first, or reading a long history would use up the budget
             run.read()
             run.decide()
         run.account()
@@ -108,7 +108,7 @@ class _Learner:
         self._declined = self._known.keys() - waiting  # the person rejected or reverted these
         self._reviews = 0
         self._found: set[str] = set()  # the fingerprints of the lessons that this run's replies held
-        self._unreviewed: set[str] = set()  # and of those whose reviews were malformed
+        self._unreviewed: set[str] = set()  # the fingerprints of those whose reviews were malformed
 
     def read(self) -> None:
         """Show the proposer each batch of remarks, and keep the lessons that pass the checks."""
@@ -125,7 +125,7 @@ class _Learner:
             save_learn_state(self._workspace, state)
 
     def decide(self) -> None:
-        """Decide on the lessons that are due.
+        """Decide on each open lesson that has enough evidence or is already in a note.
 
         Those that need no call go first, then stated rules and the best attested, in case the budget runs out.
         """
@@ -154,13 +154,13 @@ class _Learner:
         learned.carried = self._reading.shown - learned.prompts + len(learned.having(WAITING))
 
     def _settled(self) -> list[Lesson]:
-        """The lessons that wait for the person, or that they rejected or reverted. An accepted one is in the notes."""
+        """Earlier lessons that are queued, rejected or reverted. Accepted ones are in the notes instead."""
         return [lesson for lesson in self._state.proposed if lesson.fingerprint in self._known]
 
     def _take(self, proposed: Lesson) -> None:
         """Check a lesson, and add its evidence to that of the same lesson from another batch or run."""
         for earlier in self._state.open:
-            if not proposed.text and earlier.has_title(proposed.title):  # only more evidence
+            if not proposed.text and earlier.has_title(proposed.title):  # a bare title adds evidence to that lesson
                 proposed = replace(proposed, text=earlier.text, scope=earlier.scope)
         try:
             lesson = checked(proposed, self._remarks)
@@ -179,7 +179,7 @@ class _Learner:
     def _decided(self, lesson: Lesson) -> LessonOutcome | None:
         """A lesson's outcome, or None if it has to wait."""
         try:
-            # Again, as turns and notes may have changed while it waited.
+            # Check again, as the turns and notes may have changed since the lesson was proposed.
             lesson = self._existing.placed(checked(lesson, self._remarks))
         except Refusal as refusal:
             return self._refused(refusal)

@@ -1,1 +1,1 @@
-"""Asking a language model: the prompts, the command that answers them, the run within its caps, and the replies."""
+"""Calling a language model: building prompts, running its command within the limits, and parsing its replies."""

@@ -1,4 +1,4 @@
-"""The one way to a language model: `model_command`, run as a child process."""
+"""Running `model_command` as a child process, which is the only way hippo calls a language model."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from hippo.text.words import one_line, well_formed
 CHILD_MARKER = "HIPPO_MODEL_CHILD"  # hippo's hooks do nothing where it is set
 PROPOSER = "proposer"
 REVIEWER = "reviewer"
-_PRIVATE_USE = range(0xE000, 0xF900)  # characters that can stand in for a sign if its look-alikes are taken
+_PRIVATE_USE = range(0xE000, 0xF900)  # fallback stand-ins for `InertPrompt`, if a prompt holds the look-alikes
 MAX_REPLY_BYTES = 1 << 20
 MAX_LOG_BYTES = 32 << 20
 _SYSTEM = "{system_prompt}"
@@ -155,7 +155,7 @@ def _without_media(text: str, stand_in: str) -> str:
     return re.sub(rf"(\.?/.{{1,300}}?){media}", swap, text) if re.search(media, text) else text
 
 
-# Each sign, what takes it out of a text, and the characters that a model reads as the same.
+# For each sign: the function that replaces it in a text, and look-alike characters that a model reads the same way.
 _SIGNS: tuple[tuple[str, Callable[[str, str], str], str], ...] = (
     ("@", _without_mentions, "＠﹫"),
     ("$", _without_skills, "＄﹩"),
@@ -184,7 +184,7 @@ class InertPrompt:
             self._signs[stand_in] = sign
 
     def restore(self, reply: str) -> str:
-        """The reply with the real signs, whether it has a stand-in as it is or as JSON escapes it."""
+        """The reply with each stand-in, whether literal or JSON-escaped, changed back to the real sign."""
         for stand_in, sign in self._signs.items():
             reply = re.sub(rf"{stand_in}|\\u(?i:{ord(stand_in):04x})", sign, reply)
         return reply

@@ -1,4 +1,4 @@
-"""Prompts, and the pack: the plain files of instructions that go into them, which a user may override one by one."""
+"""Prompts and prompt packs. A pack is a set of instruction files, each of which a user may override."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -44,7 +44,7 @@ class ModelRun:
 
     @contextmanager
     def stopping_safely(self, command: str) -> Iterator[None]:
-        """End a block at a cap or a failure, and record which, so that the work that was paid for can be kept.
+        """Catch a cap or a failure in the block and record it, so that the caller can still save the finished work.
 
         An interruption is recorded too, and then raised again.
         """
@@ -69,7 +69,7 @@ AnyRun = TypeVar("AnyRun", bound=ModelRun)
 
 
 def _is_allowed(calls: int, tokens: int, config: Config) -> bool:
-    """Whether the caps allow these totals. One call always is allowed, so that work moves on under any cap."""
+    """Whether the caps allow these totals. The first call is always allowed, so that every run makes progress."""
     return calls == 1 or (calls <= config.dream_max_calls and tokens <= config.dream_max_tokens)
 
 
@@ -111,7 +111,7 @@ class Caller:
         for reminder in ("", f"\n{self.retry}\n"):
             cost = prompt.tokens + count_tokens(reminder)
             if not _is_allowed(run.calls + 1, run.tokens + cost, self.config):
-                if is_first:  # every later run would stop at the same retry, so this must count as malformed
+                if is_first:  # report it as malformed: raising CapReached would stall every later run here too
                     return None
                 raise CapReached
             run.calls += 1
@@ -125,7 +125,7 @@ class Caller:
 
 
 class Passes(list[AnyRun], Generic[AnyRun]):
-    """Runs of one command in a row, each of which took up what the one before had left."""
+    """Consecutive runs of one command, each continuing the work that the one before left."""
 
     @property
     def calls(self) -> int:
@@ -142,7 +142,7 @@ class Passes(list[AnyRun], Generic[AnyRun]):
         return last.failure or (f"work was still carried after {MAX_PASSES} passes" if last.carried else "")
 
     def require_model(self) -> None:
-        """Raise the failure if the model gave no reply or was never asked, as the passes then measure nothing."""
+        """Raise HippoError if the model was unreachable or a failure came before any call: nothing was measured."""
         last = self[-1]
         if last.unreachable or (last.failure and not self.calls):
             raise HippoError(last.failure)

@@ -1,7 +1,7 @@
 """Whether a note already says what a new text says, or says the opposite.
 
-Word counts and encoders both take "never deploy on Fridays" for "deploy on Fridays", and 20 minutes for 35. So they
-only find the passage on the same matter, and its negations, numbers and opposites are then compared.
+Word overlap and embeddings both see "never deploy on Fridays" as "deploy on Fridays", and 20 minutes as 35. So they
+only find the passage on the same subject, whose negations, numbers and opposites are then compared.
 """
 
 import re
@@ -27,7 +27,7 @@ _USING = re.compile(r"\b(?:us(?:e|es|ed|ing)|prefer\w*|always|with|we|project|re
 _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|[\n()—]|\b(?:but|because|unless|until)\b")
 _EMPHASIS = re.compile(r"\b(?:always|ever|must|may|allowed|anymore)\b")
 _FIGURE = re.compile(r"\b(?:one|once)\b|\btwice\b")
-# Words of which only one can hold at a time. `/` joins spellings of one.
+# Each line lists alternatives that exclude each other. `/` joins synonyms.
 _CHOICES = [
     [{word + plural for word in choice.split("/") for plural in ("", "s")} for choice in line.split()]
     for line in """enable/enabled/on/true disable/disabled/off/false
@@ -84,7 +84,7 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[SimilarNot
 
 
 def _displaces(new: str, old: str) -> bool:
-    """Whether one text puts something in the place of what the other says to use, however else they are worded."""
+    """Whether one text says "X instead of Y" while the other says to use Y."""
     for ours, theirs in ((new.casefold(), old.casefold()), (old.casefold(), new.casefold())):
         if (choice := _INSTEAD.search(ours)) and _USING.search(theirs) and not _NEGATION.search(theirs):
             own, other = (set(keywords(_USING.sub("", text))) for text in (ours[: choice.start()], theirs))

@@ -1,6 +1,6 @@
-"""Parsed notes, their words, vectors and token counts, and the vectors of each project's latest prompts.
+"""An SQLite cache of parsed notes, their words, vectors and token counts, and the vectors of recent prompts.
 
-It is only a cache: any fault empties it or sets it aside, and `hippo forget` deletes it.
+After any fault it is recreated or replaced by one in memory. `hippo forget` deletes it.
 """
 
 import os
@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS counts (digest, encoding, text, count, PRIMARY KEY (t
 CREATE TABLE IF NOT EXISTS said (warning PRIMARY KEY);
 PRAGMA user_version = {LAYOUT};
 COMMIT"""
-BY_DIGEST = ("lengths", "terms", "sentences", "tokens", "counts")  # the tables whose rows go when their note does
+BY_DIGEST = ("lengths", "terms", "sentences", "tokens", "counts")  # tables keyed by `Note.digest`, pruned with the note
 
 
 class NoteCache:
@@ -55,7 +55,7 @@ class NoteCache:
         return True
 
     def first_time(self, warning: str) -> bool:
-        """Whether a warning has not been given before. From now on, it has."""
+        """Record a warning, and return whether it is new."""
         if self.read("SELECT 1 FROM said WHERE warning = ?", warning):
             return False
         self.write(("INSERT OR IGNORE INTO said VALUES (?)", [(warning,)]))
@@ -78,7 +78,7 @@ class NoteCache:
         return db
 
     def _recover(self, error: Exception) -> None:
-        """A damaged file is replaced. One that is only busy, full or read-only is left, and memory serves instead."""
+        """Recreate a damaged cache file. If it is only busy, full or read-only, leave it and use a cache in memory."""
         if self._path and not isinstance(error, sqlite3.OperationalError | OSError):
             with suppress(sqlite3.DatabaseError, OSError):
                 self._path.unlink()

@@ -1,4 +1,4 @@
-"""A note as it is ranked: the sections that say something, each under its headings, cut into chunks to encode."""
+"""Preparing a note for ranking: choosing its non-empty sections, and cutting them into chunks to encode."""
 
 import re
 from typing import NamedTuple
@@ -35,7 +35,7 @@ def is_aside(section: Section) -> bool:
 
 
 def sections_with_text(note: Note) -> dict[int, Section]:
-    """The sections that say something, by their place in the note. Failing those, its last one."""
+    """The non-empty sections by their index in the note, or just the last section if all are empty."""
     found = {at: part for at, part in enumerate(note.sections) if _says_something(note.text_of(part))}
     return found or {len(note.sections) - 1: note.sections[-1]}
 

@@ -1,4 +1,4 @@
-"""YAML as people write it, in frontmatter."""
+"""Parsing a note's YAML frontmatter, tolerating common mistakes."""
 
 import re
 from contextlib import suppress
@@ -24,7 +24,7 @@ class OverLimit(ValueError):
 
 
 def split(text: str) -> tuple[str, int]:
-    """The frontmatter, and the offset where the body starts. Text between two rules is no frontmatter."""
+    """The frontmatter, and the offset where the body starts. Prose between two `---` lines is not frontmatter."""
     found = _FRONTMATTER.match(text)
     if found and (_KEY_LINE.search(dedent(found[1][:MAX_FRONTMATTER_CHARS])) or not found[1].strip()):
         return found[1], found.end()
@@ -35,7 +35,7 @@ def parse(frontmatter: str) -> tuple[dict[str, Any], str]:
     """The frontmatter's values, by their keys in lower case, and what is wrong with it, if anything.
 
     Cursor writes `globs: *.ts` and people write `description: Use when: ...`, and neither is YAML. Such frontmatter is
-    read key by key, so that a slip in one key neither loses a rule's scope nor brings a retired rule back.
+    read key by key, so that a mistake in one key does not lose another, such as a rule's scope or its retired status.
     """
     text = dedent(frontmatter[:MAX_FRONTMATTER_CHARS].replace("\xa0", " "))  # as in text copied from a web page
     problem = ""

@@ -69,7 +69,7 @@ def _reviews_due(notes: list[Note], now: int) -> Iterator[NoteProblem]:
 
 
 def _unmatched_scopes(library: Library, notes: list[Note]) -> Iterator[NoteProblem]:
-    """Globs that match no file. Only rules about this checkout are checked, since no other's files are at hand."""
+    """Yield a problem for each glob that matches no file. Rules about other checkouts cannot be checked."""
     workspace = library.workspace
     if library.repos and not workspace.repo:
         return

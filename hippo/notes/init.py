@@ -105,7 +105,7 @@ def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str =
 
 
 def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
-    """Write `config.toml` if there is none. With no roots it names none, so the agents' own folders are followed."""
+    """Write `config.toml` if it is missing. Without `roots`, hippo keeps using the agents' default folders."""
     home.create()
     made: list[Path] = []
     settings = {"transcript_roots": list(roots)} if roots else {}

@@ -1,4 +1,4 @@
-"""Plain copies of every version of a personal note that `sync` has seen. They are never served."""
+"""Backup copies of every version of a personal note that `hippo sync` has seen. Agents are never given them."""
 
 import os
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def tagged(name: str, tag: str) -> str:
 
 
 def as_text(data: bytes) -> str:
-    """A note's text, as far as it has any, with `\\n` line ends."""
+    """A note's bytes decoded, lossily if need be, with `\\n` line ends."""
     try:
         text = decode(data).text
     except ValueError:

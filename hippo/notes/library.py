@@ -38,7 +38,7 @@ from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
-# Even past a hook's deadline, the likeliest note is parsed, and enough small ones that a project's rules all arrive.
+# Even past a hook's deadline, parse the note that best matches the prompt, and small notes, as rules are usually small.
 _MAX_LIKELIEST_BYTES = 150_000
 _SMALL_NOTE_BYTES = 8_000
 _MAX_SMALL_NOTES = 150
@@ -47,9 +47,9 @@ _SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
 
 
 class ParseLimit(NamedTuple):
-    """For a hook, which cannot wait for hundreds of new notes to be parsed."""
+    """A deadline for parsing notes, since a hook cannot wait for hundreds of new ones."""
 
-    until: float  # a `time.monotonic()`; the notes that are still new by then are left out
+    until: float  # a `time.monotonic()`; notes not parsed by then are left out
     words: Sequence[str] = ()  # the notes that hold most of these go first
 
 
@@ -87,7 +87,7 @@ class Library:
             raise HippoError(f"unknown repo {repo!r}{suggest(repo, self.repos)}: {known}")
 
     def count_tokens(self, text: str, note: Note | None = None, *, may_load: bool = True) -> int:
-        """A text's tokens. Loading a vocabulary takes most of a second, so counts are cached.
+        """The number of tokens in a text. Counts are cached, as loading a vocabulary takes most of a second.
 
         One that is not cached is estimated, unless `may_load` is set and the vocabulary can be had.
         """
@@ -107,7 +107,7 @@ class Library:
             self._new_counts.clear()
 
     def mark_counted(self, notes: Sequence[Note]) -> None:
-        """Record that all texts of these notes are counted, by a row that has the note's digest as its text."""
+        """Record that these notes' token counts are all cached. The marker is a row with the digest as its `text`."""
         self._new_counts += [(note.digest, self.models.encoding_name, note.digest, 0) for note in notes]
         self.save_counts()
 
@@ -149,7 +149,7 @@ def open_library(
     library = Library(workspace, cache, home.models, home.warn, personal_folder=home.personal_notes)
     try:
         _fill(library, limit)
-        if not personal:  # loaded all the same, or the cache would drop them
+        if not personal:  # filtered after loading, as `_fill` drops from the cache any note that it does not load
             library.notes = [note for note in library.notes if not note.personal]
         for problem in library.problems:
             home.warn(problem)
@@ -187,7 +187,7 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
             note.repo = found.notes[note.path].repo
     _join_copies(loaded, unserved)
     for note in library.notes:
-        if note.personal:  # named apart, so that a project's ids are the same on every machine
+        if note.personal:  # a separate namespace keeps a project's ids the same on every machine
             note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
     _assign_ids(library, found.notes)
     library.entry = _entry(library.notes, found.entries)
@@ -319,9 +319,9 @@ def _assign_ids(library: Library, listed: dict[str, ListedNote]) -> None:
 
 
 def _join_copies(notes: list[Note], unserved: Container[str]) -> None:
-    """Mark the copies of a rule that a team keeps once for each agent, as links or as generated files.
+    """Mark the duplicates of a rule, where a team keeps one copy (a link or a generated file) for each agent.
 
-    One note stands for each set of copies and takes their scopes. It is never one of `unserved`.
+    One copy is served for all, and takes on the others' scopes. A note in `unserved` is never preferred for that.
     """
     by_wording = defaultdict(list)
     for note in notes:
@@ -340,7 +340,7 @@ def _join_copies(notes: list[Note], unserved: Container[str]) -> None:
 
 
 def _folder_rank(note: Note) -> int:
-    """Orders copies so that the likely original comes first: it lies in a folder that belongs to no agent."""
+    """A sort key that puts the likely original first: the copy in a folder that belongs to no agent."""
     folder = rule_folder_of(note.path)
     return list(RULE_FOLDERS).index(folder.name) if folder and RULE_FOLDERS[folder.name] else -1
 

@@ -21,14 +21,14 @@ from hippo.state import read_state, write_state
 
 DEFAULT_ENTRY = "START HERE.md"
 AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves
-_FOLDER_STARTS = ("/", ".", "~")  # a token_encoding that starts so names a folder
+_FOLDER_STARTS = ("/", ".", "~")  # a token_encoding that starts with one of these is a folder's path
 _TRUST_FILE = "trust.json"
 _TRUST_LOCK = "trust.lock"
 
 
 class ListedNote(NamedTuple):
     name: str  # its path in its notes folder
-    repo: str = ""  # the repo that its first folder is named for, in a knowledge base
+    repo: str = ""  # in a knowledge base, the repo that its top folder is named after
 
 
 class Listing:
@@ -192,7 +192,7 @@ class _Consents:
 
 
 def with_consent(home: Path, workspace: Workspace, warn: Warn) -> Workspace:
-    """The workspace, able to reach what the user trusts it with. A worktree shares the trust of its main checkout."""
+    """The workspace plus the outside paths that the user lets it read. A worktree inherits its main checkout's."""
     try:
         consents = _load_consents(home)
     except HippoError as error:

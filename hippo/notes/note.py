@@ -87,8 +87,8 @@ class Note:
 
 
 def parse_note(path: str, text: str) -> Note:
-    """A note from its file's text. Faulty frontmatter is read as far as it can be, and told of in `problem`."""
-    from hippo.notes import frontmatter  # a hook with a warm cache parses nothing
+    """Parse a note from its file's text. Faulty frontmatter is read as far as possible, and reported in `problem`."""
+    from hippo.notes import frontmatter  # imported late, as a hook with a warm cache never needs it
 
     head, body_start = frontmatter.split(text)
     body = text[body_start:]

@@ -47,7 +47,7 @@ class NoteFile:
         return self.written[self._offset(start) : self._offset(end)]
 
     def in_own_lines(self, text: str) -> str:
-        """Some text with this note's kind of line end."""
+        """The text with its line ends converted to those that this note uses."""
         line_end = re.search(r"\r\n?|\n", self.written)
         return plain_lines(text).replace("\n", line_end[0] if line_end else "\n")
 
@@ -65,7 +65,7 @@ class NoteFile:
 
 
 def read_note(workspace: Workspace, path: str) -> NoteFile:
-    """Read a note. A personal one is named by its absolute path, which whoever writes it has to check."""
+    """Read a note. An absolute path (a personal note) is not checked here, so check it before writing to it."""
     file = workspace.root / path
     if not os.path.isabs(path):
         workspace.resolve(path)
@@ -101,7 +101,7 @@ def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> 
     with open_library(home, workspace, cached=cached, personal=False) as library:
         workspace = library.workspace  # with the user's consent
         paths = [note.path for note in library.notes if note.servable]
-    for name in AGENT_NOTES:  # in any case, as they are on macOS
+    for name in AGENT_NOTES:  # match in any letter case, as macOS does
         paths += [file.relative_to(workspace.root).as_posix() for file in _alike(workspace.root / name)]
     notes: dict[str, NoteFile] = {}
     for path in sorted(paths, key=lambda path: (workspace.root / path).is_symlink()):

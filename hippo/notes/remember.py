@@ -76,7 +76,7 @@ def remember(
     if not force:
         library.check_repo(repo)
         similar = compare(text, library.served_in(repo or library.workspace.repo), library.models)
-    # A personal note may repeat a project's, which serves nowhere else, and a project's may repeat a personal one.
+    # Only a note of the same kind, personal or project, is a duplicate: the two kinds are served in different places.
     if twin := next((it.note for it in similar if not it.contradicts and it.note.personal == personal), None):
         return Remembered(twin.path, twin.title, created=False, redacted=redacted)
     title = " ".join(title.split()) or title_of(text)
@@ -112,7 +112,7 @@ def new_note(
     folder = library.personal_folder if personal else _folder(workspace)
     inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
     globs = [glob.removeprefix(f"{workspace.checkout}/") for item in scope for glob in split_globs(item)]
-    # Claude Code reads its own folder by itself, and knows a scope only by this name.
+    # Claude Code loads `.claude/rules` itself, and reads a rule's scope only from the key `paths`.
     keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, "repo": repo, "evidence": evidence}
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
     others = [note.path for note in library.notes if note.personal == personal]

@@ -1,4 +1,4 @@
-"""The folders in which agents keep their own rules, and what a rule means by lying in one."""
+"""The folders in which agents keep their own rules, and how a rule's folder affects its scope."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hippo.notes.scope import under
 
-# Each with the ending of the files that its agent loads. The last is shared, and no agent loads it.
+# Each folder, with the suffix of the files that its agent loads. `.agents/rules` is shared, and no agent loads it.
 RULE_FOLDERS = {
     ".claude/rules": ".md",
     ".cursor/rules": ".mdc",

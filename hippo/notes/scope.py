@@ -14,7 +14,7 @@ _ONE_GLOB = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*+\})*+\}|(?!\s!?\*)[^,;\n])++
 
 class _Pattern(NamedTuple):
     segments: Segments
-    excepted: bool  # what a `!(...)` takes out of the rest of its glob
+    excepted: bool  # it comes from a `!(...)`, so paths that match it are excluded from the glob
 
 
 def split_globs(text: str) -> list[str]:
@@ -35,7 +35,7 @@ def within_limits(scope: list[str]) -> list[str]:
 
 
 def under(folder: str, glob: str) -> list[str]:
-    """A glob of a rule that belongs to a folder, as the root names it. People also write such globs from the root."""
+    """Rewrite a glob relative to `folder` as globs from the root. One that starts with `folder` is read both ways."""
     sign = "!" if glob.startswith("!") else ""
     glob = glob.removeprefix("!")
     prefix = re.sub(r"[{}\[*?]", r"\\\g<0>", folder)
@@ -67,7 +67,7 @@ def _segments(glob: str) -> Segments:
 
 
 def _narrowness(pattern: Segments) -> float:
-    """A pattern's score: 0 for every file, below 1 for a type, 1 more for each named folder, most for a named file."""
+    """How specific a pattern is: 0 for all files, 0.5 for a file type, about 1 per folder, 4 more for a file name."""
     named = [segment for segment in pattern if segment.strip("*")]
     score = sum(map(_segment_narrowness, named))
     names_file = named and "*" not in named[-1] and "." in named[-1]

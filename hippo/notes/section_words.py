@@ -15,11 +15,11 @@ from hippo.text.bm25 import BM25, flat_rarity
 from hippo.text.markdown import Section
 from hippo.text.words import camel_parts, keywords, spell_out, stems
 
-_NUMBERS = "I"  # how lists of them are packed
+_NUMBERS = "I"  # the `array` type code with which lists of numbers are stored
 
 
 class SectionWords(BM25[int]):
-    """Sections are known by number: those of the first note, then those of the next."""
+    """A BM25 index whose documents are sections, numbered consecutively across all the notes."""
 
     def __init__(self, library: Library, notes: Sequence[Note]) -> None:
         self.notes = notes
@@ -42,7 +42,7 @@ class SectionWords(BM25[int]):
         return self.notes[at], self.notes[at].sections[number - self.firsts[at]]
 
     def rarity(self, term: str) -> float:
-        """1 for a term of one section or none, and little for one that all hold, in a library of any size."""
+        """A term's rarity, scaled for any library size: 1 if at most one section has it, and near 0 if all do."""
         return flat_rarity(len(self.holders(term)), len(self.lengths)) / flat_rarity(1, len(self.lengths))
 
     def alike(self, word: str) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""The stale names that were last found, kept so that serving a note can warn of them without reading the code."""
+"""A cache of names that notes use but the code no longer has, so that a served note can warn of them cheaply."""
 
 import zlib
 from contextlib import suppress
@@ -15,7 +15,7 @@ _NAMED = 3
 
 @dataclass
 class StaleNames:
-    commit: str = ""  # that was checked out
+    commit: str = ""  # the commit that was checked out when they were found
     lines: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by note and line's hash
 
     def warning(self, note: str, text: str) -> str:
@@ -33,7 +33,7 @@ def line_key(line: str) -> str:
 
 
 def load_stale_names(workspace: Workspace) -> StaleNames:
-    """The file is only a cache, so a damaged one counts as none."""
+    """The saved stale names. They are empty if the file is missing or damaged, as it is only a cache."""
     with suppress(HippoError, OSError):
         return read_state(workspace.private(FOLDER, FILE), StaleNames) or StaleNames()
     return StaleNames()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from hippo.models.encoder import Encoded, Encoder, Floats
 
-_CHUNKS_A_STEP = 8  # between looks at the clock
+_CHUNKS_A_STEP = 8  # chunks encoded between checks of the deadline
 _CHUNKS_A_WRITE = 200
 _CHUNKS_A_SECOND = 25  # on a busy machine
 _LOADING_SECONDS = 1.0
@@ -40,7 +40,7 @@ class NoteVectors:
     def complete(
         self, notes: Sequence[Note], deadline: float | None = None, step: Callable[[int, int], None] | None = None
     ) -> bool:
-        """Encode the notes that are new or edited. False if the deadline came first; whole notes are kept."""
+        """Encode the new or edited notes. Returns False if the deadline came first; finished notes are still saved."""
         missing = unencoded(self.library, notes)
         done: list[tuple[Note, list[Encoded]]] = []
         try:
@@ -121,6 +121,6 @@ def ready_vectors(library: Library, notes: Sequence[Note], deadline: float | Non
 
 
 def _matchable(pieces: list[str]) -> list[int]:
-    """Where the pieces are that a query could match: punctuation and stop words would only fill the cache."""
+    """The indexes of the tokens worth caching: all but punctuation and stop words, which no query matches."""
     words = (piece.lstrip("▁Ġ").lower() for piece in pieces)
     return [at for at, word in enumerate(words) if word not in STOP_WORDS and any(map(str.isalnum, word))] or [0]

@@ -1,1 +1,1 @@
-"""Changing notes with a person in charge: the queue of `hippo review`, its evidence, receipts, and undo."""
+"""`hippo review`: the queue of proposed changes to notes, their evidence, and the receipts that undo them."""

@@ -12,7 +12,7 @@ from hippo.text.words import plain_lines
 
 
 class Refusal(HippoError):
-    """Why one proposal or change goes no further."""
+    """Raised to drop one proposal or change. The message says why."""
 
 
 class Splice(NamedTuple):
@@ -55,13 +55,13 @@ def appending(note: NoteFile, text: str) -> NoteChange:
     return NoteChange(note, (Splice(len(note.text), len(note.text), f"{gap}{text.strip()}\n"),))
 
 
-# Characters kept before and after the new words, from the surest anchor to the one that most edits leave alone.
+# Characters of context (before, after) for each anchor, from the most specific to the likeliest to survive later edits.
 _MARGINS = ((80, 80), (24, 2), (2, 24), (1, 1))
 
 
 @dataclass
 class Anchor:
-    """A hash of the new words with some text around them. It holds no words, so `hippo forget` need not clear it."""
+    """A hash of inserted text and its context, to find it again. Being a hash, `hippo forget` need not clear it."""
 
     lead: int  # characters before the new words
     length: int
@@ -92,7 +92,7 @@ def changed_spans(change: NoteChange) -> list[ChangedSpan]:
 
 
 def locate(span: ChangedSpan, note: NoteFile) -> int:
-    """The offset at which a span's new words stand now. Raises a Refusal unless that is beyond doubt."""
+    """The current offset of the text that a change inserted. Raises a Refusal if it is gone or ambiguous."""
     text = _padded(note.text)
     for number, anchor in enumerate(span.anchors):
         starts = range(len(text) - anchor.length + 1) if number else [0]
@@ -105,7 +105,7 @@ def locate(span: ChangedSpan, note: NoteFile) -> int:
 
 
 def _anchors(text: str, start: int, end: int) -> list[Anchor]:
-    # A few characters could turn up anywhere, so only long new words may stand with next to no margin.
+    # Short text could match anywhere, so the one-character margin is used only for long insertions.
     margins = _MARGINS if end - start >= 24 else _MARGINS[:-1]
     anchors = []
     for first, last in ((0, len(text)), *((max(start - lead, 0), end + tail) for lead, tail in margins)):

@@ -1,4 +1,4 @@
-"""The items that a dream leaves: a replacement of some words, or a rename of a name wherever the notes use it."""
+"""Review items that `hippo dream` queues: replacing some text, or renaming a name throughout the notes."""
 
 import re
 from collections import defaultdict
@@ -27,11 +27,11 @@ class Replacement:
     note: str
     old: str
     new: str
-    where: str  # a hash of the line and column, for words that stand in the note more than once
+    where: str  # a hash of the line and column, to pick the right place if `old` occurs more than once
 
 
 def replacement_details(changes: Iterable[NoteChange]) -> dict[str, Any]:
-    """An item's `details` for some changes. They are kept by their words, as the notes may be edited meanwhile."""
+    """An item's `details` for some changes. It stores text, not offsets, as the notes may be edited meanwhile."""
     replacements = [
         Replacement(change.before.path, change.before.text[start:end], new, _where(change.before, start))
         for change in changes
@@ -120,7 +120,7 @@ def renamed(text: str, old: str, new: str) -> str:
 
 
 def renaming(notes: Iterable[NoteFile], old: str, new: str, spared: Mapping[str, list[str]]) -> list[NoteChange]:
-    """The changes that rename a name, except where a note tells of the past, and in each note's `spared` texts."""
+    """The changes that replace a name in the notes, except in sentences about the past and in `spared` texts."""
     changes = []
     for note in (note for note in notes if old in note.text):
         kept = [mention.claim for mention in mentions_of(note) if mention.past and old in mention.phrase]

@@ -64,7 +64,7 @@ def in_time(turn: Turn) -> tuple[int, str, float]:
 
 @dataclass
 class ProjectTurns:
-    """The turns that may be evidence: this project's, but never hippo's own, nor those of an excluded folder."""
+    """The turns that may be cited: this project's, except hippo's own and those from an excluded folder."""
 
     history: History
     project: str
@@ -88,7 +88,7 @@ class ProjectTurns:
         """Whether this is a web page or the request for one, which say nothing about the project."""
         if turn.tool and _WEB_TOOL.search(re.sub(r"(?i)webhook", "", turn.tool)):
             return True
-        if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # a service's answer is no page
+        if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # JSON is API data, not a page
             return False
         calls = self.between(turn.session, turn.position - 30, turn.position - 1, role="tool_call")
         return any(call.call_id == turn.call_id and _WEB_COMMAND.search(call.text[:5000]) for call in calls)

@@ -12,7 +12,7 @@ from hippo.review.records import VERSION
 from hippo.settings import Workspace
 from hippo.state import Damaged, read_state
 
-# The kinds of item. A dream makes the first two itself, unless it is a dry run.
+# The kinds of item. `hippo dream` applies corrections and renames itself, and queues them only in a dry run.
 CORRECTION = "correction"
 RENAME = "rename"
 REMOVAL = "removal"
@@ -34,7 +34,7 @@ class Item:
     marks: list[str]  # its fingerprints: hashes that identify it if it is proposed again
     details: dict[str, Any]  # what its kind needs to make the change
     reason: str = ""
-    due: bool = False  # only a dry run held it back, so the next real run accepts it
+    due: bool = False  # queued only because of a dry run, so the next real dream applies it
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
 

@@ -60,7 +60,7 @@ def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -
                 details.title,
                 text,
                 parse_time(item.time) or 0,
-                scope=details.scope or ["**"],  # so that it opens each conversation
+                scope=details.scope or ["**"],  # a rule for all files is served at the start of each conversation
                 evidence=sources,
                 personal=place == PERSONAL,
             )

@@ -41,7 +41,7 @@ KINDS: dict[str, Callable[[Home, Workspace, Item, Choice], Draft]] = {
 
 @dataclass
 class _Rejected:
-    marks: list[str] = field(default_factory=list)  # their fingerprints
+    marks: list[str] = field(default_factory=list)  # the fingerprints of the rejected items
 
 
 @dataclass
@@ -127,7 +127,7 @@ class ReviewQueue:
     def accept(self, item: Item, now: int, choice: Choice = AS_PROPOSED) -> tuple[Receipt, list[NoteChange]]:
         """Make an item's changes, and take it off the queue. Returns the receipt, and the changes that were made."""
         source = f"review of {item.id}"
-        # A kill may have come between the receipt and the item's removal.
+        # If an earlier accept was killed after writing its receipt, only the item's removal is left to do.
         for receipt in self.receipts.settle():
             if receipt.status == APPLIED and receipt.report == source:
                 self.remove(item)

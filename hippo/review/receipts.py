@@ -1,4 +1,4 @@
-"""Writing changes so that a kill loses nothing, and taking them back.
+"""Writing changes to notes so that they survive a killed process and can be undone.
 
 The snapshots and the receipt are written before any note, so no change exists without them.
 """
@@ -78,12 +78,12 @@ def _is_personal(receipt: Receipt) -> bool:
 
 
 def voucher_of(home: Home, receipt: Receipt) -> Path:
-    """The path of the empty file in the home that proves a receipt to be the user's own, and not from a clone."""
+    """The path of a marker file in hippo's home, which shows that a receipt was written here and not cloned."""
     return home.path / "vouchers" / digest(repr([astuple(file) for file in receipt.files]))
 
 
 class Receipts:
-    """A workspace's receipts. Whoever settles, writes or reverts holds `sole_writer`."""
+    """A workspace's receipts. Hold `sole_writer` to call `settle`, `write` or `revert`."""
 
     def __init__(self, home: Home, workspace: Workspace) -> None:
         self._home = home
@@ -103,7 +103,7 @@ class Receipts:
         return sorted(receipts, key=lambda receipt: receipt.time)
 
     def settle(self) -> list[Receipt]:
-        """Load the receipts, after deciding from the notes whether each that was interrupted had taken effect."""
+        """Load the receipts. An interrupted one is discarded if its notes are unchanged, and else marked applied."""
         receipts = []
         for receipt in self.load():
             if receipt.status == WRITING:
@@ -127,7 +127,7 @@ class Receipts:
         now: int,
         report: str = "",
     ) -> Receipt:
-        """Make the changes, at most one a note, under one receipt. A Refusal means that none was made."""
+        """Apply the changes, at most one per note, and return their receipt. On a Refusal, none was applied."""
         for change in changes:
             self._check_writable(change.before)
         files = [
@@ -179,7 +179,7 @@ class Receipts:
         return receipt
 
     def _undone(self, file: ChangedNote, snapshot: Path) -> tuple[NoteFile, NoteFile]:
-        """A note as it is, and with the old words back."""
+        """The note as it is now, and the note with the change undone."""
         note = restored = read_note(self._workspace, file.note)
         try:
             self._check_writable(note)
