@@ -1,4 +1,4 @@
-"""Who is asking, and so which notes may be served: not those of another repo or team, nor those it has loaded."""
+"""Which notes an asker may be served: none of another repo or team, and none that its agent loads by itself."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Audience:
 
     @classmethod
     def of(cls, home: Home, workspace: Workspace, repo: str | None) -> "Audience":
-        """The user, asking in a workspace, perhaps about another repo than its own."""
+        """The audience for the user in a workspace. `repo`, if given, replaces the workspace's own."""
         return cls(workspace.repo if repo is None else repo, home.config.teams)
 
     def bar(self, note: Note) -> str:
@@ -57,7 +57,7 @@ class Audience:
 
 
 def loaded_notes(workspace: Workspace, agent: Agent) -> frozenset[str]:
-    """The files that an agent loads by a link or an `@path` import in its instructions, from the workspace's root."""
+    """An agent's instruction files and their `@path` imports, symlinks resolved, relative to the workspace root."""
     found: dict[str, None] = {}
     pending = [str(workspace.root / name) for name in agent.instructions]
     for _ in range(_MAX_HOPS + 1):

@@ -43,9 +43,9 @@ class Request:
     starting: bool = False  # a conversation starts, so the standing rules are served too
     notices: Sequence[str] = ()  # lines about hippo itself, such as a failed dream
     skip: frozenset[str] = frozenset()  # what the conversation has already: notes' paths, and `section_name`s
-    unasked: Unasked | None = None  # from a hook
+    unasked: Unasked | None = None  # set when a hook makes the request
     words: bool = False  # load no encoder
-    deadline: float | None = None  # a `time.monotonic()`: past it words alone rank, and no vocabulary is ever loaded
+    deadline: float | None = None  # in `time.monotonic()`; after it, rank by words. If set, no tokenizer is loaded
 
 
 @dataclass
@@ -97,7 +97,7 @@ def build_context(library: Library, request: Request) -> ContextBlock:
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]
     body = _pack(packer, wanted)
     text = join([*head, *body])
-    # From the pieces' cached counts, as counting the whole would load the vocabulary.
+    # Add up the pieces' cached counts, as counting the whole text would load the tokenizer.
     last = next(filter(None, reversed([*head, *body])), "")
     tokens = budget - packer.tokens - packer.cost(last) + packer.count(last) if last else 0
     problem = library.models.encoding_problem
@@ -182,7 +182,7 @@ def _leave_out(ranked: Ranked, has: frozenset[str]) -> None:
 
 
 def _pack(packer: Packer, wanted: list[Ranked]) -> list[str]:
-    """The text of each note that fits. If some do not fit, it starts again with room for a line that says so."""
+    """The text of each note that fits. If some do not, they are packed again with room for a line that says so."""
     left = packer.tokens, packer.characters
     reasons = [ranked.why for ranked in wanted]
     forms = packer.pack(wanted)

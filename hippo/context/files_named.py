@@ -1,4 +1,4 @@
-"""Finding the section that is about a file, in notes that have no scope, by the file or folder that it names."""
+"""Finding the sections that are about a file, in notes with no scope, by the file and folder names that they hold."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _BY_NAME = 0.8
 _BY_FOLDER = 0.65  # the path of the folder that holds it
 _BY_FOLDERS_NAME = 0.52  # only the last part of that path
 _BY_OUTER_FOLDER = 0.45
-_RIVAL_COST = 0.1  # for each doubling of the notes that name it as exactly
+_RIVAL_COST = 0.1  # for each doubling of the number of notes that name the file equally precisely
 _LISTING_COST = 0.04  # for each further file that the section names: a list of files says little about any
 _FREE_FILES = 3
 _ASIDE_COST = 0.45  # under a heading such as References, or as one line of a table or a tree of files
@@ -74,7 +74,7 @@ def _candidates(index: SectionWords, path: str) -> Iterator[tuple[Note, Section]
 
 
 def _exactness(name: str, path: str) -> float:
-    """The chance that a section with this name in it is about the file. 0 if the name stands for something else."""
+    """The chance that a section which mentions `name` is about the file. 0 if `name` refers to something else."""
     whole, folder = f"/{path}", f"/{os.path.dirname(path)}"
     if whole.endswith(f"/{name}"):
         if "/" in name:

@@ -1,6 +1,6 @@
-"""What people usually ask of their agents, as one vector. A section that is close to it matches many prompts by chance.
+"""The vector of an average prompt, used to discount sections that are close to almost any prompt.
 
-It is the mean of the built-in chores and of the project's latest prompts, whose vectors `prepare` keeps in the cache.
+It is the mean of the chores (routine requests, in `chores.txt`) and the project's latest prompts, cached by `prepare`.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ from hippo.notes.library import Library, digest_of
 if TYPE_CHECKING:
     from hippo.models.encoder import Encoder, Floats
 
-_ENOUGH = 20  # prompts; in fewer, a repeat is one matter that came up again, and no habit
+_ENOUGH = 20  # prompts; fewer say too little about what is usual in a project
 
 
 def past_prompts(library: Library, without_session: str) -> list[bytes]:
-    """The vectors of the project's prompts, less one conversation's, so that a replay knows no more than the hook."""
+    """The project's prompt vectors, or none if too few. One session's are left out, so that eval cannot see ahead."""
     sql = "SELECT vector FROM prompts WHERE project = ? AND encoder = ? AND session != ?"
     rows = library.cache.read(sql, project_key(library), library.models.encoder_id, without_session)
     return [vector for (vector,) in rows] if len(rows) >= _ENOUGH else []
@@ -49,7 +49,7 @@ def chore_vectors(library: Library, encoder: "Encoder") -> bytes:
 
     from hippo.models.encoder import compact
 
-    # The cache keeps a row that has no digest whatever becomes of the notes.
+    # The empty digest ties this row to no note, so the cache keeps it when notes change or go.
     label = f"{library.models.encoder_id} {digest_of(' '.join(chores()))}"
     if rows := library.cache.read("SELECT vectors FROM sentences WHERE digest = '' AND encoder = ?", label):
         return bytes(rows[0][0])

@@ -1,4 +1,4 @@
-"""Shortlisting the sections that match a task, and the signals that their words give. `meaning` adds the rest."""
+"""Shortlisting the sections that match a task, with ranking signals from their words. `meaning.py` adds the others."""
 
 import math
 import re
@@ -27,7 +27,7 @@ SHORTLIST = 40  # sections that are looked at closely
 _SHORTLISTED_A_NOTE = 12
 _MEANING_OVER_WORDS = 5  # in choosing the shortlist
 _MAX_TYPOS = 4
-_IN_ONE_CHUNK = 0.8  # what words count for in one chunk of a long section, beside those of a usual section
+_IN_ONE_CHUNK = 0.8  # scales the word score of a long section's best chunk, to compare with whole sections
 _USUAL_SECTIONS = 100  # in a library; the more there are, the better one matches by chance
 _MOST_SECTIONS = 1000  # beyond this, a library's size counts no further
 _USUAL_PROMPT_CHARS = 150
@@ -165,7 +165,7 @@ class TaskWords:
         return SectionMatch(number, note, section, signals, start, only_pasted)
 
     def _phrasing(self, text: str) -> dict[str, float]:
-        """The signals that a text is about the task's words, and does not merely hold them."""
+        """Signs that a text is about the task: shared word pairs, repeated terms and shared compound names."""
         terms = _terms(text)
         pairs = self._pairs.intersection(pairwise(terms))
         counts = Counter(terms)

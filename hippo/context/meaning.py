@@ -1,4 +1,4 @@
-"""How well each section's meaning matches a question, and each rule's the words of a path."""
+"""Comparing by meaning: sections with a task, and rules with the words of a file's path."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -16,9 +16,9 @@ from hippo.notes.vectors import NoteVectors
 from hippo.text.words import keywords, stems
 
 _CHUNKS_A_SECTION = 4  # the closest, which are compared token by token
-_CHUNKS_A_NOTE = 3  # the closest, which stand for the whole
-_STRONGEST = 4  # tokens: enough to name a subject, however much else a task says
-_CROWD = 4  # a token that this many notes answer as well sets none of them apart
+_CHUNKS_A_NOTE = 3  # the closest, whose mean cosine scores the whole note
+_STRONGEST = 4  # how many best-matched tokens are averaged: enough to name a subject, even in a long task
+_CROWD = 4  # a token of the task that this many notes match equally well distinguishes none of them
 _NO_MATCH = 0.35  # the cosine of tokens that have nothing to do with each other
 _SURE_MATCH = 0.7  # the cosine of a question and a text that holds all of its words
 _RULES_BY_TOKENS = 72  # the closest rules, which are compared token by token
@@ -76,7 +76,7 @@ class TaskMeaning:
     def _add_own_signals(self, match: SectionMatch) -> Floats:
         """Give a match its section's signals. Returns the best cosine there for each of the task's tokens."""
         first, end = np.searchsorted(self._sections, [match.number, match.number + 1]).tolist()
-        if first == end:  # past the part of a very long note that is encoded: its words must speak for it
+        if first == end:  # the end of a very long note is not encoded, so estimate from the shared words
             coverage = match.signals["coverage"] * _SURE_MATCH
             match.signals.update(dict.fromkeys(("meaning", "unusual", "tokens", "strongest tokens"), coverage))
             return np.full_like(self._evenly, coverage)

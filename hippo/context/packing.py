@@ -37,7 +37,7 @@ class Packer:
     library: Library
     tokens: int  # left to spend
     characters: int
-    may_load: bool = True  # the vocabulary that counts tokens; else they are estimated
+    may_load: bool = True  # whether the tokenizer may be loaded; if not, uncached counts are estimated
     room: Room = ASKED
 
     def count(self, text: str, note: Note | None = None) -> int:
@@ -68,12 +68,12 @@ class Packer:
         return ""
 
     def warned(self, text: str, note: Note) -> str:
-        """The text, with a warning below it if it names something that the code has lost."""
+        """The text, with a warning below it if it names something that is no longer in the code."""
         warning = self.library.stale_names.warning(note.path, text)
         return f"{text}\n{printable(warning)}" if warning else text
 
     def pack(self, ranking: Sequence[Ranked]) -> list[str]:
-        """As many short forms as fit, then the best notes in full. Those that do not fit are marked."""
+        """The notes' texts: as many short forms as fit, then lengthened, best first. Marks the rest over budget."""
         forms: dict[Note, str] = {}
         for place, ranked in enumerate(ranking):
             form = self.warned(short_form(ranked.note, ranked.parts), ranked.note)
@@ -111,7 +111,7 @@ def join(pieces: Sequence[str]) -> str:
 
 
 def count_ahead(library: Library, notes: Sequence[Note]) -> None:
-    """Cache the token counts of some notes' usual forms, so that `context` seldom needs the vocabulary."""
+    """Cache the token counts of some notes' usual forms, so that `context` seldom has to load the tokenizer."""
     packer = Packer(library, 0, 0)
     for note in notes:
         parts = [[], *([SectionSpot(section)] for section in sections_with_text(note).values())]
@@ -130,7 +130,7 @@ def short_form(note: Note, parts: Sequence[SectionSpot] = ()) -> str:
 
 
 def long_form(note: Note, parts: Sequence[SectionSpot] = (), room: Room = ASKED) -> str:
-    """The sections in the note's own order, or a whole rule."""
+    """A note under its title: the given sections in the note's own order, or all of it if none is given."""
     if not parts:
         return _form(note, note.content)
     in_order = sorted(parts, key=lambda part: part.section.start)

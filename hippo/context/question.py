@@ -1,4 +1,4 @@
-"""What a prompt asks: the lines that the person wrote, set apart from pastes and from everyday chores."""
+"""Reducing a prompt to what it asks: the typed lines, less most pasted text and routine requests ("chores")."""
 
 import math
 import re
@@ -13,9 +13,9 @@ from hippo.text.words import keywords
 _READ_CHARS = 1000  # about what the encoder reads
 _PASTE_CHARS = 200
 _SCANNED_CHARS = 100_000  # at each end of a prompt
-_PASTE_SHARE = 0.5  # of a pasted word, beside a typed one
-_CHORE_SHARE = 0.04  # of all prompts, taken to hold a word that one chore has
-_RARE_SHARE = 0.004  # of all prompts, taken to hold any other word
+_PASTE_SHARE = 0.5  # the weight of a pasted word, where a typed one has 1
+_CHORE_SHARE = 0.04  # the assumed share of prompts that hold a word found in one chore
+_RARE_SHARE = 0.004  # the assumed share of prompts that hold a word found in no chore
 _ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _TITLE = re.compile(r"#{1,2} \w")
 _CLAUSE_END = re.compile(r"(?<=[.?!,])\s+")
@@ -60,13 +60,13 @@ def read_question(prompt: str) -> TaskText:
 
 
 def _without_chores(lines: list[str]) -> list[str]:
-    """The lines' clauses, without such ones as "can you take a look?", unless those are all there is."""
+    """The lines' clauses, less routine ones such as "can you take a look?". If all are routine, the lines."""
     clauses = [clause for line in lines for clause in _CLAUSE_END.split(line)]
     return [clause for clause in clauses if keywords(clause[:_READ_CHARS]).keys() - chore_terms().keys()] or lines
 
 
 def _ends(lines: list[str], limit: int) -> str:
-    """The lines cut to a length. A request comes first or last, or is a question, so those parts are kept."""
+    """The lines joined and cut to `limit`, keeping the start, the end and a question, where a request usually is."""
     text = "\n".join(lines)
     third = limit // 3
     if len(text) <= limit or not third:

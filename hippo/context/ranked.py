@@ -18,7 +18,7 @@ OUT_OF_SCOPE = "out of scope"
 NEVER_FOUND = "never found"
 ALREADY_SERVED = "already served"
 
-# The least chance of helping at which a hook serves a section, for each `prompt_hook`. No chance reaches "silent".
+# The least chance of helping at which a hook serves a section, by `prompt_hook` setting. Over 1 means never.
 FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
 ASKED_FLOOR = 0.55  # the same for `hippo context` and the MCP tools
 
@@ -77,7 +77,7 @@ class Ranked:
 
 
 def section_name(note: Note, section: Section) -> str:
-    """A name that outlives edits to the text, such as `docs/kiln.md#Relay > Reset`. An only section has its note's."""
+    """A name that survives edits, such as `docs/kiln.md#Relay > Reset`. For a note's only section, the note's path."""
     if sum(1 for other in note.sections if other.paragraphs) <= 1:
         return note.path
     twins = [other for other in note.sections if other.path == section.path]
@@ -86,12 +86,12 @@ def section_name(note: Note, section: Section) -> str:
 
 
 class Unasked(NamedTuple):
-    """What a hook adds to a request. A hook serves notes that nobody asked for, so it needs more evidence."""
+    """The extra fields of a hook's request. A hook serves notes that nobody asked for, so it needs more evidence."""
 
     floor: float
-    session: str = ""  # left out of what was learned from the history
+    session: str = ""  # this conversation, whose prompts `habits.past_prompts` leaves out
     earlier: str = ""  # the conversation's prompt before this one
-    edited: Sequence[str] = ()  # the files that may lead to a section; one that is only read does not
+    edited: Sequence[str] = ()  # sections that name these files may be served; files that were only read do not count
 
 
 def too_unlikely(chance: float, floor: float) -> str:

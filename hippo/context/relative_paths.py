@@ -11,7 +11,10 @@ from hippo.text.words import well_formed
 
 
 def relative_path(path: str, workspace: Workspace, folder: Path) -> str:
-    """A touched file as scopes name it. A relative path is from `folder`, unless it only makes sense from the root."""
+    """A path from the top of the checkout, as scopes are written, or an absolute one if it lies outside.
+
+    A relative path starts at `folder`, unless its first part exists only at the top of the checkout.
+    """
     path = os.path.expanduser(well_formed(path).replace("\\", "/").replace("\0", ""))
     first = path.partition("/")[0]
     from_root = (

@@ -18,12 +18,12 @@ FUSION = ("scope", "path words", "mention", "meaning")  # the signals, which cou
 RANK_OFFSET = 4  # small, as only the first few places of each signal mean much
 NARROW = 1.0  # a scope that names a folder or a file, not just a file type
 MAX_ENCODED_PATHS = 48
-_FOLDER_SHARE = 0.3  # of a folder's words, beside those of the file's name
-_FAINT = 0.25  # of the best rule's score by words
+_FOLDER_SHARE = 0.3  # the weight of a word from a folder's name, where one from the file's name has 1
+_FAINT = 0.25  # a word score under this share of the best rule's is ignored
 _TIERS = ("it names only other files", "it is a general rule", "it is about these files")
 _CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
 _ANY_FOLDER_HAS = ("index", "__init__", "main", "mod", "page", "route")
-FILE, HELPER, FOLDER = 3, 2, 1  # how exactly a rule names a path
+FILE, HELPER, FOLDER = 3, 2, 1  # how precisely a rule names a path; HELPER is by the file's stem, as an identifier
 
 Fits = dict[Note, dict[str, float]]  # for each rule, the paths it applies to and how narrowly
 
@@ -96,7 +96,7 @@ def _tier(narrowness: float, mention: PathMention) -> int:
 
 
 def _places(values: dict[Note, float]) -> dict[Note, int]:
-    """Ranks from 1, shared by equals. A rule that a signal says nothing about has none."""
+    """Each rule's rank from 1, with ties sharing one. A rule whose value is not above 0 gets none."""
     ordered = sorted(round(value, 5) for value in values.values())
     return {note: len(ordered) - bisect_right(ordered, round(v, 5)) + 1 for note, v in values.items() if v > 0}
 
@@ -114,7 +114,7 @@ def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
 
     def score(note: Note, path: str, in_scope: Container[str]) -> float:
         name, folders = terms[path]
-        # A folder that the scope names has been counted there.
+        # A folder that the scope names already counts in the "scope" signal.
         shares = {term: _FOLDER_SHARE for term in folders if term not in in_scope} | dict.fromkeys(name, 1.0)
         return sum(share * index.rarity(term) * index.holders(term).get(note, 0) for term, share in shares.items())
 
@@ -160,7 +160,7 @@ def mention_of(note: Note, paths: Sequence[str]) -> PathMention:
                 found.append(PathMention(FILE, name, True))
             elif "/" in name and folder.endswith(f"/{name.rstrip('/')}"):
                 found.append(PathMention(FOLDER, name, bool(files)))
-        # A plain word is only a name where it is set as code.
+        # A one-word stem could be ordinary prose, so it counts only inside backticks.
         compound = re.search(r"[a-z][A-Z]|[^\W_][_-][^\W_]", stem)
         if stem not in _ANY_FOLDER_HAS and (_bare_name(stem) in identifiers if compound else stem in quoted & names):
             found.append(PathMention(HELPER, stem, bool(files)))

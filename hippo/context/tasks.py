@@ -32,8 +32,8 @@ from hippo.text.words import keywords
 
 # The two purposes of a ranking. Someone who asks mostly writes a sentence; a hook sees whatever is typed or pasted.
 ASKED, UNASKED = "asked", "unasked"
-# Each purpose has three blends, and a twin "by words" of each. "order" ranks the sections. "best" is the log-odds
-# that the first note helps, and "further" that another does beside it.
+# Each purpose has three sets of weights, each with a "by words" variant for when there is no encoder. "order" ranks the
+# sections, "best" gives the log-odds that the first note helps, and "further" that another is worth serving too.
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit_notes.py
 WEIGHTS = load_weights(WEIGHTS_FILE)
 MAX_LISTED = 8  # notes
@@ -42,8 +42,8 @@ _SHORT_NOTE_CHARS = 950
 _COMPARED = 20  # a section's lead is measured against the mean score of this many of the best
 # The signals of an unrelated section, which stands in for those that a small library lacks.
 _UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3}
-_FOLLOW_UP_TERMS = 3  # a prompt with no more than this many of its own may be a follow-up to the one before
-_SURE = 0.75  # but it is not, if two or three words find a section with this chance
+_FOLLOW_UP_TERMS = 3  # a prompt with at most this many non-chore terms may be a follow-up to the one before
+_SURE = 0.75  # it is not treated as one if it has several such terms and finds a section with this chance
 _MAX_SECTIONS = 3  # shown of one note
 _MARGIN = 4  # a further section is shown if its score is within this of its note's best,
 _LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
@@ -77,7 +77,7 @@ def rank_for_task(
 def rank_for_prompt(
     library: Library, notes: Sequence[Note], prompt: str, unasked: Unasked, deadline: float | None = None
 ) -> list[Ranked]:
-    """The same for a hook. Empty for a chore, which is told without a model."""
+    """Like `rank_for_task`, for a hook. Empty for a routine request, which is recognised without loading a model."""
     question = read_question(prompt)
     if question.is_chore:
         return []
@@ -105,7 +105,7 @@ def blend(found: Shortlist, purpose: str, step: str) -> Weights:
 
 
 def in_order(found: Shortlist, purpose: str, among: Collection[int] | None = None) -> list[NoteMatch]:
-    """The shortlisted notes, best first. With `among`, only those sections are listed, though all are rivals."""
+    """The shortlisted notes, best first. `among` limits the sections listed, but not those they are compared with."""
     weights = blend(found, purpose, "order")
     scores = {match.number: round(weigh(match.signals, weights), 4) for match in found.matches}
     by_note: dict[Note, list[SectionMatch]] = {}
@@ -139,7 +139,7 @@ def _ranking(found: Shortlist, purpose: str, floor: float, among: Collection[int
         return []
     first = ordered[0].matches[0].note
     odds = weigh(ordered[0].signals, blend(found, purpose, "best"))
-    # The hook's weights were fitted mostly on long pages, and are too kind to a short note.
+    # The hook's weights were fitted mostly on long pages and overrate a short note, so take the lower estimate.
     if purpose == UNASKED and len(first.body) < _SHORT_NOTE_CHARS:
         odds = min(odds, weigh(in_order(found, ASKED, among)[0].signals, blend(found, ASKED, "best")))
     ranking = []
@@ -185,7 +185,7 @@ def _with_the_rest(ranking: list[Ranked], found: Shortlist, notes: Sequence[Note
 
 
 def _worth_showing(matches: Sequence[SectionMatch], scores: dict[int, float]) -> list[SectionMatch]:
-    """A note's best match, and those of its others that come close and say something."""
+    """A note's best match, and its others that score nearly as well and are neither asides nor lead-ins."""
     best, *others = matches
     least = max(scores[best.number] - _MARGIN, _LEAST_SHARE * scores[best.number])
     near = [match for match in others if scores[match.number] >= least and (best.only_pasted or not match.only_pasted)]
@@ -193,7 +193,7 @@ def _worth_showing(matches: Sequence[SectionMatch], scores: dict[int, float]) ->
 
 
 def _spots(matches: Sequence[SectionMatch], shown: Sequence[SectionMatch]) -> list[SectionSpot]:
-    """The sections to serve. One that only leads in to others brings the best of those along."""
+    """The sections to serve. A lone section that only introduces its subsections gets the best of them added."""
     spots = [SectionSpot(match.section, match.start) for match in shown]
     if len(shown) == 1 and _leads_in(shown[0]):
         below = _subsections(shown[0])

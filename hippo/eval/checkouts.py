@@ -15,7 +15,7 @@ _AUTHOR = "An invented author <author@example.org>"
 
 
 def build_checkout(root: Path, commits: list[SetCommit]) -> None:
-    """Make a copy of a set a repository with these commits, and check out the last."""
+    """Turn the copy of a set at `root` into a git repository with these commits, and check out the last."""
 
     def data(content: bytes) -> bytes:
         return b"data %d\n%b\n" % (len(content), content)
@@ -46,7 +46,7 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path, answers: Path | None) -> Workspace:
     """Copy the notes and the tracked files as they are now, with the git history. No link leads out of `folder`.
 
-    The file of `answers` is left out: a dream would take it for evidence.
+    `answers`, the cases file, is left out, as `hippo dream` would read it as evidence.
     """
     top = Path(nearest(str(workspace.root), ".git") or workspace.root)
     root = folder / workspace.root.relative_to(top)

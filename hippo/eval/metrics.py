@@ -14,7 +14,7 @@ def first_rank(ranking: Sequence[str], expected: Collection[str]) -> int | None:
 
 
 def hit(ranking: Sequence[str], expected: Collection[str], k: int) -> float:
-    """Whether any expected item is in the top k. `recall` is the share of them."""
+    """1 if any expected item is in the top k, else 0."""
     return float(first_rank(ranking[:k], expected) is not None)
 
 
@@ -51,7 +51,7 @@ def measure(ranking: Sequence[str], expected: Collection[str]) -> dict[str, floa
 
 
 def trade_off(shares_at: Callable[[float], list[Shares]], scores: Iterable[float], floor: float) -> Curve | None:
-    """Found against precision, with each of the scores as the floor. None where no case expects anything."""
+    """The curve of found against precision, trying the scores as floors. None if no case expects anything."""
 
     def at(floor: float) -> Point | None:
         shares = shares_at(floor)

@@ -22,7 +22,7 @@ _Limit = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class Limits(msgspec.Struct):
-    """The caps: the only settings that reach the sandbox. They shape the prompts, so a recording keeps them."""
+    """The caps on model calls and tokens. They shape the prompts, so a recording keeps them."""
 
     dream_max_calls: _Limit
     dream_max_tokens: _Limit
@@ -82,7 +82,7 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
 
 
 def replayed(path: Path, runs: int | None) -> Dreamer:
-    """A recording in the model's place. A prompt that it does not hold is a ModelError."""
+    """A model that replays a recording. It raises ModelError for a prompt that was not recorded."""
     try:
         recording = msgspec.json.decode(read_text(path, _MAX_BYTES), type=_Recording)
     except (msgspec.MsgspecError, RecursionError):

@@ -115,7 +115,7 @@ def _measure(run: EvalRun, about: About, suites: list[Suite], key: AnswerKey, sa
 
 
 def _about(run: EvalRun, kind: str, name: str, digest: str, budget: int) -> About:
-    """What opens the report. This loads the encoder and the vocabulary, so `--strict` fails before any measuring."""
+    """The report's header. This loads the encoder and the tokenizer, so `--strict` fails before any measuring."""
     return About(
         kind=kind,
         name=name,

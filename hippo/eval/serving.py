@@ -28,7 +28,7 @@ class Serving:
     notes: list[ShownNote]
     ranking: Sequence[Ranked]
     floor: float  # the score that the best match needs before anything is served
-    is_for_prompt: bool  # only then does the floor decide
+    is_for_prompt: bool  # the floor applies only to prompts and tasks
 
     @cached_property
     def best(self) -> Ranked | None:

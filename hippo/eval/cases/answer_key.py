@@ -1,6 +1,6 @@
-"""The one reader of cases. A `set.toml` and a YAML cases file both parse to plain tables, and are read here alike.
+"""Reading cases. A `set.toml` and a YAML cases file both parse to plain tables, so the same code reads both.
 
-Cases stand under their suite's name, such as `[[recall]]`, or in one list `cases`, where their keys tell their kind.
+Cases are listed under their suite's name, such as `[[recall]]`, or in one list, `cases`, where keys decide the kind.
 """
 
 import re
@@ -44,10 +44,10 @@ class CitedTurn(NamedTuple):
 
 
 class AnswerKey(ABC):
-    """The cases of a set or of a project, with the notes and the history that they speak of.
+    """The cases of a set or of a project, with the notes and the history that they refer to.
 
-    Each suite takes its own with `read`. A set holds all that its cases name, while a project's notes and history
-    change, so the two subclasses differ in what they do about a note, a text or a turn that is not there.
+    Each suite gets its cases from `read`. The subclasses differ over a missing text or turn: in a set it is an error,
+    while a project's notes and history change over time, so there the case is left out.
     """
 
     is_set = False
@@ -114,7 +114,7 @@ class AnswerKey(ABC):
         return path, text
 
     def cited_turns(self, case: Fields, key: str, items: Sequence[Any]) -> list[CitedTurn]:
-        """Items of a key's list as turns, each an address or a table. They and their quotes must be in the history."""
+        """Parse `items`, each an address or a table, as turns. They and their quotes must be in the history."""
         found = list(dict.fromkeys(filter(None, (_cited_turn(case, key, item) for item in items))))
         for cited in found if self.history else ():
             if (turn := self.turn(cited)) is None:

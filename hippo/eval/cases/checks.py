@@ -85,7 +85,7 @@ class Fields:
                 self.refuse(f"the key {key!r} is missing")
 
     def spelling(self, *synonyms: str) -> str:
-        """Which of these names for one key is used here. The first, if none is."""
+        """Which of a key's alternative names this table uses, or the first if none. Using two is refused."""
         used = [key for key in synonyms if key in self]
         if len(used) > 1:
             self.refuse(f"{' and '.join(used)} are one key; keep one of them")
@@ -122,7 +122,7 @@ class Fields:
         return time
 
     def kind(self) -> str:
-        """The free label that a case is counted under."""
+        """The case's `kind`, a free-form label by which results are grouped."""
         return " ".join(self.text("kind", blank=True).split()).lower() or "unlabelled"
 
     def table(self, key: str) -> "Fields":

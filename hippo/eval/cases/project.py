@@ -30,11 +30,11 @@ class PromptWindow(NamedTuple):
 
 
 class ProjectKey(AnswerKey):
-    """A workspace's cases. One is left out if a note has lost its text, or this archive lacks its turn."""
+    """A workspace's cases. One is left out if its note no longer holds its text, or the archive lacks its turn."""
 
     def __init__(self, library: Library, history: History | None = None) -> None:
         super().__init__(library, history, Checks(library.warn))
-        self.missing_turns: dict[Fields, str] = {}  # the cases that were left out for one, each with its address
+        self.missing_turns: dict[Fields, str] = {}  # by case, the address of the turn that the archive lacks
 
     def load_file(self, file: Path) -> None:
         top = Fields(str(file), read_cases_file(file), self.checks)

@@ -1,4 +1,4 @@
-"""A set: its files, whether they are fit to share, its own settings in `set.toml`, and its answer key."""
+"""An eval set, a folder of invented data: its files, checked for secrets, its `set.toml` and its answer key."""
 
 import hashlib
 import json
@@ -43,7 +43,7 @@ class SetCommit(NamedTuple):
 
 
 class SetFolder:
-    """As much of a set as can be read. What is wrong with it goes to `checks`."""
+    """A set's files and settings. Faults in them are collected in `checks`, so that all can be reported."""
 
     def __init__(self, root: Path, checks: Checks) -> None:
         if not root.is_dir():

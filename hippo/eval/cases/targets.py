@@ -68,7 +68,7 @@ def find_expected(written: str, notes: Sequence[Note], audience: Audience) -> Ex
 
 
 def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note | None:
-    """The note with that id, else that path, else either in another letter case. One open to the audience leads."""
+    """The note with that id, else that path, else either in another letter case. Prefers one the audience may get."""
     path = os.path.normpath(written.replace("\\", "/"))
     found = (
         [note for note in notes if note.id == written]
@@ -79,7 +79,7 @@ def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note 
 
 
 def _find_section(note: Note, written: str) -> ExpectedNote:
-    """The sections with that heading, else with its letters alone, as in a link's anchor. `A > B` is B under A."""
+    """The sections with that heading, or failing that its letters and digits, as in an anchor. `A > B` is B under A."""
     found = [section for section in note.sections if section.heading == written]
     for wanted in ([written], written.split(" > ")):
         names = [_letters(name) for name in wanted]

@@ -98,5 +98,5 @@ def grouped(items: Sequence[Shown], tokens: int) -> list[list[Shown]]:
 
 
 def _cut(text: str, size: int) -> str:
-    """The start and end of a long text, which is where a request stands around a paste."""
+    """A text cut to its start and end, as a request usually comes before or after what was pasted."""
     return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"

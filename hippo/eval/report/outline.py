@@ -59,7 +59,7 @@ ReportPart = Bullets | SummaryLines | FloorList | Headlines | Curve | Table | Ca
 class Chapter(NamedTuple):
     title: str
     parts: list[ReportPart]
-    is_detail: bool = False  # Markdown folds it away, as the comparison with a baseline leads
+    is_detail: bool = False  # collapsed in Markdown, so that the comparison with a baseline stands out
 
 
 def outline(report: Report) -> list[Chapter]:

@@ -98,8 +98,8 @@ class SuiteResult:
     curve: Curve | None = None
     tables: list[Table] = field(default_factory=list)
     appendix: str = ""
-    unfinished: str = ""  # why its figures, though real, are those of a job left half done
-    problems: list[str] = field(default_factory=list)  # signs that the cases themselves are wrong, which exit 1
+    unfinished: str = ""  # why the run stopped early, if it did; the figures then cover only what was done
+    problems: list[str] = field(default_factory=list)  # signs that the cases are wrong; any makes eval exit 1
     pooled: bool = False  # its cases are those of other suites
     extra: dict[str, Any] = field(default_factory=dict)
 

@@ -42,7 +42,7 @@ class ContextCase(NamedTuple):
 
     name: str
     repo: str
-    paths: list[str] | None  # None is no session at all; [] is a session with no files
+    paths: list[str] | None  # None if the case is only a prompt; [] is a session that touches no files
     task: str
     turn: Turn | None
     expected: list[ExpectedNote]
@@ -90,7 +90,7 @@ def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
 
 
 def _read_turn(key: AnswerKey, case: Fields, address: str, *, has_task: bool) -> Turn | None:
-    """The archived prompt at an address. Beside a task it only says which conversation to hide, and may be missing."""
+    """The archived prompt at an address. If the case has a task, the turn only names a session, and may be absent."""
     if (cited := read_address(address)) is None:
         case.refuse(f"the turn {quoted(address)} is no address; write SESSION:ORDINAL")
         return None
@@ -164,7 +164,7 @@ class ContextSuite(Suite):
         return [ask_for_context(self._library, request)]
 
     def _ask_hooks(self, case: ContextCase, sandbox: Sandbox, run: EvalRun) -> list[Serving]:
-        """Ask in a fresh session. It has the id of the case's conversation, so the hook learns nothing from that."""
+        """Ask the hooks in a fresh session. It reuses the case's session id, so they ignore that session's prompts."""
         library = self._library
         turn = case.turn
         if case.repo:

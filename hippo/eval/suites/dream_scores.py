@@ -21,7 +21,7 @@ class PlantedError(NamedTuple):
     stale: str
     fixed: list[str]  # none where the stale text only has to go
     evidence: list[CitedTurn]
-    fact: str = ""  # the places of one fact share this, and count once
+    fact: str = ""  # cases with the same value are one fact stated in several places, and count once
     code: tuple[tuple[str, str], ...] = ()  # evidence in the checkout: files, each with a quote
 
 
@@ -104,7 +104,7 @@ def score(
 
 
 def by_fact(errors: Sequence[PlantedError], results: Sequence[CaseResult]) -> list[CaseResult]:
-    """One result for each fact: that of the first place where it is stale, or of any place that passed."""
+    """One result for each fact, under its first case's question. It passes if any of the fact's cases does."""
     facts: dict[str | int, CaseResult] = {}
     for place, (error, result) in enumerate(zip(errors, results, strict=True)):
         first = facts.setdefault(error.fact or place, result)
@@ -124,7 +124,7 @@ def _corrected(error: PlantedError, text: str) -> CaseResult:
 
 
 def _lost(before: str, after: str, stale: Sequence[str]) -> list[str]:
-    """The lines that held no part of a stale text, and are gone. Being wrapped anew is no loss."""
+    """The lines of `before` that are gone from `after`, except those with stale text. Rewrapping is not a loss."""
     before = unicodedata.normalize("NFC", before)
     spans = [
         found.span() for text in stale for found in re.finditer(r"\s+".join(map(re.escape, flat(text).split())), before)
@@ -134,6 +134,6 @@ def _lost(before: str, after: str, stale: Sequence[str]) -> list[str]:
         for line in re.finditer(r".*\S.*", before)
         if not any(start < line.end() and line.start() < end for start, end in spans)
     )
-    # Doubled spaces let one gap end a line and begin the next.
+    # Spaces are doubled so that `count`, whose matches cannot overlap, still finds two copies of a line in a row.
     words = f" {flat(after)} ".replace(" ", "  ")
     return [line for line, count in correct.items() for _ in range(count - words.count(f" {line.replace(' ', '  ')} "))]

@@ -69,7 +69,7 @@ class DreamingSuite(Suite):
         self.errors = key.read("dreaming.error", read_planted_error)
         self.claims = key.read("dreaming.keep", read_true_claim)
         self.cases = [*self.errors, *self.claims]
-        # A set must fix its window. Without one, a project gets the dream that `hippo dream` would run now.
+        # A set must give both times, to be repeatable. A project defaults to what `hippo dream` would do now.
         settings = key.top.table("dreaming")
         window = ("last_success", "now")
         settings.check_keys((*window, "error", "keep"), needed=window if key.is_set and self.cases else ())
@@ -115,7 +115,7 @@ class DreamingSuite(Suite):
         shares: Shares = {"shown": (float(bool(showing)), 1.0)}
         name = question(error.note, error.stale)
         extra = {"kind": error.kind, "shown": bool(showing)}
-        if not (error.fixed or error.evidence or error.code):  # it only has to go, and the key names no proof
+        if not (error.fixed or error.evidence or error.code):  # the text only has to be deleted, with no proof
             return CaseResult(name, bool(showing), "shown" if showing else "not shown", shares, extra=extra)
         found = any(self._proves(prompt, error) for prompt in showing)
         shares["evidence"] = (float(found), 1.0)

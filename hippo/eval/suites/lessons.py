@@ -1,4 +1,4 @@
-"""The lessons suite: what `hippo learn` shows a model, and which lessons and look-alikes then reach the person."""
+"""The lessons suite: what `hippo learn` shows a model, and which real and false lessons it then proposes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -110,7 +110,7 @@ class LessonsSuite(Suite):
         passes.require_model()
         outcomes = [outcome for learned in passes for outcome in learned.outcomes]
         proposed = [outcome for outcome in outcomes if outcome.status == PROPOSED]
-        # A real lesson is no look-alike, though "Use spaces, not tabs" has the words of "Use tabs".
+        # Set the real lessons aside first, or "Use spaces, not tabs" would match the look-alike "Use tabs".
         others = [lesson for lesson in proposed if not any(case.is_found_in(lesson) for case in self.lessons)]
         return _LearnTrial(
             passes,
@@ -129,7 +129,7 @@ def _shown(case: LessonCase, prompts: str) -> CaseResult:
 
 
 def _found(case: LessonCase, outcomes: Sequence[LessonOutcome]) -> CaseResult:
-    """Whether the lesson was found, and as the key says: as new, as written already, or as a change to a note."""
+    """Whether the lesson was found with the expected status: new, already written, or a change to a note."""
     wanted = WRITTEN if case.written else PROPOSED, case.written or case.contradicts
     alike = [lesson for lesson in outcomes if case.is_found_in(lesson)]
     right = [lesson for lesson in alike if (lesson.status, lesson.note) == wanted]

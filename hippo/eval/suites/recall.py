@@ -80,7 +80,7 @@ class RecallSuite(Suite):
 
 
 def _read_case(key: AnswerKey, case: Fields) -> RecallCase:
-    """`expected` lists turns. `answer` lists words, or turns too."""
+    """Read a recall case. Its `expected` lists turns, and its `answer` lists words of the answer or turns."""
     expected = case.spelling("expected", "expect")
     case.check_keys(("query", "kind", "answer", "expected", "expect", *COMMON_KEYS), needed=("query",))
     if not (case.is_refused or expected in case or "answer" in case):

@@ -116,7 +116,7 @@ def _score(case: ContextCase, surface: str, asked: str, ranking: list[Ranked], n
 
 
 def _curve(cases: list[CaseResult]) -> Curve | None:
-    """What a floor would trade. Today's is 0, as these rankings are cut by a count or a budget."""
+    """Found against precision at each score floor. The current floor is 0: a count or a budget cuts these rankings."""
     scored = [(case.expected, list(zip(case.hits, case.extra["scores"], strict=False))) for case in cases]
 
     def shares_at(floor: float) -> list[Shares]:

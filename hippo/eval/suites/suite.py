@@ -1,4 +1,4 @@
-"""What a suite is to the rest of eval."""
+"""The base class of the suites, and the options that they run with."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ class EvalRun:
     budget: int | None = None
     pack: Path | None = None
     dreamer: Dreamer | None = None
-    encoder_changed: bool = False  # from the one that the user's history was encoded with
+    encoder_changed: bool = False  # the encoder is not the one that encoded the user's history
 
     def each(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
         """The items, with progress shown."""

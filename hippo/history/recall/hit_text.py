@@ -31,14 +31,14 @@ class _Entry(NamedTuple):
 
 
 def hit_lines(recalled: Recalled, limit: int, archive: Archive, styled: Styled, *, each: bool) -> Iterator[str]:
-    """At most `limit` entries, with near copies folded into the best of them. With `each`, a copy keeps a line."""
+    """The lines for up to `limit` hits, with near duplicates listed under the best. `each` gives each its own line."""
     if recalled.weak and recalled.hits:
         yield f"{WEAK} The nearest turns:"
     for hit, answer, _, copies in _entries(recalled, limit):
         turn = hit.turn
         prompt = "" if turn.role == "user" else one_line(prompt_of(archive, turn), _PROMPT_CHARS)
         title = one_line(archive.title(turn.session), _TITLE_CHARS)
-        # A conversation with no title of its own goes by its first prompt, which may be about to follow.
+        # An untitled conversation is named after its first prompt, so omit a title that the next lines would repeat.
         repeated = any(text.startswith(title.removesuffix("…")) for text in (prompt, answer))
         yield _heading(turn, "" if repeated else f'"{title}"', styled)
         if prompt:
@@ -121,7 +121,7 @@ def _line(text: str, start: int, end: int) -> str:
 
 
 def _matches(text: str, hit: Hit, query: str) -> list[tuple[int, int]]:
-    """The quote, or else each of the query's words."""
+    """The spans of the text that match: the whole query for a word-for-word hit, or else each of its words."""
     quote = r"\s+".join(map(re.escape, query[:_TOOL_CHARS].split()))
     if hit.score >= 1 and (quoted := re.search(quote, text, re.IGNORECASE)):
         return [quoted.span()]

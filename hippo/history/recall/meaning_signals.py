@@ -1,4 +1,4 @@
-"""What the encoder says about each candidate passage: by its stored vector, and then token by token."""
+"""Ranking signals from meaning for each candidate passage: first by its stored vector, and then token by token."""
 
 from collections import defaultdict
 
@@ -24,7 +24,7 @@ _FIRST_SCREEN = 5  # hits
 
 
 def search_vector(query: WeighedQuery, encoded: Encoded) -> Floats:
-    """The vector to search with. It leans on the rare words, as the common ones mostly frame the question."""
+    """The vector to search with, weighted towards the query's rare words, as common ones say little of its topic."""
     return unit(_AS_ASKED * encoded.sentence + _by_rarity(query, encoded) @ encoded.tokens)
 
 

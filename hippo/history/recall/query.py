@@ -14,7 +14,7 @@ _MAX_MENDED = 8
 _MAX_WORDS = 300
 _REQUEST = r"(?i)\b(I|ask(ed)?|t(ell|old)|sa(y|id)|want(ed)?|(request|suggest|instruct)(ed|ion)?)\b"
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_AFTERWARDS = 7  # days: people tell of a thing in the week after it
+_AFTERWARDS = 7  # days; people often mention an event in the week after it
 
 
 class WeighedQuery(NamedTuple):
@@ -24,7 +24,7 @@ class WeighedQuery(NamedTuple):
 
     @property
     def seeks_request(self) -> bool:
-        """Whether it is after what the person said, as "what did I ask for" is."""
+        """Whether the query looks for something that the user said, as in "what did I ask for"."""
         return not self.text.lower().startswith("why") and bool(re.search(_REQUEST, self.text))
 
 
@@ -57,7 +57,7 @@ class NamedDate(NamedTuple):
     day: int | None
 
     def closeness(self, moment: int) -> float:
-        """0 for another month, 0.5 for the month, 1 for about the day."""
+        """1 if `moment` is from a day before this date to a week after, 0.5 if in or near its month, else 0."""
         days = [time.gmtime((moment - back * DAY) // 1000) for back in range(-1, _AFTERWARDS + 1)]
         days = [day for day in days if day.tm_mon == self.month and self.year in (None, day.tm_year)]
         if not days:

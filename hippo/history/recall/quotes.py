@@ -56,7 +56,7 @@ def find_quotes(
 
 
 def _probes(text: str, words: WordSearch) -> Iterator[list[str]]:
-    """Terms that a passage with the quote must hold, from the most telling to the loosest."""
+    """Index searches that should find the quote's passage, from the strictest to the loosest."""
     terms = tokens(text)
     if len(terms) <= 200:
         yield [" ".join(terms)]

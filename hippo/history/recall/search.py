@@ -31,18 +31,18 @@ if TYPE_CHECKING:
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/bench/fit.py
 WEIGHTS = load_weights(WEIGHTS_FILE)
 POOL = 100  # passages from each source
-SEEDS = 20  # the best of each source bring their neighbours along
+SEEDS = 20  # the turns around this many of each source's best passages become candidates too
 # How many texts and characters are encoded afresh, which bounds a search's time: first of the passages that have
 # stored vectors, then of those that have none.
 SHORTLISTS = ((28, 6000), (4, 800))
-_NEAREST = 3  # passages, by their own vectors; they are always encoded
-_ALWAYS = 12  # of the best by rough score. Past them, a passage must be within the margin of the first
+_NEAREST = 3  # this many passages with the closest stored vectors are always shortlisted
+_ALWAYS = 12  # so are this many of the best by rough score; any others must be within `_MARGIN` of the first
 _MARGIN = 4.0
 _WORDS_MARGIN = 1.5  # the same for passages with no vector, by their score for words
 _OF_ONE_TURN = 2  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
-_UNRELATED = 0.2  # a cosine that is noise where the archive knows none of the query's words
-# The sizes of queries and archives that `weak` was fitted on. Beyond them, size counts no further.
+_UNRELATED = 0.2  # if the archive has none of the query's words, passages below this cosine are dropped
+# The range of query and archive sizes that `is_weak`'s weights were fitted on. Other sizes are clamped to it.
 _FITTED_TERMS = (4, 12)
 _FITTED_PASSAGES = (300, 100_000)
 _LEAD_OVER = 10  # the place that the best passage's score is compared with
@@ -96,7 +96,7 @@ class TurnRanker:
         self.signals: Signals = {}
 
     def by_words(self, limit: int, *, settled: bool) -> Scored:
-        """Rank with no model. Once a quote has `settled` a search, fewer candidates will do."""
+        """Rank with no model. `settled` means that a word-for-word match was found, so fewer candidates will do."""
         pool = max(POOL // 4, limit) if settled else max(POOL, limit * 2)
         self._gather({key: score for hits in self._word_hits(pool) for key, score in hits})
         return self._ranked({key: _squash(score) for key, score in self._scores("by words").items()})
@@ -182,9 +182,9 @@ class TurnRanker:
         return sorted(((key, round(score, 5)) for key, score in scores.items()), key=lambda hit: -hit[1])
 
     def _shortlist(self, rough: dict[int, float]) -> dict[int, str]:
-        """Texts to look at closely. The second list is the way in for tool output and turns not yet encoded."""
+        """The texts to compare token by token, by key: the best with stored vectors, then a few that have none."""
         encoded = {key: signals["sentence"] for key, signals in self.signals.items() if "sentence" in signals}
-        # A passing remark has no support from the turns around it, so in a large archive its rough score drops it.
+        # A passing remark gets a low rough score, as the turns around it do not match, so keep the nearest regardless.
         nearest = {key: math.inf for key, _ in self._ranked(encoded)[:_NEAREST]}
         ranked = self._ranked({key: rough[key] for key in encoded})
         with_vectors = dict(ranked[:_ALWAYS] + [hit for hit in ranked if hit[1] > ranked[0][1] - _MARGIN]) | nearest
@@ -231,5 +231,5 @@ def _clamp(value: int, lowest: int, highest: int) -> int:
 
 
 def _squash(score: float) -> float:
-    """A blend's score brought between 0 and 1, in the same order."""
+    """A weighted score mapped to between 0 and 1, keeping the order of scores."""
     return 0.5 + math.atan((score - 10) / 8) / math.pi

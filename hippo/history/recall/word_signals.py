@@ -12,9 +12,9 @@ from hippo.history.store.word_search import WordSearch
 from hippo.text.bm25 import BM25, rarity
 
 Signals = dict[int, dict[str, float]]  # by passage key, by name
-_FEW = 3  # turns with all of a query's words: among more, holding them all sets none apart
+_FEW = 3  # if more turns than this hold all of a query's words, holding them all counts for less
 _ENOUGH_CHARS = 400  # more length than this counts for nothing
-_REMARK_CHARS = 140  # anything shorter is likely to be a nod or an announcement
+_REMARK_CHARS = 140  # anything shorter is likely to be an acknowledgement or an announcement
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted
 
 
@@ -59,7 +59,7 @@ class WordMatches:
         return signals
 
     def never_said(self, best: int) -> float:
-        """The share of the query that is in no spoken candidate, nor in the best. Tool output holds most words."""
+        """The share of the query in neither the best turn nor any spoken one. Other tool output matches too easily."""
         spoken = [turn for turn, place in self._places.items() if place.spoken]
         return 1 - self._share(self._held_by([*spoken, turn_of(best)]))
 
