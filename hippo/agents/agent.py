@@ -1,4 +1,4 @@
-"""What hippo must know about an agent. The defaults are the hook dialect that Claude Code began and others took up."""
+"""The base class that describes an agent. Its defaults follow Claude Code's hook format, which others have adopted."""
 
 import shlex
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def subject_of(kind: ToolKind | None, given: object) -> str:
 
 
 class Agent:
-    """Each agent's module has a subclass, which states what differs. Its name and prefix come from the table's row."""
+    """One agent's tools, settings files and hook format. Each agent's module subclasses it; `table.py` names it."""
 
     title: str
     reader: "type[Reader]"
@@ -58,7 +58,7 @@ class Agent:
         **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), ToolKind.EDIT),
     }
     injected: tuple[str, ...] = ()  # the tags around what it adds to the person's messages
-    machine_openings: tuple[str, ...] = ()  # how the messages start that it writes in the person's name
+    machine_openings: tuple[str, ...] = ()  # the first words of user messages that the agent itself wrote
     refusal = ""  # a pattern for a call that the person refused, in two groups: the `refusal` and their `words`
     no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
     instructions: tuple[str, ...] = ("AGENTS.md",)  # the files of a project that it loads by itself
@@ -72,16 +72,16 @@ class Agent:
     # Settings files, as `table.locate` takes them.
     hooks_file: str
     servers_file: str
-    other_servers_file = ""  # used in its place where it exists
+    other_servers_file = ""  # used instead of `servers_file` if it exists
     plugin = ""  # where it has no command hooks: the file in `plugins/` that is installed as `hooks_file`
-    allows_comments = False  # in its JSON
+    allows_comments = False  # whether its JSON settings may hold comments
     hooks_frame: Mapping[str, Any] = {}  # what a file of hooks must hold besides them
     servers_key = "mcpServers"
     variables_key = "env"
     server_defaults: Mapping[str, Any] = {}
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
     events: Mapping[str, int] = dict.fromkeys(EVENTS, 10) | {SESSION_END: 3}
-    event_names: Mapping[str, str] = {}  # its own, where they differ
+    event_names: Mapping[str, str] = {}  # the agent's own name for each event that it names differently
     runs_hooks_of = ""  # another agent whose installed hooks it runs too
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
     last_step = ""  # what the user must still do, once the hooks are installed
@@ -91,7 +91,7 @@ class Agent:
         self.prefix = prefix  # hippo puts this before the agent's own id of a session
 
     def typed(self, text: str) -> str:
-        """What the person typed, out of a message that is sent in their name. For ingest and the prompt hook alike."""
+        """A user message without the text that the agent or a launcher added. Used by ingest and the prompt hook."""
         if "<" in text:
             text = cut(text, *_INJECTED, *self.injected)
         return "" if text.lstrip().startswith(self.machine_openings) else text
@@ -101,7 +101,7 @@ class Agent:
         return False
 
     def translate(self, payload: Record) -> Record:
-        """A hook's input in the default dialect."""
+        """A hook's input, converted to Claude Code's field and event names."""
         sent = payload.get("hook_event_name")
         event = next((event for event, name in self.event_names.items() if name == sent), sent)
         return {**payload, "hook_event_name": event}

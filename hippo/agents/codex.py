@@ -1,4 +1,4 @@
-"""Codex: one rollout file a thread. A message stands in it two or three times; the `response_item` is the one read."""
+"""Codex: one transcript ("rollout") a thread. It logs each message up to three times; the `response_item` is read."""
 
 import os
 import re
@@ -64,7 +64,7 @@ class _ThreadReader(Reader):
         """Take a thread's id, folder and parent from the header of a rollout."""
         thread = label(meta.get("id"))
         if "thread" in self.state:
-            # The first meta names the file. A later one is the parent's, at the head of its copied lines.
+            # The first header is this file's own. A later one is a parent's, and precedes the lines copied from it.
             if thread and thread != self.state["thread"]:
                 self.state["copied_from"] = [*self.state.get("copied_from", []), thread][-20:]
             return
@@ -94,7 +94,7 @@ class _ThreadReader(Reader):
             self.state.update(task=task, repeats={}, over=False)
 
     def turn(self, role: str, text: str, record: Record, call_id: str = "") -> Turn:
-        """Make a turn. Rollouts give it no id, so it gets several: for a fork's copy, and for a rewritten file."""
+        """Make a turn. It has no id, so identities are derived to recognise it in a fork or in a rewritten file."""
         state = self.state
         if "thread" not in state:
             self.begin({}, record.get("timestamp"))
@@ -108,7 +108,7 @@ class _ThreadReader(Reader):
         if task:  # a fork's copy has fresh times but the same task id
             unique_task = task if len(task) >= UUID_LENGTH else f"{start} {task}"
             names.append(digest(unique_task, content, self.count(content)))
-        # With no task ids, a copy is the same run of turns from the same start. An early rollout may gain them later.
+        # Without a task id, hash the chain of turns so far. Early rollouts always do, as they may gain ids later.
         if not task or (state.get("early") and origin == thread):
             names.append(digest(state.get("chain") or start, content))
             state["chain"] = names[-1].hex()
@@ -125,11 +125,11 @@ class _ThreadReader(Reader):
         turn.aliases = tuple(names[1:])
         line = record.get("ordinal")
         if len(task) < UUID_LENGTH and state["parent"] and type(line) is int and line < state.get("inherited", 0):
-            turn.maybe_from = f"codex-{state['parent']}"  # not sure: Codex's migration can set the bound too high
+            turn.maybe_from = f"codex-{state['parent']}"  # unsure, as Codex's migration can overstate `inherited`
         return turn
 
     def _author(self, task: str) -> str:
-        """The thread that a task ran in. Version 7 ids begin with their time, and no task is older than its thread."""
+        """The thread that a task ran in: the first that is no newer than the task, by the time that starts a UUIDv7."""
         threads = [self.state["thread"], *self.state.get("copied_from", [])]
         if len(threads) == 1 and self.state["parent"]:
             threads.append(self.state["parent"])
@@ -174,7 +174,7 @@ class CodexReader(_ThreadReader):
             self.begin(header, header.get("timestamp"))
             for item in record["items"]:
                 yield from self._item({"type": "message", **mapping(item)}, {})
-        elif kind is None and "id" in record:  # before the envelope: a bare header, then bare items
+        elif kind is None and "id" in record:  # from before records had a `payload`: a header, then bare items
             self.begin(record, record.get("timestamp"))
         elif "payload" in record or kind is None:
             self.unknown("record", kind)

@@ -36,7 +36,7 @@ class Output(NamedTuple):
 
 
 def identity_text(output: object) -> Output:
-    """A result, as far as its turn's identity goes. Stored identities are digests of this: improve `as_printed`."""
+    """The text of a result that its turn's identity hashes. It must not change, so improve `as_printed` instead."""
     if isinstance(output, str) and output.startswith("{"):
         parsed = mapping(parse_json(output))
         if "output" in parsed and parsed.keys() <= {"output", "metadata"}:
@@ -99,7 +99,7 @@ class _Computed(Exception):
 
 
 def calls_in(script: str) -> list[tuple[str, Any]]:
-    """Each call's tool and input. The script's other strings stand in for the first input that is computed."""
+    """The tool and input of each call in a script. The first non-literal input becomes the script's other strings."""
     tokens = [token for token in re.findall(_TOKEN, script) if not token.startswith(("//", "/*"))]
     parser = _Parser(tokens)
     calls: list[tuple[str, Any]] = []

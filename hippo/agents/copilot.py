@@ -37,7 +37,7 @@ from hippo.projects import remote_name
 _FAMILIES = "session system hook permission subagent assistant tool user skill abort model command external_tool"
 _HOOK_TEXT = r'(?s)\n*Tool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:.*'
 _EXIT = r"\s*<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
-# Its own events come with no name. Each is told by a field, and the first that fits counts.
+# Copilot's hook input does not name its event, so the first of these fields that is present decides it.
 _EVENT_FIELDS = {
     "toolResult": AFTER_TOOL,
     "toolName": AFTER_TOOL,
@@ -70,7 +70,7 @@ class CopilotReader(SessionReader):
         elif "session" not in self.state and self.filename == "events.jsonl":
             self.state["session"] = label(Path(self.path).parent.name)
         if kind in ("session.start", "session.resume"):
-            # A session that began as events names its context, in every version that can rewind.
+            # Detect a conversion from the old JSON document. Other sessions have `context`, in versions that rewind.
             self.state["converted"] = kind == "session.start" and ("context" not in data or self._has_document())
         if kind in ("session.start", "session.resume", "session.context_changed"):
             self._place(mapping(data.get("context")) or data)
@@ -204,7 +204,7 @@ class Copilot(Agent):
         return "" if text.lstrip().startswith("<skill-context") else super().typed(text)
 
     def sent(self, payload: Record) -> bool:
-        """Whether Copilot sent an event. In Claude Code's hooks, only a time and the name of its log tell."""
+        """Whether Copilot sent an event. When it runs Claude Code's hooks, only `timestamp` and the log's name tell."""
         own_transcript = string(payload.get("transcript_path") or "events.jsonl").endswith("events.jsonl")
         return "sessionId" in payload or ("timestamp" in payload and own_transcript)
 

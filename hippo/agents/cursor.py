@@ -36,7 +36,7 @@ _CONTEXT = ("timestamp", "user_info", "attached_files", "git_status", "rules", "
 _TIMESTAMP = r"<timestamp>(?:\w+day, )?([^<(]{8,40})(?:\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\))?\s*</timestamp>"
 _PLAIN_BLOCK = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n  .*)*)"
 _QUERY_KEYS = ("pattern", "query", "glob_pattern", "globPattern", "url", "search_term", "searchTerm")
-_PERSON = 1  # the type of a bubble
+_PERSON = 1  # the `type` of a user's message; Cursor calls messages "bubbles"
 _ENDED = ("completed", "error", "cancelled")
 
 
@@ -65,7 +65,7 @@ class CursorReader(SessionReader):
             self.unknown("record", record.get("type"))
 
     def _begin(self, chat: str, parent: str, folders: list[str]) -> None:
-        """Note a chat's folders. The first is the session's own. A blank stands for some that cannot be told."""
+        """Reset the state for a new chat. Its first named folder becomes `cwd`; "" stands for unknown folders."""
         folder = next(filter(None, folders), "")
         self.state.update(chat=chat, session=parent or chat, subagent=chat if parent else "", cwd=folder)
         self.state.update(repository=also_in({*folders} - {folder}), repeats={}, calls={})
@@ -97,7 +97,7 @@ class CursorReader(SessionReader):
                 yield from self._said(role, text_of(block.get("text")))
 
     def _said(self, role: str, text: str) -> Iterator[Turn]:
-        # Hidden reasoning leaves this mark.
+        # Cursor writes `[REDACTED]` in place of the model's hidden reasoning.
         text = self.agent.typed(text) if role == "user" else re.sub(r"(?:\[REDACTED\]\s*)+\Z", "", text)
         if text.strip():
             yield self.turn(role, text.strip(), self.nth(self.state["chat"], role, *text.split()))

@@ -68,7 +68,7 @@ class Workspaces:
 
     @cached_property
     def _older_chats(self) -> dict[str, str]:
-        """What each chat had open, from before 3.14, when a workspace listed its chats in a database of its own."""
+        """Each chat's folder or workspace file, from the database that each workspace had before Cursor 3.14."""
         return {
             label(chat.get("composerId")): opened
             for name, opened in self._opened.items()

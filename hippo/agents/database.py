@@ -1,4 +1,4 @@
-"""Another program's SQLite file, read while that program runs. It also holds login tokens, which no query can reach."""
+"""Reading a running program's SQLite file. It may hold login tokens, so only tables allowed by name can be read."""
 
 import errno
 import sqlite3

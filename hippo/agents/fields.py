@@ -14,7 +14,7 @@ Record = dict[str, Any]
 
 MAX_DEPTH = 200
 UUID_LENGTH = 32  # a shorter id may stand for something else in another file
-_READ_CHARS = 2 * MAX_TURN_CHARS  # a huge text is cut before any step copies it, with room for wrappers that go
+_READ_CHARS = 2 * MAX_TURN_CHARS  # huge texts are cut early to save memory, with room for tags removed later
 _FIELD_NAMES = ("name", "Name", "key", "Key", "label", "element", "selector", "field")
 _SECRET_KEY = (
     r"(?i)passw\w*|passphrase|pwd|(?<![a-z])(?:pass|pw)$|secret|token|(?:api|access|private).?key|authorization"
@@ -65,9 +65,9 @@ def _names_secret(key: str) -> bool:
 
 
 def _with_its_name(key: str, value: object, others: Record) -> object:
-    """A value, after its name if that names a secret, since redaction knows a password only by its name.
+    """A value, as `name: "value"` if its name suggests a secret, since redaction finds passwords by their names.
 
-    The name of a form's field is among the `others`.
+    `others` is the object that holds the value. For a form's field, the name is under another of its keys.
     """
     if not (value and isinstance(value, str)):
         return value
@@ -97,7 +97,7 @@ def values_of(value: object) -> str:
 
 
 def mended(value: Any, depth: int = 0) -> Any:
-    """A JSON value with its lone surrogates replaced, as no encoding can write them."""
+    """A JSON value with lone surrogates replaced, and without `toolUseResult` keys or anything nested too deeply."""
     if isinstance(value, str):  # the parser has joined every pair, so any surrogate that is left is a lone one
         return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
     if depth > MAX_DEPTH:

@@ -1,6 +1,6 @@
-"""Gemini CLI: a session is one JSON document, or since 0.39 a log in which a message stands again at each change.
+"""Gemini CLI: a session is one JSON document, or since 0.39 a log that repeats a message whenever it changes.
 
-Its control lines edit what the model will see, and can drop real prompts, so they are not obeyed.
+The log's `$` records edit the history that the model sees. Those edits are not applied, as they can drop real prompts.
 """
 
 import os
@@ -107,7 +107,7 @@ class GeminiReader(SessionReader):
             self.unknown("record", kind)
 
     def _results(self, parts: list[Record], call_id: str = "", failed: bool = False) -> Iterator[Item]:
-        """The turn of a result, once: it stands in its call, and with less detail in the next message."""
+        """The turns of tool results, each once, though the log has it both in its call and in the next message."""
         for part in parts:
             answer = mapping(part.get("functionResponse"))
             name = call_id or label(answer.get("id"))
@@ -203,7 +203,7 @@ class _CopySearch:
             spoken.append(message)
 
     def _patched(self, removed_ids: object) -> None:
-        """Find copies by the line after them, which takes their originals out of the history."""
+        """Handle a `$patch` that removes messages: those just logged with the same text as a removed one are copies."""
         removed = set(map(label, removed_ids)) if isinstance(removed_ids, list) else set()
         gone = {self._messages[name].words for name in removed & self._messages.keys()}
         copies = [message for message in self._since_reply if message.id not in removed and message.words in gone]

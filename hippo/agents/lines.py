@@ -1,4 +1,4 @@
-"""A transcript's bytes as JSON records, however they are packed, encoded or torn."""
+"""Parsing a transcript into JSON records, even if it is compressed, not in UTF-8, or has half-written lines."""
 
 import codecs
 import io
@@ -29,7 +29,7 @@ _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
 _RECORD_KEYS = {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}  # a block in a record has none of them
 _INDENTED = rb'\{\r?\n\s+"'  # one JSON document, whatever the file is called
 _SALVAGE_ATTEMPTS = 2000
-# What stays (an escaped backslash, a surrogate pair), or else a lone surrogate.
+# Matches the escape of a lone surrogate. Group 1 takes what must be kept: an escaped backslash or a surrogate pair.
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
@@ -127,7 +127,7 @@ class Lines:
 
 
 def _salvage(text: str) -> list[Record]:
-    """The whole records in a torn line: an interrupted write leaves the next record glued to the stump."""
+    """The complete records in a broken line. After an interrupted write, the next record lands on the same line."""
     decoder = json.JSONDecoder(strict=False)
     records = []
     at = 0

@@ -106,12 +106,12 @@ class OpenCodeReader(SessionReader):
             self.unknown("message", role)
 
     def _moments(self) -> list[object]:
-        """The current message's time, with its session and with each folder that it may have been written in."""
+        """Keys that match copies of the current message: its time with its session, and with each possible folder."""
         subagent = self.state["spawner"] and self.session  # several may start alike at the same moment
         return [(self.time(None), place, subagent) for place in (self.session, *self.state["folders"])]
 
     def _keys(self, row: object, copies: Sequence[object]) -> Keys:
-        """A turn's keys. Its row outlasts an edit or a move; a fork or an upgrade copies it, with its old time."""
+        """A turn's keys: `row` matches it after an edit or a move, and `copies` after a fork or an upgrade."""
         return Keys([(self.session, row), *copies])
 
     def use_of(self, tool: str, given: object) -> HippoUse:
@@ -145,7 +145,7 @@ def _message(row: Record, parts: list[Record]) -> Record:
 
 
 def _forked_in(database: "Database", sessions: str, messages: str, session: Record, found: list[Record]) -> list[str]:
-    """The folders of the sessions that open with the same message, if that is older than this session, as in a fork."""
+    """The folders that a session may have been forked in. Empty unless its first message is older than the session."""
     first = _created(found[0]) if found else None
     if not first or first >= (parse_time(session.get("time_created")) or 0):
         return []

@@ -1,4 +1,4 @@
-"""Recognising an agent's calls to hippo itself. Their output only repeats notes and turns, so it is never a hit."""
+"""Recognising an agent's calls to hippo itself. Their output only repeats notes and turns, so searches leave it out."""
 
 import re
 import shlex
@@ -26,9 +26,9 @@ _QUIET = "cd pushd popd export set source . echo printf true : sleep for done fi
 class HippoUse(NamedTuple):
     """How a call uses hippo."""
 
-    call: bool = False  # the call itself is no hit
-    output: bool = False  # nor is its output
-    forgets: bool = False  # both hold the very words that the user wants gone
+    call: bool = False  # leave the call out of search results
+    output: bool = False  # leave its output out of search results
+    forgets: bool = False  # it runs `hippo forget`, so call and output hold words that must not be stored
 
 
 @lru_cache(maxsize=1024)
@@ -43,7 +43,7 @@ def use_by_script(script: str) -> HippoUse:
     if not verbs:
         return HippoUse()
     alone = all(map(_prints_only_hippo, _pipelines(script)))
-    # Among other commands it stays a hit, unless it holds a query: it would be that query's best match.
+    # A script that runs other commands too stays searchable, unless it holds a query, whose best match it would be.
     has_query = bool(verbs & {"recall", "fix", "search", "forget"})
     return HippoUse(call=alone or has_query, output=alone, forgets="forget" in verbs)
 

@@ -66,7 +66,7 @@ class Reader:
 
     keys = ""  # if given, a record's other keys are skipped without being built
     appends = True  # False where a file that has changed must be read from its start
-    tables: tuple[str, ...] = ()  # of the agent's database: those that it is known by, and that may be read
+    tables: tuple[str, ...] = ()  # the tables that identify the agent's database; only these may be read
 
     def __init__(self, agent: Agent, path: str, modified: int, state: dict[str, Any], skipped: Counter[str]) -> None:
         self.agent = agent
@@ -112,7 +112,7 @@ class Reader:
         return int(time)
 
     def count(self, name: str, among: str = "repeats") -> int:
-        """How often a name has come, this time included. It tells apart turns that have no id and are alike."""
+        """Count one more occurrence of a name, and return the total. It tells apart identical turns that have no id."""
         seen: dict[str, int] = self.state.setdefault(among, {})
         seen[name] = seen.get(name, 0) + 1
         return seen[name]
@@ -159,7 +159,7 @@ class Reader:
 
 
 def beside(turn: Turn, role: str, text: str, number: int = 0) -> Turn:
-    """A second turn out of one record. Its identities derive from those of `turn`, so a fork's copy gets the same."""
+    """Make another turn from the same record as `turn`. Its identities derive from `turn`'s, so copies still match."""
     identity, *aliases = (digest(name.hex(), role, number) for name in (turn.identity, *turn.aliases))
     other = copy(turn)
     other.role = role
@@ -259,7 +259,7 @@ def slug_of(path: str) -> str:
 
 
 def folders_with_slug(slug: str, folder: str = "/") -> Iterator[str]:
-    """All on this machine: `a/b` and `a-b` have one slug, and a name in another script adds nothing to it."""
+    """Every folder on this machine with this slug. `a/b` and `a-b` share one, and non-ASCII names add nothing to it."""
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):
             path = os.path.join(folder, name)

@@ -39,7 +39,7 @@ def simple_commands(script: str) -> Iterator[Command]:
 def without_launchers(words: list[str], launcher: str = LAUNCHER) -> list[str]:
     """A command from its own program on: `timeout 5 uv run pytest -q` gives `pytest -q`."""
     while True:
-        start = "".join("_".join(word[:200].split()) + " " for word in words[:3])  # a space only ends a word
+        start = "".join("_".join(word[:200].split()) + " " for word in words[:3])  # so that spaces count the words
         if not (found := re.match(f"(?:{launcher}) ", start)):
             return words
         words = words[found[0].count(" ") :]

@@ -22,11 +22,11 @@ class _Row(NamedTuple):
     history: tuple[str, ...]  # globs of where its transcripts lie: in that folder, or written in the same way
     prefix: str = ""  # hippo puts this before the agent's own id of a session
     files: str = ""  # a pattern for the paths of its transcripts that are not JSONL
-    companion: tuple[str, str] | None = None  # a substitution that gives the path of another file that is read too
+    companion: tuple[str, str] | None = None  # `re.sub` arguments, from a transcript's path to a file read with it
 
 
 _OPENCODE_DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
-# Cursor and Copilot have no prefix: they run Claude Code's hooks too, which must name a session as their own do.
+# Cursor and Copilot have no prefix: they also run Claude Code's hooks, and both sets must give a session the same id.
 TABLE = {
     "claude-code": _Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
     "codex": _Row(
@@ -93,7 +93,10 @@ def bare_id(session: str) -> str:
 
 
 def locate(name: str, place: str, variables: Mapping[str, str]) -> str:
-    """The absolute path of a place in an agent's folder, or written like one. Empty if its variable is not set."""
+    """The absolute path of `place`, which is in the agent's folder unless it starts with `~` or `${VARIABLE}`.
+
+    Empty if that variable is unset and has no default.
+    """
     if not place.startswith(("$", "~")):
         place = f"{TABLE[name].folder}/{place}"
     start, _, rest = place.partition("}" if place.startswith("$") else "/")

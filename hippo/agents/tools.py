@@ -34,7 +34,7 @@ def tool_names(*kinds: ToolKind) -> list[str]:
 
 
 def action_of_call(kind: ToolKind | None, given: object, folder: str) -> Action:
-    """What a call that a hook is told of does. A shell command names a file only if that file exists."""
+    """What the tool call in a hook's input does. Of the files that a shell command names, only existing ones count."""
     if isinstance(given, dict):
         folder = os.path.join(folder, string(given.get("workdir")))
     return _action(kind, subject_of(kind, given).replace("\0", ""), folder, os.path.isfile)

@@ -1,4 +1,4 @@
-"""One file of history, read on from a bookmark by whichever reader its content calls for."""
+"""Reading one history file from where the last read stopped. The file's content decides which reader is used."""
 
 import os
 import zlib

@@ -31,7 +31,7 @@ class Turn:
         tool: str | None = None,
         call_id: str | None = None,
         is_error: bool = False,
-        own: bool = False,  # a call to hippo, or its result: never a hit, never evidence
+        own: bool = False,  # a call to hippo, or its result: left out of searches, and never cited as evidence
         project: str = "",
         ordinal: int = -1,
         id: int = 0,  # the order of archiving, on this machine only

@@ -17,7 +17,7 @@ def wrap(text: str) -> str:
 
 
 def cut(text: str, *tags: str, unclosed: bool = False) -> str:
-    """Remove each tag's spans from a prompt. A tag may be followed by the attribute that it must have first.
+    """Remove these tags and their content from a prompt. A tag given as `"file name"` matches `<file name=...>`.
 
     With `unclosed`, a tag on a line of its own that nothing closes takes the rest with it, unless a paste or
     a code fence ends after it.
@@ -58,7 +58,7 @@ def cut_closed(text: str, tag: str) -> str:
     kept = []
     for part in parts:
         before, found, span = part.rpartition(opening)
-        # Source code that names the two tags lines apart has the first in mid-line.
+        # An opening in mid-line whose closing is on a later line is likely source code that mentions both tags.
         injected = found and (before[-1:] in ("", "\n") or span.startswith("\n") or "\n" not in span)
         kept.append(before if injected else part + closing)
     return "".join([*kept, last]).strip()

@@ -99,7 +99,7 @@ class Past:
         return dict(found)
 
     def move_of(self, path: str) -> Move | None:
-        """How a file or folder went, and where it is now. The path may leave its start out."""
+        """The rename or deletion of a file or folder, with its path today. `path` may lack its leading folders."""
         known = ending_in(self._gone_by_name, path)
         if not known:
             return None
@@ -197,7 +197,7 @@ def _target(old: str, file_was: str, file_is: str) -> str:
 
 
 def chief(removals: list[Removal]) -> Removal:
-    """The commit that best explains a name's going: the latest to take its definition, and not from a test."""
+    """The removal that best explains why a name is gone. It prefers non-tests, then definitions, then the latest."""
     return max(removals, key=lambda removal: (not is_test(removal.hunks[0].path), removal.defined))
 
 

@@ -1,4 +1,4 @@
-"""What can be told of source text in any language, from its file's name and the look of a line."""
+"""Heuristics for source code in any language, based on file names and the look of a line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -59,7 +59,7 @@ def defines_tasks(path: str, command: str) -> bool:
 
 
 def line_around(text: str, start: int, end: int) -> tuple[str, str]:
-    """What stands before and after a span on its line, as far as matters."""
+    """The text before and after a span on its line, up to 200 characters of each."""
     return text[max(0, start - 200) : start].rpartition("\n")[2], text[end : end + 200].partition("\n")[0]
 
 

@@ -91,7 +91,7 @@ class Checkout:
         return _names(git_text(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
 
     def may_quote(self, path: str) -> bool:
-        """Whether a file's old text may be shown. One that git now leaves alone may have been committed by mistake."""
+        """Whether a file's old text may be shown. One now untracked or ignored may have been committed by mistake."""
         if is_key_file(path):
             return False
         return path in self.files or not (os.path.lexists(self.root / path) or self.ignored([path]))

@@ -42,8 +42,8 @@ _CHATTER = frozenset(
 class Answer(NamedTuple):
     text: str
     event: Event
-    ranking: Sequence[Ranked] = ()  # what was weighed, with each one's fate
-    floor: float = FLOORS["normal"]  # the score that the best of them needed
+    ranking: Sequence[Ranked] = ()  # the notes that were ranked, each with why it was or was not served
+    floor: float = FLOORS["normal"]  # the score that the best note needed for any to be served
 
 
 def serve(
@@ -104,7 +104,7 @@ def choose(
         event.prompt = recordable(payload.prompt, home, payload.session, payload.folder)
     task, earlier = _task(payload, record)
     floor = FLOORS[workspace.prompt_hook]
-    if floor > 1 and deadline is not None:  # a replay still weighs it, to show what other settings would do
+    if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
     request = Request(
         task,
@@ -143,14 +143,14 @@ def _is_kept_out(home: Home, payload: Payload) -> bool:
     if home.has_forgotten(payload.session):
         return True
     if not home.config.exclude:
-        return False  # and the hook is spared the imports
+        return False  # early, to avoid the slow import below
     from hippo.history.exclude import keeps_out
 
     return keeps_out(home, str(payload.folder), *payload.roots)
 
 
 def _notices(workspace: Workspace) -> list[str]:
-    """What a new session is told besides notes: that the last dream failed."""
+    """What a new session is told besides notes: that the last `hippo dream` failed, if it did."""
     from hippo.review.records import failure_notice
 
     return list(filter(None, [failure_notice(workspace)]))
@@ -183,7 +183,7 @@ def _task(payload: Payload, record: Record) -> tuple[str | None, str]:
 
 def _terms(prompt: str) -> list[str]:
     if not prompt:
-        return []  # and the hook for a file is spared the imports
+        return []  # early, so that tool hooks avoid the slow import below
     from hippo.context.question import read_question
 
     return list(read_question(prompt).terms)

@@ -28,7 +28,7 @@ _HOOK_LINE = r"(?m)^const HOOK = (.*)$"
 _SHELL = ["/bin/sh", "-c"]
 _GUARD_NAME = "hippo"
 _MARGIN_SECONDS = 0.5
-# The shell line around an installed hook. It stands in the agent's settings, so it works when nothing of hippo is left.
+# The shell wrapper that `guarded` puts around a hook. It is inline in the agent's settings, so it works without hippo.
 # It has no quote or backslash that fish would read differently. Its variables have long names, because Gemini CLI
 # fills in any that the environment has.
 _GUARD = (
@@ -73,7 +73,7 @@ class Installed:
     events: list[str]
     server: bool
     programs: set[tuple[str, ...]]  # the words that start hippo, in each entry
-    unsafe: bool  # a hook has no guard, or the plugin is an earlier hippo's
+    unsafe: bool  # a hook lacks the `guarded` wrapper, or the plugin was written by another version of hippo
     switched_off: str  # the setting that stops all of the agent's hooks
 
 

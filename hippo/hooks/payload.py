@@ -22,8 +22,8 @@ class Payload(NamedTuple):
     folder: Path
     source: str
     prompt: str  # only what the person typed
-    action: Action  # of the tool call, if the event is one, and of the calls that it made
-    roots: tuple[str, ...] = ()  # of an editor's workspace that has several
+    action: Action  # what the event's tool call did, including any calls nested in it
+    roots: tuple[str, ...] = ()  # the root folders of an editor's workspace
     unseen: frozenset[str] = frozenset()  # files whose text went to a script, and not to the model
 
     @property

@@ -129,7 +129,7 @@ def _edited_toml(text: str, values: Settings, section: str, name: str) -> str | 
     from tomlkit.exceptions import TOMLKitError
 
     wanted = values.get(section, {}).get(name)
-    # To tomlkit the comments above a table belong to the one before, so its own adding and deleting come last.
+    # Plain text edits are tried first, because tomlkit attaches the comments above a table to the previous table.
     for edit in (_appended, _updated) if wanted else (_cut_out, _deleted):
         with suppress(TOMLKitError, ValueError):
             changed = edit(text, section, name, wanted)

@@ -139,7 +139,7 @@ class Tools:
         with open_history(self._home()) as history:
             if digest:
                 return f"{QUOTED}\n{format_digest(history.digest(address))}"
-            # Neighbours give way before the turn that was asked for is cut.
+            # Drop neighbouring turns until the text fits, rather than cut the turn that was asked for.
             for width in range(min(around, MAX_AROUND), -1, -1):
                 reading = history.read(address, around=width, page=LAST_PAGE if last else page)
                 if len(text := reading.as_text()) <= MAX_RESULT_CHARS or reading.focus is None:

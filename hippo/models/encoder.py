@@ -17,7 +17,7 @@ from hippo.models.downloads import Downloads, EncoderFiles
 
 Floats = NDArray[np.float32]
 MAX_TOKENS = 256
-# They share no subject, so what their vectors have in common is what an encoder gives every text.
+# Sentences on unrelated subjects. Their mean vector estimates the offset that an encoder adds to every text.
 _UNRELATED = (
     "The ferry leaves at six, unless the wind picks up.",
     "Could you rename this function and run the tests again?",
@@ -111,7 +111,7 @@ def compact(vectors: Floats) -> NDArray[np.int8]:
 
 
 def _open_session(model: Path, downloads: Downloads) -> Any:
-    # Read once, at import. Without it onnxruntime sends telemetry and writes a device id.
+    # onnxruntime reads this at import. Without it, it sends telemetry and writes a device id.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 

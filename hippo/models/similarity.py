@@ -56,7 +56,7 @@ def token_weights(query: Encoded, weigh: Callable[[str], float]) -> Floats:
 
 
 def _continuations(pieces: list[str]) -> list[bool]:
-    """Which pieces go on a word. Some tokenizers mark those, and others mark the pieces that start one."""
+    """Whether each piece continues a word. Some tokenizers mark such pieces, and others those that start a word."""
     if any(piece.startswith(("▁", "Ġ")) for piece in pieces):
         return [piece.isalnum() and before.lstrip("▁Ġ").isalnum() for before, piece in pairwise(["", *pieces])]
     return [piece.startswith("##") for piece in pieces]

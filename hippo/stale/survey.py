@@ -22,7 +22,7 @@ CUT_SHORT = "the history is very long and only its latest part was read, so name
 @dataclass
 class StaleSurvey:
     claims: list[StaleName] = field(default_factory=list)
-    limit: str = ""  # what it could not know
+    limit: str = ""  # why the list may be incomplete, if it may
 
     def summary(self) -> dict[str, Any]:
         return {"claims": [claim.summary() for claim in self.claims], "limit": self.limit or None}

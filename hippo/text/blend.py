@@ -1,4 +1,4 @@
-"""A score is a weighted sum of named signals. The weights are data: the fits in tests/bench write them."""
+"""A score is a weighted sum of named signals. The weights are in JSON files, fitted by tests/bench."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ Weights = dict[str, float]  # by signal
 
 
 def load_weights(file: Path) -> dict[str, Weights]:
-    """A ranker's blends, by name."""
+    """A ranker's sets of weights, by name."""
     return dict(json.loads(file.read_bytes()))
 
 

@@ -1,4 +1,4 @@
-"""A name for a text that holds none of its words. Receipts and recordings store these, so they must not change."""
+"""Short hashes of texts. Receipts and recordings store them on disk, so the algorithm must not change."""
 
 import hashlib
 

@@ -18,7 +18,7 @@ class _Member(NamedTuple):
 
 
 def as_json(text: str) -> str:
-    """With spaces in place of comments and trailing commas, so that every position stays the same."""
+    """The text as plain JSON. Comments and trailing commas become spaces, so every position stays the same."""
     return _blanked(_without_comments(text), r",(?=\s*[\]}])")
 
 
@@ -39,7 +39,7 @@ def edited(text: str, values: Any) -> str:
 
 
 def _edited(text: str, start: int, old: Any, new: Any) -> str:
-    """From the last member to the first, so that the positions of the others hold."""
+    """The text with the object or list at `start` changed from `old` to `new`. Edits go backwards, so offsets hold."""
     if isinstance(old, dict):
         added = [f"{json.dumps(key)}: {_dumped(value)}" for key, value in new.items() if key not in old]
     else:
@@ -71,7 +71,7 @@ def _dumped(value: Any) -> str:
 
 
 def _members(plain: str, start: int) -> Iterator[_Member]:
-    """Of the object or list that opens at `start`."""
+    """The members of the object or list that opens at `start`."""
     depth, count, tokens = 0, 0, list[re.Match[str]]()
     for token in re.compile(_TOKEN).finditer(plain, start + 1):
         if depth or token[0] not in (",", "]", "}"):
@@ -88,7 +88,7 @@ def _members(plain: str, start: int) -> Iterator[_Member]:
 
 
 def _removed(text: str, member: _Member) -> str:
-    """With the comma after it, or else the one before it."""
+    """The text without a member and the comma after it, or else the one before it."""
     bare = _without_comments(text)
     before, after = text[: member.start], text[member.end :]
     if comma := re.match(r"\s*,", bare[member.end :]):

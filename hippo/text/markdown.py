@@ -45,7 +45,7 @@ class Block(NamedTuple):
 
 
 def sections(text: str) -> list[Section]:
-    """The first is the text before any heading, even if there is none."""
+    """A text's sections in order. The first is always what comes before any heading, and may be empty."""
     tokens, lines = _parse(text)
     in_fence = {line for token in tokens if token.type == "fence" for line in range(*_lines_of(token))}
     headings = [(at, token) for at, token in enumerate(tokens) if token.type == "heading_open" and not token.level]
@@ -67,7 +67,7 @@ def blocks(text: str, start: int = 0) -> list[Block]:
 
 
 def fenced(text: str, language: str = "", *, shortest: int = 3) -> str:
-    """In a fence longer than any that the text holds, so that the text cannot close it."""
+    """The text in a code fence, longer than any run of backticks in it so that the text cannot close it."""
     fence = "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
@@ -115,7 +115,7 @@ def _name(inline: "Token") -> str:
 
 @lru_cache(maxsize=2)
 def _parse(text: str) -> "tuple[list[Token], list[Span]]":
-    """The parser's tokens, and the place of each line that their maps count."""
+    """The parser's tokens, and the offsets of each line, as tokens give only line numbers."""
     lines = text.split("\n")
     starts = accumulate((len(line) + 1 for line in lines), initial=0)
     # Text copied from a web page has no-break spaces after its marks, and a stray CR must not count as a line.

@@ -48,7 +48,7 @@ def names(text: str) -> set[str]:
 
 
 def mentions(text: str, word: str) -> bool:
-    """Whether a text in lower case has the word whole, a plural and the figure before a unit aside."""
+    """Whether a lower-case text has the whole word. A plural `s` may follow it, and digits precede it (`32mb`)."""
     bare = re.sub(r"^v(?=\d)", "", word)
     before = "v?" if bare[:1].isdigit() else ""
     return re.search(rf"(?<![^\W\d])(?<!_){before}{re.escape(bare)}s?(?!\w)", text) is not None

@@ -7,7 +7,7 @@ from hippo.text.spans import sentences
 
 GAP = "[â€¦]"  # stands for what is left out
 COMMAND_WORDS = 8  # one fenced line of up to this many is most likely a command, and part of the request
-TYPED_LINES = 12  # in a row
+TYPED_LINES = 12  # a longer run of lines is taken for a paste, unless it is a list
 END_CHARS = 8000  # of a huge prompt, only so much of each end is looked at
 LONG_PROMPT = 1500  # few people type more, so the middle of a longer prompt is taken for a paste
 RULE_CUE = re.compile(
@@ -32,7 +32,7 @@ _PERSONAL = re.compile(r"\b(I|i|we|We|us|our|me|my|[Yy]our?|[Pp]lease|[Ll]et['â€
 _GAPS = re.compile(rf"(?:{re.escape(GAP)}\s*)+")
 _LONG_WORD = re.compile(r"(\S{48})\S{12,}")
 _CODE_BLOCK = re.compile(r"^ *```.*?^ *```", re.DOTALL | re.MULTILINE)
-_REPEATS = 3  # lines that open alike are a log
+_REPEATS = 3  # this many lines that start alike are taken for a log
 
 
 def own_words(prompt: str) -> str:
@@ -56,7 +56,7 @@ def _command_or_gap(fenced: re.Match[str]) -> str:
 
 
 def _without_run(block: str) -> str:
-    """Of a long run of lines that is no list, only what a person may have typed before and after it."""
+    """The block, or if it is long and not a list, `GAP` between its first and last lines where those sound typed."""
     lines = _GAPS.sub(f"{GAP}\n", block).strip().split("\n")
     if sum(line != GAP and not _LIST_ITEM.match(line) for line in lines) <= TYPED_LINES:
         return "\n".join(lines)
@@ -75,9 +75,12 @@ def _is_pasted(line: str) -> bool:
 
 
 def shortened(words: str, limit: int) -> str:
-    """To about `limit` characters, or twice that for a rule. What sounds like a rule or a person is kept first."""
+    """The text cut to about `limit` characters: twice that if it sounds like a rule, half if it sounds pasted.
+
+    Sentences that sound like a rule are kept first, and then those that sound like a person.
+    """
     words = _LONG_WORD.sub(rf"\1{GAP}", words)
-    if RULE_CUE.search(words):  # rare, and what is looked for
+    if RULE_CUE.search(words):  # rules are rare and are what callers look for, so they get more room
         limit *= 2
     if len(words) <= limit:
         return words
@@ -101,7 +104,7 @@ def shortened(words: str, limit: int) -> str:
 
 
 def _cut(sentence: str, limit: int) -> str:
-    """Its start, or the stretch around the words that sound like a rule."""
+    """A sentence cut to about `limit` characters: its start, or the part around words that sound like a rule."""
     cue = RULE_CUE.search(sentence)
     if cue and cue.start() > limit // 2:
         sentence = f"{GAP} {sentence[cue.start() - limit // 4 :].split(' ', 1)[-1]}"

@@ -22,7 +22,7 @@ def caseless(text: str) -> str:
 
 
 def loosely(text: str) -> str:
-    """The text without what a model changes when it copies: spacing, case, emphasis, quotes and kinds of dashes.
+    """The text without what a language model changes in quoting: spacing, case, emphasis, quotes and kinds of dashes.
 
     Stored digests are made from this, so what it returns must not change.
     """

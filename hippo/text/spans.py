@@ -44,6 +44,6 @@ def sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 def sentences_by_line(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """For what is typed or printed, where the end of a line ends a sentence too."""
+    """Like `sentences`, but a line's end also ends a sentence, as in prompts and tool output."""
     for line in re.compile(r".+").finditer(text, start, end):
         yield from sentences(text, *line.span())

@@ -10,7 +10,7 @@ def slips_allowed(word: str) -> int:
 
 
 def mend(text: str, odd_words: Iterable[str], alike: Callable[[str], Mapping[str, int]]) -> str:
-    """Replace each odd word by the closest of those that `alike` counts for it, and among equals by the commonest."""
+    """Replace each odd word by its closest candidate, the commonest on a tie. `alike` maps candidates to counts."""
     for word in odd_words:
         if known := alike(word):
             from rapidfuzz import process

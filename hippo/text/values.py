@@ -1,4 +1,4 @@
-"""The numbers in a text, spelt so that honest variants of one value compare equal."""
+"""The numbers in a text, normalised so that spellings of one value, such as `twelve` and `12.0`, compare equal."""
 
 import re
 import unicodedata
@@ -42,7 +42,7 @@ def numbers(text: str) -> Counter[str]:
 
 
 def readings(text: str) -> set[str]:
-    """Every number that evidence can be read to state: `1,500` may be one number or two, and `10k` is 10000."""
+    """Every number that a text can be read to state: `1 500` may be one number or two, and `10k` is also 10000."""
     text = _in_digits(unicodedata.normalize("NFKC", text).casefold())
     joined = _ungrouped(text)
     found = {_canonical(number) for number in _NUMBER.findall(joined)}

@@ -64,12 +64,12 @@ def fold(text: str) -> str:
 
 
 def without_colour(text: str) -> str:
-    """Colour codes would glue themselves to words, and could split a secret."""
+    """Text without ANSI escape codes, which would stick to words and could hide a secret from redaction."""
     return re.sub(_ANSI, "", text) if "\x1b" in text else text
 
 
 def camel_parts(text: str) -> str:
-    """The parts of a text's camelCase words. Plain searches on its shape are three times as fast as a pattern."""
+    """The parts of a text's camelCase words. Searching a map of its capitals is 3 times as fast as a regex."""
     shape = text.encode("ascii", "replace").translate(_SHAPES) + b" "
     words = {}
     # `find` skips ahead by a pattern's last byte and `rfind` by its first, so each is given the rare capital.
@@ -139,7 +139,7 @@ def plain_lines(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """Text with control characters replaced, so that it is safe to print in a terminal."""
     return _CONTROL.sub("\ufffd", plain_lines(text))
 
 
