@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from hippo.agents.table import folder_variables
-from hippo.errors import HippoError
+from hippo.models import DEFAULT_ENCODING
 from hippo.models.downloads import Downloads
-from hippo.settings import DEFAULT_ENCODING
+from hippo.system.errors import HippoError
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 HF_HOME = Path(os.environ.get("HF_HOME") or CACHE / "huggingface")

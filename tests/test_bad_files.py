@@ -14,7 +14,7 @@ from agent_events import Session
 from dreams import SAID, Studio
 
 from hippo.cli.main import main
-from hippo.settings import Config, Workspace
+from hippo.settings.config import Config, Workspace
 
 ODD = [
     *(True, 0, -1, 2**62, 10**400, 1.5, float("inf"), float("nan")),
@@ -71,7 +71,7 @@ def assert_named(result, file, change):
 @pytest.mark.parametrize("kind", [Config, Workspace])
 def test_settings(hippo, run, kind):
     Studio(hippo).session().user(SAID)
-    file = hippo.home / "config.toml" if kind is Config else hippo.cwd / ".hippo/hippo.toml"
+    file = hippo.settings.home / "config.toml" if kind is Config else hippo.cwd / ".hippo/hippo.toml"
     good, rng = tomllib.loads(file.read_text()), random.Random(1)
     for key in kind._field_defaults:
         # "/" is a sound value that would have hippo search the whole machine.

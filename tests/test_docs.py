@@ -6,7 +6,7 @@ import reference
 from histories import ROOT
 
 from hippo import __version__
-from hippo.settings import Config, Workspace
+from hippo.settings.config import Config, Workspace
 
 PAGES = [
     ROOT / "README.md",

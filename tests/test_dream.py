@@ -8,7 +8,7 @@ import pytest
 from dreams import CONFIRM, NOTE, PATH, SAID, Studio, fix
 
 from hippo.review.records import failure_notice
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
 
 FIXED = NOTE.replace("The glaze firing holds for 20", "The glaze firing holds for 35")
 

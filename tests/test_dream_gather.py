@@ -9,8 +9,9 @@ from histories import FIXTURES
 
 from hippo.cli.environment import load_home
 from hippo.dream.plan import DreamScope, plan_dream
-from hippo.settings import DEFAULT_ENCODER, Workspace
-from hippo.times import parse_time
+from hippo.models import DEFAULT_ENCODER
+from hippo.settings.config import Workspace
+from hippo.system.times import parse_time
 
 CHATTER = "".join(f"Invoice {at} for the gallery was posted, and its receipt filed.\n" for at in range(300))
 

@@ -10,7 +10,7 @@ from eval_sets import snapshot, summary
 
 from hippo.context.session_records import FILES, PROMPT, Event, editing_record
 from hippo.eval.cases.yaml_file import append_case
-from hippo.settings import load_workspace
+from hippo.settings.config import load_workspace
 
 RULES = {
     "api/glaze-cooling": ("scope: kiln/glaze.py\nstatus: pending\nteams: [potters]", "Glaze cracks if cooled fast."),
@@ -58,8 +58,8 @@ def test_rules_over_budget_are_ranked_but_not_served(hippo):
 
 
 def test_cases_read_no_machine_settings_write_nothing_and_run_from_anywhere(hippo):
-    hippo.home.mkdir()
-    (hippo.home / "config.toml").write_text("this is not TOML")
+    hippo.settings.home.mkdir()
+    (hippo.settings.home / "config.toml").write_text("this is not TOML")
     before = snapshot(hippo.scratch)
     inside = hippo.json("eval", cwd=hippo.cwd / "rules")
     outside = hippo.json("eval", "--file", hippo.cwd / "eval/selection.yaml", cwd=hippo.scratch / "user")

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from hippo.files import decode, read_toml
+from hippo.system.files import decode, read_toml
 
 WESTERN = ["café", "“quoted”", "–", "5 €", "Müller", "20°C", "it’s", "kiln", "the", "`fire --cone 6`", "\n", "\r\n"]
 OTHER = ["日本語", "Привет", "😀", "\x1b[31mred\x1b[0m"]

@@ -11,13 +11,13 @@ from hippo.cli.main import COMMANDS
 
 LAYERS = [  # packages that share a row import nothing of each other
     *("cli", "sync", "forget", "eval", "doctor dream learn", "mcp", "hooks", "review", "stale", "context"),
-    *("history", "notes", "checkout", "agents", "llm", "home", "models", "redact", "text"),
+    *("history", "notes", "checkout", "agents", "llm", "settings", "models", "redact", "text", "system"),
 ]
 MODULES = [path for path in (ROOT / "hippo").rglob("*.py") if path.name != "__main__.py"]
 
 
 def depth(name):
-    """The other modules at the top of the package lie under every layer."""
+    """The package's own `__init__` lies under every layer."""
     return next((at for at, layer in enumerate(LAYERS) if name in layer.split()), len(LAYERS))
 
 
@@ -26,7 +26,7 @@ def layer_of(path):
 
 
 def may_import(own, other):
-    return other == own or depth(other) > depth(own) or depth(other) == depth(own) == len(LAYERS)
+    return other == own or depth(other) > depth(own)
 
 
 def test_imports_point_down():
@@ -38,7 +38,7 @@ def test_imports_point_down():
                 layers = [name.split(".")[1] for name in names if name.startswith("hippo.")]
                 upward += [(path.name, layer) for layer in layers if not may_import(layer_of(path), layer)]
     assert upward == []
-    assert {layer_of(path) for path in MODULES} >= set(" ".join(LAYERS).split())
+    assert {layer_of(path) for path in MODULES} == {*" ".join(LAYERS).split(), "__init__"}
 
 
 def test_only_the_cli_reads_the_environment_or_prints():

@@ -11,7 +11,7 @@ from dreams import SAID, Studio
 
 from hippo.llm.command import ModelError, run_command
 from hippo.llm.replies import answers
-from hippo.settings import DEFAULT_MODEL_COMMAND
+from hippo.settings.config import DEFAULT_MODEL_COMMAND
 
 ANSWER = '{"verdict": "confirm", "notes": "a } and </think> inside"}'
 
@@ -108,7 +108,7 @@ def soon(condition):
 
 
 def is_free(lock):
-    from hippo.files import locked
+    from hippo.system.files import locked
 
     with locked(lock, wait=False) as free:
         return free

@@ -8,7 +8,7 @@ from archives import said
 from histories import Claude
 
 from hippo.notes.note import parse_note
-from hippo.times import parse_time
+from hippo.system.times import parse_time
 
 SAVES = {
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -49,7 +49,7 @@ def test_notes_and_one_with_broken_frontmatter(hippo):
 @pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
 def test_settings_and_cases(hippo, save):
     hippo.configure()
-    (hippo.home / "config.toml").write_bytes(save('Teams = ["équipe"]\nencoder = ""\ntoken_encoding = ""\n'))
+    (hippo.settings.home / "config.toml").write_bytes(save('Teams = ["équipe"]\nencoder = ""\ntoken_encoding = ""\n'))
     hippo.write(".hippo/hippo.toml", save('NOTES_DIR = "règles"\n'))
     hippo.write("règles/café.md", "---\nscope: src/**\nteams: [Équipe]\n---\nA rule.\n")
     hippo.write("cases.yaml", save("- Paths:\xa0[src/a.py]\n  Expect: [café]\n"))
@@ -69,7 +69,7 @@ def test_settings_and_cases(hippo, save):
 def test_wrong_settings_are_named(hippo, settings, cause):
     Claude(hippo).user("hello")
     hippo.configure()
-    (hippo.home / "config.toml").write_text(settings)
+    (hippo.settings.home / "config.toml").write_text(settings)
     message = hippo.run("ingest", "--no-vectors", code=1).stderr
     assert "config.toml" in message and cause in message
 

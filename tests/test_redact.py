@@ -8,9 +8,9 @@ import pytest
 import secret_samples
 from secret_samples import HEX_VALUE, RANDOM, UUID, filled
 
-from hippo.errors import HippoError
 from hippo.redact.cues import CUES
 from hippo.redact.redactor import Redactor, find_credential
+from hippo.system.errors import HippoError
 from hippo.text.words import without_colour
 
 redact = Redactor().redact

@@ -92,7 +92,7 @@ def test_forgotten_turns_leave_every_workspace_and_revert_still_works(studio, ad
     from hippo.cli.environment import load_home
     from hippo.forget.workspaces import scrub_dreams
     from hippo.redact.forgotten import Forgotten
-    from hippo.settings import Workspace
+    from hippo.settings.config import Workspace
 
     receipt = studio.corrected()
     assert b"for 35 minutes" in studio.kept_bytes()

@@ -11,7 +11,7 @@ from hippo.cli.environment import load_home
 from hippo.notes.note_files import read_or_begin
 from hippo.review.changes import NoteChange, Splice, appending
 from hippo.review.receipts import Receipts
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
 
 FIXED = NOTE.replace("20 minutes. B", "35 minutes. B")
 

@@ -3,7 +3,7 @@
 import pytest
 from checkouts import commit, git, moved_on
 
-from hippo.git import git_lines, run_git
+from hippo.checkout.git import git_lines, run_git
 
 NOTE = """---
 summary: firing

@@ -9,7 +9,7 @@ from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label
 from hippo.agents.reader import CHOSEN, GENERATED, SUGGESTED, Item, Reader, Title, beside
 from hippo.agents.turn import SUBAGENT, Turn
 from hippo.agents.wrappers import cut, cut_closed, inside, unwrap
-from hippo.times import parse_time
+from hippo.system.times import parse_time
 
 _TITLES = {
     "summary": ("summary", SUGGESTED),

@@ -22,8 +22,8 @@ from hippo.agents.own_calls import HippoUse
 from hippo.agents.reader import CHOSEN, Item, Reader, Title, beside
 from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import inside
-from hippo.projects import remote_name
-from hippo.times import parse_time
+from hippo.system.projects import remote_name
+from hippo.system.times import parse_time
 
 _BOOKKEEPING = (
     *("compacted", "world_state", "token_usage_record", "security_risk_score", "realtime_item"),

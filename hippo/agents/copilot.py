@@ -30,9 +30,9 @@ from hippo.agents.fields import (
 )
 from hippo.agents.reader import CHOSEN, GENERATED, Item, SessionReader
 from hippo.agents.turn import Turn
-from hippo.errors import HippoError
-from hippo.files import read_text
-from hippo.projects import remote_name
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
+from hippo.system.projects import remote_name
 
 _FAMILIES = "session system hook permission subagent assistant tool user skill abort model command external_tool"
 _HOOK_TEXT = r'(?s)\n*Tool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:.*'

@@ -26,8 +26,8 @@ from hippo.agents.reader import (
 )
 from hippo.agents.turn import UNKNOWN_PARENT, Turn
 from hippo.agents.wrappers import cut
-from hippo.projects import also_in
-from hippo.times import parse_time
+from hippo.system.projects import also_in
+from hippo.system.times import parse_time
 
 if TYPE_CHECKING:
     from hippo.agents.database import Database

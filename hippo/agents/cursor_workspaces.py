@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from hippo.agents.fields import Record, as_record, blocks, label, mapping, read_json, string
-from hippo.errors import HippoError
-from hippo.files import decode_unicode, fingerprint, read_bytes
+from hippo.system.errors import HippoError
+from hippo.system.files import decode_unicode, fingerprint, read_bytes
 from hippo.text.jsonc import as_json
 
 _USER_FOLDERS = (".config/Cursor/User", "Library/Application Support/Cursor/User")

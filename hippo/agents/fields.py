@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hippo.agents.turn import MAX_TURN_CHARS
-from hippo.errors import HippoError
-from hippo.files import decode_unicode, read_bytes
+from hippo.system.errors import HippoError
+from hippo.system.files import decode_unicode, read_bytes
 
 Record = dict[str, Any]
 

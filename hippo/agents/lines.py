@@ -15,7 +15,7 @@ from typing import IO, Any, TypedDict
 import msgspec
 
 from hippo.agents.fields import Record, mended
-from hippo.files import AS_WINDOWS_1252
+from hippo.system.files import AS_WINDOWS_1252
 
 MAX_LINE_BYTES = 64 << 20
 BROKEN = "broken line"

@@ -11,7 +11,7 @@ from hippo.agents.fields import Record, as_record, blocks, digest, flag, label, 
 from hippo.agents.own_calls import HippoUse
 from hippo.agents.reader import GENERATED, ChangedSession, Item, Keys, SessionReader
 from hippo.agents.turn import Turn
-from hippo.times import parse_time
+from hippo.system.times import parse_time
 
 if TYPE_CHECKING:
     from hippo.agents.database import Database

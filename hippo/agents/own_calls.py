@@ -5,8 +5,8 @@ import shlex
 from functools import lru_cache
 from typing import NamedTuple
 
+from hippo import COMMANDS
 from hippo.agents.shell import LAUNCHER, simple_commands
-from hippo.command_names import COMMANDS
 
 # `hippo` where a shell would run it: after a separator, assignments or a launcher, and perhaps with a path.
 _RUNS_HIPPO = (

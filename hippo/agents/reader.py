@@ -12,7 +12,7 @@ from hippo.agents.agent import Agent, ToolKind, subject_of
 from hippo.agents.fields import Record, digest, label, values_of
 from hippo.agents.own_calls import HippoUse, use_by_script, use_by_tool
 from hippo.agents.turn import SUBAGENT, Turn
-from hippo.times import parse_time
+from hippo.system.times import parse_time
 
 if TYPE_CHECKING:
     from hippo.agents.database import Database

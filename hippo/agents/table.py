@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from hippo.files import fingerprint
+from hippo.system.files import fingerprint
 
 if TYPE_CHECKING:
     from hippo.agents.agent import Agent

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hippo.system.times import iso
 from hippo.text.words import one_line
-from hippo.times import iso
 
 ROLES = ("user", "assistant", "tool_call", "tool_result")
 MAX_TURN_CHARS = 2_000_000

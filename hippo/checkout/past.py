@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
+from hippo.checkout.git import git_lines, run_git
 from hippo.checkout.source import NO_CODE, NameSearch, in_comment, is_definition, is_test, line_around
 from hippo.checkout.tracked import Checkout, by_last_part, ending_in
-from hippo.git import git_lines, run_git
 
 MAX_LINES = 2_000_000  # of diffs, newest first, which keeps a very long history to seconds
 MAX_COMMITS = 20_000

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from hippo.checkout.git import git_text
 from hippo.checkout.source import NO_CODE, NameSearch, in_comment, is_definition, line_around
-from hippo.errors import HippoError
-from hippo.files import read_bytes
-from hippo.git import git_text
 from hippo.redact.key_files import is_key_file
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.files import read_bytes
 from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 

@@ -7,11 +7,11 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Option, Repo
 from hippo.cli.terminal import say, warn
 from hippo.context.relative_paths import relative_path
-from hippo.context.session_records import Event, Record, as_shown, find_record
-from hippo.errors import HippoError
+from hippo.context.session_records import Event, SessionRecord, as_shown, find_record
 from hippo.history import open_history
 from hippo.models.local import Models
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
 from hippo.text.words import well_formed
 
 
@@ -107,7 +107,7 @@ def _prompt_at(address: str) -> str:
     return turn.address
 
 
-def _event(record: Record, number: int | None) -> Event:
+def _event(record: SessionRecord, number: int | None) -> Event:
     events = [event for event in record.events if number in (None, event.number)]
     if not events:
         which = "events" if number is None else f"event {number}"

@@ -7,8 +7,8 @@ from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
 from hippo.context.ranked import Ranked
 from hippo.context.relative_paths import relative_path
-from hippo.errors import HippoError
 from hippo.notes.library import open_library
+from hippo.system.errors import HippoError
 
 
 def command(

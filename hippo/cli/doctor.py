@@ -7,11 +7,11 @@ from hippo.agents.table import AGENTS
 from hippo.cli import environment
 from hippo.cli.options import Json, Option
 from hippo.cli.terminal import say, say_json, styled
-from hippo.errors import HippoError
-from hippo.home import Home
-from hippo.settings import Workspace, find_workspace
+from hippo.settings.config import Workspace, find_workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.times import now
 from hippo.text.words import counted
-from hippo.times import now
 
 if TYPE_CHECKING:
     from hippo.doctor.checks import Finding

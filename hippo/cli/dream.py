@@ -2,11 +2,11 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from hippo import times
 from hippo.cli import environment
 from hippo.cli.model_runs import show_plan, show_run
 from hippo.cli.options import Json, Option
 from hippo.cli.terminal import say, say_diff, warn
+from hippo.system import times
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.agents import table
-from hippo.errors import HippoError
-from hippo.files import write_atomic
-from hippo.home import Home
 from hippo.models.downloads import Downloads
 from hippo.models.local import Models
-from hippo.projects import project_of
-from hippo.settings import Warn, Workspace, find_workspace, load_config
+from hippo.settings.config import Workspace, find_workspace, load_config
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Warn
+from hippo.system.files import write_atomic
+from hippo.system.projects import project_of
 
 if TYPE_CHECKING:
     from hippo.llm.command import Ask
@@ -59,7 +59,7 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
 def _with_variables(patterns: tuple[str, ...], file: Path) -> tuple[str, ...]:
     """The patterns with their variables filled in. The values are kept in `file`, as a hook may be given none."""
     from hippo.agents.fields import read_json, string
-    from hippo.exclude_patterns import with_variables
+    from hippo.settings.exclude_patterns import with_variables
 
     kept = read_json(file)
     used: dict[str, str] = {}

@@ -8,15 +8,15 @@ from hippo.cli import environment
 from hippo.cli.options import Argument, Option
 from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import fail, progress_line, say, say_json, warn
-from hippo.errors import HippoError
 from hippo.history import read_filters
 from hippo.models.local import Models
-from hippo.settings import Config, load_config
-from hippo.times import now
+from hippo.settings.config import Config, load_config
+from hippo.system.errors import HippoError
+from hippo.system.times import now
 
 if TYPE_CHECKING:
     from hippo.eval.cases.project import PromptWindow
-    from hippo.eval.recording import Dreamer
+    from hippo.eval.recording import ReplySource
     from hippo.eval.report.results import Report
 
 _warn_once = cache(warn)
@@ -88,7 +88,7 @@ def command(
     window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
-    dreamer = _dreamer(with_model, repeat, record, replay)
+    reply_source = _reply_source(with_model, repeat, record, replay)
     home = environment.load_home(_warn_once) if here else None
     models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
     kind = "cases" if file else "set"
@@ -102,7 +102,7 @@ def command(
             floors=floors,
             budget=budget,
             pack=pack,
-            dreamer=dreamer,
+            reply_source=reply_source,
             encoder_changed=bool(encoder),
         )
         if here or file:
@@ -173,7 +173,9 @@ def _window(here: bool, since: str | None, until: str | None, prompts: int | Non
     return window
 
 
-def _dreamer(with_model: bool, repeat: int | None, record: Path | None, replay: Path | None) -> "Dreamer | None":
+def _reply_source(
+    with_model: bool, repeat: int | None, record: Path | None, replay: Path | None
+) -> "ReplySource | None":
     """Where a model's replies come from, if any are asked for."""
     from hippo.eval.recording import live, replayed
 

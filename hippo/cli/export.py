@@ -16,12 +16,12 @@ from hippo.cli.filter_options import (
 )
 from hippo.cli.options import Argument, Here, Option
 from hippo.cli.terminal import progress_line, tell, warn
-from hippo.errors import HippoError
-from hippo.files import replacing
 from hippo.history import Filters, History, Work, open_history, read_filters
-from hippo.projects import project_of
+from hippo.system.errors import HippoError
+from hippo.system.files import replacing
+from hippo.system.projects import project_of
+from hippo.system.times import now
 from hippo.text.words import counted, well_formed
-from hippo.times import now
 
 
 def command(

@@ -5,12 +5,12 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, tell, warn
-from hippo.errors import HippoError
 from hippo.history import History, open_history
 from hippo.history.forgetting import ForgetPlan, Target
 from hippo.redact.markers import Markers
+from hippo.system.errors import HippoError
+from hippo.system.times import minute
 from hippo.text.words import counted, one_line, well_formed
-from hippo.times import minute
 
 _SESSIONS_LISTED = 20
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 from hippo.cli.options import Option
 from hippo.cli.quick import read_arguments
 from hippo.cli.supervisor import log, supervise
-from hippo.times import now
+from hippo.system.times import now
 
 if TYPE_CHECKING:
-    from hippo.home import Home
     from hippo.hooks.payload import Payload
+    from hippo.settings.home import Home
 
 _MAX_DEADLINE_SECONDS = 600.0
 _GRACE_SECONDS = 5.0
@@ -77,7 +77,8 @@ def _answer(agent: str, deadline: float) -> None:
         _start("--upkeep", payload)
     if payload.event in TOOL_EVENTS and not payload.files:
         return  # most shell commands name no file, and need not wait for the imports below
-    from hippo.settings import find_workspace, ignore_warning
+    from hippo.settings.config import find_workspace
+    from hippo.system.errors import ignore_warning
 
     if not (workspace := find_workspace(payload.folder, ignore_warning)):
         return
@@ -114,6 +115,6 @@ def _in_background(folder: str, *, fill: bool) -> None:
 def _home() -> "Home":
     """Warnings would fill the log on every prompt, and `hippo doctor` finds their causes by itself."""
     from hippo.cli.environment import load_home
-    from hippo.settings import ignore_warning
+    from hippo.system.errors import ignore_warning
 
     return load_home(ignore_warning, download=False)

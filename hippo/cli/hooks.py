@@ -7,8 +7,8 @@ import typer
 from hippo.agents.table import AGENTS
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, styled
-from hippo.errors import one_of
 from hippo.hooks.install import CARRIED, AgentFiles, Launcher, agent_files, plan
+from hippo.system.errors import one_of
 
 SETTINGS = {
     "help": """Connect hippo to an agent, or disconnect it.

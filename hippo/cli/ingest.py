@@ -7,10 +7,9 @@ from hippo.agents.table import listed
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import progress_line, say, say_json, tell, warn
-from hippo.errors import HippoError
 from hippo.history import History, open_history
-from hippo.progress import Progress
-from hippo.settings import find_workspace
+from hippo.settings.config import find_workspace
+from hippo.system.errors import HippoError, Progress
 from hippo.text.words import counted
 
 _FILES_NAMED = 5
@@ -70,8 +69,8 @@ def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
     try:
         if workspace := find_workspace(environment.current_folder(), warn):
             from hippo.context.prepare import learn_habits, prepare_notes
-            from hippo.known_workspaces import register
             from hippo.notes.library import open_library
+            from hippo.settings.known_workspaces import register
 
             with suppress(HippoError):  # `hippo forget` reports a damaged list
                 register(history.home.path, workspace.root)  # it may have moved, with records that `forget` must find

@@ -5,13 +5,13 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, warn
-from hippo.errors import HippoError
 from hippo.history import open_history
 from hippo.notes.init import init_config, init_workspace, named_targets
 from hippo.notes.library import open_library
 from hippo.notes.listing import give_consent
-from hippo.projects import WORKSPACE_FILE
-from hippo.settings import load_workspace
+from hippo.settings.config import load_workspace
+from hippo.system.errors import HippoError
+from hippo.system.projects import WORKSPACE_FILE
 from hippo.text.words import counted, first_few
 
 _NAMED = 5

@@ -7,9 +7,9 @@ import os
 import sys
 from importlib import import_module
 
+from hippo import COMMANDS
 from hippo.cli.quick import read_arguments
-from hippo.command_names import COMMANDS
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 # Plain calls of these skip typer.
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import progress_line, say_json
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 if TYPE_CHECKING:
     from hippo.llm.run import AnyRun

@@ -7,8 +7,8 @@ from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json,
 from hippo.history import open_history
 from hippo.history.projects.adoption import Orphan
 from hippo.history.projects.listing import Usage
+from hippo.system.times import minute
 from hippo.text.words import counted, one_line
-from hippo.times import minute
 
 _PATH_CHARS = 1000
 

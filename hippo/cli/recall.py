@@ -5,9 +5,9 @@ from hippo.cli import environment
 from hippo.cli.filter_options import AgentOption, RoleOption, SessionOption, SinceOption, UntilOption
 from hippo.cli.options import Argument, Here, Json, Option, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
-from hippo.errors import HippoError
 from hippo.history import WEAK, open_history, read_filters
-from hippo.times import now
+from hippo.system.errors import HippoError
+from hippo.system.times import now
 
 # A query may itself look like an option: `hippo recall --force-with-lease`.
 SETTINGS = {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}}

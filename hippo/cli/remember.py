@@ -4,11 +4,11 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, warn
-from hippo.errors import HippoError
-from hippo.files import decode
 from hippo.notes.library import open_library
-from hippo.settings import Workspace
-from hippo.times import now
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.files import decode
+from hippo.system.times import now
 
 
 def command(

@@ -1,18 +1,18 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-from hippo import times
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_diff, say_json, styled, tell, warn
-from hippo.errors import HippoError
+from hippo.system import times
+from hippo.system.errors import HippoError
 from hippo.text.words import counted, one_line
 
 if TYPE_CHECKING:
-    from hippo.home import Home
     from hippo.review.items import Choice
     from hippo.review.queue import Preview
-    from hippo.settings import Workspace
+    from hippo.settings.config import Workspace
+    from hippo.settings.home import Home
 
 Ids = Annotated[list[str], Argument(metavar="ID", help="An item's id, or its start.")]
 
@@ -205,7 +205,7 @@ def _edited(text: str) -> str:
     import tempfile
     from pathlib import Path
 
-    from hippo.files import read_text
+    from hippo.system.files import read_text
 
     with tempfile.TemporaryDirectory(prefix="hippo-review-") as folder:
         file = Path(folder, "wording.md")

@@ -3,7 +3,7 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option
 from hippo.cli.terminal import say, say_json, styled, tell, warn
-from hippo.context.session_records import Event, Record, as_shown, find_record, list_records
+from hippo.context.session_records import Event, SessionRecord, as_shown, find_record, list_records
 from hippo.text.words import counted, one_line
 
 
@@ -39,13 +39,13 @@ def command(
             print(_headline(record), styled(one_line(record.task, 70)), sep="  ")
 
 
-def _headline(record: Record) -> str:
+def _headline(record: SessionRecord) -> str:
     notes = counted(len({path for event in record.events for path in event.served}), "note")
     about = "  ".join([record.tool, record.ended[:16].replace("T", " "), f"{notes} served"])
     return f"{styled(record.id, 'cyan')}  {styled(about, 'dim')}"
 
 
-def _print_record(record: Record) -> None:
+def _print_record(record: SessionRecord) -> None:
     print(_headline(record))
     for event in record.events:
         print(f"{event.number:>3}  {styled(event.time[11:16], 'dim')}  {styled(_occasion(event), 'bold')}")

@@ -6,8 +6,8 @@ from hippo.cli.options import Here, Json, Option
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.history import Work, open_history, read_filters
 from hippo.history.work.display import format_sessions
-from hippo.projects import project_of
-from hippo.times import now
+from hippo.system.projects import project_of
+from hippo.system.times import now
 
 
 def command(

@@ -27,6 +27,6 @@ def log(what: str, error: BaseException | None = None) -> None:
     with suppress(BaseException):
         from hippo.cli.environment import home_path
         from hippo.hooks.log import describe, log_error
-        from hippo.times import now
+        from hippo.system.times import now
 
         log_error(home_path(), now(), f"{what}: {describe(error)}" if error else what)

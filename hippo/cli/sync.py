@@ -6,8 +6,8 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Json, Option, Yes
 from hippo.cli.terminal import confirm, progress_line, say, say_ahead, say_json, tell, warn
-from hippo.errors import HippoError
 from hippo.history import open_history
+from hippo.system.errors import HippoError
 from hippo.text.words import counted
 
 

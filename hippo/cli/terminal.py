@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from hippo.errors import HippoError
-from hippo.progress import Progress
+from hippo.system.errors import HippoError, Progress
 from hippo.text.words import printable
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}

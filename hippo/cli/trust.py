@@ -5,7 +5,7 @@ from hippo.cli import environment
 from hippo.cli.options import Option, Yes
 from hippo.cli.terminal import confirm, say, warn
 from hippo.notes.listing import give_consent, list_notes, withdraw_consent
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
 from hippo.text.words import counted
 
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from hippo.agents.table import AGENTS, listed
 from hippo.cli import environment
 from hippo.cli.terminal import say, styled, warn
-from hippo.errors import HippoError
 from hippo.history import find_sources, open_history
 from hippo.hooks.install import agent_files, installed
-from hippo.settings import find_workspace
+from hippo.settings.config import find_workspace
+from hippo.system.errors import HippoError
 from hippo.text.words import counted
 
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hippo.agents.agent import Agent
-from hippo.boundary import MARKDOWN
 from hippo.context.ranked import OUT_OF_SCOPE, Ranked
-from hippo.errors import HippoError
-from hippo.files import read_text
-from hippo.home import Home
 from hippo.notes.library import Library
 from hippo.notes.note import MAX_NOTE_BYTES, Note
 from hippo.notes.rule_folders import is_loaded_from
-from hippo.settings import Workspace
+from hippo.settings.boundary import MARKDOWN
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 
 _MAX_HOPS = 5  # imports of imports; Claude Code follows this many
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -34,7 +34,7 @@ class Audience:
         """The audience for the user in a workspace. `repo`, if given, replaces the workspace's own."""
         return cls(workspace.repo if repo is None else repo, home.config.teams)
 
-    def bar(self, note: Note) -> str:
+    def why_barred(self, note: Note) -> str:
         """Why this audience never gets a note. Empty if it may."""
         if not note.servable:
             return f"its status is {note.status}"
@@ -51,7 +51,7 @@ class Audience:
     def divide(self, library: Library) -> tuple[list[Note], list[Ranked]]:
         """The notes open to this audience, and the others with their reasons."""
         library.check_repo(self.repo)
-        bars = [(note, self.bar(note)) for note in library.notes]
+        bars = [(note, self.why_barred(note)) for note in library.notes]
         barred = [Ranked(note, 0, bar, OUT_OF_SCOPE) for note, bar in bars if bar]
         return [note for note, bar in bars if not bar], barred
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from hippo.context.audience import Audience
-from hippo.context.packing import ASKED, UNASKED, Packer, join
+from hippo.context.packing import ROOM_ASKED, ROOM_UNASKED, Packer, join
 from hippo.context.ranked import (
     ALREADY_SERVED,
     ASKED_FLOOR,
@@ -88,10 +88,10 @@ def build_context(library: Library, request: Request) -> ContextBlock:
     """The entry note's opening, any notices, and the notes that a request calls for, within its budget."""
     wanted, rest = _select(library, request)
     budget = library.workspace.budget_tokens if request.budget is None else request.budget
-    room = UNASKED if request.unasked else ASKED
+    room = ROOM_UNASKED if request.unasked else ROOM_ASKED
     packer = Packer(library, budget, request.max_characters, may_load=request.deadline is None, room=room)
     head = []
-    if request.opening and library.entry and library.entry.opening and not request.audience.bar(library.entry):
+    if request.opening and library.entry and library.entry.opening and not request.audience.why_barred(library.entry):
         opening = packer.warned(printable(library.entry.opening), library.entry)
         head.append(packer.take_start(opening, library.entry, 0.5 if wanted else 1))
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]

@@ -26,8 +26,8 @@ class Room(NamedTuple):
     further: int
 
 
-ASKED = Room(best=4000, further=1500)
-UNASKED = Room(best=1400, further=600)  # in a hook
+ROOM_ASKED = Room(best=4000, further=1500)
+ROOM_UNASKED = Room(best=1400, further=600)  # in a hook
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Packer:
     tokens: int  # left to spend
     characters: int
     may_load: bool = True  # whether the tokenizer may be loaded; if not, uncached counts are estimated
-    room: Room = ASKED
+    room: Room = ROOM_ASKED
 
     def count(self, text: str, note: Note | None = None) -> int:
         return self.library.count_tokens(text, note, may_load=self.may_load)
@@ -129,7 +129,7 @@ def short_form(note: Note, parts: Sequence[SectionSpot] = ()) -> str:
     return _form(note, _section(note, parts[0], _SHORT_CHARS) if parts else note.first_paragraph)
 
 
-def long_form(note: Note, parts: Sequence[SectionSpot] = (), room: Room = ASKED) -> str:
+def long_form(note: Note, parts: Sequence[SectionSpot] = (), room: Room = ROOM_ASKED) -> str:
     """A note under its title: the given sections in the note's own order, or all of it if none is given."""
     if not parts:
         return _form(note, note.content)

@@ -5,12 +5,12 @@ from itertools import islice
 from hippo.agents.turn import Turn
 from hippo.context.habits import chore_vectors, project_key
 from hippo.context.question import read_question
-from hippo.files import locked
 from hippo.history import Filters, History
 from hippo.notes.library import Library
 from hippo.notes.section_words import index_words
 from hippo.notes.vectors import NoteVectors, unencoded
-from hippo.progress import Progress, no_progress
+from hippo.system.errors import Progress, no_progress
+from hippo.system.files import locked
 
 MAX_PROMPTS = 500
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hippo.notes.chunks import headings
 from hippo.notes.note import Note
-from hippo.settings import EAGERNESS
+from hippo.settings.config import EAGERNESS
 from hippo.text.markdown import Section
 from hippo.text.words import Styled, one_line, unstyled
 

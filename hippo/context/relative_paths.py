@@ -5,8 +5,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from hippo.projects import main_checkout, project_of, top_of_checkout
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.projects import main_checkout, project_of, top_of_checkout
 from hippo.text.words import well_formed
 
 

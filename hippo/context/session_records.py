@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from hippo.agents.table import spellings
 from hippo.agents.turn import SUBAGENT
-from hippo.errors import HippoError
-from hippo.files import locked, write_atomic
-from hippo.home import Home
-from hippo.settings import Warn, Workspace, ignore_warning
-from hippo.state import Damaged, read_state
-from hippo.times import DAY, iso
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Warn, ignore_warning
+from hippo.system.files import locked, write_atomic
+from hippo.system.state import Damaged, read_state
+from hippo.system.times import DAY, iso
 
 if TYPE_CHECKING:
     from hippo.redact.forgotten import Forgotten
@@ -55,7 +55,7 @@ class Event:
 
 
 @dataclass
-class Record:
+class SessionRecord:
     """What the hooks know of one session."""
 
     id: str  # as the archive names the session
@@ -99,7 +99,7 @@ def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
 
 
-def as_shown(records: list[Record], home: Home, workspace: Workspace) -> list[Record]:
+def as_shown(records: list[SessionRecord], home: Home, workspace: Workspace) -> list[SessionRecord]:
     """Copies whose prompts follow today's `redact` and `exclude`, which may have changed since they were recorded."""
     from hippo.history.exclude import keeps_out
 
@@ -115,9 +115,9 @@ def as_shown(records: list[Record], home: Home, workspace: Workspace) -> list[Re
     ]
 
 
-def load_record(workspace: Workspace, session: str) -> Record:
+def load_record(workspace: Workspace, session: str) -> SessionRecord:
     """A session's record, or a blank one. A damaged record only costs some notes being served again."""
-    return _read(workspace.private(_FOLDER, _file_name(session))) or Record(session)
+    return _read(workspace.private(_FOLDER, _file_name(session))) or SessionRecord(session)
 
 
 def records_lock(workspace: Workspace) -> Path:
@@ -125,7 +125,7 @@ def records_lock(workspace: Workspace) -> Path:
 
 
 @contextmanager
-def editing_record(workspace: Workspace, session: str) -> Iterator[Record]:
+def editing_record(workspace: Workspace, session: str) -> Iterator[SessionRecord]:
     """A session's record, which is saved afterwards. Hooks run in parallel, so a lock is held throughout."""
     with locked(records_lock(workspace)):
         record = load_record(workspace, session)
@@ -146,7 +146,7 @@ def drop_old_records(workspace: Workspace, now: int) -> None:
             path.unlink()
 
 
-def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[Record]:
+def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[SessionRecord]:
     """The workspace's records, the latest first."""
     records = []
     for path in _files(workspace):
@@ -157,7 +157,7 @@ def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[Reco
     return sorted(filter(None, records), key=lambda record: (record.ended, record.id), reverse=True)
 
 
-def find_record(workspace: Workspace, prefix: str, warn: Warn) -> Record:
+def find_record(workspace: Workspace, prefix: str, warn: Warn) -> SessionRecord:
     """The one session that an id or its start names. With neither, the latest."""
     records = list_records(workspace, warn)
     if not records:
@@ -189,7 +189,7 @@ def scrub_records(home: Home, workspace: Workspace, gone: "Forgotten") -> None:
                 _write(path, cleared)
 
 
-def _without(record: Record, gone: "Forgotten") -> Record:
+def _without(record: SessionRecord, gone: "Forgotten") -> SessionRecord:
     events = [
         event
         for event in record.events
@@ -214,11 +214,11 @@ def _file_name(session: str) -> str:
     return f"{tame}.json" if tame == session != "" else f"{tame}_{zlib.crc32(ascii(session).encode()):08x}.json"
 
 
-def _read(path: Path, warn: Warn = ignore_warning) -> Record | None:
+def _read(path: Path, warn: Warn = ignore_warning) -> SessionRecord | None:
     """As much of a record as can be read."""
     faults: list[str] = []
     try:
-        record = read_state(path, Record, VERSION, faults=faults)
+        record = read_state(path, SessionRecord, VERSION, faults=faults)
     except Damaged as error:
         warn(str(error))
         return None
@@ -227,5 +227,5 @@ def _read(path: Path, warn: Warn = ignore_warning) -> Record | None:
     return record
 
 
-def _write(path: Path, record: Record) -> None:
+def _write(path: Path, record: SessionRecord) -> None:
     write_atomic(path, json.dumps(record.summary(), ensure_ascii=False).encode(errors="replace"))

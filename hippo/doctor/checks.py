@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from hippo.agents.table import listed
-from hippo.errors import HippoError
 from hippo.history import Backlog, find_sources, open_history
-from hippo.home import Home
 from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.llm.command import PROPOSER, REVIEWER, Ask
@@ -22,10 +20,12 @@ from hippo.notes.listing import token_encoding
 from hippo.notes.rule_folders import nested_rule_folders
 from hippo.redact.redactor import Redactor
 from hippo.review.records import failure_notice
-from hippo.settings import Workspace, ignore_warning
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
 from hippo.stale.survey import survey
+from hippo.system.errors import HippoError, ignore_warning
+from hippo.system.times import DAY
 from hippo.text.words import counted
-from hippo.times import DAY
 
 OK = "ok"
 ADVICE = "advice"

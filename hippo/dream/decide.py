@@ -30,9 +30,9 @@ from hippo.review.corrections import (
 from hippo.review.items import CORRECTION, RENAME, Item
 from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.receipts import EditConflict
+from hippo.system.times import iso
 from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
-from hippo.times import iso
 
 T = TypeVar("T")
 Swap = tuple[str, str]  # a name, and the one that takes its place

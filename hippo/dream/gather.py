@@ -14,13 +14,13 @@ from hippo.dream.sections import DreamSection, sections_of
 from hippo.dream.state import CheckedSections, LastCheck, TurnWindow, WindowStart
 from hippo.dream.turn_excerpts import beside_code, in_context
 from hippo.dream.turn_search import TurnMatch, TurnSearch
-from hippo.home import Home
 from hippo.notes.claims import Claim, claims_of
 from hippo.notes.note_files import NoteFile
-from hippo.progress import Progress, no_progress
 from hippo.review.evidence import Excerpt, ProjectTurns
-from hippo.settings import Config, Workspace
+from hippo.settings.config import Config, Workspace
+from hippo.settings.home import Home
 from hippo.stale.find import Names
+from hippo.system.errors import Progress, no_progress
 
 # Shares of `dream_max_tokens`. The remainder pays for instructions, replies, reviews and requests for more code.
 SHOWN_SHARE = 0.49  # for the sections with their code

@@ -10,15 +10,14 @@ from hippo.context.relative_paths import relative_path
 from hippo.dream.gather import Gatherer, SectionEvidence
 from hippo.dream.prompts import DreamPrompt, Prompter, PromptPacker
 from hippo.dream.state import DreamState, WindowStart, load_checked, load_state, window_after
-from hippo.errors import HippoError, suggest
 from hippo.history import open_history
-from hippo.home import Home
 from hippo.llm.prompts import Pack, load_pack
 from hippo.llm.run import calls_within_caps
 from hippo.notes.note_files import notes_to_check
-from hippo.progress import Progress, no_progress
 from hippo.review.evidence import ProjectTurns, ingest
-from hippo.settings import Config, Workspace
+from hippo.settings.config import Config, Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Progress, no_progress, suggest
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from hippo.dream.turn_excerpts import merged
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.notes.note_files import NoteFile
 from hippo.review.evidence import Excerpt, ProjectTurns
+from hippo.system.times import iso_date
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
-from hippo.times import iso_date
 
 ASKED = "A second and last look, with the code that you asked for. Your earlier proposals stand. In doubt"
 BEST = 6  # a section refers back to any of its BEST top snippets that the prompt has shown already

@@ -9,8 +9,8 @@ from hippo.dream.proposals import Proposal
 from hippo.llm.prompts import fenced
 from hippo.llm.run import ModelRun
 from hippo.review.changes import NoteChange
+from hippo.system.times import iso
 from hippo.text.words import one_line, printable
-from hippo.times import iso
 
 REFUSED = "refused"
 REJECTED = "rejected"

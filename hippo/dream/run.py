@@ -14,22 +14,21 @@ from hippo.dream.prompts import PromptPacker
 from hippo.dream.proposals import CodeRequest, read_proposal, read_reply
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, ProposalOutcome
 from hippo.dream.state import DreamState, keep_checked, load_state, save_checked, save_state
-from hippo.errors import HippoError
-from hippo.files import write_atomic
-from hippo.home import Home
-from hippo.known_workspaces import register
 from hippo.llm.command import Ask
 from hippo.llm.prompts import load_pack
 from hippo.llm.run import Caller, CapReached
-from hippo.progress import Progress, no_progress
 from hippo.review.evidence import ingest
 from hippo.review.items import CORRECTION, RENAME
 from hippo.review.queue import ReviewQueue
 from hippo.review.records import sole_writer
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.settings.known_workspaces import register
 from hippo.stale.survey import keep_names
+from hippo.system.errors import HippoError, Progress, no_progress
+from hippo.system.files import write_atomic
+from hippo.system.times import iso
 from hippo.text.words import one_line
-from hippo.times import iso
 
 SECOND_LOOK_SHARE = 0.55  # of the tokens left, for the code that was asked for; the rest is for replies and reviews
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.dream.sections import sections_of
-from hippo.errors import HippoError
 from hippo.history import History
-from hippo.home import Home
 from hippo.notes.claims import Claim
 from hippo.review.changes import NoteChange
 from hippo.review.records import DREAM_STATE, VERSION, save_record
-from hippo.settings import Workspace
-from hippo.state import read_state
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.state import read_state
 
 
 class WindowStart(NamedTuple):

@@ -13,10 +13,10 @@ import numpy as np
 
 from hippo.agents.turn import Turn
 from hippo.history import Filters, History, start_of, turn_of
-from hippo.home import Home
 from hippo.models.encoder import Encoder, Floats
 from hippo.notes.claims import Claim
 from hippo.review.evidence import Excerpt, ProjectTurns, in_time
+from hippo.settings.home import Home
 from hippo.text.names import identifiers
 from hippo.text.phrases import loosely
 from hippo.text.spans import end_of, sentences, spans

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from hippo.errors import HippoError
+from hippo.checkout.git import run_git
 from hippo.eval.cases.sets import SetCommit
-from hippo.git import run_git
-from hippo.projects import nearest
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.projects import nearest
 
 _AUTHOR = "An invented author <author@example.org>"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from hippo.agents.tools import Action, action_of
 from hippo.agents.turn import SUBAGENT, Turn, parent_of
 from hippo.history import Filters, History
-from hippo.projects import top_of_checkout
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.projects import top_of_checkout
 
 
 @dataclass

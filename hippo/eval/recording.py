@@ -8,12 +8,12 @@ from typing import Annotated
 
 import msgspec
 
-from hippo.errors import HippoError
 from hippo.eval.cases.sets import short_hash
-from hippo.files import read_text, write_atomic
 from hippo.llm.command import Ask, ModelError, command_asker
 from hippo.redact.redactor import Redactor
-from hippo.settings import Config
+from hippo.settings.config import Config
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text, write_atomic
 from hippo.text.words import one_line
 
 FORMAT = 2  # format 1 has the same shape
@@ -46,7 +46,7 @@ class _Recording(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Dreamer:
+class ReplySource:
     """The model that the suites ask, live or replayed, and how many times each is to run."""
 
     label: str
@@ -55,7 +55,7 @@ class Dreamer:
     asker: Callable[[int], Ask]  # for each run in turn, from 0
 
 
-def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> Dreamer:
+def live(config: Config, environment: Mapping[str, str], runs: int, record: Path | None) -> ReplySource:
     """The user's model. With `record`, its replies are written to that file."""
     commands = filter(None, (config.model_command, config.reviewer_command_override))
     label = ", reviewed by ".join(one_line(Redactor(config.redact).redact(shlex.join(argv)), 180) for argv in commands)
@@ -78,10 +78,10 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
 
         return recorded
 
-    return Dreamer(label, limits, runs, asker)
+    return ReplySource(label, limits, runs, asker)
 
 
-def replayed(path: Path, runs: int | None) -> Dreamer:
+def replayed(path: Path, runs: int | None) -> ReplySource:
     """A model that replays a recording. It raises ModelError for a prompt that was not recorded."""
     try:
         recording = msgspec.json.decode(read_text(path, _MAX_BYTES), type=_Recording)
@@ -108,4 +108,4 @@ def replayed(path: Path, runs: int | None) -> Dreamer:
 
         return ask
 
-    return Dreamer(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker)
+    return ReplySource(f"replay of {recording.model}", recording.limits, runs or len(recording.runs), asker)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from hippo import __version__
 from hippo.context.prepare import learn_habits, prepare_notes
-from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.checks import Checks
 from hippo.eval.cases.project import MODEL_LABELLED, ProjectKey, PromptWindow, no_history, own_history
@@ -19,12 +18,13 @@ from hippo.eval.suites.recall import RecallSuite
 from hippo.eval.suites.replay import ReplaySuite
 from hippo.eval.suites.selection import selection_suites
 from hippo.eval.suites.suite import EvalRun, Suite
-from hippo.home import Home
 from hippo.llm.prompts import load_pack
 from hippo.notes.library import open_library
-from hippo.settings import DEFAULT_BUDGET, Config, Workspace
+from hippo.settings.config import DEFAULT_BUDGET, Config, Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.times import iso
 from hippo.text.words import counted
-from hippo.times import iso
 
 
 def read_suites(key: AnswerKey) -> list[Suite]:
@@ -44,7 +44,7 @@ def read_suites(key: AnswerKey) -> list[Suite]:
 def evaluate_set(run: EvalRun, root: Path | None) -> Report:
     """Measure a copy of the set in a folder, or of the shipped one."""
     folder = SetFolder(root or shipped_set(), Checks(run.warn))
-    config = run.dreamer.limits.applied_to(Config()) if run.dreamer else Config()
+    config = run.reply_source.limits.applied_to(Config()) if run.reply_source else Config()
     with (
         set_sandbox(folder, config, run.models, run.progress) as sandbox,
         open_library(sandbox.home, sandbox.workspace) as library,
@@ -66,8 +66,8 @@ def evaluate_project(
     if run.budget is not None:
         workspace = workspace._replace(budget_tokens=run.budget)
     source = home or homeless(run.models, run.warn)
-    if run.dreamer:  # a recording brings the limits that shaped its prompts
-        source = source._replace(config=run.dreamer.limits.applied_to(source.config))
+    if run.reply_source:  # a recording brings the limits that shaped its prompts
+        source = source._replace(config=run.reply_source.limits.applied_to(source.config))
     if home and not home.archive.exists():
         raise no_history(workspace)
     with (
@@ -122,7 +122,7 @@ def _about(run: EvalRun, kind: str, name: str, digest: str, budget: int) -> Abou
         hash=digest,
         hippo=__version__,
         pack=load_pack(folder=run.pack).hash,
-        model=run.dreamer.label if run.dreamer else "none",
+        model=run.reply_source.label if run.reply_source else "none",
         encoder=run.models.encoder_label,
         token_counter=run.models.counter_label,
         budget=budget,

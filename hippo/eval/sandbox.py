@@ -13,12 +13,12 @@ from hippo.eval.cases.sets import SetFolder
 from hippo.eval.checkouts import build_checkout, copy_workspace
 from hippo.history import History, open_history
 from hippo.history.copying import copy_home, temporary_folder
-from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.init import init_workspace
 from hippo.notes.note_files import notes_to_check
-from hippo.progress import Progress
-from hippo.settings import Config, Warn, Workspace, load_workspace
+from hippo.settings.config import Config, Workspace, load_workspace
+from hippo.settings.home import Home
+from hippo.system.errors import Progress, Warn
 
 _COPIED_AT = 1_700_000_000  # seconds; a record with no time takes its file's, which must not depend on the run
 _UNPARSED = ("broken", "damaged")

@@ -10,13 +10,13 @@ from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START
 from hippo.agents.tools import Action
 from hippo.context.block import Request, build_context
 from hippo.context.ranked import ASKED_FLOOR, BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
-from hippo.context.session_records import PROMPT, Record
+from hippo.context.session_records import PROMPT, SessionRecord
 from hippo.eval.cases.targets import ShownNote, label, shown_in
 from hippo.eval.report.results import Miss
-from hippo.home import Home
-from hippo.hooks.answer import choose, remember
+from hippo.hooks.answer import choose, record_answer
 from hippo.hooks.payload import Payload, read_payload
 from hippo.notes.library import Library
+from hippo.settings.home import Home
 
 
 @dataclass
@@ -89,7 +89,7 @@ class HookSession:
         self._home = home
         self._library = library
         self._agent = agent
-        self._record = Record(session)
+        self._record = SessionRecord(session)
 
     def start(self, time: int) -> Serving:
         return self._send(self._payload(SESSION_START), time)
@@ -107,7 +107,7 @@ class HookSession:
     def _send(self, payload: Payload, time: int) -> Serving:
         library = self._library
         answer = choose(self._home, library, payload, self._record, time)
-        remember(self._record, answer, payload, library)
+        record_answer(self._record, answer, payload, library)
         shown = shown_in(answer.text, [ranked.note for ranked in answer.ranking if ranked.fate == SERVED])
         if answer.text and library.entry and library.entry.path in answer.event.served:
             shown.insert(0, ShownNote(library.entry, []))  # its text opens the block, with no path beside it

@@ -7,21 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from hippo.context.session_records import list_records, scrub_records
-from hippo.errors import HippoError
-from hippo.files import append_private, is_plain_file, read_bytes
 from hippo.forget.workspaces import redact_records, scrub_dreams
 from hippo.history import History
 from hippo.history.copying import remove_abandoned_copies
 from hippo.history.forgetting import ForgetPlan
 from hippo.history.redacting import Unredacted
-from hippo.home import Home
-from hippo.known_workspaces import known_roots, unregister
 from hippo.notes.kept_versions import blank_versions
-from hippo.projects import WORKSPACE_FILE, nearest
 from hippo.redact.forgotten import Forgotten
 from hippo.redact.markers import Markers
-from hippo.settings import Workspace
-from hippo.state import Damaged
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.settings.known_workspaces import known_roots, unregister
+from hippo.system.errors import HippoError
+from hippo.system.files import append_private, is_plain_file, read_bytes
+from hippo.system.projects import WORKSPACE_FILE, nearest
+from hippo.system.state import Damaged
 
 # Each clears one workspace. It may raise HippoError or OSError: the other stores are cleared all the same.
 WORKSPACE_STORES: tuple[Callable[[Home, Workspace, Forgotten], None], ...] = (

@@ -10,9 +10,6 @@ from pathlib import Path
 
 from hippo.context.session_records import records_lock
 from hippo.dream.state import load_state, save_state
-from hippo.errors import HippoError
-from hippo.files import decode, locked, write_atomic
-from hippo.home import Home
 from hippo.learn.plan import load_learn_state, save_learn_state
 from hippo.notes import stale_names
 from hippo.redact.forgotten import Forgotten
@@ -20,8 +17,11 @@ from hippo.redact.quotes import redact_quotes
 from hippo.review.items import REJECTED_FILE, read_item
 from hippo.review.receipts import ChangedNote, Receipt, read_receipt, voucher_of
 from hippo.review.records import VERSION, lock_file
-from hippo.settings import Workspace
-from hippo.state import Damaged, write_state
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import decode, locked, write_atomic
+from hippo.system.state import Damaged, write_state
 
 QUOTING_HEADING = "\n## "  # a report quotes turns only from its first such heading on
 FORGOTTEN = "[forgotten]"

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import locked
-from hippo.home import Home
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import locked
 
 _PREFIX = "hippo-eval-"
 

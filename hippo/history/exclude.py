@@ -12,14 +12,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 
-from hippo.errors import HippoError
-from hippo.exclude_patterns import Patterns, folders_below
 from hippo.history.projects.identity import ProjectFolder, Repository, other_folders, parse
 from hippo.history.projects.places import Grouping, Places, adoption_key
 from hippo.history.projects.repositories import CHECKOUTS, Repositories, git_folder
-from hippo.home import Home
-from hippo.projects import is_within, main_checkout, nearest, project_of, worktrees_of
-from hippo.times import now
+from hippo.settings.exclude_patterns import Patterns, folders_below
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.projects import is_within, main_checkout, nearest, project_of, worktrees_of
+from hippo.system.times import now
 
 _QUICK_FOLDERS = 300  # searched every time; the rest only when there is a reason
 _MOST_FOLDERS = 100_000

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from hippo.agents.export import VERSION
 from hippo.agents.turn import Turn
 from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
+from hippo.system.times import minute
 from hippo.text.markdown import fenced
 from hippo.text.words import one_line, printable
-from hippo.times import minute
 
 _IDENTITIES_A_LINE = 1000
 

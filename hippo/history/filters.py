@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from hippo.agents.table import AGENTS
 from hippo.agents.turn import ROLES
-from hippo.errors import HippoError, one_of
-from hippo.times import DAY, parse_time
+from hippo.system.errors import HippoError, one_of
+from hippo.system.times import DAY, parse_time
 
 FILTER_HELP = {
     "agent": f"One of {', '.join(AGENTS)}.",

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
-from hippo.errors import HippoError
 from hippo.history.projects.places import Place
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, title_identity
-from hippo.home import Home
-from hippo.projects import is_within, main_checkout, project_of
 from hippo.redact.bans import Ban, BanFinder, ban_on
 from hippo.redact.forgotten import OPENING_CHARS, Forgotten
 from hippo.redact.markers import Markers, load_bans, load_markers
 from hippo.redact.spellings import as_matched
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.projects import is_within, main_checkout, project_of
 
 
 @dataclass(frozen=True)

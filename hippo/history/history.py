@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from hippo.agents.turn import Turn
-from hippo.errors import HippoError
-from hippo.files import locked
 from hippo.history.filters import Filters, Work
 from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
 from hippo.history.open_indexes import OpenIndexes
@@ -20,8 +18,9 @@ from hippo.history.store.archive import Archive, Session, open_archive
 from hippo.history.store.queries import Selection
 from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import IndexFault, indexed_through
-from hippo.home import Home
-from hippo.progress import Progress, no_progress
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Progress, no_progress
+from hippo.system.files import locked
 from hippo.text.phrases import unquote
 from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from hippo.errors import HippoError
-from hippo.files import locked
 from hippo.history.store.archive import Archive
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, is_damaged, update_index
-from hippo.home import Home
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import locked
 
 if TYPE_CHECKING:
     from hippo.history.recall.stored_vectors import StoredVectors

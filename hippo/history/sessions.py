@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.table import agent_named, bare_id
 from hippo.agents.turn import Turn, parent_of
-from hippo.errors import HippoError
 from hippo.history.filters import Filters, Work
 from hippo.history.store.archive import Archive, Session
+from hippo.system.errors import HippoError
+from hippo.system.times import iso, minute
 from hippo.text.words import Styled, one_line, printable, unstyled, well_formed
-from hippo.times import iso, minute
 
 if TYPE_CHECKING:
     from hippo.history.store.word_search import WordSearch

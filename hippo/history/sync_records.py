@@ -12,18 +12,18 @@ from hippo.agents.export import EXPORT
 from hippo.agents.reader import ExportedSession, ForgottenIdentities, Title
 from hippo.agents.table import READERS_VERSION
 from hippo.agents.turn import Turn, parent_of
-from hippo.files import locked
 from hippo.history.export import export_line, session_line, turn_line
 from hippo.history.ingest.intake import Intake
 from hippo.history.store.archive import IN_LIST, IN_SESSION, Archive
 from hippo.history.store.archiver import NO_TITLE, branch_identity, mark_verified, title_identity
 from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import indexing
-from hippo.home import Home
-from hippo.progress import Progress
 from hippo.redact import MARK, VERSION
 from hippo.redact.bans import BanFinder
 from hippo.redact.markers import Markers
+from hippo.settings.home import Home
+from hippo.system.errors import Progress
+from hippo.system.files import locked
 from hippo.text.digests import digest
 
 Fields = dict[str, Any]

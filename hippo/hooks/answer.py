@@ -11,23 +11,32 @@ from typing import NamedTuple
 from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS, Agent
 from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
-from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience, imported_by, loaded_notes
 from hippo.context.block import Request, build_context
 from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked
 from hippo.context.relative_paths import relative_path
-from hippo.context.session_records import FILES, PROMPT, START, Event, Record, editing_record, load_record, recordable
-from hippo.errors import HippoError
-from hippo.home import Home
+from hippo.context.session_records import (
+    FILES,
+    PROMPT,
+    START,
+    Event,
+    SessionRecord,
+    editing_record,
+    load_record,
+    recordable,
+)
 from hippo.hooks.log import log_error
 from hippo.hooks.payload import MAX_PATHS, Payload
-from hippo.known_workspaces import register
 from hippo.notes.library import Library, ParseLimit, open_library
 from hippo.notes.vectors import unencoded
-from hippo.projects import nearest
-from hippo.settings import Workspace
+from hippo.settings.boundary import MARKDOWN
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.settings.known_workspaces import register
+from hippo.system.errors import HippoError
+from hippo.system.projects import nearest
+from hippo.system.times import iso
 from hippo.text.words import MAX_QUERY_CHARS, keywords
-from hippo.times import iso
 
 _HEADING = "From this project's notes:"
 _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
@@ -60,7 +69,7 @@ def serve(
         payload = payload._replace(action=Action(read=tuple(_changed_files(workspace.checkout))))
     until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
     with open_library(home, workspace, limit=ParseLimit(until, _terms(payload.prompt))) as library:
-        earlier = Record(payload.session)
+        earlier = SessionRecord(payload.session)
         with suppress(HippoError, OSError):  # logged below, when writing fails too
             earlier = load_record(workspace, payload.session)
         answer = choose(home, library, payload, earlier, now, deadline, notices)
@@ -74,7 +83,7 @@ def serve(
                 # Ranking ran outside the lock, so a parallel hook may have served some of these meanwhile.
                 if _in_context(record, payload) != _in_context(earlier, payload):
                     answer = choose(home, library, payload, record, now, deadline, notices)
-                remember(record, answer, payload, library)
+                record_answer(record, answer, payload, library)
         except (HippoError, OSError) as error:
             log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
     return answer.text
@@ -84,7 +93,7 @@ def choose(
     home: Home,
     library: Library,
     payload: Payload,
-    record: Record,
+    record: SessionRecord,
     now: int,
     deadline: float | None = None,
     notices: Sequence[str] = (),
@@ -122,7 +131,7 @@ def choose(
     return _answer(library, request, event, has, agent)._replace(floor=floor)
 
 
-def remember(record: Record, answer: Answer, payload: Payload, library: Library) -> None:
+def record_answer(record: SessionRecord, answer: Answer, payload: Payload, library: Library) -> None:
     """Bring a session's record up to date, in memory."""
     event = answer.event
     if not event.kind:
@@ -170,7 +179,7 @@ def _is_chatter(prompt: str) -> bool:
     return len(prompt) < 1000 and _CHATTER.issuperset(keywords(prompt).values())
 
 
-def _task(payload: Payload, record: Record) -> tuple[str | None, str]:
+def _task(payload: Payload, record: SessionRecord) -> tuple[str | None, str]:
     """The prompt to answer, and the one before. A subagent's start has none, so its parent's latest stands in."""
     asker = "" if payload.event == SUBAGENT_START else payload.subagent
     prompts = [event.prompt for event in record.events if event.prompt and event.subagent == asker]
@@ -216,7 +225,7 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
     return [note.path for note in library.notes if note.path in paths]
 
 
-def _in_context(record: Record, payload: Payload) -> frozenset[str]:
+def _in_context(record: SessionRecord, payload: Payload) -> frozenset[str]:
     """The notes and sections that the conversation has already."""
     emptied = payload.event == SESSION_START and payload.source in ("compact", "clear")
     return frozenset() if emptied else record.has(payload.subagent)
@@ -225,7 +234,9 @@ def _in_context(record: Record, payload: Payload) -> frozenset[str]:
 def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: Agent) -> Answer:
     """The block for a request, without what the conversation `has`, and small enough for the agent."""
     entry = library.entry
-    opens = request.opening and entry and entry.opening and entry.path not in has and not request.audience.bar(entry)
+    opens = (
+        request.opening and entry and entry.opening and entry.path not in has and not request.audience.why_barred(entry)
+    )
     request = replace(request, skip=has, opening=bool(opens), max_characters=agent.max_size - len(wrap(_HEADING)) - 2)
     while True:
         block = build_context(library, request)
@@ -251,7 +262,7 @@ def _changed_files(folder: Path) -> list[str]:
 
     Nothing is returned if git is missing or slow.
     """
-    from hippo.git import git_text
+    from hippo.checkout.git import git_text
 
     if not (top := nearest(str(folder), ".git")):
         return []

@@ -15,8 +15,8 @@ from hippo.agents.agent import Agent
 from hippo.agents.fields import mapping, parse_json, string
 from hippo.agents.shell import ENVIRONMENT, without_launchers
 from hippo.agents.table import agent_named, folder_variables, history_of, locate
-from hippo.files import read_bytes
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
+from hippo.system.files import read_bytes
 
 SERVER = "hippo"
 # The variables that an installed entry passes on to hippo, if they were set at the install.

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import append_private, write_atomic
+from hippo.system.errors import HippoError
+from hippo.system.files import append_private, write_atomic
+from hippo.system.times import iso, parse_time
 from hippo.text.words import one_line
-from hippo.times import iso, parse_time
 
 LOG_NAME = "hooks.log"
 MAX_LOG_BYTES = 64_000

@@ -8,8 +8,8 @@ from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, blocks, parse_json, string
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.tools import Action, action_of_call
-from hippo.errors import HippoError
-from hippo.files import decode_unicode
+from hippo.system.errors import HippoError
+from hippo.system.files import decode_unicode
 
 MAX_PATHS = 50
 

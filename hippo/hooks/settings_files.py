@@ -12,8 +12,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from hippo.errors import HippoError
-from hippo.files import decode, write_atomic
+from hippo.system.errors import HippoError
+from hippo.system.files import decode, write_atomic
 from hippo.text import jsonc
 
 Settings = dict[str, Any]

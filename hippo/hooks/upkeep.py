@@ -6,12 +6,12 @@ from pathlib import Path
 
 from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.context.session_records import drop_old_records
-from hippo.files import locked
 from hippo.history import History, open_history
-from hippo.home import Home
 from hippo.notes.library import open_library
-from hippo.settings import find_workspace
+from hippo.settings.config import find_workspace
+from hippo.settings.home import Home
 from hippo.stale.survey import survey_after_commit
+from hippo.system.files import locked
 
 MAX_BYTES = 64 << 20
 SECONDS = 30

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hippo.errors import HippoError
-from hippo.files import read_text
 from hippo.learn.lesson import Lesson
 from hippo.llm.prompts import count_tokens, fenced
 from hippo.notes.agreement import compare
@@ -16,6 +14,8 @@ from hippo.notes.library import Library
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.note_files import AGENT_NOTES
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 from hippo.text.bm25 import BM25
 from hippo.text.markdown import blocks
 from hippo.text.phrases import loosely

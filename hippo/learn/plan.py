@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from hippo.history import open_history
-from hippo.home import Home
 from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.prompts import LESSONS_SHARE, LearnPrompts
 from hippo.learn.remarks import Remarks
 from hippo.llm.prompts import LEARN_FILES, ModelPrompt, Pack, load_pack
 from hippo.notes.library import open_library
-from hippo.progress import Progress, no_progress
 from hippo.review.evidence import ProjectTurns, ingest
 from hippo.review.records import VERSION, save_record
-from hippo.settings import Workspace
-from hippo.state import read_state
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import Progress, no_progress
+from hippo.system.state import read_state
 
 FOLDER = "learn"
 FILE = "state.json"

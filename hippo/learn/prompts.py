@@ -9,10 +9,10 @@ from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.remarks import Remark, Remarks
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
-from hippo.settings import Config
+from hippo.settings.config import Config
+from hippo.system.times import iso_date
 from hippo.text.own_words import shortened
 from hippo.text.words import keywords, one_line
-from hippo.times import iso_date
 
 USUAL_TOKENS = 100_000  # a run's budget
 USUAL_CONVERSATIONS = 300  # with more of them, the budget grows in proportion

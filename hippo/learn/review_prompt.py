@@ -11,12 +11,12 @@ from hippo.learn.remarks import Remark, Remarks
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.models.local import Models
 from hippo.review.evidence import RETRACTION, in_time
+from hippo.system.times import iso_date
 from hippo.text.bm25 import BM25
 from hippo.text.own_words import GAP, shortened
 from hippo.text.phrases import loosely
 from hippo.text.spans import sentences
 from hippo.text.words import keywords, one_line
-from hippo.times import iso_date
 
 if TYPE_CHECKING:
     from hippo.models.encoder import Floats

@@ -4,23 +4,23 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hippo.home import Home
-from hippo.known_workspaces import register
 from hippo.learn.lesson import Lesson, checked, joined, read_lessons, read_review, twin_of
 from hippo.learn.plan import REVIEW_TOKENS, LearnPlan, open_plan, save_learn_state
 from hippo.learn.review_prompt import ReviewPrompts
 from hippo.llm.command import Ask
 from hippo.llm.run import Caller, ModelRun
-from hippo.progress import Progress, no_progress
 from hippo.review.changes import Refusal
 from hippo.review.evidence import in_time, ingest
 from hippo.review.items import LESSON, Item
 from hippo.review.lessons import LessonDetails
 from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.records import sole_writer
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.settings.known_workspaces import register
+from hippo.system.errors import Progress, no_progress
+from hippo.system.times import iso, iso_date
 from hippo.text.words import counted, one_line
-from hippo.times import iso, iso_date
 
 PROPOSED = "proposed"
 WRITTEN = "written"  # a note says it already

@@ -11,9 +11,9 @@ from itertools import chain
 from subprocess import Popen, TimeoutExpired
 from typing import IO
 
-from hippo.errors import HippoError
 from hippo.llm.replies import envelope
-from hippo.settings import Config
+from hippo.settings.config import Config
+from hippo.system.errors import HippoError
 from hippo.text.words import one_line, well_formed
 
 CHILD_MARKER = "HIPPO_MODEL_CHILD"  # hippo's hooks do nothing where it is set

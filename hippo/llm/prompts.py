@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import read_text
 from hippo.models.tokens import estimate
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 from hippo.text import markdown
 from hippo.text.digests import digest
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
-from hippo.errors import HippoError
 from hippo.llm.command import PROPOSER, REVIEWER, Ask, ModelError
 from hippo.llm.prompts import ModelPrompt, count_tokens
-from hippo.progress import Progress, no_progress
-from hippo.settings import Config
+from hippo.settings.config import Config
+from hippo.system.errors import HippoError, Progress, no_progress
 
 MAX_PASSES = 500  # runs in a row, in `run_until_done`
 Parsed = TypeVar("Parsed")

@@ -19,20 +19,20 @@ from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
 from hippo.context.ranked import SERVED
 from hippo.context.relative_paths import relative_path
-from hippo.errors import HippoError
 from hippo.history import FILTER_HELP, WEAK, Filters, Work, open_history, read_filters
 from hippo.history.sessions import AROUND, LAST_PAGE
 from hippo.history.work.display import NO_FIXES, format_digest, format_fixes, format_sessions
-from hippo.home import Home
 from hippo.hooks.install import SERVER
 from hippo.models.local import Models
 from hippo.notes.library import open_library
 from hippo.notes.remember import remember
-from hippo.projects import project_of
 from hippo.review.records import failure_notice
-from hippo.settings import Warn, Workspace, find_workspace
+from hippo.settings.config import Workspace, find_workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Warn
+from hippo.system.projects import project_of
+from hippo.system.times import now
 from hippo.text.words import one_line
-from hippo.times import now
 
 INSTRUCTIONS = (
     "hippo is this project's memory. `context` and `search` find its notes and rules. `recall` searches past "

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 T = TypeVar("T")
 RETRY_AFTER_SECONDS = 24 * 3600

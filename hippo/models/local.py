@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hippo.errors import HippoError
+from hippo.models import DEFAULT_ENCODER, DEFAULT_ENCODING
 from hippo.models.downloads import Downloads, EncoderFiles, find_encoder
 from hippo.models.tokens import check_encoding, estimate, load_encoding
-from hippo.settings import DEFAULT_ENCODER, DEFAULT_ENCODING, Warn
+from hippo.system.errors import HippoError, Warn
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

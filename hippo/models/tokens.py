@@ -4,8 +4,8 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from hippo.errors import HippoError, suggest
 from hippo.models.downloads import Downloads
+from hippo.system.errors import HippoError, suggest
 from hippo.text.words import STOP_WORDS
 
 if TYPE_CHECKING:

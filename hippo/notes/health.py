@@ -12,8 +12,8 @@ from hippo.notes.library import Library
 from hippo.notes.listing import same_name
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
+from hippo.system.times import DAY, parse_time
 from hippo.text.markdown import blocks
-from hippo.times import DAY, parse_time
 
 MAX_FILES = 200_000
 _SKIPPED_FOLDERS = (".git", ".hippo", "node_modules", ".venv", "__pycache__")

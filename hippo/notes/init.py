@@ -8,14 +8,14 @@ from pathlib import Path
 
 import tomli_w
 
-from hippo.errors import HippoError
-from hippo.files import read_text, write_atomic
-from hippo.home import Home
 from hippo.notes.listing import DEFAULT_ENTRY, Listing, note_files
 from hippo.notes.note import MAX_NOTE_BYTES
 from hippo.notes.rule_folders import OTHER_PEOPLES_CODE, RULE_FOLDERS, nested_rule_folders, rule_folder_of
-from hippo.projects import WORKSPACE_FILE
-from hippo.settings import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
+from hippo.settings.config import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text, write_atomic
+from hippo.system.projects import WORKSPACE_FILE
 
 _AT_THE_ROOT = (
     *("notes", "docs", "doc", "documentation", "handbook", "wiki", "architecture", "runbooks", "rules"),

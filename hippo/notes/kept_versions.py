@@ -6,9 +6,9 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
-from hippo.files import decode, is_plain_file, write_atomic
-from hippo.home import Home
 from hippo.redact.bans import Ban, BanFinder
+from hippo.settings.home import Home
+from hippo.system.files import decode, is_plain_file, write_atomic
 
 _STEM_BYTES = 200  # leaves room for a tag within a file name's 255
 

@@ -13,9 +13,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hippo.errors import HippoError, suggest
-from hippo.files import read_bytes, read_text
-from hippo.home import Home
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import BY_DIGEST, NoteCache
@@ -31,8 +28,11 @@ from hippo.notes.listing import (
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.rule_folders import RULE_FOLDERS, RuleFolder, rule_folder_of
 from hippo.notes.stale_names import StaleNames, load_stale_names
-from hippo.projects import WORKSPACE_FILE
-from hippo.settings import Warn, Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Warn, suggest
+from hippo.system.files import read_bytes, read_text
+from hippo.system.projects import WORKSPACE_FILE
 from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.boundary import MARKDOWN, Outside
-from hippo.errors import HippoError
-from hippo.files import locked
 from hippo.notes.rule_folders import RULE_FOLDERS
 from hippo.notes.scope import specificity
-from hippo.projects import WORKSPACE_FILE, is_worktree_of, main_checkout
-from hippo.settings import Warn, Workspace, load_workspace
-from hippo.state import read_state, write_state
+from hippo.settings.boundary import MARKDOWN, Outside
+from hippo.settings.config import Workspace, load_workspace
+from hippo.system.errors import HippoError, Warn
+from hippo.system.files import locked
+from hippo.system.projects import WORKSPACE_FILE, is_worktree_of, main_checkout
+from hippo.system.state import read_state, write_state
 
 DEFAULT_ENTRY = "START HERE.md"
 AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves

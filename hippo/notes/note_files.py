@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from hippo.boundary import MARKDOWN
-from hippo.errors import HippoError
-from hippo.files import decode, read_bytes
-from hippo.home import Home
 from hippo.notes import frontmatter
 from hippo.notes.library import open_library
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
-from hippo.settings import Workspace
+from hippo.settings.boundary import MARKDOWN
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import decode, read_bytes
 from hippo.text.words import plain_lines
 
 AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")

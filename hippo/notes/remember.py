@@ -9,16 +9,16 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from hippo.errors import HippoError
 from hippo.notes.agreement import compare
 from hippo.notes.library import Library
 from hippo.notes.listing import AGENT_FILES, same_name
 from hippo.notes.rule_folders import rule_folder_of
 from hippo.notes.scope import split_globs
-from hippo.projects import WORKSPACE_FILE
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.projects import WORKSPACE_FILE
+from hippo.system.times import iso_date
 from hippo.text.words import fold, one_line, printable, well_formed
-from hippo.times import iso_date
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from hippo.globs import Segments, alternatives, fits
+from hippo.text.globs import Segments, alternatives, fits
 
 MAX_GLOB_CHARS = 1000
 MAX_PATTERNS = 1000  # of one rule, with its braces expanded

@@ -4,9 +4,9 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hippo.errors import HippoError
-from hippo.settings import Workspace
-from hippo.state import read_state, write_state
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.state import read_state, write_state
 
 FOLDER = "stale"
 FILE = "names.json"

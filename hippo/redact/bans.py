@@ -8,9 +8,9 @@ from functools import cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from hippo.projects import is_within
 from hippo.redact import FORGOTTEN_MARK, MARK
 from hippo.redact.spellings import MappedReading, folded, readings
+from hippo.system.projects import is_within
 from hippo.text.words import without_colour
 
 # In these scripts no space ends a word, so each character counts as one.

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
-from hippo.files import append_private
 from hippo.redact.bans import Ban, BanFinder
 from hippo.redact.redactor import Redactor
+from hippo.system.files import append_private
 
 
 class KnownSecrets:

@@ -7,10 +7,10 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import read_bytes, write_atomic
 from hippo.redact.bans import Ban
-from hippo.state import MAX_STATE_BYTES, Damaged
+from hippo.system.errors import HippoError
+from hippo.system.files import read_bytes, write_atomic
+from hippo.system.state import MAX_STATE_BYTES, Damaged
 
 VERSION = 1
 _BAN_TYPES = [str, str, str, int, str, int, str, str]

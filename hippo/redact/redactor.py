@@ -3,12 +3,12 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from hippo.errors import HippoError
 from hippo.redact import MARK
 from hippo.redact.cues import scan
 from hippo.redact.known import pieces_of
 from hippo.redact.scan import secrets_in, sure_by_form
 from hippo.redact.values import Span, compiled
+from hippo.system.errors import HippoError
 from hippo.text.words import without_colour
 
 _VAGUE_KINDS = ("password", "secret", "token", "authorization", "custom")

@@ -5,8 +5,8 @@ from difflib import unified_diff
 from functools import cached_property
 from typing import NamedTuple
 
-from hippo.errors import HippoError
 from hippo.notes.note_files import NoteFile
+from hippo.system.errors import HippoError
 from hippo.text.digests import digest
 from hippo.text.words import plain_lines
 

@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 
 from hippo.checkout.source import NameSearch
-from hippo.home import Home
 from hippo.notes.note_files import NoteFile, may_edit, read_note
 from hippo.review.changes import NoteChange, Refusal, Splice
 from hippo.review.items import DAMAGED, Choice, Draft, Item, pending_items
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
 from hippo.stale.mentions import is_shaped, mentions_of
 from hippo.text.digests import digest
 from hippo.text.words import plain_lines

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.history import Filters, History, open_history
-from hippo.home import Home
 from hippo.llm.replies import text_of
-from hippo.progress import Progress
 from hippo.review.changes import Refusal
+from hippo.settings.home import Home
+from hippo.system.errors import Progress
 from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 

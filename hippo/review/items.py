@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hippo.errors import HippoError
-from hippo.home import Home
 from hippo.review.changes import NoteChange
 from hippo.review.records import VERSION
-from hippo.settings import Workspace
-from hippo.state import Damaged, read_state
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.state import Damaged, read_state
 
 # The kinds of item. `hippo dream` applies corrections and renames itself, and queues them only in a dry run.
 CORRECTION = "correction"

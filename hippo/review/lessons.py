@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.notes.note_files import may_edit, read_note, read_or_begin
 from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
 from hippo.review.changes import NoteChange, Refusal, Splice, appending
 from hippo.review.items import DAMAGED, Choice, Draft, Item
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.times import parse_time
 from hippo.text.words import one_line, plain_lines, printable, well_formed
-from hippo.times import parse_time
 
 NOTE = "note"
 PERSONAL = "personal"

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hippo.errors import HippoError
-from hippo.home import Home
 from hippo.redact.quotes import redact_quotes
 from hippo.review.changes import NoteChange, Refusal
 from hippo.review.corrections import draft_rename, draft_replacement
@@ -24,8 +22,10 @@ from hippo.review.items import (
 from hippo.review.lessons import draft_lesson
 from hippo.review.receipts import APPLIED, REVERTED, Receipt, Receipts
 from hippo.review.records import VERSION, save_record
-from hippo.settings import Workspace
-from hippo.state import read_state
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.state import read_state
 
 WAITS = "already waits in `hippo review`"
 AS_PROPOSED = Choice()

@@ -10,18 +10,18 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hippo.boundary import MARKDOWN
-from hippo.errors import HippoError
-from hippo.files import write_atomic
-from hippo.home import Home
 from hippo.notes.note_files import NoteFile, may_edit, read_note
 from hippo.review.changes import ChangedSpan, NoteChange, Refusal, changed_spans, locate
 from hippo.review.records import VERSION, save_record
-from hippo.settings import Workspace
-from hippo.state import Damaged, read_state
+from hippo.settings.boundary import MARKDOWN
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import write_atomic
+from hippo.system.state import Damaged, read_state
+from hippo.system.times import iso
 from hippo.text.digests import digest
 from hippo.text.words import plain_lines
-from hippo.times import iso
 
 WRITING = "writing"
 APPLIED = "applied"

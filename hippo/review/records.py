@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import locked
-from hippo.settings import Workspace
-from hippo.state import read_state, write_state
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.files import locked
+from hippo.system.state import read_state, write_state
 
 VERSION = 2  # of the JSON files
 DREAM_STATE = ("dream", "state.json")  # its folder and name
@@ -27,7 +27,7 @@ def sole_writer(workspace: Workspace) -> Iterator[None]:
     """Hold the workspace's lock. Raises HippoError at once if another command has it."""
     with locked(lock_file(workspace), wait=False) as held:
         if not held:
-            raise HippoError("a dream, review or revert is already running in this workspace; try again when it ends")
+            raise HippoError("hippo dream, learn, review or revert is already running here; try again when it ends")
         yield
 
 

@@ -40,7 +40,7 @@ _OLD_ON_PURPOSE = re.compile(r"(?i)legacy|compat|alias|\bold")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Staleness:
     why: str
     commit: Commit | None = None
     new_name: str = ""
@@ -53,7 +53,7 @@ class StaleName:
     line: int
     text: str
     mention: Mention
-    finding: Finding
+    finding: Staleness
 
     def summary(self) -> dict[str, Any]:
         finding = self.finding
@@ -124,7 +124,7 @@ class Names:
                     )
         return [found[key] for key in sorted(found)]
 
-    def _judge(self, note: NoteFile, mention: Mention) -> Finding | None:
+    def _judge(self, note: NoteFile, mention: Mention) -> Staleness | None:
         if mention.kind == PATH:
             return self._judge_path(note, mention)
         if mention.kind == TASK:
@@ -141,7 +141,7 @@ class Names:
             return None
         return self._removed(mention) or _guessed(self._guesses[note.path].word(mention))
 
-    def _lingering(self, note: NoteFile, mention: Mention) -> Finding | None:
+    def _lingering(self, note: NoteFile, mention: Mention) -> Staleness | None:
         """A name that only tests still use, or that the code keeps only to refuse it, or as deprecated."""
         name = mention.name
         if mention.kind != WORD or not is_shaped(name) or _OLD_ON_PURPOSE.search(note.text[slice(*mention.claim)]):
@@ -153,7 +153,7 @@ class Names:
         definitions = [use for use in self.uses(name) if use.definition and not is_test(use.path)]
         marks = [is_deprecated(self.checkout.code[use.path], use.start) for use in definitions]
         if marks and all(marks):
-            return Finding(f"{definitions[0].path} keeps it only as deprecated")
+            return Staleness(f"{definitions[0].path} keeps it only as deprecated")
         return None
 
     def _in_any_case(self, words: str) -> bool:
@@ -172,7 +172,7 @@ class Names:
     def _stems(self) -> set[str]:
         return {part.partition(".")[0] for path in self.checkout.files for part in path.split("/")}
 
-    def _removed(self, mention: Mention) -> Finding | None:
+    def _removed(self, mention: Mention) -> Staleness | None:
         for form in _spellings(mention):
             removals = self.removals.get(form, [])
             defined = any(removal.defined for removal in removals)
@@ -183,14 +183,14 @@ class Names:
                 return self._gone(form, removals)
         return None
 
-    def _gone(self, name: str, removals: list[Removal]) -> Finding:
+    def _gone(self, name: str, removals: list[Removal]) -> Staleness:
         removal = chief(removals)
         new = successor(name.strip("\"'"), removal)
         if not (new and any(new in text for text in self.checkout.code.values())):
-            return Finding(f"removed from {removal.hunks[0].path} in {removal.commit}", removal.commit, "", removal)
+            return Staleness(f"removed from {removal.hunks[0].path} in {removal.commit}", removal.commit, "", removal)
         if name[0] in "\"'":  # a flag, as some libraries declare it
             new = f"--{new}"
-        return Finding(f"renamed to {new} in {removal.commit}", removal.commit, new, removal)
+        return Staleness(f"renamed to {new} in {removal.commit}", removal.commit, new, removal)
 
     def _is_own(self, owner: str) -> bool:
         first = re.split(r"\W", owner)[0]
@@ -199,7 +199,7 @@ class Names:
     def _find_runners(self, command: str) -> set[str]:
         return {path for path in self.checkout.files if defines_tasks(path, command)}
 
-    def _judge_task(self, note: NoteFile, mention: Mention) -> Finding | None:
+    def _judge_task(self, note: NoteFile, mention: Mention) -> Staleness | None:
         name, command = mention.name, mention.owner
         runners = self.runners(command)
         as_file = any(f"/{name.replace(':', '/')}." in f"/{path}." for path in runners)
@@ -218,10 +218,10 @@ class Names:
         # `make sure` may be English, and `bun run tsc` may start a program, so there any use of the word excuses it.
         is_surely_task = command in _ONLY_TASKS or ":" in name
         if runners and not mention.example and (is_surely_task or not self.uses(name)):
-            return Finding(f"{min(sorted(runners), key=len)} has no such task")
+            return Staleness(f"{min(sorted(runners), key=len)} has no such task")
         return None
 
-    def _judge_path(self, note: NoteFile, mention: Mention) -> Finding | None:
+    def _judge_path(self, note: NoteFile, mention: Mention) -> Staleness | None:
         path = mention.path
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(note.path), path))
         places = (path, beside)
@@ -240,7 +240,7 @@ class Names:
             return None if self._is_nested_key(path) or self._is_put_together(path) else finding
         return _guessed(guesses.elsewhere(path) or guesses.path(path)) if may_guess else None
 
-    def _left_its_folder(self, mention: Mention) -> Finding | None:
+    def _left_its_folder(self, mention: Mention) -> Staleness | None:
         """A file that is listed under a heading which names a folder. Other folders may still have one of that name."""
         folder = _FOLDER.search(mention.heading)
         if not folder or "/" in mention.path or self.checkout.ending_in(folder[1] + mention.path):
@@ -269,23 +269,23 @@ class Names:
         return not is_file and last in self.checkout.uses([last])
 
 
-def _guessed(why: str) -> Finding | None:
-    return Finding(why) if why else None
+def _guessed(why: str) -> Staleness | None:
+    return Staleness(why) if why else None
 
 
-def _in_another_package(note: NoteFile, mention: Mention, holders: set[str]) -> Finding | None:
+def _in_another_package(note: NoteFile, mention: Mention, holders: set[str]) -> Staleness | None:
     """A command to copy, whose script is defined only in folders that the note neither lies in nor has named."""
     folders, so_far = set(map(posixpath.dirname, holders)), note.text[: mention.claim[1]]
     is_reached = any(note.path.startswith(folder) or posixpath.basename(folder) in so_far for folder in folders)
     if mention.setting != FENCE or not holders or is_reached:
         return None
-    return Finding(f"{_PACKAGE} has no such task, though {min(holders)} has")
+    return Staleness(f"{_PACKAGE} has no such task, though {min(holders)} has")
 
 
-def _moved(move: Move) -> Finding:
+def _moved(move: Move) -> Staleness:
     if move.new:
-        return Finding(f"moved to {move.new} in {move.commit}", move.commit, move.new)
-    return Finding(f"deleted in {move.commit}", move.commit)
+        return Staleness(f"moved to {move.new} in {move.commit}", move.commit, move.new)
+    return Staleness(f"deleted in {move.commit}", move.commit)
 
 
 def _spellings(mention: Mention) -> list[str]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hippo.checkout.git import git_text
 from hippo.checkout.tracked import open_checkout
-from hippo.git import git_text
-from hippo.home import Home
 from hippo.notes.note_files import notes_to_check
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
 from hippo.stale.find import Names, StaleName
 
 NO_CHECKOUT = "git tracks no file here, so there is no code to check the notes against"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.errors import HippoError
-from hippo.home import Home
-from hippo.state import read_state, write_state
+from hippo.settings.home import Home
 from hippo.sync.encryption import FolderKey, NotWhole, Refused
 from hippo.sync.folder import encrypted_files, open_file
+from hippo.system.errors import HippoError
+from hippo.system.state import read_state, write_state
 from hippo.text.digests import digest
 
 

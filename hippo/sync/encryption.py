@@ -15,7 +15,7 @@ from nacl.exceptions import CryptoError
 from nacl.pwhash import argon2id
 from nacl.secret import Aead
 
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 VERSION = 1
 _OPENING = re.compile(rb"hippo-sync (\d{1,4}) ([0-9a-f]{32}) ")

@@ -14,10 +14,10 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from hippo.errors import HippoError
-from hippo.files import is_plain_file, read_bytes, write_atomic
 from hippo.history.sync_records import SyncRecord
 from hippo.sync.encryption import FolderKey, NotWhole, Refused
+from hippo.system.errors import HippoError
+from hippo.system.files import is_plain_file, read_bytes, write_atomic
 from hippo.text.digests import digest
 
 MARKERS = "markers"

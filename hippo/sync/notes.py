@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippo.errors import HippoError
-from hippo.files import read_bytes, replacing
 from hippo.history.sync_records import SyncRecord
-from hippo.home import Home
 from hippo.notes.kept_versions import as_text, blank_versions, keep_version, versions_folder
 from hippo.notes.listing import is_note, note_files
 from hippo.redact.bans import Ban, BanFinder
-from hippo.state import Damaged, read_state, write_state
+from hippo.settings.home import Home
 from hippo.sync.access import state_folder
 from hippo.sync.folder import NOTES, SyncFile, SyncFolder
 from hippo.sync.upgrade import plain_digests
 from hippo.sync.versions import NoteVersion, content_digest, latest, new_version, note_of, plain_id, reconcile
+from hippo.system.errors import HippoError
+from hippo.system.files import read_bytes, replacing
+from hippo.system.state import Damaged, read_state, write_state
 from hippo.text.digests import digest
 from hippo.text.words import counted
 

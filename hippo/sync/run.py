@@ -5,16 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.errors import HippoError
-from hippo.files import locked, write_atomic
 from hippo.history import History
-from hippo.home import Home
-from hippo.progress import Progress
+from hippo.settings.home import Home
 from hippo.sync.access import Access, Passphrase, access_file, find_key, load_access, save_access
 from hippo.sync.folder import MARKERS, SyncFolder, encrypted_files
 from hippo.sync.notes import NoteExchange
 from hippo.sync.turns import exchange_turns
 from hippo.sync.upgrade import Upgrade, plain_files
+from hippo.system.errors import HippoError, Progress
+from hippo.system.files import locked, write_atomic
 from hippo.text.words import counted
 
 

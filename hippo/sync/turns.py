@@ -5,9 +5,9 @@ from pathlib import Path
 from hippo.forget.stores import adopt_markers
 from hippo.history import History
 from hippo.history.sync_records import Clearer, SyncRecord, TurnExchange
-from hippo.progress import Progress
 from hippo.redact.markers import Markers
 from hippo.sync.folder import MARKERS, TURNS, SyncFile, SyncFolder
+from hippo.system.errors import Progress
 from hippo.text.digests import digest
 
 

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from hippo.errors import HippoError
-from hippo.files import is_plain_file
 from hippo.history import History
 from hippo.history.sync_records import SyncRecord, read_export_line
-from hippo.home import Home
 from hippo.redact.markers import Markers
-from hippo.state import read_state
+from hippo.settings.home import Home
 from hippo.sync.folder import MARKERS, NOTES, TURNS, SyncFolder
 from hippo.sync.turns import markers_record
 from hippo.sync.versions import NoteVersion, note_of, plain_id
+from hippo.system.errors import HippoError
+from hippo.system.files import is_plain_file
+from hippo.system.state import read_state
 from hippo.text.words import counted, one_line
 
 _MACHINE = re.compile(r"hippo-[0-9a-f]{16}")

@@ -27,11 +27,11 @@ from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.context.question import read_question
 from hippo.context.tasks import ASKED, MAX_LISTED, UNASKED, WEIGHTS, WEIGHTS_FILE, blend, in_order
 from hippo.history import open_history
-from hippo.home import Home
 from hippo.notes.library import open_library
 from hippo.notes.section_words import SectionWords
 from hippo.notes.vectors import ready_vectors
-from hippo.settings import Config
+from hippo.settings.config import Config
+from hippo.settings.home import Home
 
 NEEDED, ACCEPTABLE = 2, 1
 # How much the invented sets count towards an order and towards a chance, beside 1 for a real project with 100 cases.

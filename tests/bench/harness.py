@@ -17,11 +17,11 @@ from hippo.cli.environment import downloads
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context, search_notes
 from hippo.history import Filters, History, open_history
-from hippo.home import Home
 from hippo.models.local import Models
 from hippo.notes.frontmatter import load_yaml
 from hippo.notes.library import Library, open_library
-from hippo.settings import Config, Workspace, load_workspace
+from hippo.settings.config import Config, Workspace, load_workspace
+from hippo.settings.home import Home
 from hippo.text.words import keywords
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

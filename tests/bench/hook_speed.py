@@ -19,10 +19,10 @@ from speed import BARE_ENCODER, FIND_ENCODER
 
 from hippo.cli.environment import load_home
 from hippo.context.prepare import prepare_notes
-from hippo.files import locked
 from hippo.models.encoder import Encoded, unit
 from hippo.notes.library import open_library
-from hippo.settings import load_workspace
+from hippo.settings.config import load_workspace
+from hippo.system.files import locked
 
 PROMPT = "why does the upload fail after the session token is refreshed, and where is the retry configured?"
 

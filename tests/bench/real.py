@@ -23,8 +23,8 @@ from real_keys import KEYS, LaidOut
 from hippo.eval.sandbox import homeless
 from hippo.models.local import Models
 from hippo.notes.library import open_library
-from hippo.settings import load_workspace
-from hippo.times import parse_time
+from hippo.settings.config import load_workspace
+from hippo.system.times import parse_time
 
 SUITES = ("replay", "context", "recall", "dreaming", "stale")
 HISTORIES = {

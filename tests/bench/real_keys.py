@@ -18,10 +18,10 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from hippo.files import read_text
 from hippo.notes import frontmatter
+from hippo.system.files import read_text
+from hippo.system.times import parse_time
 from hippo.text.markdown import sections
-from hippo.times import parse_time
 
 KEYS = Path(__file__).with_name("keys")
 

@@ -11,7 +11,7 @@ from hippo.checkout.tracked import Use
 from hippo.dream.evidence.code_index import CodeIndex
 from hippo.dream.evidence.snippets import FACT, FEW, CodeCandidate, Snippet, hunk_about, listing
 from hippo.notes.claims import Claim
-from hippo.stale.find import Finding, Names
+from hippo.stale.find import Names, Staleness
 from hippo.stale.mentions import FLAG, PATH, PROSE, SPAN, TASK, WORD, Mention, is_shaped
 
 # How much each kind of evidence is worth to the claim that it bears on.
@@ -72,7 +72,7 @@ class ByName:
         ]
         return list(dict.fromkeys(snippet for mention in lost for snippet, _ in self._loss(note, mention)))
 
-    def _finding(self, note: str, mention: Mention) -> Finding | None:
+    def _finding(self, note: str, mention: Mention) -> Staleness | None:
         return self._stale.get((note, mention.name, mention.claim))
 
     def _fact(self, name: str, words: str) -> Snippet:
@@ -92,7 +92,7 @@ class ByName:
         elif not finding and stands_alone and (mention.listed or not mention.example):
             yield self._fact(name, "not in the code"), LISTING
 
-    def _gone(self, name: str, finding: Finding) -> Iterator[CodeCandidate]:
+    def _gone(self, name: str, finding: Staleness) -> Iterator[CodeCandidate]:
         yield self._fact(name, finding.why), GONE
         if finding.removal:
             yield from self._history(name, finding.removal, finding.new_name)

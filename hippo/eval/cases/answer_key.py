@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from hippo.agents.turn import Turn
 from hippo.context.audience import Audience
-from hippo.errors import HippoError
 from hippo.eval.cases.checks import Checks, Fields, holds, quoted, says
 from hippo.eval.cases.targets import ExpectedNote
 from hippo.eval.conversations import TypedPrompt
 from hippo.history import History
 from hippo.notes.library import Library
+from hippo.system.errors import HippoError
 
 # Each kind of case by the name of its table, with the keys that mark it in the list `cases`. The first match counts.
 CASE_KINDS = {

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from hippo.errors import HippoError, suggest
 from hippo.redact.redactor import Redactor
-from hippo.settings import Warn
+from hippo.system.errors import HippoError, Warn, suggest
+from hippo.system.times import parse_time
 from hippo.text.phrases import Phrase, flat, unquote
 from hippo.text.words import one_line
-from hippo.times import parse_time
 
 _IGNORED_KEY = "protocol"  # sets that were written for another tool have it
 

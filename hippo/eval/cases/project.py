@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.context.audience import Audience
-from hippo.errors import HippoError, suggest
 from hippo.eval.cases.answer_key import TOP_KEYS, AnswerKey, CitedTurn
 from hippo.eval.cases.checks import Checks, Fields, quoted
 from hippo.eval.cases.targets import ExpectedNote, find_expected
 from hippo.eval.cases.yaml_file import read_cases_file
 from hippo.eval.conversations import typed_prompts
-from hippo.files import read_text
 from hippo.history import History
 from hippo.notes.library import Library
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError, suggest
+from hippo.system.files import read_text
 
 DEFAULT_FILE = Path("eval", "selection.yaml")
 DEFAULT_PROMPTS = 200

@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.lines import as_utf8
-from hippo.boundary import MARKDOWN
 from hippo.context.audience import Audience
-from hippo.errors import HippoError, suggest
 from hippo.eval.cases.answer_key import TOP_KEYS, AnswerKey, CitedTurn
 from hippo.eval.cases.checks import Checks, Fields, quoted
 from hippo.eval.cases.targets import ExpectedNote, find_expected
-from hippo.files import read_text, read_toml
 from hippo.history import History
 from hippo.notes.library import Library
 from hippo.notes.listing import same_name
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
 from hippo.redact.redactor import find_credential
+from hippo.settings.boundary import MARKDOWN
+from hippo.system.errors import HippoError, suggest
+from hippo.system.files import read_text, read_toml
+from hippo.system.times import parse_time
 from hippo.text.digests import digest
-from hippo.times import parse_time
 
 # Not part of a set. Its own `.hippo` could point the sandbox at notes outside it.
 _IGNORED = (".git", ".hippo", ".DS_Store", "Thumbs.db", "__MACOSX", "__pycache__")

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hippo.context.audience import Audience
-from hippo.errors import HippoError, suggest
 from hippo.eval.cases.checks import quoted
 from hippo.notes.listing import same_name
 from hippo.notes.note import Note
+from hippo.system.errors import HippoError, suggest
 from hippo.text.markdown import Section
 from hippo.text.words import printable
 
@@ -75,7 +75,7 @@ def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note 
         or [note for note in notes if note.path == path]
         or [note for note in notes if same_name(path) in (same_name(note.id), same_name(note.path))]
     )
-    return min(found, key=lambda note: (bool(audience.bar(note)), not note.servable), default=None)
+    return min(found, key=lambda note: (bool(audience.why_barred(note)), not note.servable), default=None)
 
 
 def _find_section(note: Note, written: str) -> ExpectedNote:

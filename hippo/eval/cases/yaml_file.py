@@ -20,11 +20,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import TOP_KEYS
 from hippo.eval.cases.checks import Checks, Fields, quoted
-from hippo.files import decode, fingerprint, read_text, write_atomic
-from hippo.settings import ignore_warning
+from hippo.system.errors import HippoError, ignore_warning
+from hippo.system.files import decode, fingerprint, read_text, write_atomic
 
 Entry = dict[str, Any]  # one case, as the file has it
 _NULLS = ("null", "Null", "NULL", "~")

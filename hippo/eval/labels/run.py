@@ -9,20 +9,19 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from hippo.errors import HippoError
 from hippo.eval.cases.project import MODEL_LABELLED, PromptWindow, own_history
 from hippo.eval.cases.yaml_file import Entry, append_case
 from hippo.eval.labels.replies import CaseRefused, Reply, items_of, prompt_case, read_reply, recall_case, stale_case
 from hippo.eval.labels.sample import ShownExchange, ShownSection, cut_notes, draw_exchanges, grouped
 from hippo.eval.suites.context import read_context_case
 from hippo.history import open_history
-from hippo.home import Home
 from hippo.llm.command import Ask
 from hippo.llm.prompts import ModelPrompt
 from hippo.llm.run import Caller, ModelRun
 from hippo.notes.library import open_library
-from hippo.progress import Progress
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Progress
 
 _RETRY = 'Your reply could not be read. Reply with one JSON object that has "prompts", and nothing else.'
 _REPLY_TOKENS = 60  # about what one exchange adds to a reply

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from hippo.errors import HippoError
 from hippo.eval.report.results import FORMAT, About, Report, Shares, SuiteResult, ratio
-from hippo.files import read_text
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 
 RESAMPLES = 2000
 SEED = 0

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hippo.errors import HippoError, suggest
 from hippo.eval.report.results import FloorCheck, SuiteResult
+from hippo.system.errors import HippoError, suggest
 
 _FLOOR = re.compile(r"([^=/]+)=([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?)", re.IGNORECASE)
 _ROUNDING = 1e-9

@@ -9,10 +9,10 @@ from typing import get_args
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from hippo.errors import HippoError
 from hippo.eval.report.outline import Appendix, Bullets, CaseList, FloorList, ReportPart, SummaryLines, outline
 from hippo.eval.report.results import Report, Table
-from hippo.files import replacing
+from hippo.system.errors import HippoError
+from hippo.system.files import replacing
 from hippo.text.markdown import fenced
 from hippo.text.words import one_line, printable, well_formed
 

@@ -16,7 +16,6 @@ from hippo.context.audience import Audience
 from hippo.context.block import Request
 from hippo.context.ranked import FLOORS, NEVER_FOUND, SERVED
 from hippo.context.relative_paths import relative_path
-from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, read_address
 from hippo.eval.cases.checks import Fields, quoted
 from hippo.eval.cases.targets import ExpectedNote, ShownNote
@@ -27,6 +26,7 @@ from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, Tab
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.serving import HookSession, Serving, ask_for_context, why_missed
 from hippo.eval.suites.suite import EvalRun, Suite
+from hippo.system.errors import HippoError
 from hippo.text.words import one_line
 
 _PROMPT_CHARS = 120

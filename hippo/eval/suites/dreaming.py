@@ -14,7 +14,6 @@ from hippo.dream.plan import DreamScope, plan_dream
 from hippo.dream.prompts import DreamPrompt
 from hippo.dream.report import Dream
 from hippo.dream.run import run_dream
-from hippo.errors import HippoError
 from hippo.eval.cases.answer_key import AnswerKey, CitedTurn
 from hippo.eval.cases.checks import holds, says
 from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult
@@ -29,13 +28,14 @@ from hippo.eval.suites.dream_scores import (
     score,
 )
 from hippo.eval.suites.suite import EvalRun, Suite
-from hippo.files import read_text
 from hippo.history import Filters
 from hippo.llm.command import Ask
 from hippo.llm.run import Passes, run_until_done
 from hippo.review.evidence import Excerpt
 from hippo.review.queue import ReviewQueue
-from hippo.settings import Workspace
+from hippo.settings.config import Workspace
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 from hippo.text.words import counted
 
 
@@ -91,12 +91,12 @@ class DreamingSuite(Suite):
             f"Dreaming shows the stale text of {result.count('shown')}, and puts the evidence before the model for "
             f"{result.count('evidence')} planted errors."
         )
-        if run.dreamer is None:
+        if run.reply_source is None:
             result.skip("needs --with-model")
             return
         trials = []
-        for number in range(run.dreamer.runs):
-            trial = self._trial(sandbox, run, run.dreamer.asker(number))
+        for number in range(run.reply_source.runs):
+            trial = self._trial(sandbox, run, run.reply_source.asker(number))
             trials.append(trial)
             result.appendix = "\n".join(dream.report for dream in trial.passes)
             trial.passes.require_model()

@@ -81,10 +81,10 @@ class LessonsSuite(Suite):
         result.cases = [_shown(case, prompts) for case in self.lessons]
         result.remarks.append(f"Learning puts the evidence before the model for {result.count('evidence')} lessons.")
         result.extra = {"pack": plan.pack.hash, "plan": plan.summary()}
-        if run.dreamer is None:
+        if run.reply_source is None:
             result.skip("needs --with-model")
             return
-        trials = [self._trial(sandbox, run, run.dreamer.asker(number)) for number in range(run.dreamer.runs)]
+        trials = [self._trial(sandbox, run, run.reply_source.asker(number)) for number in range(run.reply_source.runs)]
         worst = max(trials, key=lambda trial: (trial.figures["learned"], -trial.figures["found"]))
         for case, shown in zip(worst.lessons, result.cases, strict=True):
             case.shares |= shown.shares

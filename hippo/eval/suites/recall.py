@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.context.ranked import NEVER_FOUND, TOO_LOW
-from hippo.errors import suggest
 from hippo.eval import metrics
 from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, CitedTurn, read_address
 from hippo.eval.cases.checks import Fields, holds, quoted, says
@@ -13,6 +12,7 @@ from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, Tab
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.history import History
+from hippo.system.errors import suggest
 from hippo.text.words import MAX_QUERY_CHARS, one_line
 
 QUOTE_KINDS = ("verbatim", "tool", "codex")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
-from hippo.boundary import MARKDOWN
-from hippo.context.packing import UNASKED, long_form
+from hippo.context.packing import ROOM_UNASKED, long_form
 from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.targets import label
@@ -18,7 +17,8 @@ from hippo.eval.serving import HookSession, Serving
 from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
-from hippo.projects import is_within
+from hippo.settings.boundary import MARKDOWN
+from hippo.system.projects import is_within
 from hippo.text.words import counted, one_line
 
 _LISTED = 10  # rows of a table
@@ -120,7 +120,7 @@ class ReplaySuite(Suite):
         costs: dict[tuple[str, str], int] = {}
         for step in steps:
             if (best := step.served.best) and best.score >= floor:
-                cost = step.served.tokens or self._library.models.count(long_form(best.note, best.parts, UNASKED))
+                cost = step.served.tokens or self._library.models.count(long_form(best.note, best.parts, ROOM_UNASKED))
                 costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
         return list(costs.values())
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from hippo.eval.recording import Dreamer
+from hippo.eval.recording import ReplySource
 from hippo.eval.report.floors import Floor
 from hippo.eval.report.results import SuiteResult
 from hippo.eval.sandbox import Sandbox
 from hippo.models.local import Models
-from hippo.progress import Progress
-from hippo.settings import Warn
+from hippo.system.errors import Progress, Warn
 
 Item = TypeVar("Item")
 
@@ -28,7 +27,7 @@ class EvalRun:
     floors: Sequence[Floor] = ()
     budget: int | None = None
     pack: Path | None = None
-    dreamer: Dreamer | None = None
+    reply_source: ReplySource | None = None
     encoder_changed: bool = False  # the encoder is not the one that encoded the user's history
 
     def each(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:

@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any
 
 from hippo.agents.turn import Turn
-from hippo.exclude_patterns import folders_below, folders_near
 from hippo.history.projects.identity import ProjectFolder, restated
 from hippo.history.store.archive import Archive
-from hippo.home import Home
-from hippo.known_workspaces import known_roots
+from hippo.settings.exclude_patterns import folders_below, folders_near
+from hippo.settings.home import Home
+from hippo.settings.known_workspaces import known_roots
 
 _SEARCHED_FOLDERS = 10_000
 

@@ -9,8 +9,8 @@ from hippo.history.forgetting import blank_banned
 from hippo.history.redacting import finder_of, holders_of_learnt, record_screening
 from hippo.history.store.archive import CALL_CHARS, Archive
 from hippo.history.store.screen import Screen
-from hippo.home import Home
 from hippo.redact import FORGOTTEN_MARK, MARK
+from hippo.settings.home import Home
 from hippo.text.words import without_colour
 
 _SECRET_MARGIN = 100_000  # redacted along with what is kept, so that the cap never leaves half a secret

@@ -19,7 +19,7 @@ from hippo.history.ingest.cleaning import Cleaner
 from hippo.history.ingest.sources import Source, bookmark_of, nameless
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
-from hippo.home import Home
+from hippo.settings.home import Home
 
 BATCH_CHARS = 4_000_000
 _WHEREABOUTS = ("cwd", "branch", "remote", "repository")  # the keys of a reader's state that name a project

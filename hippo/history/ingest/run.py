@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from hippo.errors import HippoError
 from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, skipped_by_file, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, indexing, is_damaged, update_index
-from hippo.home import Home
-from hippo.progress import Progress
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError, Progress
 
 if TYPE_CHECKING:
     from hippo.history.ingest.intake import Intake

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.table import READERS_VERSION, is_database, is_transcript, last_changed
-from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
-from hippo.settings import Warn
+from hippo.system.errors import Warn
+from hippo.system.files import fingerprint
 
 if TYPE_CHECKING:
     from hippo.agents.transcripts import Bookmark

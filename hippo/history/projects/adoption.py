@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 
 from hippo.agents.tools import action_of
 from hippo.agents.turn import Turn
-from hippo.errors import HippoError
-from hippo.git import git_text
+from hippo.checkout.git import git_text
 from hippo.history.projects.identity import ProjectFolder, Repository, parse, spelled
 from hippo.history.projects.listing import Usage, usage_by_place
 from hippo.history.projects.places import Place, Places
 from hippo.history.store.archive import IN_LIST, Archive
 from hippo.history.store.queries import result_of
-from hippo.projects import is_within, main_checkout, remote_name
+from hippo.system.errors import HippoError
+from hippo.system.projects import is_within, main_checkout, remote_name
 from hippo.text.words import counted
 
 CALLS_WEIGHED = 400  # of a folder

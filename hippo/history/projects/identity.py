@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from hippo.projects import ALSO_IN
+from hippo.system.projects import ALSO_IN
 
 CHECKOUT = "checkout:"
 _ORIGIN = "origin:"

@@ -7,7 +7,7 @@ from typing import Any
 from hippo.history.projects.identity import ProjectFolder
 from hippo.history.projects.places import Place
 from hippo.history.store.archive import Archive
-from hippo.times import iso
+from hippo.system.times import iso
 
 
 @dataclass

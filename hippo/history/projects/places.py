@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hippo.history.projects.identity import ProjectFolder, Repository, parse, restated, spelled
 from hippo.history.projects.repositories import Repositories
-from hippo.projects import is_within, main_checkout, project_of
+from hippo.system.projects import is_within, main_checkout, project_of
 
 
 class Place(NamedTuple):

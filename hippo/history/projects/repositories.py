@@ -11,9 +11,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from hippo.files import fingerprint, write_atomic
 from hippo.history.projects.identity import CHECKOUT, ProjectFolder, Repository, parse
-from hippo.projects import linked_git_folder, main_checkout, remote_name
+from hippo.system.files import fingerprint, write_atomic
+from hippo.system.projects import linked_git_folder, main_checkout, remote_name
 
 CHECKOUTS = "checkouts.json"
 _GIT_SECONDS = 20
@@ -266,7 +266,7 @@ def _first_commits(project: str) -> list[str]:
 
 
 def _git(project: str, *arguments: str) -> str:
-    from hippo.git import git_text
+    from hippo.checkout.git import git_text
 
     return git_text(Path(project), *arguments, seconds=_GIT_SECONDS)
 

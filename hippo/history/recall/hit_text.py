@@ -10,9 +10,9 @@ from hippo.agents.turn import Turn
 from hippo.history.recall.hit import WEAK, Hit, Recalled
 from hippo.history.store.archive import Archive
 from hippo.history.store.neighbours import prompt_of
+from hippo.system.times import minute
 from hippo.text.spans import sentences_by_line
 from hippo.text.words import Styled, one_line, printable, spell_out, stems, tokens, word_overlap
-from hippo.times import minute
 
 _SPOKEN_CHARS = 440
 _TOOL_CHARS = 280

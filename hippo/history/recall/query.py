@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hippo.history.store.word_search import MAX_TERMS, WordSearch
+from hippo.system.times import DAY
 from hippo.text.spelling import mend
 from hippo.text.words import keywords, stems, tokens
-from hippo.times import DAY
 
 _MAX_MENDED = 8
 _MAX_WORDS = 300
@@ -76,6 +76,7 @@ def named_date(text: str) -> NamedDate | None:
             days = [int(day[1]) for other in near if (day := re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)?", other))]
             years = [int(other) for other in near if re.fullmatch(r"(?:19|20)\d\d", other)]
             # "May" and "march" are also verbs.
-            if days or years or word not in ("may", "march") or words[at - 1] in ("in", "of", "last", "early", "late"):
+            is_dated = days or years or (at > 0 and words[at - 1] in ("in", "of", "last", "early", "late"))
+            if is_dated or word not in ("may", "march"):
                 return NamedDate(next(iter(years), None), _MONTHS.index(word) + 1, next(iter(days), None))
     return None

@@ -12,9 +12,9 @@ from hippo.history.store.queries import Selection
 from hippo.history.store.vector_state import blank_state, load_state
 from hippo.history.store.vectors import encode_turns, map_rows, without_vectors
 from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
-from hippo.home import Home
 from hippo.models.encoder import Encoder, Floats, unit
 from hippo.models.similarity import highest, similarities
+from hippo.settings.home import Home
 
 FRESH_CHARS = 6000  # of the newest turns that have no vector yet, encoded for this search alone
 

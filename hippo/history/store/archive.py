@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.table import spellings
 from hippo.agents.turn import Turn, parent_of
-from hippo.errors import HippoError
-from hippo.files import fingerprint
 from hippo.history.filters import Filters
 from hippo.history.projects.places import Places
 from hippo.history.projects.repositories import Repositories
 from hippo.history.store import migrations
 from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.screen import Screen
-from hippo.home import Home
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import fingerprint
 
 if TYPE_CHECKING:
     from hippo.history.exclude import ArchiveExclusion

@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import chain
 
 from hippo.agents.turn import Turn, parent_of
-from hippo.files import fingerprint, write_atomic
 from hippo.history.store.archive import CHECKED, IN_SESSION, Archive
+from hippo.system.files import fingerprint, write_atomic
 
 COMPRESS_FROM = 1000
 _TURN_COLUMNS = """id, session, ordinal, position, identity, role, time, place, tool, call_id, length,

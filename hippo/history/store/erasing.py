@@ -7,8 +7,6 @@ from typing import Any
 
 from hippo.agents.table import AGENTS, bare_id
 from hippo.agents.turn import parent_of
-from hippo.errors import HippoError
-from hippo.files import fingerprint, locked, write_atomic
 from hippo.history.forgetting import ForgetPlan, known_markers, plan_forgetting
 from hippo.history.ingest.sources import all_bookmarks, nameless
 from hippo.history.redacting import Unredacted, find_unredacted, rewrite, screen_turns
@@ -17,9 +15,11 @@ from hippo.history.store.archiver import NO_TITLE, branch_identity, mark_verifie
 from hippo.history.store.screen import Screen
 from hippo.history.store.vector_state import load_state
 from hippo.history.store.word_index import IndexFault, discard, update_index
-from hippo.home import Home
 from hippo.redact.bans import BanFinder
 from hippo.redact.markers import Markers, add_markers, load_markers
+from hippo.settings.home import Home
+from hippo.system.errors import HippoError
+from hippo.system.files import fingerprint, locked, write_atomic
 
 
 def erase(home: Home, archive: Archive, plan: ForgetPlan) -> ForgetPlan:

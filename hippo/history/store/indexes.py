@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hippo.agents.turn import Turn
-from hippo.files import write_atomic
+from hippo.system.files import write_atomic
 from hippo.text.spans import SPOKEN_CHARS, end_of
 
 OFFSET_BITS = 22

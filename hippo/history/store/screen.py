@@ -12,9 +12,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hippo.files import fingerprint
-from hippo.home import Home
 from hippo.redact import VERSION
+from hippo.settings.home import Home
+from hippo.system.files import fingerprint
 
 if TYPE_CHECKING:
     from hippo.redact.home_redactor import HomeRedactor

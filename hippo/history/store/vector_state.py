@@ -4,9 +4,9 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.history.store.indexes import read_sealed, write_sealed
+from hippo.system.files import fingerprint
 
 LAYOUT = 1  # raise it when passages or rows change
 ROWS = "rows.bin"

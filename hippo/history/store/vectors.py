@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hippo.files import write_atomic
 from hippo.history.store.archive import Archive
 from hippo.history.store.indexes import OFFSET_BITS, key_of
 from hippo.history.store.vector_state import ROWS, VectorState, blank_state
 from hippo.history.store.word_index import discard
-from hippo.home import Home
 from hippo.models.encoder import Encoder, Floats
 from hippo.models.similarity import store_in
-from hippo.progress import Progress
+from hippo.settings.home import Home
+from hippo.system.errors import Progress
+from hippo.system.files import write_atomic
 from hippo.text.spans import spans
 
 TURNS_A_STEP = 96

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.turn import ROLES, Turn
-from hippo.files import fingerprint
 from hippo.history.store.archive import Archive
 from hippo.history.store.indexes import key_of, read_sealed, turn_of, write_sealed
-from hippo.progress import Progress, no_progress
+from hippo.system.errors import Progress, no_progress
+from hippo.system.files import fingerprint
 from hippo.text.spans import spans
 from hippo.text.words import analyzer, camel_parts, fold
 

@@ -14,7 +14,7 @@ from hippo.history.store.archive import Archive
 from hippo.history.store.indexes import turn_of
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call, call_behind
-from hippo.projects import is_within, project_of, top_of_checkout
+from hippo.system.projects import is_within, project_of, top_of_checkout
 from hippo.text.words import tokens
 
 _MAX_FILE_PASSAGES = 200_000

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from hippo.history.sessions import heading
+from hippo.system.times import minute
 from hippo.text.words import Styled, counted, one_line, unstyled
-from hippo.times import minute
 
 if TYPE_CHECKING:
     from hippo.agents.turn import Turn

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
-from hippo.errors import HippoError
-from hippo.files import read_bytes, write_atomic
+from hippo.system.errors import HippoError
+from hippo.system.files import read_bytes, write_atomic
 
 T = TypeVar("T")
 MAX_STATE_BYTES = 256 << 20

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippo.files import locked
-from hippo.state import read_state, write_state
+from hippo.system.files import locked
+from hippo.system.state import read_state, write_state
 
 _FILE = "dreamers.json"
 _LOCK = "dreamers.lock"

@@ -4,9 +4,9 @@ import stat
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from hippo.errors import HippoError
 from hippo.models.local import Models
-from hippo.settings import Config, Warn
+from hippo.settings.config import Config
+from hippo.system.errors import HippoError, Warn
 
 if TYPE_CHECKING:
     from hippo.redact.home_redactor import HomeRedactor

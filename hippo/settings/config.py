@@ -1,19 +1,16 @@
 """The machine's `config.toml` and a workspace's `.hippo/hippo.toml`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hippo.boundary import Outside, private_path, resolve
-from hippo.errors import HippoError, suggest
-from hippo.files import is_plain_file, read_toml, write_atomic
-from hippo.projects import WORKSPACE_FILE, main_checkout, nearest, project_of
+from hippo.models import DEFAULT_ENCODER, DEFAULT_ENCODING
+from hippo.settings.boundary import Outside, private_path, resolve
+from hippo.system.errors import HippoError, Warn, suggest
+from hippo.system.files import is_plain_file, read_toml, write_atomic
+from hippo.system.projects import WORKSPACE_FILE, main_checkout, nearest, project_of
 
-Warn = Callable[[str], None]
-
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
-DEFAULT_ENCODING = "o200k_base"
 DEFAULT_BUDGET = 2000
 EAGERNESS = ("silent", "quiet", "normal", "eager")  # of the prompt hook
 _LARGEST = 10**15
@@ -21,10 +18,6 @@ DEFAULT_MODEL_COMMAND = (
     *("claude", "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
     *("--system-prompt", "{system_prompt}", "--output-format", "json"),
 )
-
-
-def ignore_warning(warning: str) -> None:
-    """Drop a warning. For work whose faults are reported elsewhere, as by `hippo doctor`."""
 
 
 class Config(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 MARKDOWN = (".md", ".mdc")  # the endings, in any letter case, of the files that can be notes
 _LINKED = "leads through a link in .hippo, which is never followed; remove the link"

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
-from hippo.errors import HippoError
-from hippo.globs import MAX_ALTERNATIVES, Segments, alternatives, as_name, fits, literal
-from hippo.projects import is_within
+from hippo.system.errors import HippoError
+from hippo.system.projects import is_within
+from hippo.text.globs import MAX_ALTERNATIVES, Segments, alternatives, as_name, fits, literal
 
 _VARIABLE = r"(?<!\\)\$(?:([A-Za-z_]\w*)|\{(\w+)(?::?-([^{}]*))?\})|^%([A-Za-z_]\w*)%"
 _NOT_EXPANDED = r"(?<!\\)\$[A-Za-z_{(]|^%[A-Za-z_]\w*%"

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from hippo.errors import HippoError
+from hippo.system.errors import HippoError
 
 MAX_TEXT_BYTES = 16 << 20
 # With every encoding that it knows, chardet takes short Windows-1252 notes for DOS, Mac or Greek ones.

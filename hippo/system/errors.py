@@ -1,6 +1,8 @@
-"""The one kind of failure that hippo expects."""
+"""How work speaks to its caller: the one kind of failure that hippo expects, warnings, and progress."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+Warn = Callable[[str], None]
 
 
 class HippoError(Exception):
@@ -9,6 +11,10 @@ class HippoError(Exception):
     def __init__(self, message: str, reasons: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.reasons = reasons
+
+
+def ignore_warning(warning: str) -> None:
+    """Drop a warning. For work whose faults are reported elsewhere, as by `hippo doctor`."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -25,3 +31,10 @@ def one_of(flag: str, value: str, choices: Sequence[str]) -> str:
         if value.lower().replace("-", "_") == choice.replace("-", "_"):
             return choice
     raise HippoError(f"{flag} must be one of {', '.join(choices)}, not {value!r}{suggest(value, choices)}")
+
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
