@@ -81,6 +81,19 @@ def test_a_secret_that_was_found_goes_wherever_it_stands_later(value):
         assert Redactor(known=found).redact(f"/srv/app/{value}/log") == "/srv/app/[redacted:secret]/log"
 
 
+def test_whatever_is_learnt_is_noticed_later():
+    rng = random.Random(9)
+    learnt = 0
+    for _ in range(400):
+        value = rng.choice([secret_samples.password, secret_samples.token])(rng)
+        found = set()
+        redact(f"API_SECRET={value}", found=found)
+        learnt += len(found)
+        for place in ["§", "id=§", "see §.", '{"sha": "§"}', "a\\n§", "https://example.com/a?b=§&c=1"] * len(found):
+            assert value not in Redactor(known=found).redact(place.replace("§", value)), place
+    assert learnt > 200
+
+
 @pytest.mark.parametrize(
     "example",
     [

@@ -47,7 +47,8 @@ _EVERYDAY = r"""(?x)
     | Test[A-Z] | [a-z]{4,}[0-3](?:[A-Z][a-z]+|ID)+\Z | [a-z]+V\d\Z        # names in code
     | // | [dl-]rw | [a-z]+(?:-\d+-|\#L\d) | [\w-]+/[\w-]+\#\d+\Z          # files, their lines, and issues
     | [A-Z]?[a-z]+!\Z | [a-z]+(?:ion|ing|ed)\Z                             # prose"""
-_ID_BEFORE = r"""(?:(?<!ecret)[^A-Za-z](?:id|ID|oid|sha|[uU]uid)|[a-z](?<!ecret)(?:Id|ID|Uuid))["']?[:=] ?["']?\Z"""
+_ID_BEFORE = r"""(?x) /folders/\w\w/\Z  # where macOS keeps temporary files
+    | (?:(?<!ecret)[^A-Za-z](?:id|ID|oid|sha|[uU]uid) | [a-z](?<!ecret)(?:Id|ID|Uuid)) \\?["']?[:=]\ ?\\?["']?\Z"""
 _NAME_ITSELF = r"""\w{3,}+(?:\([a-z)"]| :=| [=!]= |": )"""
 
 
@@ -69,9 +70,9 @@ def candidates(text: str, call: str, found: Scan) -> list[Place]:
     for at, sort in cues:
         if sort != "place" and (named := compiled(_NAMED).match(text, at)):
             places += _named(text, named, takes_words=sort == "password")
-        if sort != "key" and at + _REACH // 2 > done:
+        if sort != "key" and at + _REACH // 4 > done:
             start = max(done, at - 60, text.rfind("\n", max(0, at - 60), at))
-            done = at + _REACH
+            done = at + (_REACH if sort == "password" else _REACH // 2)
             places += _chosen(text, start, done)
     return sorted(place for place in set(places) if not _is_plainly_none(text, *place)) if places else []
 
@@ -79,7 +80,7 @@ def candidates(text: str, call: str, found: Scan) -> list[Place]:
 def _is_plainly_none(text: str, start: int, end: int) -> bool:
     """Whether a value is named as an id, is itself a name in code, or only stands for a secret."""
     return bool(
-        compiled(_ID_BEFORE).search(text, max(0, start - 12), start)
+        compiled(_ID_BEFORE).search(text, max(0, start - 16), start)
         or (end - start < 28 and compiled(_NAME_ITSELF).match(text, start, end + 4))
         or is_stand_in(text[start:end])
     )
@@ -88,7 +89,7 @@ def _is_plainly_none(text: str, start: int, end: int) -> bool:
 @lru_cache(maxsize=8192)  # the same ids and paths come again and again
 def _suspects(word: str, least: Look | None) -> list[Place]:
     """The values in a word that are striking, or that look at least like what a cue nearby has told of."""
-    if not least and not compiled(_STRIKING).search(word):
+    if not least and not compiled(r"[a-z\d]{20}|[!#$^&]" if word.islower() else _STRIKING).search(word):
         return []
     places = []
     for at, value in values_in(word):

@@ -6,7 +6,7 @@ values and rare in words. Python looks only where that finds something.
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from string import ascii_letters, ascii_lowercase, digits
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from hippo.redact import credentials
@@ -23,8 +23,8 @@ _RARE = (
 )
 # Names that may be given any value, even a plain word.
 _PASSWORD_NAMES = (
-    "assw|passphrase|passcode|_pass |_pass=|_pass:|pwd|pw=|pw:|pw |_pin|pin:|pin=|pin :|psk|secret |secret=|secret:"
-    "|secret_|secretkey|mnemonic| phrase|kennwort|contrase|wachtwoord|senha|de passe|has?o|?ifre|m?t kh|securestring"
+    "assw|passphrase|passcode|_pass |_pass=|_pass:|pwd|pw=|pw:|pw |_pin|pin:|pin=|pin :|psk|secret=|secret:"
+    "|secret =|secret :|secret  |secret is|secret_|secretkey|mnemonic| phrase|kennwort|contrase|wachtwoord|senha|de passe|has?o|?ifre|m?t kh|securestring"
     "|masterauth|community |auth=|sshpass|requirepass|keypass|storepass"
 ).split("|")
 # Words and programs that may have a password somewhere near.
@@ -32,7 +32,7 @@ _PASSWORD_PLACES = (
     "secrets:|credential|creds|login|logon|log in |sign in |auth:|auth |pin is| pin for|covery code|backup code|jwt."
     "|hmac|identified by| -u | --user|/user:| /u:| /p:|sudo -s|mysql|redis-cli|sqlcmd|sqlplus|ldaps|mongo|openssl "
     "|zip -|7z a|7z x|connect |getconnection|:thin:|@tcp|add_user|ssh-keygen|cryptsetup|keychain|basicauth|wifi.begin"
-    "|superuser|new pdo|sequelize|smbclient"
+    "|superuser|new pdo|sequelize|smbclient|secret set |secret put |create secret "
 ).split("|")
 # Names whose values are drawn by programs.
 _KEY_NAMES = [name + end for name in ("token", "key", "keys", "pass", "salt", "_pat") for end in " =:_"] + (
@@ -50,8 +50,12 @@ _SORTED = {
 CUES = [cue for cues in _SORTED.values() for cue in cues]
 _SORTS = [sort for sort, cues in _SORTED.items() for _ in cues]
 _CALL_CUES = "pass pw psk secret token key cred auth env rand op: vault gpg sops trc mrc irc codes cookie .tf .pe .cnf"
-_NO_CUE = r"""PASS[\s:]|login["\\A-Za-z,.)]|auth[ \\][a-z]"""  # a test's result, a field of GitHub's, or prose
+# A test's result, a count of a model's tokens, a harmless flag, a field of GitHub's, or prose.
+_NO_CUE = r"""(?x) PASS[\s:] | (?i:token[ _]usage | tokens"?:\ \d | login["\\a-z,.)]) | \ -w\ \.
+    | (?:(?<=cat-file)|(?<=mkdir))\ -p | login\ [=!]=
+    | auth[ \\)][a-z\n] | (?:login|pass)\ (?!with|as|is|to|for|and)[a-z]{2,9}\s[a-z]"""
 _ESCAPE = r"(?<=\\)(?:[nrt]|u00\w\w)|(?<=\[)\d\d?m"  # glued to the word that follows it
+_REST_OF_WORD = WORD_CHAR + "*+"
 _WINDOW = 1 << 18
 
 
@@ -64,17 +68,22 @@ class Scan(NamedTuple):
 NOTHING = Scan([], [], [])
 
 
+def _folded(text: str) -> bytearray:
+    """A text as the search reads it, with the same offsets. A bytearray is translated faster than bytes are."""
+    return bytearray(text, "ascii", "replace").translate(_FOLD)
+
+
 @cache
-def _search(of_calls: bool) -> Callable[[bytes, bool], list[tuple[int, int, int]]]:
+def _search(of_calls: bool) -> Callable[[bytearray, bool], list[tuple[int, int, int]]]:
     from ahocorasick_rs import BytesAhoCorasick, Implementation
 
     pairs = [row[0] + char for row in _RARE.split() for char in row[1:]]
-    pairs += [char + mark for char in f"0{ascii_lowercase}" for mark in "!#$^&"]
-    patterns = [it.encode().translate(_FOLD) for it in (_CALL_CUES.split() if of_calls else CUES + pairs)]
+    pairs += [char + mark for char in "0abcdegiklmnoprstuwxy" for mark in "!#$^&"]
+    patterns = [bytes(_folded(it)) for it in (_CALL_CUES.split() if of_calls else CUES + pairs)]
     return BytesAhoCorasick(patterns, implementation=Implementation.DFA).find_matches_as_indexes
 
 
-def _in_windows(folded: bytes) -> Iterator[tuple[int, int, int]]:
+def _in_windows(folded: bytearray) -> Iterator[tuple[int, int, int]]:
     """The search's matches in a huge text, without a huge list."""
     overlap = max(map(len, CUES))
     for offset in range(0, len(folded), _WINDOW):
@@ -85,14 +94,14 @@ def _in_windows(folded: bytes) -> Iterator[tuple[int, int, int]]:
 
 def scan(text: str) -> Scan:
     """The cues and the odd words of a text, each in order."""
-    folded = text.encode("ascii", "replace").translate(_FOLD)  # any other character is one "?", so the offsets stay
+    folded = _folded(text)
     hits = _search(False)(folded, True) if len(text) <= _WINDOW else _in_windows(folded)
     if not hits:
         return NOTHING
     found = Scan([], [], [])
     end = 0
     first_pair = len(CUES)
-    rest_of_word = compiled(WORD_CHAR + "*+").match
+    rest_of_word = compiled(_REST_OF_WORD).match
     for index, at, _ in hits:
         if index >= first_pair:
             if at >= end and (rest := rest_of_word(text, at)):
@@ -113,7 +122,7 @@ def scan(text: str) -> Scan:
 
 def may_tell(call: str) -> bool:
     """Whether a call has any word that may tell of a secret."""
-    return bool(_search(True)(call.encode("ascii", "replace").translate(_FOLD), False))
+    return bool(_search(True)(_folded(call), False))
 
 
 def after_escape(text: str, start: int) -> int:

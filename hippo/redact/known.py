@@ -15,6 +15,7 @@ _CUTS = (
     r"(?:%[0-9A-F]{2})?([\w+-]++)",  # after an escape in a URL
     rf"({HEX}|[A-Za-z0-9]++)",
 )
+_HEX_PART = r"(?<![A-Za-z0-9])(?:0x)?[0-9a-f-]{7,}+(?![A-Za-z0-9])"
 _EDGES = ".:!?*_@#&$=~"
 _SHORTEST = 12
 _MADE_UP = r"(?i)abcdef|12345|(.)\1{5}|(.{2,8})\2\2|[/.][a-z]{3,}[/.]"
@@ -30,6 +31,10 @@ def can_be_known(value: str) -> bool:
 @lru_cache(maxsize=8192)
 def pieces_of(word: str) -> list[tuple[int, str]]:
     """Each piece of a word that may be a known secret, with its offset."""
+    # Most words are paths and hashes, in which only a whole hash or UUID can be known.
+    rest = compiled(_HEX_PART).sub("/", word)
+    if all(oddness(part) < 0.4 for part in compiled(r"[^/.=:]{9,}").findall(rest)):
+        return [(it.start(), it[0]) for it in compiled(f"(?<![A-Za-z0-9]){HEX}").finditer(word) if len(it[0]) >= 20]
     pieces = {(0, word)}
     pieces |= {(it.start(1), it[1]) for cut in _CUTS for it in compiled(cut).finditer(word) if len(it[1]) >= _SHORTEST}
     pieces |= {(start + len(it) - len(it.lstrip(_EDGES)), it.strip(_EDGES)) for start, it in pieces}

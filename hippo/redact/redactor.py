@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from hippo.redact import MARK
 from hippo.redact.cues import scan
-from hippo.redact.known import pieces_of
+from hippo.redact.known import can_be_known, pieces_of
 from hippo.redact.scan import secrets_in, sure_by_form
 from hippo.redact.values import Span, compiled
 from hippo.system.errors import HippoError
@@ -69,7 +69,8 @@ def _user_pattern(pattern: str) -> re.Pattern[str]:
 
 def _can_be_found(value: str) -> bool:
     """Whether a value would be asked about wherever it stands, and is not redacted there anyway for its shape."""
-    return scan(value).odd_words == [(0, value)] and (0, value) in pieces_of(value) and not find_credential(value)
+    is_noticed = scan(value).odd_words == [(0, value)] and (0, value) in pieces_of(value)
+    return is_noticed and can_be_known(value) and not find_credential(value)
 
 
 def _is_own_password(value: str) -> bool:

@@ -47,7 +47,7 @@ def _judged(text: str, call: str, places: list[Place], known: Container[str], de
     """The candidates that the judge takes for secrets, and those that are base64 for a text that holds one."""
     cleared = set()  # what is surely harmless is not judged again after the same words
     for start, end in places:
-        if (passage := text[max(0, start - 16) : end]) in cleared:
+        if (passage := text[max(0, start - 12) : end]) in cleared:
             continue
         facts = signals(text, start, end, call)
         score = judge.shipped().score(facts)

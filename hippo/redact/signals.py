@@ -1,4 +1,7 @@
-"""The plain facts about a value and its surroundings that the judge weighs. Each is a short string."""
+"""The plain facts about a value and its surroundings that the judge weighs. Each is a short string.
+
+`place=word` names a word that stands somewhere, and `place:meaning` what it means. A change here needs a new fit.
+"""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -12,11 +15,10 @@ from hippo.redact.words import DENYING, TELLING, Name, names_in, read_name
 
 _LENGTHS = (6, 8, 10, 12, 16, 20, 24, 28, 32, 33, 36, 37, 40, 41, 45, 64, 65, 100, 300)
 _REACH = 1200  # how far above a value its header or its parent is looked for
-_LINES = 16
+_LINES = 12
 _SORTS = {"telling": {*TELLING}, "password": {"password", "pass"}, "denying": {*DENYING}, "opaque": {"opaque"}}
-_MARGIN = (
-    r"(?: *\d+[\t→]|(?:[\w./-]+[:-])?\d+[:-](?!\d)|[+-](?=  ))"  # what a file's reader, grep or a diff adds to a line
-)
+# What a file's reader, grep or a diff adds to a line.
+_MARGIN = r" *\d+[\t→]|(?:[\w./-]++:|[\w./-]+-)?\d+[:-](?!\d)|[+-](?=  )"
 # Forms that are well known, and that a few examples would not teach.
 _FORMS = {
     "public": r"AAAA[BCE]|MI[IG]|MFkw|MCow|Qm\w{44}\Z|12D3Koo|z6Mk|(?:baf|k51|age1|bc1|npub1)[a-z\d]+\Z"
@@ -42,11 +44,14 @@ _PIECES = {
     "capital first": r"\A[A-Z][a-z\d]",
     "camel case": r"[a-z]{2}[A-Z][a-z]{2}",
 }
+_CLASSES = {"a": "[a-z]", "A": "[A-Z]", "0": "[0-9]"}
+# `Otter-77!` has the outline `W-0!`.
+_OUTLINE = (("[A-Z][a-z]+", "W"), ("[a-z]+", "a"), ("[A-VX-Z][A-Z]*", "A"), ("[0-9]+", "0"), ("[!@#$%^&*]", "!"))
 _NO_WORD = f"{punctuation} \t│"
 _SEPARATORS = (r"[|│]", r"\t", r"(?<=\S)  +", r"[,;]")
-_is_key_file = lru_cache(maxsize=1024)(is_key_file)
 _INSERT = r"\(([^()]++)\)\s++(?i:values)\b.*\(([^()]*+)\Z"
 _LEET = str.maketrans("0134@5$", "oieaass")
+_is_key_file = lru_cache(maxsize=1024)(is_key_file)
 
 
 def signals(text: str, start: int, end: int, call: str) -> set[str]:
@@ -58,8 +63,9 @@ def signals(text: str, start: int, end: int, call: str) -> set[str]:
     after, _, below = bottom.replace("\\n", "\n").partition("\n")
     lines = [line for line in above if line.strip(" \t\r-=+|`{[(─│┌┬┐├┼┤")]
     found = {*_of_value(value[:400]), *_of_start(before[-120:]), *_of_rest(after[:60]), *_of_call(call[:400])}
-    found.update(_of_lines_above(lines, before), _meanings("below", below[:80]), _of_column(above, before))
-    found.update(_distances(names_in(" ".join(lines[-4:])[-160:]) + names_in(before[-120:])))
+    earlier = [name for line in lines[-5:] for name in names_in(line[-120:])][-32:]
+    found.update(_of_lines_above(lines, earlier, before), _meanings("below", below[:60]))
+    found.update(_of_column(above, before), _distances(earlier + names_in(before[-120:])))
     if not compiled(r"\w").search(before + after):
         found.add("alone" if top.strip() or below.strip() else "whole")
         found |= {f"alone {it}" for it in _of_call(call[:400]) if it.startswith("call ")}
@@ -110,19 +116,12 @@ def _nearest(names: list[Name]) -> str:
 @lru_cache(maxsize=1024)
 def _of_value(value: str) -> set[str]:
     look = look_of(value)
-    classes = "".join(it for it in "aA0" if compiled({"a": "[a-z]", "A": "[A-Z]", "0": r"\d"}[it]).search(value))
-    outline = value[:60]
-    for run, letter in (
-        ("[A-Z]?[a-z]+(?<=[A-Z].)[a-z]*", "W"),
-        ("[a-z]+", "a"),
-        ("[A-VX-Z][A-Z]*", "A"),
-        (r"\d+", "0"),
-    ):
-        outline = compiled(run).sub(letter, outline)
+    odd = 0 if look is Look.HEX else oddness(value)
+    classes = "".join(letter for letter, run in _CLASSES.items() if compiled(run).search(value))
     length = bisect(_LENGTHS, len(value))
     found = {f"look:{look.name}", f"{look.name} length:{length}", f"{look.name} {classes}"}
     found |= {f"longer:{it}" for it in (8, 12, 20, 30, 60, 300) if len(value) >= it}
-    found |= {f"odder:{it}" for it in (0.2, 0.3, 0.4, 0.5, 0.6) if look is not Look.HEX and oddness(value) >= it}
+    found |= {f"odder:{it}" for it in (0.2, 0.3, 0.4, 0.5, 0.6) if odd >= it}
     found |= {f"holds:{mark}" for mark in compiled(r"[ -/:-@\[-`{-~]").findall(value)}
     found |= {f"form:{name}" for name, form in _FORMS.items() if compiled(form).match(value)}
     if compiled(r"[!@#%^&*]").search(value):
@@ -137,7 +136,9 @@ def _of_value(value: str) -> set[str]:
         found |= {"encodes text"} if len(value) >= 16 and decoded(value) else set()
         found.add(f"words:{min(3, len(compiled(r'(?<![a-z])[A-Za-z][a-z]{3,}+(?![0-9])').findall(value)))}")
     else:
-        outline = compiled(r"[!@#$%^&*]").sub("!", outline)
+        outline = value[:60]
+        for run, letter in _OUTLINE:
+            outline = compiled(run).sub(letter, outline)
         found |= {f"outline:{outline[:6]}", f"ends:{outline[-2:]}", f"spaces:{min(5, value.count(' '))}"}
         found |= {f"value:{it}" for word in compiled("[A-Za-z]+").findall(value) for it in read_name(word).meanings}
     return found
@@ -174,20 +175,19 @@ def _of_start(before: str) -> set[str]:
     return found
 
 
-def _of_lines_above(lines: list[str], before: str) -> set[str]:
+def _of_lines_above(lines: list[str], earlier: list[Name], before: str) -> set[str]:
     if not lines:
         return {"first line"}
     names = names_in(lines[-1][-120:])
-    near = " ".join(lines[-5:-1])[-160:]
-    found = _tagged("above", names[-8:]) | _meanings("near", near)
-    found |= {f"above nearest:{_nearest(names)}", f"nearest above:{_nearest(names_in(near) + names)}"}
+    found = _tagged("above", names[-8:]) | {f"near:{it}" for it in set().union(*(name.meanings for name in earlier))}
+    found |= {f"above nearest:{_nearest(names)}", f"nearest above:{_nearest(earlier)}"}
     found |= {f"above last:{name.meaning}" for name in names[-1:]}
-    found.add(f"above ends:{compiled('[A-Za-z0-9]').sub('a', lines[-1].rstrip()[-1])}")
+    found.add(f"above ends:{compiled('[A-Za-z0-9]').sub('a', lines[-1].rstrip()[-1:])}")
     # The parent is the nearest line that is indented less, or that opens a section or a list.
     indent = len(before) - len(before.lstrip(" \t-"))
     for line in reversed(lines):
-        if len(line) - len(line.lstrip(" \t-")) < indent or (not indent and line.rstrip()[-1] in ":]"):
-            parent = names_in(line[-80:])
+        if len(line) - len(line.lstrip(" \t-")) < indent or (not indent and line.rstrip().endswith((":", "]"))):
+            parent = names_in(line[-120:])
             found |= {f"parent:{_nearest(parent)}", *(f"parent has:{it}" for name in parent for it in name.meanings)}
             break
     return found

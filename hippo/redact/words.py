@@ -84,7 +84,7 @@ def _meaning_of(word: str) -> str:
 @lru_cache(maxsize=8192)
 def read_name(name: str) -> Name:
     """The words of a name such as `DB_PASSWORD`, `apiKey` or `token id`. A number or a random value has none."""
-    if name[:1].isdigit() or (len(name) >= 10 and not name.isalpha() and look_of(name) >= Look.HEX):
+    if name[:1].isdigit() or (len(name) >= 10 and compiled(r"\d").search(name) and look_of(name) >= Look.HEX):
         return Name((), frozenset(), "opaque" if len(name) >= 10 else "number")
     words = tuple(word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name))
     if name.lower() in _MEANING or not name.isascii():

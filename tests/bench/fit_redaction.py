@@ -29,13 +29,12 @@ EVERYDAY = Path(__file__).with_name("secrets") / "everyday.txt"
 DRAWS = 8  # of each example
 MIXED = 30_000
 UNITS = 24
-EPOCHS = 12
+EPOCHS = 14
 # The shares of words and of other signals that each epoch hides, so that the judge leans on no single one.
 HIDDEN_WORDS = 0.5
 HIDDEN_SIGNALS = 0.2
-PENALTY = 0.15
-FEWEST_FOR_A_WORD = 4  # examples that a word must occur in to get weights of its own
-THRESHOLD = 0.0  # log odds
+PENALTY = 0.1
+FEWEST_FOR_A_WORD = 5  # examples that a word must occur in to get weights of its own
 
 
 class Row(NamedTuple):
@@ -168,16 +167,17 @@ def fit(rows):
     for _ in range(EPOCHS):
         table.data = (rng.random(starts[-1], "f4") > hidden) / (1 - hidden)
         network.partial_fit(table, labels, classes=[False, True], sample_weight=weights)
+        # What a test demands counts for more as long as it is in doubt.
         table.data[:] = 1
-        doubtful = abs(network.predict_proba(table)[:, 1] - labels) > 0.2
-        weights[required & doubtful] *= 1.7
+        doubtful = abs(network.predict_proba(table)[:, 1] - labels) > 0.15
+        weights[required & doubtful] *= 2
         epochs.append([it.copy() for it in network.coefs_ + network.intercepts_])
     # The mean of the later epochs is steadier than the last.
     first, second, first_bias, second_bias = (np.mean(it, 0) for it in zip(*epochs[EPOCHS // 2 :], strict=True))
     used = abs(second[:, 0]) > 0.02
     lines = {
         "BIAS": first_bias[used],
-        "OUTPUT": [second_bias[0] - THRESHOLD, *second[used, 0]],
+        "OUTPUT": [second_bias[0], *second[used, 0]],
         **{name: row for name, row in zip(names, first[:, used], strict=True) if abs(row).max() > 0.02},
     }
     return "".join(f"{name}\t{' '.join(str(round(it * judge.SCALE)) for it in row)}\n" for name, row in lines.items())
