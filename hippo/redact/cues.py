@@ -24,7 +24,8 @@ _RARE = (
 # Names that may be given any value, even a plain word.
 _PASSWORD_NAMES = (
     "assw|passphrase|passcode|_pass |_pass=|_pass:|pwd|pw=|pw:|pw |_pin|pin:|pin=|pin :|psk|secret=|secret:"
-    "|secret =|secret :|secret  |secret is|secret_|secretkey|mnemonic| phrase|kennwort|contrase|wachtwoord|senha|de passe|has?o|?ifre|m?t kh|securestring"
+    "|secret =|secret :|secret  |secret is|secret_|secretkey|mnemonic| phrase|kennwort"
+    "|contrase|wachtwoord|senha|de passe|has?o|?ifre|m?t kh|securestring"
     "|masterauth|community |auth=|sshpass|requirepass|keypass|storepass"
 ).split("|")
 # Words and programs that may have a password somewhere near.
