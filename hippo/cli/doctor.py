@@ -55,7 +55,7 @@ def _print(finding: "Finding") -> None:
 
 
 def _findings(model: bool) -> "Iterator[Finding]":
-    """A check that fails is a finding too, and the others still run."""
+    """Run every check and yield its findings. An error in one becomes a finding, and the others still run."""
     from hippo.doctor.checks import ADVICE, FAULT, Finding, from_error
 
     warnings: list[str] = []
@@ -82,7 +82,7 @@ def _findings(model: bool) -> "Iterator[Finding]":
 def _checks(
     home: Home | None, workspace: Workspace | None, project: str | None, model: bool
 ) -> "list[tuple[str, Iterator[Finding]]]":
-    """Each with its name. They are generators, so none has run yet."""
+    """The checks that apply, each with its name. They are generators, so none has run yet."""
     from hippo.doctor import checks
     from hippo.hooks.install import agent_files
     from hippo.llm.command import command_asker

@@ -1,4 +1,4 @@
-"""The only reader of environment variables. It turns them into the values that lower layers are handed."""
+"""Turns environment variables and the current folder into the values that lower layers are handed."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def default_roots() -> tuple[str, ...]:
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
-    """The ordinary user cache, never `$HIPPO_HOME`: eval's sandbox shares the models."""
+    """Set up model downloads. They go to the user's cache, not `$HIPPO_HOME`, so that eval's sandbox shares them."""
     cache = _folder("XDG_CACHE_HOME", "~/.cache")
     hub = _folder("HF_HUB_CACHE", _folder("HF_HOME", cache / "huggingface") / "hub")
     # These libraries take their settings from the environment alone.
@@ -47,7 +47,7 @@ def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
 
 
 def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home:
-    """With `retry`, a download is tried again although it failed lately."""
+    """Load the home with its settings and models. With `retry`, a download that failed lately is tried again."""
     path = home_path()
     config = load_config(path / "config.toml", default_roots(), warn)
     if config.exclude:
@@ -57,7 +57,7 @@ def load_home(warn: Warn, *, download: bool = True, retry: bool = False) -> Home
 
 
 def _with_variables(patterns: tuple[str, ...], file: Path) -> tuple[str, ...]:
-    """The patterns with their variables filled in. The values are kept in `file`, as a hook may be given none."""
+    """The patterns with their variables filled in. Values are saved in `file`, as a hook may run without them."""
     from hippo.agents.fields import read_json, string
     from hippo.settings.exclude_patterns import with_variables
 
@@ -79,7 +79,7 @@ def _with_variables(patterns: tuple[str, ...], file: Path) -> tuple[str, ...]:
 
 
 def load_home_and_model(warn: Warn, *, download: bool = True) -> tuple[Home, "Ask"]:
-    """The model's command gets the user's own variables, as they were before `downloads` set any."""
+    """The home, and a function that calls the model with the environment as it was before `downloads` changed it."""
     from hippo.llm.command import command_asker
 
     variables = dict(os.environ)
@@ -103,7 +103,7 @@ def current_project() -> str:
 
 
 def workspace_at(folder: Path, warn: Warn) -> Workspace | None:
-    """With the user's consent to the paths that leave it."""
+    """The workspace that holds a folder, if any, with the outside paths that the user has trusted."""
     from hippo.notes.listing import with_consent
 
     workspace = find_workspace(folder, warn)
@@ -117,7 +117,7 @@ def require_workspace(warn: Warn) -> Workspace:
 
 
 def workspace_of(file: Path | None, warn: Warn) -> Workspace:
-    """The one that a cases file is about: the current one, else the one that the file lies in."""
+    """The workspace that a cases file is about: the current one, else the one that holds the file."""
     if file is None:
         return require_workspace(warn)
     here = current_folder()

@@ -80,7 +80,7 @@ def command(
 
 
 def _chosen(history: History, filters: Filters, work: Work, session: str | None) -> list[str] | None:
-    """None stands for the whole archive."""
+    """The ids of the sessions to export, or None for the whole archive."""
     if session is not None:
         session = history.session(well_formed(session).strip()).id
     elif filters == Filters() and work == Work():

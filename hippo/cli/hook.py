@@ -50,7 +50,7 @@ def command(
 
 
 def run_hook(arguments: list[str]) -> None:
-    """Never through typer, whose usage errors exit with 2: an agent takes that as an order to block the prompt."""
+    """Run `hippo hook` without typer, whose usage errors exit with 2, which tells an agent to block the prompt."""
     if os.environ.get("HIPPO_MODEL_CHILD"):  # an agent that hippo itself started as its model
         return
     try:
@@ -94,7 +94,7 @@ def _answer(agent: str, deadline: float) -> None:
 
 
 def _start(job: str, payload: "Payload") -> None:
-    """In the background, and apart from the agent, which waits for a hook's output to close."""
+    """Start a background job, detached from the hook's output, since the agent waits for that to close."""
     from subprocess import DEVNULL, Popen
 
     # -P keeps a project's own folder named `hippo` off the import path.
@@ -113,7 +113,7 @@ def _in_background(folder: str, *, fill: bool) -> None:
 
 
 def _home() -> "Home":
-    """Warnings would fill the log on every prompt, and `hippo doctor` finds their causes by itself."""
+    """Load the home without warnings, which would fill the log on every prompt. `hippo doctor` reports them."""
     from hippo.cli.environment import load_home
     from hippo.system.errors import ignore_warning
 

@@ -65,7 +65,7 @@ def command(
 
 
 def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
-    """Those of the current workspace, if there is one. Returns how many."""
+    """Cache the notes of the current workspace, if there is one. Returns how many there are."""
     try:
         if workspace := find_workspace(environment.current_folder(), warn):
             from hippo.context.prepare import learn_habits, prepare_notes

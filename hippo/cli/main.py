@@ -1,4 +1,4 @@
-"""The entry point, and the one place where failures become words."""
+"""The entry point, which runs a command and turns its exceptions into error messages."""
 
 import atexit
 import gc
@@ -11,7 +11,7 @@ from hippo import COMMANDS
 from hippo.cli.quick import read_arguments
 from hippo.system.errors import HippoError
 
-# Plain calls of these skip typer.
+# These commands skip typer, which is slow to import, unless their arguments need it.
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
 

@@ -8,7 +8,7 @@ from hippo.cli.options import Argument, Option
 
 
 def read_arguments(command: Callable[..., None], words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
-    """The values that typer would pass, and what is left for it to judge: help, mistakes and anything unusual."""
+    """Parse a command line into keyword arguments, and the leftovers that need typer: help, mistakes, odd forms."""
     declared = {name: get_args(hint) for name, hint in command.__annotations__.items() if name != "return"}
     positional = next((name for name, (_, option) in declared.items() if isinstance(option, Argument)), "")
     flags = {
@@ -45,7 +45,7 @@ def read_arguments(command: Callable[..., None], words: Sequence[str]) -> tuple[
 
 
 def _converted(text: str, kind: Any, option: Option) -> object:
-    """None where the text is not plainly a value of that kind."""
+    """The text as a value of that type, or None if it is not plainly one."""
     if kind in (str, str | None):
         return text
     if kind in (list[str], list[str] | None):

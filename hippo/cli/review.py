@@ -210,7 +210,7 @@ def _edited(text: str) -> str:
     with tempfile.TemporaryDirectory(prefix="hippo-review-") as folder:
         file = Path(folder, "wording.md")
         file.write_text(text, encoding="utf-8", errors="replace")
-        # As git does, since the variable may hold arguments too.
+        # Run it through a shell, as git does, since $VISUAL or $EDITOR may hold arguments too.
         if subprocess.run(f"{environment.editor()} {shlex.quote(str(file))}", shell=True).returncode:
             raise HippoError("the editor failed, so nothing was changed; check $VISUAL or $EDITOR")
         return read_text(file)

@@ -1,4 +1,4 @@
-"""Stopping in good order. A model runs in a session of its own, so it would outlive a signal that is not caught."""
+"""Exiting cleanly on a signal. A model runs in its own process session, so it would outlive an uncaught one."""
 
 import signal
 import sys
@@ -15,5 +15,5 @@ def unwind_on_signals() -> None:
         sys.exit(128 + number)
 
     for number in _STOPS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup keeps its meaning
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, stop)

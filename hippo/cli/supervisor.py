@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 def supervise(name: str, work: Callable[[], None], seconds: float) -> None:
-    """The work runs in a child, so that even a hang or a crash in native code ends quietly."""
+    """Run `work` in a child process for at most `seconds`, and log any failure, even a crash in native code."""
     child = os.fork()
     if not child:
         try:

@@ -42,12 +42,12 @@ def say_json(value: object) -> None:
 
 
 def tell(text: str) -> None:
-    """A remark that is no part of the result."""
+    """Print a remark that is not part of the result, on stderr."""
     print(printable(text), file=sys.stderr)
 
 
 def say_ahead(text: str, as_json: bool) -> None:
-    """What is about to be done. With `--json`, stdout is kept for the one object."""
+    """Print what is about to be done. With `--json` it goes to stderr, as stdout is kept for the one object."""
     print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)
 
 

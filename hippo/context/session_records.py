@@ -92,7 +92,7 @@ class SessionRecord:
 
 
 def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
-    """A prompt as a record may keep it."""
+    """A prompt redacted, cleared of banned phrases and shortened, ready to be recorded."""
     redactor = home.redactor()
     text = redactor.secrets.redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN])
     text = redactor.bans.blank(text, [session], [str(folder)]).strip()
@@ -209,7 +209,7 @@ def _files(workspace: Workspace) -> list[Path]:
 
 
 def _file_name(session: str) -> str:
-    """The id itself where that is safe on any file system, else a tame form with a checksum to keep it apart."""
+    """A record's file name: the id if that is safe on any file system, else a sanitised id and a checksum."""
     tame = re.sub(r"[^a-z0-9_-]", "_", session[:100].lower()).lstrip("-")
     return f"{tame}.json" if tame == session != "" else f"{tame}_{zlib.crc32(ascii(session).encode()):08x}.json"
 

@@ -1,4 +1,4 @@
-"""Every store of users' words outside the history. A new one joins by adding a row to one of the two tables."""
+"""Forgetting in the stores outside the archive. Add a new store to `WORKSPACE_STORES` or `CACHES`."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -46,7 +46,7 @@ def forget_everywhere(history: History, plan: ForgetPlan, here: Path | None) -> 
     `here` is the current folder, whose workspace the home may not know.
     """
     workspaces = known_workspaces(history, here)
-    # Before, since a killed run leaves no record of the phrase; after, for what was written meanwhile.
+    # Clear twice: first, since a killed run leaves no record of the phrase, and again for what was written meanwhile.
     list(_clear(history.home, workspaces, plan))
     plan = history.forget(plan)
     if problems := list(_clear(history.home, workspaces, plan)):
@@ -60,7 +60,7 @@ def forget_everywhere(history: History, plan: ForgetPlan, here: Path | None) -> 
 
 
 def adopt_markers(history: History, markers: Markers, here: Path | None) -> int:
-    """Forget what other machines have forgotten, and lift the bans that they have. Returns how many turns went."""
+    """Apply other machines' markers: forget what they forgot, lift what they lifted. Returns how many turns went."""
     known = history.markers()
     merged = history.markers()
     merged.update(markers)
@@ -101,7 +101,7 @@ def recorded_sessions(workspaces: list[Workspace]) -> dict[str, str]:
 
 
 def _stop_recording(home: Home, sessions: Iterable[str]) -> None:
-    """Keep the hooks from recording these sessions again: one is often forgotten from within, and goes on."""
+    """Keep the hooks from recording these sessions again, as a session is often forgotten while still running."""
     if new := [session for session in sessions if not home.has_forgotten(session)]:
         append_private(home.forgotten_sessions, "".join(f"{session}\n" for session in new))
 

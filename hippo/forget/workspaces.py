@@ -29,7 +29,7 @@ _DREAM_FOLDERS = ("receipts", "reports", "review", "dream", "learn")
 
 
 def scrub_dreams(home: Home, workspace: Workspace, gone: Forgotten) -> None:
-    """Clear the files of `dream`, `learn` and `review`. One that cannot be cleared does not spare the others."""
+    """Clear the files of `dream`, `learn` and `review`. If one fails, the rest are cleared before raising."""
     cleaners: dict[str, Callable[[Path, Forgotten], None]] = {"receipts": partial(_clear_receipt, home), **_CLEANERS}
     if not any(workspace.private_files(folder) for folder in cleaners):
         return

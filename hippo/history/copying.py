@@ -36,7 +36,7 @@ def remove_abandoned_copies() -> None:
     """Remove the temporary folders of runs that were killed outright."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}{'[0-9a-f]' * 16}"):
         with suppress(OSError):
-            # One with nothing but its lock may be about to take that lock.
+            # A folder that holds only its lock file may be new, with its owner about to take the lock.
             if not folder.is_symlink() and folder.stat().st_uid == os.getuid() and set(os.listdir(folder)) - {"lock"}:
                 with locked(folder / "lock", wait=False) as free:
                     if free:
@@ -44,7 +44,7 @@ def remove_abandoned_copies() -> None:
 
 
 def copy_home(home: Home, copy: Home) -> None:
-    """Copy a home, with its archive as it stands, unmigrated. That goes last, so that no index is ahead of it."""
+    """Copy a home without migrating its archive. The archive is copied last, so that no index is ahead of it."""
     left_out = shutil.ignore_patterns(f"{home.archive.name}*", f"{home.note_cache.name}*", "*.lock", "*.hippo-tmp")
     try:
         with locked(home.ingest_lock):

@@ -23,7 +23,7 @@ from hippo.system.times import now
 
 _QUICK_FOLDERS = 300  # searched every time; the rest only when there is a reason
 _MOST_FOLDERS = 100_000
-_HURRIED_CHECKOUTS = 10  # that a hook asks git about
+_HURRIED_CHECKOUTS = 10  # the most checkouts that a hook asks git about
 _DAY = 86_400_000
 
 
@@ -77,7 +77,7 @@ class Exclusion:
         return ""
 
     def learn(self, folders: Iterable[ProjectFolder]) -> None:
-        """Remember which repositories the excluded ones among these held, for when nothing else tells."""
+        """Record the repository of each excluded folder among these, in case git cannot be asked later."""
         for folder in folders:
             if self.patterns.name(folder.path):
                 self._repositories.note(ProjectFolder(folder.path, str(parse(folder.repository))))
@@ -115,7 +115,7 @@ class Exclusion:
             then = parse(seen.repository)
             today = self._repositories.current(then)
             held = [today]
-            # Other clones may still use a remote's earlier name. One that is now its `upstream` was a starter.
+            # Other clones may still use the old origin. If that is still a remote here, it was only a template.
             if "/" in then.origin and then.origin not in today.remotes:
                 held.append(Repository(origin=then.origin))
             for repository in held:

@@ -27,7 +27,7 @@ class Target:
     session: str | None = None  # an id or its start; its subagents go with it
     folder: str | None = None
     phrase: str | None = None
-    recorded: Mapping[str, str] = field(default_factory=dict)  # agents, by the sessions that only hooks may know
+    recorded: Mapping[str, str] = field(default_factory=dict)  # session id to agent, from the hooks' records
 
 
 @dataclass
@@ -37,8 +37,8 @@ class ForgetPlan:
     target: Target | Markers
     as_of: tuple[int, int]
     turns: dict[int, tuple[str, int]] = field(default_factory=dict)  # by id: session and ordinal
-    titles: set[str] = field(default_factory=set)  # the sessions that lose theirs
-    closed: dict[str, str] = field(default_factory=dict)  # agents, by the sessions that may never have a turn again
+    titles: set[str] = field(default_factory=set)  # the sessions whose titles are removed
+    closed: dict[str, str] = field(default_factory=dict)  # session id to agent, for sessions that are barred for good
     branches: list[int] = field(default_factory=list)  # the places whose branch is named with the phrase
     folders: Counter[str] = field(default_factory=Counter)  # how many turns each project's folder loses
     clones: set[str] = field(default_factory=set)  # the folders of a project that goes whole
@@ -85,7 +85,7 @@ class ForgetPlan:
         return {"turns": len(self.turns), "sessions": sessions, "folders": folders, "addresses": self.addresses}
 
     def forgotten(self) -> Forgotten:
-        """What the other stores must remove. Without a phrase they cannot tell turns apart, so whole sessions go."""
+        """What the stores outside the archive must remove: the phrase, or without one, each affected session."""
         sessions = [] if self.phrase else [*self.sessions, *self.closed]
         # A phrase that was typed here has been narrowed to its session or folder already.
         bans = [ban._replace(session="", folder="") for ban in self.bans] if self.phrase else self.bans
@@ -109,7 +109,7 @@ def blank_banned(finder: BanFinder, turn: Turn) -> str:
 
 
 def known_markers(home: Home, archive: Archive) -> Markers:
-    """All that this machine knows to be forgotten. What an imported export forgot counts unless it is archived here."""
+    """All that this machine knows to be forgotten, including what imported exports forgot and the archive lacks."""
     markers = load_markers(home.markers)
     identities = "SELECT identity FROM aliases WHERE turn IS NULL AND identity NOT IN (SELECT identity FROM turns)"
     closed = "SELECT name, agent FROM sessions WHERE forgotten AND id NOT IN (SELECT session FROM turns)"
@@ -198,7 +198,7 @@ def _plan_markers(archive: Archive, markers: Markers, plan: ForgetPlan) -> None:
 
 
 def _plan_blanking(archive: Archive, finder: BanFinder, plan: ForgetPlan) -> None:
-    """Plan to blank the phrases that were banned elsewhere. Nobody was shown these turns, so they stay."""
+    """Plan to blank phrases banned on another machine. The turns stay, as the user never agreed to delete them."""
     for turn in archive.after(0):
         if turn.id not in plan.turns and (text := blank_banned(finder, turn)) != turn.text:
             turn.text = text
@@ -235,7 +235,7 @@ def _named(archive: Archive, prefix: str, recorded: Mapping[str, str]) -> list[s
     ]
     if prefix in named:
         return [prefix]
-    # Asking twice is no error, and must never land on another session that starts the same way.
+    # Forgetting a session twice is no error, and must not pick another session with the same prefix.
     if prefix in gone or prefix in recorded:
         return [prefix]
     if gone and named:

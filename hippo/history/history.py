@@ -57,7 +57,7 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
             if not archive.follows(home.markers):
                 from hippo.redact.markers import load_markers
 
-                load_markers(home.markers)  # if it is damaged, what it would remove must not be shown
+                load_markers(home.markers)  # raises if the file is damaged, so forgotten turns are never shown
             archive.guard(home)
             yield history
     except IndexFault as fault:
@@ -93,7 +93,7 @@ class History:
             )
 
     def screen(self, *, wait: bool = True, max_chars: int | None = None, progress: Progress = no_progress) -> int:
-        """Judge earlier turns by today's redaction, which makes them quick to read. Returns how many it changes."""
+        """Note which stored turns need redacting when read, so the rest can skip it. Returns how many need it."""
         with locked(self.home.ingest_lock, wait=wait) as lock, self._archive.as_stored():
             screen = Screen(self._archive.db, self.home)
             if lock and max(screen.through, 0) < self.last_id:
@@ -163,21 +163,21 @@ class History:
         styled: Styled = unstyled,
         each: bool = False,
     ) -> list[str]:
-        """The hits of `recall` as lines of text. Near copies are folded away, unless `each` is to keep a line."""
+        """The hits of `recall` as lines of text. Near duplicates are merged, unless `each` is set."""
         from hippo.history.recall.hit_text import hit_lines
 
-        # Twice as many leave room for other hits in the place of those that fold away.
+        # Ask for twice as many, so that enough remain once near duplicates are merged.
         recalled = self.recall(query, limit=limit if each else limit * 2, filters=filters, words=words)
         return list(hit_lines(recalled, limit, self._archive, styled, each=each))
 
     @property
     def words(self) -> WordSearch:
-        """Search by words alone, for passage keys."""
+        """The search by words, which returns passage keys."""
         return self._indexes.words
 
     @property
     def vectors(self) -> StoredVectors | None:
-        """Search by stored vectors alone, for passage keys. None without an encoder."""
+        """The search by stored vectors, which returns passage keys. None without an encoder."""
         return self._indexes.meaning
 
     def newest_first(self, keys: Iterable[int]) -> list[int]:
@@ -196,7 +196,7 @@ class History:
         return self._archive.turns(ids)
 
     def read(self, address: str, *, around: int, page: int) -> Reading:
-        """`SESSION:ORDINAL` gives that turn and its neighbours, and `SESSION` a page. The start of an id is enough."""
+        """Read a turn and its neighbours (`SESSION:ORDINAL`), or a page (`SESSION`). The id may be a prefix."""
         from hippo.history.sessions import read_session
 
         return read_session(self._archive, address, around=around, page=page)
@@ -287,7 +287,7 @@ class History:
             return erase_secrets(self.home, self._archive)
 
     def exchange(self, progress: Progress = no_progress) -> TurnExchange:
-        """What `sync` takes turns from, and gives turns to."""
+        """The object through which `sync` reads and adds turns."""
         from hippo.history.sync_records import TurnExchange
 
         self._indexes.close()
@@ -298,14 +298,14 @@ class History:
     def projects(self) -> list[Project]:
         from hippo.history.projects.listing import list_projects
 
-        with self._archive.as_stored():  # so that one that is excluded can be found, and forgotten
+        with self._archive.as_stored():  # excluded projects are listed too, so that the user can forget them
             return list_projects(self._archive)
 
     def orphans(self, project: str, named: Sequence[str] = ()) -> list[Orphan]:
-        """The folders that are gone and show themselves to be this project's, or those named, with the evidence."""
+        """The vanished folders that seem to be this project's, or else the named ones, each with its evidence."""
         from hippo.history.projects.adoption import find_orphans
 
-        with self._archive.as_stored():  # so that an excluded folder is refused for what it is
+        with self._archive.as_stored():  # so that an excluded folder is reported as excluded, not as unknown
             return find_orphans(self._archive, project, named)
 
     def adoption_hint(self, project: str) -> str:
@@ -325,10 +325,10 @@ class History:
         with locked(self.home.ingest_lock):
             self._archive.places.adopt(folders, project)
 
-    # How it stands
+    # Status
 
     def batch_of(self, turn_id: int) -> str:
-        """A name to store with a turn id. The id means the same turn only for as long as this stays the same."""
+        """The name of the batch that stored a turn. Keep it with the id: if it changes, the id has been reused."""
         return self._archive.batch_of(turn_id)
 
     @property

@@ -33,7 +33,7 @@ class Unredacted(NamedTuple):
 
 
 def screen_turns(archive: Archive, screen: Screen, max_chars: int | None = None) -> None:
-    """Note which of the turns that today's rules have not judged would change. No text is rewritten."""
+    """Check the unchecked turns, and record those that today's redaction would change. No text is rewritten."""
     redactor = screen.redactor
     through = archive.last_id
     spent = 0
@@ -94,7 +94,7 @@ def find_unredacted(archive: Archive, screen: Screen) -> Unredacted:
 
 
 def rewrite(archive: Archive, turns: Iterable[Turn], labels: dict[str, str]) -> None:
-    """Store these texts in place of the turns', titles' and branches' own. The old bytes are still to be swept."""
+    """Replace the stored text of these turns, titles and branches. The old bytes stay until the file is vacuumed."""
     archiver = Archiver(archive)
     archiver.begin()
     for turn in turns:

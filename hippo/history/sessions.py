@@ -98,7 +98,7 @@ def read_session(archive: Archive, address: str, *, around: int = AROUND, page: 
 
 
 def resume_command(archive: Archive, session: Session) -> str:
-    """What reopens a session in its agent. A subagent cannot be resumed, so it gives its parent's."""
+    """The shell command that resumes a session. A subagent cannot be resumed, so its parent's is given."""
     parent = parent_of(session.id)
     command = shlex.join(word.format(bare_id(parent)) for word in agent_named(session.agent).resume.split())
     if parent != session.id and archive.ordinals(parent):
@@ -137,7 +137,7 @@ class Listed(NamedTuple):
     session: Session
     resume: str
     touches: list["Touch"]  # of the file that was asked about, the latest first
-    commits: list["MadeCommit"]  # likewise
+    commits: list["MadeCommit"]  # those that match the commit that was asked about, the latest first
 
     @property
     def edits(self) -> list["Touch"]:

@@ -1,4 +1,4 @@
-"""The archive's side of `sync`: turns and titles as records, to give, to take, and to clear of what is forgotten."""
+"""The archive's side of `sync`: sending and receiving turns and titles, and removing forgotten text from them."""
 
 import json
 import re
@@ -32,7 +32,7 @@ Fields = dict[str, Any]
 class SyncRecord(NamedTuple):
     """One thing in a sync folder. For a turn or a title, the line is that of an export."""
 
-    key: str  # the same for records that can stand for each other
+    key: str  # records with the same key are duplicates
     line: str
 
 
@@ -45,7 +45,7 @@ def _record_of(line: str) -> SyncRecord:
 
 
 def read_export_line(line: str, markers: Markers) -> SyncRecord | None:
-    """The turn or title on a line of an export, if it has a sound one. What it says is forgotten joins `markers`."""
+    """The valid turn or title on a line of an export, or None. What the line forgets is added to `markers`."""
     for item in EXPORT.reader(EXPORT, "", 1, {}, Counter()).read(json.loads(line)):
         if isinstance(item, ForgottenIdentities):
             markers.identities.update(item.identities)
@@ -176,7 +176,7 @@ class TurnExchange:
         )
 
     def still_given(self, records: list[SyncRecord]) -> list[SyncRecord]:
-        """The records, less those that this archive holds and today would withhold, or give in other words."""
+        """The records, less those that this archive would now withhold, or would send with different text."""
         return [record for record in records if not self._withholds(record)]
 
     def _withholds(self, record: SyncRecord) -> bool:

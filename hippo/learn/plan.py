@@ -1,4 +1,4 @@
-"""What a run of `hippo learn` starts from: what the last one left, and the prompts for the remarks still unread."""
+"""Planning `hippo learn`: the state saved by the last run, and the model prompts for the user's unread messages."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ class LearnState:
 
     read: list[str] = field(default_factory=list)  # the keys of remarks
     open: list[Lesson] = field(default_factory=list)  # they passed the checks, and await more evidence or the reviewer
-    proposed: list[Lesson] = field(default_factory=list)  # kept to tell a rejected lesson in other words
+    proposed: list[Lesson] = field(default_factory=list)  # kept to recognise a rejected lesson if it is reworded
 
 
 def load_learn_state(workspace: Workspace) -> LearnState:
@@ -88,7 +88,7 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
         existing = ExistingNotes(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.
         state.open = [it for it in state.open if all(cited.turn in remarks.by_address for cited in it.evidence)]
-        for lesson in (*state.open, *state.proposed):  # and redaction may have come to take more
+        for lesson in (*state.open, *state.proposed):  # the redaction rules may have changed since they were saved
             lesson.title = redact(lesson.title)
             lesson.text = redact(lesson.text)
             lesson.evidence = [cited._replace(quote=redact(cited.quote)) for cited in lesson.evidence]

@@ -90,7 +90,7 @@ class BanFinder:
         return "".join(pieces) + text[done:]
 
     def _anchors_in(self, reading: str) -> set[str]:
-        """The words of a text that may be a ban's anchor. Python looks only at those that it has not seen before."""
+        """The words of a text that may be a ban's anchor. Words already found to be none are skipped, for speed."""
         if len(self._harmless) > _MAX_REMEMBERED:
             self._harmless.clear()
             self._bans_at.cache_clear()
@@ -107,7 +107,7 @@ class BanFinder:
     def _spans(self, reading: str, bans: set[Ban]) -> Iterator[tuple[int, int]]:
         if not (anchors := self._anchors_in(reading)):
             return
-        # A mark is one token, or a ban on `redacted` would find it again and again.
+        # Treat a redaction mark as one token, or a ban on the word `redacted` would match inside every mark.
         tokens = list(re.finditer(f"{MARK}|{_TOKEN}", reading))
         for at in (at for at, token in enumerate(tokens) if token[0] in anchors):
             for ban in bans.intersection(self._bans_at(tokens[at][0])):

@@ -1,4 +1,4 @@
-"""What `hippo forget` removes, as every store is told of it."""
+"""`Forgotten`: what `hippo forget` removes, with the tests that each store uses to find it in its own text."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Forgotten:
     is_banned: Callable[[str], bool] | None = None  # whether a text holds a phrase that is banned from now on
     addresses: frozenset[str] = frozenset()  # of the turns that go
     sessions: frozenset[str] = frozenset()  # those of which nothing may stay
-    openings: frozenset[str] = frozenset()  # of long prompts that go, whose copies may end before the phrase
+    openings: frozenset[str] = frozenset()  # starts of long deleted prompts, whose cut copies may lack the phrase
     everything: bool = False  # the workspace that is being cleared lies in a forgotten project
 
     def has_phrase(self, text: str) -> bool:
@@ -29,7 +29,7 @@ class Forgotten:
         return bool(self.is_banned and self.is_banned(text))
 
     def holds(self, text: str) -> bool:
-        """Whether a text has the phrase, or what a cut has left of it, or is a copy of a forgotten prompt."""
+        """Whether a text has the phrase, ends in a truncated start of it, or is a copy of a forgotten prompt."""
         if self.has_phrase(text):
             return True
         if not self._phrase:
@@ -41,7 +41,7 @@ class Forgotten:
     def is_cited_in(self, text: str) -> bool:
         """Whether a text has the address of a turn that goes, or the id of a session."""
         names = set(re.findall(r"[\w.-]+(?::\d+)?", text)) if self.addresses else set()
-        # A short id, as an invented set has them, could be any word.
+        # Short session ids, as in eval sets, are skipped because they could be ordinary words.
         return not names.isdisjoint([*self.addresses, *(name for name in self.sessions if len(name) > 8)])
 
     def is_in(self, value: object) -> bool:

@@ -27,7 +27,7 @@ class KnownSecrets:
         return self._hash(str(value)) in self._hashes
 
     def add(self, value: str) -> bool:
-        """Whether the value is new."""
+        """Add a secret, and return whether it is new."""
         if (hashed := self._hash(value)) in self._hashes:
             return False
         self._hashes.add(hashed)
@@ -35,7 +35,7 @@ class KnownSecrets:
         return True
 
     def save(self) -> None:
-        """The caller holds the ingest lock."""
+        """Append the new hashes to the file. The caller holds the ingest lock."""
         if self._hashes and self._unsaved:
             append_private(self._path, "".join(f"\n{line}" for line in self._unsaved))
             self._unsaved.clear()
@@ -56,7 +56,7 @@ class HomeRedactor:
         return self.bans.blank(self.secrets.redact(text))
 
     def learn_from(self, text: str, call: str) -> str:
-        """A turn's text without its secrets, which are known from now on. A result is judged with its `call`."""
+        """Redact a turn's text and remember the secrets found. For a tool result, `call` is the text of its call."""
         found: set[str] = set()
         redacted = self.secrets.redact(text, call, found)
         self.learnt.update([value for value in found if self.known.add(value)])

@@ -1,4 +1,4 @@
-"""Telling a file that exists to hold secrets by its path."""
+"""Recognising, by its path, a file whose purpose is to hold secrets."""
 
 import re
 

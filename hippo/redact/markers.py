@@ -1,4 +1,4 @@
-"""What has been forgotten, in none of its words.
+"""Markers: the hashes and session ids that record what has been forgotten, without any of its text.
 
 A home keeps these beside its archive, so that they outlast it, and `sync` takes them to other machines.
 """
@@ -19,10 +19,10 @@ _BAN_TYPES = [str, str, str, int, str, int, str, str]
 @dataclass
 class Markers:
     identities: set[bytes] = field(default_factory=set)  # of turns, titles and branches
-    closed: dict[str, str] = field(default_factory=dict)  # agents, by the sessions that may never have a turn again
+    closed: dict[str, str] = field(default_factory=dict)  # session id to agent, for sessions that are barred for good
     untitled: set[str] = field(default_factory=set)  # sessions whose title may retell a forgotten turn
     bans: set[Ban] = field(default_factory=set)  # those in force
-    lifted: set[str] = field(default_factory=set)  # the ids of those that no longer are
+    lifted: set[str] = field(default_factory=set)  # the ids of bans that were lifted
 
     def update(self, other: "Markers") -> None:
         """Add all that `other` knows. The order of merging makes no difference."""
@@ -71,7 +71,7 @@ def load_bans(path: Path) -> set[Ban]:
 
 
 def add_markers(path: Path, markers: Markers) -> None:
-    """The caller holds the ingest lock. With nothing new, nothing is written."""
+    """Merge markers into the file, writing it only if something is new. The caller holds the ingest lock."""
     before, merged = load_markers(path), Markers()
     merged.update(before)
     merged.update(markers)

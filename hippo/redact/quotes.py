@@ -7,7 +7,7 @@ _QUOTING_KEYS = ("prompt", "task", "quote", "reason")
 
 
 def redact_quotes(value: Any, redact: Callable[[str], str]) -> Any:
-    """A copy of a JSON value. A note's own words stay, as an edit or its undoing rests on them."""
+    """A copy of a JSON value with its quotes redacted. A note's own text stays, as edits and reverts need it."""
     if isinstance(value, list | tuple):
         return [redact_quotes(item, redact) for item in value]
     if isinstance(value, dict):

@@ -16,13 +16,13 @@ _HEX_BYTES = r"(?:(?:\\{1,8}x|%(?:25)?)[0-9a-fA-F]{2}|=[89A-F][0-9A-F])+"
 _OCTAL_BYTES = r"(?:\\{1,8}[0-3][0-7]{2})+"
 _ENTITY = r"&(?:amp;)?(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8}\d?);"
 _ESCAPE = rf"({_UTF16})|({_CODE_POINT})|({_HEX_BYTES})|({_OCTAL_BYTES})|({_ENTITY})|\\{{1,8}}[nrt]"
-_PLAIN_RUN = r"[^\\%=&\x80-\U0010ffff]+"  # each of its characters stays one
+_PLAIN_RUN = r"[^\\%=&\x80-\U0010ffff]+"  # characters that folding and unescaping map one to one
 # Where escapes may stand. Each branch opens with a literal, which makes the search ten times as quick.
 _ESCAPES = r"(?:\\[\\uUxnrt0-3]|%[0-9a-fA-F]{2}|=[89A-F][0-9A-F]|&[#A-Za-z]\w{1,7};)[\w\\%=&#;{}]{0,999}"
 
 
 def folded(text: str) -> str:
-    """The text without case, or the choice among Unicode's forms."""
+    """The text case-folded and in Unicode's NFKD form, with plain quotes and no invisible characters."""
     if text.isascii():
         return text.lower()
     for odd, plain in _PLAIN.items():  # `translate` is very slow on text that is not ASCII
@@ -49,7 +49,7 @@ def as_matched(text: str) -> str:
 
 
 class MappedReading:
-    """A reading of a text without colour, that can tell which part of the text gave each part of it."""
+    """A folded, perhaps unescaped text that maps its offsets back to the original, which must have no colour codes."""
 
     def __init__(self, text: str, *, unescape: bool) -> None:
         self._starts: list[int] = []  # of the pieces, in the reading

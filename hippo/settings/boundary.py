@@ -12,7 +12,7 @@ _LINKED = "leads through a link in .hippo, which is never followed; remove the l
 
 
 class Outside(HippoError):
-    """A path that is not followed. `target` is where it leads, if the user's consent could open it."""
+    """Raised for a path that hippo refuses to follow. `target` is where it leads, if `hippo trust` could allow it."""
 
     def __init__(self, message: str, target: str = "") -> None:
         super().__init__(message)

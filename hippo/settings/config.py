@@ -59,7 +59,7 @@ class Workspace(NamedTuple):
 
     @property
     def trusted(self) -> list[str]:
-        """The targets outside it that the user lets it reach."""
+        """The paths outside the workspace that the user has allowed with `hippo trust`."""
         return (self.consents or {}).get(os.path.realpath(self.root), [])
 
     def trusting(self, targets: Iterable[str]) -> "Workspace":

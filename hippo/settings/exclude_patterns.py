@@ -30,7 +30,7 @@ def with_variables(pattern: str, value_of: Callable[[str], str]) -> str:
 
 
 class Patterns:
-    """Each names folders, and all below them. Case and Unicode form are ignored, as a Mac ignores them."""
+    """The `exclude` patterns, each matching folders and all below. Case and Unicode form are ignored, as on a Mac."""
 
     def __init__(self, written: Iterable[str]) -> None:
         self._globs = list(dict.fromkeys(glob for pattern in written for glob in _readings(pattern)))
@@ -51,14 +51,14 @@ class Patterns:
         return any(fits(glob, parts, deep=True) for parts in split for glob in self._to_match)
 
     def _real_path(self, folder: str) -> str:
-        """Most folders share their parents, whose links are so looked up once."""
+        """`os.path.realpath`, with the result for each parent cached, since most folders share their parents."""
         parent, last = os.path.split(folder)
         if last in ("", ".", "..") or len(folder) > _LONG_PATH or os.path.islink(folder):
             return os.path.realpath(folder)
         return os.path.join(self._real(parent), last)
 
     def folders(self) -> Iterator[str]:
-        """Those that the patterns lead to. One that may lie anywhere is looked for in the user's home.
+        """The folders that the patterns match. A pattern that may match anywhere is tried only in the user's home.
 
         A blank stands for each folder that was searched on the way, so that the caller can stop a long search.
         """
@@ -95,7 +95,7 @@ class Patterns:
 
 
 def folders_below(tops: Iterable[str]) -> Iterator[str]:
-    """These and all below them, the nearest first. What lies inside a repository comes last."""
+    """These folders and all below them, the nearest first. Those inside a repository come last."""
     outside = deque(tops)
     inside = deque[str]()
     seen = set()
@@ -109,7 +109,7 @@ def folders_below(tops: Iterable[str]) -> Iterator[str]:
 
 
 def folders_near(top: str, depth: int = _SEARCH_DEPTH) -> Iterator[str]:
-    """This one, and those not far below it where people keep projects: not hidden, and in no repository."""
+    """A folder, and those not far below it where projects may be: not hidden, and not inside a repository."""
     yield top
     if depth and (depth == _SEARCH_DEPTH or not os.path.exists(os.path.join(top, ".git"))):
         for entry in _subfolders(top):
@@ -141,7 +141,7 @@ def _segments(glob: str, written: str) -> Segments:
     parts = [part for part in _parts(os.path.normpath(glob)) if part not in (".", "..")]
     if not (parts or glob.startswith("/")):
         raise _refusal(written, "names no folder; write its path out")
-    while parts and re.fullmatch(r"\*+|\*\.\*", parts[-1]):  # all that is in a folder is the folder
+    while parts and re.fullmatch(r"\*+|\*\.\*", parts[-1]):  # `dir/*` excludes the same as `dir`
         parts.pop()
     return tuple(parts) if glob.startswith("/") or parts[:1] == ["**"] else ("**", *parts)
 

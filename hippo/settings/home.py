@@ -1,4 +1,4 @@
-"""`$HIPPO_HOME`, with everything that lower layers need from the machine. Eval hands them another one."""
+"""`Home`: the paths in `$HIPPO_HOME`, with the machine's settings and models. Eval substitutes a temporary one."""
 
 import stat
 from pathlib import Path
@@ -37,7 +37,7 @@ class Home(NamedTuple):
 
     @property
     def personal_notes(self) -> Path:
-        """Served in every workspace, and part of no repository."""
+        """The folder of notes that are served in every workspace and belong to no repository."""
         return self.path / "notes"
 
     @property
@@ -47,12 +47,12 @@ class Home(NamedTuple):
 
     @property
     def vectors_lock(self) -> Path:
-        """Apart from the ingest lock, so that minutes of encoding hold nothing else up."""
+        """Held while vectors are written. It is separate so that minutes of encoding do not block an ingest."""
         return self.path / "vectors.lock"
 
     @property
     def unswept(self) -> Path:
-        """Exists from before `forget` deletes turns until their bytes are gone too."""
+        """A flag file that exists while deleted or redacted text may remain in the archive's file or the indexes."""
         return self.path / "forget.pending"
 
     @property
@@ -62,12 +62,12 @@ class Home(NamedTuple):
 
     @property
     def forgotten_sessions(self) -> Path:
-        """Their ids, one a line, for the hooks, which do not open the archive."""
+        """The file of forgotten sessions' ids, one a line. It is for the hooks, which do not open the archive."""
         return self.path / "forgotten-sessions"
 
     @property
     def markers(self) -> Path:
-        """What has been forgotten. It lies outside the archive, so that losing that brings nothing back."""
+        """The file of what has been forgotten. It is outside the archive, so a lost archive brings nothing back."""
         return self.path / "forgotten.jsonl"
 
     @property
@@ -75,7 +75,7 @@ class Home(NamedTuple):
         return self.path / "known-secrets"
 
     def redactor(self) -> "HomeRedactor":
-        """What any text goes through before it is stored or sent."""
+        """The redactor that all text goes through before it is stored or sent."""
         from hippo.redact.home_redactor import HomeRedactor, KnownSecrets
         from hippo.redact.markers import load_bans
 

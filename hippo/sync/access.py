@@ -15,14 +15,14 @@ from hippo.text.digests import digest
 
 
 class Passphrase(NamedTuple):
-    given: str | None  # as by a variable; it counts even if a key is kept
-    ask: Callable[[bool], str] | None  # told whether the folder is new; None without a terminal
+    given: str | None  # from HIPPO_SYNC_PASSPHRASE; it is used even if a key is saved
+    ask: Callable[[bool], str] | None  # prompts for it, given whether the folder is new; None without a terminal
     ask_again: bool = False
 
 
 @dataclass
 class Access:
-    """What a home keeps about one folder. That it is kept at all shows that the folder is encrypted."""
+    """What this machine saves about one sync folder. Once it is saved, the folder is treated as encrypted."""
 
     key: FolderKey
     # The plain files of an upgrade that is under way, by name, each with a digest of what has been encrypted of it.
@@ -50,7 +50,7 @@ def save_access(home: Home, path: Path, access: Access) -> None:
 def find_key(home: Home, path: Path, kept: FolderKey | None, passphrase: Passphrase) -> FolderKey:
     """The key to use for a folder. Nothing is written.
 
-    A key that was accepted once stands whatever the folder holds now, so a stranger's files lock nobody out.
+    A saved key is not checked against the folder again, so files that a stranger adds cannot lock the user out.
     """
     files = encrypted_files(path)
     text = passphrase.given
@@ -82,7 +82,7 @@ def _key_of_another_folder(home: Home, files: list[Path], passphrase: Passphrase
 
 
 def _opens(key: FolderKey, files: list[Path]) -> bool | None:
-    """Whether a key opens any of the files, or None if none is whole. If it does, it takes on that file's salt."""
+    """Whether a key opens any of the files, or None if none is whole. On success it sets `key.salt` to the file's."""
     verdict = None
     for file in files:
         try:

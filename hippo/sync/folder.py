@@ -58,11 +58,11 @@ class SyncFile(msgspec.Struct):
 class Cache(msgspec.Struct):
     """What is known of a folder's files, so that an idle sync need not read them. It holds none of their words."""
 
-    secret: str  # a digest of that under which the files verified
+    secret: str  # a digest of the key's secret; the cache is dropped if that changes
     files: dict[str, SyncFile] = {}
     generation: int = 0  # the highest that was ever seen
     last_turn: tuple[int, str] = (0, "")  # an id and its batch, to tell if the archive still has what it received
-    rules: tuple[str, int] = ("", 0)  # what this machine withholds, and the newest generation when that changed
+    rules: tuple[str, int] = ("", 0)  # `withholding_stamp`, and the newest generation when it changed
 
 
 def encrypted_files(path: Path) -> list[Path]:
@@ -215,7 +215,7 @@ class SyncFolder:
         return header, records, salt
 
     def _remove_drafts(self) -> None:
-        """Remove what a killed sync left, which may hold what is forgotten since. A new one may be in use."""
+        """Remove old temporary files of killed syncs, which may hold forgotten text. Recent ones may be in use."""
         for draft in self.path.glob(".*.hippo-tmp"):
             with suppress(OSError):
                 if draft.lstat().st_mtime < time.time() - _DRAFT_SECONDS:
@@ -228,7 +228,7 @@ def _stamp(path: Path) -> list[int]:
 
 
 def _flush(folder: Path) -> None:
-    """Put a new name on the disk before what it replaces goes. Some file systems cannot."""
+    """Fsync a folder where possible, so that a new file is on disk before the one that it replaces is emptied."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -23,12 +23,12 @@ from hippo.system.state import Damaged, read_state, write_state
 from hippo.text.digests import digest
 from hippo.text.words import counted
 
-_MANY = 3  # missing notes: if they are also most of all, their folder was probably lost or only partly restored
+_MANY = 3  # this many missing notes, if also the majority, suggest a lost or partly restored folder
 
 
 @dataclass
 class _Base:
-    """The version that lay here at the last sync."""
+    """The version of a note that this machine had at the last sync."""
 
     id: str
     ancestors: list[str]
@@ -39,8 +39,8 @@ class _Base:
 @dataclass
 class _State:
     bases: dict[str, _Base] = field(default_factory=dict)  # by note
-    kept: list[str] = field(default_factory=list)  # the versions that were copied once, and that the user may delete
-    bans: list[str] = field(default_factory=list)  # those that the copies have been cleared of
+    kept: list[str] = field(default_factory=list)  # versions backed up once, and not again if the user deletes them
+    bans: list[str] = field(default_factory=list)  # the ids of the bans already applied to those backups
 
 
 class NoteExchange:
@@ -54,8 +54,8 @@ class NoteExchange:
         self._state_path = state_folder(home) / "notes.json"
         self._state = self._load_state() or _State()
         self._versions: dict[str, dict[str, NoteVersion]] = defaultdict(dict)  # by note, then by id
-        self._here: dict[str, NoteVersion] = {}  # by note: what lies here, or its deletion
-        self._untouchable: set[str] = set()  # the notes of which it cannot be told what lies here
+        self._here: dict[str, NoteVersion] = {}  # by note: the local version, or its deletion
+        self._untouchable: set[str] = set()  # notes whose local state is unknown, such as unreadable ones
 
     def run(self, *, all_deleted: bool) -> None:
         """Send and receive notes. With `all_deleted`, missing ones were deleted, even if their folder looks lost."""
@@ -77,7 +77,7 @@ class NoteExchange:
         self._save_state()
         self._clear_folder({version.id for version in newest})
 
-    # What has happened here
+    # Finding local changes
 
     def _read_notes(self) -> dict[str, bytes]:
         """Each note's content, by name."""
@@ -92,7 +92,7 @@ class NoteExchange:
         return files
 
     def _find_deletions(self, files: dict[str, bytes], all_deleted: bool) -> None:
-        """Tell the notes that were deleted from those that were lost, and are put back, or are out of reach."""
+        """Sort missing notes into deleted (passed on), lost by accident (restored) and unreachable (left alone)."""
         bases = self._state.bases
         live = {note for note, base in bases.items() if base.content}
         unlisted = live - {note_of(name) for name in files} - self._untouchable
@@ -159,7 +159,7 @@ class NoteExchange:
     def _add(self, version: NoteVersion) -> None:
         self._versions[version.note].setdefault(version.id, version)
 
-    # What follows from it
+    # Merging and applying versions
 
     def _reconcile(self) -> None:
         """Leave each note one latest version. A conflict copy is a note too, so it may need the same."""
@@ -168,7 +168,7 @@ class NoteExchange:
             if here.data is not None and any(
                 it.is_plain and it.redactions and here.id in it.ancestors for it in rivals
             ):
-                self._lies_here(new_version(note, here.name, here.data, here.lineage))  # it must not give way to that
+                self._lies_here(new_version(note, here.name, here.data, here.lineage))  # or a redacted copy would win
         pending = sorted(self._versions)
         while pending:
             rivals = latest(self._versions[pending.pop()].values())
@@ -200,7 +200,7 @@ class NoteExchange:
         state.kept = sorted(kept)
 
     def _take(self, version: NoteVersion) -> None:
-        """Make the notes folder show a version, unless what lies there has changed since it was read."""
+        """Write or delete a local note to match a version, unless the file has changed since it was read."""
         here = self._here.get(version.note)
         old = here.data if here else None
         if version.note in self._untouchable or (here and here.id == version.id):
@@ -247,7 +247,7 @@ class NoteExchange:
         self._folder.prune(NOTES, lambda file: not banned.isdisjoint(file.keys), cleared)
 
     def _load_state(self) -> _State | None:
-        """The state of the last sync, or None. Then nothing is deleted, and notes that differ are both kept."""
+        """The state of the last sync, or None. Without it nothing is deleted, and notes that differ are both kept."""
         with suppress(Damaged):
             return read_state(self._state_path, _State)
         return None
@@ -280,7 +280,7 @@ def _entries(folder: Path) -> list[str] | None:
 
 
 def _is_absent(path: Path, root: Path) -> bool:
-    """Whether there is surely nothing of this exact name. Behind a dangling link or a closed folder there may be."""
+    """Whether a path certainly does not exist, case included. False behind a dangling link or unreadable folder."""
     entries = _entries(path.parent)
     if entries is not None and path.name not in entries:
         return True
@@ -314,7 +314,7 @@ def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
 
 
 def _remove_empty_folders(folder: Path, root: Path) -> None:
-    """Remove the empty folders above a note. Where case is ignored, one would force its spelling on a renamed one."""
+    """Remove the empty folders above a note. If case is ignored, they would keep their old spelling after a rename."""
     with suppress(OSError):
         while folder != root:
             folder.rmdir()

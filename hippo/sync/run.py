@@ -72,7 +72,7 @@ def sync(history: History, request: SyncOptions, progress: Progress) -> Synced:
 
 
 def _gain_access(home: Home, request: SyncOptions) -> Access:
-    """The folder's key, and its plain files to upgrade. There are none if it is or ever was encrypted."""
+    """The folder's key, and the plain files to upgrade. No new upgrade starts in a folder that was ever encrypted."""
     kept = load_access(home, request.path)
     key = find_key(home, request.path, kept.key if kept else None, request.passphrase)
     if kept:
@@ -98,7 +98,7 @@ def _open_folder(history: History, request: SyncOptions, access: Access) -> Sync
 
 
 def _machine(home: Home) -> str:
-    """A random name, by which a machine knows what it sent. No version of a note rests on it."""
+    """This machine's random name, created on first use. It marks the files that it wrote, not note versions."""
     if not has_synced(home):
         write_atomic(home.machine_name, f"hippo-{os.urandom(8).hex()}\n".encode())
     return home.machine_name.read_text(errors="replace").strip() or "unnamed"

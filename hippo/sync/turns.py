@@ -72,7 +72,7 @@ def _clear_and_send(exchange: TurnExchange, folder: SyncFolder, markers: Markers
     stamp = digest(markers.encode().decode(), rules)
 
     def is_ours(file: SyncFile) -> bool:
-        # A later file of this name is a copied home's, which would put back whatever is taken out of it.
+        # A later file under our machine name may be from a copy of this home, which would resend what we remove.
         return file.header.author == folder.machine and file.header.generation <= folder.cache.rules[1]
 
     def needs_check(file: SyncFile) -> bool:

@@ -24,7 +24,7 @@ from hippo.system.state import read_state
 from hippo.text.words import counted, one_line
 
 _MACHINE = re.compile(r"hippo-[0-9a-f]{16}")
-_MACHINE_CHARS = 22  # a conflict copy of a subfolder has more
+_MACHINE_CHARS = 22  # the length of a machine's name; a conflict copy of its subfolder has a suffix
 _FILE = re.compile(r"(forgotten|notes|turns-).*\.jsonl.*|\..*\.hippo-tmp")
 
 
@@ -57,7 +57,7 @@ class _SyncedNotes:
 
 
 def plain_digests(home: Home) -> dict[str, str]:
-    """By a digest of each note's name, that of its text when this machine last synced without encryption."""
+    """Maps the digest of each note's name to the digest of its text at this machine's last unencrypted sync."""
     with suppress(HippoError):
         if state := read_state(home.path / "synced-notes.json", _SyncedNotes):
             return {key: note.digest for key, note in state.notes.items()}
@@ -133,7 +133,7 @@ class Upgrade:
                 self._sessions[record["hippo"]["session"]] += 1
 
     def _versions(self) -> list[NoteVersion]:
-        """Each machine's file has its own copy of a text. Of those, the latest and least redacted stands for all."""
+        """The notes as versions. Of the machines' copies of one text, the least redacted, then latest, is used."""
         copies = sorted(self._notes, key=lambda note: (-note.text.count("[redacted"), sum(note.clock.values())))
         notes = {(note.key, note.digest): note for note in copies}.values()
         versions = []

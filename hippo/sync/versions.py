@@ -1,4 +1,4 @@
-"""Versions of a personal note. Each names all that it descends from, and its id follows from its contents alone."""
+"""Versions of a personal note. Each lists all its ancestors, and its id is a hash of its name, text and ancestors."""
 
 import base64
 import json
@@ -74,7 +74,7 @@ def latest(versions: Collection[NoteVersion]) -> list[NoteVersion]:
 def reconcile(rivals: list[NoteVersion]) -> tuple[NoteVersion, list[NoteVersion]]:
     """A version that descends from all the rivals, and a conflict copy for each other text among them.
 
-    Every machine chooses alike. An edit outlasts a deletion, and a whole note a redacted copy.
+    Every machine picks the same winner: an edit beats a deletion, and a whole note beats a redacted copy.
     """
     first, *others = sorted(rivals, key=lambda it: (it.data is None, it.redactions, it.is_plain, it.data or b""))
     merged = new_version(first.note, first.name, first.data, set().union(*(rival.lineage for rival in rivals)))

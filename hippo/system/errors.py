@@ -1,4 +1,4 @@
-"""How work speaks to its caller: the one kind of failure that hippo expects, warnings, and progress."""
+"""`HippoError`, the one kind of failure that hippo expects, and the callbacks for warnings and progress."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -6,7 +6,7 @@ Warn = Callable[[str], None]
 
 
 class HippoError(Exception):
-    """Its message is one line that names the cause and the next step. It may sum up several `reasons`."""
+    """An expected failure. Its one-line message names the cause and the next step; `reasons` are printed before it."""
 
     def __init__(self, message: str, reasons: Sequence[str] = ()) -> None:
         super().__init__(message)

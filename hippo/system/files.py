@@ -118,7 +118,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         os.replace(draft, path)
     except OSError as error:
-        if error.filename in (None, str(draft), draft):  # a full disk names no file, and the draft means nothing
+        if error.filename in (None, str(draft), draft):  # name the target, not the temporary file or none
             error.filename = str(path)
         raise
     finally:

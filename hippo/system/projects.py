@@ -92,5 +92,5 @@ def remote_name(url: str) -> str:
 
 
 def also_in(folders: Iterable[str]) -> str:
-    """Words for a turn's `repository` that name the other folders that its session had open, for `exclude` to judge."""
+    """Encode a session's other open folders as words for a turn's `repository`, so that `exclude` can check them."""
     return " ".join(ALSO_IN + folder.encode(errors="replace").hex() for folder in sorted(folders))

@@ -40,7 +40,7 @@ class Admission:
             turn.project, turn.repository = self._filed(turn.cwd, logged)
         if not self._home.config.exclude:
             return True
-        # A session that was kept out stays out once its folder is gone, as nothing may show any more whose that was.
+        # An excluded session stays excluded once its folder is gone, since its project can no longer be identified.
         was_excluded = turn.session in state.get("excluded", ())
         still_excluded = was_excluded and not os.path.isdir(turn.cwd) and turn.ordinal < 0
         if not (self._keeps_out(turn, logged) or still_excluded):
@@ -52,7 +52,7 @@ class Admission:
     def known_folders(self, unsaved: Iterable[Turn]) -> Iterator[str]:
         """Folders that a session may have run in, for readers whose logs hold only a hash of the path.
 
-        The excluded ones are among them, so that a session that ran in one is known for it.
+        Excluded folders are listed too, so that their sessions are recognised and kept out.
         """
         yield from known_roots(self._home.path)
         yield from {turn.cwd for turn in unsaved}

@@ -27,12 +27,12 @@ class Cleaner:
         self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         self._earlier_id = archive.last_id
         self._calls: dict[str | None, str] = {}
-        self._applied: set[str] = set()  # the learnt secrets that `before_storing` has seen to
+        self._applied: set[str] = set()  # the learnt secrets that `before_storing` has already handled
         self._suspect_through = 0  # the turns with higher ids were cleaned with every learnt secret known
         self._unredacted: list[int] = []
 
     def note_call(self, turn: Turn) -> None:
-        """Keep a call's text, to judge its result with."""
+        """Remember a tool call's text, which the redactor uses as context for its result."""
         self._calls[turn.call_id] = turn.text[:CALL_CHARS]
         if len(self._calls) > MAX_OPEN_CALLS:
             del self._calls[next(iter(self._calls))]
@@ -92,7 +92,7 @@ class Cleaner:
         return new
 
     def finish(self, *, all_new: bool) -> None:
-        """Record that the new turns need no redaction when read, if no turn was corrected and none is unjudged."""
+        """Mark the new turns as needing no redaction when read, unless older ones are unchecked or were corrected."""
         caught_up = all_new and self._earlier_id in (0, self._screen.through)
         through = self._archive.last_id if caught_up else self._screen.through
         record_screening(self._archive, self._screen, through, self._unredacted)

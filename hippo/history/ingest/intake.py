@@ -1,4 +1,4 @@
-"""From files into the archive. Turns commit together with their file's offset, so a kill loses and doubles nothing."""
+"""Archiving transcripts. Turns commit together with their file's offset, so a kill loses and doubles nothing."""
 
 import json
 import os
@@ -145,7 +145,7 @@ class Intake:
         """Archive the items that one record of a transcript gave. `state` is its reader's."""
         turns = [item for item in items if isinstance(item, Turn) and self._admits(item, state)]
         again = "again" in state and state.get("format") != EXPORT.name
-        # A better reader may cut a new turn out of a record whose words were forgotten.
+        # A newer reader may find an extra turn in a record that was forgotten, and that turn must stay out too.
         forgotten = again and any(self._archiver.find(turn) == FORGOTTEN for turn in turns)
         for turn in turns:
             found = self._archiver.find(turn)
@@ -176,7 +176,7 @@ class Intake:
     def _add(self, turn: Turn, *, again: bool) -> None:
         self.cleaner.clean(turn)
         if turn.role == "user" and not turn.text and turn.ordinal < 0:
-            return  # nothing in it was the person's
+            return  # cleaning left nothing that the user typed
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
             self._archiver.add_aliases((turn.identity, *turn.aliases), original.id)
             return
@@ -210,7 +210,7 @@ class Rereading:
         self._reread = reread
         self._last_id = archive.last_id
         self.keeps_longer = False  # an agent may prune its own copy of a turn, which must not shorten the archive's
-        self._met: set[int] = set()  # where two files differ about a turn, the first stands, as it does at first
+        self._met: set[int] = set()  # if two files disagree about a turn, the first wins, as in a first ingest
         self._reached: dict[str, float] = {}  # by session, the furthest position met in this file
         self._unplaced: dict[str, list[Turn]] = {}
 
@@ -246,7 +246,7 @@ def _correct(stored: Turn, read: Turn, text: str) -> bool:
     """Bring a stored turn in line with a new reading of it. Returns whether anything changed."""
     before = vars(stored).copy()
     if read.role == "user" and not text:
-        # None of it was the person's. It keeps its address, but is never again a hit or evidence.
+        # The user typed none of it. Marking it as hippo's own output keeps its address but hides it from searches.
         if stored.text:
             stored.role = "tool_result"
             stored.own = True

@@ -71,7 +71,7 @@ def _lineage(identity: bytes, copied_from: dict[bytes, bytes]) -> list[bytes]:
 
 
 def _turns(source: Source, state: dict[str, Any]) -> Iterator[Turn]:
-    with suppress(OSError), open_transcript(source.path) as transcript:  # reading it in earnest reports the error
+    with suppress(OSError), open_transcript(source.path) as transcript:  # the ingest itself reports the error
         for items in transcript:
             state.update(transcript.state)
             yield from (item for item in items if isinstance(item, Turn))

@@ -64,7 +64,7 @@ def read_new_turns(
         if not full and max_bytes is None and sum(source.unread for source in pending) > HELPER_FROM_BYTES:
             from hippo.history.ingest.index_helper import index_helper
 
-            # First, as a recall that found turns but no index would wait for the whole ingest.
+            # Create the index first: a recall that found turns but no index would wait for the whole ingest.
             update_index(home.words, archive, progress)
             with index_helper(home.words, archive.path, lock) as tell_to_finish:
                 intake = Intake(home, archive, lambda turns: None)

@@ -16,12 +16,12 @@ from hippo.system.files import fingerprint
 if TYPE_CHECKING:
     from hippo.agents.transcripts import Bookmark
 
-_NEWS_IN_DATABASE = 1 << 20  # a guess: its size says nothing of how much is new
+_NEWS_IN_DATABASE = 1 << 20  # a guess at a database's unread bytes, which its size does not reveal
 _SKIPPED_FOLDERS = ("tool-results", "node_modules", ".git")
 
 
 class Source(NamedTuple):
-    """A transcript file, and how it stands against its bookmark."""
+    """A transcript file, and how it has changed since it was last read."""
 
     path: str
     size: int
@@ -82,14 +82,14 @@ def _walk(top: str, visited: set[str], warn: Warn) -> Iterator[str]:
 
 
 def nameless(path: str) -> bytes:
-    """What the archive calls the transcript of a forgotten session, whose path often spells out its project."""
+    """A hash to store in place of a forgotten session's transcript path, which often spells out its project."""
     from hippo.text.digests import digest
 
     return digest(ascii(path)).encode()
 
 
 def to_read(sources: Iterable[Source], archive: Archive) -> list[Source]:
-    """The files that have changed, and those that a better reader should go through again."""
+    """The files that have changed, and those last read by an older version of the readers."""
     known = {row[0]: row[1:] for row in archive.db.execute("SELECT path, size, mtime, offset, readers FROM sources")}
     result = []
     for source in sources:

@@ -27,8 +27,8 @@ from hippo.text.words import counted
 
 CALLS_WEIGHED = 400  # of a folder
 CALLS_FOR_A_HINT = 60
-_LOGGED_COMMITS = 1000  # whose files count, besides today's
-_JUDGED_FILES = 4  # fewer say nothing by being absent
+_LOGGED_COMMITS = 1000  # how many recent commits are read for file and branch names
+_JUDGED_FILES = 4  # with fewer files than this, a mismatch with the checkout proves nothing
 _COMMIT = re.compile(r"^(?:\[[^\]\n]{1,200} |commit |[* |]{0,9})([0-9a-f]{7,64})\b", re.MULTILINE)
 _REMOTE = re.compile(r"^(?:To |From |origin\s+)(\S+)", re.MULTILINE)
 _GIT = re.compile(r"\bgit\s+(?!clone\b)")
@@ -47,7 +47,7 @@ class CheckoutContents:
 
     def __init__(self, project: str, repository: str) -> None:
         self.repository = parse(repository)
-        self.remotes = self.repository.own_addresses  # an `upstream` is as much its siblings'
+        self.remotes = self.repository.own_addresses  # not its `upstream`, which other forks share
         self._path = Path(project)
 
     @cached_property
@@ -86,7 +86,7 @@ class Evidence:
 
     @property
     def is_enough(self) -> bool:
-        """Whether it proves the folder to be this repository's: by a remote, a commit, or two telling names."""
+        """Whether it proves a match: no doubt, and a remote, a commit, or two unusual names (at least one file)."""
         names = len(self.branches) + sum(map(_is_telling, self.files))
         return not self.doubt and bool(self.remotes or self.commits or (names >= 2 and self.files))
 
@@ -202,7 +202,7 @@ def _candidates(archive: Archive, project: str, named: Sequence[str]) -> dict[Pr
 
 
 def _may_have_been(place: Place, ours: Repository, places: Places) -> bool:
-    """Whether a place is gone, and neither its first commit, its remote nor a new path shows it to be another's."""
+    """Whether a vanished place could have held our repository: no first commit, remote or move rules it out."""
     if place.adopter or not os.path.isabs(place.cwd) or places.is_there(place.folder):
         return False
     theirs = parse(place.folder.repository)
@@ -221,7 +221,7 @@ def _by_kinship(
     for other, evidence in proven.items():
         if remotes := parse(folder.repository).own_addresses & parse(other.repository).own_addresses:
             return f"the remote {min(remotes)}, like {other.path}"
-        # In a subfolder, relative paths are often misread, so one file of the repository's outweighs a doubt.
+        # Relative paths are often misread in a subfolder, so there one matching file outweighs a doubt.
         may_be = not own.doubt or (own.files and folder.path != evidence.root)
         if may_be and evidence.files and _is_part(folder.path, evidence.root, checkout):
             return f"a folder of this repository, in {evidence.root}"

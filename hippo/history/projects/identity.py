@@ -1,4 +1,4 @@
-"""What a repository is known by. The archive and exports hold it as words with spaces between."""
+"""How a repository is identified. The archive and exports store that as a string of space-separated words."""
 
 import os
 import re
@@ -49,13 +49,13 @@ class Repository(NamedTuple):
 
     @property
     def own_addresses(self) -> set[str]:
-        """Its own remote, or where that is not known, all that may be."""
+        """Its origin; or, with neither an origin nor a checkout id, all its remotes, as any may be the origin."""
         if self.origin:
             return {spelled(self.origin)}
         return set() if self.checkout else self.addresses
 
     def became(self, now: "Repository") -> bool:
-        """Whether this one, which has no checkout id, is the checkout that lies at its path now."""
+        """Whether this repository, which has no checkout id, is the same as `now`, the checkout at its path today."""
         if self.remotes:
             return bool(self.addresses & now.own_addresses) or self.addresses == now.addresses
         return not self.first_commits or bool(self.first_commits & now.first_commits)
@@ -66,7 +66,7 @@ class Repository(NamedTuple):
         theirs = other.own_addresses
         if ({self.checkout} | ours) & ({other.checkout} | theirs) - {""}:
             return True
-        # A fork keeps the name of its `upstream`; what is made from a starter gets one of its own.
+        # A fork keeps the name of its `upstream`, whereas a project made from a template gets a new name.
         names = {os.path.basename(address) for address in theirs if "/" in address} or {name.lower()}
         is_namesake = any(os.path.basename(address) in names for address in ours)
         if is_namesake and (ours & other.addresses or theirs & self.addresses):

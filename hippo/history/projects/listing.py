@@ -12,14 +12,14 @@ from hippo.system.times import iso
 
 @dataclass
 class Usage:
-    """What was done in a folder, or in a whole project."""
+    """The sessions, turn count and last activity of a folder, or of a whole project."""
 
     path: str
     sessions: set[str] = field(default_factory=set)  # a subagent counts with its parent
     turns: int = 0
     ended: int = 0
     adopted: bool = False
-    excluded: bool = False  # some of it, which was archived before `exclude` covered it
+    excluded: bool = False  # `exclude` covers some of its turns, which were archived before it did
 
     def add(self, other: "Usage") -> None:
         self.sessions |= other.sessions
@@ -58,7 +58,7 @@ def usage_by_place(archive: Archive) -> dict[int, Usage]:
 
 
 def list_projects(archive: Archive) -> list[Project]:
-    """The latest first. A project's path is that of its latest folder which is still there."""
+    """Every project, the latest first. Its path is that of its most recently used folder that still exists."""
     used = usage_by_place(archive)
     places = [place for place in archive.places.all() if place.id in used]
     present = {root for root in {_root(place) for place in places} if archive.places.is_there(root)}

@@ -13,7 +13,7 @@ from hippo.system.projects import is_within, main_checkout, project_of
 
 
 class Place(NamedTuple):
-    """A working folder and branch in which turns ran, with its project's folder and any that has adopted that."""
+    """A working folder and branch in which turns ran, with its project's root and the project that adopted it."""
 
     id: int
     cwd: str
@@ -72,7 +72,7 @@ class Grouping:
             return spelled(repository.origin) or repository.checkout
         if not repository.remotes:
             return " ".join([folder.path if repository else project_of(folder.path), *sorted(repository.first_commits)])
-        # Any of its remotes may be an `upstream`, so it goes only with a checkout that has them all.
+        # Any remote may be just an `upstream`, so join a checkout's project only if that checkout has them all.
         checkouts = (self.repository(ProjectFolder("", each)) for each in self._checkouts())
         origins = {each.origin for each in checkouts if repository.addresses <= each.addresses}
         own = repository.addresses.intersection(map(spelled, origins))
@@ -87,7 +87,7 @@ class Grouping:
         return {each for each in known if parse(each).checkout}
 
     def _projects_at(self, path: str) -> set[str]:
-        """The project that someone means who names this root. Other repositories may have lain there too."""
+        """The names of the project at this root, leaving out other repositories that once had the same path."""
         if repository := self._repositories.of(path):
             return {self.project(ProjectFolder(path, repository))}
         found = {path, self.project(ProjectFolder(path, ""))}
@@ -100,7 +100,7 @@ class Grouping:
             with suppress(OSError):
                 if os.stat(path).st_ino == last.inode:  # the same folder, without its `.git`
                     found.add(self.project(ProjectFolder(path, last.repository)))
-        # A part of a project does not stand for the whole.
+        # A subfolder must not select the whole project that contains it.
         return found if (root := project_of(path)) == path else found - self.projects_at(root)
 
 
@@ -133,7 +133,7 @@ class Places:
         return [place for place in self.all() if grouping.project(place.folder) in wanted]
 
     def within(self, folder: str) -> list[Place]:
-        """All that was done in or below a folder, and for a repository's root or worktree, in its whole project.
+        """The places in or below a folder; for a repository's root or worktree, those of its whole project too.
 
         Another repository that lay or lies at the same path is left out.
         """
@@ -172,7 +172,7 @@ class Places:
         return then.checkout == now.checkout or bool(self.repositories.current(then).own_addresses & now.own_addresses)
 
     def folder_of(self, cwd: str) -> ProjectFolder:
-        """The project's folder for a working folder. One that is gone stays where it was last seen."""
+        """The project root of a working folder. For a folder that is gone, the root last recorded for it."""
         if not os.path.isdir(cwd) and (folder := self._last_seen(cwd)):
             return folder
         project = project_of(cwd)
@@ -198,11 +198,11 @@ class Places:
         return self._db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
 
     def identify(self) -> None:
-        """Write down what each checkout is known by today, so that it travels with its turns."""
+        """Store each checkout's current id and remotes in its places, so that exports and sync carry them."""
         grouping = self.grouping()
         for folder in {place.folder for place in self.all()}:
             today = grouping.updated(folder)
-            # Of a folder that is gone and never had a repository, the one above it tells nothing lasting.
+            # Skip a deleted folder that never had a repository: the repository above it may be unrelated.
             if today != folder and (parse(folder.repository) or os.path.isdir(folder.path)):
                 with self._db:
                     self._db.execute("BEGIN IMMEDIATE")
@@ -228,7 +228,7 @@ class Places:
         )
 
     def forget(self, folder: str, is_excluded: Callable[[str, ProjectFolder], bool]) -> None:
-        """Remove the paths and remotes that were noted of a project, but for those that keep an excluded one out."""
+        """Remove a project's recorded checkouts and worktrees, except those that `exclude` still needs."""
         real = os.path.realpath(folder)
         root = main_checkout(real)
         grouping = self.grouping(root)

@@ -40,23 +40,23 @@ class Repositories:
     """The checkouts that this machine has seen, kept in `checkouts.json` since asking git can be slow."""
 
     def __init__(self, beside: Path) -> None:
-        self.changes = 0  # how often something has been learnt
+        self.changes = 0  # counts the saves, so that callers can tell when their caches are out of date
         self._file = beside.with_name(CHECKOUTS)
         self._asking: set[str] = set()
         self._is_fresh = False
 
     @property
     def sightings(self) -> list[Sighting]:
-        """All that were seen, the latest last."""
+        """Every sighting, the latest last."""
         return self._stored[0]
 
     @property
     def searched(self) -> str:
-        """A checksum of what was known when the excluded folders were last searched to the end, and the day."""
+        """A stamp of the last full search of the excluded folders: a checksum of what was known, then the day."""
         return self._stored[1]
 
     def of(self, project: str) -> str:
-        """What a folder holds now. Empty for one that is gone, or is no repository's root."""
+        """The repository at a folder now, in its stored form. Empty if the folder is gone or is no repository root."""
         return str(self.current(self._look(project)))
 
     def is_new(self, project: str) -> bool:
@@ -92,7 +92,7 @@ class Repositories:
         return self._by_path.get(path)
 
     def moved_from(self, path: str) -> Repository:
-        """The checkout that left this path under hippo 0.1, told by when its git settings last changed."""
+        """The checkout that hippo 0.1 saw at a path that is gone, matched by its git config's size and time."""
         match self._seen_by_first_release.get(path):
             case [[settings, _], *_] if not os.path.isdir(path):
                 heirs = {parse(each.repository) for each in self.sightings if each.settings == str(settings)}

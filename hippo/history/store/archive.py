@@ -30,9 +30,9 @@ _TURNS = """SELECT t.id, s.name, t.ordinal, t.position, t.identity, s.agent, s.p
     t.tool, t.call_id, t.is_error, t.own, p.cwd, p.branch, p.project, p.repository
     FROM turns t CROSS JOIN texts x ON x.turn = t.id CROSS JOIN sessions s ON s.id = t.session
     CROSS JOIN places p ON p.id = t.place"""
-CHECKED = "archive.checked"  # says that the archive was sound, and how it looked then
+CHECKED = "archive.checked"  # holds the archive's size and time when it was last known to be sound
 _TITLE_CHARS = 200
-CALL_CHARS = 2000  # how much of a call its result is judged with
+CALL_CHARS = 2000  # how much of a tool call the redactor gets as context for its result
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SESSION = "t.session = (SELECT id FROM sessions WHERE name = ?)"
 _STARTS_WITH = "EXISTS (SELECT 1 FROM json_each(?1) WHERE substr(name, 1, length(value)) = value)"
@@ -157,7 +157,7 @@ class Archive:
         return bool(self.value("SELECT markers FROM archive") == json.dumps(fingerprint(markers)))
 
     def turns_have_gone(self) -> None:
-        """Make the indexes out of date. The step is random, so a restored backup never reaches the same count."""
+        """Mark the indexes out of date. `forgettings` grows randomly, so that a restored backup cannot repeat it."""
         self.db.execute("UPDATE archive SET corrected = 0, forgettings = forgettings + 1 + (random() & 0xFFFFFF)")
 
     @property
@@ -278,7 +278,7 @@ class Archive:
         return family
 
     def parents(self) -> dict[str, str]:
-        """By subagent or review, the session that started it."""
+        """Maps each subagent or review session to the session that started it."""
         return dict(self.db.execute("SELECT name, parent FROM sessions WHERE parent != ''"))
 
     def sessions_named(self, prefix: str) -> list[tuple[int, str]]:

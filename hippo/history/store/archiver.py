@@ -22,12 +22,12 @@ NO_TITLE = 99  # outranks every title, so one that was forgotten is not read in 
 
 
 def title_identity(title: str) -> bytes:
-    """The hash under which a forgotten title is kept out. A fork would copy it under another session's name."""
+    """The hash that keeps a forgotten title out, even when a fork copies it to another session."""
     return _identity(f"title {title}")
 
 
 def branch_identity(branch: str) -> bytes:
-    """The hash under which a forgotten branch's name is kept out. The turns that stay would bring it back."""
+    """The hash that keeps a forgotten branch name out, which rereading its remaining turns would restore."""
     return _identity(f"branch {branch}")
 
 
@@ -58,7 +58,7 @@ class Archiver:
         self._committed_id = self._last_id
         self._replaced: dict[int, int] = {}
         self._waiting: list[Turn] = []
-        # Identities that the database need not be asked about: those waiting, or all while it began empty.
+        # A cache of identities: those not yet written, or all of them if the archive began empty (`_knows_all`).
         self._added: dict[bytes, int | None] = {}
         self._knows_all = not (self._last_id or archive.value("SELECT 1 FROM aliases"))
         self._db.execute("PRAGMA cache_size = -48000")
@@ -101,7 +101,7 @@ class Archiver:
             return None
         if not self._forgotten.isdisjoint((turn.session, turn.parent, parent_of(turn.session), turn.maybe_from)):
             self.add_aliases(identities, None)  # or a later fork would bring it in under its own name
-            if turn.parent and turn.session not in self._forgotten:  # its own subagents name only it
+            if turn.parent and turn.session not in self._forgotten:  # its subagents name it, not its parent
                 self.restore_session(turn.session, turn.agent, 0, forgotten=True)
             return FORGOTTEN
         return None
@@ -176,7 +176,7 @@ class Archiver:
             self._added.clear()
 
     def set_title(self, title: str | None, rank: int, session: str, leaf: bytes) -> bool:
-        """Name a session, given by its id or by one of its turns. The last title of the highest rank stands."""
+        """Set the title of a session, given by its id or a turn's identity, unless outranked. Returns whether set."""
         if leaf:
             self.write()
         if title and self._archive.value("SELECT 1 FROM aliases WHERE identity = ?", title_identity(title)):
@@ -187,7 +187,7 @@ class Archiver:
         return bool(self._db.execute(sql, (title, rank, session, leaf)).rowcount)
 
     def restore_session(self, name: str, agent: str, next_ordinal: int, *, forgotten: bool) -> None:
-        """Carry over from an export what its turns do not show: ordinals used up, and a standing `forget`."""
+        """Restore from an export a session's next ordinal and whether it was forgotten, which its turns do not show."""
         session = self._grown[name] = self._session(name, agent)
         session.next_ordinal = max(session.next_ordinal, next_ordinal)
         if forgotten:
@@ -249,7 +249,7 @@ def verify(archive: Archive) -> None:
 
 
 def mark_verified(archive: Archive) -> None:
-    """Move the log into the archive's file, and record how that looks, so that `verify` need not read it all."""
+    """Checkpoint the write-ahead log and save the file's size and time, so that `verify` can skip its full check."""
     archive.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     with suppress(OSError):
         write_atomic(archive.path.with_name(CHECKED), json.dumps(fingerprint(archive.path)).encode())

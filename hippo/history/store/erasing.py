@@ -70,7 +70,7 @@ def finish_erasing(home: Home, archive: Archive) -> None:
 
 
 def _markers_of(archive: Archive, plan: ForgetPlan) -> Markers:
-    """What keeps a plan's turns, titles and branches from coming back."""
+    """The markers that keep a plan's turns, titles and branches from being ingested again."""
     sql = f"SELECT identity FROM turns WHERE id {IN_LIST} UNION SELECT identity FROM aliases WHERE turn {IN_LIST}"
     identities = set(archive.column(sql, *[json.dumps(list(plan.turns))] * 2))
     sql = f"SELECT title FROM sessions WHERE name {IN_LIST} AND title NOT NULL"
@@ -133,7 +133,7 @@ def _delete_rows(archive: Archive, plan: ForgetPlan) -> None:
 
 
 def _clear_bookmarks(archive: Archive, sessions: set[str], is_named_in: Callable[[dict[str, Any]], bool]) -> None:
-    """Clear the bookmarks that may be those sessions', or name what goes. Their files are read again once they grow.
+    """Reset bookmarks that may be these sessions', or that `is_named_in` picks. Their files are reread on change.
 
     A reader's state holds folders, branches and tools, and a file's path often spells out its project.
     """

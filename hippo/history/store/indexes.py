@@ -36,7 +36,7 @@ def passage(turn: Turn, key: int) -> str:
 
 
 def write_sealed(path: Path, state: dict[str, Any]) -> None:
-    """Write an index's state with a checksum, which makes any wrong value in it as plain as a missing file."""
+    """Write an index's state with a checksum, so that `read_sealed` detects any damage."""
     write_atomic(path, json.dumps({**state, "seal": _seal(state)}).encode())
 
 

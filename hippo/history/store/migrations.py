@@ -89,11 +89,11 @@ def _m005_excluded_worktrees(db: sqlite3.Connection) -> None:
 
 def _m006_screening(db: sqlite3.Connection) -> None:
     for statement in (
-        # The turns up to `screened` were judged by the rules that `redaction` stands for, which change `unredacted`.
+        # `redaction` identifies the rules. Turns up to `screened` are checked; `unredacted` lists those they change.
         "ALTER TABLE archive ADD COLUMN redaction TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE archive ADD COLUMN screened INTEGER NOT NULL DEFAULT 0",
         "CREATE TABLE unredacted (turn INTEGER PRIMARY KEY)",
-        # How the home's file of what is forgotten looked when this archive last followed it.
+        # The size and time of the home's `forgotten.jsonl` when it was last applied to this archive.
         "ALTER TABLE archive ADD COLUMN markers TEXT NOT NULL DEFAULT ''",
         "CREATE TABLE applied_bans (id TEXT PRIMARY KEY)",
         # Sync no longer uses this table, nor the column `turns.machine`.

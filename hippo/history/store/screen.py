@@ -19,7 +19,7 @@ from hippo.system.files import fingerprint
 if TYPE_CHECKING:
     from hippo.redact.home_redactor import HomeRedactor
 
-LABELS = 0  # stands among the turns' ids for all titles and branches
+LABELS = 0  # a reserved turn id that stands for all titles and branch names
 
 
 class Screen:

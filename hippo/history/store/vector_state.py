@@ -1,4 +1,4 @@
-"""What the vector file holds, told without loading numpy or the encoder."""
+"""The state of the vector file, which can be read without loading numpy or the encoder."""
 
 import zlib
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ class VectorState:
     origin: list[object]
     forgettings: int
     width: int = 0
-    size: int = 0  # bytes that count; any beyond are a torn append
+    size: int = 0  # the valid bytes; any beyond are from an interrupted append
     checksum: int = 0
     seen: list[int] | None = None  # the file's size and time as hippo left it
     newest: int = 0  # no turn with a higher id has a vector

@@ -256,7 +256,7 @@ def meta_checksum(folder: Path) -> int:
 
 
 def is_damaged(folder: Path) -> bool:
-    """Whether a fault lay in the index, and not in the disk, the memory or a query. It reads every file."""
+    """Whether the index's files are damaged, as opposed to a disk, memory or query error. It reads every file."""
     try:
         json.loads((folder / ".managed.json").read_bytes()).sort()  # Tantivy's list of its files
         if read_sealed(folder / STATE)["meta"] != meta_checksum(folder):

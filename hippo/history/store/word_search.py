@@ -79,7 +79,7 @@ class WordSearch:
 
     @faults()
     def holds_near(self, word: str) -> bool:
-        """Whether some indexed word is a slip away, which is quicker to tell than which."""
+        """Whether some indexed word is within a typo of this one. That is quicker than finding the word."""
         query = Query.fuzzy_term_query(self._schema, "text", word, slips_allowed(word))
         return bool(self._searcher.search(query, 1, count=False).hits)
 

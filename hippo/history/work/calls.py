@@ -22,7 +22,7 @@ _ONLY_LOOKS = frozenset(
 _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
-# Options that change only what is printed, or how patiently. The digits are what is left of 2>&1.
+# Options that do not change which command it is, such as verbosity or a timeout. The digits are left from 2>&1.
 _COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
 # With one of these, a command does less than it did without.
 _LESS = re.compile(r"-h|--(?:help|version|dry-run|abort|list|co|collect-only|no-run)|.*=.*")
@@ -105,7 +105,7 @@ class Call:
 
 
 class Failure:
-    """A failed call, which is told of the later ones until one of them gets past it."""
+    """A failed call. Pass each later call, in order, to `is_ended_by` to find the one that resolves it."""
 
     def __init__(self, call: Call) -> None:
         self.call = call
@@ -164,13 +164,13 @@ def _covers(later: Step, step: Step) -> bool:
 
 
 def _is_same_word(one: str, other: str) -> bool:
-    """A path is written differently from another folder."""
+    """Whether two arguments are equal, or name the same file from different folders."""
     short, long = sorted((one.removeprefix("./"), other.removeprefix("./")), key=len)
     return short == long or ("." in short and long.endswith(f"/{short}"))
 
 
 def _plain(words: list[str]) -> Step:
-    """A command without what makes no difference to whether it is the same one."""
+    """A command in a form for comparing: without launchers, its program's folder or cosmetic options."""
     words = without_launchers(words)
     if not words or not words[0]:
         return ()

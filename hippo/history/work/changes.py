@@ -61,7 +61,7 @@ class WantedFile:
         real = os.path.realpath(self._path)
         self._project = project_of(real)
         self._name = os.path.relpath(real, self._checkouts.top_of(real) or self._project)
-        # A path that leads nowhere from here, such as a bare name, is taken as the end of one.
+        # A relative path that does not exist here, such as a bare name, is matched against the ends of paths.
         self.ending = "" if os.path.isabs(given) or os.path.exists(real) else os.path.normpath(given)
         self._roots = {place.folder.path for place in archive.places.of(self._project)}
         self._is_anywhere = not self._roots
@@ -77,7 +77,7 @@ class WantedFile:
     def _has_its_name(self, path: str, turn: Turn) -> bool:
         if any(is_within(name, self._name) for name in self._checkouts.names(path, turn)):
             return True
-        # No turn may have run at the top of a worktree that is gone.
+        # A deleted worktree's root is unknown if no turn ran there, so infer it from the file's path.
         top = path.removesuffix(f"/{self._name}")
         return top != path and is_within(self._checkouts.top_of(turn.cwd), top) and not os.path.isdir(top)
 
@@ -87,7 +87,7 @@ class WantedFile:
 
 
 def _lost_folders(archive: Archive) -> set[str]:
-    """The folders that went before hippo could see whose worktrees they were."""
+    """The folders that were deleted before hippo could record their repository."""
     unknown = {place.folder.path for place in archive.places.all() if not (place.folder.repository or place.adopter)}
     return {folder for folder in unknown if folder and not os.path.isdir(folder)}
 

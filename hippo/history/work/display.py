@@ -23,7 +23,7 @@ NO_FIXES = "No earlier failure is like this one."
 WIDTH = 100
 _LABEL = 9
 _BODY = WIDTH - _LABEL
-# With these, a digest has at most 30 lines.
+# These limits keep a digest to at most 30 lines.
 _PROMPTS = 4
 _FILE_LINES = 4
 _COMMITS = 3

@@ -27,16 +27,16 @@ from hippo.text.words import tokens, without_colour
 
 Wording = tuple[str, ...]
 
-ENOUGH = 0.4  # of the error's complaints, for a failure to be like it
+ENOUGH = 0.4  # the share of the error's complaints that a failure must repeat to match
 MAX_PASSAGES = 500
 MAX_COMPARED = 40
 MAX_TRIED = 3
 MAX_LINE_CHARS = 400
 MAX_COMPLAINTS = 12
 _READ_LINES = 1500  # from each end of a long output
-_UNBROKEN = 0.7  # of the stretch of a line that holds all of a complaint's words
-_SHARED_AT_LEAST = 0.66  # of a line, where the other merely stops short
-_ALIKE_AT_LEAST = 0.9  # of both lines, where each has words of its own
+_UNBROKEN = 0.7  # a complaint's words must fill this share of the stretch of the line that they span
+_SHARED_AT_LEAST = 0.66  # the share of a complaint that a shortened form of it must keep
+_ALIKE_AT_LEAST = 0.9  # the share of words that two lines must have in common if each has others too
 
 _PREFIX = re.compile(r"^(?:\s*\[[^\]]{1,40}\])*\s*")  # what task runners and loggers put before each line
 _FILE_TYPES = "py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|php|[ch](?:pp)?|sh|sql|md|txt|jsonl?|ya?ml|toml|lock|log|csv|html"
@@ -89,7 +89,7 @@ def wording(line: str) -> Wording:
 
 
 def complaints(output: str) -> dict[Wording, str]:
-    """The most telling kind of line that the output has, each line once, by its wording."""
+    """The lines that say what went wrong, by wording: whole findings, else lines with error words, else any."""
     lines = without_colour(output).splitlines()
     if len(lines) > 2 * _READ_LINES:
         lines = lines[:_READ_LINES] + lines[-_READ_LINES:]
@@ -107,7 +107,7 @@ def complaints(output: str) -> dict[Wording, str]:
 
 
 def stands_alone(line: str) -> bool:
-    """Whether a line is a whole finding, of which one output may have many that have nothing to do with each other."""
+    """Whether a line is a complete finding, such as one compiler error. An output may hold many unrelated ones."""
     return bool(_FINDING.match(line))
 
 
@@ -231,7 +231,7 @@ def _compare(wanted: dict[Wording, str], call: Call, failure: Turn) -> SimilarFa
 
 
 def _overlap(line: str, other: str) -> float:
-    """The share of two lines' words that both have. It is averaged over lines, so its scale matters."""
+    """The number of words that two lines share, divided by the number in either."""
     ours, theirs = ({word for word in tokens(text) if word.isalpha()} for text in (line, other))
     return len(ours & theirs) / max(len(ours | theirs), 1)
 
