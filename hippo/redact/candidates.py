@@ -45,6 +45,7 @@ _EVERYDAY = r"""(?x)
     | [\da-f-]{6,14}(?:\.\.\w+)?\Z | 0x\w{1,9}\Z | (?i:sha|rfc|utf|sum)\d  # short hashes, and standards
     | [*&#!-]+\D+\Z | \$[A-Z_{] | \^ | \D+[$@]\Z | \d+\*[a-z]+\.           # code and patterns
     | Test[A-Z] | [a-z]{4,}[0-3](?:[A-Z][a-z]+|ID)+\Z | [a-z]+V\d\Z        # names in code
+    | [A-Za-z_]+(?:[A-Z][a-z]+|_)(?:16|32|64|128|256)\Z
     | // | [dl-]rw | [a-z]+(?:-\d+-|\#L\d) | [\w-]+/[\w-]+\#\d+\Z          # files, their lines, and issues
     | [A-Z]?[a-z]+!\Z | [a-z]+(?:ion|ing|ed)\Z                             # prose"""
 _ID_BEFORE = r"""(?x) /folders/\w\w/\Z  # where macOS keeps temporary files

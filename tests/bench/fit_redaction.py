@@ -33,6 +33,7 @@ EPOCHS = 14
 # The shares of words and of other signals that each epoch hides, so that the judge leans on no single one.
 HIDDEN_WORDS = 0.5
 HIDDEN_SIGNALS = 0.2
+HEAVIEST_REAL = 8  # real text does hold a few passwords, which must not come to count for much
 PENALTY = 0.1
 FEWEST_FOR_A_WORD = 5  # examples that a word must occur in to get weights of its own
 
@@ -161,16 +162,16 @@ def fit(rows):
     hidden = np.array([HIDDEN_WORDS if is_word(it) else HIDDEN_SIGNALS for it in names], "f4")[table.indices]
     network = MLPClassifier([UNITS], alpha=PENALTY, batch_size=512, learning_rate_init=0.003, random_state=0)
     rng = np.random.default_rng(0)
-    required = np.array([row.tested for row in rows])
+    heaviest = np.array([np.inf if row.tested else 1 if row.example else HEAVIEST_REAL for row in rows])
     weights = np.ones(len(rows), "f4")
     epochs = []
     for _ in range(EPOCHS):
         table.data = (rng.random(starts[-1], "f4") > hidden) / (1 - hidden)
         network.partial_fit(table, labels, classes=[False, True], sample_weight=weights)
-        # What a test demands counts for more as long as it is in doubt.
+        # What a test demands, and real text, count for more as long as they are in doubt.
         table.data[:] = 1
         doubtful = abs(network.predict_proba(table)[:, 1] - labels) > 0.15
-        weights[required & doubtful] *= 2
+        weights[doubtful] = np.minimum(weights * 3, heaviest)[doubtful]
         epochs.append([it.copy() for it in network.coefs_ + network.intercepts_])
     # The mean of the later epochs is steadier than the last.
     first, second, first_bias, second_bias = (np.mean(it, 0) for it in zip(*epochs[EPOCHS // 2 :], strict=True))
