@@ -107,6 +107,11 @@ def test_a_ban_is_as_narrow_as_the_options_that_made_it(hippo):
         "other:1": "tangerine and quince",
         "far:1": f"tangerine and {GONE}",
     }
+    for name, cwd in (("inside", "/srv/far"), ("outside", "/srv/near")):
+        log = Claude(hippo, name, cwd=cwd, gitBranch="quince").user("hello")
+        log.append({"type": "ai-title", "sessionId": name, "aiTitle": "On quince"})
+    labels = {it["session"]: (it["title"], it["branch"]) for it in hippo.json("sessions")["sessions"]}
+    assert (labels["inside"], labels["outside"]) == (("hello", ""), ("On quince", "quince"))
     assert "--yes" in hippo.run("forget", "--lift", code=1).stderr
     assert hippo.json("forget", "--lift", "--yes") == {"lifted": 2}
 

@@ -203,7 +203,9 @@ def _plan_blanking(archive: Archive, finder: BanFinder, plan: ForgetPlan) -> Non
         if turn.id not in plan.turns and (text := blank_banned(finder, turn)) != turn.text:
             turn.text = text
             plan.blanked.append(turn)
-    plan.titles.update(session for session, title in _titles(archive).items() if finder.finds(title, [session]))
+    for session, title in _titles(archive).items():
+        if finder.finds(title, [session], archive.folders_of(session)):
+            plan.titles.add(session)
     plan.branches += [place.id for place in archive.places.all() if finder.finds(place.branch, (), [place.cwd])]
 
 

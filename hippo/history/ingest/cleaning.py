@@ -3,7 +3,7 @@
 import re
 
 from hippo.agents.reader import MAX_OPEN_CALLS
-from hippo.agents.turn import MAX_TURN_CHARS, Turn
+from hippo.agents.turn import MAX_TURN_CHARS, Turn, parent_of
 from hippo.agents.wrappers import HIPPO_TAG, cut_closed
 from hippo.history.forgetting import blank_banned
 from hippo.history.redacting import finder_of, holders_of_learnt, record_screening
@@ -27,6 +27,7 @@ class Cleaner:
         self._redactor.redact("")  # loads its library now, since a huge line may leave no memory for that
         self._earlier_id = archive.last_id
         self._calls: dict[str | None, str] = {}
+        self._folders: dict[str, tuple[str, str]] = {}  # by session, as its new turns may not be stored yet
         self._applied: set[str] = set()  # the learnt secrets that `before_storing` has already handled
         self._suspect_through = 0  # the turns with higher ids were cleaned with every learnt secret known
         self._unredacted: list[int] = []
@@ -42,6 +43,7 @@ class Cleaner:
         blanked_before = turn.text.count(FORGOTTEN_MARK) if self._redactor.bans.bans else 0
         self._clean(turn)
         if self._redactor.bans.bans:
+            self._folders[turn.session] = turn.cwd, turn.project
             self.blanked += max(0, turn.text.count(FORGOTTEN_MARK) - blanked_before)
 
     def reread(self, turn: Turn, stored: str) -> str:
@@ -63,9 +65,13 @@ class Cleaner:
         stored = self._archive.value("SELECT title FROM sessions WHERE name = ?", session)
         return str(stored) if stored and _is_redaction_of(text, stored) else self.label(text, session)
 
-    def label(self, text: str, session: str = "") -> str | None:
-        """A title or a branch's name as it may be stored. None if it holds a forgotten phrase."""
-        return None if self._redactor.bans.finds(text, [session]) else self._redactor.secrets.redact(text)
+    def label(self, text: str, session: str) -> str | None:
+        """A session's title or branch as it may be stored. None if it holds a phrase that is banned there."""
+        if self._redactor.bans.bans:
+            folders = [*self._folders.get(session, ()), *self._archive.folders_of(session)]
+            if self._redactor.bans.finds(text, [session, parent_of(session)], folders):
+                return None
+        return self._redactor.secrets.redact(text)
 
     def before_storing(self, turns: list[Turn]) -> None:
         """Take out of a batch the secrets that were learnt since its turns were cleaned, and save those secrets."""

@@ -45,6 +45,7 @@ class Intake:
         self._rereading = Rereading(archive, self._archiver, self.cleaner.reread)
         self._branch = cache(self._clean_branch)
         self._has_corrected = False
+        self._latest_session = ""
 
     def read(self, source: Source, *, afresh: bool, max_bytes: int | None = None) -> Iterator[int]:
         """Archive a file's new turns, yielding the bytes done. With `max_bytes`, the rest waits for a later ingest."""
@@ -131,7 +132,10 @@ class Intake:
         forgotten = transcript.state.get("forgotten") and not is_database(path)
         offset, digest, state, skipped = transcript.bookmark()
         if "branch" in state:
-            state = {**state, "branch": "" if "excluded" in state else self._branch(str(state["branch"]))}
+            state = {
+                **state,
+                "branch": "" if "excluded" in state else self._branch(str(state["branch"]), self._latest_session),
+            }
         if forgotten:
             state = {key: "" if key in _WHEREABOUTS else value for key, value in state.items()}
         keys = [nameless(path), os.fsencode(path)]
@@ -169,6 +173,7 @@ class Intake:
             state["forgotten"] = True
             return True
         state.pop("forgotten", None)
+        self._latest_session = turn.session
         if turn.role == "tool_call":
             self.cleaner.note_call(turn)
         return self.admission.admits(turn, state)
@@ -180,7 +185,7 @@ class Intake:
         if turn.maybe_from and (original := self._archiver.original_of(turn)):
             self._archiver.add_aliases((turn.identity, *turn.aliases), original.id)
             return
-        turn.branch = self._branch(turn.branch)
+        turn.branch = self._branch(turn.branch, turn.session)
         self._archiver.add(turn)
         self.added += 1
         self._to_index(turn)
@@ -196,8 +201,8 @@ class Intake:
         self._batch.append(turn)
         self._batch_chars += len(turn.text) + 200
 
-    def _clean_branch(self, branch: str) -> str:
-        cleaned = self.cleaner.label(branch) or ""
+    def _clean_branch(self, branch: str, session: str) -> str:
+        cleaned = self.cleaner.label(branch, session) or ""
         return "" if self._archiver.is_forgotten_branch(cleaned) else cleaned
 
 

@@ -217,6 +217,12 @@ class Archive:
     def folders(self) -> set[str]:
         return set(self.column("SELECT cwd FROM places UNION SELECT project FROM places"))
 
+    def folders_of(self, session: str) -> list[str]:
+        """The working folders of a session's turns."""
+        return self.column(
+            f"SELECT cwd FROM places WHERE id IN (SELECT place FROM turns t WHERE {IN_SESSION})", session
+        )
+
     def turn(self, session: str, ordinal: int) -> Turn | None:
         return next(self.select(f"{IN_SESSION} AND t.ordinal = ?", session, min(ordinal, 1 << 62)), None)
 
