@@ -67,7 +67,7 @@ def added_text(stdout, event):
 
 
 def hook_log(hippo):
-    log = hippo.settings.home / "hooks.log"
+    log = hippo.home / "hooks.log"
     return log.read_text() if log.exists() else ""
 
 

@@ -19,13 +19,13 @@ def restore(hippo, release):
         text = source.read_text().replace("@ROOT@", str(root)).replace("@PYTHON@", sys.executable)
         put(root / source.relative_to(RELEASED / release), text)
     put(root / "bin/hippo", f'#!/bin/sh\nexec "{sys.executable}" -P -m hippo "$@"\n').chmod(0o755)
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db:
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
         db.executescript((root / "archive.sql").read_text())
     if (root / "project.fast-export").exists():
         script = """git init -qb main && git fast-import --quiet < ../project.fast-export && git reset -q --hard &&
             git remote add origin https://example.org/studio/kiln.git"""
         subprocess.run(script, shell=True, cwd=hippo.cwd, check=True)
-    for voucher in list(hippo.settings.home.glob("vouchers/*")):
+    for voucher in list(hippo.home.glob("vouchers/*")):
         receipt = json.loads((hippo.cwd / f".hippo/receipts/{voucher.name}.json").read_text())
         voucher.rename(voucher.with_name(voucher_name(receipt)))
 

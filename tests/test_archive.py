@@ -49,10 +49,10 @@ def test_turns_and_addresses_survive_whatever_happens_to_the_file(hippo):
 def test_an_ingest_with_nothing_new_writes_nothing_and_loads_little(hippo):
     Claude(hippo).user("hello")
     assert ingest(hippo)["turns"] == 1
-    before = {path: path.stat().st_mtime_ns for path in hippo.settings.home.rglob("*") if path.is_file()}
+    before = {path: path.stat().st_mtime_ns for path in hippo.home.rglob("*") if path.is_file()}
     again = hippo.run("ingest", "--no-vectors", env={"PYTHONPROFILEIMPORTTIME": 1})
     assert "Read 0 of 1 file" in again.stdout
-    assert before == {path: path.stat().st_mtime_ns for path in hippo.settings.home.rglob("*") if path.is_file()}
+    assert before == {path: path.stat().st_mtime_ns for path in hippo.home.rglob("*") if path.is_file()}
     imported = {line.split("|")[-1].strip() for line in again.stderr.splitlines()}
     assert "sqlite3" in imported and not imported & {"numpy", "tantivy", "msgspec", "zstandard", "onnxruntime"}
 
@@ -62,7 +62,7 @@ def test_a_kill_at_any_point_loses_and_doubles_nothing(hippo, monkeypatch):
     expected = reference(hippo, monkeypatch)
     steps = killed_at(hippo, 0, "ingest", "--no-vectors")
     for step in sorted({*range(3, steps, steps // 12), steps - 6, steps - 3}):
-        shutil.rmtree(hippo.settings.home)
+        shutil.rmtree(hippo.home)
         killed_at(hippo, step, "ingest", "--no-vectors")
         assert snapshot() == expected, step
         assert found(hippo, "marker5") == ["a:5", "b:5", "codex-t1:5"], step
@@ -91,8 +91,8 @@ def test_recall_answers_while_an_ingest_is_writing(hippo):
     ingest(hippo)
     log.user("still unread")
     with (
-        locked(hippo.settings.home / "ingest.lock"),
-        closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db,
+        locked(hippo.home / "ingest.lock"),
+        closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db,
     ):
         db.execute("DELETE FROM texts")  # an open write, never committed
         assert found(hippo, "already archived", timeout=50) == ["s1:0"]
@@ -112,7 +112,7 @@ def test_derived_indexes_are_rebuilt_from_the_archive(hippo, damage):
     assert hippo.json("ingest")["vectors"] == 1
     log.path.unlink()
     for name in ("words", "vectors"):
-        DAMAGE[damage](hippo.settings.home / name)
+        DAMAGE[damage](hippo.home / name)
     assert found(hippo, "stuck open") == ["s1:0"]
     assert hippo.json("ingest")["vectors"] == 1
 
@@ -121,7 +121,7 @@ def test_derived_indexes_are_rebuilt_from_the_archive(hippo, damage):
 def test_a_damaged_or_newer_archive_is_reported_and_left_untouched(hippo, fault):
     busy_history(hippo, 20)
     snapshot()
-    path = hippo.settings.home / "archive.sqlite"
+    path = hippo.home / "archive.sqlite"
     data = path.read_bytes()
     match fault:
         case "header":
@@ -143,8 +143,8 @@ def test_a_damaged_or_newer_archive_is_reported_and_left_untouched(hippo, fault)
 
 
 def released_archive(hippo):
-    hippo.settings.home.mkdir()
-    db = sqlite3.connect(hippo.settings.home / "archive.sqlite", isolation_level=None)
+    hippo.home.mkdir()
+    db = sqlite3.connect(hippo.home / "archive.sqlite", isolation_level=None)
     db.executescript((RELEASED / "archive-1.sql").read_text())
     return closing(db)
 
@@ -196,7 +196,7 @@ def test_a_damaged_bookmark_has_its_file_read_again(hippo, damage):
     growing = Claude(hippo).user("one")
     Claude(hippo, "idle").user("regrettable")
     ingest(hippo)
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db, db:
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db, db:
         db.execute(f"UPDATE sources SET {damage}")
     growing.user("two")
     assert "every line was understood" in hippo.run("doctor", code=None).stdout

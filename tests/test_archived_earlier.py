@@ -58,12 +58,12 @@ def test_the_archive_is_rewritten_only_after_the_count_and_a_yes(hippo):
     hippo.configure(redact=[r"ACME-\d+"])
     refused = hippo.run("redact", code=1)
     assert "To rewrite: 4 turns, with custom (4)" in refused.stdout and "--yes" in refused.stderr
-    assert not hippo.json("redact", "--dry-run", "--yes")["rewritten"] and holders(hippo.settings.home, "481516")
+    assert not hippo.json("redact", "--dry-run", "--yes")["rewritten"] and holders(hippo.home, "481516")
     assert hippo.json("redact", "--yes")["addresses"] == ["s1:0", "s1:1", "s1:2", "s1:3"]
-    assert holders(hippo.settings.home, "481516") == [] and ingest(hippo)["unredacted"] == 0
+    assert holders(hippo.home, "481516") == [] and ingest(hippo)["unredacted"] == 0
     hippo.configure()
     ingest(hippo, "--full", hippo.scratch / "gone.jsonl")
-    assert list(said(hippo)) == addresses and holders(hippo.settings.home, "481516") == []
+    assert list(said(hippo)) == addresses and holders(hippo.home, "481516") == []
     assert found(hippo, "is open") == ["s1:1"]
 
 
@@ -74,10 +74,10 @@ def test_a_killed_rewrite_loses_no_turn_and_shows_no_secret(hippo):
     for step in range(40, 100, 12):
         killed_at(hippo, step, "redact", "--yes")
         assert list(turns := said(hippo)) == addresses and "481516" not in json.dumps(turns)
-        if not holders(hippo.settings.home, "481516"):
+        if not holders(hippo.home, "481516"):
             break
     hippo.run("redact", "--yes")
-    assert holders(hippo.settings.home, "481516") == []
+    assert holders(hippo.home, "481516") == []
 
 
 def test_records_and_the_review_queue_follow_too(hippo):
@@ -114,7 +114,7 @@ def test_an_excluded_project_is_shown_to_no_one_but_is_kept_and_can_be_forgotten
     assert said(hippo) == before and len(found(hippo, "481516")) == 8
     hippo.configure(exclude=["/srv/bank"])
     assert hippo.json("forget", "--project", "/srv/bank", "--yes")["turns"] == 12
-    assert holders(hippo.settings.home, "481516") == []
+    assert holders(hippo.home, "481516") == []
 
 
 def test_the_recorded_prompts_of_an_excluded_workspace_are_not_shown(hippo):

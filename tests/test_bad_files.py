@@ -71,7 +71,7 @@ def assert_named(result, file, change):
 @pytest.mark.parametrize("kind", [Config, Workspace])
 def test_settings(hippo, run, kind):
     Studio(hippo).session().user(SAID)
-    file = hippo.settings.home / "config.toml" if kind is Config else hippo.cwd / ".hippo/hippo.toml"
+    file = hippo.home / "config.toml" if kind is Config else hippo.cwd / ".hippo/hippo.toml"
     good, rng = tomllib.loads(file.read_text()), random.Random(1)
     for key in kind._field_defaults:
         # "/" is a sound value that would have hippo search the whole machine.

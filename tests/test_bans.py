@@ -87,7 +87,7 @@ def test_a_later_turn_is_kept_without_the_phrase_until_the_ban_is_lifted(hippo):
     assert said(hippo) == {"s1:1": f'I have forgotten "{GONE}", and {GONE} too.', "s2:0": "a tangerine"}
     assert hippo.json("served")["task"] == f"more on the {GONE}"
     for spelling in ("tangerine dream", "tangerine-dream"):
-        assert holders(hippo.settings.home, spelling) == holders(hippo.cwd, spelling) == []
+        assert holders(hippo.home, spelling) == holders(hippo.cwd, spelling) == []
     assert "not banned" in hippo.run("forget", "--phrase", "tangerine", "--lift", code=1).stderr
     assert hippo.json("forget", "--phrase", "tangerine dream", "--lift") == {"lifted": 1}
     log.user("tangerine dream is public now")
@@ -122,27 +122,27 @@ def test_nothing_comes_back_when_the_archive_is_lost_or_an_older_one_is_put_back
     closed = Claude(hippo, "closed").user("zanzibar")
     Claude(hippo, "project", cwd="/srv/client").user("quince")
     ingest(hippo)
-    backup = shutil.copy(hippo.settings.home / "archive.sqlite", hippo.scratch / "backup")
+    backup = shutil.copy(hippo.home / "archive.sqlite", hippo.scratch / "backup")
     for target in (("--phrase", "tangerine"), ("--session", "closed"), ("--project", "/srv/client")):
         hippo.run("forget", *target, "--yes")
-    for path in hippo.settings.home.glob("archive.sqlite*"):
+    for path in hippo.home.glob("archive.sqlite*"):
         path.unlink()
     if restored:
-        shutil.copy(backup, hippo.settings.home / "archive.sqlite")
+        shutil.copy(backup, hippo.home / "archive.sqlite")
     log.user("tangerine again")
     closed.user("zanzibar again")
     assert sorted(said(hippo).values()) == [f"{GONE} again", "keep this"]
-    assert [holders(hippo.settings.home, word) for word in ("tangerine", "zanzibar", "quince", "client")] == [[]] * 4
+    assert [holders(hippo.home, word) for word in ("tangerine", "zanzibar", "quince", "client")] == [[]] * 4
 
 
 def test_a_damaged_list_of_what_is_forgotten_stops_the_ingest(hippo):
     log = Claude(hippo).user("tangerine")
     hippo.run("forget", "--phrase", "tangerine", "--yes")
-    (hippo.settings.home / "forgotten.jsonl").write_text("{")
+    (hippo.home / "forgotten.jsonl").write_text("{")
     log.user("tangerine again")
     assert "forgotten.jsonl is damaged" in hippo.run("ingest", code=1).stderr
     assert "forgotten.jsonl is damaged" in hippo.run("sessions", code=1).stderr
-    assert holders(hippo.settings.home, "tangerine") == []
+    assert holders(hippo.home, "tangerine") == []
 
 
 def test_a_forgotten_projects_name_goes_and_stays_gone(hippo):
@@ -152,10 +152,10 @@ def test_a_forgotten_projects_name_goes_and_stays_gone(hippo):
     log = Claude(hippo, cwd=folder, name="../-clients-acmecorp/s1.jsonl").user("hello")
     ingest(hippo, cwd=folder)
     hippo.run("forget", "--project", folder, "--yes")
-    assert holders(hippo.settings.home, "acmecorp") == [] and ingest(hippo)["files_read"] == 0
+    assert holders(hippo.home, "acmecorp") == [] and ingest(hippo)["files_read"] == 0
     log.user("it goes on")
     assert ingest(hippo)["files_read"] == 1 and ingest(hippo)["files_read"] == 0
-    assert holders(hippo.settings.home, "acmecorp") == []
+    assert holders(hippo.home, "acmecorp") == []
 
 
 def test_reports_and_exports_that_quote_it_are_named(hippo):
@@ -188,9 +188,9 @@ def test_a_killed_evals_copy_of_the_archive_is_cleared_by_the_next_run_but_a_liv
 
 
 def test_the_kept_versions_of_personal_notes_lose_the_phrase_at_once(hippo):
-    note = put(hippo.settings.home / "notes/deal.md", "# Deal\n\nIt is called tangerine.\n")
+    note = put(hippo.home / "notes/deal.md", "# Deal\n\nIt is called tangerine.\n")
     hippo.run("sync", hippo.scratch / "shared")
     note.write_text("# Deal\n\nIt has no name.\n")
-    assert holders(hippo.settings.home, "tangerine")
+    assert holders(hippo.home, "tangerine")
     hippo.run("forget", "--phrase", "tangerine", "--yes")
-    assert holders(hippo.settings.home, "tangerine") == []
+    assert holders(hippo.home, "tangerine") == []

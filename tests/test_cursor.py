@@ -119,7 +119,7 @@ def test_a_folder_that_only_the_newer_list_of_chats_names(hippo, workspace):
     path = editor({"a": {"type": 1, "text": "why?"}})
     put(path.parents[1] / "workspaceStorage/1/workspace.json", {"folder": "file:///srv/kiln"})
     listed(path, workspace)
-    assert exported(hippo)[0]["cwd"] == "/srv/kiln" and holders(hippo.settings.home, "login-token") == []
+    assert exported(hippo)[0]["cwd"] == "/srv/kiln" and holders(hippo.home, "login-token") == []
 
 
 @pytest.mark.parametrize(("pattern", "is_readable", "kept"), [("bank", True, 0), ("law", True, 2), ("law", False, 0)])

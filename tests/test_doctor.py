@@ -41,7 +41,7 @@ def test_following_its_advice_leads_to_a_clean_bill(hippo):
 def test_skipped_lines_and_a_lost_index_are_advice(hippo):
     log = Claude(hippo).user("why is the kiln cold").append({"type": "novelty", "sessionId": "s1"})
     hippo.run("ingest", "--no-vectors")
-    (hippo.settings.home / "words/meta.json").unlink()
+    (hippo.home / "words/meta.json").unlink()
     found = troubles(hippo)
     assert "advice skipped: unknown record novelty (1)" in found and str(log.path) in found and "word index" in found
 

@@ -58,8 +58,8 @@ def test_rules_over_budget_are_ranked_but_not_served(hippo):
 
 
 def test_cases_read_no_machine_settings_write_nothing_and_run_from_anywhere(hippo):
-    hippo.settings.home.mkdir()
-    (hippo.settings.home / "config.toml").write_text("this is not TOML")
+    hippo.home.mkdir()
+    (hippo.home / "config.toml").write_text("this is not TOML")
     before = snapshot(hippo.scratch)
     inside = hippo.json("eval", cwd=hippo.cwd / "rules")
     outside = hippo.json("eval", "--file", hippo.cwd / "eval/selection.yaml", cwd=hippo.scratch / "user")

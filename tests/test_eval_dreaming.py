@@ -113,7 +113,7 @@ def test_repeats_start_from_fresh_notes_and_replay_with_no_model(hippo, kiln):
     hippo.configure(model_command=model("fickle", kiln), dream_prompt_tokens=9000)
     live = hippo.json("eval", kiln, "--with-model", "--repeat", "2", "--record", "replies.json")["dreaming"]
     assert ([run["corrected"] for run in live["runs"]], live["corrected"]) == ([1, 0], 0)
-    (hippo.settings.home / "config.toml").write_text("this is not TOML")
+    (hippo.home / "config.toml").write_text("this is not TOML")
     assert hippo.json("eval", kiln, "--replay", "replies.json")["dreaming"] == live
     assert "corrected 0 to 1 (mean 0.5)" in hippo.run("eval", kiln, "--replay", "replies.json").stdout
 

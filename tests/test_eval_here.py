@@ -209,7 +209,7 @@ def test_no_workspace_history_or_notes_gets_one_line(hippo):
 
     assert "hippo init" in complaint()
     hippo.write(".hippo/hippo.toml", "")
-    assert "hippo ingest" in complaint() and not hippo.settings.home.exists()
+    assert "hippo ingest" in complaint() and not hippo.home.exists()
     Claude(hippo).user("hello")
     hippo.run("ingest", "--no-vectors")
     assert "notes_dir" in complaint()

@@ -82,7 +82,7 @@ def test_a_bare_eval_runs_the_shipped_set(hippo):
 
 def test_eval_leaves_nothing_behind_and_reads_no_settings(hippo, kiln):
     hippo.run("init")
-    (hippo.settings.home / "config.toml").write_text("this is not TOML")
+    (hippo.home / "config.toml").write_text("this is not TOML")
     before = snapshot(hippo.scratch)
     hippo.run("eval", kiln)
     assert snapshot(hippo.scratch) == before

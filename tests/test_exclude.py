@@ -29,7 +29,7 @@ def archived(hippo):
 
 def hidden(hippo, *patterns):
     """The last names of the folders that every read leaves out."""
-    with open_archive(hippo.settings.home / "archive.sqlite", tuple(map(str, patterns))) as archive:
+    with open_archive(hippo.home / "archive.sqlite", tuple(map(str, patterns))) as archive:
         ids = archive.exclusion.hidden_places()
         return sorted(Path(place.cwd).name for place in archive.places.all() if place.id in ids)
 
@@ -84,7 +84,7 @@ def test_a_pattern_that_cannot_be_understood_lets_nothing_in(hippo, pattern):
     exclude(hippo, pattern)
     Claude(hippo).user("confidential")
     assert pattern in hippo.run("ingest", code=1).stderr
-    assert holders(hippo.settings.home, "confidential") == []
+    assert holders(hippo.home, "confidential") == []
 
 
 def test_a_variable_holds_where_it_is_not_set(hippo):
@@ -108,7 +108,7 @@ def test_the_clones_of_a_repository_deep_in_an_excluded_folder(hippo, pattern):
         Claude(hippo, folder.name, cwd=folder).user("confidential")
     Claude(hippo, "sibling", cwd=from_starter(hippo, "sibling", "example.org:shop/ledger")).user("for all")
     exclude(hippo, pattern)
-    assert archived(hippo) == ["sibling"] and holders(hippo.settings.home, "confidential") == []
+    assert archived(hippo) == ["sibling"] and holders(hippo.home, "confidential") == []
 
 
 def test_a_sibling_from_the_same_starter_is_not_excluded(hippo):
@@ -140,7 +140,7 @@ def test_clones_stay_out_when_the_excluded_folder_or_they_are_gone(hippo):
     hippo.run("forget", "--project", bank, "--yes")
     Claude(hippo, "late", cwd=review / "src").user("confidential")
     Claude(hippo, "new", cwd=clone(hippo, "new", "example.org:merged/books")).user("confidential")
-    assert ingest(hippo, "--full")["excluded"] == 5 and holders(hippo.settings.home, "confidential") == []
+    assert ingest(hippo, "--full")["excluded"] == 5 and holders(hippo.home, "confidential") == []
 
 
 def test_what_was_archived_is_hidden_once_an_excluded_clone_is_seen(hippo):
@@ -172,7 +172,7 @@ def test_another_machines_clone_is_not_taken_in(hippo):
     log.path.unlink()
     shutil.rmtree(hippo.scratch / "theirs")
     exclude(hippo, hippo.cwd)
-    assert ingest(hippo, export)["excluded"] == 1 and holders(hippo.settings.home, "confidential") == []
+    assert ingest(hippo, export)["excluded"] == 1 and holders(hippo.home, "confidential") == []
 
 
 def test_hashed_folders_are_found_and_one_that_is_not_is_kept_out(hippo):
@@ -223,10 +223,10 @@ def test_forgetting_a_project_drops_its_paths_but_not_an_excluded_ones(hippo):
     for folder in (repository(hippo.cwd, "example.org:me/pottery"), clone(hippo, "second"), bank):
         Claude(hippo, folder.name, cwd=folder).user("one")
     ingest(hippo)
-    with open_archive(hippo.settings.home / "archive.sqlite", (str(bank),)) as archive:
+    with open_archive(hippo.home / "archive.sqlite", (str(bank),)) as archive:
         archive.places.forget(str(hippo.cwd), archive.exclusion.covers)
         archive.places.forget(str(bank), archive.exclusion.covers)
-    noted = (hippo.settings.home / "checkouts.json").read_text()
+    noted = (hippo.home / "checkouts.json").read_text()
     assert [name in noted for name in ("pottery", "second", "ledger")] == [False, False, True]
 
 
@@ -240,7 +240,7 @@ def test_an_excluded_projects_worktree_stays_out_once_it_is_gone(hippo):
     git(hippo.cwd, "worktree", "remove", str(worktree))
     Claude(hippo, "unseen", cwd=worktree / "src").user("confidential too")
     assert ingest(hippo, "--full")["excluded"] == 2
-    assert holders(hippo.settings.home, "confidential") == []
+    assert holders(hippo.home, "confidential") == []
     hippo.configure(encoder="", exclude=["another"])
     ingest(hippo, "--full")
     assert here(hippo) == ["seen", "unseen"]

@@ -43,7 +43,7 @@ def test_a_failed_export_leaves_the_earlier_one_and_the_archive(hippo):
     failed = hippo.run("export", backup, code=1, **limited(resource.RLIMIT_FSIZE, 100_000))
     assert f"{backup}: File too large" in failed.stderr
     assert list(hippo.cwd.iterdir()) == [backup] and backup.read_text() == "earlier"
-    assert "archive itself" in hippo.run("export", hippo.settings.home / "archive.sqlite", code=1).stderr
+    assert "archive itself" in hippo.run("export", hippo.home / "archive.sqlite", code=1).stderr
 
 
 def test_an_export_from_a_newer_hippo_is_not_guessed_at(hippo):

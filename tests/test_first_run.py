@@ -27,7 +27,7 @@ def on_a_terminal(hippo, *arguments, **env):
 def test_with_no_history_it_says_where_it_looked_and_writes_nothing(hippo):
     shown = hippo.run().stdout
     assert f"none found in {hippo.claude / 'projects'}" in shown and "hippo init" in shown
-    assert not hippo.settings.home.exists() and not list(hippo.cwd.iterdir())
+    assert not hippo.home.exists() and not list(hippo.cwd.iterdir())
 
 
 def test_each_step_that_it_names_works_and_then_drops_off_the_list(hippo):

@@ -33,20 +33,20 @@ KEPT = {"s1:0": "keep this", "s1:2": "and this", "s1:3": "cat memo", "titled:0":
 def test_a_phrase_goes_for_good(hippo):
     log = indiscreet_history(hippo)
     hippo.run("ingest")
-    vectors = (hippo.settings.home / "vectors" / "rows.bin").stat().st_size
+    vectors = (hippo.home / "vectors" / "rows.bin").stat().st_size
     hippo.run("export", "older.jsonl")
-    assert "archive.sqlite" in holders(hippo.settings.home, WORD)
+    assert "archive.sqlite" in holders(hippo.home, WORD)
     log.tool("Bash", {"command": f"hippo forget --phrase '{WORD} merger' --dry-run"}, f"About {WORD}")
     report = hippo.json("forget", "--phrase", f"{WORD} merger", "--yes")
     assert (report["removed"], report["addresses"]) == (True, ["codex-t1:0", "s1:1", "s1:4"])
-    assert holders(hippo.settings.home, WORD) == []
-    assert (hippo.settings.home / "vectors" / "rows.bin").stat().st_size == vectors * 3 // 5
+    assert holders(hippo.home, WORD) == []
+    assert (hippo.home / "vectors" / "rows.bin").stat().st_size == vectors * 3 // 5
     log.path = log.path.rename(log.path.with_name("moved.jsonl"))
     Claude(hippo, "fork").append(*({**record, "sessionId": "fork"} for record in log.records[:3]))
     log.user("afterwards")
     ingest(hippo, "--full")
     ingest(hippo, "older.jsonl")
-    assert holders(hippo.settings.home, WORD) == []
+    assert holders(hippo.home, WORD) == []
     assert said(hippo) == {**KEPT, **dict.fromkeys(("s1:5", "s1:6"), "[hippo forget: not kept]"), "s1:7": "afterwards"}
     assert "forgotten" in hippo.run("show", "s1:1", code=1).stderr
 
@@ -72,7 +72,7 @@ def test_a_session_goes_with_its_subagents_and_its_future(hippo):
     Claude(hippo, "s10").user("another session")
     assert "give more of the id" in hippo.run("forget", "--session", "s", "--yes", code=1).stderr
     assert [hippo.json("forget", "--session", "s1", "--yes")["turns"] for _ in range(2)] == [2, 0]
-    assert holders(hippo.settings.home, WORD) == []
+    assert holders(hippo.home, WORD) == []
     log.user("later")
     Claude(hippo, "s1", name="agent-b.jsonl").user("a later subagent", isSidechain=True)
     assert said(hippo) == {"s10:0": "another session"}
@@ -107,16 +107,16 @@ def test_records_and_receipts_are_scrubbed_from_any_folder(hippo, target):
 def test_a_killed_forget_did_nothing_or_is_finished_by_the_next_ingest(hippo):
     indiscreet_history(hippo)
     before = snapshot()
-    saved = shutil.copytree(hippo.settings.home, hippo.scratch / "saved")
+    saved = shutil.copytree(hippo.home, hippo.scratch / "saved")
     command = ("forget", "--phrase", WORD, "--yes")
     steps = killed_at(hippo, 0, *command)
     after, outcomes = snapshot(), []
     for step in range(steps - 1, steps - 56, -5):
-        shutil.rmtree(hippo.settings.home)
-        shutil.copytree(saved, hippo.settings.home)
+        shutil.rmtree(hippo.home)
+        shutil.copytree(saved, hippo.home)
         killed_at(hippo, step, *command)
         outcomes.append(snapshot())
-        assert outcomes[-1] == before or (outcomes[-1] == after and holders(hippo.settings.home, WORD) == []), step
+        assert outcomes[-1] == before or (outcomes[-1] == after and holders(hippo.home, WORD) == []), step
     assert before in outcomes and after in outcomes
     assert found(hippo, "keep this") == ["s1:0"]
 
@@ -143,10 +143,8 @@ def test_a_phrase_planted_through_every_writer_leaves_no_byte(hippo):
     assert holders(hippo.cwd / ".hippo" / "review", WORD)
     hippo.run("review", "accept", *(item["id"] for item in studio.pending()))
     hippo.run("sync", shared)
-    places = (hippo.settings.home, hippo.cwd, shared, hippo.scratch / "tmp")
-    planted = {
-        path.partition("/")[0] for path in holders(hippo.settings.home, WORD) + holders(hippo.cwd / ".hippo", WORD)
-    }
+    places = (hippo.home, hippo.cwd, shared, hippo.scratch / "tmp")
+    planted = {path.partition("/")[0] for path in holders(hippo.home, WORD) + holders(hippo.cwd / ".hippo", WORD)}
     assert planted >= {"archive.sqlite", "sessions", "receipts", "reports"}
     hippo.run("forget", "--phrase", phrase.upper(), "--yes", cwd=hippo.scratch)
     hippo.run("sync", shared)
@@ -165,7 +163,7 @@ def test_a_title_does_not_come_back_through_a_fork(hippo):
     fork(told, "after")
     fork(titled, "after-too")
     assert {each["title"] for each in hippo.json("sessions")["sessions"]} == {"go on", "plain"}
-    assert holders(hippo.settings.home, WORD) == holders(hippo.settings.home, "paraphrased") == []
+    assert holders(hippo.home, WORD) == holders(hippo.home, "paraphrased") == []
 
 
 def test_codex_subagents_and_reviews_go_with_their_session(hippo):
@@ -177,14 +175,14 @@ def test_codex_subagents_and_reviews_go_with_their_session(hippo):
     child("review", "helper").user(f"It said {WORD}")
     assert hippo.json("forget", "--session", "main", "--yes")["turns"] == 3
     child("later", "review").user(WORD)
-    assert said(hippo) == {} and holders(hippo.settings.home, WORD) == []
+    assert said(hippo) == {} and holders(hippo.home, WORD) == []
 
 
 def test_a_forgotten_session_that_goes_on_has_no_prompt_recorded(hippo):
     Claude(hippo).user("hello")
     make_workspace(hippo).run("forget", "--session", "s1", "--yes")
     Session(hippo, "claude-code", "s1", "--deadline=0").prompt(f"more about {WORD}")
-    assert holders(hippo.cwd, WORD) == holders(hippo.settings.home, WORD) == []
+    assert holders(hippo.cwd, WORD) == holders(hippo.home, WORD) == []
 
 
 @pytest.mark.parametrize("target", [("--project", "."), ("--session", "unarch")])
@@ -217,4 +215,4 @@ def test_reading_a_forgotten_session_again_leaves_no_trace_of_its_branch(hippo):
     Claude(hippo, gitBranch=WORD).user("hello")
     hippo.run("forget", "--session", "s1", "--yes")
     ingest(hippo, "--full")
-    assert holders(hippo.settings.home, WORD) == []
+    assert holders(hippo.home, WORD) == []

@@ -63,13 +63,13 @@ def test_bad_arguments_do_not_stop_it(hippo, flags):
 def test_it_prints_and_writes_nothing_outside_a_workspace(hippo):
     session = Session(hippo)
     assert session.start() == session.prompt(RELAY_PROMPT) == session.read("db/001.sql") == ""
-    assert not hippo.settings.home.exists() and not list(hippo.cwd.iterdir())
+    assert not hippo.home.exists() and not list(hippo.cwd.iterdir())
 
 
 def test_it_does_nothing_inside_hippos_own_model_call(hippo):
     session = Session(make_workspace(hippo))
     assert session.start(env={"HIPPO_MODEL_CHILD": "1"}) == session.send("Stop", env={"HIPPO_MODEL_CHILD": "1"}) == ""
-    assert not hippo.settings.home.exists()
+    assert not hippo.home.exists()
 
 
 def test_broken_settings_are_logged_for_doctor(hippo):
@@ -112,12 +112,12 @@ def test_with_no_model_downloaded_words_rank_and_nothing_is_fetched(hippo, monke
 
 
 def archived(hippo):
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db:
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
         return db.execute("SELECT count(*) FROM turns").fetchone()[0]
 
 
 def upkeep_is_over(hippo):
-    with locked(hippo.settings.home / "upkeep.lock", wait=False) as free:
+    with locked(hippo.home / "upkeep.lock", wait=False) as free:
         return free
 
 
@@ -125,7 +125,7 @@ def upkeep_is_over(hippo):
 def test_the_end_of_a_turn_starts_an_ingest_in_any_folder(hippo, event):
     Claude(hippo).user("why is the kiln cold").assistant("the relay is open")
     assert Session(hippo).send(event) == ""
-    eventually(lambda: (hippo.settings.home / "vectors").is_dir() and upkeep_is_over(hippo))
+    eventually(lambda: (hippo.home / "vectors").is_dir() and upkeep_is_over(hippo))
     assert archived(hippo) == 2 and hook_log(hippo) == ""
     assert hippo.json("ingest")["vectors"] == 0
 
@@ -133,26 +133,26 @@ def test_the_end_of_a_turn_starts_an_ingest_in_any_folder(hippo, event):
 def test_the_ingest_prepares_the_notes_and_never_waits_for_a_lock(hippo):
     make_workspace(hippo).home.mkdir()
     Claude(hippo).user("why is the kiln cold")
-    with locked(hippo.settings.home / "upkeep.lock"):
+    with locked(hippo.home / "upkeep.lock"):
         hippo.run("hook", "--upkeep", hippo.cwd, timeout=60)
-    assert not (hippo.settings.home / "notes.cache").exists()
-    with locked(hippo.settings.home / "ingest.lock"):
+    assert not (hippo.home / "notes.cache").exists()
+    with locked(hippo.home / "ingest.lock"):
         hippo.run("hook", "--upkeep", hippo.cwd, timeout=60)
     assert archived(hippo) == 0 and hook_log(hippo) == ""
-    with closing(sqlite3.connect(hippo.settings.home / "notes.cache")) as cache:
+    with closing(sqlite3.connect(hippo.home / "notes.cache")) as cache:
         assert cache.execute("SELECT count(*) FROM sentences WHERE digest != ''").fetchone()[0] == 5
 
 
 def test_the_ingest_logs_its_errors(hippo):
-    hippo.settings.home.mkdir()
-    (hippo.settings.home / "archive.sqlite").write_text("not a database, but long enough to be taken for one " * 9)
+    hippo.home.mkdir()
+    (hippo.home / "archive.sqlite").write_text("not a database, but long enough to be taken for one " * 9)
     hippo.run("hook", "--upkeep", hippo.cwd)
     assert "archive.sqlite is damaged" in hook_log(hippo)
 
 
 def test_the_log_is_bounded(hippo):
     for number in range(600):
-        log_error(hippo.settings.home, number, f"error {number} " + "x" * 5000)
+        log_error(hippo.home, number, f"error {number} " + "x" * 5000)
     assert len(hook_log(hippo)) <= MAX_LOG_BYTES and "error 599 " in hook_log(hippo)
 
 

@@ -48,9 +48,7 @@ def test_claude_code_round_trip(hippo):
     assert after["env"] == settings["env"] and after["hooks"]["PostToolUse"][0] == THEIRS
     assert {"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"} < set(after["hooks"])
     servers = json.loads((hippo.claude / ".claude.json").read_text())["mcpServers"]
-    assert servers["docs"] == {"command": "docs-server"} and servers["hippo"]["env"]["HIPPO_HOME"] == str(
-        hippo.settings.home
-    )
+    assert servers["docs"] == {"command": "docs-server"} and servers["hippo"]["env"]["HIPPO_HOME"] == str(hippo.home)
 
     once = {path: path.read_bytes() for path in hippo.claude.iterdir()}
     assert "already installed" in hooks(hippo, "install", "claude-code").stdout

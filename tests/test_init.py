@@ -14,8 +14,8 @@ def settings(hippo):
 def test_an_empty_folder_gets_an_entry_note_that_is_served(hippo):
     assert "1 note in notes" in hippo.run("init").stdout
     assert settings(hippo) == {"notes_dir": "notes", "entry_note": "notes/START HERE.md", "budget_tokens": 2000}
-    assert "model_command" in tomllib.loads((hippo.settings.home / "config.toml").read_text())
-    assert hippo.settings.home.stat().st_mode & 0o077 == 0
+    assert "model_command" in tomllib.loads((hippo.home / "config.toml").read_text())
+    assert hippo.home.stat().st_mode & 0o077 == 0
     hippo.configure(token_encoding="")
     assert hippo.run("context", "--words").stdout.startswith("# Start here")
 
@@ -47,9 +47,7 @@ def test_a_named_folder_and_entry_note(hippo, entry):
 def test_a_second_run_changes_nothing_and_says_what_it_left(hippo):
     hippo.run("init")
     hippo.write("notes/START HERE.md", "Mine.\n")
-    files = {
-        path: path.read_bytes() for path in (*hippo.cwd.rglob("*"), *hippo.settings.home.iterdir()) if path.is_file()
-    }
+    files = {path: path.read_bytes() for path in (*hippo.cwd.rglob("*"), *hippo.home.iterdir()) if path.is_file()}
     result = hippo.run("init", "--notes-dir", "other", "--add-root", "old")
     assert "Wrote" not in result.stdout and result.stderr.count("left as it is") == 2
     assert all(path.read_bytes() == data for path, data in files.items()) and not (hippo.cwd / "other").exists()

@@ -29,9 +29,9 @@ def large_history(hippo):
 
 def assert_each_turn_is_indexed_once(hippo):
     """Looks at the index itself, since a recall would mend it first."""
-    with open_archive(hippo.settings.home / "archive.sqlite") as archive:
-        assert indexed_through(hippo.settings.home / "words", archive) == archive.last_id == TURNS
-        assert WordSearch(hippo.settings.home / "words", archive).count("relay") == TURNS
+    with open_archive(hippo.home / "archive.sqlite") as archive:
+        assert indexed_through(hippo.home / "words", archive) == archive.last_id == TURNS
+        assert WordSearch(hippo.home / "words", archive).count("relay") == TURNS
     assert found(hippo, f"marker{TURNS - 1}") == [f"s1:{TURNS - 1}"]
 
 
@@ -76,7 +76,7 @@ def test_the_helper_of_a_killed_ingest_holds_the_lock_until_it_has_gone(hippo):
     helper = stopped_helper(run)
     run.kill()
     run.communicate()
-    with locked(hippo.settings.home / "ingest.lock", wait=False) as free:
+    with locked(hippo.home / "ingest.lock", wait=False) as free:
         os.kill(helper, signal.SIGCONT)
         assert not free
     ingest(hippo, timeout=60)
@@ -103,4 +103,4 @@ def test_a_secret_that_is_learnt_late_leaves_the_batches_before_it(hippo):
     log.user(f"DB_PASSWORD={secret}").user(f"so the build was {secret} again")
     ingest(hippo)
     assert said(hippo)["s2:0"] == "the build is [redacted:secret] now"
-    assert holders(hippo.settings.home, secret) == []
+    assert holders(hippo.home, secret) == []

@@ -73,5 +73,5 @@ def test_notes_past_a_limit_cost_a_warning_each(hippo):
 
 def test_settings_nested_too_deeply(hippo):
     hippo.configure()
-    (hippo.settings.home / "config.toml").write_text("exclude = " + "[" * 100_000)
+    (hippo.home / "config.toml").write_text("exclude = " + "[" * 100_000)
     assert "config.toml: not valid TOML" in hippo.run("ingest", code=1, **CAPPED).stderr

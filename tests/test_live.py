@@ -169,11 +169,11 @@ def run(hippo, live, steps):
 
 
 def answer_is_archived(hippo):
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db:
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
         found = db.execute("SELECT 1 FROM texts WHERE body = ?", (ANSWER,)).fetchone()
     if not found:
         return False
-    with locked(hippo.settings.home / "upkeep.lock", wait=False) as free:
+    with locked(hippo.home / "upkeep.lock", wait=False) as free:
         return free
 
 

@@ -91,7 +91,7 @@ def test_vectors_are_made_newest_first_and_resume_after_a_kill(hippo):
     log.user("The storage volume ran out of space.")
     for at in range(70):
         log.user(f"Rename module number {at}, update every import that mentions it, and run the whole suite again.")
-    process, state = hippo.start("ingest"), hippo.settings.home / "vectors/state.json"
+    process, state = hippo.start("ingest"), hippo.home / "vectors/state.json"
     while process.poll() is None and not (state.exists() and '"size": 0' not in state.read_text()):
         time.sleep(0.01)
     process.send_signal(signal.SIGKILL)
@@ -111,7 +111,7 @@ def test_an_encoder_gets_the_prefixes_of_its_family(hippo, encoder_folder):
     Claude(hippo).user("Move the date helpers.").user("The storage volume ran out of space.").user("Bump the version.")
     first = hippo.run("ingest")
     assert "3 new vectors" in first.stdout and "words alone" not in first.stderr
-    assert "query:" in (hippo.settings.home / "vectors/state.json").read_text()
+    assert "query:" in (hippo.home / "vectors/state.json").read_text()
     assert hippo.hits("disk full")[0]["ordinal"] == 1
 
 

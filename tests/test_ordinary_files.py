@@ -49,7 +49,7 @@ def test_notes_and_one_with_broken_frontmatter(hippo):
 @pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
 def test_settings_and_cases(hippo, save):
     hippo.configure()
-    (hippo.settings.home / "config.toml").write_bytes(save('Teams = ["équipe"]\nencoder = ""\ntoken_encoding = ""\n'))
+    (hippo.home / "config.toml").write_bytes(save('Teams = ["équipe"]\nencoder = ""\ntoken_encoding = ""\n'))
     hippo.write(".hippo/hippo.toml", save('NOTES_DIR = "règles"\n'))
     hippo.write("règles/café.md", "---\nscope: src/**\nteams: [Équipe]\n---\nA rule.\n")
     hippo.write("cases.yaml", save("- Paths:\xa0[src/a.py]\n  Expect: [café]\n"))
@@ -69,7 +69,7 @@ def test_settings_and_cases(hippo, save):
 def test_wrong_settings_are_named(hippo, settings, cause):
     Claude(hippo).user("hello")
     hippo.configure()
-    (hippo.settings.home / "config.toml").write_text(settings)
+    (hippo.home / "config.toml").write_text(settings)
     message = hippo.run("ingest", "--no-vectors", code=1).stderr
     assert "config.toml" in message and cause in message
 

@@ -31,7 +31,7 @@ def test_a_lock_is_taken_on_a_file_open_for_writing_as_nfs_demands(tmp_path):
 
 def test_the_default_model_runs_where_a_company_manages_mcp(hippo):
     Studio(hippo).session().user(SAID)
-    (hippo.settings.home / "config.toml").write_text('encoder = ""\ntoken_encoding = ""\n')
+    (hippo.home / "config.toml").write_text('encoder = ""\ntoken_encoding = ""\n')
     claude = hippo.write("bin/claude", MANAGED_CLAUDE + f"touch {hippo.cwd}/answered\n")
     claude.chmod(0o755)
     hippo.run("dream", env={"PATH": f"{claude.parent}:{os.defpath}"})

@@ -24,22 +24,18 @@ def test_secrets_are_nowhere_in_the_home(hippo):
     log.user("on another branch", gitBranch="fix/ACME-4711")
     Codex(hippo).tool("exec_command", {"cmd": "env"}, f"API_TOKEN={tails[7]}")
     ingest(hippo)
-    assert "archive.sqlite" in holders(hippo.settings.home, "visibleword")
-    assert {secret: holders(hippo.settings.home, secret[:16]) for secret in [*tails, "ACME-4711"]} == {
+    assert "archive.sqlite" in holders(hippo.home, "visibleword")
+    assert {secret: holders(hippo.home, secret[:16]) for secret in [*tails, "ACME-4711"]} == {
         secret: [] for secret in [*tails, "ACME-4711"]
     }
     assert re.fullmatch(r"use \[redacted:[\w-]+\] for \[redacted:custom\]", said(hippo)["s1:0"])
 
 
 def test_the_home_is_private(hippo):
-    hippo.settings.home.mkdir(mode=0o755)
+    hippo.home.mkdir(mode=0o755)
     Claude(hippo).user("hello")
     hippo.run("ingest", umask=0)
-    assert [
-        path
-        for path in [hippo.settings.home, *hippo.settings.home.iterdir()]
-        if stat.S_IMODE(path.stat().st_mode) & 0o077
-    ] == []
+    assert [path for path in [hippo.home, *hippo.home.iterdir()] if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
 def test_exclude_keeps_whole_projects_out(hippo):
@@ -52,7 +48,7 @@ def test_exclude_keeps_whole_projects_out(hippo):
     Codex(hippo, cwd="/srv/bank").user("confidential")
     Claude(hippo, "kept", cwd="/srv/banking").user("public")
     assert ingest(hippo)["excluded"] == 6
-    assert holders(hippo.settings.home, "confidential") == holders(hippo.settings.home, "secretive") == []
+    assert holders(hippo.home, "confidential") == holders(hippo.home, "secretive") == []
     hippo.configure()
     ingest(hippo, "--full")
     assert len(found(hippo, "confidential")) == 6

@@ -99,7 +99,7 @@ def test_clones_worktrees_and_earlier_paths_are_one_project(hippo):
     assert {hit["project"] for hit in hippo.hits("relay", "--here", "--session", "main", cwd=renamed)} == {
         str(hippo.cwd)
     }
-    assert holders(hippo.settings.home, "hunter2") == []
+    assert holders(hippo.home, "hunter2") == []
 
 
 def test_a_path_that_holds_another_repository_now_is_another_project(hippo):
@@ -331,13 +331,13 @@ def test_repositories_that_were_stored_with_all_their_remotes_mixed(hippo):
     for number, folder in enumerate(stored):
         Claude(hippo, f"s{number}", cwd=folder).user("one")
     ingest(hippo)
-    with sqlite3.connect(hippo.settings.home / "archive.sqlite") as db:
+    with sqlite3.connect(hippo.home / "archive.sqlite") as db:
         rows = [(words, str(folder)) for folder, words in stored.items()]
         db.executemany("UPDATE places SET repository = ? WHERE project = ?", rows)
     db.close()
     settings = (moved / ".git/config").stat()
     seen = {"/gone/moved": [[[settings.st_size, settings.st_mtime_ns], False], first, None]}
-    (hippo.settings.home / "repositories.json").write_text(json.dumps(seen))
-    (hippo.settings.home / "checkouts.json").unlink()
+    (hippo.home / "repositories.json").write_text(json.dumps(seen))
+    (hippo.home / "checkouts.json").unlink()
     assert here(hippo, cwd=bakery) == would_forget(hippo, bakery) == ["s0", "s1", "s2"]
     assert (would_forget(hippo, hippo.cwd), here(hippo, cwd=moved)) == ([], ["s5"])

@@ -80,8 +80,8 @@ def test_what_i_asked_for_is_my_prompt_and_not_the_reply_that_echoes_it(hippo):
 
 
 def test_an_archive_of_the_first_release_answers_alike_without_its_transcripts(hippo):
-    hippo.settings.home.mkdir()
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db:
+    hippo.home.mkdir()
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db:
         db.executescript((ROOT / "tests/released/f00d349/archive.sql").read_text())
     hippo.run("ingest")
     _, prompt, shown = lines(hippo, "which relay was jammed open", "--limit", 1)

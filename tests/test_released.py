@@ -122,7 +122,7 @@ def test_hook_entries_run_and_are_known_as_hippos(hippo, release, agent):
 
 
 def test_the_first_releases_settings_are_read_without_a_warning(hippo, first):
-    (hippo.settings.home / "config.toml").write_text((hippo.scratch / "config-from-init.toml").read_text())
+    (hippo.home / "config.toml").write_text((hippo.scratch / "config-from-init.toml").read_text())
     result = hippo.run("context", "--words", "--task", RELAY_PROMPT)
     assert "red lever" in result.stdout
     assert "config.toml" not in result.stderr and "hippo.toml" not in result.stderr
@@ -166,7 +166,7 @@ def test_every_turn_is_at_its_address_and_reading_all_again_brings_back_nothing_
 
 
 def test_an_export_takes_the_place_of_a_lost_archive(hippo, second):
-    (hippo.settings.home / "archive.sqlite").unlink()
+    (hippo.home / "archive.sqlite").unlink()
     hippo.run("ingest", "../export.jsonl")
     assert hippo.json("ingest")["turns"] == 0
     assert_has_the_released_turns(hippo)
@@ -207,7 +207,7 @@ def test_each_receipt_reverts(hippo, second):
         hippo.run("revert", receipt["id"])
     assert "20 minutes" in note(hippo, "Firing.md") and "start_firing" in note(hippo, "starting.md")
     assert "start_firing" in (hippo.cwd / "AGENTS.md").read_text()
-    assert {path.name for path in (hippo.settings.home / "notes").rglob("*.md")} == {"tea.md", "speed.md"}
+    assert {path.name for path in (hippo.home / "notes").rglob("*.md")} == {"tea.md", "speed.md"}
 
 
 def test_a_dream_makes_what_was_left_waiting_and_not_what_was_rejected(hippo, second):

@@ -179,9 +179,7 @@ def test_a_contradiction_is_written_and_named(hippo):
 def test_a_personal_note_is_served_everywhere_and_enters_no_repository(hippo):
     before = markdown(hippo)
     path = hippo.json("remember", "Answer in Welsh.", "--personal", "--scope", "**", cwd=hippo.scratch)["path"]
-    assert markdown(hippo) - before == {hippo.settings.home / "notes/answer-in-welsh.md"} and path.startswith(
-        str(hippo.settings.home)
-    )
+    assert markdown(hippo) - before == {hippo.home / "notes/answer-in-welsh.md"} and path.startswith(str(hippo.home))
     assert not hippo.json("remember", "Answer in Welsh.", "--personal")["created"]
     hippo.write("other/.hippo/hippo.toml", "")
     for folder in (hippo.cwd, hippo.cwd / "other"):

@@ -21,7 +21,7 @@ def as_an_older_reader_left_it(hippo, log, records, *paths):
     ingest(hippo, *paths)
     log.path.write_bytes(jsonl(log.records))
     status = log.path.stat()
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db, db:
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db, db:
         db.execute("UPDATE sources SET readers = 0")
         sql = "UPDATE sources SET size = ?, mtime = ? WHERE path = ?"
         db.execute(sql, (status.st_size, status.st_mtime_ns, bytes(log.path)))
@@ -69,7 +69,7 @@ def test_text_and_roles_are_corrected_at_their_address(hippo):
     assert found(hippo, "a reply", "--role", "assistant") == ["s1:1"]
     assert ingest(hippo)["turns"] == 0
     assert said(hippo) == {"s1:0": "the whole question", "s1:1": "a reply", "s1:2": "notice"}
-    assert holders(hippo.settings.home, "wrapperword") == []
+    assert holders(hippo.home, "wrapperword") == []
 
 
 def test_a_file_that_was_ingested_once_by_name_is_read_again_too(hippo):
@@ -106,7 +106,7 @@ def test_an_archived_subagent_learns_its_parent(hippo):
 def test_a_line_that_did_not_fit_in_memory_is_read_once_it_does(hippo):
     Claude(hippo).user("before").user("big " + "word \U0001f600 " * 1_200_000).user("after")
     for megabytes in (150, 200, 250, 120):
-        for path in hippo.settings.home.glob("archive*"):
+        for path in hippo.home.glob("archive*"):
             path.unlink()
         starved = hippo.run("ingest", "--no-vectors", code=None, **limited(resource.RLIMIT_AS, megabytes << 20))
         if "free memory" in starved.stderr:

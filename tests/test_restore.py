@@ -20,8 +20,8 @@ WRONG = [None, True, -1, 0, 1, 3, 1.5, 10**30, "", "x", [], [1], {}, {"a": []}]
 
 def restoring(hippo):
     """Takes a backup now, and returns what puts it back."""
-    backup = shutil.copy(hippo.settings.home / "archive.sqlite", hippo.scratch / "backup")
-    return lambda: shutil.copy(backup, hippo.settings.home / "archive.sqlite")
+    backup = shutil.copy(hippo.home / "archive.sqlite", hippo.scratch / "backup")
+    return lambda: shutil.copy(backup, hippo.home / "archive.sqlite")
 
 
 def test_indexes_of_the_newer_archive_are_not_trusted_when_its_ids_are_used_again(hippo):
@@ -30,14 +30,14 @@ def test_indexes_of_the_newer_archive_are_not_trusted_when_its_ids_are_used_agai
     restore = restoring(hippo)
     lost = Claude(hippo, "lost").user("The invoice was paid by bank transfer.")
     hippo.run("ingest")
-    newer = shutil.copytree(hippo.settings.home / "words", hippo.scratch / "newer-words")
+    newer = shutil.copytree(hippo.home / "words", hippo.scratch / "newer-words")
     lost.path.unlink()
     restore()
     Claude(hippo, "later").user("Our terrier keeps howling.").user("Lock the table.")
     assert hippo.json("ingest")["vectors"] == 3
     assert hippo.hits("noisy dog")[0]["session"] == "later"
-    shutil.rmtree(hippo.settings.home / "words")
-    shutil.copytree(newer, hippo.settings.home / "words")
+    shutil.rmtree(hippo.home / "words")
+    shutil.copytree(newer, hippo.home / "words")
     assert found(hippo, "terrier") == ["later:0"]
 
 
@@ -48,7 +48,7 @@ def test_turns_that_a_backup_brings_back_are_searchable_in_both_ways(hippo):
     restore = restoring(hippo)
     hippo.run("forget", "--phrase", "terrier", "--yes")
     restore()
-    (hippo.settings.home / "forgotten.jsonl").unlink()  # or it would be forgotten again
+    (hippo.home / "forgotten.jsonl").unlink()  # or it would be forgotten again
     hippo.run("forget", "--phrase", "table", "--yes")
     assert hippo.json("ingest")["vectors"] == 1
     assert found(hippo, "terrier") == ["s1:0"]
@@ -73,7 +73,7 @@ def test_a_dream_looks_at_turns_whose_ids_it_has_seen_in_the_newer_archive(hippo
 def test_an_emptied_archive_is_damaged_but_one_that_was_moved_aside_is_not(hippo, left):
     Claude(hippo).user("hello")
     ingest(hippo)
-    archive = hippo.settings.home / "archive.sqlite"
+    archive = hippo.home / "archive.sqlite"
     archive.write_bytes(left)
     for command in (["recall", "hello", "--words"], ["ingest"], ["export"]):
         assert f"{archive} is damaged" in hippo.run(*command, code=1).stderr
@@ -85,7 +85,7 @@ def test_an_emptied_archive_is_damaged_but_one_that_was_moved_aside_is_not(hippo
 @pytest.mark.parametrize("name", ["words/hippo.json", "words/meta.json", "vectors/state.json", "archive.checked"])
 def test_a_wrong_value_in_what_is_derived_changes_no_result(hippo, name):
     log = Claude(hippo).user("Our terrier keeps howling.").user("Lock the table.")
-    home, draw, path = load_home(lambda warning: None), random.Random(name), hippo.settings.home / name
+    home, draw, path = load_home(lambda warning: None), random.Random(name), hippo.home / name
 
     def results():
         with open_history(home) as history:
@@ -109,7 +109,7 @@ def test_a_wrong_value_in_what_is_derived_changes_no_result(hippo, name):
 def test_an_index_whose_bytes_rot_unseen_is_rebuilt_when_a_search_trips_on_it(hippo):
     Claude(hippo).user("the relay was stuck")
     ingest(hippo)
-    (path,) = (hippo.settings.home / "words").glob("*.term")
+    (path,) = (hippo.home / "words").glob("*.term")
     status = path.stat()
     path.write_bytes(b"x" * status.st_size)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -134,13 +134,13 @@ def test_a_full_disk_names_a_file_in_one_line_and_loses_nothing(hippo, rebuildin
     for _ in range(150):
         log.user(" ".join(f"{draw.getrandbits(128):x}" for _ in range(20)) + " relay")
     ingest(hippo)
-    segments = set((hippo.settings.home / "words").glob("*.term"))
+    segments = set((hippo.home / "words").glob("*.term"))
     commands = [("recall", "relay", "--words"), ("ingest", "--full"), ("sync", hippo.scratch / "shared")]
     for size, command in ((size, command) for size in (0, 40_000) for command in commands):
         if rebuilding:
-            shutil.rmtree(hippo.settings.home / "words", ignore_errors=True)
+            shutil.rmtree(hippo.home / "words", ignore_errors=True)
         result = hippo.run(*command, code=None, **limited(resource.RLIMIT_FSIZE, size))
         errors = [line for line in result.stderr.splitlines() if not line.startswith("hippo: warning:")]
         assert len(errors) == result.returncode and all(str(hippo.scratch) in line for line in errors), result.stderr
-        assert rebuilding or segments <= set((hippo.settings.home / "words").glob("*.term"))
+        assert rebuilding or segments <= set((hippo.home / "words").glob("*.term"))
     assert len(said(hippo)) == len(found(hippo, "relay", "--limit", 200)) == 150

@@ -59,7 +59,7 @@ def test_the_person_may_change_the_wording_and_the_scope(pupil):
 def test_a_personal_lesson_is_served_elsewhere_and_stays_out_of_the_repository(pupil):
     hippo = pupil.hippo
     note, receipt = accept(pupil, pupil.proposed(), "--to", "personal")
-    assert note.parent == hippo.settings.home / "notes" and list((hippo.cwd / "notes").iterdir()) == [pupil.note]
+    assert note.parent == hippo.home / "notes" and list((hippo.cwd / "notes").iterdir()) == [pupil.note]
     other = hippo.scratch / "other"
     other.mkdir()
     hippo.run("init", cwd=other)
@@ -71,7 +71,7 @@ def test_a_personal_lesson_is_served_elsewhere_and_stays_out_of_the_repository(p
 def test_a_personal_lesson_can_be_reverted_after_a_forget_has_changed_its_receipt(pupil):
     hippo = pupil.hippo
     old = "Never lint the tangerine build."
-    note = put(hippo.settings.home / "notes/lint.md", f"# Linting\n\n{old}\n")
+    note = put(hippo.home / "notes/lint.md", f"# Linting\n\n{old}\n")
     note, receipt = accept(pupil, pupil.proposed(note=str(note), contradicts=True, old=old))
     assert old not in note.read_text()
     hippo.run("forget", "--phrase", "tangerine", "--yes")

@@ -224,7 +224,7 @@ def test_with_a_cold_cache_words_answer_and_the_vectors_follow_in_the_background
     assert "red lever" in Session(hippo, "claude-code", "s1", "--deadline", "1").prompt(RELAY)
 
     def encoded():
-        with sqlite3.connect(hippo.settings.home / "notes.cache") as db:
+        with sqlite3.connect(hippo.home / "notes.cache") as db:
             return db.execute("SELECT count(*) FROM sentences WHERE digest != ''").fetchone()[0] == 4
 
     eventually(encoded)

@@ -152,8 +152,8 @@ def test_an_archive_of_the_first_release_answers_without_its_transcripts(hippo):
         for at, (tool, given, output, failed) in enumerate(calls)
         for role, text in (("tool_call", given), ("tool_result", output))
     ]
-    hippo.settings.home.mkdir()
-    with closing(sqlite3.connect(hippo.settings.home / "archive.sqlite")) as db, db:
+    hippo.home.mkdir()
+    with closing(sqlite3.connect(hippo.home / "archive.sqlite")) as db, db:
         db.executescript(
             (ROOT / "tests/released/f00d349/archive.sql").read_text().replace("@ROOT@", str(hippo.scratch))
         )

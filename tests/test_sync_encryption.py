@@ -153,13 +153,13 @@ def test_line_ends_do_no_harm_and_a_conflict_copy_stands_in_for_its_file(machine
 def test_an_old_folder_is_shown_and_upgraded_only_after_a_yes(hippo):
     restore(hippo, "b564819")
     folder = hippo.scratch / "sync"
-    notes = contents(hippo.settings.home / "notes")
+    notes = contents(hippo.home / "notes")
     refused = hippo.run("sync", folder, code=1)
     assert (
         "5 turns in 2 sessions" in refused.stdout and "wheel/speed.md" in refused.stdout and "--yes" in refused.stderr
     )
     assert contents(folder) == contents(PLAIN)
-    assert hippo.json("sync", folder, "--yes")["machines"] == 1 and contents(hippo.settings.home / "notes") == notes
+    assert hippo.json("sync", folder, "--yes")["machines"] == 1 and contents(hippo.home / "notes") == notes
     assert (
         all(path.suffix == ".hippo" for path in folder.iterdir()) and hippo.json("sync", folder)["files_written"] == 0
     )

@@ -104,7 +104,7 @@ def test_a_worktree_shares_its_repositorys_consent_and_a_pretender_does_not(hipp
 def test_a_workspace_that_the_first_release_listed_gets_no_consent_and_forget_still_finds_it(hippo, mine):
     clone(hippo, 'notes_dir = ["notes", "../mine"]')
     record = hippo.write(".hippo/sessions/s1.json", json.dumps({"id": "s1", "task": "crack the walnut open"}))
-    (hippo.settings.home / "dreamers.json").write_text(json.dumps({"version": 1, "workspaces": [str(hippo.cwd)]}))
+    (hippo.home / "dreamers.json").write_text(json.dumps({"version": 1, "workspaces": [str(hippo.cwd)]}))
     assert not is_served(hippo)
     hippo.run("forget", "--phrase", "crack the walnut", "--yes", cwd=mine)
     assert "walnut" not in record.read_text()
@@ -116,8 +116,8 @@ def test_nothing_is_written_or_shown_to_a_model_through_a_way_out(hippo, mine):
     (mine / "selection.yaml").write_text("cases:\n")
     links = {"CLAUDE.md": "../mine/Firing.md", "eval": "../mine", "notes/loop": "loop", "out": "../mine"}
     clone(hippo, 'notes_dir = ["out", "notes"]', links | {"notes/hidden.md": "loop/../../out/Firing.md"})
-    (hippo.settings.home / "notes").mkdir()
-    (hippo.settings.home / "notes/Firing.md").write_text(NOTE + "I dislike marzipan.\n")
+    (hippo.home / "notes").mkdir()
+    (hippo.home / "notes/Firing.md").write_text(NOTE + "I dislike marzipan.\n")
     before = contents(mine)
     studio.session().user(SAID)
     studio.script(*(fix(note=note) for note in ("out/Firing.md", "CLAUDE.md", "notes/hidden.md", "../mine/Firing.md")))
