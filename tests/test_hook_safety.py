@@ -20,12 +20,13 @@ from hippo.system.times import DAY
 
 
 def imported(hippo, session, event, **fields):
-    """The output, and the top-level modules that the hook's worker had loaded when it ended."""
+    """The output, and the top-level modules that the hook and its worker had loaded when they ended."""
     listing = hippo.scratch / "modules"
+    listing.unlink(missing_ok=True)
     spy = (
         "import os, sys; from hippo.cli.main import main; leave = os._exit\n"
-        f"def spy(code): os.write(os.open({str(listing)!r}, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "
-        "' '.join(sys.modules).encode()); leave(code)\n"
+        f"def spy(code): os.write(os.open({str(listing)!r}, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "
+        "' '.join([*sys.modules, '']).encode()); leave(code)\n"
         "os._exit = spy; main()"
     )
     command = [hippo.argv[0], "-c", spy, "hook", *session.flags]

@@ -53,6 +53,17 @@ _PASSWORDS = {
     r"""([\w!@#%^&*+-]{6,256}+)(?=\\?["']|\s|\Z)""",
     "curl ": r"""curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,64}+:([^\s"'`]{3,256}+)""",
     "mysql": r"""mysql\w*+ (?:[^\n|;&]{0,200}? )?-p["']?((?<=')[^'\n]{1,256}+|(?<=")[^"\n]{1,256}+|[^\s"'`]{1,256}+)""",
+    "password:-": r"PASSWORD:-([\w!@#%^*+-]{4,256}+)\}",
+    "<secret>": r"<secret>([^\s<]{4,256}+)</",
+    "sshpass -p": r"""sshpass -p ?["']?([^\s"'`]{3,256}+)""",
+    "htpasswd -": r"""htpasswd -\w*b\w*(?: \S++){1,2} ["']?([^\s"'`|>&;]{3,256}+)""",
+    "identified ": r"""IDENTIFIED(?: WITH \w+)? BY ["']([^"'\n]{3,256}+)""",
+    ":5432:": r":5432:[\w*-]++:[\w-]++:([^\s@]{4,256}+)",
+}
+# The same, where the password stands before its cue on the line.
+_PASSWORDS_BEFORE = {
+    "@tcp(": r"""\w:([^\s:"'`]{3,128}+)\Z""",
+    "chpasswd": r"""\w:([^\s"'|]{4,128}+)["']? ?\| ?(?:sudo )?\Z""",
 }
 _PRINTS_VARIABLE = (
     r"""(?:echo "?\$\{?|printenv )\w*(?:PASSWORD|_PASS|SECRET|TOKEN|(?:API|SECRET)_KEY)\}?"?(?:\n[A-Z].*)?\Z"""
@@ -128,7 +139,14 @@ def _key_from_footer(text: str, start: int) -> Span | None:
 
 
 def _password(shape: str, text: str, start: int) -> Span | None:
-    match = compiled(shape).match(text, start)
+    return _as_password(compiled(shape).match(text, start))
+
+
+def _password_before(shape: str, text: str, start: int) -> Span | None:
+    return _as_password(compiled(shape).search(text, max(0, start - 160), start))
+
+
+def _as_password(match: re.Match[str] | None) -> Span | None:
     if not match or not match.lastindex:
         return None
     value = match[match.lastindex]
@@ -149,6 +167,7 @@ def printed_variable(text: str, call: str) -> Span | None:
 
 CHECKS: dict[str, Check] = {
     **{cue: partial(_password, shape) for cue, shape in _PASSWORDS.items()},
+    **{cue: partial(_password_before, shape) for cue, shape in _PASSWORDS_BEFORE.items()},
     **{cue: partial(_provider_key, kind, shape) for kind, cue, shape in _SHAPES},
     "-----begin ": _key_from_header,
     "-----end ": _key_from_footer,
