@@ -215,8 +215,8 @@ class Bench:
         self.words()
         self.python(FIND_ENCODER)
         if self.args.stand_in_vectors:
-            script = [sys.executable, Path(__file__).with_name("stand_in_vectors.py")]
-            result = run(script, self.python_env() | {"HIPPO_HOME": str(self.hippo_home)}, self.user_home)
+            script = [sys.executable, Path(__file__).with_name("stand_in_vectors.py"), self.hippo_home]
+            result = run(script, self.python_env(), self.user_home)
             self.keep("vectors", [result], stand_ins=int(result["out"]), size=size_of(self.hippo_home))
             return
         result = self.hippo("ingest", "--json")

@@ -1,4 +1,10 @@
-"""Give every spoken passage in $HIPPO_HOME a random vector. A search takes as long, but finds the wrong turns."""
+"""Give every spoken passage in a scratch home a random vector. A search takes as long, but finds the wrong turns.
+
+python tests/bench/stand_in_vectors.py HOME
+"""
+
+import os
+import sys
 
 import numpy as np
 
@@ -9,6 +15,7 @@ from hippo.history.store.indexes import key_of
 from hippo.history.store.vector_state import blank_state
 from hippo.text.spans import spans
 
+os.environ["HIPPO_HOME"] = sys.argv[1]  # never the default home, whose real vectors would be lost
 home = load_home(print)
 with open_archive(home.archive) as archive:
     keys = [key_of(turn.id, start) for turn in archive.select("t.spoken") for start, _ in spans(turn.text, prose=True)]
