@@ -142,6 +142,20 @@ def test_hashes_placeholders_and_code_are_left_alone(seed):
         assert find_credential(sample.text) is None
 
 
+@pytest.mark.parametrize("layout", ["{}", "see {} for more", "expect: [{}]", "Failed in `{}`"])
+def test_links_and_names_that_a_mark_joins_are_left_alone(layout):
+    files = [f"{folder}{name}" for folder in ("", "docs/", "https://x.example/") for name in ("kiln.md", "api-v2.html")]
+    links = [f"{file}#{place}" for file in files for place in ("Relay", "Step2", "FAQ", "L10-L20")]
+    names = ["[[Kiln#Relay]]", "UsersController#Index", "Outer$Inner", "MainActivity$2", "Sheet1!A1", "owner/repo#123"]
+    texts = [layout.format(it) for it in links + names]
+    assert [redact(text) for text in texts] == texts
+
+
+@pytest.mark.parametrize("text", ["password: «Kiln#Relay»", f"https://x.example/paste.html#«{RANDOM}»"])
+def test_a_secret_goes_though_it_looks_like_a_link(text):
+    assert re.sub(r"\[redacted:[a-z-]+\]", "«»", redact(re.sub("[«»]", "", text))) == re.sub("«[^»]*»", "«»", text)
+
+
 def test_a_key_is_named_for_its_provider_even_in_an_assignment():
     for kind, key in secret_samples.provider_keys(random.Random(1)):
         assert redact(f"é😀\udcb2 API_KEY={key} done") == f"é😀\udcb2 API_KEY=[redacted:{kind}] done"

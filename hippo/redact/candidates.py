@@ -48,6 +48,12 @@ _EVERYDAY = r"""(?x)
     | [A-Za-z_]+(?:[A-Z][a-z]+|_)(?:16|32|64|128|256)\Z
     | // | [dl-]rw | [a-z]+(?:-\d+-|\#L\d) | [\w-]+/[\w-]+\#\d+\Z          # files, their lines, and issues
     | [A-Z]?[a-z]+!\Z | [a-z]+(?:ion|ing|ed)\Z                             # prose"""
+# Names that a mark joins. They look like chosen passwords, so they are judged only where a cue is near.
+_JOINED_NAMES = r"""(?x)
+      [A-Za-z_]{3,}+[#$&][A-Za-z_]{3,}+[\d!]?\Z  # a method, an inner class, or a note's heading
+    | [A-Za-z]{3,}+\$\d\d?\Z                     # an anonymous class
+    | [a-z_-]{2,}+\#\d+\Z                        # an issue
+    | [A-Za-z]{3,}+\d?![A-Z]{1,2}\d+\Z           # a spreadsheet's cell"""
 _ID_BEFORE = r"""(?x) /folders/\w\w/\Z  # where macOS keeps temporary files
     | (?:(?<!ecret)[^A-Za-z](?:id|ID|oid|sha|[uU]uid) | [a-z](?<!ecret)(?:Id|ID|Uuid)) \\?["']?[:=]\ ?\\?["']?\Z"""
 _NAME_ITSELF = r"""\w{3,}+(?:\([a-z)"]| :=| [=!]= |": )"""
@@ -94,6 +100,8 @@ def _suspects(word: str, least: Look | None) -> list[Place]:
         return []
     places = []
     for at, value in values_in(word):
+        if not least and compiled(_JOINED_NAMES).match(value[:400]) and look_of(value) < Look.RANDOM:
+            continue
         wanted = Look.CHOSEN if compiled(_STRIKING).search(value[:400]) else least
         if wanted and not compiled(_EVERYDAY).match(value[:400]) and look_of(value) >= wanted:
             places.append((at, at + len(value)))

@@ -27,8 +27,14 @@ _STAND_IN = (
     r"|\{[\w.\[\]()!:]*\}|.*(?:[$#]\{|\{\{|\.\.\.|…|\*\*\*|\[redacted|(?i:x{8}))|[\W_]+\Z"
 )
 _SHORTEST = 6
-# A word is cut where a name ends or a host begins, and a path or a dotted name is then cut into its parts.
-_FIELD = r"(?:[^=:&?@]++|[&?](?![\w.-]{1,40}=)|@(?![a-z\d-]{1,63}[.:/][a-z\d]{2}|tcp))++(?:=++(?![\w$]))?"
+_LINKED_FILES = "md mdx mdc markdown htm html rst adoc txt pdf php py js ts tsx jsx go rs rb java json yaml yml".split()
+_NO_ANCHOR = "".join(rf"(?<!\.{ending})" for ending in _LINKED_FILES)
+# A word is cut where a name ends, a host begins, or a link such as `setup.md#Install` names a place in its file.
+# A path or a dotted name is then cut into its parts.
+_FIELD = (
+    r"(?:[^=:&?@#]++|[&?](?![\w.-]{1,40}=)|@(?![a-z\d-]{1,63}[.:/][a-z\d]{2}|tcp)"
+    rf"|(?=#){_NO_ANCHOR}#)++(?:=++(?![\w$]))?"
+)
 _PATH = (
     r"/[a-z]*/|(?!.*[!$^*]|[^/]*#|[A-Z]\w*\.\w*\d\w?\Z)"  # not a password that has a dot in it
     r"(?:.*[/.])?(?:[a-z]{3,}+[\d_-]*+|v\d+|[A-Z][a-z]{3,}+)++(?:[/.]|\Z)"
