@@ -147,6 +147,7 @@ def test_links_and_names_that_a_mark_joins_are_left_alone(layout):
     files = [f"{folder}{name}" for folder in ("", "docs/", "https://x.example/") for name in ("kiln.md", "api-v2.html")]
     links = [f"{file}#{place}" for file in files for place in ("Relay", "Step2", "FAQ", "L10-L20")]
     names = ["[[Kiln#Relay]]", "UsersController#Index", "Outer$Inner", "MainActivity$2", "Sheet1!A1", "owner/repo#123"]
+    names += ["Heron3-Coder-480B-A35B-Instruct", "Web3AuthVerifierService"]
     texts = [layout.format(it) for it in links + names]
     assert [redact(text) for text in texts] == texts
 

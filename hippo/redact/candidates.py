@@ -45,6 +45,7 @@ _EVERYDAY = r"""(?x)
     | [\da-f-]{6,14}(?:\.\.\w+)?\Z | 0x\w{1,9}\Z | (?i:sha|rfc|utf|sum)\d  # short hashes, and standards
     | [*&#!-]+\D+\Z | \$[A-Z_{] | \^ | \D+[$@]\Z | \d+\*[a-z]+\.           # code and patterns
     | Test[A-Z] | [a-z]{4,}[0-3](?:[A-Z][a-z]+|ID)+\Z | [a-z]+V\d\Z        # names in code
+    | [A-Z]?[a-z]{0,9}\d{1,2}[a-z]?(?:[A-Z][a-z]{3,}){3,}\Z
     | [A-Za-z_]+(?:[A-Z][a-z]+|_)(?:16|32|64|128|256)\Z
     | // | [dl-]rw | [a-z]+(?:-\d+-|\#L\d) | [\w-]+/[\w-]+\#\d+\Z          # files, their lines, and issues
     | [A-Z]?[a-z]+!\Z | [a-z]+(?:ion|ing|ed)\Z                             # prose"""
@@ -53,6 +54,7 @@ _JOINED_NAMES = r"""(?x)
       [A-Za-z_]{3,}+[#$&][A-Za-z_]{3,}+[\d!]?\Z  # a method, an inner class, or a note's heading
     | [A-Za-z]{3,}+\$\d\d?\Z                     # an anonymous class
     | [a-z_-]{2,}+\#\d+\Z                        # an issue
+    | (?=.*[a-z]{4})(?:(?:[A-Z]?[a-z]{3,}+[\d.]{0,3}|[A-Z\d.]{1,5})(?:-|\Z)){3,}\Z  # a product's name and size
     | [A-Za-z]{3,}+\d?![A-Z]{1,2}\d+\Z           # a spreadsheet's cell"""
 _ID_BEFORE = r"""(?x) /folders/\w\w/\Z  # where macOS keeps temporary files
     | (?:(?<!ecret)[^A-Za-z](?:id|ID|oid|sha|[uU]uid) | [a-z](?<!ecret)(?:Id|ID|Uuid)) \\?["']?[:=]\ ?\\?["']?\Z"""
