@@ -13,7 +13,7 @@ from archives import holders, ingest, said
 from histories import Claude, put
 from test_projects import clone, from_starter, git, here, lost_folders, repository, rollout
 
-from hippo.history.store.archive import open_archive
+from hippo.history.store.opening import open_archive
 from hippo.settings.exclude_patterns import Patterns, with_variables
 
 LEDGER = "git@example.org:bank/ledger.git"

@@ -11,7 +11,7 @@ from archives import found, holders, ingest, said, snapshot
 from histories import Claude
 
 from hippo.history.ingest.run import HELPER_FROM_BYTES
-from hippo.history.store.archive import open_archive
+from hippo.history.store.opening import open_archive
 from hippo.history.store.word_index import indexed_through
 from hippo.history.store.word_search import WordSearch
 from hippo.system.files import locked

@@ -14,7 +14,8 @@ from hippo.history.filters import Filters, Work
 from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
-from hippo.history.store.archive import Archive, Session, open_archive
+from hippo.history.store.archive import Archive, Session
+from hippo.history.store.opening import open_archive
 from hippo.history.store.queries import Selection
 from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import IndexFault, indexed_through

@@ -10,8 +10,8 @@ import numpy as np
 
 from hippo.cli.environment import load_home
 from hippo.history.store import vectors
-from hippo.history.store.archive import open_archive
 from hippo.history.store.indexes import key_of
+from hippo.history.store.opening import open_archive
 from hippo.history.store.vector_state import blank_state
 from hippo.text.spans import spans
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
-from hippo.history.store.archive import open_archive
+from hippo.history.store.opening import open_archive
 from hippo.history.store.word_index import indexing
 
 

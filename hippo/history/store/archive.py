@@ -1,12 +1,10 @@
-"""Opening and reading the archive, which is often the only copy of a conversation."""
+"""Reading the archive, which is often the only copy of a conversation."""
 
 import json
 import math
-import os
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +14,6 @@ from hippo.agents.turn import Turn, parent_of
 from hippo.history.filters import Filters
 from hippo.history.projects.places import Places
 from hippo.history.projects.repositories import Repositories
-from hippo.history.store import migrations
 from hippo.history.store.indexes import OFFSET_BITS
 from hippo.history.store.screen import Screen
 from hippo.settings.home import Home
@@ -30,7 +27,6 @@ _TURNS = """SELECT t.id, s.name, t.ordinal, t.position, t.identity, s.agent, s.p
     t.tool, t.call_id, t.is_error, t.own, p.cwd, p.branch, p.project, p.repository
     FROM turns t CROSS JOIN texts x ON x.turn = t.id CROSS JOIN sessions s ON s.id = t.session
     CROSS JOIN places p ON p.id = t.place"""
-CHECKED = "archive.checked"  # holds the archive's size and time when it was last known to be sound
 _TITLE_CHARS = 200
 CALL_CHARS = 2000  # how much of a tool call the redactor gets as context for its result
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -127,7 +123,7 @@ class Archive:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise _explain(error, self.path) from error
+            raise explain(error, self.path) from error
         finally:
             self.db.rollback()
 
@@ -362,70 +358,8 @@ class Archive:
             raise sqlite3.DatabaseError("a turn's text does not decompress") from error
 
 
-@contextmanager
-def open_archive(path: Path, exclude: tuple[str, ...] = ()) -> Iterator[Archive]:
-    """Open the archive, creating or migrating it as needed. SQLite's errors inside the block become one line."""
-    # Never opened here if it exists: closing any descriptor drops the locks that SQLite holds in this process.
-    if not path.exists():
-        path.with_name(CHECKED).unlink(missing_ok=True)  # of an archive that was moved aside
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600))
-    db = None
-    try:
-        db = sqlite3.connect(path, timeout=60, isolation_level=None)
-        try:
-            _prepare(db, path)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode not in (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE):
-                raise
-            # A full disk has no room for SQLite's shared index. Without sharing, recall and export still work.
-            db.close()
-            db = sqlite3.connect(path, timeout=60, isolation_level=None)
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            _prepare(db, path)
-        archive = Archive(db, path, exclude)
-        if exclude:
-            archive.exclusion  # noqa: B018 (a faulty pattern stops the command before it has done anything)
-        yield archive
-    except sqlite3.DatabaseError as error:
-        raise _explain(error, path) from error
-    finally:
-        if db:
-            db.close()
-
-
-def _prepare(db: sqlite3.Connection, path: Path) -> None:
-    """Check that the file is an archive that this hippo can read, and bring its schema up to date."""
-    was_in_use = path.with_name(CHECKED).exists()
-    version, owner, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
-    ).fetchone()
-    if version > len(migrations.STEPS):
-        raise HippoError(f"{path} is from a newer hippo (schema {version}) and was left untouched; upgrade hippo")
-    if tables and (owner != migrations.APPLICATION_ID or version < 1):
-        raise sqlite3.DatabaseError("it is not a hippo archive")
-    if was_in_use and not tables:
-        raise sqlite3.DatabaseError("it has been emptied")
-    db.execute("PRAGMA synchronous = FULL")
-    if version == 0:
-        db.execute("PRAGMA page_size = 16384")  # a large ingest writes pages of this size in half the time
-        _use_write_ahead_log(db)
-    migrations.migrate(db)
-
-
-def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """Switch to the mode in which recall can read during an ingest. The pragma ignores the busy timeout."""
-    for attempts_left in reversed(range(200)):
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or not attempts_left:
-                raise
-            time.sleep(0.05)
-
-
-def _explain(error: sqlite3.DatabaseError, path: Path) -> HippoError:
+def explain(error: sqlite3.DatabaseError, path: Path) -> HippoError:
+    """SQLite's error as one line that says what to do."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return HippoError(f"{path}: {error}; nothing was lost: free some disk space and run it again")

@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import chain
 
 from hippo.agents.turn import Turn, parent_of
-from hippo.history.store.archive import CHECKED, IN_SESSION, Archive
+from hippo.history.store.archive import IN_SESSION, Archive
+from hippo.history.store.opening import CHECKED
 from hippo.system.files import fingerprint, write_atomic
 
 COMPRESS_FROM = 1000
