@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hippo.text.digests import digest
-from hippo.text.markdown import Block, Span, blocks
+from hippo.text.formats import blocks
+from hippo.text.markdown import Block, Span
 from hippo.text.spans import sentences
 
 
@@ -34,7 +35,7 @@ def claim_spans(text: str, block: Block) -> list[Span]:
 
 def claims_of(path: str, title: str, text: str, body_start: int) -> Iterator[Claim]:
     """Yield a note's claims. A heading is one only if it holds a number or code."""
-    for block in blocks(text, body_start):
+    for block in blocks(path, text, body_start):
         topic = title if block.heading in ("", title) else f"{title}, {block.heading}"
         for start, end in claim_spans(text, block):
             words = " ".join(text[start:end].split())

@@ -8,12 +8,16 @@ from pathlib import Path
 
 from hippo.notes import frontmatter
 from hippo.notes.library import open_library
+from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
+from hippo.notes.rule_folders import rule_folder_of
 from hippo.settings.boundary import MARKDOWN
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.files import decode, read_bytes
+from hippo.text import formats
+from hippo.text.markdown import Block, Section, Span
 from hippo.text.words import plain_lines
 
 AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
@@ -42,6 +46,30 @@ class NoteFile:
     @cached_property
     def title(self) -> str:
         return parse_note(self.path, self.text).title
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The body's paragraphs, items, rows, headings and lines of code, with offsets into `text`."""
+        return formats.blocks(self.path, self.text, self.body_start)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The body's sections, with offsets into `text`. The first is what comes before any heading."""
+        return formats.sections(self.path, self.text, self.body_start)
+
+    @cached_property
+    def instructs(self) -> bool:
+        """Whether agents take it as orders: it is an instruction file, a skill or a scoped rule."""
+        named = os.path.basename(self.path) in (*AGENT_FILES, "GEMINI.md", "SKILL.md", "copilot-instructions.md")
+        return named or bool(rule_folder_of(self.path) or parse_note(self.path, self.text).scope)
+
+    def code_spans(self, block: Block) -> list[Span]:
+        """Where a block's inline code lies in `text`, without its marks."""
+        return formats.code_spans(self.path, self.text, block)
+
+    def links(self, block: Block) -> list[Span]:
+        """Where the targets of a block's links lie in `text`."""
+        return formats.links(self.path, self.text, block)
 
     def written_between(self, start: int, end: int) -> str:
         return self.written[self._offset(start) : self._offset(end)]
