@@ -84,6 +84,16 @@ class Checkout:
                 found[name].append(Use(path, start, in_comment(before), is_definition(before, after)))
         return dict(found)
 
+    def has_name(self, name: str, under: str = "") -> bool:
+        """Whether the code in a folder has a path that ends so, or holds the whole name outside its comments."""
+        folder = posixpath.join(under, "") if under.strip("./") else ""
+        if any(path.startswith(folder) for path in self.ending_in(name.removeprefix("./").rstrip("/"))):
+            return True
+        search = NameSearch([name])
+        holders = git_text(self.root, "grep", "-lzIF", "-e", name, "--", f":(literal){folder or '.'}")
+        texts = (self.text(path) or "" for path in _names(holders) if not _matches(path, NO_CODE))
+        return any(not in_comment(line_around(text, at, at)[0]) for text in texts for _, at, _ in search.find(text))
+
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git is told to ignore, whether or not they exist."""
         asked = [path for path in paths if path and not path.startswith(("/", ":", "..")) and self._is_plain(path)]

@@ -55,6 +55,18 @@ class StaleName:
     mention: Mention
     finding: Staleness
 
+    @property
+    def name(self) -> str:
+        return self.mention.name
+
+    @property
+    def why(self) -> str:
+        return self.finding.why
+
+    @property
+    def new_name(self) -> str:
+        return self.finding.new_name
+
     def summary(self) -> dict[str, Any]:
         finding = self.finding
         return {

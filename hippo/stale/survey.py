@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hippo.checkout.git import git_text
-from hippo.checkout.tracked import open_checkout
-from hippo.notes.note_files import notes_to_check
+from hippo.checkout.tracked import Checkout, open_checkout
+from hippo.notes.note_files import NoteFile, notes_to_check
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
@@ -22,6 +22,7 @@ CUT_SHORT = "the history is very long and only its latest part was read, so name
 @dataclass
 class StaleSurvey:
     claims: list[StaleName] = field(default_factory=list)
+    hints: list[StaleName] = field(default_factory=list)
     limit: str = ""  # why the list may be incomplete, if it may
 
     def summary(self) -> dict[str, Any]:
@@ -33,23 +34,36 @@ def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> StaleSurve
     checkout = open_checkout(workspace)
     if checkout is None:
         return StaleSurvey(limit=NO_CHECKOUT)
-    names = Names(checkout, notes_to_check(home, workspace, cached=keep))
-    found = StaleSurvey(names.stale)
+    notes = notes_to_check(home, workspace, cached=keep)
+    found = examine(checkout, notes)
+    found.claims += found.hints
+    if keep:
+        keep_survey(home, workspace, notes, found)
+    return found
+
+
+def examine(checkout: Checkout, notes: list[NoteFile]) -> StaleSurvey:
+    """The stale names of some notes, and the names that are only suspect."""
+    names = Names(checkout, notes)
+    found = StaleSurvey([name for name in names.stale if name.finding.commit])
+    found.hints = [name for name in names.stale if not name.finding.commit]
     if names.past.is_shallow:
         found.limit = SHALLOW
     elif names.past.cut_short:
         found.limit = CUT_SHORT
-    if keep:
-        keep_names(home, workspace, names)
     return found
 
 
 def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
+    keep_survey(home, workspace, names.notes, StaleSurvey(names.stale))
+
+
+def keep_survey(home: Home, workspace: Workspace, notes: list[NoteFile], found: StaleSurvey) -> None:
     """Save the stale names, with the commit that they were found at."""
     kept = StaleNames(_head(workspace))
     redact = home.redactor().redact
-    lines = {note.path: note.text.split("\n") for note in names.notes}
-    for stale in names.stale:
+    lines = {note.path: note.text.split("\n") for note in notes}
+    for stale in found.claims:
         key = line_key(lines[stale.note][stale.line - 1])
         kept.lines.setdefault(stale.note, {}).setdefault(key, []).append(redact(stale.mention.name))
     save_stale_names(workspace, kept)
