@@ -48,8 +48,9 @@ class BM25(Generic[Document]):
         return rarity(len(self.holders(term)), len(self.lengths))
 
     def scores(self, terms: Iterable[str]) -> dict[Document, float]:
-        """The scores of the documents that hold any of the terms."""
-        return self.weighted_scores({term: count * self.rarity(term) for term, count in Counter(terms).items()})
+        """The scores of the documents that hold any of the terms. A term counts as often as it is given."""
+        counts = Counter(iter(terms))  # given a mapping, Counter would take its values for the counts
+        return self.weighted_scores({term: count * self.rarity(term) for term, count in counts.items()})
 
     def weighted_scores(self, weights: Mapping[str, float]) -> dict[Document, float]:
         """The same, with a weight for each term in place of its rarity."""
