@@ -63,7 +63,7 @@ class Agent:
     no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
     instructions: tuple[str, ...] = ("AGENTS.md",)  # the files of a project that it loads by itself
     imports = False  # whether `@path` in those, or in a prompt, pulls a file in
-    own_rules: tuple[str, ...] = ()  # folders of a project whose rules it loads by itself
+    own_rules: tuple[str, ...] = ()  # folders of a project whose rules or skills it loads by itself
 
     # Past about 10,000 characters, agents put a hook's text in a file and show the model only its start.
     max_size = 9_500

@@ -260,7 +260,7 @@ class ClaudeCode(Agent):
     )
     instructions = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     imports = True
-    own_rules = (".claude/rules/",)
+    own_rules = (".claude/rules/", ".claude/skills/")
     hooks_file = "settings.json"
     servers_file = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
     server_defaults = {"type": "stdio"}

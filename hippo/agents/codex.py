@@ -310,6 +310,7 @@ class Codex(Agent):
     title = "Codex"
     reader = CodexReader
     resume = "codex resume {}"
+    own_rules = (".agents/skills/", ".codex/skills/")
     tools = {**Agent.tools, **dict.fromkeys(_SHELL_TOOLS, ToolKind.RUN), "apply_patch": ToolKind.PATCH}
     tools |= {"write_stdin": ToolKind.POLL, "wait": ToolKind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")

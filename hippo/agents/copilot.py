@@ -185,7 +185,7 @@ class Copilot(Agent):
     refusal = r"(?P<refusal>The user rejected .{0,200}?)\s*User feedback:(?P<words>.*)"
     no_outcome = r"The user rejected|Permission denied and|(?s:.*)<command .{0,60} still running"
     instructions = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
-    own_rules = (".github/instructions/",)
+    own_rules = (".github/instructions/", ".github/skills/", ".agents/skills/", ".claude/skills/")
     hooks_file = "hooks/hippo.json"
     servers_file = "mcp-config.json"
     hooks_frame = {"version": 1, "hooks": {}}

@@ -212,7 +212,7 @@ class Cursor(Agent):
     tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), ToolKind.EDIT)
     tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), ToolKind.PATCH)
     machine_openings = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
-    own_rules = (".cursor/rules/",)
+    own_rules = (".cursor/rules/", ".cursor/skills/", ".agents/skills/", ".claude/skills/", ".codex/skills/")
     hooks_file = "hooks.json"
     servers_file = "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}

@@ -229,6 +229,7 @@ class GeminiCli(Agent):
     machine_openings = _MACHINE_OPENINGS
     no_outcome = r"\[Operation Cancelled\]|Command (?:was cancelled|moved to background|is running in background)"
     instructions = ("GEMINI.md",)
+    own_rules = (".agents/skills/", ".gemini/skills/")
     imports = True
     hooks_file = servers_file = "settings.json"
     allows_comments = True

@@ -162,6 +162,7 @@ class OpenCode(Agent):
     title = "OpenCode"
     reader = OpenCodeReader
     resume = "opencode --session {}"
+    own_rules = (".agents/skills/", ".opencode/skills/", ".claude/skills/")
     tools = {
         "bash": ToolKind.RUN,
         "shell": ToolKind.RUN,

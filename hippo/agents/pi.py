@@ -74,6 +74,7 @@ class Pi(Agent):
     title = "pi"
     reader = PiReader
     resume = "pi --session {}"
+    own_rules = (".agents/skills/", ".pi/skills/")
     tools = {"bash": ToolKind.RUN, "read": ToolKind.READ, "edit": ToolKind.EDIT, "write": ToolKind.EDIT}
     injected = ("skill name", "file name")
     no_outcome = r"(?:Command|Operation) aborted"

@@ -6,7 +6,7 @@ from hippo.cli import environment
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, warn
 from hippo.history import open_history
-from hippo.notes.init import init_config, init_workspace, named_targets
+from hippo.notes.init import init_config, init_workspace, named_targets, passed_over
 from hippo.notes.library import open_library
 from hippo.notes.listing import give_consent
 from hippo.settings.config import load_workspace
@@ -27,8 +27,8 @@ def command(
 ) -> None:
     """Make this folder a workspace.
 
-    Finds the docs, decision records and rules that are already here, less plans, changelogs and generated pages, or
-    starts a folder for notes. Asks nothing and overwrites nothing.
+    Finds the docs, decision records, rules and skills that are already here, less plans, changelogs and generated
+    pages, or starts a folder for notes. Asks nothing and overwrites nothing.
 
     \b
     Examples:
@@ -53,6 +53,8 @@ def command(
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
     if workspace.notes_exclude:
         say(f"Left out, by notes_exclude: {first_few(workspace.notes_exclude, _NAMED)}.")
+    if unread := passed_over(library.workspace):
+        say(f"Passed over {unread}.")
     if home.archive.exists():
         # `hippo doctor` explains an archive that cannot be read.
         with suppress(HippoError), open_history(home, fresh=False) as history:

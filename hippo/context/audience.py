@@ -11,11 +11,11 @@ from hippo.context.ranked import OUT_OF_SCOPE, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import MAX_NOTE_BYTES, Note
 from hippo.notes.rule_folders import is_loaded_from
-from hippo.settings.boundary import MARKDOWN
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text
+from hippo.text.formats import is_page
 
 _MAX_HOPS = 5  # imports of imports; Claude Code follows this many
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -26,7 +26,7 @@ _IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S){1,300})")
 class Audience:
     repo: str = ""  # without one, shared notes only
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
-    own_rules: tuple[str, ...] = ()  # folders whose rules the asking agent loads by itself
+    own_rules: tuple[str, ...] = ()  # folders whose rules or skills the asking agent loads by itself
     loaded: frozenset[str] = frozenset()  # the paths of other notes that it loads by itself
 
     @classmethod
@@ -69,9 +69,9 @@ def loaded_notes(workspace: Workspace, agent: Agent) -> frozenset[str]:
 
 
 def imported_by(text: str, folder: str) -> list[str]:
-    """The Markdown files that a prompt or an instruction file pulls in with `@path`."""
+    """The pages that a prompt or an instruction file pulls in with `@path`."""
     names = (name.replace("\\ ", " ").rstrip(".,;:!?)") for name in _IMPORT.findall(_CODE.sub("", text)))
-    return [os.path.join(folder, os.path.expanduser(name)) for name in names if name.lower().endswith(MARKDOWN)]
+    return [os.path.join(folder, os.path.expanduser(name)) for name in names if is_page(name)]
 
 
 def _imports_of(file: str) -> list[str]:

@@ -15,9 +15,10 @@ from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.llm.command import PROPOSER, REVIEWER, Ask
 from hippo.notes.health import note_problems
+from hippo.notes.init import passed_over
 from hippo.notes.library import open_library
 from hippo.notes.listing import token_encoding
-from hippo.notes.rule_folders import nested_rule_folders
+from hippo.notes.rule_folders import holds_skills, nested_rule_folders
 from hippo.redact.redactor import Redactor
 from hippo.review.records import failure_notice
 from hippo.settings.config import Workspace
@@ -197,7 +198,11 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
     read = [workspace.path_of(name) for name in workspace.notes_dir]
     for folder in nested_rule_folders(workspace.root):
         if workspace.path_of(folder) not in read:
-            findings.append(Finding("notes", ADVICE, f"the rules in {folder} are not served", "add it to notes_dir"))
+            kind = "skills" if holds_skills(folder) else "rules"
+            findings.append(Finding("notes", ADVICE, f"the {kind} in {folder} are not served", "add it to notes_dir"))
+    if unread := passed_over(library.workspace):
+        fix = "convert them to Markdown, MDX or reStructuredText, or name them in notes_exclude"
+        findings.append(Finding("notes", ADVICE, f"passed over {unread}", fix))
     if not library.notes:
         fix = "add one with `hippo remember`, or correct notes_dir in .hippo/hippo.toml"
         findings.append(Finding("notes", ADVICE, f"no notes in {', '.join(workspace.notes_dir)}", fix))

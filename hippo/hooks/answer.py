@@ -29,13 +29,13 @@ from hippo.hooks.log import log_error
 from hippo.hooks.payload import MAX_PATHS, Payload
 from hippo.notes.library import Library, ParseLimit, open_library
 from hippo.notes.vectors import unencoded
-from hippo.settings.boundary import MARKDOWN
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import register
 from hippo.system.errors import HippoError
 from hippo.system.projects import nearest
 from hippo.system.times import iso
+from hippo.text.formats import is_page
 from hippo.text.words import MAX_QUERY_CHARS, keywords
 
 _HEADING = "From this project's notes:"
@@ -218,10 +218,10 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
     files = [file for file in payload.files if file not in payload.unseen] if payload.event in TOOL_EVENTS else []
     if payload.agent.imports:
         files = [*files, *imported_by(payload.prompt[-MAX_QUERY_CHARS:], str(payload.folder))[:MAX_PATHS]]
-    markdown = [file for file in files if file.lower().endswith(MARKDOWN)]
-    paths = {*_inside(markdown, library.workspace)}
+    pages = [file for file in files if is_page(file)]
+    paths = {*_inside(pages, library.workspace)}
     # A knowledge base's notes lie outside the checkout.
-    paths |= {os.path.relpath(os.path.realpath(file), library.workspace.root) for file in markdown}
+    paths |= {os.path.relpath(os.path.realpath(file), library.workspace.root) for file in pages}
     return [note.path for note in library.notes if note.path in paths]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +11,11 @@ from hippo.learn.lesson import Lesson
 from hippo.llm.prompts import count_tokens, fenced
 from hippo.notes.agreement import compare
 from hippo.notes.claims import claim_spans
+from hippo.notes.instructions import always_checked, is_instruction_file
 from hippo.notes.library import Library
-from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.note_files import AGENT_NOTES
+from hippo.notes.note_files import NoteFile, read_note
+from hippo.notes.rule_folders import is_skill
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text
 from hippo.text.bm25 import BM25
@@ -21,7 +23,6 @@ from hippo.text.markdown import blocks
 from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
-INSTRUCTION_FILES = tuple(dict.fromkeys((*AGENT_NOTES, *AGENT_FILES, "GEMINI.md", ".github/copilot-instructions.md")))
 PASSAGE_CHARS = 240
 NEAR_SHARE = 0.35  # of a lesson's keywords, that a passage must hold to be shown to its reviewer
 _ORDER = re.compile(
@@ -50,11 +51,14 @@ class ExistingNotes:
 
     def __init__(self, library: Library, redact: Callable[[str], str]) -> None:
         self._models = library.models
+        self._workspace = library.workspace
         self._redact = redact
         served = library.served_in(library.workspace.repo)
         instructions = _instructions(library)
         self.notes = [*instructions, *served]
-        self._binding = {*instructions, *(note for note in served if note.scope or note.personal)}
+        # A skill is loaded only for its own task, so its many steps must not crowd out the rules that always hold.
+        self._binding = {note for note in instructions if not is_skill(note.path)}
+        self._binding |= {note for note in served if note.scope or note.personal}
 
     def shown(self, remarks: Iterable[set[str]], tokens: int) -> str:
         """Passages of the notes for a prompt, within `tokens`: rules first, then by words shared with the remarks."""
@@ -84,7 +88,11 @@ class ExistingNotes:
                 return replace(lesson, note="", contradicts=False, old="")
             note, passage, contradicts = min(likenesses, key=lambda likeness: likeness.contradicts)
             lesson = replace(lesson, contradicts=contradicts, old=passage)
-        return replace(lesson, note=note.path, old=_contradicted(lesson, note) if lesson.contradicts else "")
+        old = ""
+        if lesson.contradicts:
+            with suppress(HippoError):  # the file's own words are quoted, as its markup may not be Markdown
+                old = _contradicted(lesson, read_note(self._workspace, note.path))
+        return replace(lesson, note=note.path, old=old)
 
     def named(self, name: str) -> Note | None:
         """The note with this path, or else with this id, file name or title, as a model might call it."""
@@ -128,22 +136,23 @@ def _label(note: Note) -> str:
 
 
 def _instructions(library: Library) -> list[Note]:
+    """The agents' instruction files, rules and skills that are not among the library's notes."""
     workspace = library.workspace
     served = {note.path for note in library.notes}
     notes = []
-    for name in INSTRUCTION_FILES:
-        if name not in served and (workspace.root / name).is_file() and workspace.allows(name):
+    for path in filter(is_instruction_file, always_checked(workspace)):
+        if path not in served and workspace.allows(path):
             try:
-                notes.append(parse_note(name, read_text(workspace.root / name, MAX_NOTE_BYTES)))
+                notes.append(parse_note(path, read_text(workspace.root / path, MAX_NOTE_BYTES)))
             except (HippoError, OSError) as error:
                 library.warn(f"{error} (this note is left out)")
-    return notes
+    return [note for note in notes if note.servable]
 
 
-def _contradicted(lesson: Lesson, note: Note) -> str:
+def _contradicted(lesson: Lesson, file: NoteFile) -> str:
     """The note's sentence that a lesson contradicts: the one the model quoted, else the most similar, else ""."""
-    prose = [block for block in blocks(note.body) if block.kind in ("paragraph", "item")]
-    claims = [note.body[start:end] for block in prose for start, end in claim_spans(note.body, block)]
+    prose = [block for block in file.blocks if block.kind in ("paragraph", "item")]
+    claims = [file.text[start:end] for block in prose for start, end in claim_spans(file.text, block)]
     quote = loosely(lesson.old).strip(". …-")
     if quoted := [claim for claim in claims if quote and quote in loosely(claim)]:
         return quoted[0]

@@ -1,1 +1,1 @@
-"""The library of Markdown notes: frontmatter, sections and scope."""
+"""The library of notes: frontmatter, sections and scope."""

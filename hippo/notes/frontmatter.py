@@ -1,4 +1,4 @@
-"""Parsing a note's YAML frontmatter, tolerating common mistakes."""
+"""Parsing a note's YAML or TOML frontmatter, tolerating common mistakes."""
 
 import re
 from contextlib import suppress
@@ -12,6 +12,9 @@ MAX_DEPTH = 50
 MAX_NODES = 200_000
 MAX_FRONTMATTER_CHARS = 64_000
 _FRONTMATTER = re.compile(r"\s{0,8}?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_TOML = re.compile(r"\s{0,8}?\+\+\+[ \t]*\r?\n(.*?)^\+\+\+[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_TOML_KEY = re.compile(r"""^[ \t]*+(?=["']?[\w.-]++["']?[ \t]*+=)""", re.MULTILINE)
+_DEEP_TOML_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 _KEY_LINE = re.compile(r"""^["']?(\w[\w -]{0,80})["']?[ \t]{0,8}:""", re.MULTILINE)
 _ITEM = re.compile(r"^[ \t]*+(?:-[ \t]*+|\* )(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#(?:[ \t].*|$)", re.MULTILINE)
@@ -25,14 +28,56 @@ class OverLimit(ValueError):
 
 def split(text: str) -> tuple[str, int]:
     """The frontmatter, and the offset where the body starts. Prose between two `---` lines is not frontmatter."""
+    if (found := _TOML.match(text)) and (_TOML_KEY.search(found[1]) or not found[1].strip()):
+        return found[1], found.end()
     found = _FRONTMATTER.match(text)
     if found and (_KEY_LINE.search(dedent(found[1][:MAX_FRONTMATTER_CHARS])) or not found[1].strip()):
         return found[1], found.end()
     return "", 0
 
 
-def parse(frontmatter: str) -> tuple[dict[str, Any], str]:
-    """The frontmatter's values, by their keys in lower case, and what is wrong with it, if anything.
+def parse(text: str) -> tuple[dict[str, Any], str]:
+    """The values of a note's frontmatter, by their keys in lower case, and what is wrong with it, if anything."""
+    head = split(text)[0]
+    if not head.strip():
+        return {}, ""
+    keys, problem = _parse_toml(head) if _TOML.match(text) else _parse_yaml(head)
+    return {str(key).strip().lower().replace("-", "_"): value for key, value in keys.items()}, problem
+
+
+def _parse_toml(frontmatter: str) -> tuple[dict[str, Any], str]:
+    """The values as YAML would give them. Faulty TOML is read key by key, so that a note keeps its scope and status."""
+    text = frontmatter[:MAX_FRONTMATTER_CHARS].replace("\xa0", " ")
+    problem = ""
+    try:
+        keys = _load_toml(text)
+    except ValueError as error:
+        problem = f"its frontmatter is not valid TOML: {error}"
+        keys = {}
+        for entry in _TOML_KEY.split(text.partition("\n[")[0])[1:]:
+            key, _, value = entry.partition("=")
+            keys[_unquoted(key)] = _lenient(f" {value.strip()}")
+    taxonomies = keys.get("taxonomies")  # where Zola keeps tags
+    return {**(taxonomies if isinstance(taxonomies, dict) else {}), **keys}, problem
+
+
+def _load_toml(text: str) -> dict[str, Any]:
+    import tomllib
+
+    with suppress(RecursionError):
+        if not _DEEP_TOML_KEY.search(text):  # such a key takes quadratic memory
+            return {key: _as_strings(value) for key, value in tomllib.loads(f"\n{text}").items()}
+    raise OverLimit(f"it is nested more than {MAX_DEPTH} deep")
+
+
+def _as_strings(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_strings(item) for item in value]
+    return value if isinstance(value, dict) else str(value)
+
+
+def _parse_yaml(frontmatter: str) -> tuple[dict[str, Any], str]:
+    """The values, and what is wrong with them, if anything.
 
     Cursor writes `globs: *.ts` and people write `description: Use when: ...`, and neither is YAML. Such frontmatter is
     read key by key, so that a mistake in one key does not lose another, such as a rule's scope or its retired status.
@@ -50,7 +95,7 @@ def parse(frontmatter: str) -> tuple[dict[str, Any], str]:
     if not isinstance(keys, dict) or _MISREAD.search(text):
         _, *parts = _KEY_LINE.split(text)
         keys = {key: _lenient(value) for key, value in zip(parts[::2], parts[1::2], strict=True)}
-    return {str(key).strip().lower().replace("-", "_"): value for key, value in keys.items()}, problem
+    return keys, problem
 
 
 def _is_unclosed(text: str) -> bool:

@@ -13,6 +13,7 @@ from hippo.notes.listing import same_name
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.system.times import DAY, parse_time
+from hippo.text.formats import PAGE_SUFFIXES
 from hippo.text.markdown import blocks
 
 MAX_FILES = 200_000
@@ -52,7 +53,7 @@ def _dangling_links(library: Library, notes: list[Note]) -> Iterator[NoteProblem
         ]
         for target in dict.fromkeys(targets):
             elsewhere = not target or re.match(r"[A-Za-z][\w+.-]*:\S|/", target)
-            choices = (f"{folder}/{target}{suffix}" for folder in folders for suffix in ("", ".md"))
+            choices = (f"{folder}/{target}{suffix}" for folder in folders for suffix in ("", *PAGE_SUFFIXES))
             if not (elsewhere or any(map(os.path.exists, choices))):
                 yield NoteProblem(note, f"its link to {target} leads nowhere", "correct or remove the link")
 

@@ -2,24 +2,27 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import tomli_w
 
-from hippo.notes.listing import DEFAULT_ENTRY, Listing, note_files
+from hippo.notes.listing import DEFAULT_ENTRY, Listing, files_named, is_excluded, note_files
 from hippo.notes.note import MAX_NOTE_BYTES
-from hippo.notes.rule_folders import OTHER_PEOPLES_CODE, RULE_FOLDERS, nested_rule_folders, rule_folder_of
+from hippo.notes.rule_folders import OTHER_PEOPLES_CODE, RULE_FOLDERS, holds_skills, nested_rule_folders, rule_folder_of
 from hippo.settings.config import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text, write_atomic
 from hippo.system.projects import WORKSPACE_FILE
+from hippo.text.words import counted
 
 _AT_THE_ROOT = (
     *("notes", "docs", "doc", "documentation", "handbook", "wiki", "architecture", "runbooks", "rules"),
     *RULE_FOLDERS,
+    "skills",
 )
 _AT_ANY_DEPTH = re.compile(r"\.?(?:docs|adrs?|(?:architecture[-_])?decisions?(?:[-_](?:records|log))?|learnings)", re.I)
 _MAX_DEPTH = 3
@@ -40,6 +43,11 @@ _GENERATED = re.compile(
     r"|^\W*(?:this (?:file|page|document\w*) (?:is|was|has been) (?:auto\w*[- ]?)?generated"
     r"|auto[- ]?generated (?:by|from|file)|(?:code )?generated\b.*do not edit)",
     re.IGNORECASE | re.MULTILINE,
+)
+_OTHER_MARKUP = re.compile(
+    r"(?!(?:requirements|constraints|robots|license|cmakelists|llms|spelling)).*"
+    r"\.(?:adoc|asciidoc|org|textile|tex|typ|txt|rest|html?|ipynb|[qr]md|mdoc|pod|rdoc|(?:media)?wiki|dita|docx|odt|pdf)",
+    re.IGNORECASE,
 )
 _NOTICE_WITHIN = 600  # characters from the start of a page; a third as many from its end
 _ENTRY_TEXT = """# Start here
@@ -78,9 +86,11 @@ def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str =
     workspace = Workspace(root, root).trusting(named_targets(root, notes_dirs, entry_note))
     workspace.resolve(".hippo")
     if not os.path.lexists(root / WORKSPACE_FILE):
-        folders = [_relative(name, root) for name in notes_dirs] or _find_folders(workspace) or ["notes"]
+        folders = [_relative(name, root) for name in notes_dirs] or _find_folders(workspace)
+        if not notes_dirs and all(map(holds_skills, folders)):  # new notes have no place among skills
+            folders.insert(0, "notes")
         first = workspace.path_of(folders[0])
-        has_notes = any(_holds_notes(workspace, name) for name in folders)
+        has_notes = any(_holds_notes(workspace, name) for name in folders if notes_dirs or not holds_skills(name))
         if os.path.lexists(first) and not first.is_dir():
             raise HippoError(f"{first} is not a folder; name one for the notes with --notes-dir")
         if workspace.allows(first):
@@ -113,12 +123,36 @@ def init_config(home: Home, roots: Sequence[str]) -> list[Path]:
     return made
 
 
+def passed_over(workspace: Workspace) -> str:
+    """How many pages of each markup that hippo cannot read lie in the notes folders and the usual ones, in words."""
+    root = workspace.root
+    usual = [name for name in os.listdir(root) if name.lower() in _AT_THE_ROOT]
+    folders = [workspace.path_of(name) for name in (*workspace.notes_dir, *usual, *_nested(root))]
+    pages = {str(file) for file in root.glob("[Rr][Ee][Aa][Dd][Mm][Ee].*") if _is_other_markup(file.name)}
+    for folder in filter(workspace.allows, folders):
+        for file in files_named(_is_other_markup, folder, workspace.allows):
+            above = Path(file).relative_to(folder).parts[:-1]
+            # A site's builder keeps its theme and its output in such folders, and a skill keeps its assets.
+            is_page = not any(part.startswith("_") or _UNWANTED_FOLDER.fullmatch(part) for part in above)
+            if is_page and not holds_skills(str(folder)) and not is_excluded(workspace, file):
+                pages.add(file)
+    kinds = Counter(os.path.splitext(page)[1].lower() for page in sorted(pages))
+    listed = ", ".join(f"{count:,} {suffix}" for suffix, count in kinds.most_common())
+    return f"{counted(len(pages), 'page')} in a markup that hippo does not read ({listed})" if pages else ""
+
+
+def _is_other_markup(name: str) -> bool:
+    return _OTHER_MARKUP.fullmatch(name) is not None
+
+
 def _find_folders(workspace: Workspace) -> list[str]:
     """The usual folders at the root, then docs, decision records and lessons further down."""
     root = workspace.root
     present = {name.lower(): name for name in sorted(os.listdir(root))}
     found: list[str] = []
     for name in (*(present.get(name, name) for name in _AT_THE_ROOT), *_nested(root), *nested_rule_folders(root)):
+        if name.lower() == "skills" and not any(root.glob(f"{name}/*/SKILL.md")):
+            continue
         if not any(_reaches(folder, name) for folder in found) and _holds_notes(workspace, name):
             found.append(name)
     return found
@@ -135,7 +169,7 @@ def _pages_to_leave_out(workspace: Workspace, folders: list[str]) -> list[str]:
     found: dict[str, None] = {}
     for name in folders:
         folder = workspace.path_of(name)
-        if name.lower() == "rules" or rule_folder_of(f"{name}/") or not workspace.allows(folder):
+        if name.lower() in ("rules", "skills") or rule_folder_of(f"{name}/") or not workspace.allows(folder):
             continue
         for file in note_files(folder, workspace.allows):
             *above, page = Path(file).relative_to(folder).parts

@@ -26,13 +26,14 @@ from hippo.notes.listing import (
     with_consent,
 )
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.rule_folders import RULE_FOLDERS, RuleFolder, rule_folder_of
+from hippo.notes.rule_folders import RULE_FOLDERS, RuleFolder, is_skill, rule_folder_of
 from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Warn, suggest
 from hippo.system.files import read_bytes, read_text
 from hippo.system.projects import WORKSPACE_FILE
+from hippo.text.formats import RST, markup_of
 from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
@@ -44,6 +45,7 @@ _SMALL_NOTE_BYTES = 8_000
 _MAX_SMALL_NOTES = 150
 _MAX_SMALL_TOTAL_BYTES = 80_000
 _SECONDS_A_BYTE = 3e-6  # to parse a page that is all lists and tables
+_RST_COST = 3  # a byte of reStructuredText counts as this many, since docutils reads it first
 
 
 class ParseLimit(NamedTuple):
@@ -224,7 +226,8 @@ def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit
                 del known[path]
             else:
                 # The notes that hold most of the words go first, and then the smallest, since rules are short.
-                new.append((-_words_in(file, limit), status.st_size, path, stamp))
+                size = status.st_size * (_RST_COST if markup_of(path) == RST else 1)
+                new.append((-_words_in(file, limit), size, path, stamp))
     parsed: list[tuple[str, ...]] = []
     small_bytes = 0
     for _, size, path, stamp in sorted(new):
@@ -304,18 +307,23 @@ def _with_search_terms(note: Note) -> Note:
 
 
 def _assign_ids(library: Library, listed: dict[str, ListedNote]) -> None:
-    """Give each note with no id the shortest of these that is unique: its stem, path in its folder, or whole path."""
+    """Give each note with no id the shortest of these that is unique: its name, path in its folder, or whole path."""
     given = Counter(note.id for note in library.notes if note.id and not note.copy_of)
     for note in library.notes:
         if given[note.id] > 1:
             library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")
-    for name_of in (lambda path: path.rpartition("/")[2], lambda path: listed[path].name):
-        names = {note: name_of(note.path).rpartition(".")[0] for note in library.notes if not (note.id or note.copy_of)}
+    for name_of in (_name, lambda note: listed[note.path].name.rpartition(".")[0]):
+        names = {note: name_of(note) for note in library.notes if not (note.id or note.copy_of)}
         taken = Counter([*names.values(), *(note.id for note in library.notes)])
         for note, name in names.items():
             note.id = name if taken[name] == 1 else ""
     for note in library.notes:
         note.id = note.id or note.path
+
+
+def _name(note: Note) -> str:
+    """A skill's name, or else the file's stem."""
+    return note.title if is_skill(note.path) else os.path.basename(note.path).rpartition(".")[0]
 
 
 def _join_copies(notes: list[Note], unserved: Container[str]) -> None:
@@ -355,4 +363,4 @@ def _is_copy(note: Note, other: Note) -> bool:
 
 
 def _stem(note: Note) -> str:
-    return os.path.basename(note.path).partition(".")[0].lower()
+    return _name(note).partition(".")[0].lower()

@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 from hippo.notes.rule_folders import RULE_FOLDERS
 from hippo.notes.scope import specificity
-from hippo.settings.boundary import MARKDOWN, Outside
+from hippo.settings.boundary import Outside
 from hippo.settings.config import Workspace, load_workspace
 from hippo.system.errors import HippoError, Warn
 from hippo.system.files import locked
 from hippo.system.projects import WORKSPACE_FILE, is_worktree_of, main_checkout
 from hippo.system.state import read_state, write_state
+from hippo.text.formats import is_page
 
 DEFAULT_ENTRY = "START HERE.md"
-AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")  # the agents load these themselves
+# The agents load these themselves.
+AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
 _FOLDER_STARTS = ("/", ".", "~")  # a token_encoding that starts with one of these is a folder's path
 _TRUST_FILE = "trust.json"
 _TRUST_LOCK = "trust.lock"
@@ -66,7 +68,7 @@ def list_notes(workspace: Workspace, warn: Warn) -> Listing:
 
 
 def unserved_rules(workspace: Workspace, found: Listing) -> set[str]:
-    """The agents' own rules that are in no notes folder. They are read only to learn what an agent has already."""
+    """The agents' own rules and skills that are in no notes folder, read only to learn what an agent has already."""
     folders = (workspace.root / name for name in RULE_FOLDERS if name not in workspace.notes_dir)
     present = (folder for folder in folders if os.path.isdir(folder) and workspace.allows(folder))
     files = (file for folder in present for file in note_files(folder, workspace.allows))
@@ -74,7 +76,12 @@ def unserved_rules(workspace: Workspace, found: Listing) -> set[str]:
 
 
 def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:
-    """Markdown files at any depth, hidden folders aside. `may_follow` is asked about each link below the folder."""
+    """The notes at any depth, hidden folders aside. `may_follow` is asked about each link below the folder."""
+    return files_named(is_note, folder, may_follow)
+
+
+def files_named(is_wanted: Callable[[str], bool], folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the files with a wanted name, from wherever in a folder a note could lie."""
     visited = set()
     pending = [(str(folder), os.path.realpath(folder))]
     while pending:
@@ -87,7 +94,7 @@ def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]
             if os.path.isdir(entry) if linked else entry.is_dir():
                 if entry.name != "node_modules" and (not linked or may_follow(entry.path)):
                     pending.append((entry.path, os.path.realpath(entry) if linked else f"{real}/{entry.name}"))
-            elif is_note(entry.name) and (not linked or may_follow(entry.path)):
+            elif is_wanted(entry.name) and (not linked or may_follow(entry.path)):
                 yield entry.path
 
 
@@ -113,12 +120,12 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def is_note(name: str) -> bool:
     """Whether a file in a notes folder is a note. Word's lock files and the agents' own instructions are not."""
-    return name.lower().endswith(MARKDOWN) and not name.startswith("~$") and name not in AGENT_FILES
+    return is_page(name) and not name.startswith("~$") and name not in AGENT_FILES
 
 
 def _covers(folder: str, target: str) -> bool:
     """Whether consent to a folder includes a target."""
-    return target == folder or (target.startswith(f"{folder}/") and target.lower().endswith(MARKDOWN))
+    return target == folder or (target.startswith(f"{folder}/") and is_page(target))
 
 
 def _knowledge_base(found: Listing, workspace: Workspace, warn: Warn) -> Workspace | None:
@@ -151,7 +158,7 @@ def _add_notes(found: Listing, base: Workspace, root: Path) -> None:
         prefix = os.path.relpath(folder, root)
         for file in note_files(folder, lambda link: found.admits(base, link)):
             name = file[len(str(folder)) :].lstrip("/")
-            if base.notes_exclude and _is_excluded(base, file):
+            if base.notes_exclude and is_excluded(base, file):
                 continue
             repo = repos.get(name.partition("/")[0].lower(), "") if "/" in name else ""
             found.notes.setdefault(name if prefix == "." else f"{prefix}/{name}", ListedNote(name, repo))
@@ -161,7 +168,7 @@ def _add_notes(found: Listing, base: Workspace, root: Path) -> None:
         found.entries += [os.path.relpath(folder / DEFAULT_ENTRY, root) for folder in folders]
 
 
-def _is_excluded(base: Workspace, file: str) -> bool:
+def is_excluded(base: Workspace, file: str) -> bool:
     """Whether notes_exclude covers a file. Each entry is a literal path from the root, or a glob if it has a `*`."""
     path = file.removeprefix(f"{base.root}/")
     names = tuple(f"{name.removeprefix('./').strip('/')}/" for name in base.notes_exclude)

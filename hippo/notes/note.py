@@ -1,4 +1,4 @@
-"""One Markdown note: its frontmatter, title and sections."""
+"""One note: its frontmatter, title and sections."""
 
 import json
 import os
@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from hippo.notes.rule_folders import effective_globs
+from hippo.notes.rule_folders import effective_globs, is_skill
 from hippo.notes.scope import split_globs, within_limits
+from hippo.text.formats import as_markdown, markup_of
 from hippo.text.markdown import Section, sections
 from hippo.text.words import well_formed
 
@@ -24,7 +25,7 @@ _STATUS_WITHIN = 600
 class Note:
     path: str  # relative to the workspace, with forward slashes; absolute for a personal note
     title: str
-    body: str
+    body: str  # as Markdown, with each line where it is in the file
     outline: str  # its sections as JSON, so that a note from the cache needs no Markdown parser
     first_line: int = 1  # of the body, in its file
     id: str = ""
@@ -60,7 +61,7 @@ class Note:
         return self.path.startswith("/")
 
     def text_of(self, section: Section) -> str:
-        return self.body[section.text_start : section.end].strip()
+        return self._between(section.text_start, section.end)
 
     def paragraphs_of(self, section: Section) -> list[str]:
         return [self.body[start:end].strip() for start, end in section.paragraphs]
@@ -69,14 +70,14 @@ class Note:
     def opening(self) -> str:
         """The text before the first `## `."""
         end = next((section.start for section in self.sections if section.level == 2), len(self.body))
-        return self.body[:end].strip()
+        return self._between(0, end)
 
     @property
     def content(self) -> str:
         """The body without a heading that only repeats the title."""
         first = next((section for section in self.sections if section.level or self.text_of(section)), None)
         repeats = first and first.level and first.heading.lower() == self.title.lower()
-        return self.body[first.text_start if first and repeats else 0 :].strip()
+        return self._between(first.text_start if first and repeats else 0, len(self.body))
 
     @property
     def first_paragraph(self) -> str:
@@ -85,19 +86,27 @@ class Note:
         # A line that introduces a list or an example says nothing without it.
         return f"{found}\n{next(texts, '')}".strip() if found.endswith(":") else found
 
+    def _between(self, start: int, end: int) -> str:
+        """A stretch of the body, without the empty lines that another markup's tags and directives have left."""
+        text = self.body[start:end].strip()
+        return re.sub("\n{3,}", "\n\n", text) if markup_of(self.path) else text
+
 
 def parse_note(path: str, text: str) -> Note:
     """Parse a note from its file's text. Faulty frontmatter is read as far as possible, and reported in `problem`."""
     from hippo.notes import frontmatter  # imported late, as a hook with a warm cache never needs it
 
-    head, body_start = frontmatter.split(text)
-    body = text[body_start:]
+    body_start = frontmatter.split(text)[1]
+    body = as_markdown(path, text[body_start:])
     note = Note(
         path, title="", body=body, outline=json.dumps(sections(body)), first_line=text.count("\n", 0, body_start) + 1
     )
-    keys, note.problem = frontmatter.parse(head) if head.strip() else ({}, "")
+    keys, note.problem = frontmatter.parse(text)
     heading = next((section.heading for section in note.sections if section.level == 1), "")
-    note.title = " ".join((_text(keys, "title") or heading or os.path.splitext(os.path.basename(path))[0]).split())
+    title = _text(keys, "title") or heading
+    if is_skill(path):
+        title = _text(keys, "name") or os.path.basename(os.path.dirname(path)) or title
+    note.title = " ".join((title or os.path.splitext(os.path.basename(path))[0]).split())
     note.id = _text(keys, "id")
     note.repo = _text(keys, "repo")
     note.review_after = _text(keys, "review_after")
@@ -105,7 +114,7 @@ def parse_note(path: str, text: str) -> Note:
     note.teams = _list(keys, "teams")
     note.sources = _list(keys, "sources")
     note.aliases = _list(keys, "aliases") + _list(keys, "alias")
-    note.tags = _list(keys, "tags") + _list(keys, "description") + note.aliases
+    note.tags = _list(keys, "tags") + _list(keys, "description") + _list(keys, "when_to_use") + note.aliases
     globs = [glob for key in _SCOPE_KEYS for item in _list(keys, key) for glob in split_globs(item)]
     if any(_text(keys, key).lower() in ("true", "yes") for key in ("alwaysapply", "always_apply")):
         globs.append("**")  # Cursor's way to say it

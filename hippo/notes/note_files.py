@@ -4,14 +4,12 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from hippo.notes import frontmatter
+from hippo.notes.instructions import always_checked, is_always_checked, is_instruction_file
 from hippo.notes.library import open_library
-from hippo.notes.listing import AGENT_FILES
-from hippo.notes.note import MAX_NOTE_BYTES, parse_note
-from hippo.notes.rule_folders import rule_folder_of
-from hippo.settings.boundary import MARKDOWN
+from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
+from hippo.notes.rule_folders import is_skill, rule_folder_of
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
@@ -19,8 +17,6 @@ from hippo.system.files import decode, read_bytes
 from hippo.text import formats
 from hippo.text.markdown import Block, Section, Span
 from hippo.text.words import plain_lines
-
-AGENT_NOTES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
 
 
 @dataclass
@@ -44,8 +40,17 @@ class NoteFile:
         return frontmatter.split(self.text)[1]
 
     @cached_property
+    def parsed(self) -> Note:
+        return parse_note(self.path, self.text)
+
+    @property
     def title(self) -> str:
-        return parse_note(self.path, self.text).title
+        return self.parsed.title
+
+    @cached_property
+    def faults(self) -> int:
+        """A count that rises if an edit would upset the page's own build."""
+        return formats.faults(self.path, self.text[self.body_start :])
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -60,8 +65,8 @@ class NoteFile:
     @cached_property
     def instructs(self) -> bool:
         """Whether agents take it as orders: it is an instruction file, a skill or a scoped rule."""
-        named = os.path.basename(self.path) in (*AGENT_FILES, "GEMINI.md", "SKILL.md", "copilot-instructions.md")
-        return named or bool(rule_folder_of(self.path) or parse_note(self.path, self.text).scope)
+        is_named = is_instruction_file(self.path) or is_skill(self.path)
+        return is_named or bool(rule_folder_of(self.path) or self.parsed.scope)
 
     def code_spans(self, block: Block) -> list[Span]:
         """Where a block's inline code lies in `text`, without its marks."""
@@ -116,21 +121,21 @@ def may_edit(workspace: Workspace, path: str) -> bool:
     if not workspace.allows(path):
         return False
     real = workspace.resolve(path)
-    if real.suffix.lower() not in MARKDOWN:
+    if not (formats.is_page(real.name) or is_instruction_file(real.name)):
         return False
-    named = (name.lower() for name in (*AGENT_NOTES, os.path.normpath(workspace.entry_note)))
-    if path.lower() in named and real.is_relative_to(os.path.realpath(workspace.root)):
+    is_named = is_always_checked(path) or path.lower() == os.path.normpath(workspace.entry_note).lower()
+    if is_named and real.is_relative_to(os.path.realpath(workspace.root)):
         return True
     return any(real.is_relative_to(os.path.realpath(workspace.path_of(name))) for name in workspace.notes_dir)
 
 
 def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> list[NoteFile]:
-    """The served notes and the agents' own files, each once however many links lead to it."""
+    """The served notes, the README and the agents' own files, each once however many links lead to it."""
     with open_library(home, workspace, cached=cached, personal=False) as library:
         workspace = library.workspace  # with the user's consent
         paths = [note.path for note in library.notes if note.servable]
-    for name in AGENT_NOTES:  # match in any letter case, as macOS does
-        paths += [file.relative_to(workspace.root).as_posix() for file in _alike(workspace.root / name)]
+        loaded = {note.path for note in library.notes}
+    paths += [path for path in always_checked(workspace) if path not in loaded]
     notes: dict[str, NoteFile] = {}
     for path in sorted(paths, key=lambda path: (workspace.root / path).is_symlink()):
         if may_edit(workspace, path) and (real := os.path.realpath(workspace.root / path)) not in notes:
@@ -138,10 +143,5 @@ def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> 
                 notes[real] = read_note(workspace, path)
             except HippoError as error:
                 home.warn(f"{error} (this note is left out)")
-    return sorted(notes.values(), key=lambda note: note.path)
-
-
-def _alike(file: Path) -> list[Path]:
-    return sorted(
-        other for other in file.parent.glob("*") if other.name.lower() == file.name.lower() and other.is_file()
-    )
+    current = (note for note in notes.values() if note.path in loaded or note.parsed.servable)
+    return sorted(current, key=lambda note: note.path)

@@ -12,7 +12,7 @@ from typing import Any
 from hippo.notes.agreement import compare
 from hippo.notes.library import Library
 from hippo.notes.listing import AGENT_FILES, same_name
-from hippo.notes.rule_folders import rule_folder_of
+from hippo.notes.rule_folders import holds_skills, rule_folder_of
 from hippo.notes.scope import split_globs
 from hippo.settings.config import Workspace
 from hippo.system.errors import HippoError
@@ -133,11 +133,13 @@ def title_of(text: str) -> str:
 
 
 def _folder(workspace: Workspace) -> Path:
-    """The first notes folder, and an agent's own rules folder only if there is no other."""
+    """The first notes folder, and an agent's own folder of rules or skills only if there is no other."""
     if not workspace.notes_dir:
         raise HippoError(f"{workspace.root / WORKSPACE_FILE}: notes_dir is empty; name a folder for notes")
     folders = [workspace.path_of(name) for name in workspace.notes_dir]
-    folder = min(folders, key=lambda it: (not workspace.allows(it), rule_folder_of(f"{it}/") is not None))
+    folder = min(
+        folders, key=lambda it: (not workspace.allows(it), holds_skills(str(it)), rule_folder_of(f"{it}/") is not None)
+    )
     workspace.resolve(folder)
     return folder
 

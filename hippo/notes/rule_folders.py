@@ -1,4 +1,4 @@
-"""The folders in which agents keep their own rules, and how a rule's folder affects its scope."""
+"""The folders in which agents keep their own rules and skills, and how a rule's folder affects its scope."""
 
 import os
 import re
@@ -14,6 +14,8 @@ RULE_FOLDERS = {
     ".cursor/rules": ".mdc",
     ".github/instructions": ".instructions.md",
     ".agents/rules": "",
+    # A skill's other files are part of it, and its agent opens them when the skill says so.
+    **{f".{agent}/skills": "" for agent in "agents claude codex cursor gemini github opencode pi".split()},
 }
 _IN_RULE_FOLDER = re.compile(rf"(?:(.*)/)?({'|'.join(map(re.escape, RULE_FOLDERS))})/", re.IGNORECASE)
 OTHER_PEOPLES_CODE = {"node_modules", "vendor", "third_party", "venv", "site-packages", "fixtures", "testdata"}
@@ -23,6 +25,14 @@ _MAX_DEPTH = 5
 class RuleFolder(NamedTuple):
     package: str  # the folder whose files the rule is about; "" for the root
     name: str  # a key of `RULE_FOLDERS`
+
+
+def holds_skills(folder: str) -> bool:
+    return os.path.basename(folder).lower() == "skills"
+
+
+def is_skill(path: str) -> bool:
+    return os.path.basename(path) == "SKILL.md"
 
 
 def rule_folder_of(path: str) -> RuleFolder | None:

@@ -13,7 +13,6 @@ from typing import Any
 from hippo.notes.note_files import NoteFile, may_edit, read_note
 from hippo.review.changes import ChangedSpan, NoteChange, Refusal, changed_spans, locate
 from hippo.review.records import VERSION, save_record
-from hippo.settings.boundary import MARKDOWN
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
@@ -21,6 +20,7 @@ from hippo.system.files import write_atomic
 from hippo.system.state import Damaged, read_state
 from hippo.system.times import iso
 from hippo.text.digests import digest
+from hippo.text.formats import is_page
 from hippo.text.words import plain_lines
 
 WRITING = "writing"
@@ -202,7 +202,7 @@ class Receipts:
 
     def _may_edit(self, path: str) -> bool:
         """Whether a path is a note of the workspace, or the absolute path of a personal note."""
-        personal = Path(os.path.normpath(path)).is_relative_to(self._home.personal_notes) and path.endswith(MARKDOWN)
+        personal = Path(os.path.normpath(path)).is_relative_to(self._home.personal_notes) and is_page(path)
         return personal or may_edit(self._workspace, path)
 
     def _check_writable(self, note: NoteFile) -> None:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hippo.system.errors import HippoError
+from hippo.text.formats import is_page
 
-MARKDOWN = (".md", ".mdc")  # the endings, in any letter case, of the files that can be notes
 _LINKED = "leads through a link in .hippo, which is never followed; remove the link"
 
 
@@ -22,14 +22,14 @@ class Outside(HippoError):
 def resolve(path: Path, roots: Iterable[Path], trusted: Iterable[str]) -> Path:
     """Where a path really leads, provided that is in one of a workspace's roots, or a target that the user trusts.
 
-    Trust in a folder covers its subfolders and its Markdown, so a link added later reaches no other file in it.
+    Trust in a folder covers its subfolders and its pages, so a link added later reaches no other file in it.
     """
     real = _real(path)
     if any(real.is_relative_to(os.path.realpath(root)) for root in roots):
         return real
     if any(Path(os.path.normpath(path)).is_relative_to(root / ".hippo") for root in roots):
         raise Outside(f"{path} {_LINKED}")
-    is_note = real.suffix.lower() in MARKDOWN or not os.path.isfile(real)
+    is_note = is_page(real.name) or not os.path.isfile(real)
     if any(str(real) == target or (is_note and real.is_relative_to(target)) for target in trusted):
         return real
     raise Outside(f"{path} leads out of the workspace, to {real}; if you set that up, run `hippo trust`", str(real))

@@ -20,11 +20,11 @@ from hippo.notes.library import Library
 from hippo.notes.listing import same_name
 from hippo.notes.note import MAX_NOTE_BYTES, parse_note
 from hippo.redact.redactor import find_credential
-from hippo.settings.boundary import MARKDOWN
 from hippo.system.errors import HippoError, suggest
 from hippo.system.files import read_text, read_toml
 from hippo.system.times import parse_time
 from hippo.text.digests import digest
+from hippo.text.formats import is_page
 
 # Not part of a set. Its own `.hippo` could point the sandbox at notes outside it.
 _IGNORED = (".git", ".hippo", ".DS_Store", "Thumbs.db", "__MACOSX", "__pycache__")
@@ -219,7 +219,7 @@ def _check_file(path: Path, name: str, checks: Checks) -> bool:
     folder = name.partition("/")[0].lower()
     suffix = path.suffix.lower()
     try:
-        if folder == "notes" and suffix in MARKDOWN:
+        if folder == "notes" and is_page(name):
             read_text(path, MAX_NOTE_BYTES)
         elif folder == "sessions" and suffix == ".json" and not isinstance(json.loads(read_text(path)), dict):
             checks.refuse(path, "a session record must be one JSON object")

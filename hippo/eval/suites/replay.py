@@ -17,8 +17,8 @@ from hippo.eval.serving import HookSession, Serving
 from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
-from hippo.settings.boundary import MARKDOWN
 from hippo.system.projects import is_within
+from hippo.text.formats import is_page
 from hippo.text.words import counted, one_line
 
 _LISTED = 10  # rows of a table
@@ -96,7 +96,7 @@ class ReplaySuite(Suite):
     def _other_doc(self, file: str) -> str:
         """The file's path if it is a doc in the checkout that is neither a note nor an agent's own, else nothing."""
         checkout = self._library.workspace.checkout
-        if file in self._docs or not file.lower().endswith(MARKDOWN) or os.path.basename(file) in AGENT_FILES:
+        if file in self._docs or not is_page(file) or os.path.basename(file) in AGENT_FILES:
             return ""
         return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
 
