@@ -25,6 +25,10 @@ RST = """\
 
    hidden-entry
 
+.. _chart: https://example.org/hidden
+.. __: hidden@example.org
+.. |logo| image:: hidden.png
+
 .. a hidden remark
    over two lines
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import lru_cache
 from textwrap import dedent
 from types import SimpleNamespace
-from typing import Any
 
 from docutils import frontend, languages, nodes, utils
 from docutils.parsers.rst import Directive, Parser, directives, states
@@ -247,14 +246,9 @@ class _AnyDirective(Directive):
         return [found]
 
 
-class _NoInlines(states.Inliner):
-    """Leaves inline markup as it is written, which is much faster, and makes no role unknown."""
-
-    def init_customizations(self, settings: Any) -> None:
-        pass
-
-    def parse(self, text: str, lineno: int, memo: Any, parent: Any) -> Any:
-        return [nodes.inline(text, line=lineno)], []
+def _as_written(text: str, lineno: int, *_: object) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+    """Stands in for the parser of inline markup, which is slow and knows none of Sphinx's roles."""
+    return [nodes.inline(text, line=lineno)], []
 
 
 def _lines(text: str) -> list[str]:
@@ -273,20 +267,24 @@ def _parse(text: str) -> nodes.document:
     settings.halt_level = 5
     document = utils.new_document("", settings)
     document.reporter.attach_observer(document.note_parse_message)
+    inliner = states.Inliner()
+    inliner.init_customizations(settings)
+    inliner.parse = _as_written  # type: ignore[assignment, method-assign]
     shared = SimpleNamespace(
         document=document,
         reporter=document.reporter,
         language=languages.get_language("en"),
         title_styles=[],
         section_level=0,
-        inliner=_NoInlines(),
+        inliner=inliner,
     )
     machine = states.NestedStateMachine(states.state_classes, "Body")
     machine.node = document
     lines = StringList(_lines(text)[:_MAX_LINES], "")
     for first, after in _pieces(lines.data):
         if sum(line.count("-+") + line.count("= =") for line in lines.data[first:after]) <= _MAX_CELLS:
-            with suppress(Exception):  # docutils fails in many ways on odd text, such as lists nested a hundred deep
+            # docutils fails on some odd text, such as lists nested a hundred deep, or a table that is cut short.
+            with suppress(RecursionError, AssertionError, LookupError, ValueError, TypeError):
                 machine.run(lines[first:after], first, shared, machine.node, match_titles=True)
     return document
 
