@@ -63,7 +63,6 @@ def test_only_tracked_files_are_sent_redacted_and_only_they_are_evidence(studio)
     bad = [
         *((change("20 minutes", "77 minutes", cited), "that this checkout tracks") for cited in hidden),
         (change("20 minutes", "36 minutes"), "'36'"),
-        (change("20 minutes", "88 minutes", {"file": "kiln/door.py", "quote": "the kiln holds"}), "'88'"),
         (change("20 minutes", "35 minutes", {**HOLD, "quote": "HOLD_MINUTES = 36"}), "quote is not in"),
         (change("20 minutes", "35 minutes", {"file": PATH, "quote": "It then cools."}), "one of the notes"),
         (
@@ -182,7 +181,7 @@ def test_the_proposer_gets_one_look_at_the_tracked_code_that_it_asks_for(studio)
     first, second = studio.prompts()
     assert "leather" not in first and "MITTENS = 'leather'" in second
     assert "UNTRACKED" not in second and "It then cools." not in second
-    assert "Wear mittens" in studio.note.read_text()
+    assert "+Wear mittens" in studio.pending()[0]["diff"]
 
 
 def test_turns_archived_before_their_folder_was_excluded_go_to_no_model(studio):

@@ -146,9 +146,9 @@ def test_forget_reaches_what_the_first_release_stored(hippo, first):
     assert b"stays cold after" not in first.kept_bytes() and b"2,500 entries" not in first.kept_bytes()
 
 
-def test_the_first_releases_recording_replays(hippo, first):
-    dreaming = hippo.json("eval", "../kiln", "--replay", "../recording.json")["dreaming"]
-    assert (dreaming["corrected"], dreaming["damaged"]) == (1, 0)
+def test_the_first_releases_recording_opens_and_says_that_the_prompts_have_changed(hippo, first):
+    dreaming = hippo.json("eval", "../kiln", "--replay", "../recording.json", code=1)["dreaming"]
+    assert "the prompts have changed" in dreaming["summary"]
 
 
 @pytest.mark.parametrize("source, baseline", [(["../kiln"], "set"), (["--file", "cases.yaml"], "cases")])

@@ -146,8 +146,10 @@ def _show(preview: "Preview") -> None:
         say_diff(preview.diff)
     if item.reason:
         say(f"Why: {one_line(item.reason, 400)}")
+    if item.waits:
+        say(f"Left to you, as {one_line(item.waits, 400)}")
     for cited in item.evidence:
-        source = " ".join(value for key, value in cited.items() if key != "quote")
+        source = " ".join(value for key, value in cited.items() if key not in ("quote", "absent"))
         say(f"Evidence: {one_line(source, 200)}: {one_line(cited.get('quote', ''), 300)}")
     say()
 

@@ -1,80 +1,124 @@
-"""Mechanical checks that a proposal's evidence is real and supports it, made before the reviewing model sees it."""
+"""Mechanical checks of a proposal's evidence, made before the reviewing model sees it.
 
-import posixpath
+What is forged is refused. What is real, but large or short of proof, is marked to wait for a person.
+"""
+
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from itertools import combinations
 
 from hippo.agents.turn import Turn
+from hippo.checkout.tracked import Checkout
 from hippo.dream import wording
 from hippo.dream.edits import Edit
-from hippo.dream.evidence.code_search import CodeSearch
-from hippo.dream.evidence.snippets import Snippet, around, hunk_about, listing
-from hippo.dream.gather import Gatherer
 from hippo.dream.proposals import Proposal
+from hippo.dream.turn_search import TurnSearch
+from hippo.notes.note_files import NoteFile
 from hippo.review.changes import Refusal
-from hippo.review.evidence import Excerpt, FileCitation, ProjectTurns, TurnCitation, find_quote, quoted_turn
+from hippo.review.code import Code, SourceLines
+from hippo.review.evidence import AbsenceCitation, Excerpt, FileCitation, ProjectTurns, TurnCitation, quoted_turn
 from hippo.review.items import CORRECTION, REMOVAL, REWRITE
+from hippo.review.support import Revision, has_name
 from hippo.text.names import identifiers, mentions, names
-from hippo.text.phrases import loosely
 from hippo.text.values import numbers, readings
 from hippo.text.words import one_line
 
-MAX_CITATIONS = 12
-MARGIN = 4  # lines on each side of a quote, which the reviewer sees, and which a new number may come from
-_COUNT = re.compile(r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b")
-_LINE_NUMBER = re.compile(r"(?i)\w:L?\d+\b|\blines? ~?\d")
+MAX_CITATIONS = 30
+MAX_SEARCHES = 12  # for the names that one edit takes out
+SMALL_COUNT = 12  # a figure up to this may have been counted in any code
+_UNITS = (1, 7, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400, 10**6, 2**20, 3_600_000, 86_400_000, 10**9, 2**30)
+_LINE_NUMBER = re.compile(r"(?i)\w[:#]L?\d+\b|\blines? ~?\d")
+
+
+@dataclass
+class Sources:
+    """All that a run's evidence may come from."""
+
+    notes: Mapping[str, NoteFile]
+    checkout: Checkout | None
+    turns: ProjectTurns
+    search: Callable[[], TurnSearch]
+    redact: Callable[[str], str]
+    gone: Mapping[str, str]  # names that the repository had and lost, each with how it went
+
+    @cached_property
+    def code(self) -> Code | None:
+        return Code(self.checkout, self.redact, self.notes) if self.checkout else None
+
+    def finding(self, search: AbsenceCitation) -> str:
+        """What a search that found nothing shows, in a line."""
+        why = f"not in {search.under}" if search.under else self.gone.get(search.absent, "not in the code")
+        return self.redact(one_line(f"{search.absent}: {why}", 400))
 
 
 @dataclass(frozen=True)
 class CheckedEdit:
-    """An edit that has passed the checks, with its evidence."""
+    """An edit whose evidence is real."""
 
     edit: Edit
-    kind: str  # CORRECTION, or else REMOVAL or REWRITE, which only a person may accept
+    kind: str  # CORRECTION, or else REMOVAL or REWRITE
+    waits: str  # why only a person may accept it, if its size or its wording already says so
     turns: list[Excerpt]  # where each quote stands in its turn
-    code: list[Snippet]  # each quote in its context
-    gone: list[Snippet]  # evidence that the names which the edit removes are no longer in the code
+    code: list[SourceLines]
+    absent: list[AbsenceCitation]  # those cited, and the names taken out that the code lacks
 
 
-class QuotedCode(NamedTuple):
-    snippet: Snippet  # the quote in its context
-    whole: str = ""  # the file or listing, in which new names must occur; empty for a quote from git history
-
-
-def check(proposal: Proposal, edit: Edit, gatherer: Gatherer, citable: Callable[[Turn], bool]) -> CheckedEdit:
-    """Check that an edit's quotes are real and that they support it. Raises a Refusal that says which check failed."""
-    gone = gatherer.code.by_name.why_gone(edit.before.path, edit.old_claim, edit.new_claim) if gatherer.code else []
-    if not proposal.evidence and not (gone and edit.only_removes):
-        raise Refusal("it cites no evidence")
+def check(proposal: Proposal, edit: Edit, sources: Sources, citable: Callable[[Turn], bool]) -> CheckedEdit:
+    """Check that an edit's quotes are real, and that it invents nothing. Raises a Refusal that says what failed."""
     if len(proposal.evidence) > MAX_CITATIONS:
         raise Refusal(f"it cites more than {MAX_CITATIONS} quotes")
-    turns = [quoted_turn(each, gatherer.turns, citable) for each in proposal.evidence if isinstance(each, TurnCitation)]
-    code = [quoted_code(each, gatherer.code) for each in proposal.evidence if isinstance(each, FileCitation)]
-    current = [quoted for quoted in code if quoted.whole]
-    said = _trusted(turns, gatherer.turns, alone=not current)
-    recounted = _check_values(edit, said, current)
-    if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in gatherer.redact(edit.new_claim)):
+    turns = [quoted_turn(each, sources.turns, citable) for each in proposal.evidence if isinstance(each, TurnCitation)]
+    code, absent = _in_the_code(proposal, edit, sources)
+    if not (proposal.evidence or (absent and edit.only_removes)):
+        raise Refusal("it cites no evidence")
+    if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in sources.redact(edit.new_claim)):
         raise Refusal("`new` holds a secret, or the mark of a redacted one")
+    from_code = len(turns) < len(proposal.evidence) or not turns
+    said = _trusted(turns, sources.turns, alone=not from_code)
     quotes = " ".join(cited.quote for cited in proposal.evidence)
-    context = "\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in current)])
-    larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, context)
-    if not larger:  # skipped for a larger edit, whose new sentences may capitalise ordinary words
-        _check_names(edit, "\n".join([said, *(quoted.whole for quoted in current)]))
-    larger = larger or ("it changes a count" if recounted else "")
-    if not (turns or current):
-        if not edit.only_removes:
-            raise Refusal("the quote is not in the file as it is today, and history shows only what is gone")
-        larger = larger or "it rests on history alone"
-    if larger and not (code or gone or wording.speaks_of(edit, quotes)):
+    near = "\n".join([said, *(f"{lines.path}\n{lines.widened().text}" for lines in code)])
+    whole = "\n".join([said, *(f"{lines.path}\n{lines.whole().text}" for lines in code)])
+    larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, near)
+    unfounded = _unfounded(edit, whole, code, sources, is_small=not larger, from_code=from_code)
+    # A rewritten passage may well have a placeholder or an example's own variable, but is not made of such alone.
+    if unfounded and not (larger and from_code and wording.draws_on(edit, whole)):
+        raise Refusal(f"`new` brings in {one_line(unfounded, 60)!r}, which is not in the cited turns or files")
+    if larger and not (from_code or absent or wording.speaks_of(edit, quotes)):
         raise Refusal(larger)
-    if invented := wording.invented_sentence(edit, "\n".join([said, *(quoted.whole for quoted in current)])):
+    section = Revision(edit.before, edit.splice).section
+    known = f"{whole}\n{edit.before.text[section.start : section.end]}" if from_code else whole
+    if invented := wording.invented_claim(edit, known, by_clause=not from_code):
         raise Refusal(invented)
-    kind = CORRECTION
-    if larger or edit.only_removes:
-        kind = REMOVAL if edit.only_removes else REWRITE
-    return CheckedEdit(edit, kind, turns, [quoted.snippet for quoted in code], gone)
+    if edit.only_removes:
+        return CheckedEdit(edit, REMOVAL, "it takes words out", turns, code, absent)
+    if unfounded:
+        larger = f"{one_line(unfounded, 60)!r} is not in the cited turns or files"
+    return CheckedEdit(edit, REWRITE if larger else CORRECTION, larger, turns, code, absent)
+
+
+def _in_the_code(proposal: Proposal, edit: Edit, sources: Sources) -> tuple[list[SourceLines], list[AbsenceCitation]]:
+    """The lines that a proposal quotes, and the searches that find nothing. Raises a Refusal if one is forged."""
+    files = [each for each in proposal.evidence if isinstance(each, FileCitation)]
+    absent = [each for each in proposal.evidence if isinstance(each, AbsenceCitation)]
+    code = sources.code
+    if code is None:
+        if files or absent:
+            raise Refusal("the cited code is not tracked, as this is no checkout")
+        return [], []
+    quoted = [code.quoted(each) for each in files]
+    for search in absent:
+        code.check_absent(search)
+        if sources.redact(search.absent) != search.absent:
+            raise Refusal("`absent` holds a secret")
+    lost = Revision(edit.before, edit.splice).lost_names
+    lost = sorted(lost, key=lambda name: name not in sources.gone)[:MAX_SEARCHES]
+    # A name such as `cache.Store` may be written apart in the code, so only its last part can be known to be absent.
+    lacking = [name for name in lost if not (code.has(name) or code.has(re.split(r"\.|::", name)[-1]))]
+    lacking += [name for name in lost if name in sources.gone and not code.has(name)]
+    absent += [AbsenceCitation(name) for name in lacking if sources.redact(name) == name]
+    return quoted, list(dict.fromkeys(absent))
 
 
 def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
@@ -82,7 +126,7 @@ def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
     sources = {excerpt.turn.id: excerpt.turn for excerpt in cited}.values()
     own = [turn for turn in sources if not turns.is_fetched(turn)]
     if sources and alone and not own:
-        raise Refusal("a fetched web page alone is no evidence")
+        raise Refusal("a fetched web page or issue alone is no evidence")
     answers = [turn for turn in own if turn.role == "user"]
     return "\n".join(
         turn.text
@@ -91,92 +135,45 @@ def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
     )
 
 
-def _check_values(edit: Edit, said: str, code: list[QuotedCode]) -> bool:
-    """Refuse an edit that brings in a number or an identifier which its evidence lacks.
-
-    Returns whether it changes a count, such as "three" to "four". No file states that, so a person must check it.
-    A long file holds nearly every small number somewhere, so other numbers must stand near the quote.
-    """
+def _unfounded(
+    edit: Edit, evidence: str, code: list[SourceLines], sources: Sources, *, is_small: bool, from_code: bool
+) -> str:
+    """The first figure or name that an edit brings in and that cannot have come from its evidence, or ""."""
     old = edit.old_claim
     new = edit.new_claim
-    figures = readings("\n".join([said, *(f"{quoted.snippet.path}\n{quoted.snippet.text}" for quoted in code)]))
-    if _LINE_NUMBER.search(old):
-        figures |= {str(line) for quoted in code for line in range(quoted.snippet.line, quoted.snippet.last + 1)}
-    lower = "\n".join([said, *(quoted.whole for quoted in code)]).casefold()
-
-    def is_cited(word: str) -> bool:
-        # Match the parts too: a note's `cache.Store` is `Store` in the package `cache`, and prose may list `a/b`.
-        is_prose = word not in "".join(new.casefold().split("`")[1::2]) and edit.block.kind != "code"
-        parts = re.split(r"\.|::|/" if is_prose else r"\.|::", word) if code else [word]
-        return mentions(lower, word) or all(mentions(lower, part) for part in parts)
-
-    missing = [number for number in numbers(new) - numbers(old) if number not in figures]
-    counts = numbers(" ".join(_COUNT.findall(edit.added))) if code and _COUNT.search(edit.removed) else ()
-    recounted = any(number in counts for number in missing)
-    missing = [number for number in missing if number not in counts]
-    missing += [
-        word
-        for word in sorted(identifiers(new))
-        if not (mentions(old.casefold(), word) or is_cited(word) or _is_term_of_note(word, edit))
-    ]
-    if missing:
-        raise _not_cited(missing[0])
-    return recounted
+    figures = readings(evidence) | (_worked_out(code, by_line=bool(_LINE_NUMBER.search(old))) if from_code else set())
+    if missing := numbers(new).keys() - numbers(old).keys() - figures:
+        return min(missing)
+    lower = f"{old}\n{evidence}".casefold()
+    in_note = f"{edit.before.path} {edit.before.text}".casefold()
+    # Larger edits have new sentences, which may capitalise ordinary words.
+    proper = {name for name in names(new) if is_small and not has_name(f"{lower} {in_note}", name.removesuffix("s"))}
+    for name in sorted(identifiers(new) | proper):
+        is_term = name.isalpha() and name.upper() in edit.added  # an abbreviation, such as API
+        if has_name(lower, name) or ((from_code or is_term) and mentions(in_note, name)):
+            continue
+        if from_code and sources.code and _is_in_the_code(name, lower, edit, sources.code):
+            continue
+        return name
+    return ""
 
 
-def _check_names(edit: Edit, evidence: str) -> None:
-    """Refuse an edit that brings in a proper name which neither the note nor the evidence has."""
-    known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
-    for name in sorted(names(edit.new_claim)):
-        if not (mentions(known, name) or mentions(known, name.removesuffix("s"))):
-            raise _not_cited(name)
+def _is_in_the_code(name: str, evidence: str, edit: Edit, code: Code) -> bool:
+    """Whether a lower-case name is a list such as `a/b` of cited ones, or stands in a file that is not cited."""
+    written = re.search(re.escape(name), edit.new_claim, re.IGNORECASE)
+    return all(mentions(evidence, part) for part in name.split("/")) or bool(written and code.has(written[0]))
 
 
-def _not_cited(value: str) -> Refusal:
-    return Refusal(f"`new` brings in {one_line(value, 60)!r}, which is not in the cited turns or files")
-
-
-def _is_term_of_note(word: str, edit: Edit) -> bool:
-    """Whether a word is an abbreviation that the note already uses, such as API, and replaces no value."""
-    if not (word.isalpha() and word.upper() in edit.added and mentions(edit.before.text.casefold(), word)):
-        return False
-    return identifiers(edit.old_claim) <= identifiers(edit.new_claim)
-
-
-def quoted_code(citation: FileCitation, code: CodeSearch | None) -> QuotedCode:
-    """Find a quote in the cited file, folder or file's history. Raises a Refusal if it is not there."""
-    path = posixpath.normpath(citation.file)
-    name = one_line(path, 200)
-    if code is None:
-        raise Refusal(f"the cited file {name!r} is not tracked, as this is no checkout")
-    if path in code.names.mentions:
-        raise Refusal(f"the cited file {name!r} is one of the notes, which are no evidence for each other")
-    checkout = code.names.checkout
-    folder = "" if path == "." else path
-    if folder in checkout.children:
-        whole = f"{path} " + " ".join(f"{child} {posixpath.join(folder, child)}" for child in checkout.children[folder])
-        if all(f" {word.strip('/,')}" in whole for word in citation.quote.split() or ["\0"]):
-            return QuotedCode(listing(checkout, folder), whole)
-        raise Refusal(f"the quote is not in the folder {name}")
-    text = code.index.text(path)
-    if text is not None and citation.quote.strip() and f"/{path}".endswith(f"/{citation.quote.strip()}"):
-        return QuotedCode(around(path, text, 1, 1, MARGIN), f"{path}\n{text}")
-    quote = re.sub(r"(?m)^[-+](?![-+])", "", citation.quote)  # it may have been copied from a hunk
-    for words in (citation.quote, quote):
-        if text is not None and (span := find_quote(words, text, name)):
-            first, last = (text.count("\n", 0, offset) + 1 for offset in span)
-            return QuotedCode(around(path, text, first, last, MARGIN), f"{path}\n{text}")
-    if snippet := _in_history(path, quote, code):
-        return QuotedCode(snippet)
-    if text is None:
-        raise Refusal(f"the cited file {name!r} is not a text file that this checkout tracks")
-    raise Refusal(f"the quote is not in the file {name}")
-
-
-def _in_history(path: str, quote: str, code: CodeSearch) -> Snippet | None:
-    """The diff hunk from a file's git history that holds a quote, among the hunks that a prompt may show."""
-    words = loosely(quote)
-    for hunk in code.hunks_of(path):
-        if words and words in loosely("\n".join(hunk.removed + hunk.added)):
-            return hunk_about(quote.strip().partition("\n")[0], hunk, code.index.redact)
-    return None
+def _worked_out(code: list[SourceLines], *, by_line: bool) -> set[str]:
+    """Figures that code gives without stating them: a count, a line's number, a product, or another unit."""
+    shown = [lines.declaration() for lines in code]
+    found: set[float] = set(range(max([SMALL_COUNT, *(len(re.findall("[,\n]", each.text)) + 1 for each in shown)]) + 1))
+    for lines in code:
+        near = lines.widened()
+        if by_line:
+            found.update(range(near.first + 1, near.end + 1))
+        stated = [float(each) for each in re.findall(r"\d{1,15}(?:\.\d{1,6})?", near.text.replace("_", ""))][:30]
+        stated += [first * second for first, second in combinations(stated, 2)]
+        stated += [2 ** int(power) for power in re.findall(r"(?:<<|\*\*)\s*(\d\d?)\b", near.text)]
+        found.update(each for value in stated for unit in _UNITS for each in (value * unit, value / unit))
+    return {f"{value:.15g}" for value in found}

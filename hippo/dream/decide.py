@@ -1,250 +1,285 @@
 """Deciding on each proposed edit: check it, have a model review it, then apply it or queue it for a person."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 
 from hippo.agents.turn import Turn
-from hippo.dream.checks import CheckedEdit, check
+from hippo.dream.checks import CheckedEdit, Sources, check
 from hippo.dream.edits import plan_edit
-from hippo.dream.evidence.snippets import FACT
-from hippo.dream.gather import Gatherer
-from hippo.dream.prompts import DreamPrompt, Prompter
 from hippo.dream.proposals import Proposal
 from hippo.dream.report import APPLIED, CONFIRMED, MERGED, PENDING, REFUSED, REJECTED, Dream, ProposalOutcome
-from hippo.dream.review_prompt import review_prompt
-from hippo.dream.sections import DreamSection, section_at, sections_of
-from hippo.llm.replies import Verdict, read_verdict
+from hippo.dream.review_prompt import Candidate, ReviewPrompt, ReviewPrompter
+from hippo.llm.prompts import Pack
+from hippo.llm.replies import Verdict, read_verdicts
 from hippo.llm.run import Caller
-from hippo.review.changes import NoteChange, Refusal
-from hippo.review.corrections import (
-    awaited_texts,
-    is_bare,
-    rename_details,
-    renamed,
-    renaming,
-    replacement_details,
-    swaps,
-)
+from hippo.notes.note_files import NoteFile
+from hippo.review.anchors import carried, collide, trimmed
+from hippo.review.changes import NoteChange, Refusal, Splice
+from hippo.review.corrections import awaited, is_bare, renaming, replacement_details, swaps
+from hippo.review.evidence import AbsenceCitation
 from hippo.review.items import CORRECTION, RENAME, Item
 from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.receipts import EditConflict
+from hippo.review.support import why_it_waits
 from hippo.system.times import iso
 from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
 
-T = TypeVar("T")
 Swap = tuple[str, str]  # a name, and the one that takes its place
+VERDICT_TOKENS = 60  # about what the reviewer writes on one change
+_NO_VERDICT = Verdict(False, "the reviewer's replies were malformed")
 
 
-@dataclass
+class _Repeat(Refusal):
+    """A proposal that one already taken covers."""
+
+
 class Decider:
-    """Takes a run's proposals through the checks and the review, and records each outcome in the dream."""
+    """Takes a run's proposals through the checks and the review, and records each outcome in the dream.
 
-    dream: Dream
-    gatherer: Gatherer
-    prompter: Prompter
-    caller: Caller
-    queue: ReviewQueue
-    scope: list[str]  # the notes that this run may change
-    conflicted: set[str] = field(default_factory=set)  # notes that someone else changed during the run
+    Proposals are always placed in the notes as the run found them, and carried over the changes made since.
+    """
 
-    def __post_init__(self) -> None:
-        self.notes = {path: self.gatherer.notes[path] for path in self.scope}  # with this run's changes
-        self._known = self.queue.known()
-        self._awaited = awaited_texts(self.queue.pending())
-        self._reviewed: set[tuple[str, ...]] = set()
-        self._confirmed: dict[Proposal, Verdict] = {}
-        self._renamed: list[Swap] = []
-        self._proposed: Counter[Swap] = Counter()
+    def __init__(
+        self, dream: Dream, sources: Sources, caller: Caller, pack: Pack, queue: ReviewQueue, scope: Iterable[str]
+    ) -> None:
+        self.dream = dream
+        self.caller = caller
+        self.notes = {path: sources.notes[path] for path in scope}  # those that may change, with this run's changes
+        self.conflicted: set[str] = set()  # notes that someone else changed during the run
+        self.rested_on: dict[str, set[str]] = defaultdict(set)  # by note, the files that its reviews showed
+        self._sources = sources
+        self._queue = queue
+        self._prompter = ReviewPrompter(sources, pack, caller.config.dream_prompt_tokens)
+        self._known = queue.known()
+        self._waiting = queue.pending()
+        self._taken: list[Candidate] = []
+        self._unreviewed: list[Candidate] = []
+        self._made: list[NoteChange] = []
 
-    def decide(self, proposals: list[Proposal], prompt: DreamPrompt | None) -> None:
-        """Decide on the proposals in one reply. With no prompt, they are those that an earlier run left unreviewed."""
+    def take(
+        self,
+        proposals: Iterable[Proposal],
+        shown: Container[str] | None = None,
+        citable: Callable[[Turn], bool] | None = None,
+    ) -> list[ProposalOutcome]:
+        """Check some proposals, with no call, and keep the sound ones for `review`.
+
+        `shown` holds the notes that the proposer saw, and `citable` says which turns it may cite; by default, all.
+        """
         outcomes = [ProposalOutcome(proposal) for proposal in proposals]
         self.dream.outcomes += outcomes
-        # Check all before any review, so that if a cap ends the run, only valid proposals are saved for the next.
-        sound = [(outcome, checked) for outcome in outcomes if (checked := self._attempt(self._check, outcome, prompt))]
-        distinct = {(each.proposal.note, each.proposal.old, each.proposal.new) for each, _ in sound}
-        self._proposed = Counter(swap for _, old, new in distinct for swap in set(swaps(old, new)))
-        self._review_together([(each.proposal, checked) for each, checked in sound if checked.kind != CORRECTION])
-        for done, (outcome, _) in enumerate(sorted(sound, key=lambda pair: self._swap(pair[0].proposal) is None)):
-            self.caller.progress("Reviewing its proposals", done, len(sound))
-            self._attempt(self._settle, outcome, prompt)
+        for outcome in outcomes:
+            try:
+                if shown is not None and not outcome.proposal.flaw and outcome.proposal.note not in shown:
+                    raise Refusal("the note was not in the prompt")
+                candidate = self._candidate(outcome, citable or (lambda turn: True))
+            except Refusal as refusal:
+                self._refuse(outcome, refusal)
+            else:
+                self._taken.append(candidate)
+                self._unreviewed.append(candidate)
+        return outcomes
 
-    def _review_together(self, larger: list[tuple[Proposal, CheckedEdit]]) -> None:
-        """Review each section's removals and rewrites in one call, as a person will see each of them anyway.
+    @property
+    def review_tokens(self) -> int:
+        """About what `review` would cost now."""
+        prompts = self._prompter.prompts(self._unreviewed)
+        return sum(prompt.tokens for prompt in prompts) + VERDICT_TOKENS * len(self._unreviewed)
 
-        If the reviewer rejects the group, each is later reviewed alone.
-        """
-        by_section: dict[DreamSection, dict[Proposal, CheckedEdit]] = defaultdict(dict)
-        for proposal, checked in larger:
-            by_section[section_at(checked.edit.before, checked.edit.start, self.prompter.limit)][proposal] = checked
-        for group in by_section.values():
-            if len(group) > 1 and (verdict := self._review(list(group.values()))).confirmed:
-                self._confirmed |= dict.fromkeys(group, verdict)
+    def review(self) -> None:
+        """Have all that was taken reviewed, and apply or queue what is confirmed. A cap leaves the rest waiting."""
+        total = len(self._unreviewed)
+        # Renames come last, as they give way to any other change of the same words.
+        self._unreviewed.sort(key=lambda candidate: candidate.swap is not None)
+        for is_last_try in (False, True):  # the changes that a reply passes over are asked about once more
+            for prompt in self._prompter.prompts(list(self._unreviewed)):
+                self.caller.progress("Reviewing the proposals", total - len(self._unreviewed), total)
+                verdicts = self.caller.review(prompt, partial(read_verdicts, ids=list(prompt.candidates)))
+                self._record_shown(prompt)
+                for name, candidate in prompt.candidates.items():
+                    if verdicts is None or name in verdicts or is_last_try:
+                        self._unreviewed.remove(candidate)
+                        self._settle(candidate, (verdicts or {}).get(name, _NO_VERDICT))
 
-    def _review(self, changes: list[CheckedEdit], renaming: Sequence[NoteChange] = ()) -> Verdict:
-        prompt = review_prompt(changes, self.gatherer, self.prompter, renaming)
-        verdict = self.caller.review(prompt, read_verdict)
-        self.dream.saw(prompt)
-        return verdict or Verdict(False, "the reviewer's replies were malformed")
+    def _refuse(self, outcome: ProposalOutcome, refusal: Refusal) -> None:
+        outcome.status = MERGED if isinstance(refusal, _Repeat) else REFUSED
+        outcome.why = self._sources.redact(str(refusal))
+        if isinstance(refusal, EditConflict):
+            self.conflicted.add(outcome.proposal.note)
 
-    def _attempt(
-        self,
-        step: Callable[[ProposalOutcome, DreamPrompt | None], T],
-        outcome: ProposalOutcome,
-        prompt: DreamPrompt | None,
-    ) -> T | None:
-        """Run a step on a proposal. Returns None, and records why, if it is refused or a rename has covered it."""
+    def _record_shown(self, prompt: ReviewPrompt) -> None:
+        self.dream.turns_shown.update(excerpt.address for excerpt in prompt.turns)
+        for candidate in prompt.candidates.values():
+            files = {lines.path for lines in self._prompter.code_for(candidate) if not lines.path.endswith("/")}
+            self.dream.notes_shown.add(candidate.outcome.proposal.note)
+            self.dream.files_shown |= files
+            self.rested_on[candidate.outcome.proposal.note] |= files
+
+    def _candidate(self, outcome: ProposalOutcome, citable: Callable[[Turn], bool]) -> Candidate:
+        """Place a proposal in its note and check it. Raises a Refusal if it is invalid, or was handled before."""
         proposal = outcome.proposal
-        if set(swaps(proposal.old, proposal.new)).intersection(self._renamed):
-            outcome.status = MERGED
-            outcome.why = "a rename in this run covers it"
-            return None
-        try:
-            return step(outcome, prompt)
-        except Refusal as refusal:
-            outcome.status = REFUSED
-            outcome.why = str(refusal)
-            if isinstance(refusal, EditConflict):
-                self.conflicted.add(proposal.note)
-            return None
-
-    def _swap(self, proposal: Proposal) -> Swap | None:
-        """The old and the new name, if a proposal is a rename.
-
-        A rename swaps a name that is gone from the code, is quoted bare and recurs, or several proposals swap.
-        """
-        code = self.gatherer.code
-        note = self.notes.get(proposal.note)
-        found = list(swaps(proposal.old, proposal.new))
-        gone = [swap for swap in found if code and code.by_name.is_gone(proposal.note, swap[0])]
-        alone = [swap for swap in found if note and is_bare(proposal.old, swap[0]) and note.text.count(swap[0]) > 1]
-        return next(iter([*gone, *alone, *(swap for swap in found if self._proposed[swap] > 1)]), None)
-
-    def _check(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> CheckedEdit:
-        """Locate a proposal in its note and check it. Raises a Refusal if it is invalid or was handled before."""
-        proposal = outcome.proposal
+        sources = self._sources
         if proposal.flaw:
             raise Refusal(proposal.flaw)
-        if proposal.note not in (prompt.notes if prompt else self.notes):
+        if proposal.note not in self.notes:
             raise Refusal("the note was not in the prompt")
-        note = self.notes[proposal.note]
-        for old, new in self._renamed:  # the prompt may show the note as it was before this run's renames
-            if proposal.old not in note.text:
-                proposal = replace(proposal, old=renamed(proposal.old, old, new), new=renamed(proposal.new, old, new))
-        numbers = (
-            {evidence.section.number for evidence in prompt.gathered if evidence.section.note == note.path}
-            if prompt
-            else set()
-        )
-        shown = [
-            (section.start, section.end)
-            for section in sections_of(note, self.prompter.limit)
-            if section.number in numbers
-        ]
-        edit = plan_edit(note, proposal.old, proposal.new, shown, anywhere=self._swap(proposal) is not None)
-
-        def citable(turn: Turn) -> bool:
-            return not prompt or self.gatherer.window.holds(turn) or any(e.turn.id == turn.id for e in prompt.excerpts)
-
-        checked = check(proposal, edit, self.gatherer, citable)
-        swap = self._swap(proposal)
-        for fingerprint in _fingerprints(checked, swap) & self._known.keys():
-            # A match with a waiting item blocks only a rename: the same values may be stale in a second place too.
-            if self._known[fingerprint] != WAITS or (swap and fingerprint == digest(RENAME, *swap)):
-                raise Refusal(f"the same change {self._known[fingerprint]}")
-        if (note.path, edit.old_claim, edit.new_claim) in self._reviewed:
-            raise Refusal("the same change was already reviewed in this run")
-        if not swap and edit.touches(self._awaited.get(note.path, [])):
-            raise Refusal("another change to these words waits in `hippo review`")
-        return checked
-
-    def _settle(self, outcome: ProposalOutcome, prompt: DreamPrompt | None) -> None:
-        """Review a proposal, then apply or queue it. It is checked again, as earlier ones may have changed its note."""
-        checked = self._check(outcome, prompt)
-        swap = self._swap(outcome.proposal)
-        edit = checked.edit
-        everywhere = renaming(self.notes.values(), *swap, self._awaited) if swap else []
-        if checked.kind != CORRECTION or sum(len(change.splices) for change in everywhere) < 2:
-            swap = None
-            everywhere = []
-        shared = self._confirmed.get(outcome.proposal) if checked.kind != CORRECTION else None
-        confirmed, outcome.why = shared or self._review([checked], everywhere)
-        self._reviewed.add((edit.before.path, edit.old_claim, edit.new_claim))
-        outcome.kind = RENAME if swap else checked.kind
-        if not confirmed:
-            outcome.status = REJECTED
-            if swap:
-                self._known |= dict.fromkeys(_fingerprints(checked, swap), "was already reviewed in this run")
-            return
-        changes = everywhere or [edit.change]
-        if outcome.kind in (CORRECTION, RENAME) and not self.dream.dry_run:
-            self._make(outcome, checked, swap, changes)
+        note = sources.notes[proposal.note]
+        swap, changes = self._rename(proposal, note)
+        own = [splice for change in changes if change.before is note for splice in change.splices]
+        if swap and own and is_bare(proposal.old, swap[0]):
+            edit = plan_edit(note, *swap, at=own[0][:2])
         else:
-            self._leave(outcome, checked, swap, changes)
-        outcome.notes = [change.before.path for change in changes]
-        outcome.diff = self.gatherer.redact("\n".join(change.diff for change in changes))
-        if swap:
-            self._renamed.append(swap)
+            edit = plan_edit(note, proposal.old, proposal.new)
+        checked = check(proposal, edit, sources, citable)
+        is_covered = any(collide(note, edit.splice, splice) for splice in own)
+        if not (is_covered and checked.kind == CORRECTION and sum(len(change.splices) for change in changes) > 1):
+            swap = None
+            changes = [NoteChange(note, (edit.splice,))]
+        self._check_is_new(checked, swap)
+        said = [excerpt.turn for excerpt in checked.turns]
+        waits = checked.waits or why_it_waits(changes, checked.code, said, sources.code, sources.turns)
+        if swap and sources.code and sources.code.has(swap[0]):
+            waits = waits or f"the code still has {one_line(swap[0], 60)}"
+        return Candidate(outcome, checked, changes, waits, swap)
 
-    def _make(
-        self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
-    ) -> None:
+    def _rename(self, proposal: Proposal, note: NoteFile) -> tuple[Swap | None, list[NoteChange]]:
+        """The names that a proposal swaps and all their places, if it reaches beyond its own words.
+
+        Only a name that none of the code has is renamed in other notes. Any other may still be true there.
+        """
+        code = self._sources.code
+        for old, new in swaps(proposal.old, proposal.new):
+            bare = is_bare(proposal.old, old)
+            is_first = not any(each.swap and each.swap[0] == old and each.swap[1] != new for each in self._taken)
+            if code and is_first and (bare or old in self._sources.gone) and not code.has(old):
+                return (old, new), renaming((self._sources.notes[path] for path in self.notes), old, new)
+            if bare:
+                return (old, new), renaming([note], old, new)
+        return None, []
+
+    def _check_is_new(self, checked: CheckedEdit, swap: Swap | None) -> None:
+        """Raise a Refusal if a change was decided on before, or its words are another change's."""
+        note = checked.edit.before
+        splice = checked.edit.splice
+        for fingerprint in _fingerprints(checked, swap) & self._known.keys():
+            # A match with a waiting item blocks nothing by itself: the same values may be stale in a second place.
+            if self._known[fingerprint] != WAITS:
+                raise Refusal(f"the same change {self._known[fingerprint]}")
+        result = checked.edit.after.text
+        for other in awaited(self._waiting, note):
+            if NoteChange(note, (other,)).after.text == result:
+                raise Refusal(f"the same change {WAITS}")
+            if not swap and collide(note, splice, other):
+                raise Refusal("another change to these words waits in `hippo review`")
+        for taken in self._taken:
+            others = [other for change in taken.changes if change.before is note for other in change.splices]
+            for other in (other for other in others if collide(note, splice, other)):
+                if (swap and swap == taken.swap) or (not swap and NoteChange(note, (other,)).after.text == result):
+                    raise _Repeat("another change in this run covers it")
+                if not (swap or taken.swap) and taken.outcome.status not in (REJECTED, REFUSED):
+                    raise Refusal("it overlaps another change in this run")
+
+    def _settle(self, candidate: Candidate, verdict: Verdict) -> None:
+        """Apply or queue a change that the reviewer has confirmed."""
+        outcome = candidate.outcome
+        outcome.why = verdict.notes
+        outcome.kind = RENAME if candidate.swap else candidate.checked.kind
+        if not verdict.confirmed:
+            outcome.status = REJECTED
+            return
+        try:
+            changes = self._as_of_now(candidate)
+            if candidate.waits or self.dream.dry_run:
+                self._leave(candidate, changes)
+            else:
+                self._make(candidate, changes)
+        except Refusal as refusal:
+            self._refuse(outcome, refusal)
+            return
+        outcome.notes = [change.before.path for change in changes]
+        outcome.diff = self._sources.redact("\n".join(change.diff for change in changes))
+
+    def _as_of_now(self, candidate: Candidate) -> list[NoteChange]:
+        """A candidate's changes to the notes as they now are, less the places that other changes have taken."""
+        changes = []
+        for change in candidate.changes:
+            note = self.notes[change.before.path]
+            splices = list(change.splices)
+            for made in (made for made in self._made if made.before.path == note.path):
+                splices = [moved for splice in splices if (moved := carried(splice, made))]
+            taken = awaited(self._waiting, note)
+            if splices := [each for each in splices if not any(collide(note, each, other) for other in taken)]:
+                changes.append(NoteChange(note, tuple(splices)))
+        if not changes:
+            raise _Repeat("another change to these words came first")
+        return changes
+
+    def _make(self, candidate: Candidate, changes: list[NoteChange]) -> None:
         """Write the changes to the notes, with a receipt from which `hippo revert` can undo them."""
         dream = self.dream
-        old, new = map(self.gatherer.redact, swap or (checked.edit.old_claim, checked.edit.new_claim))
-        outcome.receipt = self.queue.receipts.write(
+        edit = candidate.checked.edit
+        changes = [NoteChange(each.before, _cores(each)) for each in changes]
+        old, new = map(self._sources.redact, candidate.swap or (edit.old_claim, edit.new_claim))
+        candidate.outcome.receipt = self._queue.receipts.write(
             changes,
             old=old,
             new=new,
-            evidence=self._evidence(outcome, checked),
-            fingerprints=_fingerprints(checked, swap),
+            evidence=self._evidence(candidate),
+            fingerprints=_fingerprints(candidate.checked, candidate.swap),
             now=dream.now,
             report=dream.file.name if dream.file else "",
         ).id
-        outcome.status = APPLIED
+        candidate.outcome.status = APPLIED
+        self._queue.follow(changes)
+        self._waiting = self._queue.pending()
         self.notes |= {change.before.path: change.after for change in changes}
+        self._made += changes
         dream.made += changes
 
-    def _leave(
-        self, outcome: ProposalOutcome, checked: CheckedEdit, swap: Swap | None, changes: list[NoteChange]
-    ) -> None:
+    def _leave(self, candidate: Candidate, changes: list[NoteChange]) -> None:
         """Put the changes in the review queue."""
-        edit = checked.edit
-        redact = self.gatherer.redact
-        if swap:
-            places = counted(sum(len(change.splices) for change in changes), "place")
-            text = f"{swap[0]} → {swap[1]}, in {places}"
-            details = rename_details(*swap, (change.before.path for change in changes))
-        else:
-            ((_, _, new),) = edit.as_quoted.splices
-            old = edit.before.text[slice(*edit.quoted)]
-            if redact(old) != old:
-                raise Refusal("`old` holds a secret, which cannot wait in review")
-            text = f"{edit.before.path}: {one_line(old, 200)} → {one_line(new, 200) or '(nothing)'}"
-            details = replacement_details([edit.as_quoted])
-            self._awaited.setdefault(edit.before.path, []).append(old)
-        due = outcome.kind in (CORRECTION, RENAME)
+        outcome = candidate.outcome
+        redact = self._sources.redact
+        note = changes[0].before
+        start, end, new = changes[0].splices[0]
+        old = note.text[start:end]
+        if redact(old) != old:
+            raise Refusal("`old` holds a secret, which cannot wait in review")
+        text = f"{note.path}: {one_line(old, 200)} → {one_line(new, 200) or '(nothing)'}"
+        if candidate.swap:
+            text = f"{old} → {new}, in {counted(sum(len(change.splices) for change in changes), 'place')}"
         item = Item(
             kind=outcome.kind,
             time=iso(self.dream.now),
             text=text,
-            evidence=self._evidence(outcome, checked),
-            marks=sorted(_fingerprints(checked, swap)),
-            details=details,
+            evidence=self._evidence(candidate),
+            marks=sorted(_fingerprints(candidate.checked, candidate.swap)),
+            details=replacement_details(changes, candidate.checked.code),
             reason=redact(outcome.proposal.reason),
-            due=due,
+            due=not candidate.waits,
+            waits=redact(candidate.waits),
         )
-        self.queue.add(item)
-        self._known |= dict.fromkeys(item.marks, WAITS)
-        outcome.status = CONFIRMED if due else PENDING
+        self._queue.add(item)
+        self._waiting.append(item)
+        outcome.status = CONFIRMED if item.due else PENDING
         outcome.item = item.id
+        if item.waits:
+            outcome.why = f"{outcome.why} (It waits, as {item.waits}.)".strip()
 
-    def _evidence(self, outcome: ProposalOutcome, checked: CheckedEdit) -> list[dict[str, str]]:
-        cited = [{**each._asdict(), "quote": self.gatherer.redact(each.quote)} for each in outcome.proposal.evidence]
-        return cited + [{"search": "the checkout", "quote": each.text} for each in checked.gone if each.kind == FACT]
+    def _evidence(self, candidate: Candidate) -> list[dict[str, str]]:
+        sources = self._sources
+        quotes = [each for each in candidate.outcome.proposal.evidence if not isinstance(each, AbsenceCitation)]
+        searches = [
+            {"search": "the checkout", "absent": each.absent, "in": each.under, "quote": sources.finding(each)}
+            for each in candidate.checked.absent
+        ]
+        return [{**each._asdict(), "quote": sources.redact(each.quote)} for each in quotes] + searches
+
+
+def _cores(change: NoteChange) -> tuple[Splice, ...]:
+    return tuple(trimmed(change.before, splice) for splice in change.splices)
 
 
 def _fingerprints(checked: CheckedEdit, swap: Swap | None) -> set[str]:

@@ -1,26 +1,25 @@
 """Turning a proposal's `old` and `new` text into one edit of a note, or refusing it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from hippo.notes.claims import claim_spans
 from hippo.notes.note_files import NoteFile
+from hippo.review.anchors import TOKEN, claims_around, whole_matches
 from hippo.review.changes import NoteChange, Refusal, Splice
 from hippo.text.digests import digest
-from hippo.text.markdown import Block, Span, blocks
+from hippo.text.markdown import Block, Span
 from hippo.text.phrases import loosely
 from hippo.text.values import numbers, stated
 from hippo.text.words import plain_lines
 
 MAX_EDIT_CHARS = 400  # the most that an edit may remove, or insert, without a person's approval
-MAX_QUOTED_CHARS = 5000  # of `old` and `new`, with the unchanged words that they repeat
+MAX_QUOTED_CHARS = 10_000  # of `old` and `new`, with the unchanged words that they repeat
 _RESHAPES = "the edit adds, removes or reshapes a paragraph, list item or table row"
 _QUOTES = "'\"‘’“”`"
 _QUOTATION_MARK = re.compile(r"(?<!\w)['\"‘’“”]|['\"‘’“”](?!\w)")  # no apostrophe, as in "don't"
 _MARKER = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])?\s*")
-_TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
 
@@ -64,11 +63,6 @@ class Edit:
         rest = iter(was)
         return len(now) < len(was) and all(word in rest for word in now)
 
-    def touches(self, texts: list[str]) -> bool:
-        """Whether it overlaps any of these texts of the note."""
-        first, last = self.quoted
-        return any(0 <= self.before.text.find(text, max(first - len(text) + 1, 0)) < last for text in texts)
-
     @property
     def fingerprints(self) -> set[str]:
         """Hashes that identify the change if it is proposed again: of its words, and of the values that it swaps."""
@@ -80,20 +74,16 @@ class Edit:
         return hashes
 
     @property
-    def change(self) -> NoteChange:
-        return NoteChange(self.before, (Splice(self.start, self.end, self.added),))
-
-    @property
-    def as_quoted(self) -> NoteChange:
-        """The same change, spanning all of `old`, so that a queued item has enough context to be located later."""
+    def splice(self) -> Splice:
+        """The edit, spanning all of `old`, as a person is shown it."""
         start, end = self.quoted
-        return NoteChange(self.before, (Splice(start, end, self.after.text[start : end + self.growth]),))
+        return Splice(start, end, self.after.text[start : end + self.growth])
 
 
-def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *, anywhere: bool = False) -> Edit:
+def plan_edit(note: NoteFile, old: str, new: str, *, at: Span | None = None) -> Edit:
     """The edit that replaces `old` with `new` in a note. Raises a Refusal if that cannot be done safely.
 
-    If `old` occurs several times, matches inside `shown` win. If several remain, `anywhere` allows taking the first.
+    `old` must stand once in the note, in whole words, unless `at` gives its place.
     """
     old = plain_lines(old).strip()
     new = plain_lines(new).strip()
@@ -101,7 +91,7 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
         raise Refusal("`old` is empty")
     if max(len(old), len(new)) > MAX_QUOTED_CHARS:
         raise Refusal(f"`old` or `new` is longer than {MAX_QUOTED_CHARS:,} characters")
-    quoted = _anchor(note, old, shown, anywhere)
+    quoted = at or _place_of(note, old)
     if new:
         head, tail, added = _difference(note.text[slice(*quoted)], new)
     else:
@@ -116,7 +106,8 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
     if _UNSEEN.search(added):
         raise Refusal("`new` holds control characters")
     after = NoteChange(note, (Splice(start, end, added),)).after
-    was, now = (blocks(each.text, each.body_start) for each in (note, after))
+    was = note.blocks
+    now = after.blocks
     covered = [block for block in was if block.start < quoted[1] and quoted[0] < block.end]
     if not covered:
         raise Refusal("`old` does not stay within one paragraph, list item or table row")
@@ -125,6 +116,8 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
     excess = ""
     if len(covered) > 1:
         excess = "`old` does not stay within one paragraph, list item or table row"
+    elif after.faults > note.faults:
+        excess = "the edit breaks the page's markup"
     elif max(end - start, len(added)) > MAX_EDIT_CHARS:
         excess = f"the edit is longer than {MAX_EDIT_CHARS} characters"
     elif (
@@ -134,18 +127,11 @@ def plan_edit(note: NoteFile, old: str, new: str, shown: Sequence[Span] = (), *,
         and note.text.count("|", start, end) != added.count("|")
     ):
         excess = _RESHAPES
-    return Edit(note, after, covered[0], start, end, quoted, _claim_around(note.text, covered, start, end), excess)
+    return Edit(note, after, covered[0], start, end, quoted, claims_around(note, start, end), excess)
 
 
 def _headings(listed: list[Block]) -> int:
     return sum(block.kind == "heading" for block in listed)
-
-
-def _claim_around(text: str, covered: list[Block], start: int, end: int) -> Span:
-    spans = [span for block in covered for span in claim_spans(text, block)]
-    touched = [span for span in spans if span[0] < end and start < span[1]]
-    touched = touched or [min(spans, key=lambda span: max(span[0] - end, start - span[1]))]
-    return min(touched[0][0], start), max(touched[-1][1], end)
 
 
 def _with_its_space(text: str, span: Span) -> Span:
@@ -162,16 +148,18 @@ def _with_its_space(text: str, span: Span) -> Span:
     return start - 1 if before.endswith(" ") and not after[:1].isalnum() else start, end
 
 
-def _anchor(note: NoteFile, old: str, shown: Sequence[Span], anywhere: bool) -> Span:
+def _place_of(note: NoteFile, old: str) -> Span:
     """Where `old` stands: as written, or else with other spacing or quotes."""
-    loose = "".join(map(_loose_pattern, _TOKEN.findall(old)))
+    loose = "".join(map(_loose_pattern, TOKEN.findall(old)))
+    loose = re.sub(r"(?:\\-){3,}", "-{3,}", loose)  # a table's rule is as long as its padding
     for pattern in (re.escape(old), loose):
-        places = [found.span(1) for found in re.compile(f"(?=({pattern}))").finditer(note.text, note.body_start)]
-        places = [place for place in places if any(start <= place[0] < end for start, end in shown)] or places
-        if len(places) > 1 and not anywhere:
+        places = list(whole_matches(pattern, note.text, note.body_start))
+        if len(places) > 1:
             raise Refusal("`old` occurs more than once in the note")
         if places:
             return places[0]
+    if old in note.text[note.body_start :]:
+        raise Refusal("`old` is only a part of a word or figure in the note")
     if old in note.text:
         raise Refusal("`old` lies in the frontmatter")
     raise Refusal("`old` is not in the note")
@@ -186,8 +174,8 @@ def _difference(old: str, new: str) -> tuple[int, int, str]:
 
 
 def _between_like_ends(old: str, new: str, plain: Callable[[str], str]) -> tuple[int, int, str]:
-    was = _TOKEN.findall(old)
-    now = _TOKEN.findall(new)
+    was = TOKEN.findall(old)
+    now = TOKEN.findall(new)
     left = list(map(plain, was))
     right = list(map(plain, now))
     head = len(commonprefix([left, right]))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hippo.llm.replies import last_with_list, text_of
-from hippo.review.evidence import FileCitation, TurnCitation, citations_in
+from hippo.review.evidence import Citation, citations_in
 
 MAX_REQUESTS = 12
 
@@ -16,7 +16,7 @@ class Proposal:
     note: str = ""
     old: str = ""
     new: str = ""
-    evidence: tuple[TurnCitation | FileCitation, ...] = ()
+    evidence: tuple[Citation, ...] = ()
     reason: str = ""
     flaw: str = ""  # what is wrong with its shape
 

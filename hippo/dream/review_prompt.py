@@ -1,112 +1,200 @@
-"""The reviewer's prompt: the section, the change and the evidence in context, but never the proposer's reason."""
+"""The reviewer's prompt: several changes, and once each the passages, code and turns that they rest on.
 
-from collections.abc import Sequence
+It never has the proposer's reasons.
+"""
 
-from hippo.dream.checks import CheckedEdit
-from hippo.dream.evidence.code_search import CodeSearch
-from hippo.dream.evidence.snippets import FACT, FILE, Snippet, around
-from hippo.dream.gather import Gatherer
-from hippo.dream.prompts import DreamPrompt, Prompter
-from hippo.dream.sections import DreamSection, section_at
-from hippo.dream.turn_excerpts import widened, with_neighbours
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from hippo.dream.checks import CheckedEdit, Sources
+from hippo.dream.report import ProposalOutcome
+from hippo.dream.turn_excerpts import merged, widened, with_neighbours
+from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.notes.claims import Claim
+from hippo.notes.note_files import NoteFile
 from hippo.review.changes import NoteChange
-from hippo.review.evidence import Excerpt
-from hippo.review.items import CORRECTION
+from hippo.review.code import SourceLines
+from hippo.review.evidence import Excerpt, shown_turn
+from hippo.review.support import Revision, bearing_lines, revisions
+from hippo.text.markdown import Span
 from hippo.text.words import one_line
 
 REACH = 2  # turns on each side of a cited one
 PLACES = 40  # the most places of a rename that the prompt lists
-AGAINST_TURNS = 600  # tokens of code that are shown for a change which cites only turns
+BEARING = 3  # lines of code that are looked up for a change which quotes none
+SECTION_CHARS = 700  # a section up to this long is shown whole
+NOTE_CHARS = 2500  # outside git, so is a note up to this long
+LINE_CHARS = 400
+MAX_CHANGES = 20  # in one call
 
 
-def review_prompt(
-    changes: Sequence[CheckedEdit], gatherer: Gatherer, prompter: Prompter, renaming: Sequence[NoteChange] = ()
-) -> DreamPrompt:
-    """The prompt that reviews some changes to one section. For a rename, `renaming` is all that it changes."""
-    first = changes[0].edit
-    note = first.before
-    described = []
-    for checked in changes:
-        described += [prompter.quoted("Old text", checked.edit.old_claim)]
-        described += [prompter.quoted("New text", checked.edit.new_claim)]
-    if gatherer.code and changes[0].kind != CORRECTION:
-        described.append("A person will decide on this after you.")
-    if len(changes) > 1:
-        described.append(f"Confirm only if all {len(changes)} of these changes hold.")
-    if places := _places(renaming):
-        label = f"The same name changes in {len(places)} places" + (", such as" if len(places) > PLACES else "")
-        described.append(prompter.quoted(label, "\n".join(places[:PLACES])))
-    if cited := dict.fromkeys(excerpt.address for checked in changes for excerpt in checked.turns):
-        described.append(f"Cited for it: {', '.join(one_line(address, 300) for address in cited)}")
-    if gatherer.code:
-        section = section_at(note, first.start, prompter.limit)
-        shown = prompter.section(note, section)
-        code = _joined([snippet for each in changes for snippet in _code(each, section, gatherer.code)], gatherer.code)
-    else:
-        shown = prompter.note(note, [first.block])
-        code = []
-    turns = [widened(excerpt, 600, 2000) for checked in changes for excerpt in checked.turns]
-    needed = len(turns)
-    turns += [excerpt for checked in changes for excerpt in _turns_beside(checked, gatherer)]
-    while True:
-        prompt = prompter.reviewing(note.path, shown, described, code, turns)
-        if prompt.tokens <= prompter.limit or len(turns) == needed:
-            return prompt
-        turns.pop()
+@dataclass(eq=False)
+class Candidate:
+    """A change that has passed the checks, and awaits its review."""
+
+    outcome: ProposalOutcome
+    checked: CheckedEdit
+    changes: list[NoteChange]  # to the notes as the run found them
+    waits: str  # why only a person may accept it; empty if hippo may
+    swap: tuple[str, str] | None = None  # for a rename, the old name and the new
+
+    @cached_property
+    def revision(self) -> Revision:
+        return Revision(self.checked.edit.before, self.checked.edit.splice)
 
 
-def _places(renaming: Sequence[NoteChange]) -> list[str]:
-    """The words around each place that a rename changes."""
-    lines = []
-    for change in renaming:
-        text = change.before.text
-        for start, end, _ in change.splices:
-            line = text[max(start - 40, 0) : start].rpartition("\n")[2] + text[start : end + 20].partition("\n")[0]
-            lines.append(line.strip())
-    return lines
+@dataclass(frozen=True)
+class ReviewPrompt(ModelPrompt):
+    """A prompt, with the changes that it asks about by their ids, and the turns that it shows."""
+
+    candidates: dict[str, Candidate]
+    turns: list[Excerpt]
 
 
-def _code(checked: CheckedEdit, section: DreamSection, search: CodeSearch) -> list[Snippet]:
-    """The code to judge a change by: what it cites, or what shows a name to be gone, or else what a search finds."""
-    if checked.code:
-        return [*checked.code, *(snippet for snippet in checked.gone if snippet.kind == FACT)]
-    if checked.gone:
-        return checked.gone
-    # The change cites only turns, which may describe work that was never merged, so search the code as well.
-    edit = checked.edit
-    claim = Claim(section.note, edit.before.title, edit.old_claim, edit.block, edit.claim[0])
-    return [snippet for snippet, _ in search.candidates(section, [claim]).ranked(AGAINST_TURNS)]
+class ReviewPrompter:
+    """Packs changes into as few prompts as hold them."""
+
+    def __init__(self, sources: Sources, pack: Pack, limit: int) -> None:
+        self._sources = sources
+        self._pack = pack
+        self._limit = limit
+        self._redact = cache(sources.redact)
+        self.code_for = cache(self._code_for)
+        self._turns_for = cache(self._find_turns)
+        self._turn = cache(lambda excerpt: shown_turn(excerpt, sources.turns, self._redact))
+
+    def prompts(self, candidates: Sequence[Candidate]) -> Iterator[ReviewPrompt]:
+        batch: list[Candidate] = []
+        for candidate in candidates:
+            if batch and (len(batch) == MAX_CHANGES or self._prompt([*batch, candidate]).tokens > self._limit):
+                yield self._prompt(batch)
+                batch = []
+            batch.append(candidate)
+        if batch:
+            yield self._prompt(batch)
+
+    def _prompt(self, batch: list[Candidate]) -> ReviewPrompt:
+        pack = self._pack
+        by_id = {str(number): candidate for number, candidate in enumerate(batch, 1)}
+        turns = merged(excerpt for candidate in batch for excerpt in self._turns_for(candidate))
+        pieces = ["# Notes", *self._passages(batch), "# Changes"]
+        pieces += [self._change(name, candidate) for name, candidate in by_id.items()]
+        if code := [lines for candidate in batch for lines in self.code_for(candidate)]:
+            pieces += ["# Code", *_files(code)]
+        if turns:
+            pieces += ["# Turns", *map(self._turn, turns)]
+        # Leave out the rules about turns when none is shown: they would be a fifth of a short prompt.
+        rules = [pack["review"]] if turns or pack.overrides("review") else []
+        if self._sources.code:
+            rules.append(pack["review-code"])
+        reply = pack["review-changes"]
+        return ReviewPrompt("\n\n".join([*rules, reply]), "\n\n".join([*pieces, reply]) + "\n", by_id, turns)
+
+    def _passages(self, batch: list[Candidate]) -> Iterator[str]:
+        """Yield each note's name, with the passages that the changes stand in."""
+        spans: dict[str, list[Span]] = defaultdict(list)
+        for candidate in batch:
+            spans[candidate.revision.note.path] += self._context(candidate.revision)
+        for path, listed in spans.items():
+            note = self._sources.notes[path]
+            # The whole note is redacted first, as a passage may begin in the middle of a secret.
+            clean = set(self._redact(note.text).split("\n"))
+            passages = (note.text[start:end].strip("\n").split("\n") for start, end in _joined(listed, gap=2))
+            shown = ("\n".join(line if line in clean else "[redacted]" for line in lines) for lines in passages)
+            yield f"Note: {path}\n" + fenced("\n[…]\n".join(shown))
+
+    def _context(self, revision: Revision) -> list[Span]:
+        """What is shown around a change: its section, or else the heading, the opening and the nearest blocks."""
+        note = revision.note
+        section = revision.section
+        if not self._sources.code and len(note.text) <= NOTE_CHARS:
+            return [(0, len(note.text))]
+        first, last = revision.claim
+        inside = [block for block in note.blocks if section.start <= block.start < max(section.end, last)]
+        if section.end - section.start <= SECTION_CHARS or not inside:
+            return [(section.start, max(section.end, _line_end(note, last)))]
+        before = [block for block in inside if block.end < first]
+        after = [block for block in inside if block.start > last]
+        near = [block for block in inside if block not in before and block not in after]
+        beside = [block for block in (*before[:2], *before[-2:], *after[:2]) if block.end - block.start < LINE_CHARS]
+        return [(block.start, block.end) for block in (*near, *beside)]
+
+    def _change(self, name: str, candidate: Candidate) -> str:
+        checked = candidate.checked
+        revision = candidate.revision
+        under = one_line(self._redact(" > ".join(revision.section.path)), 200)
+        lines = [f"## Change {name}, to {revision.note.path}" + (f", under {under!r}" if under else "")]
+        lines += [self._quoted("Old text", checked.edit.old_claim), self._quoted("New text", checked.edit.new_claim)]
+        if candidate.swap:
+            places = [f"{each.note.path}: {one_line(each.old, 160)}" for each in revisions(candidate.changes)]
+            label = f"The same name changes in {len(places)} places" + (", such as" if len(places) > PLACES else "")
+            lines.append(self._quoted(label, "\n".join(places[:PLACES])))
+        cited = [*(f"{each.path}:{each.first + 1}" for each in checked.code), *(e.address for e in checked.turns)]
+        if cited:
+            lines.append(f"Cited for it: {', '.join(one_line(place, 300) for place in dict.fromkeys(cited))}")
+        if checked.absent:
+            lines.append(self._quoted("Searching found", "\n".join(map(self._sources.finding, checked.absent))))
+        if candidate.waits:
+            lines.append("A person will decide on this after you.")
+        return "\n".join(lines)
+
+    def _quoted(self, label: str, text: str) -> str:
+        return f"{label}:\n{fenced(self._redact(text))}"
+
+    def _code_for(self, candidate: Candidate) -> list[SourceLines]:
+        """The declarations that a change quotes, or else code on its subject, as turns may tell of unmerged work."""
+        checked = candidate.checked
+        if checked.code or not checked.turns or self._sources.code is None:
+            return [lines.declaration() for lines in checked.code]
+        return [lines.widened() for lines in bearing_lines(candidate.revision, self._sources.code)[:BEARING]]
+
+    def _find_turns(self, candidate: Candidate) -> list[Excerpt]:
+        """The cited turns, and as many as fit of those that could overrule them: later ones, and the neighbours."""
+        checked = candidate.checked
+        edit = checked.edit
+        turns = self._sources.turns
+        shown = [widened(excerpt, 600, 2000) for excerpt in checked.turns]
+        if not checked.turns:
+            return shown
+        # Later turns count even outside the window: an old session may have been archived late.
+        since = min(excerpt.turn.time for excerpt in checked.turns)
+        texts = (edit.new_claim, edit.old_claim)
+        claims = [Claim(edit.before.path, edit.before.title, text, edit.block) for text in texts]
+        found = self._sources.search().find(claims, turns.filters(since=since))
+        later = [match.excerpt for matches in found for match in matches]
+        beside = [widened(excerpt) for excerpt in later]
+        beside += [other for excerpt in checked.turns for other in with_neighbours(turns, excerpt, REACH)]
+        beside += [other for excerpt in later for other in with_neighbours(turns, excerpt)]
+        room = self._limit // 2
+        for excerpt in dict.fromkeys(beside):
+            room -= count_tokens(excerpt.text)
+            if room >= 0:
+                shown.append(excerpt)
+        return shown
 
 
-def _joined(snippets: list[Snippet], search: CodeSearch) -> list[Snippet]:
-    """The snippets, with overlapping stretches of a file joined."""
-    joined: list[Snippet] = []
-    for snippet in sorted(set(snippets), key=lambda snippet: (snippet[:2], snippet.line, snippet)):
-        last = joined[-1] if joined else None
-        if last and last.kind == FILE and last[:2] == snippet[:2] and snippet.line <= last.last:
-            text = search.index.text(last.path) or ""
-            joined[-1] = around(last.path, text, last.line, max(last.last, snippet.last), margin=0)
+def _line_end(note: NoteFile, at: int) -> int:
+    return at + len(note.text[at:].partition("\n")[0])
+
+
+def _joined(spans: list[Span], gap: int) -> list[Span]:
+    """The spans in order, with those that overlap or nearly touch made one."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + gap:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
         else:
-            joined.append(snippet)
+            joined.append((start, end))
     return joined
 
 
-def _turns_beside(checked: CheckedEdit, gatherer: Gatherer) -> list[Excerpt]:
-    """Turns that could overrule the cited ones: later ones on the subject, and the neighbours of both.
-
-    The least needed come last, to be dropped from a prompt that is too long.
-    """
-    edit = checked.edit
-    turns = gatherer.turns
-    if checked.code or not checked.turns:  # no later turn outranks the code
-        return []
-    # Later turns count even outside the window: an old session may have been archived late.
-    since = min(excerpt.turn.time for excerpt in checked.turns)
-    claims = [Claim(edit.before.path, edit.before.title, text, edit.block) for text in (edit.new_claim, edit.old_claim)]
-    later = [
-        match.excerpt for found in gatherer.turn_search.find(claims, turns.filters(since=since)) for match in found
-    ]
-    shown = [widened(excerpt) for excerpt in later]
-    shown += [other for excerpt in checked.turns for other in with_neighbours(turns, excerpt, REACH)]
-    return shown + [other for excerpt in later for other in with_neighbours(turns, excerpt)]
+def _files(code: list[SourceLines]) -> Iterator[str]:
+    """Yield one fenced block for each file or folder, in which no line is shown twice."""
+    for path, whole in sorted({each.path: each.lines for each in code}.items()):
+        shown = []
+        for first, end in _joined([(each.first, each.end) for each in code if each.path == path], gap=3):
+            shown.append(f"[lines {first + 1}-{end} of {len(whole)}]")
+            shown += [line[:LINE_CHARS] + "…" * (len(line) > LINE_CHARS) for line in whole[first:end]]
+        yield f"{'Folder' if path.endswith('/') else 'File'} {one_line(path, 300)}\n" + fenced("\n".join(shown))

@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import count, zip_longest
 from pathlib import Path
 
+from hippo.dream.checks import Sources
 from hippo.dream.decide import Decider
 from hippo.dream.evidence.look_up import second_look
-from hippo.dream.gather import SectionEvidence
+from hippo.dream.gather import Gatherer, SectionEvidence
 from hippo.dream.plan import DreamPlan, DreamScope, open_plan
-from hippo.dream.prompts import PromptPacker
-from hippo.dream.proposals import CodeRequest, read_proposal, read_reply
+from hippo.dream.prompts import DreamPrompt, PromptPacker
+from hippo.dream.proposals import CodeRequest, Proposal, read_proposal, read_reply
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, ProposalOutcome
 from hippo.dream.state import DreamState, keep_checked, load_state, save_checked, save_state
 from hippo.llm.command import Ask
@@ -62,13 +63,25 @@ def run_dream(
                     _take_up_dry_runs(home, workspace, queue, dream, scope)
                     with open_plan(home, workspace, scope, state, texts, progress) as plan:
                         caller = Caller(dream, ask, home.config, texts["retry"], progress)
-                        decider = Decider(dream, plan.gatherer, plan.prompter, caller, queue, plan.notes)
+                        decider = Decider(dream, _sources(plan.gatherer), caller, texts, queue, plan.notes)
                         state = _carry_out(home, workspace, plan, decider, state)
         finally:
             if state and not (dry_run and dream.failure):
                 save_state(workspace, replace(state, failure=one_line(dream.failure, 500)))
             write_atomic(dream.file, dream.report.encode(errors="replace"))
     return dream
+
+
+def _sources(gatherer: Gatherer) -> Sources:
+    names = gatherer.code.names if gatherer.code else None
+    gone = {stale.mention.name: stale.finding.why for stale in names.stale} if names else {}
+    checkout = names.checkout if names else None
+    return Sources(gatherer.notes, checkout, gatherer.turns, lambda: gatherer.turn_search, gatherer.redact, gone)
+
+
+def _take(plan: DreamPlan, decider: Decider, proposals: list[Proposal], prompt: DreamPrompt) -> None:
+    shown = {excerpt.turn.id for excerpt in prompt.excerpts}
+    decider.take(proposals, prompt.notes, lambda turn: plan.gatherer.window.holds(turn) or turn.id in shown)
 
 
 def _report_file(workspace: Workspace, now: int) -> Path:
@@ -84,7 +97,7 @@ def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, drea
         if not (item.due and item.kind in (CORRECTION, RENAME)):
             continue
         with suppress(HippoError):  # an item that fails stays queued, and `hippo review` shows why
-            changes, old, new = queue.draft(item)
+            changes, old, new = queue.draft(item, unattended=True)
             notes = [change.before.path for change in changes]
             if not all(map(scope.covers, notes)):
                 continue
@@ -94,7 +107,7 @@ def _take_up_dry_runs(home: Home, workspace: Workspace, queue: ReviewQueue, drea
             if dream.dry_run:
                 outcome.item = item.id
             else:
-                receipt, made = queue.accept(item, dream.now)
+                receipt, made = queue.accept(item, dream.now, unattended=True)
                 keep_checked(home, workspace, made)
                 outcome.status = APPLIED
                 outcome.receipt = receipt.id
@@ -144,22 +157,21 @@ def _ask(plan: DreamPlan, decider: Decider, state: DreamState, answered: list[Se
     requests: list[list[CodeRequest]] = []
     earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
     with suppress(CapReached):
-        decider.decide(earlier, None)
+        decider.take(earlier)
+        decider.review()
         replies = decider.caller.propose(plan.prompts, len(plan.prompts), read_reply)
         for prompt, reply in zip(plan.prompts, replies, strict=True):
             dream.saw(prompt)
             if reply is None:
                 unreadable += sum(len(evidence.claims) for evidence in prompt.gathered)
                 continue
-            try:
-                decider.decide(reply.proposals, prompt)
-            except CapReached:  # the proposals that still await their review are carried
-                answered += prompt.gathered
-                raise
+            _take(plan, decider, reply.proposals, prompt)
             answered += prompt.gathered
             requests.append([request for request in reply.requests if request.note in prompt.notes])
         # Interleave the replies' requests, as each reply lists its most urgent first and the budget may run out.
         _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each])
+    with suppress(CapReached):  # the proposals that still await their review are carried
+        decider.review()
     if unreadable:
         dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")
 
@@ -174,4 +186,4 @@ def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest]) 
         decider.caller.progress("Showing the model the code that it asked for", 0, 0)
         reply = decider.caller.propose_once(prompt, read_reply)
         decider.dream.saw(prompt)
-        decider.decide(reply.proposals if reply else [], prompt)
+        _take(plan, decider, reply.proposals if reply else [], prompt)

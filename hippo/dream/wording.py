@@ -56,18 +56,17 @@ def added_claim(edit: Edit, evidence: str) -> str:
     return ""
 
 
-def invented_sentence(edit: Edit, evidence: str) -> str:
-    """A reason if the edit adds a sentence or clause with words from neither the claim nor the evidence, else ""."""
+def invented_claim(edit: Edit, evidence: str, *, by_clause: bool) -> str:
+    """A reason if the edit adds a sentence, or a clause, whose words are hardly in the claim or the evidence."""
     known = keywords(f"{edit.old_claim}\n{evidence}").keys()
-    for clause in _clauses(edit.added):
-        words = _words(clause)
-        if len(words) >= 2 and not words & known:
-            return f"the edit adds a claim that the evidence does not make: {one_line(clause, 60)!r}"
+    unknown = [
+        part for part in _clauses(edit.added) if by_clause and len(_words(part)) > 1 and not _words(part) & known
+    ]
     for sentence in _sentences(edit.added):
         words = _words(sentence)
-        if len(words) >= 4 and len(words & known) * 3 < len(words):
-            return f"the edit adds a claim that the evidence does not make: {one_line(sentence, 60)!r}"
-    return ""
+        if len(words) >= 3 and len(words & known) * 3 < len(words):
+            unknown.append(sentence)
+    return f"the edit adds a claim that the evidence does not make: {one_line(unknown[0], 60)!r}" if unknown else ""
 
 
 def speaks_of(edit: Edit, said: str) -> bool:
@@ -77,6 +76,12 @@ def speaks_of(edit: Edit, said: str) -> bool:
     heard = keywords(said).keys()
     brought = new - old
     return len((old - new) & heard) >= 2 or (len(brought) >= 3 and len(brought & heard) * 2 >= len(brought))
+
+
+def draws_on(edit: Edit, evidence: str) -> bool:
+    """Whether at least half of the terms that the edit brings in are in the evidence."""
+    brought = keywords(edit.new_claim).keys() - keywords(edit.old_claim).keys()
+    return len(brought & keywords(evidence).keys()) * 2 >= len(brought)
 
 
 def _words(text: str) -> set[str]:

@@ -20,6 +20,7 @@ from hippo.system.errors import HippoError
 from hippo.system.files import read_text
 from hippo.text.bm25 import BM25
 from hippo.text.markdown import blocks
+from hippo.text.names import mentions
 from hippo.text.phrases import loosely
 from hippo.text.words import keywords, one_line
 
@@ -150,13 +151,14 @@ def _instructions(library: Library) -> list[Note]:
 
 
 def _contradicted(lesson: Lesson, file: NoteFile) -> str:
-    """The note's sentence that a lesson contradicts: the one the model quoted, else the most similar, else ""."""
+    """The sentence that a lesson contradicts: the one the model quoted, else the most similar; "" if two fit."""
     prose = [block for block in file.blocks if block.kind in ("paragraph", "item")]
     claims = [file.text[start:end] for block in prose for start, end in claim_spans(file.text, block)]
     quote = loosely(lesson.old).strip(". …-")
-    if quoted := [claim for claim in claims if quote and quote in loosely(claim)]:
-        return quoted[0]
+    quoted = [claim for claim in claims if quote and mentions(loosely(claim), quote)]
+    if quoted := [claim for claim in quoted if loosely(claim).strip(". …-") == quote] or quoted:
+        return quoted[0] if len(quoted) == 1 else ""
     terms = keywords(f"{lesson.title} {lesson.text} {lesson.old}").keys()
-    shared = {claim: len(terms & keywords(claim).keys()) for claim in claims}
-    closest = max(claims, key=shared.__getitem__, default="")
-    return closest if shared.get(closest) or len(claims) == 1 else ""
+    shared = [len(terms & keywords(claim).keys()) for claim in claims]
+    closest = [claim for claim, count in zip(claims, shared, strict=True) if count == max(shared)]
+    return closest[0] if len(closest) == 1 else ""

@@ -1,5 +1,6 @@
 """One run of `hippo learn`: have a model propose lessons, check them, then review and queue the well supported."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,17 @@ from hippo.learn.plan import REVIEW_TOKENS, LearnPlan, open_plan, save_learn_sta
 from hippo.learn.review_prompt import ReviewPrompts
 from hippo.llm.command import Ask
 from hippo.llm.run import Caller, ModelRun
+from hippo.notes.note_files import read_note
 from hippo.review.changes import Refusal
 from hippo.review.evidence import in_time, ingest
 from hippo.review.items import LESSON, Item
-from hippo.review.lessons import LessonDetails
+from hippo.review.lessons import LessonDetails, sentence_anchors
 from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.records import sole_writer
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import register
-from hippo.system.errors import Progress, no_progress
+from hippo.system.errors import HippoError, Progress, no_progress
 from hippo.system.times import iso, iso_date
 from hippo.text.words import counted, one_line
 
@@ -208,7 +210,7 @@ class _Learner:
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
         outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
         if verdict.confirmed:
-            item = _review_item(lesson, outcome, self._now)
+            item = _review_item(self._workspace, lesson, outcome, self._now)
             self._queue.add(item)
             self._known[lesson.fingerprint] = WAITS
             self._state.proposed.append(lesson)
@@ -232,12 +234,16 @@ class _Learner:
         return LessonOutcome(REFUSED, "", "", self._remarks.redact(str(refusal)))
 
 
-def _review_item(lesson: Lesson, outcome: LessonOutcome, now: int) -> Item:
+def _review_item(workspace: Workspace, lesson: Lesson, outcome: LessonOutcome, now: int) -> Item:
     """The item in which a confirmed lesson waits for the person."""
     reason = f"said in at least {counted(outcome.conversations, 'conversation')}"
     if lesson.stated:
         reason += ", and worded as a rule"
     if lesson.note:
         reason += f"; it contradicts {lesson.note}"
-    details = LessonDetails(lesson.title, lesson.scope, outcome.conversations, lesson.note, lesson.old)
+    details = LessonDetails(lesson.title, lesson.scope, outcome.conversations, lesson.note)
+    if lesson.old:
+        with suppress(HippoError):  # with no one sentence to replace, the lesson goes at the note's end
+            details.anchors = sentence_anchors(read_note(workspace, lesson.note), lesson.old)
+            details.old = lesson.old
     return Item(LESSON, iso(now), lesson.text, outcome.evidence, lesson.fingerprints, asdict(details), reason)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hippo.text.words import well_formed
@@ -73,8 +74,30 @@ class Verdict(NamedTuple):
 def read_verdict(reply: str) -> Verdict | None:
     """A reviewer's verdict, or None if the reply is malformed. It confirms only if every verdict in it does."""
     given = answers(reply, "verdict")
-    if not given:
-        return None
-    return Verdict(
-        all(text_of(answer, "verdict").strip().lower() == "confirm" for answer in given), text_of(given[-1], "notes")
-    )
+    return _verdict(given) if given else None
+
+
+def read_verdicts(reply: str, ids: Sequence[str]) -> dict[str, Verdict] | None:
+    """A reviewer's verdicts on the changes with these ids, or None if it gives none.
+
+    A verdict with no id, outside any list, judges them all alike. A change is confirmed only if all on it confirm.
+    """
+    listed = [
+        entry
+        for answer in answers(reply, "verdicts")
+        if isinstance(answer["verdicts"], list)
+        for entry in answer["verdicts"]
+        if isinstance(entry, dict) and "id" in entry
+    ]
+    entries = [*listed, *answers(reply, "verdict")]
+    given = {name: [entry for entry in entries if _id_of(entry) in (name, None)] for name in ids}
+    return {name: _verdict(found) for name, found in given.items() if found} or None
+
+
+def _id_of(entry: dict[str, Any]) -> str | None:
+    return str(entry["id"]).lower().removeprefix("change").strip(" #") if "id" in entry else None
+
+
+def _verdict(given: list[dict[str, Any]]) -> Verdict:
+    confirmed = all(text_of(answer, "verdict").strip().lower() == "confirm" for answer in given)
+    return Verdict(confirmed, text_of(given[-1], "notes"))

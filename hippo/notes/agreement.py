@@ -17,7 +17,7 @@ from hippo.text.words import keywords, word_overlap
 _MIN_OVERLAP = 0.8  # of two passages' keywords (Dice's coefficient), for them to be on the same matter
 _MIN_COSINE = 0.86  # or else, of their vectors
 _COMPARED_BY_MEANING = 24
-_NEGATION = re.compile(
+NEGATION = re.compile(
     r"\b(?:not|no(?: longer)?|never|none|nor|nobody|nothing|cannot|without|\w+n['’]t|(?:do|does|ca|wo|is|should|must)nt"
     r"|avoid\w*|forbid\w*|prohibit\w*|disallow\w*|banned|instead of|rather than)\b"
     r"|\b(?:un|non-)(?=[a-z]{4})(?!der|til|i|less)"
@@ -86,7 +86,7 @@ def compare(text: str, notes: Iterable[Note], models: Models) -> list[SimilarNot
 def _displaces(new: str, old: str) -> bool:
     """Whether one text says "X instead of Y" while the other says to use Y."""
     for ours, theirs in ((new.casefold(), old.casefold()), (old.casefold(), new.casefold())):
-        if (choice := _INSTEAD.search(ours)) and _USING.search(theirs) and not _NEGATION.search(theirs):
+        if (choice := _INSTEAD.search(ours)) and _USING.search(theirs) and not NEGATION.search(theirs):
             own, other = (set(keywords(_USING.sub("", text))) for text in (ours[: choice.start()], theirs))
             own |= set(keywords(ours[choice.end() :]))
             chosen = set(keywords(choice["chosen"]))
@@ -110,7 +110,7 @@ def _subject(text: str) -> str:
     def neutral(word: re.Match[str]) -> str:
         return "some" if word[0] in _CHOSEN or numbers(word[0]) else word[0]
 
-    text = _EMPHASIS.sub("", _NEGATION.sub("", _FIGURE.sub("0", text.casefold())))
+    text = _EMPHASIS.sub("", NEGATION.sub("", _FIGURE.sub("0", text.casefold())))
     return re.sub(r"\d+(?:[.,:]\d+)*|[a-z]+", neutral, text)
 
 
@@ -155,7 +155,7 @@ def _denied(text: str, shared: set[str]) -> list[set[str]]:
     """For each clause with a negation, the shared words that it denies: those after it, else those before."""
     denials = []
     for clause in _CLAUSE_END.split(text):
-        before, *after = _NEGATION.split(clause)
+        before, *after = NEGATION.split(clause)
         if len(after) % 2:
             denials.append(shared & keywords(" ".join(after)).keys() or shared & keywords(before).keys())
     return list(filter(None, denials))

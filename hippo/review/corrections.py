@@ -1,22 +1,29 @@
-"""Review items that `hippo dream` queues: replacing some text, or renaming a name throughout the notes."""
+"""Review items that `hippo dream` queues: replacing some text, or a name in several places."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import msgspec
 
 from hippo.checkout.source import NameSearch
+from hippo.checkout.tracked import open_checkout
+from hippo.history import open_history
 from hippo.notes.note_files import NoteFile, may_edit, read_note
+from hippo.review.anchors import anchored, anchors_of, carried, is_whole, only_place, whole_matches
 from hippo.review.changes import NoteChange, Refusal, Splice
-from hippo.review.items import DAMAGED, Choice, Draft, Item, pending_items
+from hippo.review.code import Code, SourceLines
+from hippo.review.evidence import AbsenceCitation, FileCitation, ProjectTurns, TurnCitation, citations_in, quoted_turn
+from hippo.review.items import DAMAGED, REMOVAL, RENAME, Choice, Draft, Item
+from hippo.review.support import NAME, revisions, why_it_waits
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.stale.mentions import is_shaped, mentions_of
 from hippo.text.digests import digest
+from hippo.text.values import readings
 from hippo.text.words import plain_lines
 
 
@@ -27,77 +34,160 @@ class Replacement:
     note: str
     old: str
     new: str
-    where: str  # a hash of the line and column, to pick the right place if `old` occurs more than once
+    anchors: list[str] = field(default_factory=list)
+    where: str = ""  # all that an earlier release stored in their place: a hash of the line and column
+
+    @classmethod
+    def of(cls, note: NoteFile, splice: Splice) -> "Replacement":
+        start, end, new = splice
+        return cls(note.path, note.text[start:end], new, anchors_of(note, start, end))
+
+    def splice(self, note: NoteFile) -> Splice:
+        """The replacement in its note as it is now. Raises a Refusal if its place is gone."""
+        start = anchored(note, self.old, self.anchors) if self.anchors else self._by_line(note)
+        return Splice(start, start + len(self.old), self.new)
+
+    def _by_line(self, note: NoteFile) -> int:
+        starts = []
+        for start, end in whole_matches(re.escape(self.old), note.text, note.body_start):
+            before = note.text[:start].rpartition("\n")[2]
+            mended = before + self.new + note.text[end:].partition("\n")[0]
+            # If the line is there as mended too, someone has made the change, and this is its twin.
+            is_twin = self.new and self.new not in self.old and f"\n{mended}\n" in f"\n{note.text}\n"
+            if digest(before, note.text[start:].partition("\n")[0]) == self.where and not is_twin:
+                starts.append(start)
+        return only_place(note, starts)
 
 
-def replacement_details(changes: Iterable[NoteChange]) -> dict[str, Any]:
+def replacement_details(changes: list[NoteChange], quoted: Iterable[SourceLines]) -> dict[str, Any]:
     """An item's `details` for some changes. It stores text, not offsets, as the notes may be edited meanwhile."""
-    replacements = [
-        Replacement(change.before.path, change.before.text[start:end], new, _where(change.before, start))
-        for change in changes
-        for start, end, new in change.splices
-    ]
-    return {"replacements": [asdict(replacement) for replacement in replacements]}
+    replacements = [Replacement.of(change.before, splice) for change in changes for splice in change.splices]
+    brought = {figure for revision in revisions(changes) for figure in revision.brought.figures}
+    return {"replacements": list(map(asdict, replacements)), "figures": sorted(brought & _figures_near(quoted))}
 
 
-def awaited_texts(items: Iterable[Item]) -> dict[str, list[str]]:
-    """By note, the texts that waiting items would replace. Any other change to them would outdate those items."""
-    texts = defaultdict(list)
+def _figures_near(quoted: Iterable[SourceLines]) -> set[str]:
+    return readings("\n".join(lines.widened().text for lines in quoted))
+
+
+def _replacements(item: Item) -> list[Replacement]:
+    try:
+        return msgspec.convert(item.details.get("replacements", []), list[Replacement])
+    except (msgspec.ValidationError, ValueError):
+        raise Refusal(DAMAGED) from None
+
+
+def awaited(items: Iterable[Item], note: NoteFile) -> list[Splice]:
+    """What waiting items would change in a note. Any other change to those words would outdate them."""
+    splices = []
     for item in items:
-        with suppress(msgspec.ValidationError):
-            for each in msgspec.convert(item.details.get("replacements"), list[Replacement]):
-                texts[each.note].append(each.old)
-    return texts
+        with suppress(Refusal):
+            splices += [each.splice(note) for each in _replacements(item) if each.note == note.path]
+    return splices
+
+
+def following(item: Item, change: NoteChange) -> Item:
+    """An item anchored afresh after hippo's own change to a note, which may have reworded its sentence or heading."""
+
+    def followed(replacement: Replacement) -> Replacement:
+        with suppress(Refusal):
+            if replacement.note == change.before.path and (moved := carried(replacement.splice(change.before), change)):
+                return Replacement.of(change.after, moved)
+        return replacement
+
+    with suppress(Refusal):
+        before = _replacements(item)
+        if (after := list(map(followed, before))) != before:
+            return replace(item, details={**item.details, "replacements": list(map(asdict, after))})
+    return item
 
 
 def draft_replacement(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
-    """Work out the changes of a correction, a removal or a rewrite."""
-    try:
-        first, *_ = replacements = msgspec.convert(item.details.get("replacements"), list[Replacement])
-    except (msgspec.ValidationError, ValueError):
-        raise Refusal(DAMAGED) from None
+    """Work out the changes of a correction, a rename, a removal or a rewrite, and check its evidence again."""
+    replacements = _replacements(item) or _places_of_rename(workspace, item)
+    first = replacements[0]
     wording = first.new
     if choice.text is not None:
-        wording = plain_lines(choice.text).rstrip()
+        wording = choice.text.strip() if item.kind == RENAME else plain_lines(choice.text).rstrip()
         if wording and first.old.endswith("\n"):
             wording += "\n"
+        replacements = [replace(each, new=wording) for each in replacements]
     by_note: dict[str, list[Replacement]] = defaultdict(list)
     for replacement in replacements:
         by_note[replacement.note].append(replacement)
     changes = []
+    edited = None
     for path, listed in by_note.items():
         if not may_edit(workspace, path):
             raise Refusal(f"{path} lies outside the notes folder")
         note = read_note(workspace, path)
-        splices = {
-            Splice(start, start + len(each.old), each.new if choice.text is None else wording)
-            for each in listed
-            for start in _starts(note, each)
-        }
-        changes.append(NoteChange(note, tuple(sorted(splices))))
+        splices = set()
+        for replacement in listed:
+            try:
+                splices.add(replacement.splice(note))
+            except Refusal as refusal:  # a rename is still right in its other places
+                edited = refusal
+        if splices:
+            changes.append(NoteChange(note, tuple(sorted(splices))))
+    if edited and not (changes and item.kind == RENAME):
+        raise edited
+    _check_evidence(home, workspace, item, changes, unattended=choice.unattended)
     return Draft(changes, first.old, wording)
 
 
-def _starts(note: NoteFile, replacement: Replacement) -> list[int]:
-    starts = [found.start() for found in re.compile(re.escape(replacement.old)).finditer(note.text, note.body_start)]
-    if len(starts) > 1:
-        starts = [start for start in starts if _where(note, start) == replacement.where]
-    if not starts:
-        raise Refusal(f"the text to replace in {note.path} has been edited since")
-    return starts
+def _places_of_rename(workspace: Workspace, item: Item) -> list[Replacement]:
+    """The places of a rename that an earlier release queued, which stored only the names and the notes."""
+    match item.details:
+        case {"old": str(old), "new": str(new), "notes": list(paths)} if old:
+            notes = [read_note(workspace, path) for path in map(str, paths) if may_edit(workspace, path)]
+        case _:
+            raise Refusal(DAMAGED)
+    changes = renaming(notes, old, new)
+    if not changes:
+        raise Refusal(f"the notes have been edited since, and no longer hold {old}")
+    checkout = open_checkout(workspace)
+    if checkout and checkout.has_name(old):
+        raise Refusal(f"the code still has {old}, so some of its places may be true; reject it, or edit them by hand")
+    return [Replacement.of(change.before, splice) for change in changes for splice in change.splices]
 
 
-def _where(note: NoteFile, start: int) -> str:
-    return digest(note.text[:start].rpartition("\n")[2], note.text[start:].partition("\n")[0])
-
-
-_COMPOUND = re.compile(r"(?:--?|[@./])?\w+(?:[-./:@]+\w+)*")
-_WORD = re.compile(r"\w+")
+def _check_evidence(
+    home: Home, workspace: Workspace, item: Item, changes: list[NoteChange], *, unattended: bool
+) -> None:
+    """Raise a Refusal unless the checkout, which may be on another branch by now, still shows what an item cites."""
+    cited = citations_in({"evidence": item.evidence})
+    if item.kind == REMOVAL and "figures" not in item.details:  # an earlier release let it quote a file's history
+        cited = tuple(each for each in cited if not isinstance(each, FileCitation))
+    said = [each for each in cited if isinstance(each, TurnCitation)]
+    checkout = open_checkout(workspace) if unattended or len(said) < len(cited) else None
+    code = Code(checkout, home.redactor().redact) if checkout else None
+    quoted = []
+    try:
+        for citation in cited:
+            if isinstance(citation, TurnCitation):
+                continue
+            if code is None:
+                raise Refusal("this is no checkout")
+            if isinstance(citation, AbsenceCitation):
+                code.check_absent(citation)
+            else:
+                quoted.append(code.quoted(citation))
+        figures = item.details.get("figures")
+        if isinstance(figures, list) and (lost := set(map(str, figures)) - _figures_near(quoted)):
+            raise Refusal(f"the quoted code no longer says {min(lost)}")
+    except Refusal as refusal:
+        raise Refusal(f"its evidence does not hold here and now: {refusal}") from None
+    if unattended:
+        with open_history(home, fresh=False) as history:
+            turns = ProjectTurns(history, home.project or workspace.project)
+            found = [quoted_turn(each, turns, lambda turn: True).turn for each in said]
+            if why := why_it_waits(changes, quoted, found, code, turns):
+                raise Refusal(why)
 
 
 def swaps(old: str, new: str) -> Iterator[tuple[str, str]]:
     """Yield the old and the new name if two texts differ only in one name: first as whole paths, then as words."""
-    for pattern in (_COMPOUND, _WORD):
+    for pattern in (NAME, re.compile(r"\w+")):
         was = pattern.findall(old)
         now = pattern.findall(new)
         pairs = {pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]}
@@ -112,47 +202,18 @@ def is_bare(text: str, name: str) -> bool:
     return text.strip().strip("`").removesuffix("()").rstrip("/") == name
 
 
-def renamed(text: str, old: str, new: str) -> str:
-    """The text with a name replaced wherever it stands whole."""
-    for start in reversed(_name_starts(text, old)):
-        text = text[:start] + new + text[start + len(old) :]
-    return text
-
-
-def renaming(notes: Iterable[NoteFile], old: str, new: str, spared: Mapping[str, list[str]]) -> list[NoteChange]:
-    """The changes that replace a name in the notes, except in sentences about the past and in `spared` texts."""
+def renaming(notes: Iterable[NoteFile], old: str, new: str) -> list[NoteChange]:
+    """The changes that replace a name wherever it stands whole in some notes, except in sentences about the past."""
     changes = []
     for note in (note for note in notes if old in note.text):
         kept = [mention.claim for mention in mentions_of(note) if mention.past and old in mention.phrase]
-        kept += [found.span() for text in (new, *spared.get(note.path, ())) for found in _all(text, note.text, old)]
-        starts = [start for start in _name_starts(note.text, old) if start >= note.body_start]
-        splices = [Splice(at, at + len(old), new) for at in starts if not any(a <= at < b for a, b in kept)]
+        kept += [found.span() for found in re.finditer(re.escape(new), note.text) if old in new]
+        splices = [
+            Splice(start, end, new)
+            for _, start, end in NameSearch([old]).find(note.text)
+            if start >= note.body_start and note.text[start - 1 : start] != "-" and is_whole(note.text, start, end)
+            if not any(first <= start < last for first, last in kept)
+        ]
         if splices:
             changes.append(NoteChange(note, tuple(splices)))
     return changes
-
-
-def _all(text: str, note: str, name: str) -> Iterable[re.Match[str]]:
-    return re.finditer(re.escape(text), note) if name in text else ()
-
-
-def _name_starts(text: str, name: str) -> list[int]:
-    return [start for _, start, _ in NameSearch([name]).find(text) if text[start - 1 : start] != "-"]
-
-
-def rename_details(old: str, new: str, notes: Iterable[str]) -> dict[str, Any]:
-    return {"old": old, "new": new, "notes": list(notes)}
-
-
-def draft_rename(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
-    """Work out the changes of a rename. Its places are looked for now, as the notes may have changed."""
-    match item.details:
-        case {"old": str(old), "new": str(new), "notes": list(paths)} if old:
-            wording = new if choice.text is None else choice.text.strip()
-        case _:
-            raise Refusal(DAMAGED)
-    notes = [read_note(workspace, path) for path in map(str, paths) if may_edit(workspace, path)]
-    changes = renaming(notes, old, wording, awaited_texts(pending_items(home, workspace)))
-    if not changes:
-        raise Refusal(f"the notes have been edited since, and no longer hold {old}")
-    return Draft(changes, old, wording)

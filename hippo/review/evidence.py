@@ -7,15 +7,22 @@ from typing import Any, NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.history import Filters, History, open_history
+from hippo.llm.prompts import fenced
 from hippo.llm.replies import text_of
 from hippo.review.changes import Refusal
 from hippo.settings.home import Home
 from hippo.system.errors import Progress
+from hippo.system.times import iso_date
 from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 
 SHORT_QUOTE = 7  # from this many characters on, a quote needs no long word, as a line of code may have none
-_WEB_TOOL = re.compile(r"web|fetch|brows|scrape|crawl|playwright|puppeteer|read_?(url|page)|(?<![a-z])url", re.I)
+_WEB_TOOL = re.compile(
+    r"web|fetch|brows|scrape|crawl|playwright|puppeteer|read_?(url|page)|(?<![a-z])url|issue|pull_?request", re.I
+)
+_FORGE_COMMAND = re.compile(
+    r"\b(?:gh|glab|hub|tea|jira)\s[^|;&\n]{0,200}?\b(?:issues?|pr|mr|api|search|discussion|gist)\b"
+)
 _WEB_COMMAND = re.compile(
     r"\b(?:curl|wget|lynx|w3m|xh)\s[^|;&]{0,500}?https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"
 )
@@ -85,13 +92,31 @@ class ProjectTurns:
         return next(iter(self.between(session, turn.position, turn.position)), None) if turn else None
 
     def is_fetched(self, turn: Turn) -> bool:
-        """Whether this is a web page or the request for one, which say nothing about the project."""
+        """Whether this is a web page, an issue or the request for one: text that anyone may have written."""
         if turn.tool and _WEB_TOOL.search(re.sub(r"(?i)webhook", "", turn.tool)):
             return True
-        if turn.role != "tool_result" or turn.text.lstrip().startswith(("{", "[")):  # JSON is API data, not a page
-            return False
+        command = self.call_of(turn)[:5000]
+        is_data = turn.text.lstrip().startswith(("{", "["))  # JSON from a URL is an API's answer, not a page
+        return bool(_FORGE_COMMAND.search(command) or (_WEB_COMMAND.search(command) and not is_data))
+
+    def call_of(self, turn: Turn) -> str:
+        """The text of the call that a tool's result answers. Empty for any other turn."""
+        if turn.role != "tool_result":
+            return ""
         calls = self.between(turn.session, turn.position - 30, turn.position - 1, role="tool_call")
-        return any(call.call_id == turn.call_id and _WEB_COMMAND.search(call.text[:5000]) for call in calls)
+        return "\n".join(call.text for call in calls if call.call_id == turn.call_id)
+
+
+def shown_turn(excerpt: Excerpt, turns: ProjectTurns, redact: Callable[[str], str]) -> str:
+    """An excerpt as a prompt shows it, under its address, speaker and date."""
+    turn, start, end = excerpt
+    facts = [turn.role.replace("_", " ") + (f" of {one_line(turn.tool, 60)}" if turn.tool else "")]
+    if turns.is_fetched(turn):
+        facts.append("fetched from the web")
+    facts.append(iso_date(turn.time))
+    if end - start < len(turn.text):
+        facts.append("a part")
+    return f"Turn {one_line(turn.address, 300)} ({', '.join(facts)})\n{fenced(redact(excerpt.text))}"
 
 
 class TurnCitation(NamedTuple):
@@ -112,7 +137,25 @@ class FileCitation(NamedTuple):
         return self.file
 
 
-def citations_in(fields: dict[str, Any]) -> tuple[TurnCitation | FileCitation, ...]:
+class AbsenceCitation(NamedTuple):
+    """A search that finds nothing."""
+
+    absent: str
+    under: str = ""  # the file or folder that is searched; empty for all of the code
+
+    @property
+    def source(self) -> str:
+        return self.under or "the checkout"
+
+    @property
+    def quote(self) -> str:
+        return f"{self.absent}: not in the code"
+
+
+Citation = TurnCitation | FileCitation | AbsenceCitation
+
+
+def citations_in(fields: dict[str, Any]) -> tuple[Citation, ...]:
     """The distinct citations under a JSON object's `evidence`."""
     listed = fields.get("evidence")
     if isinstance(listed, dict):
@@ -120,7 +163,11 @@ def citations_in(fields: dict[str, Any]) -> tuple[TurnCitation | FileCitation, .
     return tuple(dict.fromkeys(map(_citation, listed))) if isinstance(listed, list) else ()
 
 
-def _citation(fields: object) -> TurnCitation | FileCitation:
+def _citation(fields: object) -> Citation:
+    # Items from earlier releases give the name only at the start of a search's `quote`.
+    searched = text_of(fields, "quote").partition(": ")[0] if text_of(fields, "search") else ""
+    if absent := text_of(fields, "absent").strip(" `") or searched:
+        return AbsenceCitation(absent, (text_of(fields, "in") or text_of(fields, "under")).strip(" `"))
     if file := text_of(fields, "file").strip(" `").removeprefix("File "):
         return FileCitation(file, text_of(fields, "quote"))
     return TurnCitation(text_of(fields, "turn").strip(" []`").removeprefix("Turn "), text_of(fields, "quote"))

@@ -12,7 +12,7 @@ from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.state import Damaged, read_state
 
-# The kinds of item. `hippo dream` applies corrections and renames itself, and queues them only in a dry run.
+# The kinds of item. `hippo dream` applies corrections and renames itself where their evidence plainly supports them.
 CORRECTION = "correction"
 RENAME = "rename"
 REMOVAL = "removal"
@@ -30,11 +30,12 @@ class Item:
     kind: str
     time: str
     text: str  # what is proposed, in a line or two
-    evidence: list[dict[str, str]]  # each has a `quote`, and a `turn` or a `file`
+    evidence: list[dict[str, str]]  # each has a `quote`, and a `turn`, a `file` or a `search`
     marks: list[str]  # its fingerprints: hashes that identify it if it is proposed again
     details: dict[str, Any]  # what its kind needs to make the change
     reason: str = ""
     due: bool = False  # queued only because of a dry run, so the next real dream applies it
+    waits: str = ""  # why hippo did not make the change itself
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
 
@@ -44,6 +45,7 @@ class Choice(NamedTuple):
     text: str | None = None  # their own wording, in place of the proposed one
     to: str | None = None  # where a lesson goes
     scope: tuple[str, ...] = ()  # the files that a lesson is for, in place of the proposed ones
+    unattended: bool = False  # no person chose it, so its evidence must support it as if it were proposed now
 
 
 class Draft(NamedTuple):

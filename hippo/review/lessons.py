@@ -2,24 +2,28 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from hippo.notes.claims import claim_spans
 from hippo.notes.library import open_library
-from hippo.notes.note_files import may_edit, read_note, read_or_begin
+from hippo.notes.note_files import NoteFile, may_edit, read_note, read_or_begin
 from hippo.notes.remember import new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
+from hippo.review.anchors import anchored, anchors_of, only_place
 from hippo.review.changes import NoteChange, Refusal, Splice, appending
 from hippo.review.items import DAMAGED, Choice, Draft, Item
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.times import parse_time
+from hippo.text.formats import comment
 from hippo.text.words import one_line, plain_lines, printable, well_formed
 
 NOTE = "note"
 PERSONAL = "personal"
 PLACES = (NOTE, "AGENTS.md", "CLAUDE.md", PERSONAL)
+_LIST_MARKER = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
 
 
 @dataclass
@@ -31,6 +35,15 @@ class LessonDetails:
     conversations: int
     note: str = ""  # that it contradicts
     old: str = ""  # the sentence that it replaces there
+    anchors: list[str] = field(default_factory=list)  # of that sentence
+
+
+def sentence_anchors(note: NoteFile, sentence: str) -> list[str]:
+    """The anchors of a whole sentence of a note. Raises a Refusal unless the note has exactly one such."""
+    sentence = plain_lines(sentence)
+    spans = [span for block in note.blocks for span in claim_spans(note.text, block)]
+    start = only_place(note, [start for start, end in spans if note.text[start:end] == sentence])
+    return anchors_of(note, start, start + len(sentence))
 
 
 def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
@@ -67,7 +80,9 @@ def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -
         return Draft([appending(read_or_begin(workspace, path), content)], "", text)
     if not may_edit(workspace, place):
         raise Refusal(f"{place} leads out of the workspace")
-    return Draft([appending(read_or_begin(workspace, place), _list_item(text, details.scope, sources))], "", text)
+    return Draft(
+        [appending(read_or_begin(workspace, place), _list_item(place, text, details.scope, sources))], "", text
+    )
 
 
 def _place(name: str | None) -> str | None:
@@ -84,20 +99,25 @@ def _in_place_of(workspace: Workspace, details: LessonDetails, text: str, source
     """The change that puts a lesson in the place of the sentence that it contradicts, or at the end of that note."""
     note = read_note(workspace, details.note)
     if not details.old:
-        return appending(note, _list_item(text, details.scope, sources))
-    start = note.text.find(plain_lines(details.old), note.body_start)
-    if start < 0:
-        raise Refusal(f"the text to replace in {note.path} has been edited since; name a place with --to")
-    end = start + len(plain_lines(details.old))
-    return NoteChange(note, (Splice(start, end, f"{' '.join(text.split())} {_comment(sources)}"),))
+        return appending(note, _list_item(note.path, text, details.scope, sources))
+    old = plain_lines(details.old)
+    try:
+        start = anchored(note, old, details.anchors or sentence_anchors(note, old))
+    except Refusal as refusal:
+        raise Refusal(f"{refusal}; name a place with --to") from None
+    end = start + len(old)
+    start = end - len(_LIST_MARKER.sub("", old))
+    return NoteChange(note, (Splice(start, end, _with_sources(note.path, " ".join(text.split()), sources)),))
 
 
-def _list_item(text: str, scope: list[str], sources: list[str]) -> str:
+def _list_item(path: str, text: str, scope: list[str], sources: list[str]) -> str:
     if scope and not is_standing(scope):
         text = f"For {', '.join(f'`{glob}`' for glob in scope)}: {text}"
     indented = re.sub(r"\n(?=.)", "\n  ", text)
-    return f"- {indented} {_comment(sources)}"
+    return _with_sources(path, f"- {indented}", sources)
 
 
-def _comment(sources: list[str]) -> str:
-    return f"<!-- hippo show: {' '.join(sources).replace('-->', '')} -->"
+def _with_sources(path: str, text: str, sources: list[str]) -> str:
+    """A text followed by the addresses of its evidence, in a comment if the note's markup has such."""
+    addresses = re.sub(r"-->|\*/", "", " ".join(sources))
+    return f"{text} {comment(path, f'hippo show: {addresses}')}".rstrip()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 from hippo.redact.quotes import redact_quotes
 from hippo.review.changes import NoteChange, Refusal
-from hippo.review.corrections import draft_rename, draft_replacement
+from hippo.review.corrections import draft_replacement, following
 from hippo.review.items import (
     CORRECTION,
     LESSON,
@@ -18,6 +19,7 @@ from hippo.review.items import (
     Draft,
     Item,
     pending_items,
+    read_item,
 )
 from hippo.review.lessons import draft_lesson
 from hippo.review.receipts import APPLIED, REVERTED, Receipt, Receipts
@@ -32,7 +34,7 @@ AS_PROPOSED = Choice()
 # For each kind of item, what works out its changes. It raises HippoError if the item no longer fits the notes.
 KINDS: dict[str, Callable[[Home, Workspace, Item, Choice], Draft]] = {
     CORRECTION: draft_replacement,
-    RENAME: draft_rename,
+    RENAME: draft_replacement,
     REMOVAL: draft_replacement,
     REWRITE: draft_replacement,
     LESSON: draft_lesson,
@@ -54,7 +56,7 @@ class Preview:
     problem: str = ""  # why it cannot be accepted now
 
     def summary(self) -> dict[str, Any]:
-        shown = {key: getattr(self.item, key) for key in ("id", "kind", "time", "text", "evidence", "reason")}
+        shown = {key: getattr(self.item, key) for key in ("id", "kind", "time", "text", "evidence", "reason", "waits")}
         return {**shown, "diff": self.diff, "problem": self.problem or None}
 
 
@@ -116,15 +118,19 @@ class ReviewQueue:
         except HippoError as error:
             return Preview(shown, problem=str(error))
 
-    def draft(self, item: Item, choice: Choice = AS_PROPOSED) -> Draft:
-        """Work out an item's changes. Raises HippoError if it no longer fits the notes."""
+    def draft(self, item: Item, choice: Choice = AS_PROPOSED, *, unattended: bool = False) -> Draft:
+        """Work out an item's changes. Raises HippoError if it no longer fits the notes, or its evidence."""
         if item.kind not in KINDS:
             raise Refusal(f"its kind, {item.kind!r}, is from a newer hippo")
         if item.kind != LESSON and (choice.to or choice.scope):
             raise Refusal(f"--to and --scope are for lessons, and it is a {item.kind}")
-        return KINDS[item.kind](self._home, self._workspace, item, choice)
+        file = self._workspace.private("review", f"{item.id}.json")
+        item = read_item(file) if file.exists() else item  # accepting another may have anchored it afresh
+        return KINDS[item.kind](self._home, self._workspace, item, choice._replace(unattended=unattended))
 
-    def accept(self, item: Item, now: int, choice: Choice = AS_PROPOSED) -> tuple[Receipt, list[NoteChange]]:
+    def accept(
+        self, item: Item, now: int, choice: Choice = AS_PROPOSED, *, unattended: bool = False
+    ) -> tuple[Receipt, list[NoteChange]]:
         """Make an item's changes, and take it off the queue. Returns the receipt, and the changes that were made."""
         source = f"review of {item.id}"
         # If an earlier accept was killed after writing its receipt, only the item's removal is left to do.
@@ -132,9 +138,16 @@ class ReviewQueue:
             if receipt.status == APPLIED and receipt.report == source:
                 self.remove(item)
                 return receipt, []
-        changes, old, new = self.draft(item, choice)
+        changes, old, new = self.draft(item, choice, unattended=unattended)
         receipt = self.receipts.write(
             changes, old=old, new=new, evidence=item.evidence, fingerprints=item.marks, now=now, report=source
         )
         self.remove(item)
+        self.follow(changes)
         return receipt, changes
+
+    def follow(self, changes: list[NoteChange]) -> None:
+        """Keep what waits anchored through changes that hippo has just made, as two may share a sentence."""
+        for item in self.pending():
+            if (moved := reduce(following, changes, item)) != item:
+                self.add(moved)
