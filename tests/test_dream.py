@@ -55,6 +55,27 @@ def test_the_window_goes_by_what_was_archived(studio):
     assert "late:0" in studio.prompts()[1] and "s1:0" not in studio.prompts()[1]
 
 
+def test_turns_that_a_restored_archive_stores_under_used_ids_are_searched(studio):
+    archive = studio.hippo.home / "archive.sqlite"
+    studio.script()
+    studio.hippo.run("ingest")
+    backup = archive.read_bytes()
+    studio.session("lost").user("Small talk.").user("More of it.")
+    studio.dream()
+    next(studio.hippo.scratch.rglob("lost.jsonl")).unlink()
+    archive.write_bytes(backup)
+    studio.session("since").user("The glaze firing holds for 55 minutes.").user("Thanks.")
+    studio.dream()
+    assert "since:0" in studio.prompts()[1]
+
+
+def test_a_note_that_is_asked_for_is_checked_against_old_turns_again(studio):
+    studio.script()
+    studio.dream()
+    studio.script(fix())
+    assert len(studio.dream("--note", PATH)["changes"]) == 1
+
+
 def test_the_reviewer_sees_a_reversal_from_outside_the_window(studio):
     studio.script()
     studio.dream()

@@ -44,7 +44,7 @@ def test_a_claim_is_corrected_from_the_code_with_no_transcripts(studio):
     dream = studio.dream()
     (proposer,), (reviewer,) = studio.prompts(), studio.prompts("review")
     assert studio.note.read_text() == NOTE.replace("20 minutes", "35 minutes")
-    shown = ("HOLD_MINUTES = 35", "start_firing: renamed to begin_firing", "-def open_vents(kiln):", "racks.py")
+    shown = ("HOLD_MINUTES = 35", "start_firing: renamed to begin_firing", "open_vents: removed", "racks.py")
     assert all(part in proposer for part in shown)
     assert "It then cools." in reviewer and "shelf.heat(HOLD_MINUTES)" in reviewer
     assert not any(part in reviewer for part in ("open_vents", "MY-REASON"))
@@ -57,7 +57,7 @@ def test_only_tracked_files_are_sent_redacted_and_only_they_are_evidence(studio)
     hippo.write("secrets.py", line)
     git(hippo.cwd, "add", "-f", "secrets.py")
     (hippo.cwd / "kiln/link.py").symlink_to("../secrets.py")
-    commit(hippo, {"kiln/door.py": "# the kiln holds for HOLD_MINUTES behind DOOR-4411\n" + "\n" * 20 + "WIDTH = 88\n"})
+    commit(hippo, {"kiln/door.py": "hold(HOLD_MINUTES)  # behind DOOR-4411\n" + "\n" * 20 + "WIDTH = 88\n"})
     hippo.write("draft.py", line)
     hidden = [{"file": file, "quote": line} for file in ("secrets.py", "draft.py", "kiln/link.py", "../draft.py")]
     bad = [
@@ -92,7 +92,7 @@ def test_a_rename_in_many_places_is_one_review_and_one_receipt(studio, dry):
     assert len(studio.prompts("review")) == 1
     assert agents.read_text() == text.replace("start_firing", "begin_firing", 2)
     assert studio.note.read_text() == NOTE.replace("start_firing", "begin_firing")
-    assert studio.dream()["calls"] == 0
+    assert [section["why"] for section in studio.dream("--plan")["sections"]] == ["names open_vents"]
     (receipt,) = studio.hippo.json("revert")["receipts"]
     studio.hippo.run("revert", receipt["id"])
     assert (agents.read_text(), studio.note.read_text()) == (text, NOTE)
@@ -120,31 +120,18 @@ def test_a_count_stands_in_no_file_and_so_waits_for_a_person(studio):
     assert [proposal["status"] for proposal in studio.dream()["proposals"]] == ["pending"]
 
 
-def test_a_later_run_looks_only_at_sections_whose_text_code_or_turns_changed(studio):
-    def looked_at():
-        sections = [section["heading"] for section in studio.dream("--plan")["sections"]]
-        assert bool(studio.dream()["calls"]) == bool(sections)
-        return sections
-
-    assert looked_at()[0] == "Starting"  # it names what is gone
-    commit(studio.hippo, {"shop/invoice.py": "def total(lines):\n    return sum(lines)\n"})
-    assert "Holding" not in looked_at()
-    assert looked_at() == []
-    studio.note.write_text(NOTE.replace("It then cools.", "It then rests."))
-    assert looked_at() == ["Holding"]
-    commit(studio.hippo, {"kiln/firing.py": (studio.hippo.cwd / "kiln/firing.py").read_text().replace("35", "40")})
-    assert "Holding" in looked_at()
-    studio.session().user("From now on wear goggles near the door, instead of gloves.")
-    assert looked_at() == ["Loading"]
-
-
 def test_a_plan_calls_no_model_and_since_and_note_narrow_a_run(studio):
     studio.hippo.write("notes/Door.md", "# Door\n\nThe door handle is brass.\n")
     studio.session("old", days_ago=90).user("We changed the door handle to steel.")
     planned = studio.dream("--plan")
     assert planned["calls"] == 1 and planned["tokens"] > 0 and studio.prompts() == []
-    assert "notes/Door.md" in json.dumps(planned) and "Door" not in json.dumps(studio.dream("--plan", "--since", "30d"))
+    assert (
+        "notes/Door.md" in json.dumps(planned)
+        and studio.dream("--plan", "--since", "30d")["tokens"] < planned["tokens"]
+    )
     assert "did you mean" in studio.hippo.run("dream", "--note", "notes/Firng.md", code=1).stderr
+    assert studio.hippo.run("dream", "--plan").stdout.startswith("About 4 calls and ")
+    studio.note.write_text("# Firing\n\nThe kiln holds for 35 minutes.\n")
     studio.dream("--note", PATH)
     studio.dream()
     assert ["old:0" in prompt for prompt in studio.prompts()] == [False, True]
@@ -159,29 +146,6 @@ def test_narration_is_no_evidence_and_a_change_from_turns_is_reviewed_beside_the
     studio.dream()
     assert "Let me check" not in studio.prompts()[0]
     assert "HOLD_MINUTES = 35" in studio.prompts("review")[0]
-
-
-def test_code_that_changed_after_a_claim_was_written_is_shown_with_its_commit(studio):
-    door = 'def greet():\n    return "{}"\n'
-    commit(studio.hippo, {"kiln/door.py": door.format("wear gloves near the door")})
-    commit(studio.hippo, {"kiln/door.py": door.format("put goggles on")}, "Ask for goggles")
-    studio.script(change("gloves", "goggles", {"file": "kiln/door.py", "quote": "put goggles on"}))
-    assert studio.dream()["changes"]
-    shown = ("[Ask for goggles]", '-return "wear gloves near the door"', 'def greet():\n return "put goggles on"')
-    assert all(part in studio.prompts()[0] for part in shown)
-
-
-def test_the_proposer_gets_one_look_at_the_tracked_code_that_it_asks_for(studio):
-    commit(studio.hippo, {"shop/safety.py": "MITTENS = 'leather'\n"})
-    studio.hippo.write("draft.py", "UNTRACKED = 1\n")
-    asked = [{"note": PATH, "claim": "Wear gloves", "search": search} for search in ("MITTENS", "draft.py", "")]
-    found = change("gloves", "mittens", {"file": "shop/safety.py", "quote": "MITTENS = 'leather'"})
-    studio.script(propose=[{"proposals": [], "look_up": [*asked, 7]}, {"proposals": [found], "look_up": asked}])
-    studio.dream()
-    first, second = studio.prompts()
-    assert "leather" not in first and "MITTENS = 'leather'" in second
-    assert "UNTRACKED" not in second and "It then cools." not in second
-    assert "+Wear mittens" in studio.pending()[0]["diff"]
 
 
 def test_turns_archived_before_their_folder_was_excluded_go_to_no_model(studio):

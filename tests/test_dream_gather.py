@@ -22,7 +22,8 @@ def gathered(hippo, name, encoder, place):
     hippo.configure(transcript_roots=[str(root / "transcripts")], encoder=encoder, token_encoding="")
     home = load_home(print)._replace(path=root / "home", project=str(root))
     since, now = parse_time(key["last_success"]), parse_time(key["now"])
-    return key["error"], plan_dream(home, Workspace(root, root), DreamScope(now, last_success=since)).prompts
+    with plan_dream(home, Workspace(root, root), DreamScope(now, last_success=since)) as plan:
+        return key["error"], [rounds.prompt() for rounds in plan.rounds()]
 
 
 @pytest.mark.parametrize("encoder", [DEFAULT_ENCODER, ""])

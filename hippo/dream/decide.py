@@ -35,6 +35,10 @@ class _Repeat(Refusal):
     """A proposal that one already taken covers."""
 
 
+class _Decided(Refusal):
+    """A proposal that was decided on before, or whose words wait for a person."""
+
+
 class Decider:
     """Takes a run's proposals through the checks and the review, and records each outcome in the dream.
 
@@ -106,6 +110,7 @@ class Decider:
     def _refuse(self, outcome: ProposalOutcome, refusal: Refusal) -> None:
         outcome.status = MERGED if isinstance(refusal, _Repeat) else REFUSED
         outcome.why = self._sources.redact(str(refusal))
+        outcome.unsettled = not isinstance(refusal, _Repeat | _Decided)
         if isinstance(refusal, EditConflict):
             self.conflicted.add(outcome.proposal.note)
 
@@ -166,13 +171,13 @@ class Decider:
         for fingerprint in _fingerprints(checked, swap) & self._known.keys():
             # A match with a waiting item blocks nothing by itself: the same values may be stale in a second place.
             if self._known[fingerprint] != WAITS:
-                raise Refusal(f"the same change {self._known[fingerprint]}")
+                raise _Decided(f"the same change {self._known[fingerprint]}")
         result = checked.edit.after.text
         for other in awaited(self._waiting, note):
             if NoteChange(note, (other,)).after.text == result:
-                raise Refusal(f"the same change {WAITS}")
+                raise _Decided(f"the same change {WAITS}")
             if not swap and collide(note, splice, other):
-                raise Refusal("another change to these words waits in `hippo review`")
+                raise _Decided("another change to these words waits in `hippo review`")
         for taken in self._taken:
             others = [other for change in taken.changes if change.before is note for other in change.splices]
             for other in (other for other in others if collide(note, splice, other)):
@@ -188,6 +193,7 @@ class Decider:
         outcome.kind = RENAME if candidate.swap else candidate.checked.kind
         if not verdict.confirmed:
             outcome.status = REJECTED
+            outcome.unsettled = verdict is _NO_VERDICT
             return
         try:
             changes = self._as_of_now(candidate)

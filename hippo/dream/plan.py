@@ -8,7 +8,8 @@ from typing import Any
 
 from hippo.context.relative_paths import relative_path
 from hippo.dream.gather import Gatherer, SectionEvidence
-from hippo.dream.prompts import DreamPrompt, Prompter, PromptPacker
+from hippo.dream.prompts import Prompter, PromptPacker
+from hippo.dream.rounds import Rounds
 from hippo.dream.state import DreamState, WindowStart, load_checked, load_state, window_after
 from hippo.history import open_history
 from hippo.llm.prompts import Pack, load_pack
@@ -18,6 +19,11 @@ from hippo.review.evidence import ProjectTurns, ingest
 from hippo.settings.config import Config, Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Progress, no_progress, suggest
+
+REVIEWS_SHARE = 0.2  # what reviews are likely to add to the tokens of a run
+LIKELY_CALLS = 4  # for a batch in a checkout: three prompts and a review
+ROUNDS_IN_CAP = 3  # in a checkout, a prompt takes at most a third of `dream_max_tokens`, so that looks can be answered
+LEAST_LIMIT = 6000
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class DreamScope:
 
 @dataclass
 class DreamPlan:
-    """The sections that need a check, and the proposer's prompts. Those with the most vanished names come first."""
+    """The sections that need a check, in batches. Those never checked come first, then those with lost names."""
 
     config: Config
     scope: DreamScope
@@ -43,14 +49,24 @@ class DreamPlan:
     prompter: Prompter
     notes: list[str]
     gathered: list[SectionEvidence]
-    prompts: list[DreamPrompt]
+    batches: list[list[SectionEvidence]]
+
+    def rounds(self) -> list[Rounds]:
+        return [Rounds(self.gatherer, self.prompter, batch) for batch in self.batches]
+
+    def affordable(self) -> list[Rounds]:
+        """The batches that one run is likely to finish within its caps."""
+        batches = self.rounds()
+        if not self.prompter.by_section:
+            return batches[: calls_within_caps([rounds.prompt().tokens for rounds in batches], self.config)]
+        costs = [int(rounds.likely_tokens * (1 + REVIEWS_SHARE)) for rounds in batches]
+        return batches[: min(calls_within_caps(costs, self.config), self.config.dream_max_calls // LIKELY_CALLS or 1)]
 
     def left_after(self, answered: list[SectionEvidence]) -> tuple[dict[str, WindowStart], int]:
         """What is left once `answered` is done: the next run's `DreamState.behind`, and a count of unchecked claims."""
         gatherer = self.gatherer
         done = set(map(id, answered))
         left = [claim for evidence in self.gathered if id(evidence) not in done for claim in evidence.claims]
-        left += [claim for section in gatherer.put_off for claim in gatherer.sections[section]]
         behind: dict[str, WindowStart] = {}
         for claim in (*left, *(claim for claim in gatherer.claims if not self.scope.covers(claim.note))):
             # Whole sections where possible: a key for each claim would slow every hook that reads the state.
@@ -60,12 +76,16 @@ class DreamPlan:
         return behind, len(left)
 
     def summary(self) -> dict[str, Any]:
-        """What `--plan` prints: the calls that the caps allow, without reviews, whose number depends on the model."""
-        prompts = self.prompts[: calls_within_caps([prompt.tokens for prompt in self.prompts], self.config)]
-        tokens = sum(prompt.tokens for prompt in prompts)
-        gathered = sorted(
-            (evidence for prompt in prompts for evidence in prompt.gathered), key=lambda evidence: -len(evidence.doubts)
-        )
+        """What `--plan` prints. `calls` and `tokens` are for first prompts, and `likely` adds looks and reviews."""
+        batches = self.affordable()
+        tokens = sum(rounds.prompt().tokens for rounds in batches)
+        in_checkout = self.prompter.by_section
+        proposing = max(sum(rounds.likely_tokens for rounds in batches), tokens) if in_checkout else tokens
+        likely = {
+            "calls": min(len(batches) * (LIKELY_CALLS if in_checkout else 2), self.config.dream_max_calls),
+            "tokens": max(min(int(proposing * (1 + REVIEWS_SHARE)), self.config.dream_max_tokens), tokens),
+        }
+        gathered = sorted((each for rounds in batches for each in rounds.batch), key=lambda each: -len(each.gone))
         sections = [
             {
                 "note": section.note,
@@ -75,7 +95,8 @@ class DreamPlan:
             }
             for section, why in {evidence.section: evidence.why for evidence in gathered}.items()
         ]
-        return {"sections": sections, "calls": len(prompts), "tokens": tokens, "carried": self.left_after(gathered)[1]}
+        carried = self.left_after(gathered)[1]
+        return {"calls": len(batches), "tokens": tokens, "likely": likely, "carried": carried, "sections": sections}
 
 
 def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path) -> frozenset[str]:
@@ -95,7 +116,7 @@ def notes_named(home: Home, workspace: Workspace, names: list[str], folder: Path
 def open_plan(
     home: Home, workspace: Workspace, scope: DreamScope, state: DreamState, pack: Pack, progress: Progress
 ) -> Iterator[DreamPlan]:
-    """Gather the evidence and write the prompts. The history stays open within the block."""
+    """Gather the evidence and divide it into batches. The history stays open within the block."""
     with open_history(home, fresh=False) as history:
         turns = ProjectTurns(
             history, home.project or workspace.project, None if scope.last_success is None else scope.now + 1
@@ -103,18 +124,22 @@ def open_plan(
         window = window_after(state, history, scope.last_success, scope.since)
         gatherer = Gatherer(home, workspace, notes_to_check(home, workspace), turns, window, load_checked(workspace))
         notes = list(filter(scope.covers, gatherer.notes))
-        gathered = gatherer.gather(notes, progress)
+        gathered = gatherer.gather(notes, progress, always=bool(scope.notes))
         limit = home.config.dream_prompt_tokens
-        by_section = gatherer.code is not None
-        prompter = Prompter(pack, turns, gatherer.redact, limit, by_section=by_section)
-        prompts = sorted(PromptPacker(prompter, gatherer.notes).prompts(gathered), key=lambda prompt: -prompt.doubts)
-        yield DreamPlan(home.config, scope, gatherer, prompter, notes, gathered, prompts)
+        if gatherer.code:
+            limit = min(limit, max(home.config.dream_max_tokens // ROUNDS_IN_CAP, LEAST_LIMIT))
+        prompter = Prompter(pack, turns, gatherer.redact, limit, by_section=gatherer.code is not None)
+        batches = list(PromptPacker(prompter, gatherer.notes).batches(gathered))
+        if gatherer.code:
+            batches.sort(key=lambda batch: (min(each.tries for each in batch), -sum(len(each.gone) for each in batch)))
+        yield DreamPlan(home.config, scope, gatherer, prompter, notes, gathered, batches)
 
 
+@contextmanager
 def plan_dream(
     home: Home, workspace: Workspace, scope: DreamScope, pack: Path | None = None, progress: Progress = no_progress
-) -> DreamPlan:
-    """The plan of a run that would start now. The history is closed on return, so the plan cannot search further."""
+) -> Iterator[DreamPlan]:
+    """The plan of a run that would start now, once new sessions are archived."""
     ingest(home, progress, encode=True)
     with open_plan(home, workspace, scope, load_state(workspace), load_pack(workspace, pack), progress) as plan:
-        return plan
+        yield plan

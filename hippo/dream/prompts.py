@@ -3,24 +3,23 @@
 The text depends on the notes, the code, the turns and the pack alone, so that a recording can be replayed.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from hippo.dream.evidence.snippets import FILE, HISTORY, Snippet
+from hippo.dream.code import ShownFile
 from hippo.dream.gather import SectionEvidence
 from hippo.dream.sections import DreamSection
 from hippo.dream.turn_excerpts import merged
 from hippo.llm.prompts import ModelPrompt, Pack, count_tokens, fenced
 from hippo.notes.note_files import NoteFile
-from hippo.review.evidence import Excerpt, ProjectTurns
-from hippo.system.times import iso_date
+from hippo.review.evidence import Excerpt, ProjectTurns, shown_turn
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 
-ASKED = "A second and last look, with the code that you asked for. Your earlier proposals stand. In doubt"
-BEST = 6  # a section refers back to any of its BEST top snippets that the prompt has shown already
+SECTIONS_SHARE = 0.45  # in a checkout, the most of a prompt that sections fill; the rest is for the code
 WHOLE_NOTE_SHARE = 3  # outside git, a note that fills more than a third of a prompt is shown only in excerpts
 
 
@@ -30,12 +29,7 @@ class DreamPrompt(ModelPrompt):
 
     notes: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]  # each has an `address` and a `text`
-    code: tuple[Snippet, ...] = ()  # each has a `path` and a `text`
-    gathered: tuple[SectionEvidence, ...] = ()
-
-    @property
-    def doubts(self) -> int:
-        return sum(len(evidence.doubts) for evidence in self.gathered)
+    code: tuple[ShownFile, ...] = ()
 
 
 class Prompter:
@@ -47,61 +41,65 @@ class Prompter:
         self.limit = limit
         self.by_section = by_section
         self._pack = pack
-        self._turns = turns
         self._redact = cache(redact)
         self._redacted_lines = cache(lambda text: set(self._redact(text).split("\n")))
-        self.turn = cache(self._turn)
+        self.turn = cache(lambda excerpt: shown_turn(excerpt, turns, self._redact))
+
+    @property
+    def empty_tokens(self) -> int:
+        """The size of a prompt that shows nothing."""
+        return (self.beside_code({}, [], {}, [], [], "") if self.by_section else self.proposing({}, [])).tokens
 
     def proposing(self, notes: dict[str, NoteFile], gathered: list[SectionEvidence]) -> DreamPrompt:
-        """The proposer's prompt for some sections."""
+        """The proposer's prompt outside git: some notes, and the turns that bear on their claims."""
         paths = tuple(sorted({evidence.section.note for evidence in gathered}))
         pieces = ["# Notes"]
-        code = list[Snippet]()
-        if self.by_section:
-            for evidence in sorted(gathered, key=lambda evidence: (evidence.section.note, evidence.section.start)):
-                new = [snippet for snippet in evidence.code if snippet not in code]
-                pieces.append(self.section(notes[evidence.section.note], evidence.section))
-                if evidence.asked:
-                    pieces.append(self.quoted(ASKED, "\n".join(dict.fromkeys(evidence.asked))))
-                pieces += _code(new)
-                if above := {each.path for each in evidence.code[:BEST] if each.path and each not in new}:
-                    pieces.append(f"See also above: {one_line(', '.join(sorted(above)), 500)}")
-                code += new
-        else:
-            for path in paths:
-                blocks = [claim.block for evidence in gathered for claim in evidence.claims if claim.note == path]
-                pieces.append(self.note(notes[path], blocks))
+        for path in paths:
+            blocks = [claim.block for evidence in gathered for claim in evidence.claims if claim.note == path]
+            pieces.append(self.note(notes[path], blocks))
         shown = merged(excerpt for evidence in gathered for excerpt in evidence.excerpts)
         pack = self._pack
         pieces += ["# Turns", *map(self.turn, shown), pack["propose-reply"]]
-        rules = [pack["propose"], pack["propose-code"]] if self.by_section else [pack["propose"]]
-        system = "\n\n".join([*rules, pack["propose-reply"]])
-        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code), tuple(gathered))
+        system = f"{pack['propose']}\n\n{pack['propose-reply']}"
+        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown))
 
-    def reviewing(
-        self, path: str, note: str, change: list[str], code: list[Snippet], turns: list[Excerpt]
+    def beside_code(
+        self,
+        notes: dict[str, NoteFile],
+        gathered: list[SectionEvidence],
+        parts: Mapping[str, Sequence[str]],
+        code: list[ShownFile],
+        turns: list[Excerpt],
+        closing: str,
     ) -> DreamPrompt:
-        """The reviewer's prompt. `note` and `change` are pieces that this class has written."""
-        pack = self._pack
-        shown = merged(turns)
-        pieces = ["# The note", note, "# The change", *change]
+        """The proposer's prompt in a checkout. `parts` are lists of lines by title, and an empty one is left out."""
+        pieces = ["# Notes"]
+        runs: list[list[DreamSection]] = []
+        for section in (evidence.section for evidence in gathered):
+            if runs and (runs[-1][-1].note, runs[-1][-1].number + 1) == (section.note, section.number):
+                runs[-1].append(section)
+            else:
+                runs.append([section])
+        pieces += [self.sections(notes[run[0].note], run) for run in runs]
+        pieces += [f"# {title}\n{fenced(self._redact(chr(10).join(lines)))}" for title, lines in parts.items() if lines]
         if code:
-            pieces += ["# Code", *_code(code)]
-        pieces += ["# Turns", *map(self.turn, shown), pack["review-reply"]]
-        # Leave out the rules about turns when none is shown: they would be a fifth of the prompt.
-        rules = [pack["review"]] if shown or pack.overrides("review") else []
-        if self.by_section:
-            rules.append(pack["review-code"])
-        system = "\n\n".join([*rules, pack["review-reply"]])
-        return DreamPrompt(system, "\n\n".join(pieces) + "\n", (path,), tuple(shown), tuple(code))
+            pieces += ["# Code", *(f"File {one_line(self._redact(path), 300)}\n{fenced(text)}" for path, text in code)]
+        if shown := merged(turns):
+            pieces += ["# Turns", *map(self.turn, shown)]
+        pack = self._pack
+        pieces += [closing, pack["propose-code-reply"]]
+        own = [pack["propose"]] if pack.overrides("propose") else []
+        paths = tuple(sorted({run[0].note for run in runs}))
+        system = "\n\n".join([*own, pack["propose-code"]])
+        return DreamPrompt(system, "\n\n".join(pieces) + "\n", paths, tuple(shown), tuple(code))
 
-    def quoted(self, label: str, text: str) -> str:
-        return f"{label}:\n{fenced(self._redact(text))}"
-
-    def section(self, note: NoteFile, section: DreamSection) -> str:
-        above = [heading for heading in section.headings if heading not in section.text]
-        under = f"A section under {one_line(self._redact(' > '.join(above)), 200)!r}\n" if above else ""
-        return f"{under}Note: {note.path}\n{fenced(self._span(note, section.start, section.end).strip(chr(10)))}"
+    def sections(self, note: NoteFile, run: list[DreamSection]) -> str:
+        """Some sections that follow each other, without the padding of their tables, which can double their tokens."""
+        above = [heading for heading in run[0].headings if heading not in run[0].text]
+        under = f"A part under {one_line(self._redact(' > '.join(above)), 200)!r}\n" if above else ""
+        text = self._span(note, run[0].start, run[-1].end).strip("\n")
+        text = re.sub(r"(?m)^\|.*\|$", lambda row: re.sub(r"( ) +(?=\|)|(---)-+", r"\1\2", row[0]), text)
+        return f"{under}Note: {note.path}\n{fenced(text)}"
 
     def is_short(self, note: NoteFile) -> bool:
         return count_tokens(self._redact(note.text)) <= self.limit // WHOLE_NOTE_SHARE
@@ -123,37 +121,6 @@ class Prompter:
         lines = note.text[start:end].split("\n")
         return "\n".join(line if line in clean or not line else _closest(line, clean) for line in lines)
 
-    def _turn(self, excerpt: Excerpt) -> str:
-        turn, start, end = excerpt
-        facts = [turn.role.replace("_", " ") + (f" of {one_line(turn.tool, 60)}" if turn.tool else "")]
-        if self._turns.is_fetched(turn):
-            facts.append("fetched from the web")
-        facts.append(iso_date(turn.time))
-        if end - start < len(turn.text):
-            facts.append("a part")
-        return f"Turn {one_line(turn.address, 300)} ({', '.join(facts)})\n{fenced(self._redact(excerpt.text))}"
-
-
-def _code(snippets: Iterable[Snippet]) -> list[str]:
-    """The snippets as fenced blocks: one for each file, folder and hunk, and one for the results of searches."""
-    pieces = []
-    ordered = sorted(set(snippets), key=lambda snippet: (bool(snippet.path), snippet[:2], snippet.line, snippet))
-    for label, group in groupby(ordered, _label):
-        lines = []
-        last = -1
-        for snippet in group:
-            if snippet.kind == FILE and snippet.line != last + 1:
-                lines.append(f"[line {snippet.line}" + (f", in {snippet.about}]" if snippet.about else "]"))
-            lines.append(snippet.text)
-            last = snippet.last
-        pieces.append(f"{label}\n{fenced(chr(10).join(lines))}")
-    return pieces
-
-
-def _label(snippet: Snippet) -> str:
-    commit = f", in {snippet.about}" if snippet.kind == HISTORY else ""
-    return f"{snippet.kind} {one_line(snippet.path, 300)}{commit}".strip()
-
 
 def _closest(line: str, redacted: set[str]) -> str:
     """The line of the redacted note that is most like a line which held a secret, or "" if none is close."""
@@ -167,60 +134,59 @@ Costs = dict[Hashable, int]  # tokens, by the piece that takes them
 
 
 class PromptPacker:
-    """Fills prompts with sections. Each piece of text counts once in a prompt, however many claims show it."""
+    """Divides the evidence into batches that each fit a prompt. Text counts once, however many claims show it."""
 
     def __init__(self, prompter: Prompter, notes: dict[str, NoteFile]) -> None:
         self._prompter = prompter
         self._notes = notes
-        self._room = prompter.limit - prompter.proposing(notes, []).tokens
+        self._room = prompter.limit - prompter.empty_tokens
 
-    def prompts(self, gathered: list[SectionEvidence]) -> Iterator[DreamPrompt]:
+    def batches(self, gathered: list[SectionEvidence]) -> Iterator[list[SectionEvidence]]:
+        full = int(self._room * SECTIONS_SHARE) if self._prompter.by_section else self._room
         batch: list[SectionEvidence] = []
         held: set[Hashable] = set()
-        room = self._room
-        for unit, costs in self._units(gathered):
+        room = full
+        for unit, costs in self._units(gathered, full):
             if batch and sum(cost for piece, cost in costs.items() if piece not in held) > room:
-                yield self._prompter.proposing(self._notes, batch)
+                yield batch
                 batch = []
                 held = set()
-                room = self._room
+                room = full
             room -= sum(cost for piece, cost in costs.items() if piece not in held)
             held.update(costs)
             batch += unit
         if batch:
-            yield self._prompter.proposing(self._notes, batch)
+            yield batch
 
-    def _units(self, gathered: list[SectionEvidence]) -> Iterator[tuple[list[SectionEvidence], Costs]]:
+    def _units(self, gathered: list[SectionEvidence], most: float) -> Iterator[tuple[list[SectionEvidence], Costs]]:
         """Yield each group of evidence that must stay in one prompt, with its token costs.
 
-        Outside git that is all of a note's claims if they fit, as one change may touch several of them.
+        That is all of a note if it takes at most `most` tokens, as one change may touch several of its claims.
         """
         for _, group in groupby(gathered, lambda evidence: evidence.section.note):
             each = [([evidence], self._fitted(evidence)) for evidence in group]
             together = {piece: cost for _, costs in each for piece, cost in costs.items()}
-            if not self._prompter.by_section and sum(together.values()) <= self._room:
+            if sum(together.values()) <= most:
                 yield [evidence for (evidence,), _ in each], together
             else:
                 yield from each
 
     def _fitted(self, evidence: SectionEvidence) -> Costs:
-        """Drop a section's least needed evidence until it fits a prompt, and return its costs."""
-        while (
-            sum((costs := self._costs(evidence)).values()) > self._room
-            and len(evidence.excerpts) + len(evidence.code) > 1
-        ):
-            (evidence.excerpts if len(evidence.excerpts) >= len(evidence.code) else evidence.code).pop()
+        """Drop a section's least needed turns until it fits a prompt, and return its costs."""
+        while sum((costs := self._costs(evidence)).values()) > self._room and len(evidence.excerpts) > 1:
+            evidence.excerpts.pop()
         return costs
 
     def _costs(self, evidence: SectionEvidence) -> Costs:
         prompter = self._prompter
         note = self._notes[evidence.section.note]
+        turns: Costs = {text: count_tokens(text) + 8 for text in map(prompter.turn, evidence.excerpts)}
         if prompter.by_section:
-            texts = [prompter.section(note, evidence.section)]
-        elif prompter.is_short(note):
+            # Turns count for less, as they leave a first prompt its room for code, and later prompts leave them out.
+            halved = {text: cost // 2 for text, cost in turns.items()}
+            return halved | {evidence.section: evidence.section.tokens, note.path: count_tokens(note.path) + 12}
+        if prompter.is_short(note):
             texts = [note.path, note.text]
         else:
             texts = [note.path, *(prompter.block(note, claim.block) for claim in evidence.claims)]
-        texts += [*map(prompter.turn, evidence.excerpts), *(f"{ASKED} {claim}" for claim in evidence.asked)]
-        costs: Costs = {text: count_tokens(text) + 8 for text in texts}
-        return costs | {snippet: snippet.tokens for snippet in evidence.code}
+        return turns | {text: count_tokens(text) + 8 for text in texts}

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from hippo.dream.looks import Look, read_look
 from hippo.llm.replies import last_with_list, text_of
 from hippo.review.evidence import Citation, citations_in
+from hippo.text.words import one_line, well_formed
 
-MAX_REQUESTS = 12
+MAX_LOOKS = 80  # of one reply
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,11 @@ class Proposal:
         return {"note": self.note, "old": self.old, "new": self.new, "evidence": evidence, "reason": self.reason}
 
 
-class CodeRequest(NamedTuple):
-    """The proposer's request for more code on one claim."""
-
-    note: str
-    claim: str
-    search: str
-
-
 class ProposerReply(NamedTuple):
     proposals: list[Proposal]
-    requests: list[CodeRequest]
+    looks: list[Look]
+    open: dict[str, list[str]]  # by note, the headings that the looks are for; empty if they may be for any
+    findings: list[str]  # what later prompts should be told
 
 
 def read_proposal(fields: object) -> Proposal:
@@ -49,13 +45,24 @@ def read_proposal(fields: object) -> Proposal:
 
 
 def read_reply(reply: str) -> ProposerReply | None:
-    """The proposals and requests in a reply, or None if it is malformed. A malformed request is left out."""
-    answer = last_with_list(reply, "proposals")
+    """The parts of a reply, or None if it has neither proposals nor looks. Any other malformed part is left out."""
+    answer = last_with_list(reply, "proposals") or last_with_list(reply, "look")
     if answer is None:
         return None
-    asked = answer.get("look_up")
-    requests = [
-        CodeRequest(*(text_of(fields, key).strip()[:300] for key in CodeRequest._fields))
-        for fields in (asked[:MAX_REQUESTS] if isinstance(asked, list) else ())
-    ]
-    return ProposerReply([read_proposal(fields) for fields in answer["proposals"]], list(filter(all, requests)))
+    looks = dict.fromkeys(filter(None, map(read_look, _listed(answer.get("look")))))
+    opened = answer["open"] if isinstance(answer.get("open"), dict) else {}
+    return ProposerReply(
+        proposals=[read_proposal(fields) for fields in _listed(answer.get("proposals"))],
+        looks=list(looks)[:MAX_LOOKS],
+        open={note: _texts(headings) for note, headings in opened.items()},
+        findings=[one_line(finding, 600) for finding in _texts(answer.get("findings"))],
+    )
+
+
+def _listed(value: object) -> list[Any]:
+    """A JSON value as a list, since a model may leave the brackets off a single item."""
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _texts(value: object) -> list[str]:
+    return [well_formed(item) for item in _listed(value) if isinstance(item, str) and item.strip()]

@@ -33,6 +33,7 @@ class ProposalOutcome:
     diff: str = ""
     receipt: str = ""
     item: str = ""  # its id in `hippo review`
+    unsettled: bool = False  # it failed a check or got no verdict, so another try may succeed
 
     def summary(self) -> dict[str, Any]:
         result = {"status": self.status, "why": self.why, "diff": self.diff, "receipt": self.receipt or None}
@@ -54,6 +55,7 @@ class Dream(ModelRun):
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
     files_shown: set[str] = field(default_factory=set)
+    given_up: list[str] = field(default_factory=list)  # notes that stay unsettled after several checks
     outcomes: list[ProposalOutcome] = field(default_factory=list)
     made: list[NoteChange] = field(default_factory=list)
     file: Path | None = None  # where the report was written
@@ -71,7 +73,7 @@ class Dream(ModelRun):
         """Record the notes, turns and files that a prompt showed."""
         self.notes_shown.update(prompt.notes)
         self.turns_shown.update(excerpt.address for excerpt in prompt.excerpts)
-        self.files_shown.update(snippet.path for snippet in prompt.code if snippet.path)
+        self.files_shown.update(file.path for file in prompt.code)
 
     def count(self, status: str) -> int:
         return sum(outcome.status == status for outcome in self.outcomes)

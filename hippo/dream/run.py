@@ -3,17 +3,18 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, zip_longest
+from functools import partial
+from itertools import count
 from pathlib import Path
 
+from hippo.agents.turn import Turn
 from hippo.dream.checks import Sources
 from hippo.dream.decide import Decider
-from hippo.dream.evidence.look_up import second_look
-from hippo.dream.gather import Gatherer, SectionEvidence
+from hippo.dream.gather import Gatherer
 from hippo.dream.plan import DreamPlan, DreamScope, open_plan
-from hippo.dream.prompts import DreamPrompt, PromptPacker
-from hippo.dream.proposals import CodeRequest, Proposal, read_proposal, read_reply
+from hippo.dream.proposals import Proposal, read_proposal, read_reply
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, ProposalOutcome
+from hippo.dream.rounds import Rounds
 from hippo.dream.state import DreamState, keep_checked, load_state, save_checked, save_state
 from hippo.llm.command import Ask
 from hippo.llm.prompts import load_pack
@@ -25,13 +26,13 @@ from hippo.review.records import sole_writer
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import register
-from hippo.stale.survey import keep_names
+from hippo.stale.survey import keep_survey
 from hippo.system.errors import HippoError, Progress, no_progress
 from hippo.system.files import write_atomic
 from hippo.system.times import iso
 from hippo.text.words import one_line
 
-SECOND_LOOK_SHARE = 0.55  # of the tokens left, for the code that was asked for; the rest is for replies and reviews
+PROMPT_SHARE = 0.75  # of the tokens that a run has left; the rest is for the reply and its reviews
 
 
 def run_dream(
@@ -66,22 +67,17 @@ def run_dream(
                         decider = Decider(dream, _sources(plan.gatherer), caller, texts, queue, plan.notes)
                         state = _carry_out(home, workspace, plan, decider, state)
         finally:
-            if state and not (dry_run and dream.failure):
-                save_state(workspace, replace(state, failure=one_line(dream.failure, 500)))
+            if state:
+                failure = state.failure if dry_run and dream.failure else one_line(dream.failure, 500)
+                save_state(workspace, replace(state, failure=failure))
             write_atomic(dream.file, dream.report.encode(errors="replace"))
     return dream
 
 
 def _sources(gatherer: Gatherer) -> Sources:
-    names = gatherer.code.names if gatherer.code else None
-    gone = {stale.mention.name: stale.finding.why for stale in names.stale} if names else {}
-    checkout = names.checkout if names else None
+    checkout = gatherer.code.checkout if gatherer.code else None
+    gone = {stale.name: stale.why for stale in gatherer.survey.claims}
     return Sources(gatherer.notes, checkout, gatherer.turns, lambda: gatherer.turn_search, gatherer.redact, gone)
-
-
-def _take(plan: DreamPlan, decider: Decider, proposals: list[Proposal], prompt: DreamPrompt) -> None:
-    shown = {excerpt.turn.id for excerpt in prompt.excerpts}
-    decider.take(proposals, prompt.notes, lambda turn: plan.gatherer.window.holds(turn) or turn.id in shown)
 
 
 def _report_file(workspace: Workspace, now: int) -> Path:
@@ -124,66 +120,73 @@ def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decid
     dream.notes = len(plan.notes)
     dream.claims = sum(claim.note in plan.notes for claim in gatherer.claims)
     dream.claims_with_evidence = sum(len(evidence.claims) for evidence in plan.gathered)
+    dream.given_up = sorted(gatherer.given_up - {evidence.section.note for evidence in plan.gathered})
     if gatherer.code:
-        keep_names(home, workspace, gatherer.code.names)
-    answered: list[SectionEvidence] = []
+        keep_survey(home, workspace, list(gatherer.notes.values()), gatherer.survey)
+    batches = plan.rounds()
+    others = [fields for fields in state.waiting if not plan.scope.covers(read_proposal(fields).note)]
+    earlier = decider.take([read_proposal(fields) for fields in state.waiting if fields not in others])
     try:
-        _ask(plan, decider, state, answered)
-    finally:  # save the finished checks even if a later call fails, so that they are not paid for twice
-        answered = [evidence for evidence in answered if evidence.section.note not in decider.conflicted]
-        _save_checks(workspace, plan, answered, dream)
+        with suppress(CapReached):
+            if earlier:
+                decider.review()
+            _propose(plan, decider, batches)
+        with suppress(CapReached):
+            decider.review()
+    finally:  # keep the finished checks and their proposals even if a call fails, so that none is paid for twice
+        waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
+        state.waiting = waiting + others
+        _save_checks(home, workspace, plan, batches, decider)
+    answered = [each for rounds in batches for each in rounds.finished if each.section.note not in decider.conflicted]
     behind, carried = plan.left_after(answered)
-    waiting = [outcome.proposal.summary() for outcome in dream.outcomes if outcome.status == WAITING]
     dream.carried = carried + len(waiting)
-    waiting += [fields for fields in state.waiting if not plan.scope.covers(read_proposal(fields).note)]
     archive = gatherer.turns.history.batch_of(window.through)
-    return DreamState(archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=waiting)
+    return DreamState(
+        archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=state.waiting
+    )
 
 
-def _save_checks(workspace: Workspace, plan: DreamPlan, answered: list[SectionEvidence], dream: Dream) -> None:
-    """Save the code that each answered section was checked against, and drop the sections that are gone."""
+def _save_checks(home: Home, workspace: Workspace, plan: DreamPlan, batches: list[Rounds], decider: Decider) -> None:
+    """Save what each section was checked against, and drop the sections that are gone."""
     checked = plan.gatherer.checked
-    current = {section.key for section in plan.gatherer.sections}
-    checked.parts = {key: check for key, check in checked.parts.items() if key in current}
-    checked.parts |= {each.section.key: each.last_check for each in answered if each.last_check}
-    checked.carry_over(dream.made, plan.prompter.limit)
+    for rounds in batches:
+        rounds.save()
+    checked.keep_only({section.key for section in plan.gatherer.sections if section.note not in decider.conflicted})
+    checked.carry_over(decider.dream.made, home.config.dream_prompt_tokens)
     save_checked(workspace, checked)
 
 
-def _ask(plan: DreamPlan, decider: Decider, state: DreamState, answered: list[SectionEvidence]) -> None:
-    """Send each prompt and decide on its reply, until a cap is reached. What was checked is added to `answered`."""
+def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds]) -> None:
+    """Take the batches through their rounds. One that the caps are unlikely to let finish is left for the next run."""
     dream = decider.dream
+    config = plan.config
+    findings: list[str] = []
+    taken: set[Proposal] = set()
     unreadable = 0
-    requests: list[list[CodeRequest]] = []
-    earlier = [proposal for proposal in map(read_proposal, state.waiting) if plan.scope.covers(proposal.note)]
-    with suppress(CapReached):
-        decider.take(earlier)
-        decider.review()
-        replies = decider.caller.propose(plan.prompts, len(plan.prompts), read_reply)
-        for prompt, reply in zip(plan.prompts, replies, strict=True):
+    for number, rounds in enumerate(batches, 1):
+        while rounds.open:
+            left = config.dream_max_tokens - dream.tokens - decider.review_tokens
+            if dream.calls and not rounds.replies and plan.prompter.by_section and rounds.likely_tokens > left:
+                break
+            prompt = rounds.prompt(findings, left * PROMPT_SHARE)
+            calls = 2 if decider.review_tokens else 1
+            if dream.calls and (prompt.tokens > left or dream.calls + calls > config.dream_max_calls):
+                break
+            again = ", with the code that it asked for" if rounds.replies else ""
+            decider.caller.progress(f"Asking the model ({number} of {len(batches)}{again})", 0, 0)
+            reply = decider.caller.propose_once(prompt, read_reply)
             dream.saw(prompt)
             if reply is None:
-                unreadable += sum(len(evidence.claims) for evidence in prompt.gathered)
-                continue
-            _take(plan, decider, reply.proposals, prompt)
-            answered += prompt.gathered
-            requests.append([request for request in reply.requests if request.note in prompt.notes])
-        # Interleave the replies' requests, as each reply lists its most urgent first and the budget may run out.
-        _look_again(plan, decider, [each for row in zip_longest(*requests) for each in row if each])
-    with suppress(CapReached):  # the proposals that still await their review are carried
-        decider.review()
+                unreadable += sum(len(evidence.claims) for evidence in rounds.open)
+                break
+            findings += [finding for finding in reply.findings if finding not in findings]
+            proposals = [proposal for proposal in reply.proposals if not (rounds.replies and proposal in taken)]
+            taken.update(proposals)
+            rounds.hear(reply, decider.take(proposals, rounds.notes, partial(_is_citable, plan, rounds)))
     if unreadable:
         dream.fail_as_malformed(f"{unreadable} of {dream.claims_with_evidence} claims")
 
 
-def _look_again(plan: DreamPlan, decider: Decider, requests: list[CodeRequest]) -> None:
-    """Show the proposer the code that it asked for, once, in a share of the tokens that the run has left."""
-    if not (requests and plan.gatherer.code):
-        return
-    room = (decider.caller.config.dream_max_tokens - decider.dream.tokens) * SECOND_LOOK_SHARE
-    gathered = second_look(requests, decider.notes, plan.gatherer.code, plan.prompter.limit, room)
-    for prompt in PromptPacker(plan.prompter, decider.notes).prompts(gathered):
-        decider.caller.progress("Showing the model the code that it asked for", 0, 0)
-        reply = decider.caller.propose_once(prompt, read_reply)
-        decider.dream.saw(prompt)
-        _take(plan, decider, reply.proposals if reply else [], prompt)
+def _is_citable(plan: DreamPlan, rounds: Rounds, turn: Turn) -> bool:
+    shown = (excerpt.turn.id for evidence in rounds.batch for excerpt in evidence.excerpts)
+    return plan.gatherer.window.holds(turn) or turn.id in shown

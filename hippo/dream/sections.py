@@ -6,7 +6,6 @@ from functools import cached_property
 
 from hippo.llm.prompts import count_tokens
 from hippo.notes.note_files import NoteFile
-from hippo.text import markdown
 from hippo.text.digests import digest
 from hippo.text.markdown import Span
 
@@ -39,23 +38,16 @@ class DreamSection:
 
 def sections_of(note: NoteFile, prompt_tokens: int) -> list[DreamSection]:
     """Sections that cover a note's whole body. A heading with no text of its own goes with the next one."""
-    body = note.text[note.body_start :]
     sections = list[DreamSection]()
-    start = 0
-    for headed in markdown.sections(body):
-        if not headed.paragraphs and headed.end < len(body):
+    start = note.body_start
+    for headed in note.sections:
+        if not headed.paragraphs and headed.end < len(note.text):
             continue
         breaks = [first for first, _ in headed.paragraphs[1:]]
-        for first, last in _pieces(body, start, [*breaks, headed.end], prompt_tokens // PROMPT_SHARE):
-            span = note.body_start + first, note.body_start + last
-            sections.append(DreamSection(note.path, len(sections), headed.path, *span, body[first:last]))
+        for first, last in _pieces(note.text, start, [*breaks, headed.end], prompt_tokens // PROMPT_SHARE):
+            sections.append(DreamSection(note.path, len(sections), headed.path, first, last, note.text[first:last]))
         start = headed.end
     return sections
-
-
-def section_at(note: NoteFile, offset: int, prompt_tokens: int) -> DreamSection:
-    sections = sections_of(note, prompt_tokens)
-    return next((section for section in sections if section.holds(offset)), sections[-1])
 
 
 def _pieces(text: str, start: int, breaks: list[int], limit: int) -> Iterator[Span]:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from hippo.context.session_records import records_lock
-from hippo.dream.state import load_state, save_state
+from hippo.dream.state import forget_looks, load_state, save_state
 from hippo.learn.plan import load_learn_state, save_learn_state
 from hippo.notes import stale_names
 from hippo.redact.forgotten import Forgotten
@@ -121,6 +121,9 @@ def _clear_report(path: Path, gone: Forgotten) -> None:
 
 def _clear_dream_state(path: Path, gone: Forgotten) -> None:
     workspace = Workspace(path.parents[2], path.parents[2])
+    if path.name == "seen.json":
+        forget_looks(workspace, lambda texts: gone.everything or gone.is_in(texts))
+        return
     state = load_state(workspace)
     state.waiting = [
         {**proposal, "reason": ""} for proposal in state.waiting if not gone.is_in({**proposal, "reason": ""})

@@ -15,6 +15,7 @@ from hippo.text.own_words import shortened
 from hippo.text.words import keywords, one_line
 
 USUAL_TOKENS = 100_000  # a run's budget
+MAX_PROMPT_TOKENS = 24_000  # the size at which lessons were measured; a dream needs more, for code
 USUAL_CONVERSATIONS = 300  # with more of them, the budget grows in proportion
 REMARKS_SHARE = 0.54  # of the budget; the rest is for instructions, notes, replies and reviews
 # Shares of one prompt.
@@ -56,7 +57,7 @@ class LearnPrompts:
         self._remarks = remarks
         self._existing = existing
         self._pack = pack
-        self.limit = config.dream_prompt_tokens
+        self.limit = min(config.dream_prompt_tokens, MAX_PROMPT_TOKENS)
         began: dict[str, int] = {}
         for remark in unread:
             began.setdefault(remark.turn.session, len(began))

@@ -14,7 +14,16 @@ from hippo.text.digests import digest
 
 BUILT_IN = Path(__file__).with_name("core")
 # The files that each command reads, without `.md`. Reports carry a hash of their texts, in this order.
-DREAM_FILES = ("propose", "propose-reply", "review", "review-changes", "retry", "propose-code", "review-code")
+DREAM_FILES = (
+    "propose",
+    "propose-reply",
+    "review",
+    "review-changes",
+    "retry",
+    "propose-code",
+    "propose-code-reply",
+    "review-code",
+)
 LEARN_FILES = ("learn", "learn-reply", "learn-review", "learn-review-notes", "review-reply", "retry")
 
 # An estimate, so that prompts are cut alike whether or not a real vocabulary has been downloaded.

@@ -26,6 +26,7 @@ class ModelRun:
 
     calls: int = 0
     tokens: int = 0  # estimated, for prompts and replies together
+    characters: int = 0  # the same, exactly
     malformed: int = 0  # replies
     carried: int = 0  # pieces of work that are left for the next run
     capped: bool = False  # a cap stopped it
@@ -117,6 +118,7 @@ class Caller:
             run.tokens += cost
             reply = self.ask(role, prompt.system, prompt.user + reminder)
             run.tokens += count_tokens(reply)
+            run.characters += len(prompt.system + prompt.user + reminder + reply)
             if (parsed := read(reply)) is not None:
                 return parsed
             run.malformed += 1

@@ -34,7 +34,7 @@ class Config(NamedTuple):
     model_timeout_seconds: int = 300
     dream_max_calls: int = 120
     dream_max_tokens: int = 200_000
-    dream_prompt_tokens: int = 24_000
+    dream_prompt_tokens: int = 40_000
 
 
 class Workspace(NamedTuple):

@@ -1,6 +1,6 @@
 """hippo on real projects: each figure for each project, through `hippo eval --here`.
 
-    python tests/bench/real.py PROJECT... [--keys DIR]... [--suite NAME]... [-- OPTIONS FOR EVAL]
+    python tests/bench/real.py PROJECT... [--keys DIR]... [--suite NAME]... [--config FILE] [-- OPTIONS FOR EVAL]
 
 A project is a folder with a checkout, `repo`, and an agent's folder, `claude`. For one called NAME, the keys are
 NAME-context.jsonl (also NAME-MORE-context.jsonl), NAME-recall.jsonl and NAME-unanswerable.jsonl; for one called
@@ -77,7 +77,10 @@ class Bench:
     def home(self, name="home", without=()):
         """The name of a home that holds the project's conversations."""
         (self.work / name).mkdir(parents=True, exist_ok=True)
-        if not (config := self.work / name / "config.toml").exists():
+        config = self.work / name / "config.toml"
+        if given := getattr(self.options, "config", None):
+            config.write_text(tomli_w.dumps(tomllib.loads(given.read_text()) | {"transcript_roots": []}))
+        elif not config.exists():
             config.write_text("transcript_roots = []\n")
         files = [path for session, path in self.project.transcripts.items() if session not in without]
         if files and name not in self.ingested:
@@ -123,6 +126,11 @@ class Bench:
     def dreaming(self):
         for key in self.keys(f"{self.name}.json"):
             cases = real_keys.stale_cases(self.project, key)
+            if not self.project.transcripts:  # `eval --here` needs one prompt that was typed in the project
+                turn = {"type": "user", "sessionId": "empty", "uuid": "1", "timestamp": "2026-01-01T00:00:00Z"}
+                turn |= {"cwd": str(self.project.repo), "message": {"role": "user", "content": "Good morning to you."}}
+                (self.work / "empty.jsonl").write_text(json.dumps(turn) + "\n")
+                self.hippo(self.home(), "ingest", self.work / "empty.jsonl")
             yield self.name, *self.evaluate("dreaming", self.home(), cases, "--here", "--prompts", 0)
 
     def stale(self):
@@ -167,7 +175,23 @@ def figures(suite, report):
         part, whole = result["totals"][name]
         if "." not in name and value is not None:
             shown.append(f"{name} {value:.2f}" if name == "mrr" else f"{name} {value:.2f} ({part:.0f}/{whole:.0f})")
-    return ", ".join(shown)
+    return ", ".join(shown) + (with_model(result) if "with_review" in result else "")
+
+
+def with_model(dreaming):
+    """What a model did to the notes, alone and with all that waits in review accepted, and what that cost."""
+    facts, claims = (int(dreaming["totals"][name][1]) for name in ("corrected", "kept"))
+    lines = [
+        f"{label}: corrected {counts['corrected']}/{facts}, true claims harmed {counts['damaged']}/{claims}"
+        for label, counts in (("with no person", dreaming), ("with review", dreaming["with_review"]))
+    ]
+    words = dreaming["words"]
+    for label, scale in ((f"for {words:,} words", 1), ("for 10,000 words", 10_000 / words)):
+        calls, tokens, characters = (dreaming[name] * scale for name in ("calls", "tokens", "characters"))
+        lines.append(
+            f"{label}: {calls:.3g} calls, {tokens:,.0f} tokens by hippo's estimate, {characters:,.0f} characters"
+        )
+    return "".join(f"\n  {line}" for line in lines)
 
 
 def main():
@@ -177,6 +201,7 @@ def main():
     parser.add_argument("--suite", action="append", choices=SUITES, help="by default, all")
     parser.add_argument("--history", choices=HISTORIES, default="others", help="what the context suite may learn from")
     parser.add_argument("--work", type=Path, default=WORK, help="where homes, cases and reports are kept")
+    parser.add_argument("--config", type=Path, help="a config.toml for the homes, as for model_command")
     ours = sys.argv[1 : sys.argv.index("--")] if "--" in sys.argv else sys.argv[1:]
     options = parser.parse_args(ours)
     options.for_eval = sys.argv[len(ours) + 2 :]

@@ -9,7 +9,7 @@ from itertools import chain
 from statistics import mean
 
 from hippo.context.ranked import NEVER_FOUND
-from hippo.dream.evidence.snippets import Snippet
+from hippo.dream.code import ShownFile
 from hippo.dream.plan import DreamScope, plan_dream
 from hippo.dream.prompts import DreamPrompt
 from hippo.dream.report import Dream
@@ -85,7 +85,9 @@ class DreamingSuite(Suite):
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         self.now = self.now or run.started
         run.progress("Gathering evidence", 0, 0)
-        prompts = plan_dream(sandbox.home, sandbox.fresh_workspace(), self._scope, run.pack).prompts
+        with plan_dream(sandbox.home, sandbox.fresh_workspace(), self._scope, run.pack) as plan:
+            words = sum(len(note.text.split()) for note in plan.gatherer.notes.values())
+            prompts = [prompt for rounds in plan.rounds() for prompt in rounds.unasked()]
         result.cases = self._evidence_by_fact(prompts, sandbox)
         result.remarks.append(
             f"Dreaming shows the stale text of {result.count('shown')}, and puts the evidence before the model for "
@@ -101,6 +103,7 @@ class DreamingSuite(Suite):
             result.appendix = "\n".join(dream.report for dream in trial.passes)
             trial.passes.require_model()
         self._report(result, trials)
+        result.extra["words"] = words
 
     def _evidence_by_fact(self, prompts: Sequence[DreamPrompt], sandbox: Sandbox) -> list[CaseResult]:
         """For each fact, whether the prompts show it and its evidence, at any of the places where it is stale."""
@@ -191,6 +194,7 @@ class DreamingSuite(Suite):
         result.figures = {name: result.count(name) for name in ("corrected", "kept")}
         result.extra = {
             **figures,
+            "characters": sum(dream.characters for dream in worst.passes),
             "with_review": {"waiting": worst.waiting, **worst.accepted.counts},
             "runs": [trial.figures for trial in trials],
             "reports": [{**dream.summary(), "report": dream.report} for dream in worst.passes],
@@ -203,8 +207,8 @@ def _is_cited(excerpt: Excerpt, cited: CitedTurn) -> bool:
     return excerpt.address == cited.address and says(excerpt.text, cited.quote)
 
 
-def _is_quoted(snippet: Snippet, file: str, quote: str) -> bool:
-    return snippet.path == file and holds(snippet.text, quote)
+def _is_quoted(shown: ShownFile, file: str, quote: str) -> bool:
+    return shown.path == file and holds(shown.text, quote)
 
 
 def _holds_a_fix(text: str, error: PlantedError) -> bool:
