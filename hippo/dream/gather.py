@@ -113,7 +113,8 @@ class Gatherer:
     @cached_property
     def _leads(self) -> Leads:
         assert self.code
-        return Leads(self.code, {name for names in self.names.values() for name in names})
+        gone = {stale.name for stale in (*self.survey.claims, *self.survey.hints)}
+        return Leads(self.code, {name for names in self.names.values() for name in names}, gone)
 
     def leads(self, section: DreamSection) -> list[Lead]:
         return self._leads.of(self.names[section], self.sections[section])

@@ -38,9 +38,9 @@ class Lead(NamedTuple):
 
 
 class Leads:
-    """Finds the leads for some names, which the notes use, and for claims."""
+    """Finds the leads for some names, which the notes use, and for claims. Those in `gone` are known to be lost."""
 
-    def __init__(self, code: Code, names: set[str]) -> None:
+    def __init__(self, code: Code, names: set[str], gone: set[str]) -> None:
         self._code = code
         self._declared: dict[str, list[Line]] = defaultdict(list)
         self._used: dict[str, list[Line]] = defaultdict(list)
@@ -49,7 +49,7 @@ class Leads:
         search = NameSearch(names)
         for path, text in self._sources(names):
             self._index(path, text, search)
-        lost = {name for name in names if not (name in self._used or code.checkout.ending_in(name.strip("/")))}
+        lost = gone | {name for name in names if not (name in self._used or code.checkout.ending_in(name.strip("/")))}
         if lost:
             self._find_successors(NameSearch(lost))
 
@@ -83,13 +83,11 @@ class Leads:
 
     def _index(self, path: str, text: str, search: NameSearch) -> None:
         for name, start, end in search.find(text):
-            if len(self._declared[name]) > AMBIGUOUS:
-                continue
             before, after = line_around(text, start, end)
-            if (declares(before) and not in_comment(before)) if _is_plain(name) else is_definition(before, f"{after} "):
-                self._declared[name].append(Line(path, text.count("\n", 0, start) + 1))
-            if not in_comment(before) and len(self._used[name]) < AMBIGUOUS:
-                self._used[name].append(Line(path, text.count("\n", 0, start) + 1))
+            is_declared = is_definition(before, f"{after} ") and (declares(before) or not _is_plain(name))
+            for places, belongs in ((self._declared, is_declared), (self._used, _is_use(name, before, after))):
+                if belongs and len(places[name]) <= AMBIGUOUS:
+                    places[name].append(Line(path, text.count("\n", 0, start) + 1))
         for found in islice(_CONSTANT.finditer(text), 50):  # a file with more is data
             line = Line(path, text.count("\n", 0, found.start()) + 1)
             for word in keywords(found[0].replace("_", " ")):
@@ -108,9 +106,10 @@ class Leads:
     def _find_successors(self, lost: NameSearch) -> None:
         """For each lost name, find the lines that were last put in the place of one that held it, and still stand."""
         for path, removed, added in _hunks(self._code):
-            for name in {name for name, _, _ in lost.find("\n".join(removed))}:
-                if len(self._successors[name]) < 2 and is_source(path):
-                    place = next(at for at, line in enumerate(removed) if name in line)
+            text = "\n".join(removed)
+            for name, start, end in lost.find(text) if is_source(path) else ():
+                if len(self._successors[name]) < 2 and _is_use(name, *line_around(text, start, end)):
+                    place = text.count("\n", 0, start)
                     lines = self._code.lines(path)
                     near = [line for line in added[min(place, len(added) - 1) :] if re.search(r"\w\w", line)][:3]
                     if number := next((lines.index(line) + 1 for line in near if line in lines), 0):
@@ -129,6 +128,11 @@ def commits_since(code: Code, notes: Iterable[str]) -> list[str]:
 def _is_plain(name: str) -> bool:
     """Whether a name is an ordinary word, which any file may hold by chance."""
     return name.isalpha() and not (is_shaped(name) or name.isupper())
+
+
+def _is_use(name: str, before: str, after: str) -> bool:
+    """Whether a line of code uses the name between two of its parts. An ordinary word counts only where declared."""
+    return is_definition(before, f"{after} ") if _is_plain(name) else not in_comment(before)
 
 
 def _hunks(code: Code) -> Iterator[tuple[str, list[str], list[str]]]:

@@ -194,8 +194,12 @@ class Rounds:
             self._add_leads(min(room, self._share(LEADS)), shown)
         elif not self._has_looked:
             self._add_leads(min(room, tokens), shown)
-        elif code.take(sorted(self._shown), 2 * REPEATED, set()) <= min(room, REPEATED):
-            shown |= self._shown
+        else:
+            answered = self._shown.intersection(line for answer in earlier.values() for line in answer.lines)
+            for lines, most in ((answered, REPEATED), (self._shown - answered, REPEATED / 3)):
+                again = set(shown)
+                room -= code.take(sorted(lines), min(room, most), again)
+                shown = again if again >= lines else shown
         self._shown |= shown
         return shown, remarks
 
