@@ -1,5 +1,7 @@
 """`hippo stale`: names that the code has lost, and names that only look so."""
 
+from datetime import date
+
 import pytest
 from checkouts import commit, git, moved_on
 
@@ -33,7 +35,29 @@ Old firmware calls `start_firing`. <!-- hippo: meant -->
 ```sh
 make glaze-report
 ```
+
+- These are no longer supported.
+  - `open_vents`
+- Rename `start_firing` wherever you call it.
+
+`start_firing` → `begin_firing`
+
+Write a `venting.py` in your own project. The [`open_vents`](https://example.com/vents) library helps.
+
+```sh
+cd /usr/ports/kiln && make glaze-report
+```
+
+## Upgrading
+
+### Vents
+
+Look for `open_vents`.
 """
+
+
+def names(hippo, *options, **settings):
+    return [claim["name"] for claim in hippo.json("stale", *options, **settings)["claims"]]
 
 
 @pytest.fixture
@@ -56,13 +80,22 @@ def test_each_kind_of_name_is_listed_with_its_line_commit_and_new_name(hippo, mo
         (14, "glaze-report", None),
     ]
     assert all(claim["commit"] == moved and moved[:8] in claim["why"] for claim in claims)
-    assert "notes/Firing.md:7 kiln/shelves.py: moved to kiln/racks.py" in hippo.run("stale").stdout
+
+
+def test_places_are_grouped_by_cause_and_the_cause_with_the_most_comes_first(hippo, moved):
+    hippo.write("notes/Loads.md", "# Loads\n\nSee [the shelves](../kiln/shelves.py).\n")
+    first, *places = hippo.run("stale").stdout.splitlines()[:3]
+    assert first.startswith("kiln/shelves.py: moved to kiln/racks.py")
+    assert [place.split()[0] for place in places] == ["notes/Firing.md:7", "notes/Loads.md:3"]
 
 
 def test_examples_other_projects_the_past_and_what_is_meant_are_not_stale(hippo, moved):
     hippo.write("notes/Firing.md", INNOCENT)
     hippo.write("notes/adr/0001-vents.md", "# Vents\n\nWe cool the kiln with `open_vents`.\n")
-    assert hippo.json("stale", "--check")["claims"] == []
+    hippo.write("notes/archive/Vents.md", "# Vents\n\nWe cool the kiln with `open_vents`.\n")
+    hippo.write("notes/Site.mdx", "# Vents\n\n{/* hippo: meant */}\n\nCall `open_vents`.\n")
+    hippo.write("notes/Manual.rst", "Vents\n=====\n\n.. hippo: meant\n\nCall ``open_vents``.\n")
+    assert names(hippo, "--check") == []
 
 
 def test_the_agents_files_count_however_they_are_saved_and_so_does_work_not_yet_committed(hippo, moved):
@@ -73,11 +106,109 @@ def test_the_agents_files_count_however_they_are_saved_and_so_does_work_not_yet_
     assert (claim["note"], claim["line"], claim["commit"]) == ("CLAUDE.md", 3, None)
 
 
-def test_a_shallow_clone_and_a_folder_outside_git_say_what_they_cannot_know(hippo, moved):
-    git(hippo.scratch, "clone", "-q", "--depth=1", hippo.cwd.as_uri(), "clone")
-    assert "shallow" in hippo.run("stale", cwd=hippo.scratch / "clone").stderr
-    (hippo.scratch / "clone/.git").rename(hippo.scratch / "aside")
-    assert "git tracks no file" in hippo.json("stale", cwd=hippo.scratch / "clone")["limit"]
+def test_a_name_that_has_moved_to_a_file_not_yet_added_is_not_stale(hippo, moved):
+    hippo.write("notes/Firing.md", "Call `begin_firing`.\n")
+    (hippo.cwd / "kiln/firing.py").rename(hippo.cwd / "kiln/heating.py")
+    assert names(hippo) == []
+
+
+def test_a_line_that_was_written_after_the_loss_means_something_else_unless_it_is_a_link(hippo, moved):
+    commit(hippo, {"notes/Firing.md": "Call `open_vents`. See [the vents](../kiln/venting.py).\n"})
+    assert names(hippo) == ["../kiln/venting.py"]
+
+
+def test_a_note_keeps_its_stale_names_when_it_is_renamed(hippo, moved):
+    before = names(hippo)
+    commit(hippo, {"notes/Firing.md": None, "notes/Kiln.md": NOTE})
+    assert names(hippo) == before
+
+
+def test_a_name_that_outlived_its_loss_by_years_counts_only_in_a_note_that_nobody_edits(hippo, moved, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{date.today().year + 3}-01-01T00:00:00Z")
+    commit(hippo, {"kiln/new.py": "\n"})
+    assert "start_firing" in names(hippo)
+    commit(hippo, {"notes/Firing.md": f"{NOTE}\nWear gloves.\n"})
+    assert "start_firing" not in names(hippo)
+
+
+@pytest.mark.parametrize(("option", "said"), [("--depth=1", "shallow"), ("--filter=blob:none", "partial clone")])
+def test_check_fails_in_a_clone_without_the_history(hippo, moved, option, said):
+    hippo.write("notes/Firing.md", "Call `start_firing`.\n")
+    commit(hippo, {"kiln/firing.py": "HOLD_MINUTES = 40\n"})
+    git(hippo.cwd, "config", "uploadpack.allowFilter", "true")
+    git(hippo.scratch, "clone", "-q", option, hippo.cwd.as_uri(), "clone")
+    result = hippo.run("stale", "--check", cwd=hippo.scratch / "clone", code=1)
+    assert said in result.stderr and result.stdout == ""
+
+
+def test_check_fails_with_no_note_and_with_no_checkout(hippo, moved):
+    commit(hippo, {"notes/Firing.md": None})
+    assert "no note" in hippo.json("stale", "--check", code=1)["limit"]
+    (hippo.cwd / ".git").rename(hippo.scratch / "aside")
+    assert "git tracks no file" in hippo.json("stale", "--check", code=1)["limit"]
+    hippo.run("stale")
+
+
+def test_another_users_checkout_is_read_only_if_git_is_told_to_trust_it(hippo, moved):
+    foreign = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": 1, "GIT_CONFIG_NOSYSTEM": 1}
+    assert "dubious ownership" in hippo.run("stale", "--check", env=foreign, code=1).stderr
+    trusted = {"GIT_CONFIG_COUNT": 1, "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
+    assert "start_firing" in names(hippo, env=foreign | trusted)
+
+
+def test_no_setting_hides_a_loss(hippo, moved):
+    before = hippo.json("stale")
+    commit(hippo, {".gitattributes": "* -diff\n"})
+    settings = {"core.bigFileThreshold": "1", "color.ui": "always", "diff.mnemonicPrefix": "true"}
+    for key, value in (
+        settings | {"grep.lineNumber": "true", "log.follow": "true", "format.pretty": "oneline"}
+    ).items():
+        git(hippo.cwd, "config", key, value)
+    assert hippo.json("stale") == before
+
+
+def test_a_submodule_is_part_of_the_checkout(hippo, moved):
+    commit(hippo, {"notes/Firing.md": "Call `begin_firing` in `kiln/firing.py`. See `kiln/racks.py`.\n"})
+    (hippo.cwd / "kiln").rename(hippo.scratch / "kiln")
+    for step in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Split out")):
+        git(hippo.scratch / "kiln", *step)
+    git(hippo.cwd, "rm", "-rq", "kiln")
+    git(hippo.cwd, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(hippo.scratch / "kiln"), "kiln")
+    base = commit(hippo, {})
+    assert names(hippo, "--check") == []
+    git(hippo.scratch, "clone", "-q", hippo.cwd.as_uri(), "clone")
+    found = hippo.json("stale", "--check", cwd=hippo.scratch / "clone", code=1)
+    assert found["claims"] == [] and "kiln is not checked out" in found["limit"]
+    git(hippo.cwd / "kiln", "rm", "-q", "racks.py")
+    git(hippo.cwd / "kiln", "commit", "-qm", "Drop the racks")
+    assert names(hippo) == names(hippo, "--base", base) == ["kiln/racks.py"]
+
+
+def test_base_lists_what_a_branch_broke_and_not_what_it_merged_in(hippo, moved):
+    commit(hippo, {"notes/More.md": "Call `begin_firing`, and `make check`. See `kiln/racks.py` and `kiln/cli.py`.\n"})
+    git(hippo.cwd, "branch", "trunk")
+    git(hippo.cwd, "checkout", "-qb", "work")
+    assert names(hippo, "--check", "--base", "trunk") == []
+    commit(hippo, {"kiln/firing.py": "HOLD_MINUTES = 35\n", "Makefile": ".PHONY: check\n", "kiln/racks.py": None})
+    commit(hippo, {"notes/New, too.md": "See `kiln/venting.py`.\n"})
+    git(hippo.cwd, "checkout", "-q", "trunk")
+    commit(hippo, {"kiln/cli.py": None})
+    git(hippo.cwd, "checkout", "-q", "work")
+    git(hippo.cwd, "merge", "-q", "--no-edit", "trunk")
+    assert names(hippo, "--base", "trunk") == ["check", "begin_firing", "check", "kiln/racks.py", "kiln/venting.py"]
+    printed = hippo.run("stale", "--check", "--base", "trunk", env={"GITHUB_ACTIONS": "true"}, code=1).stdout
+    assert "\n::error file=notes/New%2C too.md,line=1,title=Stale name::kiln/venting.py: deleted in" in printed
+    assert "no such commit" in hippo.run("stale", "--base", "nowhere", code=1).stderr
+
+
+def test_a_workspace_in_a_folder_knows_what_has_moved_to_the_rest_of_the_repository(hippo):
+    hippo.configure(encoder="", token_encoding="")
+    note = {"shop/.hippo/hippo.toml": "", "shop/notes/Till.md": "Call `open_till` and `shut_till`.\n"}
+    commit(hippo, note | {"shop/till.py": "def open_till(): ...\ndef shut_till(): ...\n"})
+    commit(hippo, {"shop/till.py": "\n", "common/till.py": "def open_till(): ...\n"})
+    printed = hippo.run("stale", cwd=hippo.cwd / "shop", env={"GITHUB_ACTIONS": "true"}).stdout
+    assert "::warning file=shop/notes/Till.md,line=1,title=Stale name::shut_till" in printed
+    assert "1 stale name in" in printed
 
 
 def test_doctor_counts_them_and_a_served_section_says_so_until_it_is_mended(hippo, moved):
@@ -105,53 +236,48 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
     assert not ran.exists()
 
 
-GLAZES = {
-    "package.json": '{"scripts": {\n  "build": "cd shop && npm run bundle"\n}}\n',
-    "shop/package.json": '{"scripts": {\n  "bundle": "esbuild"\n}}\n',
-    "kiln/glazes/mixing.py": (
-        "ash_glaze = salt_glaze = tin_glaze = lint = 1\nmaxHeat = 2\n\n"
-        "# Deprecated: use stir_glaze.\ndef mix_glaze(): ...\ndef stir_glaze(): ...\n"
-        'SHARDS = join(root, "tmp", "shards")\nFOLDER, FILE, BUTTON = ".kiln", "glazes.json", "Stir the Batch"\n'
-        'if "dip_time" in settings:\n    fail("that setting was removed")\n'
-    ),
-    "kiln/glazes/sieving.py": (
-        'def sieve_glaze(): ...\nglazeTile = "tmp/shards"\ndip_time = 3\n'
-        'BUTTONS = "Sieve the batch", "Stir the batch", "Node.js"\n'
-    ),
-    ".kiln/glazes.json": "{}\n",
-    ".kiln/old.json": "[]\n",
-    "tests/test_glazes.py": 'assert "sieve_glaze" not in dir(mixing)\n',
-}
-
-
 @pytest.mark.parametrize(
-    ("stale", "why", "true"),
+    ("path", "was", "now", "said", "name"),
     [
-        ("Call `mix_glaze`.", "only as deprecated", "Call `stir_glaze`. `mix_glaze` is a legacy alias."),
-        ("Call `sieve_glaze`.", "removed from kiln/glazes/sieving.py", "Call `stir_glaze`, not `sieve_glaze`."),
-        (
-            "Glazes: `ash_glaze`, `salt_glaze`, `lead_glaze`, `tin_glaze`.",
-            "the names listed with it",
-            "Settings: `ash_glaze`, `salt_glaze`, `max_heat`, `my_glaze`, `tin_glaze`.",
-        ),
-        (
-            "- `ash_glaze`: grey\n- `salt_glaze`: rough\n- `tin_glaze`: white\n- `lead_glaze`: clear",
-            "the names listed with it",
-            "| Name | For |\n|-|-|\n| `ash_glaze` | `wood_ash`, `ashes` |\n| `salt_glaze` | |\n| `tin_glaze` | |",
-        ),
-        ("See `kiln/mixing.py`.", "there is kiln/glazes/mixing.py", "See `glazes/mixing.py` and `other/mixing.py`."),
-        ("```sh\nnpm run bundle\n```", "though shop/package.json has", "```sh\ncd shop\nnpm run bundle\n```"),
-        ("Run `npm run lint`.", "has no such task", "Run `npm run build` or `bun run lint`."),
-        ("Set `dip_time`.", "removed from kiln/glazes/sieving.py", "Set `ash_glaze`."),
-        ('Click "Sieve the batch".', "removed from kiln/glazes/sieving.py", 'Click "Stir the batch", or "Save as".'),
-        ("See `.kiln/old.json`.", "deleted in", "Write your own `.kiln/glazes.json`, in Node.js."),
-        ("Set `glazeTile`.", "removed from", "Shards go to `tmp/shards`.\n\n```js\nconst glazeTile = 1\n```"),
+        ("a.go", "func (k *Kiln) CoolDown() {", "", "Call `kiln.CoolDown()`.", "CoolDown"),
+        ("a.go", "type Kiln struct {\n\tMaxHeat int\n}", "", "Set `MaxHeat`.", "MaxHeat"),
+        ("a.go", 'cmd.Flags().Bool("dry-fire", false, "")', "", "Pass `--dry-fire`.", "--dry-fire"),
+        ("a.go", 'const Branch = "kiln/loads"', "", "It is kept on `kiln/loads`.", "kiln/loads"),
+        ("a.ts", "export class Oven {", "// Oven", "Make an `Oven`.", "Oven"),
+        ("a.ts", "interface Options {\n  maxHeat?: number;\n}", "", "Set `maxHeat`.", "maxHeat"),
+        ("a.rs", "pub fn cool_down() {}", "", "Call `kiln.rs::cool_down`.", "cool_down"),
+        ("A.java", "  public static void coolDown(int by) {", "", "It is done by coolDown.", "coolDown"),
+        ("a.c", "static int cool_down(void)", "", "Call `cool_down()`.", "cool_down"),
+        ("package.json", '{\n  "name": "@kiln/core"\n}', "{}", "```js\nimport k from '@kiln/core'\n```", "@kiln/core"),
+        ("package.json", '{"scripts": {"fire": "x"}}', '{"scripts": {"a": "npm run fire"}}', "`pnpm fire`", "fire"),
+        ("Makefile", "all: lint\nlint:\n\tx", ".PHONY: lint\nall: lint", "Run `make lint`.", "lint"),
+        ("justfile", "fire load:\n  x", "", "Run `just fire`.", "fire"),
+        ("notes/Old steps.md", "Go.", None, "See [the steps](Old%20steps.md#first).", "Old steps.md"),
+        ("web/app/main.js", "1", None, "Serve `web/app/build/index.html`.", "web/app/build/index.html"),
+        ("lib/a.py", "1", None, "See `lib/a.py::Oven`.", "lib/a.py"),
+        # The code only used it, or it was an example's or a test's.
+        ("a.py", "spin_bar.show()", "", "Show it with `spin_bar`.", None),
+        ("a.ts", "import {\n  type KilnProps,\n} from 'ui'", "", "Pass `KilnProps`.", None),
+        ("a.js", "function f() {\n  const glazeTile = 1\n}", "", "Set `glazeTile`.", None),
+        ("examples/a.py", "def cool_down(): ...", "", "Call `cool_down`.", None),
+        ("tests/test_a.py", "def cool_down(): ...", "", "Call `cool_down`.", None),
+        ("demos/one/boot.js", "1", None, "The page loads `boot.js`.", None),
+        # The note means another of that name.
+        ("a.py", "def post_save(): ...", "", "```py\nfrom signals import post_save\n```\n\nCatch `post_save`.", None),
+        ("a.py", "class YamlParser: ...", "", "Use `extras.parsers.YamlParser`.", None),
+        ("a.js", "function htmlPlugin() {}", "", "```js\nconst htmlPlugin = () => 1\n```", None),
+        ("a.py", 'CACHE = "tmp/shards"', 'CACHE = join("tmp", "shards")', "Shards go to `tmp/shards`.", None),
+        ("a.js", "fail('/guide/fees.html')", "", "See [fees](/guide/fees.html), or `/guide/fees.html`.", None),
+        # The command still works.
+        ("Makefile", "test-fast:\n\tx", "test-%:\n\tx", "Run `make test-fast`.", None),
+        ("Makefile", "lint:\n\tx", "CHECKS = lint types\n$(CHECKS):\n\tx", "Run `make lint`.", None),
+        ("package.json", '{"scripts": {"vitest": "x"}}', '{"dependencies": {"vitest": "^1"}}', "`pnpm vitest`", None),
+        # The history has no proof.
+        ("Makefile", "a:", "b:", "Run `make soak`. See `notes/Kiln.md` and `lead_glaze`.", None),
     ],
 )
-def test_a_name_that_lingers_or_never_was_is_told_from_its_true_look_alike(hippo, moved, stale, why, true):
-    commit(hippo, GLAZES)
-    commit(hippo, dict.fromkeys(["kiln/glazes/sieving.py", ".kiln/glazes.json", ".kiln/old.json"]))
-    hippo.write("notes/Firing.md", f"# Glazes\n\n{stale}\n")
-    hippo.write("notes/True.md", f"# Glazes\n\n{true}\n")
-    (claim,) = hippo.json("stale")["claims"]
-    assert claim["note"] == "notes/Firing.md" and why in claim["why"]
+def test_only_what_this_repository_declared_and_lost_is_listed(hippo, path, was, now, said, name):
+    hippo.configure(encoder="", token_encoding="")
+    commit(hippo, {".hippo/hippo.toml": "", "notes/Firing.md": f"# Firing\n\n{said}\n", path: f"{was}\n"})
+    commit(hippo, {path: now and f"{now}\n"})
+    assert names(hippo) == ([name] if name else [])

@@ -2,41 +2,33 @@
 
 import os
 import posixpath
+import stat
 from collections import defaultdict
 from collections.abc import Iterable
-from fnmatch import fnmatch
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from hippo.checkout.git import git_text
-from hippo.checkout.source import NO_CODE, NameSearch, in_comment, is_definition, line_around
+from hippo.checkout.source import NameSearch, in_comment, is_code, is_test, line_around
 from hippo.redact.key_files import is_key_file
 from hippo.settings.config import Workspace
-from hippo.system.errors import HippoError
-from hippo.system.files import read_bytes
-from hippo.text.digests import digest
+from hippo.system.files import decode_unicode
 from hippo.text.words import plain_lines
 
 MAX_FILE_BYTES = 1 << 20
-
-
-class Use(NamedTuple):
-    """A place in the code where a name stands."""
-
-    path: str
-    start: int
-    comment: bool
-    definition: bool
+MAX_SEARCHED_BYTES = 16 << 20
+_SUBMODULE = "160000"  # its mode in the index
+_LEFT_OUT = "S"  # the tag of a file that a sparse checkout skips
 
 
 class Checkout:
     """The tracked files and their folders, as they are today."""
 
-    def __init__(self, workspace: Workspace, files: Iterable[str]) -> None:
-        self.root = workspace.root
+    def __init__(self, root: Path, files: Iterable[str], submodules: Iterable[str], absent: Iterable[str]) -> None:
+        self.root = root
         self.files = set(files)
-        self._workspace = workspace
+        self.submodules = list(submodules)  # those that are checked out, whose files are among `files`
+        self.absent = set(absent)  # submodules that are not checked out, and files that a sparse checkout leaves out
+        self._plain: dict[str, bool] = {}
         self.children: dict[str, set[str]] = defaultdict(set)  # by folder; the root is "", and folders end in "/"
         for path in self.files:
             folder, name = posixpath.split(path)
@@ -45,85 +37,120 @@ class Checkout:
                 folder, name = posixpath.split(folder)
                 name = name and f"{name}/"
         self.children = dict(self.children)
-        self._by_name = by_last_part([*self.files, *self.children])
+        self.by_name = by_last_part([*self.files, *self.children])
 
     def ending_in(self, path: str) -> list[str]:
         """The files and folders that a path may mean, as notes often leave its start out."""
-        return ending_in(self._by_name, path)
+        return ending_in(self.by_name, path)
 
-    def text(self, path: str) -> str | None:
+    def text(self, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         """A file's text. None if it is not tracked, is not text, is kept for secrets, or is reached through a link."""
-        if path not in self.files or is_key_file(path) or not self._workspace.allows(path):
+        if path not in self.files or is_key_file(path):
             return None
-        real = self._workspace.resolve(path)
-        if real != self._real_root / path:  # a link could lead to an ignored file
+        if not self._is_plain(path.rpartition("/")[0]):  # a link could lead to an ignored file
             return None
         try:
-            data = read_bytes(real, MAX_FILE_BYTES)
-        except HippoError:
+            file = os.open(f"{self.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except OSError:
             return None
-        return None if b"\0" in data else plain_lines(data.decode("utf-8-sig", "replace"))
-
-    @cached_property
-    def code(self) -> dict[str, str]:
-        """The text of each file that is neither prose, which goes stale like the notes, nor generated."""
-        texts = {path: self.text(path) for path in sorted(self.files) if not _matches(path, NO_CODE)}
-        return {path: text for path, text in texts.items() if text}
-
-    @cached_property
-    def digest(self) -> str:
-        return digest(*sorted(self.files), *self.code.values())
-
-    def uses(self, names: Iterable[str]) -> dict[str, list[Use]]:
-        """Every place in the code where each of some names stands."""
-        search = NameSearch(names)
-        found = defaultdict(list)
-        for path, text in self.code.items():
-            for name, start, end in search.find(text):
-                before, after = line_around(text, start, end)
-                found[name].append(Use(path, start, in_comment(before), is_definition(before, after)))
-        return dict(found)
+        try:
+            status = os.fstat(file)
+            if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+                return None
+            data = os.read(file, status.st_size)
+        except OSError:
+            return None
+        finally:
+            os.close(file)
+        return None if b"\0" in data else plain_lines(decode_unicode(data))
 
     def has_name(self, name: str, under: str = "") -> bool:
         """Whether the code in a folder has a path that ends so, or holds the whole name outside its comments."""
         folder = posixpath.join(under, "") if under.strip("./") else ""
         if any(path.startswith(folder) for path in self.ending_in(name.removeprefix("./").rstrip("/"))):
             return True
-        search = NameSearch([name])
-        holders = git_text(self.root, "grep", "-lzIF", "-e", name, "--", f":(literal){folder or '.'}")
-        texts = (self.text(path) or "" for path in _names(holders) if not _matches(path, NO_CODE))
-        return any(not in_comment(line_around(text, at, at)[0]) for text in texts for _, at, _ in search.find(text))
+        options = ("-lzaF", "--no-color", "--no-full-name", "--recurse-submodules")
+        holders = git_text(self.root, "grep", *options, "-e", name, "--", f":(literal){folder or '.'}")
+        return bool(self.holders([name], _names(holders)))
+
+    def holders(self, names: Iterable[str], among: Iterable[str] | None = None) -> dict[str, str]:
+        """For each name that stands whole in code, outside comments, a file that holds it, if possible no test."""
+        found: dict[str, str] = {}
+        wanted = set(names)
+        if not wanted:
+            return found
+        search = NameSearch(wanted)
+        repeats = 0
+        paths = [path for path in (self.files if among is None else self.files.intersection(among)) if is_code(path)]
+        for path in sorted(paths, key=lambda path: (is_test(path), path)):
+            if not wanted:
+                break
+            text = self.text(path, MAX_SEARCHED_BYTES) or ""
+            for name, start, _ in search.find(text):
+                if name in found:
+                    repeats += 1
+                elif not in_comment(line_around(text, start, start)[0]):
+                    found[name] = path
+                    wanted.remove(name)
+            if repeats > len(wanted) + 100:  # a common word would match on every line of every file
+                search = NameSearch(wanted)
+                repeats = 0
+        return found
+
+    def held_outside(self, names: set[str], *, untracked: bool) -> set[str]:
+        """The names that stand in the repository's code beyond this workspace, or in code that is not yet tracked."""
+        if not names or not (untracked or git_text(self.root, "rev-parse", "--show-prefix").strip()):
+            return set()
+        patterns = [word for name in names for word in ("-e", name)]
+        options = ("-ozawF", "--untracked", "--no-color", "--no-full-name", "--no-line-number", "--no-column")
+        lines = git_text(self.root, "grep", *options, *patterns, "--", ":/").splitlines()
+        places = (line.rpartition("\0") for line in lines)
+        return {name for path, _, name in places if path not in self.files and is_code(path)}
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git is told to ignore, whether or not they exist."""
-        asked = [path for path in paths if path and not path.startswith(("/", ":", "..")) and self._is_plain(path)]
+        # Git refuses the whole list if one path lies outside, behind a link or in a submodule.
+        refused = ("/", ":", "..", *(f"{folder}/" for folder in (*self.submodules, *self.absent)))
+        asked = [path for path in paths if path and not path.startswith(refused) and self._is_plain(path)]
         listed = b"".join(os.fsencode(path) + b"\0" for path in asked)
         return _names(git_text(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listed))
 
-    def may_quote(self, path: str) -> bool:
-        """Whether a file's old text may be shown. One now untracked or ignored may have been committed by mistake."""
-        if is_key_file(path):
-            return False
-        return path in self.files or not (os.path.lexists(self.root / path) or self.ignored([path]))
-
     def _is_plain(self, path: str) -> bool:
-        """Whether a path goes through no link. Git refuses a whole list of paths if one does."""
-        return os.path.realpath(self.root / path) == os.path.normpath(self._real_root / path)
-
-    @cached_property
-    def _real_root(self) -> Path:
-        return self.root.resolve()
+        """Whether a path goes through no link."""
+        if path and path not in self._plain:
+            self._plain[path] = self._is_plain(path.rpartition("/")[0]) and not os.path.islink(f"{self.root}/{path}")
+        return self._plain.get(path, True)
 
 
 def open_checkout(workspace: Workspace) -> Checkout | None:
     """The workspace's checkout. None outside git, and where git tracks nothing in the workspace."""
     root = workspace.root
-    tracked = _names(git_text(root, "ls-files", "-z"))
-    if not tracked:
-        return None
-    tracked -= _names(git_text(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
-    present = (path for path in tracked if ".hippo" not in path.split("/") and os.path.lexists(root / path))
-    return Checkout(workspace, present)
+    files: list[str] = []
+    submodules: list[str] = []
+    absent: list[str] = []
+    repositories = [""]
+    for prefix in repositories:
+        entries = _names(git_text(root / prefix, "ls-files", "-z", "-t", "--stage"))
+        if not entries and not prefix:
+            return None
+        ignored = _names(git_text(root / prefix, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
+        for entry in entries:
+            details, _, name = entry.partition("\t")
+            tag, mode, *_ = details.split()
+            path = prefix + name
+            if name in ignored or "/.hippo/" in f"/{path}":
+                continue
+            if mode != _SUBMODULE:
+                if os.path.lexists(f"{root}/{path}"):
+                    files.append(path)
+                elif tag == _LEFT_OUT:
+                    absent.append(path)
+            elif (root / path / ".git").exists() and (root / path).resolve() == root.resolve() / path:
+                submodules.append(path)
+                repositories.append(f"{path}/")
+            else:
+                absent.append(path)
+    return Checkout(root, files, sorted(submodules), absent)
 
 
 def by_last_part(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -136,10 +163,6 @@ def by_last_part(paths: Iterable[str]) -> dict[str, list[str]]:
 
 def ending_in(index: dict[str, list[str]], path: str) -> list[str]:
     return [known for known in index.get(posixpath.basename(path), ()) if f"/{known}".endswith(f"/{path}")]
-
-
-def _matches(path: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(posixpath.basename(path).lower(), pattern) for pattern in patterns)
 
 
 def _names(listed: str) -> set[str]:

@@ -1,52 +1,38 @@
-"""The names in a note: of files, folders, identifiers, flags, settings and tasks."""
+"""The names in a note: of files, folders, identifiers, flags and tasks."""
 
 import posixpath
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from hippo.checkout.source import declares, line_around
 from hippo.notes.claims import claim_spans
 from hippo.notes.note_files import NoteFile
-from hippo.text.markdown import Block, Span, blocks
+from hippo.stale.tense import AGAINST, EXAMPLE, MEANT, PAST, PAST_HEADING, is_record
+from hippo.text.markdown import Block, Span
 
-PATH, WORD, FLAG, TASK, LABEL = "path", "word", "flag", "task", "label"
-SPAN, FENCE, PROSE = "code span", "code block", "prose"
-MEANT = re.compile(r"<!--\s*hippo:\s*meant\b.*?-->", re.IGNORECASE)
+PATH, WORD, FLAG, TASK = "path", "word", "flag", "task"
+SPAN, FENCE, LINK, PROSE = "code span", "code block", "link", "prose"
 
-_CODE_SPAN = re.compile(r"(`+)((?:(?!\1).){1,300})\1", re.DOTALL)
-_URL = re.compile(r"\w{1,20}://\S+")
-_TOKEN = re.compile(r"[\w@.~/<{$*-](?:[\w@./&<>{}*$-]|::?(?=[^\W\d]))*")
+_URL = re.compile(r"\[[^\[\]]{1,200}\]\(\w{1,20}://[^\s)]+|\w{1,20}://\S+")  # with the words of a link to it
+_TOKEN = re.compile(r"[\w@.~/<{$*-](?:[\w@./&<>{}*$-]|(?<!:):(?=[^\W\d]))*")
+_WORD = re.compile(r"(?<![\w<{/-])[^\W\d]\w{2,}(?![\w/-])")
 _PLACEHOLDER = re.compile(r"[<>{}*$]|\.\.\.")
 _FILE = re.compile(r"[\w.-]*\.[a-z][a-z0-9]{0,5}")
+_SPACED_PATH = re.compile(r"[\w.-]+/(?:[\w./-]+ )+[\w.-]+\.[a-z]{2,4}")
+_COMPOUND = re.compile(r"[@.]?\w+(?:[/.:-]\w+)+")
+_IMPORT = re.compile(r"\b(?:from |require\()[\"'](@[\w-]+/[\w-]+)[\"']")
 _SHAPED = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
-_SHAPED_IN_PROSE = re.compile(r"[a-z]{2,}[A-Z][a-z]\w*|\w*[^\W_]_[^\W_]\w*")
+_SHAPED_IN_PROSE = re.compile(r"[a-z]{2,}[A-Z][a-z]\w*|(?:[A-Z][a-z]{4,}){2,}|\w*[^\W_]_[^\W_]\w*")
 _TASK = re.compile(
-    r"(?:^|[&;|$]\s*)\s*(?P<runner>(?:npm|pnpm|yarn|bun|mise|composer|pdm|hatch) run|deno task|make|just|task|rake"
-    r"|(?:pnpm|yarn)(?= [\w-]+:\w))\s+(?P<task>[a-z][\w:-]*\w)(?![\w./=*<:-])"
+    r"(?:^|[&;|$])\s*(?:\w+=\S+ +)*(?P<runner>(?:npm|pnpm|yarn|bun|mise|composer|pdm|hatch) run|deno task"
+    r"|make|just|task|rake|pnpm|yarn|npm(?= (?:test|start)\b)) +(?:-[js]\d* +)?(?P<task>[a-z][\w:-]*\w)(?![\w./=*<:-])"
 )
-_LABEL = re.compile(r'["“]([A-Z][a-z]+(?: [A-Za-z]+){1,5})["”]')  # of a button, say, or a message
+_CD = re.compile(r"\b(?:cd|pushd) +[\"']?([^\s;&|`\"']+)")
+_FOLDER = re.compile(r"`([\w./-]+/)`")
 _REMARK = re.compile(r"(?:^|\s)(?:#|//)\s")
 _BRANCH = re.compile(r"[\s│|]*[├└`+|][─-]{1,3}\s+")
-_OPENS_ITEM = re.compile(r"\s*(?:[-*+|]|\d+\.)\s[\s*`]*")
-_LOCAL = re.compile(r"\b(?:const|let|var)\s+([a-z]\w*)\s*[:=]")
-_PAST = re.compile(
-    r"(?i)\b(?:formerly|previously|originally|used to|no longer|renamed|replaced|deprecated|obsolete|superseded|retired"
-    r"|moved (?:from|to)|migrated|was|were|(?:we|since|now|been|is|are) (?:removed|deleted|dropped|gone)"
-    r"|(?:removed|deleted|dropped) (?:in|on|since)|(?:until|before) \S*\d)\b|\((?:removed|deleted)\)"
-)
-_AGAINST = re.compile(
-    r"(?i)\b(?:instead of|rather than|replaces|there is no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
-    r"|(?:the|an|its) (?:old|former)|(?<=, )not)\b"
-)
-_PAST_HEADING = re.compile(r"(?i)\b(?:history|changelog|release notes|migrat\w+ from|upgrading|removed|alternatives)\b")
-_EXAMPLE = re.compile(
-    r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|your?\b|if\b|creat|add\b|new\b|will\b|would"
-    r"|could|may\b|might|should|planned|future|todo|propos|optional|generat|naming|convention|wrong|bad\b|not\b|never)"
-)
-_DECISIONS = re.compile(r"(?i)(?:^|/)(?:adrs?|decisions?|decision-records|rfcs?|post-?mortems?|change(?:log|s))[/._-]")
-_DECISION_MARKS = re.compile(r"(?im)^(?:kind|type):\s*[\"']?(?:decision|adr)\b|^#+ (?:consequences\s*$|ADR\b)")
 
 
 @dataclass(frozen=True)
@@ -54,71 +40,112 @@ class Mention:
     name: str
     kind: str
     start: int  # in the note's text
-    setting: str  # a code span, a code block or prose
+    setting: str  # a code span, a code block, a link's target or prose
     claim: Span
     phrase: str  # the code span or line of code that holds it
-    owner: str = ""  # what it belongs to: the object before its dot, its task runner, or its folder in a drawn tree
-    heading: str = ""
-    past: bool = False  # the note tells of the past or warns against it, or the claim is marked as meant
-    example: bool = False  # the claim sounds like an example or a plan, so the name need never have existed
-    listed: bool = False  # it opens a list's item or a table's row, or stands in a series with commas
+    owner: str  # the object before its dot, its task runner, or its folder in a drawn tree
+    folder: str  # where the passage is set: the folder that it has changed to, or that its heading names
+    past: bool  # the note tells of the past or warns against it, or the claim is marked as meant
+    example: bool  # the claim sounds like an example, a plan or the reader's own project
 
     @property
     def path(self) -> str:
-        return posixpath.normpath(posixpath.join(self.owner, self.name)).lstrip("/")
+        return posixpath.normpath(posixpath.join(self.owner, self.name))
+
+
+class _Name(NamedTuple):
+    name: str
+    kind: str
+    start: int
+    owner: str = ""
 
 
 def mentions_of(note: NoteFile) -> list[Mention]:
-    text, tree, found = note.text, _Tree(), []
-    is_record = bool(_DECISIONS.search(note.path) or _DECISION_MARKS.search(text))
+    """A note's names, in the order of its blocks."""
+    text = note.text
+    record = is_record(note)
+    of_the_past = [(part.start, part.end) for part in note.sections if any(map(PAST_HEADING.search, part.path))]
+    tree = _Tree()
+    found = []
+    changed_to = ""
     for block, lead in _with_leads(note):
-        is_meant = MEANT.search(lead + text[block.start : block.end]) is not None
-        is_history = is_record or _PAST_HEADING.search(block.heading) or _PAST.search(lead)
+        marked = [(span, SPAN) for span in note.code_spans(block)] + [(span, LINK) for span in note.links(block)]
+        is_meant = bool(MEANT.search(lead) or MEANT.search(text, block.start, block.end))
+        is_history = record or PAST.search(lead) or any(start <= block.start < end for start, end in of_the_past)
+        named = _FOLDER.search(block.heading)
+        if block.kind == "heading":
+            changed_to = ""
         for claim in claim_spans(text, block):
-            words = _blanked(_CODE_SPAN, text[claim[0] : claim[1]])
-            past = bool(is_meant or is_history or _PAST.search(words))
-            warning = _AGAINST.search(words)
-            example = _EXAMPLE.search(f"{block.heading} {lead} {words}") is not None
-            for mention in _mentions_in(text, block, claim, tree):
-                warned = warning is not None and claim[0] + warning.start() < mention.start
-                mention = replace(mention, heading=block.heading, past=past or warned, example=example)
-                found.append(replace(mention, listed=_is_listed(text, mention)))
-    # A variable that a code sample declares for itself says nothing of the project.
-    variables = {name for mention in found if mention.setting == FENCE for name in _LOCAL.findall(mention.phrase)}
-    return [mention for mention in found if mention.setting != FENCE or mention.name not in variables]
+            stretches = list(_stretches(text, block, claim, marked))
+            words_start, words, _ = stretches[-1]
+            past = bool(is_meant or is_history or PAST.search(words))
+            warning = AGAINST.search(words)
+            example = EXAMPLE.search(f"{block.heading} {lead} {words}") is not None
+            branch_of = tree.folder_of(text[claim[0] : claim[1]]) if block.kind == "code" else ""
+            for offset, phrase, setting in stretches:
+                if setting in (SPAN, FENCE):
+                    for target in _CD.findall(phrase):
+                        changed_to = posixpath.normpath(posixpath.join(changed_to, target))
+                folder = changed_to or (named[1] if named else "")
+                for name, kind, at, owner in _names_in(phrase, setting, branch_of):
+                    start = offset + at
+                    warned = warning is not None and words_start + warning.start() < start
+                    found.append(
+                        Mention(name, kind, start, setting, claim, phrase, owner, folder, past or warned, example)
+                    )
+    return found
 
 
-def _is_listed(text: str, mention: Mention) -> bool:
-    before, after = line_around(text, mention.start, mention.start + len(mention.name))
-    in_series = before.rstrip("` ").endswith(",") or after.lstrip("`()").startswith(",")
-    in_series = in_series and "|" not in before  # a later column may hold anything, such as spellings to avoid
-    return mention.setting != FENCE and (in_series or _OPENS_ITEM.fullmatch(before) is not None)
+def is_shaped(name: str) -> bool:
+    """Whether a word could be nothing but a name in code."""
+    return bool(_SHAPED.search(name) or re.search(r"\w[-:/.]\w", name))
 
 
 def _with_leads(note: NoteFile) -> Iterator[tuple[Block, str]]:
-    """Each block with the text that speaks for it: the line that opens its list or example, or its table's head."""
-    lead, kind = "", ""
-    for block in blocks(note.text, note.body_start):
-        written = note.text[block.start : block.end]
-        follows_mark = kind == "paragraph" and MEANT.fullmatch(lead.strip())
-        if block.kind == "heading" or (block.kind == "paragraph" and not follows_mark):
+    """Each block with the text that speaks for it.
+
+    That is what opens its list or example, its table's head, the items that it is listed under, and a mark above it.
+    """
+    text = note.text
+    lead = ""
+    items: dict[int, str] = {}  # by indent
+    last = Block("", 0, note.body_start, "")
+    for block in note.blocks:
+        written = text[block.start : block.end]
+        if MEANT.match(written.strip()) and "\n" not in written:
+            continue
+        indent = len(written) - len(written.lstrip())
+        items = {outer: item for outer, item in items.items() if outer < indent}
+        if mark := MEANT.search(text, last.end, block.start):
+            lead = mark[0]
+        elif block.kind in ("heading", "paragraph"):
             lead = ""
-        elif block.kind == "row" and kind != "row":
+        elif block.kind == "row" and last.kind != "row":
             lead += written
-        yield block, lead
+        yield block, " ".join([lead, *items.values()])
         if block.kind == "paragraph":
-            lead = written if written.rstrip("*_ ").endswith(":") or MEANT.fullmatch(written.strip()) else ""
-        kind = block.kind
+            last_sentence = text[slice(*max(claim_spans(text, block), default=(0, 0)))]
+            lead = MEANT.sub("", written if written.rstrip("*_ ").endswith(":") else last_sentence)
+        elif block.kind == "item":
+            items[indent] = MEANT.sub("", written)
+        last = block
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda found: " " * len(found[0]), text)
-
-
-def line_numbers(text: str, offsets: list[int]) -> list[int]:
-    """From 1."""
-    starts = [0, *(found.end() for found in re.finditer("\n", text))]
-    return [bisect_right(starts, offset) for offset in offsets]
+def _stretches(text: str, block: Block, claim: Span, marked: list[tuple[Span, str]]) -> Iterator[tuple[int, str, str]]:
+    """A claim's parts, each with its offset and setting. The last is its prose, with the other parts blanked."""
+    first, last = claim
+    written = _URL.sub(lambda url: " " * len(url[0]), text[first:last])
+    if block.kind == "code":
+        end = remark.start() if (remark := _REMARK.search(written)) else len(written)
+        yield first, written[:end], FENCE
+        yield first + end, written[end:], PROSE
+        return
+    for (start, end), setting in marked:
+        if first <= start < last:
+            phrase = written[start - first : end - first]
+            yield start, phrase, setting
+            written = written[: start - first] + " " * len(phrase) + written[end - first :]
+    yield first, written, PROSE
 
 
 class _Tree:
@@ -140,57 +167,50 @@ class _Tree:
         return folder
 
 
-def _mentions_in(text: str, block: Block, claim: Span, tree: _Tree) -> Iterator[Mention]:
-    written = _blanked(_URL, text[claim[0] : claim[1]])
-    if block.kind == "code":
-        end = remark.start() if (remark := _REMARK.search(written)) else len(written)
-        stretches, folder = [(0, written[:end], FENCE), (end, written[end:], PROSE)], tree.folder_of(written)
-    else:
-        stretches, folder = [(span.start(2), span[2], SPAN) for span in _CODE_SPAN.finditer(written)], ""
-        stretches.append((0, _blanked(_CODE_SPAN, written), PROSE))
-    for offset, phrase, setting in stretches:
-        for label in _LABEL.finditer(phrase) if setting == PROSE else ():
-            yield Mention(label[1], LABEL, claim[0] + offset + label.start(1), setting, claim, phrase)
-        tasks = {} if setting == PROSE else {found.start("task"): found for found in _TASK.finditer(phrase)}
-        leaf = branch.end() if folder and (branch := _BRANCH.match(phrase)) else None
-        for token in _TOKEN.finditer(phrase):
-            start = claim[0] + offset + token.start()
-            if task := tasks.get(token.start()):
-                yield Mention(task["task"], TASK, start, setting, claim, phrase, task["runner"])
-            elif token.start() == leaf and not _PLACEHOLDER.search(folder + token[0]):
-                yield Mention(token[0], PATH, start, setting, claim, phrase, folder)
-            elif setting == FENCE and token[0].isalpha() and token[0].istitle() and declares(phrase[: token.start()]):
-                yield Mention(token[0], WORD, start, setting, claim, phrase)
-            else:
-                for name, kind, at, owner in _read(token[0], setting, phrase.startswith("(", token.end())):
-                    yield Mention(name, kind, start + at, setting, claim, phrase, owner)
+def _names_in(phrase: str, setting: str, branch_of: str) -> Iterator[_Name]:
+    if setting == LINK:
+        target = unquote(re.split("[#?]", phrase)[0])
+        if target.strip("./ ") and ":" not in target and "\0" not in target:
+            yield _Name(target, PATH, 0)
+        return
+    if setting == SPAN and _SPACED_PATH.fullmatch(phrase):
+        yield _Name(phrase, PATH, 0)
+    if setting == SPAN and _COMPOUND.fullmatch(phrase):  # a branch, a package, a header or a file made at run time
+        yield _Name(phrase, WORD, 0)
+    if setting == FENCE and (imported := _IMPORT.search(phrase)):
+        yield _Name(imported[1], WORD, imported.start(1))
+    tasks = {} if setting == PROSE else {found.start("task"): found for found in _TASK.finditer(phrase)}
+    leaf = branch.end() if branch_of and (branch := _BRANCH.match(phrase)) else None
+    for token in _TOKEN.finditer(phrase):
+        if task := tasks.get(token.start()):
+            yield _Name(task["task"], TASK, token.start(), task["runner"])
+        elif token.start() == leaf and not phrase.startswith((":", "("), token.end()):
+            if not _PLACEHOLDER.search(branch_of + token[0]):
+                yield _Name(token[0], PATH, token.start(), branch_of)
+        elif setting != PROSE or not (token[0].isalpha() and token[0][1:].islower()):
+            yield from _read(token, setting)
 
 
-def _read(token: str, setting: str, called: bool) -> Iterator[tuple[str, str, int, str]]:
-    """The names in one run of characters, each with its kind, its offset and its owner."""
-    token = token.rstrip(".-")
+def _read(found: re.Match[str], setting: str) -> Iterator[_Name]:
+    """The names in one run of characters."""
+    token = found[0].rstrip(".-")
+    start = found.start()
     if re.fullmatch(r"--[a-z][\w-]+", token):
-        yield token, FLAG, 0, ""
+        yield _Name(token, FLAG, start)
         return
     if setting == PROSE and re.fullmatch(r"[A-Z][a-z]+\.js", token):  # a product, such as Node.js
         return
-    is_file = not called and _FILE.fullmatch(token.rpartition("/")[2])
-    is_path = is_file or ("/" in token and setting != PROSE)
-    if is_path and not _PLACEHOLDER.search(token) and re.search(r"\w\w", token):
-        yield token, PATH, 0, ""
-    elif is_path and (folder := _PLACEHOLDER.split(token)[0].rpartition("/")[0]).count("/"):
-        yield folder, PATH, 0, ""
-    if setting != PROSE and re.fullmatch(r"[^\W\d]\w*(?:[-:]\w+)+", token):
-        yield token, WORD, 0, ""
-        return
-    if "/" in token:
-        return
-    for word in re.finditer(r"(?<![\w<{-])[^\W\d]\w{2,}", token):
+    called = found.string.startswith("(", found.end())
+    path = token.partition(":")[0]  # a line or a member may follow
+    is_file = not called and _FILE.fullmatch(path.rpartition("/")[2])
+    is_path = (is_file or ("/" in path and setting != PROSE)) and not path.startswith(("/", "~"))
+    if is_path and not _PLACEHOLDER.search(path) and re.search(r"\w\w", path):
+        yield _Name(path, PATH, start)
+    elif is_path and (folder := _PLACEHOLDER.split(path)[0].rpartition("/")[0]).count("/"):
+        yield _Name(folder, PATH, start)
+    skipped = len(path) if "/" in path else 0
+    for word in _WORD.finditer(token, skipped):
         shaped = _SHAPED_IN_PROSE.fullmatch(word[0]) if setting == PROSE else _SHAPED.search(word[0])
-        if shaped or (setting == SPAN and not is_file):
-            yield word[0], WORD, word.start(), token[: word.start()].strip(".:*$")
-
-
-def is_shaped(name: str) -> bool:
-    """Whether a word could be nothing but a name in code."""
-    return bool(_SHAPED.search(name) or re.search(r"\w[-:/.]\w", name))
+        declared = found.string.endswith(("class ", "type ", "interface ", "struct ", "enum "), 0, start)
+        if shaped or (setting == SPAN and (called or word[0][0].isupper())) or (setting == FENCE and declared):
+            yield _Name(word[0], WORD, start + word.start(), token[skipped : word.start()].strip(".:*$"))

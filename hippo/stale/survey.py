@@ -1,61 +1,115 @@
-"""Listing a workspace's stale names: for `hippo stale`, for `doctor`, and for the warning on a served section."""
+"""Listing a workspace's stale names: for `hippo stale`, `dream` and `doctor`, and the warning on a served section.
 
-from dataclasses import dataclass, field
+A name is stale only on proof: the repository had it while the note said so, and has lost it since. Anything less is a
+hint, for a model to look into.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hippo.checkout.git import git_text
+from hippo.checkout.git import GitFailed, git_lines_or_fail, git_text
+from hippo.checkout.losses import Losses
 from hippo.checkout.tracked import Checkout, open_checkout
 from hippo.notes.note_files import NoteFile, notes_to_check
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
-from hippo.stale.find import Names, StaleName
+from hippo.stale.find import StaleName, findings
+from hippo.stale.mentions import FLAG, PATH, WORD
+from hippo.stale.timing import stale_since, written_of_it
+from hippo.system.errors import HippoError
 
 NO_CHECKOUT = "git tracks no file here, so there is no code to check the notes against"
-SHALLOW = (
-    "this is a shallow clone, so names removed before its first commit cannot be told from examples, and are mostly "
-    "not listed; run `git fetch --unshallow`"
-)
+NO_NOTES = "there is no note to check; set notes_dir in .hippo/hippo.toml to the folder of your docs"
+SHALLOW = "this is a shallow clone, so what the code has lost cannot be known; run `git fetch --unshallow`"
+UNREADABLE = "git could not read the history ({}); in a partial clone, clone again without `--filter`"
+INCOMPLETE = "{} is not checked out, and may have names that seem to be gone; check out the whole repository"
 CUT_SHORT = "the history is very long and only its latest part was read, so names removed long ago may not be listed"
 
 
 @dataclass
 class StaleSurvey:
     claims: list[StaleName] = field(default_factory=list)
-    hints: list[StaleName] = field(default_factory=list)
+    hints: list[StaleName] = field(default_factory=list)  # only ever shown to a dream's model
     limit: str = ""  # why the list may be incomplete, if it may
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether an empty list would mean that the notes passed."""
+        return self.limit in ("", CUT_SHORT)
 
     def summary(self) -> dict[str, Any]:
         return {"claims": [claim.summary() for claim in self.claims], "limit": self.limit or None}
 
 
-def survey(home: Home, workspace: Workspace, *, keep: bool = True) -> StaleSurvey:
-    """Find the stale names. With `keep`, they are saved for the warnings on served sections."""
+def survey(home: Home, workspace: Workspace, *, keep: bool = True, base: str | None = None) -> StaleSurvey:
+    """Find the stale names, or those since a `base`. With `keep`, all are saved for the warnings on served sections."""
     checkout = open_checkout(workspace)
     if checkout is None:
-        return StaleSurvey(limit=NO_CHECKOUT)
+        return StaleSurvey(limit=_why_no_checkout(workspace))
+    fork = "" if base is None else _fork_point(checkout, base)
     notes = notes_to_check(home, workspace, cached=keep)
     found = examine(checkout, notes)
-    found.claims += found.hints
     if keep:
         keep_survey(home, workspace, notes, found)
+    if fork:
+        found.claims = stale_since(checkout, fork, found.claims)
     return found
 
 
 def examine(checkout: Checkout, notes: list[NoteFile]) -> StaleSurvey:
     """The stale names of some notes, and the names that are only suspect."""
-    names = Names(checkout, notes)
-    found = StaleSurvey([name for name in names.stale if name.finding.commit])
-    found.hints = [name for name in names.stale if not name.finding.commit]
-    if names.past.is_shallow:
-        found.limit = SHALLOW
-    elif names.past.cut_short:
-        found.limit = CUT_SHORT
-    return found
+    if not notes:
+        return StaleSurvey(limit=NO_NOTES)
+    losses = Losses(checkout)
+    found = findings(checkout, losses, notes)
+    lost = written_of_it(checkout, {note.path: note for note in notes}, [name for name in found if name.loss])
+    words = [name for name in lost if name.mention.kind in (WORD, FLAG)]
+    is_under_way = any(name.loss and not name.loss.commit.hash for name in words)
+    elsewhere = checkout.held_outside({name.name for name in words}, untracked=is_under_way)
+    out_of_sight = {name: place for name in lost if (place := _may_lie_in(checkout, name))}
+    sure = {name for name in lost if name.name not in elsewhere and name not in out_of_sight}
+    result = StaleSurvey([name for name in found if name in sure])
+    result.hints = [replace(name, loss=None) for name in found if name not in sure]
+    if _is_shallow(checkout):
+        result.limit = SHALLOW
+    elif losses.failure:
+        result.limit = UNREADABLE.format(losses.failure)
+    elif out_of_sight:
+        result.limit = INCOMPLETE.format(min(out_of_sight.values()))
+    elif losses.cut_short:
+        result.limit = CUT_SHORT
+    return result
 
 
-def keep_names(home: Home, workspace: Workspace, names: Names) -> None:
-    keep_survey(home, workspace, names.notes, StaleSurvey(names.stale))
+def _may_lie_in(checkout: Checkout, name: StaleName) -> str:
+    """A submodule or a file that is not checked out, and that the commit which took the name away also changed."""
+    if not (checkout.absent and name.loss and name.loss.commit.hash):
+        return ""
+    commit = name.loss.commit.hash
+    changed = git_text(checkout.root, "diff-tree", "-r", "-z", "--name-only", "--relative", f"{commit}^", commit)
+    places = checkout.absent.intersection(changed.split("\0"))
+    return "" if name.mention.kind == PATH and name.unmistakable else min(places, default="")
+
+
+def _is_shallow(checkout: Checkout) -> bool:
+    return git_text(checkout.root, "rev-parse", "--is-shallow-repository") == "true\n"
+
+
+def _why_no_checkout(workspace: Workspace) -> str:
+    try:
+        list(git_lines_or_fail(workspace.root, "ls-files"))
+    except GitFailed as error:
+        return f"{NO_CHECKOUT} ({error})"
+    return NO_CHECKOUT
+
+
+def _fork_point(checkout: Checkout, base: str) -> str:
+    """The last commit that this branch shares with another."""
+    if commit := git_text(checkout.root, "merge-base", "--end-of-options", base, "HEAD").strip():
+        return commit
+    cause = SHALLOW if _is_shallow(checkout) else "git knows no such commit in this branch's history; fetch it first"
+    raise HippoError(f"--base {base}: {cause}")
 
 
 def keep_survey(home: Home, workspace: Workspace, notes: list[NoteFile], found: StaleSurvey) -> None:
@@ -65,7 +119,7 @@ def keep_survey(home: Home, workspace: Workspace, notes: list[NoteFile], found: 
     lines = {note.path: note.text.split("\n") for note in notes}
     for stale in found.claims:
         key = line_key(lines[stale.note][stale.line - 1])
-        kept.lines.setdefault(stale.note, {}).setdefault(key, []).append(redact(stale.mention.name))
+        kept.lines.setdefault(stale.note, {}).setdefault(key, []).append(redact(stale.name))
     save_stale_names(workspace, kept)
 
 

@@ -1,0 +1,52 @@
+"""Telling, by its English words, whether a page or a sentence speaks of this repository as it is today."""
+
+import re
+
+from hippo.notes.note_files import NoteFile
+
+MEANT = re.compile(r"(?im)(?:<!--|\{/\*|^ *\.\.)\s*hippo:\s*meant\b.*")  # in Markdown, MDX or reStructuredText
+PAST = re.compile(
+    r"(?i)\b(?:formerly|previous(?:ly)?|originally|(?<!is )(?<!are )(?<!be )used to|no longer|any ?more|renamed"
+    r"|replaced|deprecated|obsolete|superseded|retired|legacy|historical\w*|moved (?:from|to)|migrated|was|were|had"
+    r"|(?:removed|deleted|dropped)(?! [a-z]{3,}[^is]s\b)|gone"  # "deleted files" tells of no change
+    r"|(?:until|before|prior to) (?:version )?\S*\d)\b|^\W*\[x\]"
+)
+# These rule out only the names that follow them.
+AGAINST = re.compile(
+    r"(?i)\b(?:instead of|rather than|replaces|there (?:is|are) no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
+    r"|old(?:er)?|former|(?<=, )not|(?:remove|delete|rename|replace|drop|move)(?=(?: the)? [`*]))\b"
+)
+PAST_HEADING = re.compile(
+    r"(?i)\b(?:(?<!git )history$|changelog|release notes|what's new|migrat\w+ (?:from|to|guide)|migration$|upgrad\w+"
+    r"|removed|deprecat\w+|breaking changes?|legacy|alternatives|decisions? (?:made|log)|proposed|redesign)\b"
+    r"|^(?:version |v)?\[?\d+\.\d+\.[\dx]|^(?:design|plan|proposal|spec|rfc):|^decisions$"
+)
+EXAMPLE = re.compile(
+    r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|your\b|creat(?:e|ing)\b|will\b|would|could"
+    r"|might|planned|future|todo|propos|optional|generate)"
+)
+_RECORD_WORDS = (
+    r"adrs?|decisions?|decision-records|rfcs?|post-?mortems?|incidents?|change(?:logs?|s|sets?)|history|news|blog|posts"
+    r"|release-notes|releases|announc\w+|archived?s?|plans?|proposals?|audits?|research|brainstorms?|retros?|phases"
+    r"|milestones|todos?|roadmap|migrat(?:ion|ing)|upgrad(?:e|ing)|deprecated|versioned_docs"
+    r"|20\d\d-?\d\d(?:-?\d\d)?|v\d+(?:\.[\dx]+)+"
+)
+_RECORD_PATH = re.compile(
+    rf"(?i)(?:^|[/._ -])(?:{_RECORD_WORDS})(?:/|\.\w+$)|(?:^|/)(?:20\d\d-?\d\d|adr[\W\d]|rfc[\W\d]|announc)"
+    r"|(?-i:Proposal|Plan|Audit)\.\w+$"
+)
+_RECORD_MARKS = re.compile(
+    r"(?im)^(?:kind|type):\s*[\"']?(?:decision|adr|plan)\b|^#+ (?:consequences\s*$|ADR\b)"
+    r"|^# .*\b(?:plan|proposal|audit)\s*$|^[ >*_-]+(?:date|completed)[*_]*:"
+    r"|^[ >*_-]*status[*_]*:\W*(?:proposed|draft|accepted|implemented|completed?|done|superseded|archived|resolved)"
+)
+
+
+def is_record(note: NoteFile) -> bool:
+    """Whether a page holds what was so, or was planned, on some day: a decision, a changelog, a plan or an archive."""
+    return bool(_RECORD_PATH.search(note.path) or _RECORD_MARKS.search(note.text)) and not note.instructs
+
+
+def is_about_this_code(note: NoteFile) -> bool:
+    """Whether a note instructs those who work here. A guide, and even a skill, may speak of its reader's project."""
+    return note.instructs and "/skills/" not in f"/{note.path}" and not note.path.endswith("SKILL.md")
