@@ -5,6 +5,7 @@ import random
 import pytest
 from agent_events import Session
 from checkouts import commit, git
+from dreams import SAID, Studio, fix
 
 from hippo.cli.environment import load_home
 from hippo.learn.existing_notes import ExistingNotes
@@ -183,6 +184,23 @@ def test_blocks_lie_in_the_files_own_text():
 def test_an_edit_that_would_upset_the_pages_build_adds_a_fault(path, text, old, harmless, harmful):
     before, same, worse = (as_file(path, text.replace(old, new)).faults for new in (old, harmless, harmful))
     assert before == same < worse
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("README.rst", RST.replace("Open the damper.", "The glaze firing holds for 20 minutes.")),
+        ("notes/kiln.mdx", MDX.replace("Wait.", "The glaze firing holds for 20 minutes.")),
+    ],
+)
+def test_a_dream_keeps_every_other_byte(hippo, path, text):
+    studio = Studio(hippo, note="# Clay\n")
+    written = text.replace("\n", "\r\n").encode()
+    page = hippo.write(path, written)
+    studio.session().user(SAID)
+    studio.script(fix(note=path))
+    studio.dream()
+    assert page.read_bytes() == written.replace(b"20 minutes", b"35 minutes")
 
 
 def test_no_directive_reads_a_file(hippo):

@@ -43,7 +43,7 @@ def _dangling_links(library: Library, notes: list[Note]) -> Iterator[NoteProblem
         names.update(tails, (tail.rpartition(".")[0] for tail in tails))
     for note in notes:
         prose = "\n".join(_CODE.sub("", note.body[b.start : b.end]) for b in blocks(note.body) if b.kind != "code")
-        folders = (library.file(note).parent, library.workspace.root)
+        folders = (library.file(note).parent, library.file(note).resolve().parent, library.workspace.root)
         targets = [unquote(re.split("[#?]", angled or bare)[0]) for angled, bare in _LINK.findall(prose)]
         # A wiki link may name an attachment anywhere in the vault, and those are not followed.
         targets += [
@@ -53,7 +53,8 @@ def _dangling_links(library: Library, notes: list[Note]) -> Iterator[NoteProblem
         ]
         for target in dict.fromkeys(targets):
             elsewhere = not target or re.match(r"[A-Za-z][\w+.-]*:\S|/", target)
-            choices = (f"{folder}/{target}{suffix}" for folder in folders for suffix in ("", *PAGE_SUFFIXES))
+            files = [target, *(target.removesuffix(".html") + suffix for suffix in PAGE_SUFFIXES)]  # as a site links
+            choices = (f"{folder}/{file}" for folder in folders for file in files)
             if not (elsewhere or any(map(os.path.exists, choices))):
                 yield NoteProblem(note, f"its link to {target} leads nowhere", "correct or remove the link")
 

@@ -43,7 +43,6 @@ _TITLED = re.compile(r"(.*\s)?<([^<>]+)>", re.DOTALL)  # as in `the guide <guide
 _PROSE_ROLES = {"ref", "doc", "term", "numref", "abbr", "dfn", "guilabel", "menuselection", "emphasis", "strong"}
 _OBJECT_ROLE = re.compile(r"(?:\w+:)?(?:class|meth|func|attr|data|exc|obj|mod|const|type|deco|member|any)")
 _NUMBERED_ROLES = {"pep": "PEP ", "rfc": "RFC ", "issue": "issue ", "pr": "PR "}
-_INDENT = "   "  # inside a list item, whether its marker is `- ` or `1. `
 
 
 def as_markdown(text: str) -> str:
@@ -110,7 +109,7 @@ class _Page:
         self._source = _lines(text)
         self._lines = [line.strip() for line in self._source]
         self._markers = [""] * len(self._lines)  # a heading's or a list item's
-        self._depths = [0] * len(self._lines)  # how many list items a line is inside
+        self._indents = [""] * len(self._lines)  # as wide as the markers of the list items that a line is inside
         self._code: list[tuple[int, int, str]] = []  # the first line, the line after the last, and the language
         self._heads: set[int] = set()  # the first lines of the directives that are shown
         self._walk(_parse(text), 0)
@@ -123,7 +122,7 @@ class _Page:
         for at, line in enumerate(lines):
             escape = "\\" if _READS_AS_MARKDOWN.match(line) else ""
             if line or self._markers[at]:
-                lines[at] = f"{_INDENT * self._depths[at]}{self._markers[at]}{escape}{line.strip()}"
+                lines[at] = f"{self._indents[at]}{self._markers[at]}{escape}{line.strip()}"
         lines.append("")  # room to close a fence at the very end
         for first, after, language in self._code:
             self._fence(lines, first, after, language)
@@ -162,10 +161,12 @@ class _Page:
 
     def _item(self, first: int, more_lines: int) -> None:
         if marker := _MARKER.match(self._lines[first]):
-            self._markers[first] += f"{marker[1]}. " if marker[1] else "1. " if marker[0][0] == "#" else "- "
+            number = marker[1] or ("1" if "#" in marker[0] else "")
+            shown = f"{number}. " if number else "- "
+            self._markers[first] += shown
             self._lines[first] = self._lines[first][marker.end() :]
             for at in range(first + 1, min(first + more_lines + 1, len(self._lines))):
-                self._depths[at] += 1
+                self._indents[at] += " " * len(shown)
 
     def _row(self, row: nodes.row) -> None:
         """Make a table's row a list item, as a Markdown table has no room for a cell of several lines."""
@@ -206,7 +207,7 @@ class _Page:
 
     def _fence(self, lines: list[str], first: int, after: int, language: str) -> None:
         """Put code in a fence, whose marks take the empty lines around it. Without those, it stays as plain lines."""
-        indent = _INDENT * self._depths[first]
+        indent = self._indents[first]
         code = dedent("\n".join(self._source[first:after]))
         fence = indent + "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
         if first and lines[first - 1] in ("", fence) and not lines[after]:
