@@ -29,7 +29,7 @@ _MAX_DEPTH = 3
 _NOT_SEARCHED = {*OTHER_PEOPLES_CODE, ".git", ".hippo", ".venv", "worktrees", "examples", "test", "tests", "target"}
 _UNWANTED_FOLDER = re.compile(
     r"[._]?(?:(?:(?:exec|execution|implementation)[-_])?plans?|planning|brainstorms?|todos?|roadmap"
-    r"|change[-_]?logs?|release[-_ ]?notes|archived?|generated|dist)|_build|_site",
+    r"|change[-_]?logs?|release[-_ ]?notes|archived?|generated|dist)|_build|_site|_templates",
     re.IGNORECASE,
 )
 _UNWANTED_PAGE = re.compile(
