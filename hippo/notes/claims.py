@@ -9,6 +9,9 @@ from hippo.text.formats import blocks
 from hippo.text.markdown import Block, Span
 from hippo.text.spans import sentences
 
+# A paragraph of MDX with its component's tags on the same lines. They are no part of what it says.
+_IN_COMPONENT = re.compile(r"\s*<([A-Z][\w.]*+)[^<>]*+>\s*+(\S.*)</\1>\s*", re.DOTALL)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -29,7 +32,8 @@ class Claim:
 def claim_spans(text: str, block: Block) -> list[Span]:
     """Where a block's claims lie: each sentence of prose, or else the whole block."""
     if block.kind in ("paragraph", "item"):
-        return list(sentences(text, block.start, block.end))
+        inside = _IN_COMPONENT.fullmatch(text, block.start, block.end)
+        return list(sentences(text, *(inside.span(2) if inside else (block.start, block.end))))
     return [(block.start, block.end)]
 
 
