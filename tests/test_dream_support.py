@@ -221,3 +221,26 @@ def test_each_verdict_judges_its_own_change(hippo, replies, expected):
         review=replies,
     )
     assert [outcome["status"] for outcome in studio.dream()["proposals"][:2]] == expected
+
+
+def test_a_name_or_figure_that_the_code_spells_in_its_own_way_is_not_taken_for_invented(hippo):
+    changes = [
+        ("Pass `--trial` to the kiln.", "Pass `--dry-fire` to the kiln.", 'flag("dry-fire")'),
+        ("Set `KILN_HEAT`.", "Set `KILN_MAX_HEAT`.", "max_heat: int"),
+        ("It needs Node 18.", "It needs Node 20.", 'node = "^20.11.1"'),
+        ("Logs go to MySQL.", "Logs go to SQLite.", "import sqlite3"),
+        ("Jobs wait in Redis.", "Jobs wait in Postgres.", "import psycopg"),
+        ("A log holds 4 MiB.", "A log holds 16 MiB.", "LOG_BYTES = 1 << 24"),
+    ]
+    studio = Studio(hippo, "\n\n".join(old for old, _, _ in changes) + "\n")
+    commit(hippo, {"kiln.py": "\n".join(line for _, _, line in changes) + "\n"})
+    cited = (proposal("notes/Firing.md", old, new, {"file": "kiln.py", "quote": line}) for old, new, line in changes)
+    assert fates(studio, *cited) == ["applied", *["pending"] * 5]
+
+
+def test_a_figure_that_another_service_still_has_waits(hippo):
+    studio = Studio(hippo, "# Retries\n\nThe api retries 9 times.\n\nThe worker retries 9 times.\n")
+    commit(hippo, {"api/config.py": "RETRIES = 3\n", "worker/config.py": "RETRIES = 9\n"})
+    cited = {"file": "api/config.py", "quote": "RETRIES = 3"}
+    both = (proposal("notes/Firing.md", f"{name} retries 9", f"{name} retries 3", cited) for name in ("api", "worker"))
+    assert fates(studio, *both) == ["applied", "pending"]

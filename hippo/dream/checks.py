@@ -81,15 +81,19 @@ def check(proposal: Proposal, edit: Edit, sources: Sources, citable: Callable[[T
     near = "\n".join([said, *(f"{lines.path}\n{lines.widened().text}" for lines in code)])
     whole = "\n".join([said, *(f"{lines.path}\n{lines.whole().text}" for lines in code)])
     larger = edit.excess or wording.dropped_claim(edit, quotes) or wording.added_claim(edit, near)
-    unfounded = _unfounded(edit, whole, code, sources, is_small=not larger, from_code=from_code)
+    unfounded = _unfounded(edit, whole, code, sources.code if from_code else None)
     # A rewritten passage may well have a placeholder or an example's own variable, but is not made of such alone.
-    if unfounded and not (larger and from_code and wording.draws_on(edit, whole)):
+    is_invented = unfounded and not (larger and from_code and wording.draws_on(edit, whole))
+    if not (larger or unfounded):  # the new sentences of a larger edit may capitalise ordinary words
+        unfounded = _unknown_proper_name(edit, whole)
+        is_invented = unfounded and not from_code  # code seldom spells a product's name as prose does
+    if is_invented:
         raise Refusal(f"`new` brings in {one_line(unfounded, 60)!r}, which is not in the cited turns or files")
     if larger and not (from_code or absent or wording.speaks_of(edit, quotes)):
         raise Refusal(larger)
     section = Revision(edit.before, edit.splice).section
     known = f"{whole}\n{edit.before.text[section.start : section.end]}" if from_code else whole
-    if invented := wording.invented_claim(edit, known, by_clause=not from_code):
+    if invented := wording.invented_claim(edit, known, strictly=not from_code):
         raise Refusal(invented)
     if edit.only_removes:
         return CheckedEdit(edit, REMOVAL, "it takes words out", turns, code, absent)
@@ -114,9 +118,7 @@ def _in_the_code(proposal: Proposal, edit: Edit, sources: Sources) -> tuple[list
             raise Refusal("`absent` holds a secret")
     lost = Revision(edit.before, edit.splice).lost_names
     lost = sorted(lost, key=lambda name: name not in sources.gone)[:MAX_SEARCHES]
-    # A name such as `cache.Store` may be written apart in the code, so only its last part can be known to be absent.
-    lacking = [name for name in lost if not (code.has(name) or code.has(re.split(r"\.|::", name)[-1]))]
-    lacking += [name for name in lost if name in sources.gone and not code.has(name)]
+    lacking = [name for name in lost if code.lacks(name) or (name in sources.gone and not code.has(name))]
     absent += [AbsenceCitation(name) for name in lacking if sources.redact(name) == name]
     return quoted, list(dict.fromkeys(absent))
 
@@ -135,37 +137,38 @@ def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
     )
 
 
-def _unfounded(
-    edit: Edit, evidence: str, code: list[SourceLines], sources: Sources, *, is_small: bool, from_code: bool
-) -> str:
-    """The first figure or name that an edit brings in and that cannot have come from its evidence, or ""."""
+def _unfounded(edit: Edit, evidence: str, quoted: list[SourceLines], code: Code | None) -> str:
+    """The first figure or identifier that an edit brings in and that cannot have come from its evidence, or "".
+
+    `code` is given only if the edit rests on it.
+    """
     old = edit.old_claim
     new = edit.new_claim
-    figures = readings(evidence) | (_worked_out(code, by_line=bool(_LINE_NUMBER.search(old))) if from_code else set())
+    figures = readings(evidence) | (_worked_out(quoted, by_line=bool(_LINE_NUMBER.search(old))) if code else set())
     if missing := numbers(new).keys() - numbers(old).keys() - figures:
         return min(missing)
     lower = f"{old}\n{evidence}".casefold()
-    in_note = f"{edit.before.path} {edit.before.text}".casefold()
-    # Larger edits have new sentences, which may capitalise ordinary words.
-    proper = {name for name in names(new) if is_small and not has_name(f"{lower} {in_note}", name.removesuffix("s"))}
-    for name in sorted(identifiers(new) | proper):
+    for name in sorted(identifiers(new)):
         is_term = name.isalpha() and name.upper() in edit.added  # an abbreviation, such as API
-        if has_name(lower, name) or ((from_code or is_term) and mentions(in_note, name)):
+        if has_name(lower, name) or ((code or is_term) and mentions(edit.before.text.casefold(), name)):
             continue
-        if from_code and sources.code and _is_in_the_code(name, lower, edit, sources.code):
-            continue
-        return name
+        # Code puts names together from parts, and spells them in its own way: `max_age` may be `APP_MAX_AGE` in docs.
+        written = re.search(re.escape(name), new, re.IGNORECASE)
+        spelt = written[0] if written else name
+        parts = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spelt).casefold())
+        if not (code and (all(part in lower for part in parts) or not code.lacks(spelt))):
+            return name
     return ""
 
 
-def _is_in_the_code(name: str, evidence: str, edit: Edit, code: Code) -> bool:
-    """Whether a lower-case name is a list such as `a/b` of cited ones, or stands in a file that is not cited."""
-    written = re.search(re.escape(name), edit.new_claim, re.IGNORECASE)
-    return all(mentions(evidence, part) for part in name.split("/")) or bool(written and code.has(written[0]))
+def _unknown_proper_name(edit: Edit, evidence: str) -> str:
+    """The first capitalised word that an edit brings in and that neither the note nor the evidence has, or ""."""
+    known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
+    return next((name for name in sorted(names(edit.new_claim)) if not mentions(known, name.removesuffix("s"))), "")
 
 
 def _worked_out(code: list[SourceLines], *, by_line: bool) -> set[str]:
-    """Figures that code gives without stating them: a count, a line's number, a product, or another unit."""
+    """Figures that code gives without stating them: a count, a line's number, a product, another unit, a version."""
     shown = [lines.declaration() for lines in code]
     found: set[float] = set(range(max([SMALL_COUNT, *(len(re.findall("[,\n]", each.text)) + 1 for each in shown)]) + 1))
     for lines in code:
@@ -176,4 +179,5 @@ def _worked_out(code: list[SourceLines], *, by_line: bool) -> set[str]:
         stated += [first * second for first, second in combinations(stated, 2)]
         stated += [2 ** int(power) for power in re.findall(r"(?:<<|\*\*)\s*(\d\d?)\b", near.text)]
         found.update(each for value in stated for unit in _UNITS for each in (value * unit, value / unit))
-    return {f"{value:.15g}" for value in found}
+    versions = (version.split(".") for lines in code for version in re.findall(r"\d+(?:\.\d+)+", lines.widened().text))
+    return {f"{value:.15g}" for value in found} | {".".join(parts[:cut]) for parts in versions for cut in (1, 2)}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
+from dataclasses import replace
 from functools import partial
 
 from hippo.agents.turn import Turn
@@ -145,8 +146,10 @@ class Decider:
         self._check_is_new(checked, swap)
         said = [excerpt.turn for excerpt in checked.turns]
         waits = checked.waits or why_it_waits(changes, checked.code, said, sources.code, sources.turns)
-        if swap and sources.code and sources.code.has(swap[0]):
+        if swap and sources.code and not sources.code.lacks(swap[0]):
             waits = waits or f"the code still has {one_line(swap[0], 60)}"
+        elif swap and sources.code:  # a rename rests on this, so it is checked again if the rename waits
+            checked = replace(checked, absent=list(dict.fromkeys([*checked.absent, AbsenceCitation(swap[0])])))
         return Candidate(outcome, checked, changes, waits, swap)
 
     def _rename(self, proposal: Proposal, note: NoteFile) -> tuple[Swap | None, list[NoteChange]]:
@@ -158,7 +161,7 @@ class Decider:
         for old, new in swaps(proposal.old, proposal.new):
             bare = is_bare(proposal.old, old)
             is_first = not any(each.swap and each.swap[0] == old and each.swap[1] != new for each in self._taken)
-            if code and is_first and (bare or old in self._sources.gone) and not code.has(old):
+            if code and is_first and (bare or old in self._sources.gone) and code.lacks(old):
                 return (old, new), renaming((self._sources.notes[path] for path in self.notes), old, new)
             if bare:
                 return (old, new), renaming([note], old, new)

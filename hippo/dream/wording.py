@@ -56,12 +56,16 @@ def added_claim(edit: Edit, evidence: str) -> str:
     return ""
 
 
-def invented_claim(edit: Edit, evidence: str, *, by_clause: bool) -> str:
-    """A reason if the edit adds a sentence, or a clause, whose words are hardly in the claim or the evidence."""
+def invented_claim(edit: Edit, evidence: str, *, strictly: bool) -> str:
+    """A reason if the edit adds a sentence whose words are hardly in the claim or the evidence, else "".
+
+    `strictly` holds clauses and reworded sentences to that too, which suits evidence that is prose itself.
+    """
+    if not strictly and len(_sentences(edit.new_claim)) <= len(_sentences(edit.old_claim)):
+        return ""
     known = keywords(f"{edit.old_claim}\n{evidence}").keys()
-    unknown = [
-        part for part in _clauses(edit.added) if by_clause and len(_words(part)) > 1 and not _words(part) & known
-    ]
+    clauses = _clauses(edit.added) if strictly else []
+    unknown = [clause for clause in clauses if len(_words(clause)) > 1 and not _words(clause) & known]
     for sentence in _sentences(edit.added):
         words = _words(sentence)
         if len(words) >= 3 and len(words & known) * 3 < len(words):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from os.path import commonprefix
 
 from hippo.notes.claims import claim_spans
@@ -51,7 +52,17 @@ def _surroundings(note: NoteFile, start: int, end: int) -> list[str]:
 
 
 def _places(note: NoteFile, text: str) -> dict[int, list[str]]:
-    return {span[0]: _surroundings(note, *span) for span in whole_matches(re.escape(text), note.text, note.body_start)}
+    """The surroundings of each place where a text stands. They are kept, as a rename asks once for every place."""
+    known = _known_places(note.path, note.text)
+    if text not in known:
+        spans = whole_matches(re.escape(text), note.text, note.body_start)
+        known[text] = {start: _surroundings(note, start, end) for start, end in spans}
+    return known[text]
+
+
+@lru_cache(maxsize=8)
+def _known_places(path: str, whole: str) -> dict[str, dict[int, list[str]]]:
+    return {}
 
 
 def anchors_of(note: NoteFile, start: int, end: int) -> list[str]:

@@ -14,6 +14,7 @@ from hippo.checkout.tracked import Checkout
 from hippo.review.anchors import is_whole, whole_matches
 from hippo.review.changes import Refusal
 from hippo.review.evidence import AbsenceCitation, FileCitation, find_quote
+from hippo.text.names import is_file_name
 from hippo.text.words import one_line
 
 MARGIN = 4  # lines on each side of a quote that count as near it
@@ -117,6 +118,12 @@ class Code:
             return self.checkout.has_name(name, under)
         text = self.checkout.text(under) or ""
         return any(not in_comment(line_around(text, at, at)[0]) for _, at, _ in NameSearch([name]).find(text))
+
+    def lacks(self, name: str) -> bool:
+        """Whether the code has a name in no spelling: `--dry-run` may be `dry_run`, and `cache.Store` just `Store`."""
+        bare = name.lstrip("-")
+        last = bare if "/" in bare or is_file_name(bare) else re.split(r"\.|::", bare)[-1]
+        return not any(map(self.has, dict.fromkeys(filter(None, (name, bare, bare.replace("-", "_"), last)))))
 
     def check_absent(self, citation: AbsenceCitation) -> None:
         """Raise a Refusal unless a search finds nothing, as cited."""

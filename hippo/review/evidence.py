@@ -22,6 +22,7 @@ _WEB_TOOL = re.compile(
 )
 _FORGE_COMMAND = re.compile(
     r"\b(?:gh|glab|hub|tea|jira)\s[^|;&\n]{0,200}?\b(?:issues?|pr|mr|api|search|discussion|gist)\b"
+    r"|://\S{1,300}/(?:issues|pulls|merge_requests|comments)\b"
 )
 _WEB_COMMAND = re.compile(
     r"\b(?:curl|wget|lynx|w3m|xh)\s[^|;&]{0,500}?https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"

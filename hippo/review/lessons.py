@@ -119,5 +119,4 @@ def _list_item(path: str, text: str, scope: list[str], sources: list[str]) -> st
 
 def _with_sources(path: str, text: str, sources: list[str]) -> str:
     """A text followed by the addresses of its evidence, in a comment if the note's markup has such."""
-    addresses = re.sub(r"-->|\*/", "", " ".join(sources))
-    return f"{text} {comment(path, f'hippo show: {addresses}')}".rstrip()
+    return f"{text} {comment(path, 'hippo show: ' + ' '.join(sources))}".rstrip()

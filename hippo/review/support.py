@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 
 from hippo.agents.shell import simple_commands
 from hippo.agents.turn import SUBAGENT, Turn
-from hippo.checkout.source import in_comment
+from hippo.checkout.source import in_comment, is_test
 from hippo.notes.agreement import NEGATION, disagree
 from hippo.notes.note_files import NoteFile
 from hippo.review.anchors import TOKEN, claims_around, trimmed
@@ -97,8 +97,9 @@ class Revision:
     def lost_names(self) -> list[str]:
         """The names of code that it takes out, as they are written."""
         coded = identifiers(self.old) - identifiers(self.new)
-        found = [name for name in NAME.findall(self.old) if name not in NAME.findall(self.new)]
-        names = [name for name in found if is_shaped(name) or name.casefold() in coded]
+        was, now = (NAME.findall(re.sub(r":\d+\b", "", text)) for text in (self.old, self.new))
+        found = [name for name in was if name not in now]
+        names = [name for name in found if name.casefold().lstrip("./@") in coded or (self.in_code and is_shaped(name))]
         return list(dict.fromkeys(name for name in names if re.search(r"[^\W\d]{2}", name) and not name[0].isdigit()))
 
     @cached_property
@@ -151,7 +152,8 @@ class Values:
 
 def has_name(lower: str, name: str) -> bool:
     """Whether a lower-case text has a name, or each of its parts: `cache.Store` is `Store` in the package `cache`."""
-    return mentions(lower, name) or all(mentions(lower, part) for part in re.split(r"\.|::", name))
+    parts = re.split(r"\.|::", name.removeprefix("--"))  # many parsers declare a flag without its dashes
+    return mentions(lower, name) or all(mentions(lower, part) for part in parts)
 
 
 def _words(text: str) -> set[str]:
@@ -177,7 +179,10 @@ def why_it_waits(
     if not all(revision.brought or revision.flips for revision in places):
         return "nothing in the evidence can show that this wording is right"
     if code and all(_code_states(revision, quoted, code) for revision in places):
-        return next(filter(None, (_name_that_lives_on(revision, quoted, code) for revision in places)), "")
+        doubts = (
+            _name_that_lives_on(each, quoted, code) or _figure_that_lives_on(each, quoted, code) for each in places
+        )
+        return next(filter(None, doubts), "")
     if not said:
         return "the quoted code does not state the new text, of this subject"
     if any(revision.note.instructs and not _only_changes_a_figure(revision) for revision in places):
@@ -185,7 +190,7 @@ def why_it_waits(
     revision = next((each for each in places if any(_turn_states(each, turn, turns) for turn in said)), None)
     if revision is None:
         return "no cited turn states it as a settled fact about this subject"
-    if code and (name := next(filter(code.has, filter(is_shaped, revision.lost_names)), "")):
+    if code and (name := next((each for each in revision.lost_names if is_shaped(each) and not code.lacks(each)), "")):
         return f"the code still has {one_line(name, 60)}"
     if code and (line := _contradicting(revision, code)):
         return f"{line.path}:{line.end} seems to say otherwise"
@@ -214,7 +219,7 @@ def _code_states(revision: Revision, quoted: Sequence[SourceLines], code: Code) 
         return False
     if not all(has_name(in_files, name) for name in brought.names):
         return False
-    succeeds = brought.names and revision.lost_names and not all(map(code.has, revision.lost_names))
+    succeeds = brought.names and revision.lost_names and any(map(code.lacks, revision.lost_names))
     return bool(succeeds or revision.topic & _words(near))
 
 
@@ -231,13 +236,28 @@ def _name_that_lives_on(revision: Revision, quoted: Sequence[SourceLines], code:
 
     def lives_on(name: str) -> bool:
         if is_shaped(name):
-            return code.has(name)
+            return not code.lacks(name)
         # The cited file may well use a plain word, such as a task's name, for something else.
         return any(code.lines_with([name], lambda path, line: path not in cited and mentions(line, name)))
 
     for name in filter(lives_on, revision.lost_names):
         if not is_cited or any(code.has(name, place) for place in places):
             return f"the code still has {one_line(name, 60)}"
+    return ""
+
+
+def _figure_that_lives_on(revision: Revision, quoted: Sequence[SourceLines], code: Code) -> str:
+    """A reason if a line of code that is as much to the point as the quoted ones still gives the old figure."""
+    if not revision.dropped.figures or revision.lost_names:
+        return ""
+
+    def fit(lines: SourceLines) -> int:
+        return len(revision.topic & _words(f"{lines.path} {lines.text}"))
+
+    for lines in bearing_lines(revision, code):
+        is_old = revision.dropped.all_in(_running(lines)) and not revision.brought.any_in(lines.text)
+        if is_old and not is_test(lines.path) and fit(lines) >= max(map(fit, quoted)):
+            return f"{lines.path}:{lines.end} seems to say otherwise"
     return ""
 
 
@@ -312,7 +332,7 @@ def _would_know(turn: Turn, earlier: list[Turn], revision: Revision, turns: Proj
     """Whether a turn is the person's, an agent's report of its own work, or the output of a command in the note."""
     if turn.role == "tool_result":
         commands = (command.words[:2] for command in simple_commands(turns.call_of(turn)))
-        known = [words for words in commands if len(words) == 2 and words[0] != "cd"]
+        known = [words for words in commands if len(words) == 2 and words[0] != "cd" and words[1][:1] != "-"]
         return not turns.is_fetched(turn) and any(" ".join(words) in _code_of(revision.note) for words in known)
     if turn.role != "assistant":
         return _is_person(turn)
