@@ -35,9 +35,10 @@ _UNSETTLED = re.compile(
     r"|what about|how about|(?:suggest|propos|recommend|consider|wonder|plan|idea|option)(?:e|s|es|ed|ing|ning|al)?)\b"
     r"|['’](?:d|ll)\b"
 )
-# An agent's advice differs from its report in having no word of time and no past tense.
-_REPORTS = re.compile(r"(?i)\b(?:now|no longer|was|were|been|have|has|\w{3,}ed)\b|^from\b|['’]ve\b")
-_DECLINES = re.compile(r"(?i)\b(?:nope|nah|keep|stays?|leave|stop|wait|hold off|wrong)\b")
+# An agent's report differs from its advice in saying what is or has been, or in opening as "Merged." does.
+_DONE = re.compile(r"(?i)(?:done|\w{3,}ed)\b")
+_REPORTS = re.compile(r"(?i)\b(?:now|no longer|is|are|was|were|been|have|has|\w{3,}ed)\b|^from\b|['’]ve\b")
+_DECLINES = re.compile(r"(?i)\b(?:nope|nah|keep|stays?|stick|leave|stop|wait|hold off|wrong)\b")
 _CLAUSE_BREAK = re.compile(r"[,;:(—]\s*(?!\d)|\s(?:and|but|with)\s")
 
 
@@ -275,9 +276,12 @@ def _turn_states(revision: Revision, turn: Turn, turns: ProjectTurns) -> bool:
     text = own_words(turn.text) if turn.role == "user" else turn.text
     lead_up = "\n".join([*(other.text for other in earlier[-8:]), text])
     stating = [each for each in _sentences(text) if _asserts(each, revision) and _is_about(each, revision, lead_up)]
-    if not stating or any(_takes_back(each, revision) for each in _sentences(text.rpartition(stating[-1])[2])):
+    if not stating:
         return False
-    if turn.role == "assistant" and not any(_REPORTS.search(each) for each in stating):
+    rest = _sentences(text.rpartition(stating[-1])[2]) if turn.spoken else []
+    if any(_refusal_in(sentence) and _takes_back(sentence, revision) for sentence in rest):
+        return False
+    if turn.role == "assistant" and not (_DONE.match(text) or any(map(_REPORTS.search, stating))):
         return False
     return _would_know(turn, earlier, revision, turns) and not _is_declined(turn, revision, turns)
 
@@ -356,7 +360,7 @@ def _is_declined(turn: Turn, revision: Revision, turns: ProjectTurns) -> bool:
     if answers and turn.role != "tool_result":
         opening = "".join(_sentences(own_words(answers[0].text))[:1]).casefold()
         is_bare = len(_words(opening) - revision.topic) <= 3  # with more words, it has a subject of its own
-        refuses = NEGATION.search(opening) or _DECLINES.search(opening) or RETRACTION.search(opening)
+        refuses = _refusal_in(opening)
         # A bare "no" answers the last thing that the agent said, but "undo that" may reach further back.
         is_next = later.index(answers[0]) <= (turn.role == "user")
         if is_bare and refuses and (is_next or RETRACTION.search(opening)):
@@ -370,6 +374,10 @@ def _is_declined(turn: Turn, revision: Revision, turns: ProjectTurns) -> bool:
         for answer in answers
         for sentence in _sentences(own_words(answer.text))
     )
+
+
+def _refusal_in(sentence: str) -> re.Match[str] | None:
+    return NEGATION.search(sentence.casefold()) or _DECLINES.search(sentence) or RETRACTION.search(sentence)
 
 
 def _takes_back(sentence: str, revision: Revision) -> bool:
