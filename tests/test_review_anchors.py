@@ -89,8 +89,8 @@ def queued(studio, *proposals):
     return [item["id"] for item in studio.pending()]
 
 
-@pytest.mark.parametrize("released", [False, True])
-def test_a_change_that_was_made_by_hand_does_not_move_to_a_twin(studio, released):
+@pytest.mark.parametrize(("released", "lead"), [(False, "## Bisque"), (False, "For bisque:"), (True, "## Bisque")])
+def test_a_change_that_was_made_by_hand_does_not_move_to_a_twin(studio, released, lead):
     (item,) = queued(studio, HOLD)
     if released:
         file = studio.hippo.cwd / f".hippo/review/{item}.json"
@@ -98,7 +98,7 @@ def test_a_change_that_was_made_by_hand_does_not_move_to_a_twin(studio, released
         replacement = {"note": PATH, "old": "20 minutes", "new": "35 minutes", "where": where}
         file.write_text(json.dumps({**json.loads(file.read_text()), "details": {"replacements": [replacement]}}))
         assert studio.pending()[0]["problem"] is None
-    edited = NOTE.replace("20", "35") + "\n## Bisque\n\nThe kiln holds for 20 minutes at cone 6.\n"
+    edited = NOTE.replace("20", "35") + f"\n{lead}\n\nThe kiln holds for 20 minutes at cone 6.\n"
     studio.note.write_text(edited)
     studio.dream()
     assert "edited since" in studio.hippo.run("review", "accept", item, code=1).stderr
@@ -141,6 +141,16 @@ def test_two_changes_to_one_sentence_can_both_be_accepted(studio):
     cone = {**fix(claim, claim.replace("6", "8")), "evidence": [{"file": "kiln.py", "quote": "KILN_CONE = 8"}]}
     studio.hippo.run("review", "accept", *queued(studio, HOLD, cone))
     assert studio.note.read_text() == NOTE.replace("20", "35").replace("6", "8")
+
+
+def test_twins_can_both_be_mended(studio):
+    text = "# Kiln\n\nGlaze:\n\nIt holds for 20 minutes.\n\nBisque:\n\nIt holds for 20 minutes.\n"
+    studio.note.write_text(text)
+    olds = [f"{firing}:\n\nIt holds for 20" for firing in ("Glaze", "Bisque")]
+    studio.hippo.run(
+        "review", "accept", *queued(studio, *({**HOLD, "old": old, "new": old[:-2] + "35"} for old in olds))
+    )
+    assert studio.note.read_text() == text.replace("20", "35")
 
 
 def test_a_lesson_replaces_its_own_sentence_and_no_namesake(hippo):

@@ -77,13 +77,22 @@ def anchored(note: NoteFile, text: str, anchors: Sequence[str]) -> int:
     for anchor in reversed(anchors):
         if found := [start for start, hashes in places.items() if anchor in hashes]:
             return only_place(note, found)
-    return only_place(note, [])
+    raise edited_since(note)
+
+
+def is_section_unedited(note: NoteFile, splice: Splice, anchors: Sequence[str]) -> bool:
+    """Whether the whole section around an anchored splice is as it was, and not just its sentence."""
+    return any(each in anchors for each in _surroundings(note, splice.start, splice.end)[1:])
+
+
+def edited_since(note: NoteFile) -> Refusal:
+    return Refusal(f"the text to replace in {note.path} has been edited since")
 
 
 def only_place(note: NoteFile, starts: Sequence[int]) -> int:
     """The one place that fits. Raises a Refusal if there is none, or no telling which is meant."""
     if len(starts) != 1:
-        raise Refusal(f"the text to replace in {note.path} has been edited since")
+        raise edited_since(note)
     return starts[0]
 
 

@@ -13,12 +13,21 @@ from hippo.checkout.source import NameSearch
 from hippo.checkout.tracked import open_checkout
 from hippo.history import open_history
 from hippo.notes.note_files import NoteFile, may_edit, read_note
-from hippo.review.anchors import anchored, anchors_of, carried, is_whole, only_place, whole_matches
+from hippo.review.anchors import (
+    anchored,
+    anchors_of,
+    carried,
+    edited_since,
+    is_section_unedited,
+    is_whole,
+    only_place,
+    whole_matches,
+)
 from hippo.review.changes import NoteChange, Refusal, Splice
 from hippo.review.code import Code, SourceLines
 from hippo.review.evidence import AbsenceCitation, FileCitation, ProjectTurns, TurnCitation, citations_in, quoted_turn
 from hippo.review.items import DAMAGED, REMOVAL, RENAME, Choice, Draft, Item
-from hippo.review.support import NAME, revisions, why_it_waits
+from hippo.review.support import NAME, Revision, revisions, why_it_waits
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.stale.mentions import is_shaped, mentions_of
@@ -45,18 +54,26 @@ class Replacement:
     def splice(self, note: NoteFile) -> Splice:
         """The replacement in its note as it is now. Raises a Refusal if its place is gone."""
         start = anchored(note, self.old, self.anchors) if self.anchors else self._by_line(note)
-        return Splice(start, start + len(self.old), self.new)
+        splice = Splice(start, start + len(self.old), self.new)
+        if self._is_twin(Revision(note, splice)):
+            raise edited_since(note)
+        return splice
 
     def _by_line(self, note: NoteFile) -> int:
-        starts = []
-        for start, end in whole_matches(re.escape(self.old), note.text, note.body_start):
-            before = note.text[:start].rpartition("\n")[2]
-            mended = before + self.new + note.text[end:].partition("\n")[0]
-            # If the line is there as mended too, someone has made the change, and this is its twin.
-            is_twin = self.new and self.new not in self.old and f"\n{mended}\n" in f"\n{note.text}\n"
-            if digest(before, note.text[start:].partition("\n")[0]) == self.where and not is_twin:
-                starts.append(start)
-        return only_place(note, starts)
+        text = note.text
+        starts = [start for start, _ in whole_matches(re.escape(self.old), text, note.body_start)]
+        lines = {start: digest(text[:start].rpartition("\n")[2], text[start:].partition("\n")[0]) for start in starts}
+        return only_place(note, [start for start in starts if lines[start] == self.where])
+
+    def _is_twin(self, found: Revision) -> bool:
+        """Whether the claim as mended stands nearby too: someone may have made the change, and this be another."""
+        if not found.new.strip() or found.new.strip() in found.old:
+            return False
+        if not self.anchors:
+            return found.new in found.note.text
+        if is_section_unedited(found.note, found.splice, self.anchors):
+            return False
+        return found.new in found.note.text[found.section.start : found.section.end]
 
 
 def replacement_details(changes: list[NoteChange], quoted: Iterable[SourceLines]) -> dict[str, Any]:
