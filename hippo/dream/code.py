@@ -2,14 +2,12 @@
 
 import heapq
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
-from fnmatch import translate
 from functools import cache
 from typing import NamedTuple
 
-from hippo.checkout.source import NO_CODE, is_test
+from hippo.checkout.source import is_code, is_test
 from hippo.checkout.tracked import Checkout
 from hippo.llm.prompts import count_tokens
 from hippo.text.digests import digest
@@ -17,7 +15,6 @@ from hippo.text.digests import digest
 LINE_CHARS = 1000  # a longer line is data, or minified
 _MARK_TOKENS = 6  # for the `[line N]` before a stretch
 _FENCE_TOKENS = 14
-_NO_CODE = re.compile("|".join(map(translate, NO_CODE)))
 
 
 class Line(NamedTuple):
@@ -108,7 +105,7 @@ class Code:
 
 def is_source(path: str) -> bool:
     """Whether a file is the product's own code or settings, and no test, prose or generated file."""
-    return not (is_test(path) or _NO_CODE.match(posixpath.basename(path).lower()))
+    return is_code(path) and not is_test(path)
 
 
 def line_digest(text: str) -> str:

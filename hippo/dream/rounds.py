@@ -47,7 +47,7 @@ class Rounds:
         self._answered: list[Look] = []
         self._outcomes: list[ProposalOutcome] = []
         self._refused: list[ProposalOutcome] = []  # of the last reply
-        self._has_looked = False
+        self.has_looked = False
         self._shown: set[Line] = set()  # by any prompt so far
         self._leads_were_cut = False
         self._looks: dict[DreamSection, list[Look]] = defaultdict(list)
@@ -98,7 +98,7 @@ class Rounds:
         was_answered = self._asked
         self._answered += was_answered
         self._asked = [] if set(reply.looks) <= set(was_answered) else reply.looks
-        self._has_looked |= bool(reply.looks)
+        self.has_looked |= bool(reply.looks)
         if self._gatherer.code is None:
             self.open = []
             return
@@ -108,7 +108,7 @@ class Rounds:
         if self.replies > len(ANSWERS):
             self._unsettled.update(evidence.section for evidence in looking)
             self.open = []
-        elif self._has_looked:
+        elif self.has_looked:
             mending = [each for outcome in self._refused for each in _holding(self.batch, outcome)]
             self.open = [each for each in self.batch if any(each is other for other in (*looking, *mending))]
         elif not (self.replies == 1 and self._leads_were_cut):  # a model that does not look gets the other leads
@@ -192,7 +192,7 @@ class Rounds:
         room -= code.take(sorted(shown), room, set()) + sum(map(count_tokens, remarks))
         if not self.replies:
             self._add_leads(min(room, self._share(LEADS)), shown)
-        elif not self._has_looked:
+        elif not self.has_looked:
             self._add_leads(min(room, tokens), shown)
         else:
             answered = self._shown.intersection(line for answer in earlier.values() for line in answer.lines)

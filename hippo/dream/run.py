@@ -166,7 +166,8 @@ def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds]) -> None:
     for number, rounds in enumerate(batches, 1):
         while rounds.open:
             left = config.dream_max_tokens - dream.tokens - decider.review_tokens
-            if dream.calls and not rounds.replies and plan.prompter.by_section and rounds.likely_tokens > left:
+            looks = plan.prompter.by_section and any(each.has_looked for each in batches)
+            if looks and not rounds.replies and rounds.likely_tokens > left:
                 break
             prompt = rounds.prompt(findings, left * PROMPT_SHARE)
             calls = 2 if decider.review_tokens else 1
