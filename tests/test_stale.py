@@ -48,6 +48,12 @@ Write a `venting.py` in your own project. The [`open_vents`](https://example.com
 cd /usr/ports/kiln && make glaze-report
 ```
 
+Then there is `open_vents`. It has been removed.
+
+| Old | Use |
+|-|-|
+| `open_vents` | the fan |
+
 ## Upgrading
 
 ### Vents
@@ -251,6 +257,8 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("package.json", '{\n  "name": "@kiln/core"\n}', "{}", "```js\nimport k from '@kiln/core'\n```", "@kiln/core"),
         ("package.json", '{"scripts": {"fire": "x"}}', '{"scripts": {"a": "npm run fire"}}', "`pnpm fire`", "fire"),
         ("Makefile", "all: lint\nlint:\n\tx", ".PHONY: lint\nall: lint", "Run `make lint`.", "lint"),
+        ("Makefile", "lint:\n\tx", "all:", "Run `make -j4 V=1 all lint`.", "lint"),
+        ("lib/KilnDoorLatch.ts", "1", None, "See `KilnDoorLatch.ts`.", "KilnDoorLatch.ts"),
         ("justfile", "fire load:\n  x", "", "Run `just fire`.", "fire"),
         ("notes/Old steps.md", "Go.", None, "See [the steps](Old%20steps.md#first).", "Old steps.md"),
         ("web/app/main.js", "1", None, "Serve `web/app/build/index.html`.", "web/app/build/index.html"),
@@ -268,7 +276,9 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("a.js", "function htmlPlugin() {}", "", "```js\nconst htmlPlugin = () => 1\n```", None),
         ("a.py", 'CACHE = "tmp/shards"', 'CACHE = join("tmp", "shards")', "Shards go to `tmp/shards`.", None),
         ("a.js", "fail('/guide/fees.html')", "", "See [fees](/guide/fees.html), or `/guide/fees.html`.", None),
+        ("src/main.js", "1", None, "```sh\ncd my-site\nnode src/main.js\n```", None),
         # The command still works.
+        ("package.json", '{"scripts": {"fire": "x"}}', "{}", "`npm run fire --prefix ../oven`", None),
         ("Makefile", "test-fast:\n\tx", "test-%:\n\tx", "Run `make test-fast`.", None),
         ("Makefile", "lint:\n\tx", "CHECKS = lint types\n$(CHECKS):\n\tx", "Run `make lint`.", None),
         ("package.json", '{"scripts": {"vitest": "x"}}', '{"dependencies": {"vitest": "^1"}}', "`pnpm vitest`", None),

@@ -9,7 +9,7 @@ from hippo.system.errors import HippoError
 from hippo.system.state import read_state, write_state
 
 FOLDER = "stale"
-FILE = "names.json"
+FILE = "lost.json"
 _NAMED = 3
 
 

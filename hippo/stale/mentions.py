@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from hippo.notes.claims import claim_spans
 from hippo.notes.note_files import NoteFile
-from hippo.stale.tense import AGAINST, EXAMPLE, MEANT, PAST, PAST_HEADING, is_record
+from hippo.stale.tense import AGAINST, EXAMPLE, GOES_ON, MEANT, OLD, PAST, PAST_HEADING, is_record
 from hippo.text.markdown import Block, Span
 
 PATH, WORD, FLAG, TASK = "path", "word", "flag", "task"
@@ -25,10 +25,12 @@ _COMPOUND = re.compile(r"[@.]?\w+(?:[/.:-]\w+)+")
 _IMPORT = re.compile(r"\b(?:from |require\()[\"'](@[\w-]+/[\w-]+)[\"']")
 _SHAPED = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
 _SHAPED_IN_PROSE = re.compile(r"[a-z]{2,}[A-Z][a-z]\w*|(?:[A-Z][a-z]{4,}){2,}|\w*[^\W_]_[^\W_]\w*")
-_TASK = re.compile(
+_COMMAND = re.compile(
     r"(?:^|[&;|$])\s*(?:\w+=\S+ +)*(?P<runner>(?:npm|pnpm|yarn|bun|mise|composer|pdm|hatch) run|deno task"
-    r"|make|just|task|rake|pnpm|yarn|npm(?= (?:test|start)\b)) +(?:-[js]\d* +)?(?P<task>[a-z][\w:-]*\w)(?![\w./=*<:-])"
+    r"|make|just|task|rake|pnpm|yarn|npm(?= (?:test|start)\b))(?P<arguments> [^&;|>]+)"
 )
+_TASK = re.compile(r"(?<= )[a-z][\w:-]*\w(?!\S)")
+_RUN_ELSEWHERE = re.compile(r" (?:-[Cfwr]|--(?:directory|dir|file|prefix|workspaces?|filter|cwd))\b")
 _CD = re.compile(r"\b(?:cd|pushd) +[\"']?([^\s;&|`\"']+)")
 _FOLDER = re.compile(r"`([\w./-]+/)`")
 _REMARK = re.compile(r"(?:^|\s)(?:#|//)\s")
@@ -71,14 +73,16 @@ def mentions_of(note: NoteFile) -> list[Mention]:
     for block, lead in _with_leads(note):
         marked = [(span, SPAN) for span in note.code_spans(block)] + [(span, LINK) for span in note.links(block)]
         is_meant = bool(MEANT.search(lead) or MEANT.search(text, block.start, block.end))
-        is_history = record or PAST.search(lead) or any(start <= block.start < end for start, end in of_the_past)
+        is_history = record or any(start <= block.start < end for start, end in of_the_past)
+        all_past = is_meant or is_history or bool(PAST.search(lead) or OLD.search(lead))
         named = _FOLDER.search(block.heading)
         if block.kind == "heading":
             changed_to = ""
         for claim in claim_spans(text, block):
             stretches = list(_stretches(text, block, claim, marked))
             words_start, words, _ = stretches[-1]
-            past = bool(is_meant or is_history or PAST.search(words))
+            sequel = GOES_ON.match(text, claim[1]) if block.kind in ("paragraph", "item", "heading") else None
+            past = all_past or bool(PAST.search(words) or (sequel and PAST.search(sequel[1])))
             warning = AGAINST.search(words)
             example = EXAMPLE.search(f"{block.heading} {lead} {words}") is not None
             branch_of = tree.folder_of(text[claim[0] : claim[1]]) if block.kind == "code" else ""
@@ -179,16 +183,26 @@ def _names_in(phrase: str, setting: str, branch_of: str) -> Iterator[_Name]:
         yield _Name(phrase, WORD, 0)
     if setting == FENCE and (imported := _IMPORT.search(phrase)):
         yield _Name(imported[1], WORD, imported.start(1))
-    tasks = {} if setting == PROSE else {found.start("task"): found for found in _TASK.finditer(phrase)}
+    tasks = {} if setting == PROSE else {task.start: task for task in _tasks_in(phrase)}
     leaf = branch.end() if branch_of and (branch := _BRANCH.match(phrase)) else None
     for token in _TOKEN.finditer(phrase):
         if task := tasks.get(token.start()):
-            yield _Name(task["task"], TASK, token.start(), task["runner"])
+            yield task
         elif token.start() == leaf and not phrase.startswith((":", "("), token.end()):
             if not _PLACEHOLDER.search(branch_of + token[0]):
                 yield _Name(token[0], PATH, token.start(), branch_of)
         elif setting != PROSE or not (token[0].isalpha() and token[0][1:].islower()):
             yield from _read(token, setting)
+
+
+def _tasks_in(line: str) -> Iterator[_Name]:
+    for command in _COMMAND.finditer(line):
+        if not _RUN_ELSEWHERE.search(command["arguments"]):
+            tasks = list(_TASK.finditer(line, *command.span("arguments")))
+            # Only make takes several. For the others, what follows is the task's own arguments.
+            for task in tasks if command["runner"] == "make" else tasks[:1]:
+                if command["runner"] == "make" or task.start() == command.start("arguments") + 1:
+                    yield _Name(task[0], TASK, task.start(), command["runner"])
 
 
 def _read(found: re.Match[str], setting: str) -> Iterator[_Name]:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
@@ -14,6 +15,7 @@ from hippo.stale.mentions import LINK, PROSE, SPAN, Mention
 from hippo.stale.tense import is_about_this_code
 
 NEAR_SPELLING = 0.92
+_DISTINCT = re.compile(r"[a-z][A-Z]\w+[A-Z]\w+\.|[-_]\w+[._](?:test|spec)\.")  # three words, or a test of two
 
 
 class Paths:
@@ -47,9 +49,7 @@ class Paths:
         why = f"moved to {loss.new_name} in {loss.commit}" if loss.new_name else f"deleted in {loss.commit}"
         if not self._surely_means(note, mention, lost, holders):
             return Finding(why)
-        is_spelt_out = "/" in mention.path and not mention.path.startswith(".") and not mention.example
-        is_stated = lost in places if is_about_this_code(note) else lost == mention.path and mention.setting == SPAN
-        return Finding(why, loss, unmistakable=mention.setting == LINK or (is_spelt_out and is_stated))
+        return Finding(why, loss, _is_unmistakable(note, mention, lost))
 
     def _exists(self, note: NoteFile, mention: Mention) -> bool:
         checkout = self._checkout
@@ -58,6 +58,8 @@ class Paths:
         if not places or not checkout.absent.isdisjoint(unseen):
             return True
         if mention.setting == LINK:
+            if mention.path.startswith("/") and checkout.ending_in(mention.path[1:]):  # a site's root may be any folder
+                return True
             return any(os.path.lexists(f"{checkout.root}/{place}") or self._is_built(place) for place in places)
         if mention.folder and "/" not in mention.path and self._left_its_folder(mention):
             return False
@@ -99,6 +101,9 @@ class Paths:
         path = mention.path
         if mention.setting == LINK:
             return True
+        set_in = posixpath.basename(mention.folder.rstrip("/"))
+        if set_in not in ("", ".", self._checkout.root.name, *lost.split("/")) and set_in not in self._checkout.by_name:
+            return False
         name = posixpath.basename(path)
         is_convention = "/" not in path or path.startswith(".") or not self._checkout.ending_in(name)
         wanted = (path, name) if is_convention else (path,)
@@ -120,6 +125,20 @@ class Paths:
         if folders and "/" in mention.path and not mention.example and mention.setting != PROSE:
             return Finding(f"{folders[0]}/ has no such file")
         return None
+
+
+def _is_unmistakable(note: NoteFile, mention: Mention, lost: str) -> bool:
+    """Whether a mention is a link, a whole path, or a name that no other project would share."""
+    path = mention.path
+    if mention.setting == LINK:
+        return True
+    if mention.example or path.startswith("."):
+        return False
+    if "/" not in path:
+        return mention.setting == SPAN and bool(_DISTINCT.search(path)) and is_test(lost) == is_test(path)
+    if is_about_this_code(note):
+        return lost in _places(note.path, mention)
+    return lost == path and mention.setting == SPAN
 
 
 def _places(note: str, mention: Mention) -> list[str]:

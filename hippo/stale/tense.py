@@ -9,8 +9,11 @@ PAST = re.compile(
     r"(?i)\b(?:formerly|previous(?:ly)?|originally|(?<!is )(?<!are )(?<!be )used to|no longer|any ?more|renamed"
     r"|replaced|deprecated|obsolete|superseded|retired|legacy|historical\w*|moved (?:from|to)|migrated|was|were|had"
     r"|(?:removed|deleted|dropped)(?! [a-z]{3,}[^is]s\b)|gone"  # "deleted files" tells of no change
-    r"|(?:until|before|prior to) (?:version )?\S*\d)\b|^\W*\[x\]"
+    r"|unsupported|discontinued|(?:until|before|prior to) (?:version )?\S*\d)\b|^\W*\[x\]"
 )
+# A sentence that goes on about the one before it, as in "`fire`. This has been removed."
+GOES_ON = re.compile(r"(?i)[\s>*_(:-]*((?:this|it|these|they|both|removed|deprecated|no longer)\b[^.`]{0,120})")
+OLD = re.compile(r"(?i)\b(?:old|former)\b|\| *before *\|")  # in what opens a list or a table
 # These rule out only the names that follow them.
 AGAINST = re.compile(
     r"(?i)\b(?:instead of|rather than|replaces|there (?:is|are) no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
@@ -22,7 +25,8 @@ PAST_HEADING = re.compile(
     r"|^(?:version |v)?\[?\d+\.\d+\.[\dx]|^(?:design|plan|proposal|spec|rfc):|^decisions$"
 )
 EXAMPLE = re.compile(
-    r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|your\b|creat(?:e|ing)\b|will\b|would|could"
+    r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|creat(?:e|ing)\b|will\b|would|could"
+    r"|your\b(?! (?:console|terminal|shell|machine|editor|browser|changes))"
     r"|might|planned|future|todo|propos|optional|generate)"
 )
 _RECORD_WORDS = (
