@@ -227,6 +227,14 @@ def test_doctor_counts_them_and_a_served_section_says_so_until_it_is_mended(hipp
     assert "begin_firing" in served and "Stale" not in served
 
 
+def test_a_section_served_from_other_markup_says_so_too(hippo, moved):
+    (hippo.cwd / "notes/Firing.md").unlink()
+    hippo.write("notes/Firing.rst", "Firing\n======\n\nA firing begins in :func:`start_firing`.\n")
+    hippo.run("stale")
+    served = hippo.run("context", "--words", "--task", "where does a firing begin").stdout
+    assert "(Stale: the code no longer has start_firing.)" in served
+
+
 def test_no_program_that_the_checkout_names_is_run(hippo, moved):
     commit(hippo, {".gitattributes": "*.py filter=a=b diff=kiln\n"})
     ran = hippo.scratch / "ran"

@@ -43,10 +43,10 @@ _RUNNERS = {
     "npm pnpm yarn bun": (("package.json",), _IN_JSON),
     "deno": (("deno.json", "deno.jsonc", "package.json"), _IN_JSON),
     "composer": (("composer.json",), _IN_JSON),
-    "make": (("makefile*", "gnumakefile", "*.mk"), _RULE),
+    "make": (("makefile*", "gnumakefile", "*.mk", "*.mak", "*.make"), _RULE),
     "just": (("justfile", ".justfile", "*.just"), r"^(?:alias +|@)?(?P<task>[\w-]+)[^:\n]*:"),
     "task": (("taskfile*.yml", "taskfile*.yaml"), r"^ {2,4}[\"']?(?P<task>[\w:-]+)[\"']?:(?:\s|$)"),
-    "mise": (("mise*.toml", ".mise*.toml"), r"^\[tasks\.[\"']?(?P<task>[\w:-]+)"),
+    "mise": (("mise*.toml", ".mise*.toml", "config.toml"), r"^\[tasks\.[\"']?(?P<task>[\w:-]+)"),
     "rake": (("rakefile", "*.rake"), r"^\s*task[ (]+[:\"']?(?P<task>\w+)"),
     "pdm hatch": (("pyproject.toml", "hatch.toml"), r"^(?P<task>[\w-]+)(?:\.\w+)? *= *[\"'\[{]"),
 }

@@ -116,10 +116,13 @@ def keep_survey(home: Home, workspace: Workspace, notes: list[NoteFile], found: 
     """Save the stale names, with the commit that they were found at."""
     kept = StaleNames(_head(workspace))
     redact = home.redactor().redact
-    lines = {note.path: note.text.split("\n") for note in notes}
+    by_path = {note.path: note for note in notes}
     for stale in found.claims:
-        key = line_key(lines[stale.note][stale.line - 1])
-        kept.lines.setdefault(stale.note, {}).setdefault(key, []).append(redact(stale.name))
+        # MDX and reStructuredText are served as Markdown, which has the same line numbers and other text.
+        note = by_path[stale.note].parsed
+        served = "".join(note.body.split("\n")[stale.line - note.first_line :][:1])
+        if served.strip():
+            kept.lines.setdefault(stale.note, {}).setdefault(line_key(served), []).append(redact(stale.name))
     save_stale_names(workspace, kept)
 
 

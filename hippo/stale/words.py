@@ -35,26 +35,20 @@ class Words:
         if name not in self.missing or (mention.kind == FLAG and _OTHER_PROGRAMS.match(mention.phrase)):
             return None
         in_tests = any(form in self._holders for form in spellings(mention))
+        is_bare = not (mention.owner or in_tests)
         if loss := losses.get(name):
-            if loss.declared or not (mention.owner or in_tests):
-                return lost_name(loss, sure=not in_tests and self._surely_means(note, mention, loss))
-        elif (
-            mention.setting == SPAN
-            and is_shaped(name)
-            and name.isidentifier()
-            and not (in_tests or mention.owner or mention.example)
-        ):
-            return Finding("the code does not have it")
-        return None
+            sure = not in_tests and self._surely_means(note, mention, loss)
+            return lost_name(loss, sure=sure) if loss.declared or is_bare else None
+        is_stated = mention.setting == SPAN and is_bare and not mention.example
+        return Finding("the code does not have it") if is_stated and name.isidentifier() and is_shaped(name) else None
 
     def _surely_means(self, note: NoteFile, mention: Mention, loss: Loss) -> bool:
         name = mention.name
         if is_test(loss.path):  # a guide's sample and a test often choose the same name
             is_ours = is_shaped(name) and not name.isupper() and (is_about_this_code(note) or is_test(note.path))
         else:  # an agent's instructions are about this code, so there a file or a package that it named counts too
-            is_ours = loss.declared or (
-                is_about_this_code(note) and loss.quoted and mention.kind != FLAG and not name.isidentifier()
-            )
+            is_named = loss.quoted and mention.kind != FLAG and not name.isidentifier()
+            is_ours = loss.declared or (is_named and is_about_this_code(note))
         return is_ours and not self._is_anothers(note, mention, loss)
 
     def _is_anothers(self, note: NoteFile, mention: Mention, loss: Loss) -> bool:
