@@ -60,6 +60,7 @@ Then there is `open_vents`. It has been removed.
 
 Look for `open_vents`.
 """
+SAMPLE_OF_OURS = "Make a `ToastRack` first.\n\n```js\nshowToast('Saved')\n```"
 
 
 def names(hippo, *options, **settings):
@@ -121,6 +122,35 @@ def test_a_name_that_has_moved_to_a_file_not_yet_added_is_not_stale(hippo, moved
 def test_a_line_that_was_written_after_the_loss_means_something_else_unless_it_is_a_link(hippo, moved):
     commit(hippo, {"notes/Firing.md": "Call `open_vents`. See [the vents](../kiln/venting.py).\n"})
     assert names(hippo) == ["../kiln/venting.py"]
+
+
+def test_a_skill_counts_only_if_it_shows_that_it_is_about_this_code(hippo, moved):
+    skill = "---\nname: fire\ndescription: Firing\n---\nCall `begin_firing`.\n"
+    ours = f"{skill}\nSee `kiln/racks.py` and `kiln/cli.py`.\n"
+    commit(hippo, {"notes/Firing.md": None, ".claude/skills/a/SKILL.md": skill, ".claude/skills/b/SKILL.md": ours})
+    commit(hippo, {"kiln/firing.py": "\n"})
+    assert [claim["note"] for claim in hippo.json("stale")["claims"]] == [".claude/skills/b/SKILL.md"]
+
+
+def test_a_line_that_was_reworded_to_deny_a_name_knows_that_it_is_gone(hippo, moved):
+    commit(hippo, {"notes/Firing.md": None, "AGENTS.md": "Call `begin_firing`.\n\nRead `kiln/racks.py`.\n"})
+    commit(hippo, {"kiln/firing.py": "\n", "kiln/racks.py": None})
+    assert names(hippo) == ["begin_firing", "kiln/racks.py"]
+    commit(hippo, {"AGENTS.md": "We have no `begin_firing`.\n\nWe keep no `kiln/racks.py`.\n"})
+    assert names(hippo) == []
+
+
+def test_the_pages_of_an_earlier_version_are_passed_over(hippo, moved):
+    commit(hippo, {"notes/Firing.md": None, "notes/v2/Firing.md": NOTE, "notes/2-upgrade-guide.md": NOTE})
+    assert names(hippo) == []
+
+
+def test_a_folder_is_gone_though_the_code_still_has_its_name_as_a_word(hippo, moved):
+    commit(hippo, {"notes/Firing.md": "Embed `pkg/oven`.\n", "pkg/oven/door.go": "package oven\n"})
+    git(hippo.cwd, "mv", "pkg/oven/door.go", "door.go")
+    (hippo.cwd / "pkg/oven").rmdir()
+    commit(hippo, {})
+    assert names(hippo) == ["pkg/oven"]
 
 
 def test_a_note_keeps_its_stale_names_when_it_is_renamed(hippo, moved):
@@ -271,12 +301,16 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("notes/Old steps.md", "Go.", None, "See [the steps](Old%20steps.md#first).", "Old steps.md"),
         ("web/app/main.js", "1", None, "Serve `web/app/build/index.html`.", "web/app/build/index.html"),
         ("lib/a.py", "1", None, "See `lib/a.py::Oven`.", "lib/a.py"),
+        ("a.go", 'Heat int `json:"max_heat"`', "", "It prints `max_heat`.", "max_heat"),
+        ("a_test.go", 'Getenv("K_SOAK_URL")\nfunc TestA()', "func TestA()", "`TestA`: `K_SOAK_URL`", "K_SOAK_URL"),
+        ("a.js", "function showToast() {}\nclass ToastRack {}", "class ToastRack {}", SAMPLE_OF_OURS, "showToast"),
         # The code only used it, or it was an example's or a test's.
         ("a.py", "spin_bar.show()", "", "Show it with `spin_bar`.", None),
         ("a.ts", "import {\n  type KilnProps,\n} from 'ui'", "", "Pass `KilnProps`.", None),
         ("a.js", "function f() {\n  const glazeTile = 1\n}", "", "Set `glazeTile`.", None),
         ("examples/a.py", "def cool_down(): ...", "", "Call `cool_down`.", None),
         ("tests/test_a.py", "def cool_down(): ...", "", "Call `cool_down`.", None),
+        ("a.test.js", "process.env.NODE_URI_MAIN = 1", "", "Set `NODE_URI_MAIN`.", None),
         ("demos/one/boot.js", "1", None, "The page loads `boot.js`.", None),
         # The note means another of that name.
         ("a.py", "def post_save(): ...", "", "```py\nfrom signals import post_save\n```\n\nCatch `post_save`.", None),
@@ -285,6 +319,10 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("a.py", 'CACHE = "tmp/shards"', 'CACHE = join("tmp", "shards")', "Shards go to `tmp/shards`.", None),
         ("a.js", "fail('/guide/fees.html')", "", "See [fees](/guide/fees.html), or `/guide/fees.html`.", None),
         ("src/main.js", "1", None, "```sh\ncd my-site\nnode src/main.js\n```", None),
+        ("a.js", "function showToast() {}", "", "```js\nshowToast('Saved')\n```", None),
+        ("a.ts", "type Models = 1", "load(models)", "Open the `Models` tab.", None),
+        ("setup.py", "1", None, "List it in the library's `setup.py`.", None),
+        ("src/utils.ts", "1", None, "See `src/utils.ts`, `apps/web/page.ts` and `apps/shop/cart.ts`.", None),
         # The command still works.
         ("package.json", '{"scripts": {"fire": "x"}}', "{}", "`npm run fire --prefix ../oven`", None),
         ("Makefile", "test-fast:\n\tx", "test-%:\n\tx", "Run `make test-fast`.", None),

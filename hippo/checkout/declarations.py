@@ -91,9 +91,10 @@ def declares_name(path: str, name: str, before: str, after: str) -> bool:
         return not _IMPORTED.match(after)
     if name.isupper():
         is_constant = not before and ending in ("py", "rb") and _ASSIGNED.match(after)
-        return bool(is_constant or _READS_VARIABLE.search(before) or _MEMBER.fullmatch(before))
+        is_read = _READS_VARIABLE.search(before) and not _ASSIGNED.match(after.lstrip("\"']"))
+        return bool(is_constant or is_read or _MEMBER.fullmatch(before))
     if ending == "go":
-        return before == "\t" and bool(_GO_MEMBER.match(after))
+        return before.endswith('`json:"') or (before == "\t" and bool(_GO_MEMBER.match(after)))
     if ending in ("c", "h", "cc", "cpp", "cxx", "hpp"):
         return after.startswith("(") and bool(_C_FUNCTION.fullmatch(before))
     if _FIELD_OPENING.fullmatch(before) and _FIELD_TYPE.match(after):

@@ -200,7 +200,9 @@ class NameLosses:
                 continue
             quoted = before[-1:] == after[:1] and after.startswith(("'", '"'))
             loss = Loss(change.commit, change.path, declared=declared, quoted=quoted)
-            if (name not in self.found or _weight(loss) > _weight(self.found[name])) and not _is_split_up(name, change):
+            if (name not in self.found or _weight(name, loss) > _weight(name, self.found[name])) and not _is_split_up(
+                name, change
+            ):
                 new_name = successor(name, before, after, change) if declared and word == name else ""
                 self.found[name] = loss._replace(new_name=new_name)
 
@@ -214,8 +216,9 @@ class NameLosses:
                 self.found[name] = loss._replace(new_name="")
 
 
-def _weight(loss: Loss) -> tuple[bool, ...]:
-    return not is_test(loss.path), loss.declared, loss.quoted and not loss.declared
+def _weight(name: str, loss: Loss) -> tuple[bool, ...]:
+    """How much a loss proves. A variable of the environment belongs to whatever reads it, even a test."""
+    return name.isupper() and loss.declared, not is_test(loss.path), loss.declared, loss.quoted and not loss.declared
 
 
 def _is_split_up(name: str, change: Change) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from hippo.checkout.losses import Loss, Losses, NameLosses, long_ago
 from hippo.checkout.tracked import Checkout
 from hippo.notes.note_files import NoteFile
-from hippo.stale.mentions import FLAG, LINK, PATH, TASK, WORD, Mention, mentions_of
+from hippo.stale.mentions import FLAG, LINK, PATH, TASK, WORD, Mention
 from hippo.stale.paths import Paths
 from hippo.stale.tasks import Tasks
 from hippo.stale.words import Words, spellings
@@ -54,9 +54,8 @@ class StaleName:
         }
 
 
-def findings(checkout: Checkout, losses: Losses, notes: list[NoteFile]) -> list[StaleName]:
+def findings(checkout: Checkout, losses: Losses, named: list[tuple[NoteFile, Mention]]) -> list[StaleName]:
     """The names that are stale or suspect, by note and line, one for each name in a line."""
-    named = [(note, mention) for note in notes for mention in mentions_of(note) if not mention.past]
     paths = Paths(checkout, losses, [pair for pair in named if pair[1].kind == PATH])
     tasks = Tasks(checkout, [pair for pair in named if pair[1].kind == TASK])
     named_words = [pair for pair in named if pair[1].kind in (WORD, FLAG)]

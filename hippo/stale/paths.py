@@ -89,6 +89,7 @@ class Paths:
                 "/" in folder
                 and mention.path.startswith(f"{folder}/")
                 and folder in self._losses.paths_ending_in(folder)
+                and not self._checkout.ending_in(folder)
             ):
                 return folder
         if mention.setting == LINK:
@@ -105,7 +106,8 @@ class Paths:
         if set_in not in ("", ".", self._checkout.root.name, *lost.split("/")) and set_in not in self._checkout.by_name:
             return False
         name = posixpath.basename(path)
-        is_convention = "/" not in path or path.startswith(".") or not self._checkout.ending_in(name)
+        # Code may join a file's name to a folder of its own. A folder's name is too often a plain word to tell.
+        is_convention = path.startswith(".") or ("." in name and not self._checkout.ending_in(name))
         wanted = (path, name) if is_convention else (path,)
         if any(word in holders and not is_test(holders[word]) for word in wanted):
             return False

@@ -15,7 +15,9 @@ from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.stale.find import StaleName, findings
-from hippo.stale.mentions import FLAG, PATH, WORD
+from hippo.stale.mentions import FLAG, PATH, WORD, mentions_of
+from hippo.stale.subject import meant_here
+from hippo.stale.tense import is_record
 from hippo.stale.timing import stale_since, written_of_it
 from hippo.system.errors import HippoError
 
@@ -62,8 +64,11 @@ def examine(checkout: Checkout, notes: list[NoteFile]) -> StaleSurvey:
     if not notes:
         return StaleSurvey(limit=NO_NOTES)
     losses = Losses(checkout)
-    found = findings(checkout, losses, notes)
-    lost = written_of_it(checkout, {note.path: note for note in notes}, [name for name in found if name.loss])
+    current = (note for note in notes if not is_record(note))
+    named = [(note, mention) for note in current for mention in mentions_of(note) if not mention.past]
+    found = findings(checkout, losses, named)
+    lost = meant_here(checkout, losses, named, [name for name in found if name.loss])
+    lost = written_of_it(checkout, {note.path: note for note in notes}, lost)
     words = [name for name in lost if name.mention.kind in (WORD, FLAG)]
     is_under_way = any(name.loss and not name.loss.commit.hash for name in words)
     elsewhere = checkout.held_outside({name.name for name in words}, untracked=is_under_way)

@@ -52,7 +52,7 @@ class Tasks:
         for (lost_by, task, path), loss in self._lost.items():
             if (lost_by, task) == (program, mention.name) and self._is_in_reach(note, mention, path):
                 # A guide's `npm run dev` may be meant for the reader's project, made from a template that has the task.
-                return lost_name(loss, sure=is_ours or not elsewhere, unmistakable=is_ours)
+                return lost_name(loss, sure=is_ours or not elsewhere, unmistakable=is_ours and not elsewhere)
         near = [path for path in runners if self._is_in_reach(note, mention, path)]
         if near and not mention.example and mention.owner not in _WITHOUT_RUN:
             though = f", though {elsewhere[0]} has" if elsewhere else ""

@@ -2,6 +2,7 @@
 
 import re
 
+from hippo.notes.instructions import is_instruction_file
 from hippo.notes.note_files import NoteFile
 
 MEANT = re.compile(r"(?im)(?:<!--|\{/\*|^ *\.\.)\s*hippo:\s*meant\b.*")  # in Markdown, MDX or reStructuredText
@@ -19,6 +20,7 @@ AGAINST = re.compile(
     r"(?i)\b(?:instead of|rather than|replaces|there (?:is|are) no|(?:do(?:es)?(?: not|n't)|never) \w+|avoid"
     r"|old(?:er)?|former|(?<=, )not|(?:remove|delete|rename|replace|drop|move)(?=(?: the)? [`*]))\b"
 )
+DENIAL = re.compile(r"(?i)\b(?:no|not|never|neither|without)\b|n't\b")
 PAST_HEADING = re.compile(
     r"(?i)\b(?:(?<!git )history$|changelog|release notes|what's new|migrat\w+ (?:from|to|guide)|migration$|upgrad\w+"
     r"|removed|deprecat\w+|breaking changes?|legacy|alternatives|decisions? (?:made|log)|proposed|redesign)\b"
@@ -27,16 +29,17 @@ PAST_HEADING = re.compile(
 EXAMPLE = re.compile(
     r"(?i)\b(?:e\.g\b|examples?\b|for instance|such as|like\b|say\b|suppose|creat(?:e|ing)\b|will\b|would|could"
     r"|your\b(?! (?:console|terminal|shell|machine|editor|browser|changes))"
-    r"|might|planned|future|todo|propos|optional|generate)"
+    r"|might|planned|future|todo|propos|optional|generate|(?:file|folder|directory) (?:called|named))"
 )
 _RECORD_WORDS = (
-    r"adrs?|decisions?|decision-records|rfcs?|post-?mortems?|incidents?|change(?:logs?|s|sets?)|history|news|blog|posts"
+    r"adrs?|decisions?|decision-records|rfcs?|post-?mortems?|incidents?|change(?:logs?|s|sets?)|history|news|blogs?|posts"
     r"|release-notes|releases|announc\w+|archived?s?|plans?|proposals?|audits?|research|brainstorms?|retros?|phases"
-    r"|milestones|todos?|roadmap|migrat(?:ion|ing)|upgrad(?:e|ing)|deprecated|versioned_docs"
-    r"|20\d\d-?\d\d(?:-?\d\d)?|v\d+(?:\.[\dx]+)+"
+    r"|milestones|todos?|roadmap|migrat(?:ion|ing)|upgrad(?:e|ing)|deprecated|versioned_docs|updates"
+    r"|20\d\d-?\d\d(?:-?\d\d)?|v\d+(?:\.[\dx]+)+|(?<=/)v\d+(?=/)"
 )
 _RECORD_PATH = re.compile(
-    rf"(?i)(?:^|[/._ -])(?:{_RECORD_WORDS})(?:/|\.\w+$)|(?:^|/)(?:20\d\d-?\d\d|adr[\W\d]|rfc[\W\d]|announc)"
+    rf"(?i)(?:^|[/._ -])(?:{_RECORD_WORDS})(?:[_-]guides?)?(?:/|\.\w+$)"
+    r"|(?:^|/)(?:20\d\d-?\d\d|adr[\W\d]|rfc[\W\d]|announc)"
     r"|(?-i:Proposal|Plan|Audit)\.\w+$"
 )
 _RECORD_MARKS = re.compile(
@@ -48,9 +51,17 @@ _RECORD_MARKS = re.compile(
 
 def is_record(note: NoteFile) -> bool:
     """Whether a page holds what was so, or was planned, on some day: a decision, a changelog, a plan or an archive."""
-    return bool(_RECORD_PATH.search(note.path) or _RECORD_MARKS.search(note.text)) and not note.instructs
+    if not (_RECORD_PATH.search(note.path) or _RECORD_MARKS.search(note.text)):
+        return False
+    # Only its path or its frontmatter can make a page a rule, and a long changelog takes seconds to parse.
+    return not (is_instruction_file(note.path) or (note.body_start and note.instructs))
 
 
 def is_about_this_code(note: NoteFile) -> bool:
     """Whether a note instructs those who work here. A guide, and even a skill, may speak of its reader's project."""
-    return note.instructs and "/skills/" not in f"/{note.path}" and not note.path.endswith("SKILL.md")
+    return note.instructs and not is_in_skill(note)
+
+
+def is_in_skill(note: NoteFile) -> bool:
+    """Whether a page is part of a skill, which is often another project's work."""
+    return "/skills/" in f"/{note.path}" or note.path.endswith("SKILL.md")

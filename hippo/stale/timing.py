@@ -8,8 +8,8 @@ from hippo.checkout.losses import Change, Commit, NameLosses, lines_at, long_ago
 from hippo.checkout.tracked import Checkout
 from hippo.notes.note_files import NoteFile
 from hippo.stale.find import StaleName
-from hippo.stale.mentions import PATH, TASK
-from hippo.stale.tense import is_about_this_code
+from hippo.stale.mentions import LINK, PATH, TASK
+from hippo.stale.tense import DENIAL, is_about_this_code
 
 
 def written_of_it(checkout: Checkout, notes: dict[str, NoteFile], names: list[StaleName]) -> list[StaleName]:
@@ -19,7 +19,7 @@ def written_of_it(checkout: Checkout, notes: dict[str, NoteFile], names: list[St
     outlived its name by years in a note that people keep editing. A line that is not committed is taken at its word.
     """
     commits = {name: name.loss.commit for name in names if name.loss and not name.loss.commit.repository}
-    commits = {name: commit for name, commit in commits.items() if commit.hash and not name.unmistakable}
+    commits = {name: commit for name, commit in commits.items() if commit.hash and name.mention.setting != LINK}
     places = [(at, name.note) for name, commit in commits.items() for at in ("HEAD", commit.hash, f"{commit.hash}^")]
     texts = {place: _flat(text) for place, text in texts_at(checkout, places).items()}
     oldest = long_ago(checkout)
@@ -28,21 +28,37 @@ def written_of_it(checkout: Checkout, notes: dict[str, NoteFile], names: list[St
     for name, commit in commits.items():
         head = texts.get(("HEAD", name.note), "")
         then = texts.get((commit.hash, name.note))
-        # A path stays itself however its sentence is reworded, and so does any name in an agent's instructions.
-        words = name.written if name.mention.kind in (PATH, TASK) or is_about_this_code(notes[name.note]) else name.text
+        before = texts.get((f"{commit.hash}^", name.note))
+        words = _lasting_words(notes[name.note], name)
         if name.text not in head:
             continue
-        if then != head and commit.date < oldest:
+        if name.unmistakable:
+            if before is not None and name.text not in before and DENIAL.search(name.text):
+                doubted.add(name)
+        elif then != head and commit.date < oldest:
             doubted.add(name)
         elif then is None:
             moved[commit.hash].append(name)
-        elif words not in then or words not in texts.get((f"{commit.hash}^", name.note), words):
+        elif words not in then or (before is not None and words not in before):
             doubted.add(name)
     for at, listed in moved.items():  # the note may have had another name
         lines = "\n".join(lines_at(checkout, at, (name.written for name in listed), prose=True).values())
         known = set(map(_flat, lines.split("\n")))
         doubted.update(name for name in listed if _flat(notes[name.note].text.split("\n")[name.line - 1]) not in known)
     return [name for name in names if name not in doubted]
+
+
+def _lasting_words(note: NoteFile, name: StaleName) -> str:
+    """What the note must have said already when the name went.
+
+    A path or a command stays itself however its sentence is reworded, and so does any name in an agent's instructions.
+    But a sentence that denies something may have been reworded to say that the name is gone.
+    """
+    if DENIAL.search(name.text):
+        return name.text
+    if name.mention.kind == TASK:
+        return _flat(name.mention.phrase)
+    return name.written if name.mention.kind == PATH or is_about_this_code(note) else name.text
 
 
 def stale_since(checkout: Checkout, base: str, names: list[StaleName]) -> list[StaleName]:

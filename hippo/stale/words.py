@@ -45,7 +45,10 @@ class Words:
     def _surely_means(self, note: NoteFile, mention: Mention, loss: Loss) -> bool:
         name = mention.name
         if is_test(loss.path):  # a guide's sample and a test often choose the same name
-            is_ours = is_shaped(name) and not name.isupper() and (is_about_this_code(note) or is_test(note.path))
+            if name.isupper():  # but a variable that a test reads is there to be set by whoever runs it
+                is_ours = is_shaped(name) and name.count("_") > 1
+            else:
+                is_ours = is_shaped(name) and (is_about_this_code(note) or is_test(note.path))
         else:  # an agent's instructions are about this code, so there a file or a package that it named counts too
             is_named = loss.quoted and mention.kind != FLAG and not name.isidentifier()
             is_ours = loss.declared or (is_named and is_about_this_code(note))
