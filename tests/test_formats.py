@@ -300,3 +300,11 @@ def test_the_readme_and_every_instruction_file_are_checked_and_known_to_learn(hi
     assert not any(may_edit(workspace, path) for path in (*NOT_OURS, ".git/AGENTS.md", "../AGENTS.md"))
     with open_library(home, workspace) as library:
         assert {note.path for note in ExistingNotes(library, str).notes} == {*OURS} - {"README.rst"}
+
+
+def test_a_skill_that_was_installed_from_elsewhere_is_not_checked(hippo):
+    hippo.write(".hippo/hippo.toml", "notes_dir = '.agents/skills'")
+    hippo.write("skills-lock.json", '{"version": 1, "skills": {"glaze": {"source": "other/skills"}}}')
+    for name in ("glaze/SKILL.md", "glaze/AGENTS.md", "glaze-tests/SKILL.md"):
+        hippo.write(f".agents/skills/{name}", "Keep it tidy.\n")
+    assert [note.path for note in notes_to_check(*opened(hippo))] == [".agents/skills/glaze-tests/SKILL.md"]

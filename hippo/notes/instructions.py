@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hippo.agents.fields import mapping, read_json
 from hippo.checkout.git import run_git
 from hippo.notes.listing import AGENT_FILES, is_excluded
 from hippo.notes.rule_folders import OTHER_PEOPLES_CODE, RULE_FOLDERS, holds_skills, is_skill, rule_folder_of
@@ -53,6 +54,11 @@ def always_checked(workspace: Workspace) -> list[str]:
     fields = os.fsdecode(answer or b"").split("\0")
     vendored = {path for path, value in zip(fields[::3], fields[2::3], strict=False) if value in ("set", "true")}
     return sorted({*paths} - vendored, key=lambda path: (path.count("/"), path))
+
+
+def installed_skills(workspace: Workspace) -> list[str]:
+    """The folders, such as `/skills/pnpm/`, of other people's skills. Their installer lists them in a lock file."""
+    return [f"/skills/{name}/" for name in mapping(read_json(workspace.root / "skills-lock.json").get("skills"))]
 
 
 def _own_files(root: Path) -> Iterator[str]:

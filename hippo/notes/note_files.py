@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hippo.notes import frontmatter
-from hippo.notes.instructions import always_checked, is_always_checked, is_instruction_file
+from hippo.notes.instructions import always_checked, installed_skills, is_always_checked, is_instruction_file
 from hippo.notes.library import open_library
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.rule_folders import is_skill, rule_folder_of
@@ -136,6 +136,8 @@ def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> 
         paths = [note.path for note in library.notes if note.servable]
         loaded = {note.path for note in library.notes}
     paths += [path for path in always_checked(workspace) if path not in loaded]
+    installed = installed_skills(workspace)  # they tell of other code, and an update would undo a correction
+    paths = [path for path in paths if not any(folder in f"/{path}" for folder in installed)]
     notes: dict[str, NoteFile] = {}
     for path in sorted(paths, key=lambda path: (workspace.root / path).is_symlink()):
         if may_edit(workspace, path) and (real := os.path.realpath(workspace.root / path)) not in notes:
