@@ -122,6 +122,53 @@ def test_later_prompts_have_the_open_sections_the_findings_and_the_fate_of_propo
     assert "Wear mittens" in studio.note.read_text() and checked(studio) == []
 
 
+def add_long_notes(studio):
+    """Two notes that each fill a batch, the second of them about a constant."""
+    studio.configure(dream_prompt_tokens=4000)
+    studio.hippo.write("notes/Wheel.md", "# Wheel\n\n" + "The wheel is oiled by hand.\n\n" * 130)
+    yard = "The yard is swept by hand.\n\n" * 130
+    studio.hippo.write("notes/Yard.md", f"# Yard\n\nThe gate shuts at `GATE_HOUR`.\n\n{yard}")
+    commit(studio.hippo, {"shop/gate.py": "GATE_HOUR = 18\n"})
+
+
+@pytest.mark.parametrize("looks", [True, False])
+def test_a_model_that_looks_gets_no_more_leads_but_still_the_persons_word(studio, looks):
+    add_long_notes(studio)
+    studio.session().user("The yard is now swept by machine, instead of by hand.")
+    studio.script(propose=[looking({"list": "shop"}), DONE] if looks else [DONE])
+    studio.dream()
+    yard = next(prompt for prompt in studio.prompts() if "The gate shuts" in prompt)
+    assert "swept by machine" in yard
+    assert ("GATE_HOUR = 18" in yard) != looks
+    commit(studio.hippo, {"shop/gate.py": "GATE_HOUR = 19\n"})
+    assert checked(studio) == ["Yard"]
+
+
+def test_findings_outlast_a_cap_until_they_are_forgotten(studio):
+    add_long_notes(studio)
+    studio.configure(dream_prompt_tokens=4000, dream_max_calls=1)
+    studio.script(propose=[{**DONE, "findings": ["The purple otter left."]}, {**DONE}])
+    studio.dream()
+    studio.configure(dream_prompt_tokens=4000)
+    studio.script(before={"propose": "sys.exit(1)"})
+    studio.dream(code=1)
+    assert "purple otter" in studio.prompts()[0]
+    studio.hippo.run("forget", "--phrase", "purple otter", "--yes")
+    assert b"purple otter" not in studio.kept_bytes()
+
+
+def test_after_its_answers_the_model_sees_only_a_few_sections_and_what_was_taken(studio):
+    studio.note.write_text(f"{NOTE}\n## Sweeping\n\n" + "The yard is swept by hand.\n" * 250)
+    unnamed = {key: value for key, value in MITTENS.items() if key != "note"}
+    second = {"proposals": [{**MITTENS, "evidence": []}, unnamed], "look": [{"list": "shop"}]}
+    studio.script(propose=[looking({"grep": "class Safety"}), second, DONE])
+    studio.dream()
+    _, answered, further = studio.prompts()
+    assert "class Safety:" in answered and "def wear" not in answered
+    assert "Wear gloves → Wear mittens" in further and "The yard is swept" not in further
+    assert "Sweeping" in checked(studio)
+
+
 @pytest.mark.parametrize(
     ("look", "files"),
     [

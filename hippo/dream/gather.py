@@ -12,7 +12,7 @@ from hippo.dream.leads import Lead, Leads
 from hippo.dream.looks import Look, Looker
 from hippo.dream.sections import DreamSection, sections_of
 from hippo.dream.state import CheckedSections, TurnWindow, WindowStart
-from hippo.dream.turn_excerpts import beside_code, in_context
+from hippo.dream.turn_excerpts import beside_code, in_context, telling
 from hippo.dream.turn_search import TurnMatch, TurnSearch
 from hippo.notes.claims import Claim, claims_of
 from hippo.notes.note_files import NoteFile
@@ -25,9 +25,9 @@ from hippo.stale.mentions import mentions_of
 from hippo.stale.survey import StaleSurvey, examine
 from hippo.system.errors import Progress, no_progress
 
-TURNS_SHARE = 0.025  # of `dream_max_tokens`, for turns where there is code as well
-FILLED_SHARE = 0.35  # in a short history, turns get what the sections and their code leave of this share
-CHECK_COST = 3.7  # the tokens that checking a section against the code takes, for each of its own
+TURNS_SHARE = 0.125  # of `dream_prompt_tokens`, for a whole run's turns where there is code as well
+FILLED_SHARE = 0.25  # of `dream_max_tokens`: in a short history, turns get what the sections leave of it
+SECTION_COST = 4  # what a section takes of that with its code and reviews, for each token of its own
 MANY_TURNS = 2000  # in a checkout with more new turns than this, only the person's own are searched
 MAX_TRIES = 3  # a section that so many checks in a row have left unsettled waits until something changes
 NEW_TURNS = "new turns"
@@ -41,6 +41,7 @@ class SectionEvidence:
     section: DreamSection
     claims: list[Claim]
     excerpts: list[Excerpt] = field(default_factory=list)  # the most useful first
+    telling: list[Excerpt] = field(default_factory=list)  # the fewer turns that a model which looks is shown
     gone: list[StaleName] = field(default_factory=list)  # its names that the code had and lost
     hints: list[StaleName] = field(default_factory=list)  # its names that are only suspect
     looks: list[Look] = field(default_factory=list)  # earlier looks whose answers the model has yet to see
@@ -166,9 +167,12 @@ class Gatherer:
             gathered.append(evidence)
         room = self._room_for_turns(each.section for each in gathered if each.occasion != NEW_TURNS)
         found = self._matches(sections, progress)
-        said = beside_code(found, self.turns, room, only_speech=self._is_long(self.window.start))
+        is_long = self._is_long(self.window.start)
+        said = beside_code(found, self.turns, room, only_speech=is_long)
+        told = beside_code(telling(found), self.turns, room, only_speech=is_long)
         for evidence in gathered:
             evidence.excerpts = [excerpt for claim in evidence.claims for excerpt in said.get(claim, ())]
+            evidence.telling = [excerpt for claim in evidence.claims for excerpt in told.get(claim, ())]
         return [evidence for evidence in gathered if evidence.excerpts or evidence.occasion != NEW_TURNS]
 
     def _occasion(self, evidence: SectionEvidence, code: Code) -> str:
@@ -205,10 +209,11 @@ class Gatherer:
     def _room_for_turns(self, sections: Iterable[DreamSection]) -> float:
         """The token budget for turns: a small share, plus what the code leaves unused if the history is short."""
         config = self._home.config
-        room = max(config.dream_max_tokens * TURNS_SHARE, config.dream_prompt_tokens / 8)
+        room = config.dream_prompt_tokens * TURNS_SHARE
         if self._is_long(self.window.start):
             return room
-        return max(room, config.dream_max_tokens * FILLED_SHARE - CHECK_COST * sum(each.tokens for each in sections))
+        taken = SECTION_COST * sum(section.tokens for section in sections)
+        return max(room, config.dream_max_tokens * FILLED_SHARE - taken)
 
     def _matches(self, sections: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:
         """The claims that some turn in their window may bear on."""

@@ -28,8 +28,6 @@ LIST = "list"
 MAX_CHARS = 1000  # of a path or a pattern
 MAX_HITS = 200
 MAX_AFTER = 200
-FEW_HITS = 4  # a search that finds no more shows USUAL_AFTER lines after each, unless it says otherwise
-USUAL_AFTER = 6
 HITS_ASIDE = 3  # shown from tests and prose, where the source has hits too
 _OUTLINE = re.compile(r" {0,4}(?:[a-z]+ ){0,3}(?:func|def|fn|fun|function|class|type|interface|struct|enum|trait) ")
 _EXCLUDING = re.compile(r":?[!^]|:\([^)]*exclude[^)]*\)")
@@ -172,14 +170,13 @@ class Looker:
         if in_source and (aside := hits[in_source + HITS_ASIDE :]):
             hits = hits[: in_source + HITS_ASIDE]
             remarks.append(f'Cut, {len(aside)} hits short in tests and prose, such as {aside[0].path}: use "in".')
-        if len(hits) > FEW_HITS:  # one hit of each file goes first, so that a cut answer still names them all
-            counts = Counter[str]()
-            ranks = {}
-            for hit in hits:
-                ranks[hit] = (not is_source(hit.path), counts[hit.path])
-                counts[hit.path] += 1
-            hits = sorted(hits, key=ranks.__getitem__)
-        after = USUAL_AFTER * (len(hits) <= FEW_HITS) if look.after is None else look.after
+        counts = Counter[str]()
+        ranks = {}
+        for hit in hits:  # one hit of each file goes first, so that a cut answer still names them all
+            ranks[hit] = (not is_source(hit.path), counts[hit.path])
+            counts[hit.path] += 1
+        hits = sorted(hits, key=ranks.__getitem__)
+        after = look.after or 0
         following = (line for path, number in hits for line in self._code.stretch(path, number + 1, number + after))
         lines = list(dict.fromkeys([*hits, *following]))
         return Answer(lines, remark=" ".join(filter(None, remarks)), key=self._key([*lines, *search.hits]))

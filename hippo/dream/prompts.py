@@ -19,7 +19,7 @@ from hippo.review.evidence import Excerpt, ProjectTurns, shown_turn
 from hippo.text.markdown import Block
 from hippo.text.words import one_line
 
-SECTIONS_SHARE = 0.45  # in a checkout, the most of a prompt that sections fill; the rest is for the code
+SECTIONS_SHARE = 0.55  # in a checkout, the most of a prompt that sections fill; the rest is for the code
 WHOLE_NOTE_SHARE = 3  # outside git, a note that fills more than a third of a prompt is shown only in excerpts
 
 

@@ -51,8 +51,13 @@ def read_reply(reply: str) -> ProposerReply | None:
         return None
     looks = dict.fromkeys(filter(None, map(read_look, _listed(answer.get("look")))))
     opened = answer["open"] if isinstance(answer.get("open"), dict) else {}
+    proposals: list[Proposal] = []
+    for fields in _listed(answer.get("proposals")):
+        if proposals and proposals[-1].note and isinstance(fields, dict):  # a note is named once for a run of them
+            fields = {"note": proposals[-1].note} | fields
+        proposals.append(read_proposal(fields))
     return ProposerReply(
-        proposals=[read_proposal(fields) for fields in _listed(answer.get("proposals"))],
+        proposals=proposals,
         looks=list(looks)[:MAX_LOOKS],
         open={note: _texts(headings) for note, headings in opened.items()},
         findings=[one_line(finding, 600) for finding in _texts(answer.get("findings"))],

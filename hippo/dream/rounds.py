@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from hippo.dream.code import Line, first_that_fit, line_digest
-from hippo.dream.gather import CHECK_COST, MAX_TRIES, UNSETTLED, Gatherer, SectionEvidence
+from hippo.dream.gather import MAX_TRIES, UNSETTLED, Gatherer, SectionEvidence
 from hippo.dream.leads import commits_since
 from hippo.dream.looks import Look
 from hippo.dream.prompts import DreamPrompt, Prompter
@@ -19,9 +20,11 @@ from hippo.text.phrases import loosely
 from hippo.text.words import one_line
 
 # The tokens that each part of a prompt may take: so many for each token of the batch's sections, and at least so many.
-TREE = (0.08, 600)
-LEADS = (0.08, 1500)
-ANSWERS = ((1.0, 8000), (0.3, 4000), (0.15, 3000))  # for each round after the first
+TREE = (0.05, 600)
+LEADS = (0.05, 1500)
+ANSWERS = ((0.55, 6000), (0.1, 3000), (0.05, 2000))  # for each round after the first
+FEW = (0.1, 1500)  # the sections that are shown again once the model has answered its looks with proposals
+CHECK_COST = 2.7  # the tokens that a batch's prompts and replies are likely to take, for each token of its sections
 COMMITS_TOKENS = 250
 FINDINGS_TOKENS = 1500
 LEAST_ROOM = 400  # for code, even in a prompt that is full without it
@@ -30,6 +33,7 @@ LINE_TOKENS = 14  # of a typical line of code
 KEPT_LOOKS = 150  # for each section, the latest
 LAST = "This is the last prompt on these notes, so no look will be answered."
 MORE = "Answers to your looks will be cut to about {:,} lines in all, shared evenly."
+SETTLE = "Settle these notes now. Look again only for a section or two that you are nearly sure is wrong."
 
 
 class Rounds:
@@ -47,7 +51,7 @@ class Rounds:
         self._answered: list[Look] = []
         self._outcomes: list[ProposalOutcome] = []
         self._refused: list[ProposalOutcome] = []  # of the last reply
-        self.has_looked = False
+        self.has_looked = False  # whether the model has asked to look, for this batch or an earlier one
         self._shown: set[Line] = set()  # by any prompt so far
         self._leads_were_cut = False
         self._looks: dict[DreamSection, list[Look]] = defaultdict(list)
@@ -68,8 +72,8 @@ class Rounds:
             return prompter.proposing(notes, self.batch)
         parts = self._about_the_checkout()
         parts["Findings so far"] = first_that_fit(findings[::-1], FINDINGS_TOKENS)[::-1]
-        parts["Your proposals that were taken, and need no repeating"] = [
-            f"{each.proposal.note}: {one_line(each.proposal.old, 60)}"
+        parts["Your proposals that were taken: the notes still show the old words, but do not touch them again"] = [
+            f"{each.proposal.note}: {one_line(each.proposal.old, 100)} → {one_line(each.proposal.new, 60)}"
             for each in self._outcomes
             if not each.unsettled and _holding(self.open, each)
         ]
@@ -79,9 +83,11 @@ class Rounds:
         turns = self._turns()
         is_last = self.replies == len(ANSWERS)
         room = min(prompter.limit, tokens) - prompter.beside_code(notes, self.open, parts, [], turns, MORE).tokens
-        shown, parts["On your looks"] = self._code(max(room - 50, LEAST_ROOM))
+        shown, parts["On your looks"] = self._code(max(room - 80, LEAST_ROOM))
         next_room = 0 if is_last else min(self._share(ANSWERS[self.replies]), max(room, LEAST_ROOM))
         closing = LAST if is_last else MORE.format(int(round(next_room / LINE_TOKENS, -1)))
+        if self._asked and self.replies and not is_last:
+            closing = f"{SETTLE} {closing}"
         return prompter.beside_code(notes, self.open, parts, code.files(shown), turns, closing)
 
     def unasked(self) -> Iterator[DreamPrompt]:
@@ -111,6 +117,8 @@ class Rounds:
         elif self.has_looked:
             mending = [each for outcome in self._refused for each in _holding(self.batch, outcome)]
             self.open = [each for each in self.batch if any(each is other for other in (*looking, *mending))]
+            if self.replies > 1 and outcomes:
+                self._keep_few(mending)
         elif not (self.replies == 1 and self._leads_were_cut):  # a model that does not look gets the other leads
             self.open = []
 
@@ -150,6 +158,18 @@ class Rounds:
                 tries=tries,
             )
 
+    def _keep_few(self, first: list[SectionEvidence]) -> None:
+        """Keep open only the sections that a short prompt holds, `first` before others. The rest wait for a new run."""
+        room = self._share(FEW)
+        kept: set[DreamSection] = set()
+        for section in dict.fromkeys(evidence.section for evidence in (*first, *self.open)):
+            if section.tokens <= room or not kept:
+                room -= section.tokens
+                kept.add(section)
+            else:
+                self._unsettled.add(section)
+        self.open = [evidence for evidence in self.open if evidence.section in kept]
+
     def _tries(self, evidence: SectionEvidence) -> int:
         return evidence.tries + 1 if evidence.occasion == UNSETTLED else 1
 
@@ -174,7 +194,8 @@ class Rounds:
         return parts
 
     def _turns(self) -> list[Excerpt]:
-        excerpts = list(dict.fromkeys(excerpt for evidence in self.open for excerpt in evidence.excerpts))
+        chosen = (evidence.telling if self.has_looked else evidence.excerpts for evidence in self.open)
+        excerpts = list(dict.fromkeys(chain.from_iterable(chosen)))
         return [] if self.replies and sum(count_tokens(each.text) for each in excerpts) > REPEATED else excerpts
 
     def _code(self, room: float) -> tuple[set[Line], list[str]]:
@@ -191,7 +212,8 @@ class Rounds:
         remarks = looker.show(looks, tokens, shown)
         room -= code.take(sorted(shown), room, set()) + sum(map(count_tokens, remarks))
         if not self.replies:
-            self._add_leads(min(room, self._share(LEADS)), shown)
+            # A model that looks has no use for leads, but a change in one still makes its section due again.
+            self._add_leads(min(room, self._share(LEADS)), set() if self.has_looked else shown)
         elif not self.has_looked:
             self._add_leads(min(room, tokens), shown)
         else:

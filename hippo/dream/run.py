@@ -33,6 +33,7 @@ from hippo.system.times import iso
 from hippo.text.words import one_line
 
 PROMPT_SHARE = 0.75  # of the tokens that a run has left; the rest is for the reply and its reviews
+KEPT_FINDINGS = 60  # the latest
 
 
 def run_dream(
@@ -130,7 +131,7 @@ def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decid
         with suppress(CapReached):
             if earlier:
                 decider.review()
-            _propose(plan, decider, batches)
+            _propose(plan, decider, batches, state.findings)
         with suppress(CapReached):
             decider.review()
     finally:  # keep the finished checks and their proposals even if a call fails, so that none is paid for twice
@@ -141,8 +142,9 @@ def _carry_out(home: Home, workspace: Workspace, plan: DreamPlan, decider: Decid
     behind, carried = plan.left_after(answered)
     dream.carried = carried + len(waiting)
     archive = gatherer.turns.history.batch_of(window.through)
-    return DreamState(
-        archive=archive, through=window.through, last_success=dream.now, behind=behind, waiting=state.waiting
+    findings = state.findings if carried else []  # once all is checked they would only go stale
+    return replace(
+        state, archive=archive, through=window.through, last_success=dream.now, behind=behind, findings=findings
     )
 
 
@@ -156,18 +158,17 @@ def _save_checks(home: Home, workspace: Workspace, plan: DreamPlan, batches: lis
     save_checked(workspace, checked)
 
 
-def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds]) -> None:
-    """Take the batches through their rounds. One that the caps are unlikely to let finish is left for the next run."""
+def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds], findings: list[str]) -> None:
+    """Take the batches through their rounds, adding to `findings`. One that the caps would cut short is left."""
     dream = decider.dream
     config = plan.config
-    findings: list[str] = []
     taken: set[Proposal] = set()
     unreadable = 0
     for number, rounds in enumerate(batches, 1):
+        rounds.has_looked = plan.prompter.by_section and any(each.has_looked for each in batches)
         while rounds.open:
             left = config.dream_max_tokens - dream.tokens - decider.review_tokens
-            looks = plan.prompter.by_section and any(each.has_looked for each in batches)
-            if looks and not rounds.replies and rounds.likely_tokens > left:
+            if rounds.has_looked and not rounds.replies and rounds.likely_tokens > left:
                 break
             prompt = rounds.prompt(findings, left * PROMPT_SHARE)
             calls = 2 if decider.review_tokens else 1
@@ -180,7 +181,7 @@ def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds]) -> None:
             if reply is None:
                 unreadable += sum(len(evidence.claims) for evidence in rounds.open)
                 break
-            findings += [finding for finding in reply.findings if finding not in findings]
+            findings[:] = list(dict.fromkeys([*findings, *map(plan.gatherer.redact, reply.findings)]))[-KEPT_FINDINGS:]
             proposals = [proposal for proposal in reply.proposals if not (rounds.replies and proposal in taken)]
             taken.update(proposals)
             rounds.hear(reply, decider.take(proposals, rounds.notes, partial(_is_citable, plan, rounds)))
@@ -189,5 +190,5 @@ def _propose(plan: DreamPlan, decider: Decider, batches: list[Rounds]) -> None:
 
 
 def _is_citable(plan: DreamPlan, rounds: Rounds, turn: Turn) -> bool:
-    shown = (excerpt.turn.id for evidence in rounds.batch for excerpt in evidence.excerpts)
+    shown = (excerpt.turn.id for evidence in rounds.batch for excerpt in (*evidence.excerpts, *evidence.telling))
     return plan.gatherer.window.holds(turn) or turn.id in shown

@@ -36,6 +36,7 @@ class DreamState:
     failure: str = ""
     behind: dict[str, WindowStart] = field(default_factory=dict)  # where unchecked claims resume, by claim or section
     waiting: list[dict[str, Any]] = field(default_factory=list)  # checked proposals that await their review
+    findings: list[str] = field(default_factory=list)  # the model's, kept for the run that finishes what is left
 
 
 def load_state(workspace: Workspace) -> DreamState:

@@ -120,6 +120,15 @@ def beside_code(
     return chosen
 
 
+def telling(found: dict[Claim, list[TurnMatch]]) -> dict[Claim, list[TurnMatch]]:
+    """The matches that do more than share words with a claim. Each is two of: close, a person's, about a change."""
+
+    def tells(match: TurnMatch) -> bool:
+        return match.strong + (match.excerpt.turn.role == "user") + tells_of_change(match.excerpt.text) >= 2
+
+    return {claim: kept for claim, matches in found.items() if (kept := list(filter(tells, matches)))}
+
+
 def _is_remark(match: TurnMatch) -> bool:
     return len(match.excerpt.turn.text) <= WHOLE_CHARS or tells_of_change(match.excerpt.text)
 

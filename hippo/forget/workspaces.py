@@ -128,6 +128,7 @@ def _clear_dream_state(path: Path, gone: Forgotten) -> None:
     state.waiting = [
         {**proposal, "reason": ""} for proposal in state.waiting if not gone.is_in({**proposal, "reason": ""})
     ]
+    state.findings = []  # they may retell what is forgotten in other words
     if gone.holds(state.failure):
         state.failure = FORGOTTEN
     save_state(workspace, state)

@@ -31,9 +31,9 @@ class Config(NamedTuple):
     token_encoding: str = DEFAULT_ENCODING
     model_command: tuple[str, ...] = DEFAULT_MODEL_COMMAND
     reviewer_command_override: tuple[str, ...] = ()
-    model_timeout_seconds: int = 300
+    model_timeout_seconds: int = 900
     dream_max_calls: int = 120
-    dream_max_tokens: int = 200_000
+    dream_max_tokens: int = 300_000
     dream_prompt_tokens: int = 40_000
 
 
