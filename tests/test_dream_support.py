@@ -180,7 +180,7 @@ def test_a_real_quote_that_is_short_of_proof_waits_and_all_can_be_accepted(hippo
     )
     assert found[:2] + found[3:6] + found[7:] == ["applied", *["pending"] * 6, "refused"] and found[2] == "pending"
     (review,) = studio.prompts("review")
-    assert review.count("self.programme = programme") == review.count("always = True\n") == 1
+    assert review.count("always = True\n") == 1 and "self.programme = programme" not in review
     hippo.run("review", "accept", *(item["id"] for item in studio.pending()))
     text = studio.note.read_text()
     assert all(change["new"] in text for change in changes if "|" not in change["new"])

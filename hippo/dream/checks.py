@@ -6,7 +6,7 @@ What is forged is refused. What is real, but large or short of proof, is marked 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 from hippo.agents.turn import Turn
@@ -16,19 +16,21 @@ from hippo.dream.edits import Edit
 from hippo.dream.proposals import Proposal
 from hippo.dream.turn_search import TurnSearch
 from hippo.notes.note_files import NoteFile
+from hippo.review.anchors import whole_matches
 from hippo.review.changes import Refusal
 from hippo.review.code import Code, SourceLines
 from hippo.review.evidence import AbsenceCitation, Excerpt, FileCitation, ProjectTurns, TurnCitation, quoted_turn
 from hippo.review.items import CORRECTION, REMOVAL, REWRITE
 from hippo.review.support import Revision, has_name
+from hippo.text.markdown import Span
 from hippo.text.names import identifiers, mentions, names
 from hippo.text.values import numbers, readings
 from hippo.text.words import one_line
 
 MAX_CITATIONS = 30
-MAX_SEARCHES = 12  # for the names that one edit takes out
 SMALL_COUNT = 12  # a figure up to this may have been counted in any code
 _UNITS = (1, 7, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400, 10**6, 2**20, 3_600_000, 86_400_000, 10**9, 2**30)
+_MARK = re.compile(r"\[redacted[^\]\n]*\]")
 _LINE_NUMBER = re.compile(r"(?i)\w[:#]L?\d+\b|\blines? ~?\d")
 
 
@@ -47,9 +49,16 @@ class Sources:
     def code(self) -> Code | None:
         return Code(self.checkout, self.redact, self.notes) if self.checkout else None
 
+    @cached_property
+    def secrets(self) -> Callable[[str], list[Span]]:
+        """Finds the secrets in a note's whole text. A passage alone may seem to hold one, or begin inside one."""
+        return lru_cache(64)(lambda text: _hidden(text, self.redact(text)))
+
     def finding(self, search: AbsenceCitation) -> str:
         """What a search that found nothing shows, in a line."""
         why = f"not in {search.under}" if search.under else self.gone.get(search.absent, "not in the code")
+        if not search.under and self.code and self.code.has(search.absent):
+            why = "git tracks no such path, but the code names it"
         return self.redact(one_line(f"{search.absent}: {why}", 400))
 
 
@@ -62,7 +71,7 @@ class CheckedEdit:
     waits: str  # why only a person may accept it, if its size or its wording already says so
     turns: list[Excerpt]  # where each quote stands in its turn
     code: list[SourceLines]
-    absent: list[AbsenceCitation]  # those cited, and the names taken out that the code lacks
+    absent: list[AbsenceCitation]  # those cited, and the names taken out that the repository had and lost
 
 
 def check(proposal: Proposal, edit: Edit, sources: Sources, citable: Callable[[Turn], bool]) -> CheckedEdit:
@@ -73,7 +82,7 @@ def check(proposal: Proposal, edit: Edit, sources: Sources, citable: Callable[[T
     code, absent = _in_the_code(proposal, edit, sources)
     if not (proposal.evidence or (absent and edit.only_removes)):
         raise Refusal("it cites no evidence")
-    if "[redacted" in edit.added.casefold() or (edit.added and edit.added not in sources.redact(edit.new_claim)):
+    if "[redacted" in edit.added.casefold() or _adds_a_secret(edit, code, sources):
         raise Refusal("`new` holds a secret, or the mark of a redacted one")
     from_code = len(turns) < len(proposal.evidence) or not turns
     said = _trusted(turns, sources.turns, alone=not from_code)
@@ -117,10 +126,36 @@ def _in_the_code(proposal: Proposal, edit: Edit, sources: Sources) -> tuple[list
         if sources.redact(search.absent) != search.absent:
             raise Refusal("`absent` holds a secret")
     lost = Revision(edit.before, edit.splice).lost_names
-    lost = sorted(lost, key=lambda name: name not in sources.gone)[:MAX_SEARCHES]
-    lacking = [name for name in lost if code.lacks(name) or (name in sources.gone and not code.has(name))]
+    lacking = [name for name in lost if name in sources.gone and not code.has(name)]
     absent += [AbsenceCitation(name) for name in lacking if sources.redact(name) == name]
     return quoted, list(dict.fromkeys(absent))
+
+
+def _hidden(text: str, redacted: str) -> list[Span]:
+    """The spans of a text that redaction replaced with marks."""
+    if redacted == text:
+        return []
+    first, *kept = _MARK.split(redacted)
+    spans = []
+    start = len(first)
+    for number, part in enumerate(kept, 1):
+        end = len(text) - len(part) if number == len(kept) else text.find(part, start + 1)
+        if end < start or not (text.startswith(first) and text.startswith(part, end)):
+            return [(0, len(text))]  # redaction changed more than its marks show, so nothing is known to be safe
+        spans.append((start, end))
+        start = end + len(part)
+    return spans
+
+
+def _adds_a_secret(edit: Edit, code: list[SourceLines], sources: Sources) -> bool:
+    """Whether the new words hold a secret. What redaction leaves in the note or in a cited file is none."""
+    text = edit.after.text
+    last = edit.start + len(edit.added)
+    values = [text[start:end] for start, end in sources.secrets(text) if start < last and edit.start < end]
+    if not (values and edit.added):
+        return False
+    public = "\n".join([sources.redact(edit.before.text), *(lines.whole().text for lines in code)])
+    return not all(any(whole_matches(re.escape(value), public)) for value in values)
 
 
 def _trusted(cited: list[Excerpt], turns: ProjectTurns, *, alone: bool) -> str:
@@ -145,7 +180,11 @@ def _unfounded(edit: Edit, evidence: str, quoted: list[SourceLines], code: Code 
     old = edit.old_claim
     new = edit.new_claim
     figures = readings(evidence) | (_worked_out(quoted, by_line=bool(_LINE_NUMBER.search(old))) if code else set())
-    if missing := numbers(new).keys() - numbers(old).keys() - figures:
+    missing = numbers(new).keys() - numbers(old).keys() - figures
+    if missing and code:
+        stated = "\n".join([old, *(lines.widened().text for lines in quoted)])
+        missing -= _sums({*numbers(stated), *(numbers(new).keys() - missing)})
+    if missing:
         return min(missing)
     lower = f"{old}\n{evidence}".casefold()
     for name in sorted(identifiers(new)):
@@ -165,6 +204,12 @@ def _unknown_proper_name(edit: Edit, evidence: str) -> str:
     """The first capitalised word that an edit brings in and that neither the note nor the evidence has, or ""."""
     known = f"{edit.before.path} {edit.before.text} {evidence}".casefold()
     return next((name for name in sorted(names(edit.new_claim)) if not mentions(known, name.removesuffix("s"))), "")
+
+
+def _sums(figures: set[str]) -> set[str]:
+    """The sum and the difference of each two whole numbers."""
+    pairs = combinations(sorted(int(each) for each in figures if each.isdecimal() and len(each) < 16)[:200], 2)
+    return {str(value) for low, high in pairs for value in (high + low, high - low)}
 
 
 def _worked_out(code: list[SourceLines], *, by_line: bool) -> set[str]:

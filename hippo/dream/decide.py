@@ -28,7 +28,7 @@ from hippo.text.digests import digest
 from hippo.text.words import counted, one_line
 
 Swap = tuple[str, str]  # a name, and the one that takes its place
-VERDICT_TOKENS = 60  # about what the reviewer writes on one change
+VERDICT_TOKENS = 20  # about what the reviewer writes on one change
 _NO_VERDICT = Verdict(False, "the reviewer's replies were malformed")
 
 
@@ -85,7 +85,17 @@ class Decider:
             else:
                 self._taken.append(candidate)
                 self._unreviewed.append(candidate)
+        self._keep_together()
         return outcomes
+
+    def _keep_together(self) -> None:
+        """Let a change wait if it belongs with one that does, so that no note is left half updated."""
+        held = [each.revision for each in self._taken if each.waits and each.outcome.status not in (REJECTED, REFUSED)]
+        for revision in held:  # the list grows, as each change that is held may hold others
+            for candidate in self._unreviewed:
+                if not (candidate.waits or candidate.swap) and candidate.revision.belongs_with(revision):
+                    candidate.waits = "it belongs with another change, which waits"
+                    held.append(candidate.revision)
 
     @property
     def review_tokens(self) -> int:
@@ -254,7 +264,7 @@ class Decider:
         note = changes[0].before
         start, end, new = changes[0].splices[0]
         old = note.text[start:end]
-        if redact(old) != old:
+        if any(first < end and start < last for first, last in self._sources.secrets(note.text)):
             raise Refusal("`old` holds a secret, which cannot wait in review")
         text = f"{note.path}: {one_line(old, 200)} → {one_line(new, 200) or '(nothing)'}"
         if candidate.swap:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from os.path import commonprefix
 
 from hippo.notes.note_files import NoteFile
@@ -20,6 +21,7 @@ _RESHAPES = "the edit adds, removes or reshapes a paragraph, list item or table 
 _QUOTES = "'\"‘’“”`"
 _QUOTATION_MARK = re.compile(r"(?<!\w)['\"‘’“”]|['\"‘’“”](?!\w)")  # no apostrophe, as in "don't"
 _MARKER = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])?\s*")
+_OPENS_LINE = re.compile(r"[-*+]\s|\d+[.)]\s|[|>#]|```|~~~")  # a line that is no mere wrapping of the one before
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
 
@@ -93,7 +95,12 @@ def plan_edit(note: NoteFile, old: str, new: str, *, at: Span | None = None) -> 
         raise Refusal(f"`old` or `new` is longer than {MAX_QUOTED_CHARS:,} characters")
     quoted = at or _place_of(note, old)
     if new:
-        head, tail, added = _difference(note.text[slice(*quoted)], new)
+        written = note.text[slice(*quoted)]
+        if "＠" not in written:  # prompts show this in place of @
+            new = new.replace("＠", "@")
+        in_code = any(each.kind == "code" and each.start < quoted[1] and quoted[0] < each.end for each in note.blocks)
+        layout = partial(_layout, in_code=in_code, indented=old == written) if "\n" in old + new else None
+        head, tail, added = _difference(written, new, layout)
     else:
         quoted = _with_its_space(note.text, quoted)
         head = 0
@@ -165,19 +172,31 @@ def _place_of(note: NoteFile, old: str) -> Span:
     raise Refusal("`old` is not in the note")
 
 
-def _difference(old: str, new: str) -> tuple[int, int, str]:
-    """The lengths of the common prefix and suffix, and the new text between, ignoring wrapping and quote style."""
-    head, tail, added = _between_like_ends(old, new, _plain)
+def _layout(space: re.Match[str], *, in_code: bool, indented: bool) -> str:
+    """A run of white space as it is compared: a line break counts unless it only wraps a paragraph."""
+    breaks = space[0].count("\n")
+    if breaks > 1 or (breaks and (in_code or _OPENS_LINE.match(space.string, space.end()))):
+        return "\n" * breaks + space[0].rpartition("\n")[2] * indented
+    return " "
+
+
+def _difference(old: str, new: str, layout: Callable[[re.Match[str]], str] | None) -> tuple[int, int, str]:
+    """The lengths of the common prefix and suffix, and the new text between, ignoring wrapping and quote style.
+
+    With no `layout`, as for a proposal that is written all on one line, the note keeps its own line breaks.
+    """
+    spaced = [re.sub(r"\s+", layout or " ", text) for text in (old, new)]
+    left, right = map(TOKEN.findall, spaced)
+    head, tail, added = _between_like_ends(old, new, list(map(_plain, left)), list(map(_plain, right)))
     if _QUOTATION_MARK.search(added):  # compare quotes exactly, or an opening and a closing mark could differ in style
-        return _between_like_ends(old, new, _plain_space)
+        return _between_like_ends(old, new, left, right)
     return head, tail, added
 
 
-def _between_like_ends(old: str, new: str, plain: Callable[[str], str]) -> tuple[int, int, str]:
+def _between_like_ends(old: str, new: str, left: list[str], right: list[str]) -> tuple[int, int, str]:
+    """The same, given the tokens of each text as they are compared."""
     was = TOKEN.findall(old)
     now = TOKEN.findall(new)
-    left = list(map(plain, was))
-    right = list(map(plain, now))
     head = len(commonprefix([left, right]))
     tail = len(commonprefix([left[head:][::-1], right[head:][::-1]]))
     return len("".join(was[:head])), len("".join(was[len(was) - tail :])), "".join(now[head : len(now) - tail])
@@ -186,13 +205,11 @@ def _between_like_ends(old: str, new: str, plain: Callable[[str], str]) -> tuple
 def _loose_pattern(token: str) -> str:
     if token.isspace():
         return r"\s*"
+    if token in "@＠":
+        return "[@＠]"
     return f"[{_QUOTES}]" if token in _QUOTES else re.escape(token)
 
 
 def _plain(token: str) -> str:
-    """A token as it is compared: all spaces are alike, and so are all quotation marks but the backtick."""
-    return "'" if token in _QUOTES and token != "`" else _plain_space(token)
-
-
-def _plain_space(token: str) -> str:
-    return " " if token.isspace() else token
+    """A token as it is compared: all quotation marks are alike but the backtick."""
+    return "'" if token in _QUOTES and token != "`" else token

@@ -8,9 +8,8 @@ import json
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import translate
 from itertools import islice
 from os.path import commonprefix
 from typing import Any
@@ -19,7 +18,7 @@ from hippo.dream.code import Code, Line, first_that_fit, is_source
 from hippo.llm.prompts import count_tokens
 from hippo.llm.replies import text_of
 from hippo.text.digests import digest
-from hippo.text.globs import alternatives
+from hippo.text.globs import pathspec
 from hippo.text.words import counted
 
 READ = "read"
@@ -30,8 +29,6 @@ MAX_HITS = 200
 MAX_AFTER = 200
 HITS_ASIDE = 3  # shown from tests and prose, where the source has hits too
 _OUTLINE = re.compile(r" {0,4}(?:[a-z]+ ){0,3}(?:func|def|fn|fun|function|class|type|interface|struct|enum|trait) ")
-_EXCLUDING = re.compile(r":?[!^]|:\([^)]*exclude[^)]*\)")
-_MAGIC = re.compile(r"^(?::?[!^]|:\([^)]*\)|:/)?(?:\./|/)*")
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ class Looker:
         path = "" if path == "." else path
         if path not in checkout.files and path not in checkout.children:
             if "*" in path:
-                return _listing(sorted(filter(_pathspec(path, checkout.files), checkout.files)))
+                return _listing(sorted(filter(pathspec(path, checkout.files), checkout.files)))
             alike = checkout.ending_in(path) or checkout.ending_in(posixpath.basename(path))
             others = f" There is {', '.join(alike[:5])}." if alike else ""
             return Answer(remark=f"No such file or folder is tracked.{others}")
@@ -190,7 +187,7 @@ class _Search:
 
     def __init__(self, look: Look, files: Container[str]) -> None:
         self.look = look
-        self.covers = _pathspec(look.within, files)
+        self.covers = pathspec(look.within, files)
         self.hits: list[Line] = []
         self.pattern = _compiled(look.target)
         self.flaw = ""
@@ -226,19 +223,3 @@ def _compiled(pattern: str) -> Any:
 
 def _listing(names: list[str]) -> Answer:
     return Answer(names=names, remark="" if names else "No tracked file fits.", key=digest(*names))
-
-
-def _pathspec(specs: str, files: Container[str]) -> Callable[[str], bool]:
-    """A test of whether a path is covered by some files, folders and globs, as git reads them, and with braces."""
-    wanted: list[str] = []
-    unwanted: list[str] = []
-    for line in specs.split("\n"):
-        for spec in dict.fromkeys([line, *(() if line in files else line.split())]):
-            path = _MAGIC.sub("", spec).rstrip("/")
-            globs = [glob.replace("**/", "*") for glob, _ in alternatives("*" if path in ("", ".") else path)]
-            patterns = [translate(glob + below) for glob in globs[:20] for below in ("", "/*")]
-            # As written too, since `[id]` is a real folder's name in several web frameworks.
-            (unwanted if _EXCLUDING.match(spec) else wanted).extend([*patterns, rf"{re.escape(path)}(?:/|\Z)"])
-    covering = re.compile("|".join(wanted))
-    excluding = re.compile("|".join(unwanted) or "(?!)")
-    return lambda path: bool(covering.match(path)) and not excluding.match(path)

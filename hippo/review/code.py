@@ -14,12 +14,13 @@ from hippo.checkout.tracked import Checkout
 from hippo.review.anchors import is_whole, whole_matches
 from hippo.review.changes import Refusal
 from hippo.review.evidence import AbsenceCitation, FileCitation, find_quote
+from hippo.text.globs import pathspec
 from hippo.text.names import is_file_name
 from hippo.text.words import one_line
 
 MARGIN = 4  # lines on each side of a quote that count as near it
-SHORT_DECLARATION = 40  # lines; what encloses a declaration is shown too if it is no longer than this
-LONG_DECLARATION = 120  # lines; of a longer one, only the part around the quote is shown
+SHORT_DECLARATION = 20  # lines; what encloses a declaration is shown too if it is no longer than this
+LONG_DECLARATION = 40  # lines; of a longer one, only the part around the quote is shown
 MAX_MATCHES = 100_000  # lines that one search weighs
 _COPIED_MARKS = re.compile(r"(?m)^(?:[-+](?![-+])|\s*\d+(?:[:|]|\t))")  # of a diff, or a line's number
 _CLOSES = re.compile(r"\s*(?:[)\]{}]|(?:end|fi|done|esac)\b)")
@@ -55,7 +56,7 @@ class SourceLines(NamedTuple):
     def declaration(self) -> "SourceLines":
         """The function, type or table that these lines open or stand in, going by indentation."""
         if self.path.endswith("/"):
-            return self.widened(LONG_DECLARATION)
+            return self.widened(SHORT_DECLARATION)
         first = self.first
         end = self.end
         for start, stop in _enclosing(self.lines, self.first):
@@ -66,9 +67,9 @@ class SourceLines(NamedTuple):
                 continue
             if is_innermost:
                 first = max(start, first - SHORT_DECLARATION // 2)
-                end = max(end, min(stop, first + 2 * SHORT_DECLARATION))
+                end = max(end, min(stop, first + SHORT_DECLARATION))
             break
-        while first and self.first - first < LONG_DECLARATION and _PREAMBLE.match(self.lines[first - 1]):
+        while first and self.first - first < SHORT_DECLARATION and _PREAMBLE.match(self.lines[first - 1]):
             first -= 1
         near = self.widened()
         return self._replace(first=min(first, near.first), end=max(end, near.end))
@@ -113,11 +114,19 @@ class Code:
         return None if text is None else self._redact(text)
 
     def _has(self, name: str, under: str = "") -> bool:
-        """Whether a name stands outside comments in the code, or in one file or folder of it."""
-        if under not in self.checkout.files:
+        """Whether a name stands outside comments in the code, or in some files, folders or globs of it."""
+        if not under or under in self.checkout.children:
             return self.checkout.has_name(name, under)
-        text = self.checkout.text(under) or ""
-        return any(not in_comment(line_around(text, at, at)[0]) for _, at, _ in NameSearch([name]).find(text))
+        search = NameSearch([name])
+        texts = (self.checkout.text(path) or "" for path in self._files_in(under))
+        found = (line_around(text, at, at)[0] for text in texts if name in text for _, at, _ in search.find(text))
+        return not all(map(in_comment, found))
+
+    def _files_in(self, under: str) -> list[str]:
+        files = self.checkout.files
+        if under in files:
+            return [under]
+        return [path for path in filter(pathspec(under, files), files) if path not in self._notes]
 
     def lacks(self, name: str) -> bool:
         """Whether the code has a name in no spelling: `--dry-run` may be `dry_run`, and `cache.Store` just `Store`."""
@@ -126,16 +135,20 @@ class Code:
         return not any(map(self.has, dict.fromkeys(filter(None, (name, bare, bare.replace("-", "_"), last)))))
 
     def check_absent(self, citation: AbsenceCitation) -> None:
-        """Raise a Refusal unless a search finds nothing, as cited."""
+        """Raise a Refusal unless a search finds nothing, or git tracks no such path, as cited."""
+        name = citation.absent
         under = posixpath.normpath(citation.under).strip("/").removeprefix("./")
         place = one_line(citation.under, 200) or "the code"
-        if not citation.absent.strip() or "\n" in citation.absent or "\0" in citation.absent + under:
+        if not name.strip() or "\n" in name or "\0" in name + under:
             raise Refusal("`absent` is not one line of text")
-        is_known = under == "." or under in self.checkout.children or self.checkout.text(under) is not None
-        if not is_known:
+        is_folder = under == "." or under in self.checkout.children
+        if not is_folder and all(self.checkout.text(path) is None for path in self._files_in(under)):
             raise Refusal(f"the cited place {place!r} is not a folder or text file that this checkout tracks")
-        if self.has(citation.absent, "" if under == "." else under):
-            raise Refusal(f"{one_line(citation.absent, 80)!r} is not absent: {place} has it")
+        is_path = not citation.under and ("/" in name or is_file_name(name))
+        if is_path and not self.checkout.ending_in(name.removeprefix("./").strip("/")):
+            return
+        if self.has(name, "" if under == "." else under):
+            raise Refusal(f"{one_line(name, 80)!r} is not absent: {place} has it")
 
     def quoted(self, citation: FileCitation) -> SourceLines:
         """The lines that hold a quote, in the cited file or folder's listing. Raises a Refusal if it is not there."""
@@ -157,7 +170,7 @@ class Code:
         lines = tuple(text.split("\n"))
         if quote and f"/{path}".endswith(f"/{quote}"):
             return SourceLines(path, lines, 0, 1)
-        for words in (quote, _COPIED_MARKS.sub("", quote).strip()):
+        for words in (quote, quote.replace("＠", "@"), _COPIED_MARKS.sub("", quote).strip()):
             if span := find_quote(words, text, name):
                 start, end = next(whole_matches(re.escape(words), text), span)
                 if start < end and is_whole(text, start, end):  # `= 35` is no quote of `= 350`

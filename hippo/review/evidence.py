@@ -168,7 +168,9 @@ def _citation(fields: object) -> Citation:
     # Items from earlier releases give the name only at the start of a search's `quote`.
     searched = text_of(fields, "quote").partition(": ")[0] if text_of(fields, "search") else ""
     if absent := text_of(fields, "absent").strip(" `") or searched:
-        return AbsenceCitation(absent, (text_of(fields, "in") or text_of(fields, "under")).strip(" `"))
+        within = fields.get("in") or fields.get("under") if isinstance(fields, dict) else None
+        places = [text_of({"in": each}, "in") for each in (within if isinstance(within, list) else [within])]
+        return AbsenceCitation(absent, "\n".join(place.strip(" `") for place in places).strip())
     if file := text_of(fields, "file").strip(" `").removeprefix("File "):
         return FileCitation(file, text_of(fields, "quote"))
     return TurnCitation(text_of(fields, "turn").strip(" []`").removeprefix("Turn "), text_of(fields, "quote"))

@@ -71,6 +71,14 @@ class Revision:
         text = self.note.text
         return text[self.claim[0] : self.core.start] + self.core.text + text[self.core.end : self.claim[1]]
 
+    def belongs_with(self, other: "Revision") -> bool:
+        """Whether two revisions change one sentence, or a heading and its body."""
+        if self.note is not other.note or self.section != other.section:
+            return False
+        headings = [block for block in self.note.blocks if block.kind == "heading"]
+        in_heading = any(block.start <= each.core.start <= block.end for block in headings for each in (self, other))
+        return in_heading or (self.claim[0] < other.claim[1] and other.claim[0] < self.claim[1])
+
     @cached_property
     def in_code(self) -> bool:
         """Whether it touches a code block or inline code."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Container
 from fnmatch import translate
 from functools import lru_cache
 
@@ -14,6 +15,8 @@ _HIDING = str.maketrans(_HIDDEN)
 _SHOWING = str.maketrans({hidden: real for real, hidden in _HIDDEN.items()})
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _EXTGLOB = re.compile(r"([@+?!])\(([^()/]*)\)")
+_EXCLUDING = re.compile(r":?[!^]|:\([^)]*exclude[^)]*\)")
+_MAGIC = re.compile(r"^(?::?[!^]|:\([^)]*\)|:/)?(?:\./|/)*")
 
 Segments = tuple[str, ...]
 
@@ -89,3 +92,19 @@ def _matcher(segment: str) -> re.Pattern[str]:
     """Brackets are a set of characters, or else themselves: `[id]` is a real folder name in several web frameworks."""
     readings = {segment.replace("[^", "[!"), segment.replace("[", "[[]")}
     return re.compile("|".join(translate(reading.translate(_LITERAL)) for reading in readings))
+
+
+def pathspec(specs: str, files: Container[str]) -> Callable[[str], bool]:
+    """A test of whether a path is covered by some files, folders and globs, as git reads them, and with braces."""
+    wanted: list[str] = []
+    unwanted: list[str] = []
+    for line in specs.split("\n"):
+        for spec in dict.fromkeys([line, *(() if line in files else line.split())]):
+            path = _MAGIC.sub("", spec).rstrip("/")
+            globs = [glob.replace("**/", "*") for glob, _ in alternatives("*" if path in ("", ".") else path)]
+            patterns = [translate(glob + below) for glob in globs[:20] for below in ("", "/*")]
+            # As written too, since `[id]` is a real folder's name in several web frameworks.
+            (unwanted if _EXCLUDING.match(spec) else wanted).extend([*patterns, rf"{re.escape(path)}(?:/|\Z)"])
+    covering = re.compile("|".join(wanted))
+    excluding = re.compile("|".join(unwanted) or "(?!)")
+    return lambda path: bool(covering.match(path)) and not excluding.match(path)
