@@ -304,6 +304,8 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("a.go", 'Heat int `json:"max_heat"`', "", "It prints `max_heat`.", "max_heat"),
         ("a_test.go", 'Getenv("K_SOAK_URL")\nfunc TestA()', "func TestA()", "`TestA`: `K_SOAK_URL`", "K_SOAK_URL"),
         ("a.js", "function showToast() {}\nclass ToastRack {}", "class ToastRack {}", SAMPLE_OF_OURS, "showToast"),
+        ("kiln/a.py", 'os.getenv("KILN_SOAK_URL")', "", "Set `KILN_SOAK_URL`.", "KILN_SOAK_URL"),
+        ("kiln/a.py", "def cool_it_down(): ...", "", "```py\nfrom kiln.a import cool_it_down\n```", "cool_it_down"),
         # The code only used it, or it was an example's or a test's.
         ("a.py", "spin_bar.show()", "", "Show it with `spin_bar`.", None),
         ("a.ts", "import {\n  type KilnProps,\n} from 'ui'", "", "Pass `KilnProps`.", None),
@@ -312,7 +314,11 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("tests/test_a.py", "def cool_down(): ...", "", "Call `cool_down`.", None),
         ("a.test.js", "process.env.NODE_URI_MAIN = 1", "", "Set `NODE_URI_MAIN`.", None),
         ("demos/one/boot.js", "1", None, "The page loads `boot.js`.", None),
-        # The note means another of that name.
+        ("env/site-packages/s3/a.py", 'os.getenv("S3_MAIN_KEY")', None, "Set `S3_MAIN_KEY`.", None),
+        # The note means another of that name, or says that it is out of date.
+        ("a.py", "def cool_down(): ...", "", "This page is outdated.\n\n## Use\n\nCall `cool_down`.", None),
+        ("kiln/a.py", 'os.getenv("DATABASE_URL")', "", "Give your host's `DATABASE_URL`.", None),
+        ("kiln/rpc.py", "def open_one_pipe(): ...", "", "```py\nfrom rpc.io import open_one_pipe\n```", None),
         ("a.py", "def post_save(): ...", "", "```py\nfrom signals import post_save\n```\n\nCatch `post_save`.", None),
         ("a.py", "class YamlParser: ...", "", "Use `extras.parsers.YamlParser`.", None),
         ("a.js", "function htmlPlugin() {}", "", "```js\nconst htmlPlugin = () => 1\n```", None),

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from hippo.checkout.declarations import declares_flag_without_dashes, declares_name, declaring_files
 from hippo.checkout.git import GitFailed, git_lines, git_lines_or_fail, git_text, run_git
-from hippo.checkout.source import PROSE, NameSearch, in_comment, is_test, line_around
+from hippo.checkout.source import PROSE, VENDORED, NameSearch, in_comment, is_test, line_around
 from hippo.checkout.tracked import Checkout, by_last_part, ending_in
 from hippo.system.files import decode, decode_unicode
 from hippo.text.words import plain_lines
@@ -188,6 +188,8 @@ class NameLosses:
         self.found: dict[str, Loss] = {}
 
     def read(self, change: Change) -> None:
+        if not set(change.path.split("/")).isdisjoint(VENDORED):
+            return  # the library lives on elsewhere
         text = change.removed
         for word, start, end in self._search.find(text):
             name = f"--{word[1:-1]}" if word.startswith('"') else word

@@ -10,8 +10,9 @@ IGNORE_LISTS = (".*ignore",)  # they keep a name long after its file has gone
 CASES = ("selection.yaml",)  # the cases of `hippo eval` quote stale names
 NO_CODE = PROSE + GENERATED + IGNORE_LISTS + CASES
 _NO_CODE = re.compile("|".join(map(fnmatch.translate, NO_CODE)), re.IGNORECASE)
+VENDORED = ("vendor", "third_party", "node_modules", "site-packages")
 # Folders of examples, of what is built, and of other projects' code.
-NOT_OURS = "example examples demo demos samples playground testdata static dist vendor third_party node_modules".split()
+NOT_OURS = [*"example examples demo demos samples playground testdata static dist".split(), *VENDORED]
 _TEST = re.compile(
     rf"(?:^|/)(?:tests?|specs?|fixtures?|e2e|{'|'.join(NOT_OURS)}|__\w+__|\w+_test)/"
     r"|(?:^|/)test_[^/]*$|[._-](?:tests?|spec)\.\w+$|Tests?\.\w+$"

@@ -78,8 +78,9 @@ def findings(checkout: Checkout, losses: Losses, named: list[tuple[NoteFile, Men
         if finding:
             line = note.text.count("\n", 0, mention.start) + 1
             text = " ".join(note.text[slice(*mention.claim)].split())
-            if finding.loss and finding.loss.new_name and finding.loss.new_name in text.replace(mention.name, ""):
-                continue  # the claim tells of the change itself
+            new_name = finding.loss.new_name if finding.loss else ""
+            if new_name and (new_name == note.path or new_name in text.replace(mention.name, "")):
+                continue  # the claim tells of the change itself, or the file has become this page's sample
             stale = StaleName(note.path, line, text, mention, *finding)
             known = found.get((note.path, line, mention.name))
             if not known or (stale.loss and not known.loss) or (stale.loss and mention.kind == PATH):

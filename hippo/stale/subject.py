@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 from hippo.checkout.declarations import declares_name
-from hippo.checkout.losses import Losses, texts_at
+from hippo.checkout.losses import Loss, Losses, texts_at
 from hippo.checkout.source import NameSearch, is_test, line_around
 from hippo.checkout.tracked import Checkout
 from hippo.notes.note_files import NoteFile
@@ -35,7 +35,7 @@ def meant_here(
         name: (f"{name.loss.commit.hash}^" if name.loss.commit.hash else "HEAD", name.loss.path)
         for name in names
         if name.loss and not name.loss.commit.repository
-        if (name.name.isupper() and is_test(name.loss.path))  # a test may set up any program's variables
+        if _may_be_any_programs(checkout, notes[name.note], name.name, name.loss)
         or not _is_evident(notes[name.note], name.mention, paths[name.note], name.name.lower() in common)
     }
     sources = texts_at(checkout, doubted.values())
@@ -44,6 +44,15 @@ def meant_here(
         for page, place in {(name.note, place) for name, place in doubted.items()}
     }
     return [name for name in names if name not in doubted or declared[name.note, doubted[name]] - {name.name}]
+
+
+def _may_be_any_programs(checkout: Checkout, note: NoteFile, name: str, loss: Loss) -> bool:
+    """Whether a name is a variable of the environment that a service or a library, too, may read."""
+    if not name.isupper():
+        return False
+    places = (checkout.root.name, *loss.path.split("/")[:-1])
+    is_named_after_us = name.partition("_")[0].lower() in {re.sub("[-_]", "", place.lower()) for place in places}
+    return is_test(loss.path) or (loss.quoted and not is_named_after_us and not is_about_this_code(note))
 
 
 def _is_evident(note: NoteFile, mention: Mention, own_paths: set[str], is_common_word: bool) -> bool:

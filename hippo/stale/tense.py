@@ -46,6 +46,8 @@ _RECORD_MARKS = re.compile(
     r"(?im)^(?:kind|type):\s*[\"']?(?:decision|adr|plan)\b|^#+ (?:consequences\s*$|ADR\b)"
     r"|^# .*\b(?:plan|proposal|audit)\s*$|^[ >*_-]+(?:date|completed)[*_]*:"
     r"|^[ >*_-]*status[*_]*:\W*(?:proposed|draft|accepted|implemented|completed?|done|superseded|archived|resolved)"
+    r"|\b(?:this (?:page|guide|doc\w*)|content below) (?:is|has been) (?:now )?"
+    r"(?:deprecated|outdated|out of date|obsolete|archived|historical|no longer)"
 )
 
 

@@ -62,8 +62,8 @@ class Words:
         imports = re.findall(
             rf"from (\w[\w.]*) import .*\b{name}\b|\b{name}\b[^;'\"`]*? from ['\"](\S+)['\"]", note.text
         )
-        modules = (python or script for python, script in imports)
-        return _is_samples_own(note, mention.name) or not all(self._is_own(module, loss) for module in modules)
+        own = (_is_package_of(python, loss) if python else self._is_own(script, loss) for python, script in imports)
+        return _is_samples_own(note, mention.name) or not all(own)
 
     def _is_own(self, module: str, loss: Loss) -> bool:
         """Whether a module or a package is named after a file or a folder of this repository."""
@@ -76,10 +76,16 @@ class Words:
         return bool(is_file) or any(path and not is_test(path) for path in holders)
 
 
+def _is_package_of(module: str, loss: Loss) -> bool:
+    """Whether a Python import leads to the package that lost a name. A namesake module within it is not that."""
+    *folders, name = loss.path.split("/")
+    return module.partition(".")[0] in folders or module == name.partition(".")[0]
+
+
 def _is_samples_own(note: NoteFile, name: str) -> bool:
-    """Whether a sample in the note gives the name a value or a body. A type or a bare signature describes the code."""
+    """Whether a sample in the note gives the name a value, a body or a file. A bare signature describes the code."""
     defined = (found[found.lastindex or 0] for found in _DEFINED.finditer(note.text))
-    return name in defined
+    return name in defined or re.search(rf"title=\W?{re.escape(name)}\.", note.text) is not None
 
 
 def spellings(mention: Mention) -> list[str]:
