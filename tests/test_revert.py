@@ -1,10 +1,14 @@
 """Undoing a change: after later edits, after a kill, and after its evidence was forgotten."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 from dreams import NOTE, SAID, Studio, fix
+
+from hippo.notes.note_files import NoteFile
+from hippo.review.changes import NoteChange, Splice, changed_spans, locate
 
 # The real command, killed just before or just after the nth file that it replaces in the workspace.
 KILLED = """
@@ -56,6 +60,16 @@ def test_later_edits_stay(studio, edit):
     studio.note.write_bytes(edit(studio.note.read_text()).encode())
     studio.hippo.run("revert", receipt)
     assert studio.note.read_bytes() == edit(NOTE).encode()
+
+
+def test_a_change_to_a_repeated_passage_is_found_again_after_later_edits():
+    passage = "Load the shelves evenly. " * 5 + "Call {}. " + "Let it cool before you open it. " * 4
+    text = "".join(f"## {title}\n\n{passage.format('fire')}\n\n" for title in ("Bisque", "Glaze", "Lustre"))
+    note = NoteFile("a.md", text.encode(), text, b"", "utf-8")
+    change = NoteChange(note, tuple(Splice(*found.span(), "ignite") for found in re.finditer("fire", text)))
+    edited = change.after.spliced(0, 0, "# Firing\n\n")
+    found = [locate(span, edited) for span in changed_spans(change)]
+    assert found == [match.start() for match in re.finditer("ignite", edited.text)]
 
 
 def test_an_edit_to_the_same_words_is_not_overwritten(studio):

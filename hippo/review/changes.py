@@ -57,6 +57,7 @@ def appending(note: NoteFile, text: str) -> NoteChange:
 
 # Characters of context (before, after) for each anchor, from the most specific to the likeliest to survive later edits.
 _MARGINS = ((80, 80), (24, 2), (2, 24), (1, 1))
+_REACHES = (160, 320, 640, 1280, 2560)
 
 
 @dataclass
@@ -107,12 +108,18 @@ def locate(span: ChangedSpan, note: NoteFile) -> int:
 def _anchors(text: str, start: int, end: int) -> list[Anchor]:
     # Short text could match anywhere, so the one-character margin is used only for long insertions.
     margins = _MARGINS if end - start >= 24 else _MARGINS[:-1]
-    anchors = []
-    for first, last in ((0, len(text)), *((max(start - lead, 0), end + tail) for lead, tail in margins)):
-        around = text[first:last]
-        if text.find(around) == text.rfind(around):
-            anchors.append(Anchor(start - first, len(around), digest(around)))
-    return anchors
+
+    def unique(lead: int, tail: int) -> Anchor | None:
+        first = max(start - lead, 0)
+        around = text[first : end + tail]
+        return Anchor(start - first, len(around), digest(around)) if text.find(around) == text.rfind(around) else None
+
+    near = [unique(lead, tail) for lead, tail in margins]
+    if not any(near):  # the passage is repeated, so reach out on each side to what tells it from its twin
+        before = next(filter(None, (unique(reach, 2) for reach in _REACHES)), None)
+        after = next(filter(None, (unique(2, reach) for reach in _REACHES)), None)
+        near = [before, after]
+    return [anchor for anchor in (unique(len(text), len(text)), *near) if anchor]
 
 
 def _padded(text: str) -> str:
