@@ -27,7 +27,7 @@ from hippo.system.errors import Progress, no_progress
 
 TURNS_SHARE = 0.125  # of `dream_prompt_tokens`, for a whole run's turns where there is code as well
 FILLED_SHARE = 0.25  # of `dream_max_tokens`: in a short history, turns get what the sections leave of it
-SECTION_COST = 4  # what a section takes of that with its code and reviews, for each token of its own
+CHECK_COST = 3.7  # the tokens that checking a section against the code takes, for each of its own
 MANY_TURNS = 2000  # in a checkout with more new turns than this, only the person's own are searched
 MAX_TRIES = 3  # a section that so many checks in a row have left unsettled waits until something changes
 NEW_TURNS = "new turns"
@@ -212,7 +212,7 @@ class Gatherer:
         room = config.dream_prompt_tokens * TURNS_SHARE
         if self._is_long(self.window.start):
             return room
-        taken = SECTION_COST * sum(section.tokens for section in sections)
+        taken = CHECK_COST * sum(section.tokens for section in sections)
         return max(room, config.dream_max_tokens * FILLED_SHARE - taken)
 
     def _matches(self, sections: list[DreamSection], progress: Progress) -> dict[Claim, list[TurnMatch]]:

@@ -112,7 +112,10 @@ class Looker:
                 rest = f'read "lines" from {min(missing).number} on' if look.kind == READ else "narrow the search"
                 words.append(f"Cut, {counted(len(missing), 'line')} short: {rest}.")
             if remark := " ".join(filter(None, words)):
-                remarks[look] = self._code.redact(f"{look}: {remark}")
+                asked = self._code.redact(str(look))
+                if missing and len(asked) > 60:  # its lines show what was sought
+                    asked = f"{asked[:25]}…{asked[-35:]}"
+                remarks[look] = f"{asked}: {self._code.redact(remark)}"
                 tokens -= count_tokens(remarks[look])
         return [remarks[look] for look in answers if look in remarks]
 

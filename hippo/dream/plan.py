@@ -20,7 +20,7 @@ from hippo.settings.config import Config, Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Progress, no_progress, suggest
 
-REVIEWS_SHARE = 0.3  # what reviews are likely to add to the tokens of a run
+REVIEWS_SHARE = 0.25  # what reviews are likely to add to the tokens of a run
 LIKELY_CALLS = 4  # for a batch in a checkout: two or three prompts, and its share of the reviews
 ROUNDS_IN_CAP = 3  # in a checkout, a prompt takes at most a third of `dream_max_tokens`, so that looks can be answered
 LEAST_LIMIT = 6000

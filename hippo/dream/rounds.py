@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from hippo.dream.code import Line, first_that_fit, line_digest
-from hippo.dream.gather import MAX_TRIES, UNSETTLED, Gatherer, SectionEvidence
+from hippo.dream.gather import CHECK_COST, MAX_TRIES, UNSETTLED, Gatherer, SectionEvidence
 from hippo.dream.leads import commits_since
 from hippo.dream.looks import Look
 from hippo.dream.prompts import DreamPrompt, Prompter
@@ -22,9 +22,8 @@ from hippo.text.words import one_line
 # The tokens that each part of a prompt may take: so many for each token of the batch's sections, and at least so many.
 TREE = (0.05, 600)
 LEADS = (0.05, 1500)
-ANSWERS = ((0.55, 6000), (0.1, 3000), (0.05, 2000))  # for each round after the first
+ANSWERS = ((0.6, 6000), (0.1, 3000), (0.05, 2000))  # for each round after the first
 FEW = (0.1, 1500)  # the sections that are shown again once the model has answered its looks with proposals
-CHECK_COST = 2.7  # the tokens that a batch's prompts and replies are likely to take, for each token of its sections
 COMMITS_TOKENS = 250
 FINDINGS_TOKENS = 1500
 LEAST_ROOM = 400  # for code, even in a prompt that is full without it
