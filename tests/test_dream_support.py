@@ -244,3 +244,11 @@ def test_a_figure_that_another_service_still_has_waits(hippo):
     cited = {"file": "api/config.py", "quote": "RETRIES = 3"}
     both = (proposal("notes/Firing.md", f"{name} retries 9", f"{name} retries 3", cited) for name in ("api", "worker"))
     assert fates(studio, *both) == ["applied", "pending"]
+
+
+def test_code_that_shares_only_the_heading_with_a_claim_is_no_support(hippo):
+    studio = Studio(hippo, "# Timers\n\n| Step | Length |\n|---|---|\n| cooldown | 20 |\n| vent | 10 |\n")
+    commit(hippo, {"kiln.py": "# timers\nVENT = 35\n"})
+    cited = {"file": "kiln.py", "quote": "VENT = 35"}
+    rows = [proposal("notes/Firing.md", old, f"{old[:-2]}35", cited) for old in ("cooldown | 20", "vent | 10")]
+    assert fates(studio, *rows) == ["pending", "applied"]

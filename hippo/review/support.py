@@ -229,7 +229,8 @@ def _code_states(revision: Revision, quoted: Sequence[SourceLines], code: Code) 
     if not all(has_name(in_files, name) for name in brought.names):
         return False
     succeeds = brought.names and revision.lost_names and any(map(code.lacks, revision.lost_names))
-    return bool(succeeds or revision.topic & _words(near))
+    # A heading is shared by all the claims under it, so it names the subject only of one that has no words of its own.
+    return bool(succeeds or (revision.subject or revision.topic) & _words(near))
 
 
 def _name_that_lives_on(revision: Revision, quoted: Sequence[SourceLines], code: Code) -> str:
