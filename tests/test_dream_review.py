@@ -89,3 +89,14 @@ def test_changes_to_one_sentence_or_to_a_heading_and_its_body_wait_together(hipp
     note = "# Firing (planned)\n\nThe glaze firing holds for 20 minutes, by hand.\n\nUnload it with care.\n"
     _, fates = dreamt(hippo, note, change("20 minutes", "35 minutes"), change(other, ""))
     assert fates == [fate, "pending"]
+
+
+def test_a_reviewer_whose_replies_stay_malformed_fails_the_run_and_the_next_tries_again(hippo):
+    studio = Studio(hippo, "The glaze holds for 20 minutes.\n")
+    commit(hippo, {"kiln.py": "HOLD_MINUTES = 35\n"})
+    cited = {"file": "kiln.py", "quote": "HOLD_MINUTES = 35"}
+    change = {"note": "notes/Firing.md", "old": "20 minutes", "new": "35 minutes", "evidence": [cited]}
+    studio.script(change, review=["{}"])
+    assert "malformed" in studio.dream(code=1)["failure"]
+    studio.script(change)
+    assert [each["status"] for each in studio.dream()["changes"]] == ["applied"]

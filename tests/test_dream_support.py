@@ -220,7 +220,9 @@ def test_each_verdict_judges_its_own_change(hippo, replies, expected):
         proposal("notes/Firing.md", "10 seconds", "45 seconds", {"file": "kiln.py", "quote": "VENT_SECONDS = 45"}),
         review=replies,
     )
-    assert [outcome["status"] for outcome in studio.dream()["proposals"][:2]] == expected
+    dream = studio.dream(code=None)
+    assert [outcome["status"] for outcome in dream["proposals"][:2]] == expected
+    assert bool(dream["failure"]) == any("malformed" in outcome["why"] for outcome in dream["proposals"])
 
 
 def test_a_name_or_figure_that_the_code_spells_in_its_own_way_is_not_taken_for_invented(hippo):

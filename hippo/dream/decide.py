@@ -117,6 +117,8 @@ class Decider:
                     if verdicts is None or name in verdicts or is_last_try:
                         self._unreviewed.remove(candidate)
                         self._settle(candidate, (verdicts or {}).get(name, _NO_VERDICT))
+                if verdicts is None:
+                    self.dream.fail_as_malformed("some changes")
 
     def _refuse(self, outcome: ProposalOutcome, refusal: Refusal) -> None:
         outcome.status = MERGED if isinstance(refusal, _Repeat) else REFUSED
