@@ -329,7 +329,9 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         ("a.ts", "type Models = 1", "load(models)", "Open the `Models` tab.", None),
         ("setup.py", "1", None, "List it in the library's `setup.py`.", None),
         ("src/utils.ts", "1", None, "See `src/utils.ts`, `apps/web/page.ts` and `apps/shop/cart.ts`.", None),
+        ("a.ts", "type FireNextLoad = 1", "", "```ts\ntype FireNextLoad<T> = (a: T) => T\n```", None),
         # The command still works.
+        ("a.rs", 'Arg::new("soak").long("soak")', "#[arg(long)]\nsoak: bool,", "Pass `--soak`.", None),
         ("package.json", '{"scripts": {"fire": "x"}}', "{}", "`npm run fire --prefix ../oven`", None),
         ("Makefile", "test-fast:\n\tx", "test-%:\n\tx", "Run `make test-fast`.", None),
         ("Makefile", "lint:\n\tx", "CHECKS = lint types\n$(CHECKS):\n\tx", "Run `make lint`.", None),

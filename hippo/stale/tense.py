@@ -34,7 +34,8 @@ EXAMPLE = re.compile(
 _RECORD_WORDS = (
     r"adrs?|decisions?|decision-records|rfcs?|post-?mortems?|incidents?|change(?:logs?|s|sets?)|history|news|blogs?|posts"
     r"|release-notes|releases|announc\w+|archived?s?|plans?|proposals?|audits?|research|brainstorms?|retros?|phases"
-    r"|milestones|todos?|roadmap|migrat(?:ion|ing)|upgrad(?:e|ing)|deprecated|versioned_docs|updates"
+    r"|milestones|todos?|roadmap|deprecated|versioned_docs|updates"
+    r"|(?:migrat(?:ion|ing)|upgrad(?:e|ing))(?:[_-](?:to|from)[_-][\w.-]+?)?"
     r"|20\d\d-?\d\d(?:-?\d\d)?|v\d+(?:\.[\dx]+)+|(?<=/)v\d+(?=/)"
 )
 _RECORD_PATH = re.compile(

@@ -17,7 +17,7 @@ _OTHER_PROGRAMS = re.compile(
 )
 _DEFINED = re.compile(
     r"(?m)^[ \t>]*(?:export |default |async )*"
-    r"(?:(?:const|let|var) (\w+)|([a-z]\w*) :?= |(?:def|function|class|func|fn) (\w+)\b.*[{:]$)"
+    r"(?:(?:const|let|var) (\w+)|type (\w+)[^=\n]* = |([a-z]\w*) :?= |(?:def|function|class|func|fn) (\w+)\b.*[{:]$)"
 )
 
 
@@ -96,4 +96,4 @@ def spellings(mention: Mention) -> list[str]:
     bare = mention.name.removeprefix("--").removeprefix("no-")
     first, *rest = bare.split("-")
     joined = ["_".join([first, *rest]), first + "".join(map(str.title, rest))] if rest else []
-    return [mention.name, f"--{bare}", f'"{bare}"', f"'{bare}'", *joined]
+    return [mention.name, f"--{bare}", f'"{bare}"', f"'{bare}'", f"{bare}: bool", *joined]
