@@ -8,6 +8,8 @@ from checkouts import commit, git
 from dreams import SAID, Studio, fix
 
 from hippo.cli.environment import load_home
+from hippo.context.audience import Audience
+from hippo.eval.cases.targets import find_expected
 from hippo.learn.existing_notes import ExistingNotes
 from hippo.notes.library import open_library
 from hippo.notes.note import parse_note
@@ -203,6 +205,47 @@ def test_a_dream_keeps_every_other_byte(hippo, path, text):
     assert page.read_bytes() == written.replace(b"20 minutes", b"35 minutes")
 
 
+def test_pages_that_give_the_same_id_go_by_their_paths(hippo):
+    for name in ("client/overview", "server/intro"):
+        hippo.write(f"docs/{name}.md", f"---\nid: overview\n---\nGlaze the {name}, as [[overview]] says.\n")
+    hippo.write("docs/vents.md", "---\nid: airing\n---\nGlaze the vents.\n")
+    hippo.run("init")
+    assert hippo.run("search", "glaze", "--words").stderr == ""
+    found = hippo.json("search", "glaze", "--words")["notes"]
+    assert {note["id"] for note in found} == {"client/overview", "server/intro", "airing"}
+    assert "overview" not in hippo.run("doctor", code=None).stdout
+    with open_library(*opened(hippo)) as library:
+        assert find_expected("overview", library.notes, Audience("")).note.path == "docs/client/overview.md"
+
+
+def test_a_label_above_a_title_belongs_to_that_title():
+    parts = [
+        "Kiln\n====\n\nText.\n\n.. versionadded:: 2.0\n\n.. setting:: hold_time\n.. _hold:",
+        "``hold_time``\n-------------\n\nMinutes.\n\n.. signal:: cooled",
+        "Cooling\n-------\n\nSlowly.\n",
+    ]
+    note = parse_note("a.rst", "\n\n".join(parts))
+    served = ["Text.\n\nversionadded: 2.0", "Minutes.", "signal: cooled\n\nSlowly."]
+    assert list(map(note.text_of, note.sections[1:])) == served
+
+
+@pytest.mark.parametrize(("path", "anchor"), [("a.md", "{#vents}"), ("a.md", "{ #vents }"), ("a.mdx", r"\{#vents}")])
+def test_a_heading_is_served_without_its_anchor(path, anchor):
+    code = "```\n# A sample {#kept}\n```"
+    note = parse_note(path, f"# Kiln {anchor}\n\n## Venting {anchor}\n\n{code}\n")
+    assert (note.title, note.content) == ("Kiln", f"## Venting\n\n{code}")
+    for heading in ("Venting", f"Venting {anchor}"):
+        assert find_expected(f"{path}#{heading}", [note], Audience("")).heading == "Venting"
+
+
+def test_init_leaves_out_what_was_new_in_a_release(hippo):
+    left_out = ["docs/history/whatsnew-4.0.rst", "docs/release-1.2.md", "docs/whats-new/3.1.md"]
+    for name in (*left_out, "docs/release-process.md"):
+        hippo.write(name, "Glaze it.\n")
+    hippo.run("init")
+    assert [note["id"] for note in hippo.json("search", "glaze", "--words")["notes"]] == ["release-process"]
+
+
 def test_no_directive_reads_a_file(hippo):
     file = hippo.write("private.txt", "marzipan\n")
     heads = [f"include:: {file}", f"raw:: html\n   :file: {file}", f"csv-table::\n   :file: {file}"]
@@ -279,9 +322,10 @@ def test_init_and_doctor_count_the_pages_that_they_cannot_read(hippo):
 OURS = [
     *("README.rst", "agents.md", "CLAUDE.local.md", ".cursorrules", ".github/copilot-instructions.md"),
     *("a/b/c/d/e/f/g/GEMINI.md", "tests/AGENTS.override.md", "web/.claude/CLAUDE.md", "web/CLAUDE.local.md"),
-    *(".claude/skills/a/SKILL.md", "web/.cursor/rules/a.mdc"),
+    *(".claude/skills/a/SKILL.md", "web/.cursor/rules/a.mdc", "packages/a/skills/b/SKILL.md", "CONTRIBUTING.md"),
 ]
 NOT_OURS = ["web/README.md", "web/agents.md", "node_modules/x/AGENTS.md", "tests/__fixtures__/a/CLAUDE.md"]
+NOT_OURS += ["web/CONTRIBUTING.md", "vendor/a/SKILL.md", "tests/fixtures/skills/a/SKILL.md"]
 LEFT_OUT = ["out/AGENTS.md", "lib/x/AGENTS.md", "clone/AGENTS.md", "old/AGENTS.md"]
 
 
@@ -296,10 +340,10 @@ def test_the_readme_and_every_instruction_file_are_checked_and_known_to_learn(hi
     home, workspace = opened(hippo)
     notes = notes_to_check(home, workspace)
     assert [note.path for note in notes] == sorted(OURS)
-    assert [note.path for note in notes if not note.instructs] == ["README.rst"]
+    assert [note.path for note in notes if not note.instructs] == ["CONTRIBUTING.md", "README.rst"]
     assert not any(may_edit(workspace, path) for path in (*NOT_OURS, ".git/AGENTS.md", "../AGENTS.md"))
     with open_library(home, workspace) as library:
-        assert {note.path for note in ExistingNotes(library, str).notes} == {*OURS} - {"README.rst"}
+        assert {note.path for note in ExistingNotes(library, str).notes} == {*OURS} - {"CONTRIBUTING.md", "README.rst"}
 
 
 def test_a_skill_that_was_installed_from_elsewhere_is_not_checked(hippo):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 8  # raise it when parsing, chunking or these tables change
+LAYOUT = 9  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, body, outline, terms, PRIMARY KEY (root, path));
 CREATE TABLE IF NOT EXISTS lengths (digest PRIMARY KEY, sections);

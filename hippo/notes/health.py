@@ -36,7 +36,7 @@ def note_problems(library: Library, now: int) -> list[NoteProblem]:
 
 
 def _dangling_links(library: Library, notes: list[Note]) -> Iterator[NoteProblem]:
-    names = {same_name(name) for note in library.notes for name in (note.id, note.title, *note.aliases)}
+    names = {same_name(name) for note in library.notes for name in (*note.ids, note.title, *note.aliases)}
     for note in library.notes:
         parts = same_name(note.path).split("/")
         tails = ["/".join(parts[at:]) for at in range(len(parts))]

@@ -29,11 +29,12 @@ _MAX_DEPTH = 3
 _NOT_SEARCHED = {*OTHER_PEOPLES_CODE, ".git", ".hippo", ".venv", "worktrees", "examples", "test", "tests", "target"}
 _UNWANTED_FOLDER = re.compile(
     r"[._]?(?:(?:(?:exec|execution|implementation)[-_])?plans?|planning|brainstorms?|todos?|roadmap"
-    r"|change[-_]?logs?|release[-_ ]?notes|archived?|generated|dist)|_build|_site|_templates",
+    r"|change[-_]?logs?|release[-_ ]?notes|what'?s[-_ ]?new|archived?|generated|dist)|_build|_site|_templates",
     re.IGNORECASE,
 )
 _UNWANTED_PAGE = re.compile(
     r"plan|todo|roadmap|(?:\d{4}-\d\d-\d\d.*|.*implementation)[-_ ]plan|change[-_]?log(?:[-_.]v?\d.*)?"
+    r"|what'?s[-_ ]?new(?:[-_. \d].*)?|(?:release|changes|news)[-_ ]v?\d+\.\d.*"
     r"|release[-_ ]?notes.*|.*\.generated|(?-i:CHANGES|HISTORY|NEWS)",
     re.IGNORECASE,
 )

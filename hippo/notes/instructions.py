@@ -31,21 +31,21 @@ def is_instruction_file(path: str) -> bool:
     if path.lower() in _AT_THE_ROOT or os.path.basename(path) in _NAMES or f"/{path}".endswith(_COPILOT):
         return True
     folder = rule_folder_of(path)
-    if folder and holds_skills(folder.name):
+    if not folder or is_skill(path) or holds_skills(folder.name):
         return is_skill(path)
-    return folder is not None and is_page(path) and path.lower().endswith(RULE_FOLDERS[folder.name])
+    return is_page(path) and path.lower().endswith(RULE_FOLDERS[folder.name])
 
 
 def is_always_checked(path: str) -> bool:
-    """Whether a path from the workspace's root is its README, or an instruction file that is the project's own."""
+    """Whether a path from the root is the project's README, its CONTRIBUTING or an instruction file of its own."""
     *folders, name = path.split("/")
-    if not folders and is_page(name) and name.lower().rpartition(".")[0] == "readme":
+    if not folders and is_page(name) and name.lower().rpartition(".")[0] in ("readme", "contributing"):
         return True
     return is_instruction_file(path) and not any(map(_is_not_ours, folders))
 
 
 def always_checked(workspace: Workspace) -> list[str]:
-    """The README and the instruction files at any depth, less what notes_exclude covers or git calls vendored."""
+    """The paths that `is_always_checked` accepts, less what notes_exclude covers or git calls vendored."""
     root = workspace.root
     found = (path for path in _own_files(root) if is_always_checked(path) and os.path.isfile(root / path))
     paths = [path for path in found if not is_excluded(workspace, str(root / path))]

@@ -177,7 +177,7 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     library.problems += found.problems
     if found.outside:
         library.problems.append(_outside_warning(library.workspace, list(found.outside)))
-    own = {file: ListedNote(file[len(str(personal)) + 1 :]) for file in note_files(personal, lambda link: True)}
+    own = {file: ListedNote(f"personal{file[len(str(personal)) :]}") for file in note_files(personal, lambda _: True)}
     if own and personal.is_relative_to(library.workspace.root):
         for file in own:
             found.notes.pop(os.path.relpath(file, library.workspace.root), None)
@@ -190,8 +190,8 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     _join_copies(loaded, unserved)
     for note in library.notes:
         if note.personal:  # a separate namespace keeps a project's ids the same on every machine
-            note.id = f"personal/{note.id or own[note.path].name.rpartition('.')[0]}"
-    _assign_ids(library, found.notes)
+            note.id = f"personal/{note.id}" if note.id else own[note.path].name.rpartition(".")[0]
+    _assign_ids(library.notes, found.notes | own)
     library.entry = _entry(library.notes, found.entries)
     library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
 
@@ -306,18 +306,22 @@ def _with_search_terms(note: Note) -> Note:
     return replace(note, terms=terms, digest=digest_of(text), wording=wording and digest_of(wording))
 
 
-def _assign_ids(library: Library, listed: dict[str, ListedNote]) -> None:
-    """Give each note with no id the shortest of these that is unique: its name, path in its folder, or whole path."""
-    given = Counter(note.id for note in library.notes if note.id and not note.copy_of)
-    for note in library.notes:
+def _assign_ids(notes: list[Note], listed: dict[str, ListedNote]) -> None:
+    """Give each note with no id the shortest of these that is unique: its name, path in its folder, or whole path.
+
+    Notes that give the same id go by their paths too, as a docs site needs an id to be unique only within a folder.
+    """
+    given = Counter(note.id for note in notes if note.id and not note.copy_of)
+    for note in notes:
         if given[note.id] > 1:
-            library.problems.append(f"{library.file(note)}: another note has the id {note.id!r} too; change one")
-    for name_of in (_name, lambda note: listed[note.path].name.rpartition(".")[0]):
-        names = {note: name_of(note) for note in library.notes if not (note.id or note.copy_of)}
-        taken = Counter([*names.values(), *(note.id for note in library.notes)])
+            note.shared_id = note.id
+            note.id = ""
+    for name_of in (lambda note: note.shared_id or _name(note), lambda note: listed[note.path].name.rpartition(".")[0]):
+        names = {note: name_of(note) for note in notes if not (note.id or note.copy_of)}
+        taken = Counter([*names.values(), *(note.id for note in notes)])
         for note, name in names.items():
             note.id = name if taken[name] == 1 else ""
-    for note in library.notes:
+    for note in notes:
         note.id = note.id or note.path
 
 

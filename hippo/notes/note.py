@@ -10,7 +10,7 @@ from typing import Any
 from hippo.notes.rule_folders import effective_globs, is_skill
 from hippo.notes.scope import split_globs, within_limits
 from hippo.text.formats import as_markdown, markup_of
-from hippo.text.markdown import Section, sections
+from hippo.text.markdown import Section, sections, without_anchors
 from hippo.text.words import well_formed
 
 MAX_NOTE_BYTES = 2 << 20
@@ -29,6 +29,7 @@ class Note:
     outline: str  # its sections as JSON, so that a note from the cache needs no Markdown parser
     first_line: int = 1  # of the body, in its file
     id: str = ""
+    shared_id: str = ""  # the id that its frontmatter gives, where another note's gives the same
     scope: list[str] = field(default_factory=list)
     repo: str = ""
     status: str = ""
@@ -55,6 +56,11 @@ class Note:
     @property
     def servable(self) -> bool:
         return self.status not in (*NEVER_SERVED, "not adopted")
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """The ids by which a case or a link may name it."""
+        return (self.id, self.shared_id) if self.shared_id else (self.id,)
 
     @property
     def personal(self) -> bool:
@@ -97,7 +103,7 @@ def parse_note(path: str, text: str) -> Note:
     from hippo.notes import frontmatter  # imported late, as a hook with a warm cache never needs it
 
     body_start = frontmatter.split(text)[1]
-    body = as_markdown(path, text[body_start:])
+    body = without_anchors(as_markdown(path, text[body_start:]))
     note = Note(
         path, title="", body=body, outline=json.dumps(sections(body)), first_line=text.count("\n", 0, body_start) + 1
     )

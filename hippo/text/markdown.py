@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 Span = tuple[int, int]
 
+ANCHOR = re.compile(
+    r" ?\\?\{(?:: ?| )?#[\w.:-]+ ?\\?\}"
+)  # a docs site's name for a heading, as in `## Venting {#vents}`
 _KINDS = {
     **dict.fromkeys(("paragraph_open", "html_block", "definition"), "paragraph"),
     **dict.fromkeys(("fence", "code_block"), "code"),
@@ -64,6 +67,15 @@ def sections(text: str) -> list[Section]:
 def blocks(text: str, start: int = 0) -> list[Block]:
     """The blocks from an offset on, such as the end of the frontmatter."""
     return [Block(kind, start + at, start + end, heading) for kind, at, end, heading in _blocks(text[start:])]
+
+
+def without_anchors(text: str) -> str:
+    """The text less the anchors in its headings."""
+    if not ANCHOR.search(text):
+        return text
+    return "".join(
+        ANCHOR.sub("", text[part.start : part.text_start]) + text[part.text_start : part.end] for part in sections(text)
+    )
 
 
 def fenced(text: str, language: str = "", *, shortest: int = 3) -> str:

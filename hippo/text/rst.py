@@ -27,6 +27,11 @@ _SILENT_DIRECTIVE = re.compile(
     r"toctree|contents|raw|image|index|meta|highlight|(?:\w+:)?(?:current)?module|(?:default-)?role|default-domain"
     r"|tabularcolumns|rst-class|cssclass|sectnum|test(?:setup|cleanup)|(?:section|module|code)author|program|spelling"
 )
+# A directive with one word and no text, such as `.. setting:: timeout`, unless it is a known part of a section's text.
+_LABEL = re.compile(
+    r"\.\. (?!version|deprecated|auto|\w*include|figure|note|warning|seealso|(?:\w+:)?(?:func|class|meth|attr|exc))"
+    r"[\w:-]+:: +(\S+)"
+)
 _OPTION = re.compile(r":[\w-]+:(?:\s|$)")
 # A comment, a link's target or a substitution's definition, with all that is indented below it; or a page's setting.
 _UNSEEN = re.compile(r"\.\.(?! \[)(?: |$)|__ |:(?:orphan|tocdepth|no-?search|no-?comments):")
@@ -117,6 +122,9 @@ class _Page:
     def markdown(self) -> str:
         in_code = {at for first, after, _ in self._code for at in range(first, after)}
         self._hide_markup(in_code)
+        for at, marker in enumerate(self._markers):
+            if marker.startswith("#"):
+                self._take_labels(at)
         prose = "\n".join("" if at in in_code else line for at, line in enumerate(self._lines))
         lines = "\n\n".join(_INLINE.sub(_inline, run) for run in prose.split("\n\n")).split("\n")
         for at, line in enumerate(lines):
@@ -150,6 +158,16 @@ class _Page:
         at = next(title.findall(nodes.inline))["line"] - 1
         self._markers[at] = f"{'#' * min(level, 6)} "
         self._lines[at + 1] = ""
+
+    def _take_labels(self, title: int) -> None:
+        """Move the labels above a title into its section, in place of its underline, unless the title says the same."""
+        for at in reversed(range(title)):
+            if at in self._heads and (label := _LABEL.fullmatch(self._source[at])):
+                if label[1] not in self._lines[title]:
+                    self._lines[title + 1] = f"{self._lines[at]} {self._lines[title + 1]}"
+                self._lines[at] = ""
+            elif self._lines[at]:
+                break
 
     def _literal(self, block: nodes.Element, first: int) -> None:
         """Note where a block of code lies. docutils gives a line near its start, so its first words are looked for."""

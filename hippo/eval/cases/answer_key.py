@@ -97,7 +97,7 @@ class AnswerKey(ABC):
         if not (written := case.text(key)):
             return "", ""
         faults = []
-        for path in (written, *(note.path for note in self.library.notes if note.id == written)):
+        for path in (written, *(note.path for note in self.library.notes if written in note.ids)):
             try:
                 return self._read_note(path)
             except (HippoError, ValueError) as error:

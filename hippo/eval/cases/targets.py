@@ -13,7 +13,7 @@ from hippo.eval.cases.checks import quoted
 from hippo.notes.listing import same_name
 from hippo.notes.note import Note
 from hippo.system.errors import HippoError, suggest
-from hippo.text.markdown import Section
+from hippo.text.markdown import ANCHOR, Section
 from hippo.text.words import printable
 
 _LINE_START = 40  # characters: a line that was cut for the budget still counts
@@ -71,15 +71,16 @@ def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note 
     """The note with that id, else that path, else either in another letter case. Prefers one the audience may get."""
     path = os.path.normpath(written.replace("\\", "/"))
     found = (
-        [note for note in notes if note.id == written]
+        [note for note in notes if written in note.ids]
         or [note for note in notes if note.path == path]
-        or [note for note in notes if same_name(path) in (same_name(note.id), same_name(note.path))]
+        or [note for note in notes if same_name(path) in map(same_name, (*note.ids, note.path))]
     )
     return min(found, key=lambda note: (bool(audience.why_barred(note)), not note.servable), default=None)
 
 
 def _find_section(note: Note, written: str) -> ExpectedNote:
     """The sections with that heading, or failing that its letters and digits, as in an anchor. `A > B` is B under A."""
+    written = ANCHOR.sub("", written)
     found = [section for section in note.sections if section.heading == written]
     for wanted in ([written], written.split(" > ")):
         names = [_letters(name) for name in wanted]
