@@ -1,6 +1,7 @@
 """Docs in other markups, skills, and the instruction files that are checked wherever they lie."""
 
 import random
+import re
 
 import pytest
 from agent_events import Session
@@ -203,6 +204,48 @@ def test_a_dream_keeps_every_other_byte(hippo, path, text):
     studio.script(fix(note=path))
     studio.dream()
     assert page.read_bytes() == written.replace(b"20 minutes", b"35 minutes")
+
+
+GRID = "+------------+---+\n| {} | b |\n+------------+---+\n"
+SIMPLE = "==========  =\n{}  b\n==========  =\n"
+
+
+def proposed_in_rst(hippo, layout, new, *flags):
+    studio = Studio(hippo, note="# Clay\n")
+    page = hippo.write("notes/kiln.rst", f"Firing\n######\n\nThe glaze firing holds for some minutes.\n\n{layout}")
+    studio.session().user(f"From today the glaze firing holds for {new}.")
+    studio.script(fix("20 min", new, quote=f"holds for {new}", note="notes/kiln.rst"))
+    studio.dream(*flags)
+    return page, [item["id"] for item in studio.pending()]
+
+
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ("Hold 20 min\n-----------\n", "120 min", "Hold 120 min\n------------\n"),
+        ("========\n 20 min\n========\n", "5 min", "=======\n 5 min\n=======\n"),
+        (GRID.format("20 min    "), "120 min", GRID.format("120 min   ")),
+        (GRID.format("窯 20 min "), "5 min", GRID.format("窯 5 min  ")),
+        (SIMPLE.format("20 min    "), "120 min", SIMPLE.format("120 min   ")),
+        (SIMPLE.format("窯 20 min "), "5 min", SIMPLE.format("窯 5 min  ")),
+        (SIMPLE.format("a         ") + "\n20 min or so.\n", "5 min", SIMPLE.format("a         ") + "\n5 min or so.\n"),
+    ],
+)
+def test_an_edit_keeps_underlines_and_cells_fitting_and_can_be_undone(hippo, before, new, after):
+    page, waiting = proposed_in_rst(hippo, before, new)
+    for item in waiting:
+        hippo.run("review", "accept", item)
+    assert page.read_text().endswith(f"minutes.\n\n{after}")
+    hippo.run("revert", hippo.json("revert")["receipts"][0]["id"])
+    assert page.read_text().endswith(f"minutes.\n\n{before}")
+
+
+@pytest.mark.parametrize("table", [GRID, SIMPLE])
+def test_an_edit_that_a_cell_has_no_room_for_is_never_written(hippo, table):
+    full = re.sub("-{10}|={10}", lambda rule: rule[0][0] * 29, table).format("Glaze firing holds for 20 min")
+    page, (item,) = proposed_in_rst(hippo, full, "25 min", "--dry-run")
+    assert "no room" in hippo.run("review", "accept", item, "--text", "1200 min", code=1).stderr
+    assert page.read_text().endswith(full)
 
 
 def test_pages_that_give_the_same_id_go_by_their_paths(hippo):

@@ -20,6 +20,7 @@ from hippo.review.changes import NoteChange, Refusal, Splice
 from hippo.review.corrections import awaited, is_bare, renaming, replacement_details, swaps
 from hippo.review.evidence import AbsenceCitation
 from hippo.review.items import CORRECTION, RENAME, Item
+from hippo.review.markup import fitted, why_unfit
 from hippo.review.queue import WAITS, ReviewQueue
 from hippo.review.receipts import EditConflict
 from hippo.review.support import why_it_waits
@@ -158,6 +159,7 @@ class Decider:
         self._check_is_new(checked, swap)
         said = [excerpt.turn for excerpt in checked.turns]
         waits = checked.waits or why_it_waits(changes, checked.code, said, sources.code, sources.turns)
+        waits = waits or why_unfit(changes)
         if swap and sources.code and not sources.code.lacks(swap[0]):
             waits = waits or f"the code still has {one_line(swap[0], 60)}"
         elif swap and sources.code:  # a rename rests on this, so it is checked again if the rename waits
@@ -241,7 +243,7 @@ class Decider:
         """Write the changes to the notes, with a receipt from which `hippo revert` can undo them."""
         dream = self.dream
         edit = candidate.checked.edit
-        changes = [NoteChange(each.before, _cores(each)) for each in changes]
+        changes = [fitted(NoteChange(each.before, _cores(each))) for each in changes]
         old, new = map(self._sources.redact, candidate.swap or (edit.old_claim, edit.new_claim))
         candidate.outcome.receipt = self._queue.receipts.write(
             changes,

@@ -9,6 +9,7 @@ from os.path import commonprefix
 from hippo.notes.note_files import NoteFile
 from hippo.review.anchors import TOKEN, claims_around, whole_matches
 from hippo.review.changes import NoteChange, Refusal, Splice
+from hippo.review.markup import fitted, why_unfit
 from hippo.text.digests import digest
 from hippo.text.markdown import Block, Span
 from hippo.text.phrases import loosely
@@ -112,9 +113,11 @@ def plan_edit(note: NoteFile, old: str, new: str, *, at: Span | None = None) -> 
         raise Refusal("`new` changes nothing")
     if _UNSEEN.search(added):
         raise Refusal("`new` holds control characters")
-    after = NoteChange(note, (Splice(start, end, added),)).after
+    change = NoteChange(note, (Splice(start, end, added),))
+    after = change.after
+    laid_out = after if why_unfit([change]) else fitted(change).after
     was = note.blocks
-    now = after.blocks
+    now = laid_out.blocks
     covered = [block for block in was if block.start < quoted[1] and quoted[0] < block.end]
     if not covered:
         raise Refusal("`old` does not stay within one paragraph, list item or table row")
@@ -123,7 +126,7 @@ def plan_edit(note: NoteFile, old: str, new: str, *, at: Span | None = None) -> 
     excess = ""
     if len(covered) > 1:
         excess = "`old` does not stay within one paragraph, list item or table row"
-    elif after.faults > note.faults:
+    elif laid_out.faults > note.faults:
         excess = "the edit breaks the page's markup"
     elif max(end - start, len(added)) > MAX_EDIT_CHARS:
         excess = f"the edit is longer than {MAX_EDIT_CHARS} characters"

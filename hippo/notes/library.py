@@ -316,13 +316,17 @@ def _assign_ids(notes: list[Note], listed: dict[str, ListedNote]) -> None:
         if given[note.id] > 1:
             note.shared_id = note.id
             note.id = ""
-    for name_of in (lambda note: note.shared_id or _name(note), lambda note: listed[note.path].name.rpartition(".")[0]):
+    for name_of in (_short_id, lambda note: listed[note.path].name.rpartition(".")[0]):
         names = {note: name_of(note) for note in notes if not (note.id or note.copy_of)}
         taken = Counter([*names.values(), *(note.id for note in notes)])
         for note, name in names.items():
             note.id = name if taken[name] == 1 else ""
     for note in notes:
         note.id = note.id or note.path
+
+
+def _short_id(note: Note) -> str:
+    return note.shared_id or _name(note)
 
 
 def _name(note: Note) -> str:

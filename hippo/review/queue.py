@@ -22,6 +22,7 @@ from hippo.review.items import (
     read_item,
 )
 from hippo.review.lessons import draft_lesson
+from hippo.review.markup import fitted
 from hippo.review.receipts import APPLIED, REVERTED, Receipt, Receipts
 from hippo.review.records import VERSION, save_record
 from hippo.settings.config import Workspace
@@ -126,7 +127,8 @@ class ReviewQueue:
             raise Refusal(f"--to and --scope are for lessons, and it is a {item.kind}")
         file = self._workspace.private("review", f"{item.id}.json")
         item = read_item(file) if file.exists() else item  # accepting another may have anchored it afresh
-        return KINDS[item.kind](self._home, self._workspace, item, choice._replace(unattended=unattended))
+        draft = KINDS[item.kind](self._home, self._workspace, item, choice._replace(unattended=unattended))
+        return draft._replace(changes=list(map(fitted, draft.changes)))
 
     def accept(
         self, item: Item, now: int, choice: Choice = AS_PROPOSED, *, unattended: bool = False
