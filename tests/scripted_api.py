@@ -2,13 +2,14 @@
 
 It speaks OpenAI's Responses and Chat Completions, Anthropic's Messages, and Gemini's API. Each request, unless it only
 asks for a title, is appended to LOG, and answered with the next of the JSON list STEPS: a text to say, or
-`[tool, arguments]` to call.
+`[tool, arguments]` to call. A step `{"status": 401, "error": {...}}` fails that request and every later one.
 """
 
 import json
 import subprocess
 import sys
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -22,10 +23,11 @@ def responses(step, call_id):
         item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(step[1])}
         if namespace:
             item["namespace"] = namespace
+    usage = {"input_tokens": 900, "input_tokens_details": {"cached_tokens": 200}, "output_tokens": 100}
     return [
         {"type": "response.created", "response": {"id": call_id}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": call_id}},
+        {"type": "response.completed", "response": {"id": call_id, "usage": {**usage, "total_tokens": 1000}}},
     ]
 
 
@@ -55,7 +57,7 @@ def messages(step, call_id):
     else:
         block = {"type": "tool_use", "id": call_id, "name": step[0], "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}, "tool_use"
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": 700, "cache_read_input_tokens": 200, "output_tokens": 100}
     message = {"id": call_id, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
     return [
         {"type": "message_start", "message": message},
@@ -76,9 +78,16 @@ def serve(port, steps, log):
                 api = messages
             step = "A title"  # what a request without tools asks for
             if api in (responses, messages) or request.get("tools"):
-                step = steps.pop(0)
+                step = steps[0] if steps else {"status": 400, "error": {"message": "the script has no more steps"}}
                 with open(log, "a") as file:
                     print(json.dumps(request), file=file)
+                if isinstance(step, dict):
+                    self.send_response(step["status"])
+                    self.send_header("Content-Type", "application/json")
+                    self.end_headers()
+                    self.wfile.write(json.dumps({"type": "error", "error": step["error"]}).encode())
+                    return
+                steps.pop(0)
             self.send_response(200)
             if self.path.endswith(":generateContent"):  # Gemini CLI asks for a summary without streaming
                 self.end_headers()
@@ -86,7 +95,7 @@ def serve(port, steps, log):
                 return
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            for event in api(step, f"call_{len(steps)}"):
+            for event in api(step, f"call_{uuid.uuid4().hex}"):
                 name = f"event: {event['type']}\n" if api is messages else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
             if api is chat:

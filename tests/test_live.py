@@ -7,7 +7,6 @@ import json
 import os
 import random
 import re
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -21,11 +20,10 @@ from agent_events import RELAY_PROMPT, eventually, hook_log, make_workspace
 from archives import exported
 from dreams import NOTE, SAID, Studio
 from histories import ROOT, Claude, put
+from live import API, CLAUDE_ENVIRONMENT, confined, program_in
 
 from hippo.system.files import locked
 
-PORT = "8731"
-API = f"http://127.0.0.1:{PORT}"
 EARLIER = "the spare relay is in the blue drawer"
 ANSWER = "Reset done, and the pyrometer reads normally again."
 QUERY = {"query": "spare relay"}
@@ -76,6 +74,13 @@ GEMINI_SETTINGS = {
 PI_PROVIDER = {"baseUrl": f"{API}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}
 FAILS = {"command": "ls nowhere", "description": "List a folder"}
 RUNS = {
+    "claude-code": Live(
+        "claude-code",
+        "HIPPO_TEST_CLAUDE",
+        ["--allowedTools", "Bash,mcp__hippo", "-p"],
+        [["Read", {"file_path": "db/001.sql"}], ["Bash", FAILS], ["mcp__hippo__recall", QUERY]],
+        environment=CLAUDE_ENVIRONMENT,
+    ),
     "codex": codex(
         "scripted",
         [
@@ -138,23 +143,11 @@ RUNS = {
 
 
 def set_up(hippo, monkeypatch, live):
-    if not os.environ.get(live.variable):
-        pytest.skip(f"set {live.variable} to the agent's program")
-    monkeypatch.delenv("CODEX_HOME")
+    program_in(live.variable)
+    monkeypatch.setenv("CODEX_HOME", str(Path.home() / ".codex"))
     make_workspace(hippo).configure(token_encoding="", encoder="")
     for name, content in live.files.items():
         put(Path.home() / name, content)
-
-
-def confined(program, environment, steps, log):
-    """The command that runs a program beside the scripted model, with an empty environment and only loopback."""
-    path = os.pathsep.join([str(Path(shutil.which("node") or program).parent), os.defpath, "/usr/sbin", "/sbin"])
-    # No HIPPO_HOME: the installed hooks and server must bring their own.
-    variables = {"PATH": path, "HOME": Path.home(), "PYTHONPATH": ROOT, **environment}
-    bare = ["env", "-i", *(f"{name}={value}" for name, value in variables.items())]
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    model = [sys.executable, Path(__file__).with_name("scripted_api.py"), PORT, json.dumps(steps), log]
-    return [*bare, *isolated, *map(str, model), program]
 
 
 def run(hippo, live, steps):
@@ -237,6 +230,7 @@ def test_an_agent_goes_on_once_hippo_is_gone(hippo, monkeypatch, name):
     hippo.run("hooks", "install", "--agent", live.agent)
     program.unlink()
     _, last = run(hippo, live, [live.calls[0], ANSWER])
+    last = last.replace(f"posix_spawn '{program}'", "")  # Claude Code tells the model of a server that did not start
     assert "create table kiln" in last and "bin/hippo" not in last
 
 
@@ -277,11 +271,6 @@ def test_a_codex_subagent_is_served_and_listed_as_one(hippo, monkeypatch):
     assert [len(hippo.json("sessions", *flags)["sessions"]) for flags in ([], ["--subagents"])] == [1, 2]
 
 
-CLAUDE_ENVIRONMENT = {
-    "ANTHROPIC_BASE_URL": API,
-    "ANTHROPIC_API_KEY": "invented",
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-}
 CODEX_PROVIDER = f'model_providers.scripted={{name = "scripted", base_url = "{API}/v1", wire_api = "responses"}}'
 
 
@@ -290,8 +279,8 @@ CODEX_PROVIDER = f'model_providers.scripted={{name = "scripted", base_url = "{AP
     [("claude", CLAUDE_ENVIRONMENT, []), ("codex", {}, ["-c", CODEX_PROVIDER, "-c", "model_provider=scripted"])],
 )
 def test_a_documented_model_command_attaches_no_file_that_a_note_names(hippo, name, environment, more):
-    if not (program := os.environ.get(variable := f"HIPPO_TEST_{name.upper()}")):
-        pytest.skip(f"set {variable} to the agent's program")
+    program = program_in(f"HIPPO_TEST_{name.upper()}")
+    hippo.codex.mkdir(exist_ok=True)
     blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
     (recipe,) = [argv for block in blocks if (argv := tomllib.loads(block)["model_command"])[0] == name]
     put(Path.home() / "private.txt", "PRIVATE WORDS")

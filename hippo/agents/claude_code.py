@@ -21,7 +21,7 @@ _BOOKKEEPING = frozenset(
     agent-color agent-setting pr-link frame-link worktree-state relocated progress api-request api-request-shape
     api-request-blob atis-latch attribution-snapshot content-replacement speculation-accept task-summary tag cost-state
     bridge-session fork-context-ref isolation-latch marble-origami-commit marble-origami-snapshot saved_hook_context
-    started result""".split()
+    started result call-started api-request-route tools-used""".split()
 )
 _SILENT_BLOCKS = ("thinking", "redacted_thinking", "image", "document", "tool_reference", "fallback")
 _CONTEXT = (
