@@ -345,3 +345,12 @@ def test_only_what_this_repository_declared_and_lost_is_listed(hippo, path, was,
     commit(hippo, {".hippo/hippo.toml": "", "notes/Firing.md": f"# Firing\n\n{said}\n", path: f"{was}\n"})
     commit(hippo, {path: now and f"{now}\n"})
     assert names(hippo) == ([name] if name else [])
+
+
+def test_a_name_lives_on_in_tracked_code_that_an_ignore_rule_happens_to_fit(hippo):
+    hippo.configure(encoder="", token_encoding="")
+    note = "# Firing\n\nCall `CoolDown`, then `OpenDoor`.\n"
+    commit(hippo, {".hippo/hippo.toml": "", "notes/Firing.md": note, "a.go": "func CoolDown() {\nfunc OpenDoor() {\n"})
+    commit(hippo, {"a.go": "", "cmd/kiln/main.go": "func CoolDown() {\n"})
+    commit(hippo, {".gitignore": "kiln\n"})
+    assert names(hippo) == ["OpenDoor"]

@@ -98,14 +98,19 @@ class Checkout:
         return found
 
     def held_outside(self, names: set[str], *, untracked: bool) -> set[str]:
-        """The names that stand in the repository's code beyond this workspace, or in code that is not yet tracked."""
-        if not names or not (untracked or git_text(self.root, "rev-parse", "--show-prefix").strip()):
+        """The names that stand in code beyond this workspace, in code that is tracked but ignored, or not yet tracked.
+
+        A rule that ignores the program `kiln` also fits its source, in `cmd/kiln`.
+        """
+        if not names:
             return set()
         patterns = [word for name in names for word in ("-e", name)]
-        options = ("-ozawF", "--untracked", "--no-color", "--no-full-name", "--no-line-number", "--no-column")
-        lines = git_text(self.root, "grep", *options, *patterns, "--", ":/").splitlines()
-        places = (line.rpartition("\0") for line in lines)
-        return {name for path, _, name in places if path not in self.files and is_code(path)}
+        options = ("-ozawF", "--no-color", "--no-full-name", "--no-line-number", "--no-column")
+        scopes = ("--no-untracked", "--untracked") if untracked else ("--no-untracked",)
+        found = "".join(git_text(self.root, "grep", *options, scope, *patterns, "--", ":/") for scope in scopes)
+        places = (line.rpartition("\0") for line in found.splitlines())
+        ours = ((path, name) for path, _, name in places if "/.hippo/" not in f"/{path}")
+        return {name for path, name in ours if path not in self.files and is_code(path)}
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git is told to ignore, whether or not they exist."""
