@@ -100,3 +100,13 @@ def test_a_reviewer_whose_replies_stay_malformed_fails_the_run_and_the_next_trie
     assert "malformed" in studio.dream(code=1)["failure"]
     studio.script(change)
     assert [each["status"] for each in studio.dream()["changes"]] == ["applied"]
+
+
+def test_a_run_says_when_another_would_settle_more(hippo):
+    studio = Studio(hippo, "The glaze holds for 20 minutes.\n")
+    commit(hippo, {"kiln.py": "HOLD_MINUTES = 35\n"})
+    forged = {"file": "kiln.py", "quote": "HOLD_MINUTES = 40"}
+    studio.script({"note": "notes/Firing.md", "old": "20 minutes", "new": "40 minutes", "evidence": [forged]})
+    assert "again for 1 section" in hippo.run("dream").stdout
+    studio.script()
+    assert "dream` again" not in hippo.run("dream").stdout

@@ -60,7 +60,7 @@ def _say_plan(plan: dict[str, Any]) -> None:
     )
     say(f"About {likely} for {counted(len(plan['sections']), 'section')}; {least} before any look or review.")
     if plan["carried"]:
-        say(f"The caps in config.toml leave {counted(plan['carried'], 'claim')} for a later run.")
+        say(f"The caps on one run leave {counted(plan['carried'], 'claim')} for later runs.")
     for section in plan["sections"]:
         say(f"{section['note']}:{section['line']}  {one_line(section['heading'], 60)}  ({one_line(section['why'])})")
 
@@ -83,4 +83,6 @@ def _say_dream(dream: "Dream") -> None:
         say(f"Run `hippo review` to decide on {counted(waiting, 'change')}.")
     if dream.carried and not dream.failure:
         say("Run `hippo dream` again for what is carried.")
+    elif dream.unsettled and not dream.failure:
+        say(f"Run `hippo dream` again for {counted(dream.unsettled, 'section')} that this run did not settle.")
     say(f"Report: {os.path.relpath(dream.file or '.')}")

@@ -55,6 +55,7 @@ class Dream(ModelRun):
     notes_shown: set[str] = field(default_factory=set)
     turns_shown: set[str] = field(default_factory=set)
     files_shown: set[str] = field(default_factory=set)
+    unsettled: int = 0  # sections that the next run checks again
     given_up: list[str] = field(default_factory=list)  # notes that stay unsettled after several checks
     outcomes: list[ProposalOutcome] = field(default_factory=list)
     made: list[NoteChange] = field(default_factory=list)

@@ -10,7 +10,7 @@ from pathlib import Path
 from hippo.agents.turn import Turn
 from hippo.dream.checks import Sources
 from hippo.dream.decide import Decider
-from hippo.dream.gather import Gatherer
+from hippo.dream.gather import MAX_TRIES, Gatherer
 from hippo.dream.plan import DreamPlan, DreamScope, open_plan
 from hippo.dream.proposals import Proposal, read_proposal, read_reply
 from hippo.dream.report import APPLIED, CONFIRMED, WAITING, Dream, ProposalOutcome
@@ -153,6 +153,8 @@ def _save_checks(home: Home, workspace: Workspace, plan: DreamPlan, batches: lis
     checked = plan.gatherer.checked
     for rounds in batches:
         rounds.save()
+    saved = (checked.sections.get(evidence.section.key) for rounds in batches for evidence in rounds.batch)
+    decider.dream.unsettled = sum(check.unsettled and check.tries < MAX_TRIES for check in saved if check)
     checked.keep_only({section.key for section in plan.gatherer.sections if section.note not in decider.conflicted})
     checked.carry_over(decider.dream.made, home.config.dream_prompt_tokens)
     save_checked(workspace, checked)
