@@ -318,6 +318,7 @@ def test_no_program_that_the_checkout_names_is_run(hippo, moved):
         # The note means another of that name, or says that it is out of date.
         ("a.py", "def cool_down(): ...", "", "This page is outdated.\n\n## Use\n\nCall `cool_down`.", None),
         ("kiln/a.py", 'os.getenv("DATABASE_URL")', "", "Give your host's `DATABASE_URL`.", None),
+        ("kiln/a.py", 'os.getenv("A_API_KEY")\nos.getenv("B_API_KEY")', "", "Set `A_API_KEY` or `B_API_KEY`.", None),
         ("kiln/rpc.py", "def open_one_pipe(): ...", "", "```py\nfrom rpc.io import open_one_pipe\n```", None),
         ("a.py", "def post_save(): ...", "", "```py\nfrom signals import post_save\n```\n\nCatch `post_save`.", None),
         ("a.py", "class YamlParser: ...", "", "Use `extras.parsers.YamlParser`.", None),

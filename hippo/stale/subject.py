@@ -27,6 +27,7 @@ def meant_here(
     mentions = defaultdict(list)
     for note, mention in named:
         mentions[note.path].append(mention)
+    names = [name for name in names if not _may_be_any_programs(checkout, notes[name.note], name.name, name.loss)]
     lost = {name.mention.path for name in names}
     pages = {name.note for name in names}
     paths = {page: _own_paths(checkout, losses, lost, notes[page], mentions[page]) for page in pages}
@@ -35,7 +36,7 @@ def meant_here(
         name: (f"{name.loss.commit.hash}^" if name.loss.commit.hash else "HEAD", name.loss.path)
         for name in names
         if name.loss and not name.loss.commit.repository
-        if _may_be_any_programs(checkout, notes[name.note], name.name, name.loss)
+        if (name.name.isupper() and is_test(name.loss.path))  # a test may set up any program's variables
         or not _is_evident(notes[name.note], name.mention, paths[name.note], name.name.lower() in common)
     }
     sources = texts_at(checkout, doubted.values())
@@ -46,13 +47,12 @@ def meant_here(
     return [name for name in names if name not in doubted or declared[name.note, doubted[name]] - {name.name}]
 
 
-def _may_be_any_programs(checkout: Checkout, note: NoteFile, name: str, loss: Loss) -> bool:
+def _may_be_any_programs(checkout: Checkout, note: NoteFile, name: str, loss: Loss | None) -> bool:
     """Whether a name is a variable of the environment that a service or a library, too, may read."""
-    if not name.isupper():
+    if not (name.isupper() and loss and loss.quoted) or is_test(loss.path) or is_about_this_code(note):
         return False
     places = (checkout.root.name, *loss.path.split("/")[:-1])
-    is_named_after_us = name.partition("_")[0].lower() in {re.sub("[-_]", "", place.lower()) for place in places}
-    return is_test(loss.path) or (loss.quoted and not is_named_after_us and not is_about_this_code(note))
+    return name.partition("_")[0].lower() not in {re.sub("[-_]", "", place.lower()) for place in places}
 
 
 def _is_evident(note: NoteFile, mention: Mention, own_paths: set[str], is_common_word: bool) -> bool:
