@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 from archives import exported, found, ingest, said
-from histories import Claude
+from histories import Claude, put
 
 
 def text(words):
@@ -33,7 +33,10 @@ def test_a_turn_keeps_its_tool_call_error_time_and_place(hippo):
 
 
 def test_bookkeeping_is_no_turn_and_what_is_unknown_is_counted(hippo):
-    log = Claude(hippo).append({"type": "hologram"}, {"type": "queue-operation", "content": "real"})
+    log = Claude(hippo).append(
+        {"type": "hologram", "says": [{"line": "open the door"}]}, {"type": "queue-operation", "content": "real"}
+    )
+    log.append({"type": "gauge", "cwd": "/my kiln", "tools": ["Bash"], "at": "2026-03-01 09:00", "count": 3})
     log.user("real").record("api-request-blob", "real").record("progress", "real")
     log.append({"type": "attachment", "attachment": {"type": "hook_additional_context", "content": ["hooked"]}})
     log.user("skill body", isMeta=True).user("recap", isCompactSummary=True).assistant("503", isApiErrorMessage=True)
@@ -45,6 +48,7 @@ def test_bookkeeping_is_no_turn_and_what_is_unknown_is_counted(hippo):
     log.user([image, text("see this")], origin={"kind": "human"})
     report = hippo.run("ingest", "--no-vectors")
     assert "unknown record hologram (1)" in report.stdout and "unknown block sculpture (1)" in report.stderr
+    assert "gauge" not in report.stdout + report.stderr
     assert list(said(hippo).values()) == ["real", "first", "second", "see this"]
 
 
@@ -114,6 +118,70 @@ def test_words_typed_into_a_refusal_or_a_question_are_the_persons_once(hippo):
     fork_of(hippo, log, "a-fork", marked=True)
     assert [words for role, words in spoken(hippo) if role == "user"] == ["use pnpm", "after the thaw"]
     assert found(hippo, "pnpm") == ["s1:2"]
+
+
+def answered(log, tool, given, output, *, error=False, **fields):
+    log.record("assistant", [{"type": "tool_use", "id": "c", "name": tool, "input": given}])
+    return log.user([{"type": "tool_result", "tool_use_id": "c", "content": output, "is_error": error}], **fields)
+
+
+def test_answers_are_read_from_their_fields_in_any_wording(hippo):
+    options = [{"label": "Gas"}, {"label": "Wood, split"}]
+    asked = {"questions": [{"question": name, "options": options, "multiSelect": name == "b"} for name in "abc"]}
+    answers = {"a": "Gas, but not in winter", "b": ["Wood, split", "peat"], "c": "Wood, split"}
+    answered(Claude(hippo), "AskUserQuestion", asked, "Noted.", toolUseResult={**asked, "answers": answers})
+    assert [words for role, words in spoken(hippo) if role == "user"] == ["Gas, but not in winter\npeat"]
+
+
+def test_a_hooks_refusal_is_not_the_persons_and_their_own_is_taken_once(hippo):
+    log = Claude(hippo)
+    refused = {"error": True, "permissionDecision": {"decision": "reject"}}
+    answered(log, "Bash", {}, "blocked by policy", **refused)
+    answered(log, "Bash", {}, f"{REFUSAL} The user said:\nuse pnpm", holdsPersonsWords=True, **refused)
+    assert spoken(hippo) == [
+        ("tool_result", "Permission to run this was denied.\nblocked by policy"),
+        ("tool_result", REFUSAL),
+        ("user", "use pnpm"),
+    ]
+
+
+def test_a_subagents_report_loses_its_frame_where_the_record_has_no_fields(hippo):
+    trailer = "\nagentId: a1 (to continue)\n<usage>tool_uses: 1\nduration_ms: 7</usage>"
+    summary = "\n<tools-used-before-summary>Bash</tools-used-before-summary>"
+    framed = f"[Subagent hand-back] The report follows:\n  Three.\n  \n    Two are cracked.{trailer}{summary}"
+    Claude(hippo).tool("Agent", {}, framed).tool("Task", {}, f"Four.{trailer}").tool("Bash", {}, framed)
+    assert [words for _, words in spoken(hippo)] == ["Three.\n\n  Two are cracked.", "Four.", framed]
+
+
+def preview(path):
+    return f"<persisted-output>\nOutput too large. Full output saved to: {path}\n\nPreview:\nab\n</persisted-output>"
+
+
+def test_a_big_output_is_archived_whole_and_stays_once_its_file_is_gone(hippo):
+    log = Claude(hippo).tool("Bash", {}, preview("/moved/s1/tool-results/a.txt"))
+    log.tool("mcp__x__y", {}, preview(r"C:\s1\tool-results\b.json"))
+    assert all("Preview" in words for _, words in spoken(hippo))
+    folder = log.path.with_suffix("") / "tool-results"
+    outputs = ["line\n" * 99 + "end", "block " * 99 + "end"]
+    files = [put(folder / "a.txt", outputs[0]), put(folder / "b.json", json.dumps([text(outputs[1])]))]
+    for file in files:
+        hippo.run("ingest", "--full", "--no-vectors")
+        assert [words for _, words in spoken(hippo)] == outputs
+        file.unlink()
+
+
+def test_a_big_output_is_read_only_from_its_sessions_own_folder(hippo):
+    private = put(hippo.claude / "projects/-srv-app/other/tool-results/a.txt", "PRIVATE")
+    log = Claude(hippo).tool("Bash", {}, preview(private))
+    folder = log.path.with_suffix("") / "tool-results"
+    folder.mkdir(parents=True)
+    (folder / "link.txt").symlink_to(private)
+    log.tool("Bash", {}, preview(folder / "link.txt")).tool(
+        "Bash", {}, preview(folder / "../../other/tool-results/a.txt")
+    )
+    linked = Claude(hippo, "s2").tool("Bash", {}, preview(private))
+    linked.path.with_suffix("").symlink_to(private.parent.parent)
+    assert ["Preview" in words for _, words in spoken(hippo)] == [True] * 4
 
 
 def test_a_reply_that_was_cut_short_is_kept_and_filler_is_not(hippo):
@@ -253,7 +321,7 @@ def test_fields_of_other_types(hippo):
         {"type": "user", "message": {"content": text("one block")}, "timestamp": {}, "sessionId": None},
         {"type": "assistant", "message": {"content": ["a string", None, 3, {"text": "untyped"}]}, "forkedFrom": "x"},
         {"type": "user", "message": None},
-        {"type": ["user"]},
+        {"type": ["user"], "text": "hm"},
     )
     assert ingest(hippo)["skipped"] == {"message without content": 1, "unknown record ?": 1}
     turns = exported(hippo)

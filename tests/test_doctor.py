@@ -39,7 +39,7 @@ def test_following_its_advice_leads_to_a_clean_bill(hippo):
 
 
 def test_skipped_lines_and_a_lost_index_are_advice(hippo):
-    log = Claude(hippo).user("why is the kiln cold").append({"type": "novelty", "sessionId": "s1"})
+    log = Claude(hippo).user("why is the kiln cold").append({"type": "novelty", "text": "hm", "sessionId": "s1"})
     hippo.run("ingest", "--no-vectors")
     (hippo.home / "words/meta.json").unlink()
     found = troubles(hippo)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hippo.agents.agent import Agent, ToolKind
+from hippo.agents.claude_results import offered, own_answers, saved_name, saved_output, unframed
 from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label, mapping, string, text_of, values_of
+from hippo.agents.lines import LINE, holds_words, whole_record
 from hippo.agents.reader import CHOSEN, GENERATED, SUGGESTED, Item, Reader, Title, beside
 from hippo.agents.turn import SUBAGENT, Turn
 from hippo.agents.wrappers import cut, cut_closed, inside, unwrap
@@ -32,9 +34,7 @@ _NOTICES = ("bash-notification", "agent-notification", "session-start-hook", "po
 _COMMAND = ("command-name", "command-message", "command-args")
 _TEAMMATES = ("teammate-message", "cross-session-message", "agent-message")
 _TEAMMATE_MESSAGE = rf"(?s)<({'|'.join(_TEAMMATES)})(?: [^<>]*)?>(.*?)(?:</\1>|\Z)"
-_ANSWER = (
-    r"""(?s)"="(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?(?=, "[^\n]*?"="|\. You can now continue|\Z)"""
-)
+_DELEGATES = ("Agent", "Task")  # the tools that run a subagent
 # The first words of user messages that Claude Code writes itself, without flagging them as its own.
 _MACHINE_OPENINGS = (
     "This session is being continued from a previous conversation",
@@ -59,8 +59,9 @@ _FILLER = (
 
 
 class ClaudeReader(Reader):
-    keys = """type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta
-        isSidechain isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid"""
+    keys = f"""type uuid sessionId agentId timestamp cwd gitBranch message attachment forkedFrom origin isMeta
+        isSidechain isCompactSummary isApiErrorMessage customTitle aiTitle summary leafUuid permissionDecision
+        toolDenialKind toolDenialAfterRun holdsPersonsWords {LINE}"""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -96,7 +97,7 @@ class ClaudeReader(Reader):
                 yield Title(string(record.get(key)), rank, leaf=digest(leaf, 0))
             else:
                 yield Title(string(record.get(key)), rank, self._session_id(record))
-        else:
+        elif holds_words(whole_record(record)):  # each release adds bookkeeping, and nothing is lost with that
             self.unknown("record", record.get("type"))
 
     def _session_id(self, record: Record) -> str:
@@ -125,7 +126,7 @@ class ClaudeReader(Reader):
             names = [digest(uuid, at) if len(uuid) >= UUID_LENGTH else digest(uuid, at, turn.text) for uuid in uuids]
             turn.identity, *aliases = names or self._unnamed(turn, record)
             turn.aliases = tuple(aliases)
-            yield from self._parts(turn, block)
+            yield from self._parts(turn, block, record)
         if uuids and not synthetic:
             self.state["uuid"] = uuids[0]
 
@@ -160,7 +161,7 @@ class ClaudeReader(Reader):
             self.unknown("block", block.get("type"))
         return turn.role.startswith("tool")
 
-    def _parts(self, turn: Turn, block: Record) -> Iterator[Item]:
+    def _parts(self, turn: Turn, block: Record, record: Record) -> Iterator[Item]:
         if turn.role == "user":
             yield from self._prompt(turn, text_of(block.get("text")))
         elif turn.role == "assistant":
@@ -168,12 +169,41 @@ class ClaudeReader(Reader):
         elif turn.role == "tool_call":
             tool, given = ("Bash", turn.text) if "text" in block else (label(block.get("name")), block.get("input"))
             if tool == "AskUserQuestion":
-                self.state["offered"] = _offered(mapping(given))
+                self.state["offered"] = offered(mapping(given))
             yield self.call(turn, tool, label(block.get("id")), given)
         else:
-            yield from self.result(turn, label(block.get("tool_use_id")), failed=flag(block.get("is_error")))
-            if turn.tool == "AskUserQuestion" and (words := _own_answers(turn.text, self.state.get("offered", []))):
-                yield beside(turn, "user", words)
+            yield from self._result(turn, block, record)
+
+    def _result(self, turn: Turn, block: Record, record: Record) -> Iterator[Item]:
+        """A call's result, and then whatever the person typed in answering or refusing the call."""
+        call = label(block.get("tool_use_id"))
+        tool = self.state.get("calls", {}).get(call, [""])[0]
+        failed = flag(block.get("is_error"))
+        words = ""
+        if name := saved_name(text_of(block.get("content")) or turn.text):
+            saved = saved_output(self.path, name)
+            turn.is_preview = not saved
+            turn.text = saved or turn.text
+        if failed and _was_refused(record):
+            words = self._refuse(turn, by_person=flag(record.get("holdsPersonsWords")))
+        elif tool == "AskUserQuestion" and not failed:
+            words = own_answers(turn.text, _result_fields(record), self.state.get("offered", []))
+        elif tool in _DELEGATES:
+            turn.text = unframed(text_of(_result_fields(record).get("content")) or turn.text)
+        yield from self.result(turn, call, failed=failed)
+        if words:
+            yield beside(turn, "user", words)
+
+    def _refuse(self, turn: Turn, *, by_person: bool) -> str:
+        """Make a result read as a refusal, as only its text is archived. Returns the person's words, taken out of it.
+
+        A hook or an SDK host words its refusal freely.
+        """
+        reason = turn.text
+        if re.match(self.agent.no_outcome, reason):
+            return ""
+        turn.text = f"Permission to run this was denied.\n{'' if by_person else reason}".strip()
+        return self.agent.typed(reason).strip() if by_person else ""
 
     def _prompt(self, turn: Turn, sent: str) -> Iterator[Item]:
         """The turns in a prompt. Other agents' words that arrive in it are kept, but not as the person's."""
@@ -191,7 +221,7 @@ class ClaudeReader(Reader):
         if turn.text != whole:
             for number, (_, message) in enumerate(re.findall(_TEAMMATE_MESSAGE, whole)):
                 if not message.strip().startswith('{"type"'):  # a notice, such as that it is idle
-                    report = beside(turn, "tool_result", message.strip(), number)
+                    report = beside(turn, "tool_result", unframed(message), number)
                     report.tool = "SendMessage"
                     yield report
 
@@ -217,18 +247,15 @@ def _sent(text: str) -> tuple[str, str]:
     return "user", text
 
 
-def _offered(given: Record) -> list[str]:
-    """The choices that AskUserQuestion offers. They are hashed, because a reader's state is saved unredacted."""
-    options = (option for question in blocks(given.get("questions")) for option in blocks(question.get("options")))
-    return [digest(part).hex() for option in options for part in string(option.get("label")).split(", ")]
+def _was_refused(record: Record) -> bool:
+    """Whether the person, a rule or a hook kept a call from running."""
+    denied = record.get("toolDenialKind") or mapping(record.get("permissionDecision")).get("decision") == "reject"
+    return bool(denied) and not record.get("toolDenialAfterRun")
 
 
-def _own_answers(text: str, offered: list[str]) -> str:
-    """What the person typed in place of a choice, or added to one."""
-    typed = []
-    for answer, note in re.findall(_ANSWER, text[:20_000]):
-        typed += [", ".join(part for part in answer.split(", ") if digest(part).hex() not in offered), note]
-    return "\n".join(dict.fromkeys(filter(None, map(str.strip, typed))))
+def _result_fields(record: Record) -> Record:
+    """A tool's result as data. It is parsed only on demand, as it is mostly a bulky copy."""
+    return mapping(whole_record(record).get("toolUseResult"))
 
 
 def _is_conversation(record: Record) -> bool:

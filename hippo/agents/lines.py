@@ -18,6 +18,7 @@ from hippo.agents.fields import Record, mended
 from hippo.system.files import AS_WINDOWS_1252
 
 MAX_LINE_BYTES = 64 << 20
+LINE = "<line>"  # among a reader's keys, it lets `whole_record` parse the other keys later
 BROKEN = "broken line"
 TOO_LITTLE_MEMORY = "line too large for the free memory"
 
@@ -28,6 +29,8 @@ _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cw
 _RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
 _RECORD_KEYS = {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}  # a block in a record has none of them
 _INDENTED = rb'\{\r?\n\s+"'  # one JSON document, whatever the file is called
+_TEXT_KEYS = ("text", "content", "message", "prompt")
+_PROSE = r"(?s)(?!/|[A-Z]:\\).*?(?:\S\s+[^\W\d]|[^\0-\x7f])"  # no path, and with a space or in a script without any
 _SALVAGE_ATTEMPTS = 2000
 # Matches the escape of a lone surrogate. Group 1 takes what must be kept: an escaped backslash or a surrogate pair.
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -38,6 +41,28 @@ def _decoder(keys: str) -> Callable[[bytes], Record]:
     """A JSON parser that builds only these keys. Most of a transcript is copies, such as the bulky `toolUseResult`."""
     shape = TypedDict("Known", dict.fromkeys(keys.split(), Any), total=False) if keys else dict  # type: ignore[operator]
     return msgspec.json.Decoder(shape).decode
+
+
+def whole_record(record: Record) -> Record:
+    """A record with all of its keys, if its line was kept."""
+    if isinstance(line := record.get(LINE), bytes):
+        with suppress(ValueError, msgspec.MsgspecError, RecursionError):
+            return _decoder("")(line)
+    return record
+
+
+def holds_words(record: Record) -> bool:
+    """Whether a record has any text that someone may have said, and not just ids, names, paths and numbers."""
+    stack: list[tuple[str, object]] = list(record.items())
+    while stack:
+        key, value = stack.pop()
+        if isinstance(value, dict):
+            stack += value.items()
+        elif isinstance(value, list):
+            stack += [(key, item) for item in value]
+        elif isinstance(value, str) and value and (key in _TEXT_KEYS or re.match(_PROSE, value)):
+            return True
+    return False
 
 
 class Lines:
@@ -95,7 +120,10 @@ class Lines:
     def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
         try:
             try:
-                return [_decoder(self.keys)(line)]
+                record = _decoder(self.keys)(line)
+                if LINE in self.keys and len(line) < 1 << 20:  # a huge line must be let go
+                    record[LINE] = line
+                return [record]
             except (ValueError, msgspec.MsgspecError):
                 return self._parse_leniently(line, final)
         except RecursionError:

@@ -18,6 +18,8 @@ def parent_of(session: str) -> str:
 
 
 class Turn:
+    is_preview = False  # a reader found only the start of its text, so a longer one in the archive must stay
+
     def __init__(
         self,
         session: str,

@@ -241,7 +241,8 @@ class Rereading:
             return None
         self._met.add(turn_id)
         text = self._reread(turn, stored.text)
-        if (self.keeps_longer and len(text) < len(stored.text)) or not _correct(stored, turn, text):
+        keeps_longer = self.keeps_longer or turn.is_preview
+        if (keeps_longer and len(text) < len(stored.text)) or not _correct(stored, turn, text):
             return None
         self._archiver.replace(stored)
         return stored
