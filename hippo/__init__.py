@@ -4,5 +4,5 @@ __version__ = "0.2.0"
 __all__ = ["COMMANDS", "__version__"]
 
 # The readers of transcripts know an agent's calls to hippo by these too.
-COMMANDS = """init trust ingest recall context search stale dream learn review revert remember doctor hooks served hook
-    mcp eval case label sessions show fix export forget redact projects sync""".split()
+COMMANDS = """setup init trust ingest recall context search stale dream learn review revert remember doctor hooks served
+    hook mcp eval case label sessions show fix export forget redact projects sync""".split()

@@ -16,7 +16,7 @@ from hippo.cli.options import Argument, Option
 # The headings of `hippo --help` and of docs/commands.md, each with its commands in order.
 COMMAND_GROUPS = {
     "Every day": ("recall", "context", "remember", "review"),
-    "Set up": ("init", "ingest", "hooks", "trust", "doctor"),
+    "Set up": ("setup", "init", "ingest", "hooks", "trust", "doctor"),
     "Look things up": ("search", "sessions", "show", "fix", "served"),
     "Keep the notes true": ("stale", "dream", "learn", "revert"),
     "Measure": ("eval", "case", "label"),

@@ -1,7 +1,7 @@
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from hippo.agents.table import listed
 from hippo.cli import environment
@@ -11,6 +11,9 @@ from hippo.history import History, open_history
 from hippo.settings.config import find_workspace
 from hippo.system.errors import HippoError, Progress
 from hippo.text.words import counted
+
+if TYPE_CHECKING:
+    from hippo.notes.library import Library
 
 _FILES_NAMED = 5
 
@@ -39,7 +42,7 @@ def command(
     with open_history(home, fresh=False) as history, progress_line() as progress:
         result = history.ingest([str(path) for path in paths or []], full=full, progress=progress)
         unredacted = history.screen(progress=progress)
-        _warn_of(result.skipped)
+        warn_of_skipped(result.skipped)
         notes = _cache_notes(history, progress, vectors=not no_vectors)
         vectors = 0 if no_vectors else history.encode(progress=progress)
     skipped = sum(result.skipped.values(), Counter[str]())
@@ -68,22 +71,29 @@ def _cache_notes(history: History, progress: Progress, *, vectors: bool) -> int:
     """Cache the notes of the current workspace, if there is one. Returns how many there are."""
     try:
         if workspace := find_workspace(environment.current_folder(), warn):
-            from hippo.context.prepare import learn_habits, prepare_notes
             from hippo.notes.library import open_library
-            from hippo.settings.known_workspaces import register
 
-            with suppress(HippoError):  # `hippo forget` reports a damaged list
-                register(history.home.path, workspace.root)  # it may have moved, with records that `forget` must find
             with open_library(history.home, workspace) as library:
-                prepare_notes(library, vectors=vectors, progress=progress)
-                learn_habits(library, history, vectors=vectors, wait=False)
+                cache_library(library, history, progress, vectors=vectors)
                 return len(library.notes)
     except HippoError as error:
         warn(f"{error} (the notes were not cached)")
     return 0
 
 
-def _warn_of(skipped: dict[str, Counter[str]]) -> None:
+def cache_library(library: "Library", history: History, progress: Progress, *, vectors: bool = True) -> None:
+    """Work out all that the hooks need to rank a workspace's notes."""
+    from hippo.context.prepare import learn_habits, prepare_notes
+    from hippo.settings.known_workspaces import register
+
+    with suppress(HippoError):  # `hippo forget` reports a damaged list
+        register(history.home.path, library.workspace.root)  # it may have moved, with records that `forget` must find
+    prepare_notes(library, vectors=vectors, progress=progress)
+    progress("Reading this project's prompts", 0, 0)
+    learn_habits(library, history, vectors=vectors, wait=False)
+
+
+def warn_of_skipped(skipped: dict[str, Counter[str]]) -> None:
     for path, reasons in list(skipped.items())[:_FILES_NAMED]:
         warn(f"{path}: skipped {_listed(reasons)}")
     if len(skipped) > _FILES_NAMED:

@@ -1,15 +1,16 @@
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
 from hippo.cli import environment
 from hippo.cli.options import Option
 from hippo.cli.terminal import say, warn
-from hippo.history import open_history
+from hippo.history import History, open_history
 from hippo.notes.init import init_config, init_workspace, named_targets, passed_over
 from hippo.notes.library import open_library
 from hippo.notes.listing import give_consent
-from hippo.settings.config import load_workspace
+from hippo.settings.config import Workspace, load_workspace
 from hippo.system.errors import HippoError
 from hippo.system.projects import WORKSPACE_FILE
 from hippo.text.words import counted, first_few
@@ -51,13 +52,25 @@ def command(
         give_consent(home.path, workspace, targets)
     with open_library(home, workspace, cached=False, personal=False) as library:
         say(f"This workspace has {counted(len(library.notes), 'note')} in {', '.join(workspace.notes_dir)}.")
-    if workspace.notes_exclude:
-        say(f"Left out, by notes_exclude: {first_few(workspace.notes_exclude, _NAMED)}.")
-    if unread := passed_over(library.workspace):
-        say(f"Passed over {unread}.")
+    for line in left_out(library.workspace):
+        say(line)
     if home.archive.exists():
         # `hippo doctor` explains an archive that cannot be read.
         with suppress(HippoError), open_history(home, fresh=False) as history:
-            if hint := history.adoption_hint(workspace.project):
-                say(f"In the archive, {hint}: `hippo projects adopt` joins them to it.")
-    say("Next: `hippo ingest`, then `hippo hooks install --agent claude-code` (or codex).")
+            if hint := to_adopt(history, workspace):
+                say(hint)
+    say("Next: `hippo setup` connects your agents and reads their history, if that is still to do.")
+
+
+def left_out(workspace: Workspace) -> Iterator[str]:
+    """Sentences that say which of a workspace's pages are not among its notes."""
+    if workspace.notes_exclude:
+        yield f"Left out, by notes_exclude: {first_few(workspace.notes_exclude, _NAMED)}."
+    if unread := passed_over(workspace):
+        yield f"Passed over {unread}."
+
+
+def to_adopt(history: History, workspace: Workspace) -> str:
+    """A sentence on the sessions that seem to be this project's from before it moved, or nothing."""
+    hint = history.adoption_hint(workspace.project)
+    return hint and f"In the archive, {hint}: `hippo projects adopt` joins them to it."

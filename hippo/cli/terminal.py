@@ -28,6 +28,13 @@ def styled(text: str, style: str = "", stream: TextIO | None = None) -> str:
     return f"\x1b[{_CODES[style]}m{text}\x1b[0m"
 
 
+def short_path(path: os.PathLike[str]) -> str:
+    """A path as a person would write it, with `~` for their home folder."""
+    full = os.fspath(path)
+    home = os.path.expanduser("~/")
+    return f"~/{full.removeprefix(home)}" if full.startswith(home) else full
+
+
 def say(text: str = "") -> None:
     print(printable(text))
 

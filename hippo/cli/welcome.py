@@ -37,25 +37,15 @@ def welcome() -> None:
             if installed(files).events:
                 connected.append(agent)
     say(f"Hooks      {', '.join(connected) or 'not installed'}")
-    in_use = [agent for agent, files in settings.items() if files.folder.is_dir()] or [AGENTS[0]]
-    unconnected = [agent for agent in in_use if agent not in connected]
-    steps = _next_steps(unconnected, has_history=bool(found), has_archive=bool(turns), in_workspace=bool(workspace))
+    unconnected = any(files.folder.is_dir() and agent not in connected for agent, files in settings.items())
+    steps = {}
+    if unconnected or not (connected and workspace) or (found and not turns):
+        steps["hippo setup"] = "in a project: find its docs, connect your agents and read their history"
+    if turns:
+        steps["hippo recall QUERY"] = "find where something was said or done"
+    if workspace:
+        steps["hippo remember TEXT"] = "add a note for your agents"
+    steps |= {"hippo doctor": "check the set-up", "hippo --help": "list every command"}
     say("\nNext:")
     for step, purpose in steps.items():
         print(f"  {styled(step.ljust(max(map(len, steps))), 'cyan')}  {purpose}")
-
-
-def _next_steps(unconnected: list[str], *, has_history: bool, has_archive: bool, in_workspace: bool) -> dict[str, str]:
-    """The commands to run next, each with its purpose."""
-    steps = {}
-    if has_history and not has_archive:
-        steps["hippo ingest"] = "archive and index that history"
-    if has_history or has_archive:
-        steps["hippo recall QUERY"] = "find where something was said or done"
-    if in_workspace:
-        steps["hippo remember TEXT"] = "add a note for your agents"
-    else:
-        steps["hippo init"] = "in a project: find its notes, or start a folder for them"
-    for agent in unconnected:
-        steps[f"hippo hooks install --agent {agent}"] = "serve notes and keep the archive fresh"
-    return steps | {"hippo doctor": "check the set-up", "hippo --help": "list every command"}

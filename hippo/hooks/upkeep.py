@@ -1,4 +1,4 @@
-"""What the hooks leave to the background: a bounded ingest after each turn, and filling a cold note cache."""
+"""Work for the background: a bounded ingest after each turn, filling a cold note cache, and a new archive's vectors."""
 
 import time
 from contextlib import suppress
@@ -15,6 +15,8 @@ from hippo.system.files import locked
 
 MAX_BYTES = 64 << 20
 SECONDS = 30
+_SPELL_SECONDS = 5
+_PAUSE_SECONDS = 0.1
 
 
 def keep_up(home: Home, folder: Path, now: int) -> None:
@@ -42,6 +44,21 @@ def fill_cache(home: Home, folder: Path) -> None:
                 if home.archive.exists():
                     with open_history(home, fresh=False) as history:
                         learn_habits(library, history, wait=False)
+
+
+def encode_history(home: Home) -> None:
+    """Make all the missing vectors, in spells, so that `forget` and the like never wait long for the lock."""
+    while home.archive.exists():
+        with open_history(home, fresh=False) as history:
+            history.encode(deadline=time.monotonic() + _SPELL_SECONDS)
+            if not lacks_vectors(history):
+                return
+        time.sleep(_PAUSE_SECONDS)
+
+
+def lacks_vectors(history: History) -> bool:
+    """Whether some turns still wait for vectors that the encoder can make."""
+    return bool(history.backlog([]).without_vectors and history.home.models.encoder)
 
 
 def _prepare_workspace(history: History, folder: Path, now: int, deadline: float) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import tomli_w
 
@@ -16,7 +17,7 @@ from hippo.settings.config import DEFAULT_BUDGET, DEFAULT_MODEL_COMMAND, Workspa
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text, write_atomic
-from hippo.system.projects import WORKSPACE_FILE
+from hippo.system.projects import WORKSPACE_FILE, nearest
 from hippo.text.words import counted
 
 _AT_THE_ROOT = (
@@ -25,6 +26,13 @@ _AT_THE_ROOT = (
     "skills",
 )
 _AT_ANY_DEPTH = re.compile(r"\.?(?:docs|adrs?|(?:architecture[-_])?decisions?(?:[-_](?:records|log))?|learnings)", re.I)
+# Signs that a folder outside git is a project: docs, an agent's instructions, a manifest, or other version control.
+_IN_A_PROJECT = re.compile(
+    "|".join(map(re.escape, _AT_THE_ROOT))
+    + r"|readme(?:\..*)?|(?:agents|claude|gemini)\.md|\.(?:hg|jj|svn)|makefile|gemfile|cmakelists\.txt|go\.mod|pom\.xml"
+    r"|(?:package|composer|deno)\.json|(?:pyproject|cargo)\.toml|setup\.py|build\.gradle.*|.*\.(?:sln|csproj|xcodeproj)",
+    re.IGNORECASE,
+)
 _MAX_DEPTH = 3
 _NOT_SEARCHED = {*OTHER_PEOPLES_CODE, ".git", ".hippo", ".venv", "worktrees", "examples", "test", "tests", "target"}
 _UNWANTED_FOLDER = re.compile(
@@ -81,38 +89,74 @@ def named_targets(root: Path, notes_dirs: Sequence[str], entry_note: str) -> lis
     return list(found.outside)
 
 
+class WorkspacePlan(NamedTuple):
+    """What making a folder a workspace would write."""
+
+    files: dict[Path, str]  # only those that are missing, each with its text
+    notes_dirs: Sequence[str] = ()  # empty if the folder has its settings already
+    first_folder: Path | None = None  # where new notes go, if hippo may make it
+
+    def apply(self) -> list[Path]:
+        """Write the files that are still missing, and return them."""
+        made: list[Path] = []
+        if self.first_folder:
+            self.first_folder.mkdir(parents=True, exist_ok=True)
+        for path, text in self.files.items():
+            _create(path, text, made)
+        return made
+
+
+def project_root(folder: Path, user_home: Path) -> Path | None:
+    """The top of the project that a folder lies in: its checkout, or else itself if it looks like a project.
+
+    A home folder is never one, even if it is kept in git, as its notes would be served in every folder below it.
+    """
+    folder = folder.resolve()
+    user_home = user_home.resolve()
+    checkout = nearest(str(folder), ".git")
+    if checkout and not user_home.is_relative_to(checkout):
+        return Path(checkout)
+    is_project = any(_IN_A_PROJECT.fullmatch(name) for name in os.listdir(folder))
+    return folder if is_project and not user_home.is_relative_to(folder) else None
+
+
 def init_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str = "") -> list[Path]:
     """Write the settings, and start a notes folder where none is found. Returns the files made."""
-    made: list[Path] = []
+    return plan_workspace(root, notes_dirs, entry_note).apply()
+
+
+def plan_workspace(root: Path, notes_dirs: Sequence[str] = (), entry_note: str = "") -> WorkspacePlan:
+    """What `init_workspace` would write. Nothing is changed."""
     workspace = Workspace(root, root).trusting(named_targets(root, notes_dirs, entry_note))
     workspace.resolve(".hippo")
-    if not os.path.lexists(root / WORKSPACE_FILE):
-        folders = [_relative(name, root) for name in notes_dirs] or _find_folders(workspace)
-        if not notes_dirs and all(map(holds_skills, folders)):  # new notes have no place among skills
-            folders.insert(0, "notes")
-        first = workspace.path_of(folders[0])
-        has_notes = any(_holds_notes(workspace, name) for name in folders if notes_dirs or not holds_skills(name))
-        if os.path.lexists(first) and not first.is_dir():
-            raise HippoError(f"{first} is not a folder; name one for the notes with --notes-dir")
-        if workspace.allows(first):
-            first.mkdir(parents=True, exist_ok=True)
-        if entry_note:
-            inside = [Path(name, entry_note) for name in folders if (root / name / entry_note).is_file()]
-            entry_note = _relative(str(inside[0]) if inside and not (root / entry_note).exists() else entry_note, root)
-        else:
-            usual = [os.path.normpath(Path(name, DEFAULT_ENTRY)) for name in folders]
-            entry_note = next((path for path in usual if (root / path).exists() or not has_notes), "")
-        if entry_note and workspace.allows(workspace.path_of(entry_note)):
-            _create(workspace.path_of(entry_note), _ENTRY_TEXT, made)
-        settings = {
-            "notes_dir": folders[0] if len(folders) == 1 else folders,
-            "notes_exclude": [] if notes_dirs else _pages_to_leave_out(workspace, folders),
-            "entry_note": entry_note,
-        }
-        settings = {key: value for key, value in settings.items() if value}
-        _create(root / WORKSPACE_FILE, tomli_w.dumps({**settings, "budget_tokens": DEFAULT_BUDGET}), made)
-    _create(root / ".hippo" / ".gitignore", _IGNORE, made)
-    return made
+    ignore = root / ".hippo" / ".gitignore"
+    files = {} if os.path.lexists(ignore) else {ignore: _IGNORE}
+    if os.path.lexists(root / WORKSPACE_FILE):
+        return WorkspacePlan(files)
+    folders = [_relative(name, root) for name in notes_dirs] or _find_folders(workspace)
+    if not notes_dirs and all(map(holds_skills, folders)):  # new notes have no place among skills
+        folders.insert(0, "notes")
+    first = workspace.path_of(folders[0])
+    has_notes = any(_holds_notes(workspace, name) for name in folders if notes_dirs or not holds_skills(name))
+    if os.path.lexists(first) and not first.is_dir():
+        raise HippoError(f"{first} is not a folder; name one for the notes with `hippo init --notes-dir`")
+    if entry_note:
+        inside = [Path(name, entry_note) for name in folders if (root / name / entry_note).is_file()]
+        entry_note = _relative(str(inside[0]) if inside and not (root / entry_note).exists() else entry_note, root)
+    else:
+        usual = [os.path.normpath(Path(name, DEFAULT_ENTRY)) for name in folders]
+        entry_note = next((path for path in usual if (root / path).exists() or not has_notes), "")
+    settings = {
+        "notes_dir": folders[0] if len(folders) == 1 else folders,
+        "notes_exclude": [] if notes_dirs else _pages_to_leave_out(workspace, folders),
+        "entry_note": entry_note,
+    }
+    settings = {key: value for key, value in settings.items() if value}
+    files = {root / WORKSPACE_FILE: tomli_w.dumps({**settings, "budget_tokens": DEFAULT_BUDGET}), **files}
+    entry = workspace.path_of(entry_note)
+    if entry_note and workspace.allows(entry) and not os.path.lexists(entry):
+        files = {entry: _ENTRY_TEXT, **files}
+    return WorkspacePlan(files, folders, first if workspace.allows(first) else None)
 
 
 def init_config(home: Home, roots: Sequence[str]) -> list[Path]:

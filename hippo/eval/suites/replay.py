@@ -15,8 +15,11 @@ from hippo.eval.report.results import CaseResult, Curve, Point, Shares, SuiteRes
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.serving import HookSession, Serving
 from hippo.eval.suites.suite import EvalRun, Suite
+from hippo.history import History
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
+from hippo.settings.home import Home
+from hippo.system.errors import Progress
 from hippo.system.projects import is_within
 from hippo.text.formats import is_page
 from hippo.text.words import counted, one_line
@@ -27,7 +30,7 @@ _PROMPT_CHARS = 90
 
 
 @dataclass
-class _Step:
+class Step:
     """A prompt, and what followed up to the next one."""
 
     prompt: TypedPrompt
@@ -51,17 +54,10 @@ class ReplaySuite(Suite):
         self._docs = {os.path.normpath(top / note.path): note.path for top in tops for note in self._library.notes}
 
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
-        conversations = by_conversation(self.cases)
-        whole = {found[0].turn.session: found for found in by_conversation(self._prompts)}
-        steps: list[_Step] = []
-        for conversation in conversations:
-            add_calls(sandbox.history, whole[conversation[0].turn.session])
-            for step in self._replay(conversation, sandbox):
-                steps.append(step)
-                run.progress("Replaying prompts", len(steps), len(self.cases))
+        steps = self.replay(sandbox.home, sandbox.history, run.progress)
         result.graded = False
         result.cases = [_case_result(step) for step in steps]
-        _add_totals(result, steps, len(conversations))
+        _add_totals(result, steps, len(by_conversation(self.cases)))
         self._add_settings(result, steps)
         _add_most_served(result, steps)
         _add_opened(result, steps)
@@ -70,14 +66,25 @@ class ReplaySuite(Suite):
             result.remarks.append("Were they the right notes? `hippo label` or `hippo case` writes cases that tell.")
         result.curve = _curve(steps)
 
-    def _replay(self, conversation: list[TypedPrompt], sandbox: Sandbox) -> Iterator[_Step]:
+    def replay(self, home: Home, history: History, progress: Progress) -> list[Step]:
+        """What the hooks give for each prompt, the oldest conversation first. No session's record is written."""
+        whole = {found[0].turn.session: found for found in by_conversation(self._prompts)}
+        steps: list[Step] = []
+        for conversation in by_conversation(self.cases):
+            add_calls(history, whole[conversation[0].turn.session])
+            for step in self._replay(conversation, home):
+                steps.append(step)
+                progress("Replaying prompts", len(steps), len(self.cases))
+        return steps
+
+    def _replay(self, conversation: list[TypedPrompt], home: Home) -> Iterator[Step]:
         first = conversation[0].turn
-        hook = HookSession(sandbox.home, self._library, first.session, first.agent)
+        hook = HookSession(home, self._library, first.session, first.agent)
         events = [hook.start(first.time)]
         offered = _paths(events[0])
         opened = set[str]()
         for prompt in conversation:
-            step = _Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
+            step = Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
             offered |= _paths(step.served)
             for call in prompt.calls:
                 action = action_here(call, self._library.workspace)
@@ -100,7 +107,7 @@ class ReplaySuite(Suite):
             return ""
         return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
 
-    def _add_settings(self, result: SuiteResult, steps: list[_Step]) -> None:
+    def _add_settings(self, result: SuiteResult, steps: list[Step]) -> None:
         """Add what each value of `prompt_hook` would have done, worked out from the scores of this one run."""
         current = self._library.workspace.prompt_hook
         rows = []
@@ -115,7 +122,7 @@ class ReplaySuite(Suite):
         head = ["prompt_hook", "Prompts that get notes", "Tokens a prompt"]
         result.tables.append(Table(head, rows, title="With each setting"))
 
-    def _costs_at(self, floor: float, steps: list[_Step]) -> list[int]:
+    def _costs_at(self, floor: float, steps: list[Step]) -> list[int]:
         """The tokens of each answer that the hook would give at a floor. A conversation gets a section once."""
         costs: dict[tuple[str, str], int] = {}
         for step in steps:
@@ -124,7 +131,7 @@ class ReplaySuite(Suite):
                 costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
         return list(costs.values())
 
-    def _add_never_served(self, result: SuiteResult, steps: list[_Step]) -> None:
+    def _add_never_served(self, result: SuiteResult, steps: list[Step]) -> None:
         served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
         notes = self._library.servable
         never = [note for note in notes if note.path not in served]
@@ -138,7 +145,7 @@ def _paths(served: Serving) -> set[str]:
     return {shown.note.path for shown in served.notes}
 
 
-def _case_result(step: _Step) -> CaseResult:
+def _case_result(step: Step) -> CaseResult:
     served = step.served
     turn = step.prompt.turn
     fired = bool(served.notes)
@@ -166,7 +173,7 @@ def _case_result(step: _Step) -> CaseResult:
     )
 
 
-def _add_totals(result: SuiteResult, steps: list[_Step], conversations: int) -> None:
+def _add_totals(result: SuiteResult, steps: list[Step], conversations: int) -> None:
     fired = sum(bool(step.served.notes) for step in steps)
     tokens = sum(step.served.tokens for step in steps)
     other_tokens = sum(event.tokens for step in steps for event in step.other_events)
@@ -195,7 +202,7 @@ def _add_totals(result: SuiteResult, steps: list[_Step], conversations: int) -> 
         result.remarks.append(f"Session starts and touched files add {more:,.0f} more tokens a conversation.")
 
 
-def _add_most_served(result: SuiteResult, steps: list[_Step]) -> None:
+def _add_most_served(result: SuiteResult, steps: list[Step]) -> None:
     drawn_by: dict[tuple[Note, str], list[TypedPrompt]] = defaultdict(list)
     for step in steps:
         for shown in step.served.notes:
@@ -213,7 +220,7 @@ def _add_most_served(result: SuiteResult, steps: list[_Step]) -> None:
     result.tables.append(Table(["Section", "Times", "Drawn by"], rows, remark, title="Served most", most=_LISTED))
 
 
-def _add_opened(result: SuiteResult, steps: list[_Step]) -> None:
+def _add_opened(result: SuiteResult, steps: list[Step]) -> None:
     offers: dict[str, list[bool]] = defaultdict(list)
     for step in steps:
         for doc, offered in step.opened.items():
@@ -230,14 +237,14 @@ def _add_opened(result: SuiteResult, steps: list[_Step]) -> None:
         result.tables.append(Table(head[:2], others.most_common(), advice, "Opened, but not among the notes", _LISTED))
 
 
-def _curve(steps: list[_Step]) -> Curve:
+def _curve(steps: list[Step]) -> Curve:
     floor = steps[0].served.floor
     today = Point(floor, floor, sum(bool(step.served.notes) for step in steps) / len(steps))
     points = [Point(each / 100, each / 100, _fired_at(steps, each / 100) / len(steps)) for each in range(101)]
     return Curve("floor", "prompts that get notes", points, today)
 
 
-def _fired_at(steps: list[_Step], floor: float) -> int:
+def _fired_at(steps: list[Step], floor: float) -> int:
     """How many prompts would get notes at a floor. A conversation gets a section once, however often it matches."""
     offers = ((step.prompt.turn.session, step.served.notes_at(floor)) for step in steps)
     return len({(session, *map(str, notes)) for session, notes in offers if notes})
