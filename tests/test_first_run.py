@@ -3,7 +3,6 @@
 import os
 import pty
 import re
-import shlex
 from contextlib import suppress
 
 import pytest
@@ -26,21 +25,20 @@ def on_a_terminal(hippo, *arguments, **env):
 
 def test_with_no_history_it_says_where_it_looked_and_writes_nothing(hippo):
     shown = hippo.run().stdout
-    assert f"none found in {hippo.claude / 'projects'}" in shown and "hippo init" in shown
+    assert f"none found in {hippo.claude / 'projects'}" in shown and "hippo setup" in shown
     assert not hippo.home.exists() and not list(hippo.cwd.iterdir())
 
 
-def test_each_step_that_it_names_works_and_then_drops_off_the_list(hippo):
+def test_it_names_setup_until_that_is_done(hippo):
     Claude(hippo).user("why is the kiln cold")
     Codex(hippo).user("order more clay")
     shown = hippo.run().stdout
     assert shown.count("1 transcript (") == 2
-    steps = re.findall(r"(?m)^  hippo (ingest|init|hooks install --agent \S+)  ", shown)
-    assert len(steps) == 4
-    for step in steps:
-        hippo.run(*shlex.split(step))
+    assert "hippo setup" in shown
+    hippo.write("README.md", "# Kiln\n")
+    hippo.run("setup", "--yes")
     shown = hippo.run().stdout
-    assert "2 turns" in shown and "claude-code, codex" in shown and not any(f"hippo {step}" in shown for step in steps)
+    assert "2 turns" in shown and "claude-code, codex" in shown and "hippo setup" not in shown
     assert "s1:0" in hippo.run("recall", "kiln cold").stdout
 
 

@@ -67,7 +67,7 @@ def _findings(model: bool) -> "Iterator[Finding]":
     try:
         project = environment.current_project()
         if not (workspace := find_workspace(environment.current_folder(), warnings.append)):
-            yield Finding("settings", ADVICE, "this folder is in no workspace", "run `hippo init` in a project")
+            yield Finding("settings", ADVICE, "this folder is in no workspace", "run `hippo setup` in a project")
     except HippoError as error:
         yield from_error("settings", FAULT, error, "correct that file; the notes' checks wait for it")
     # Later warnings only repeat what a check reports.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Option
 from hippo.cli.signals import unwind_on_signals
-from hippo.cli.terminal import fail, progress_line, say, say_json, warn
+from hippo.cli.terminal import despite_closed_pipe, fail, progress_line, say, say_json, warn
 from hippo.history import read_filters
 from hippo.models.local import Models
 from hippo.settings.config import Config, load_config
@@ -130,15 +130,11 @@ def _print(report: "Report", as_json: bool) -> None:
     """Print the report. A closed pipe does not end the command."""
     from hippo.eval.report.formats import as_markdown
 
-    try:
+    with despite_closed_pipe():  # `hippo eval --min ... | head` must not hide a missed floor
         if as_json:
             say_json(report.summary())
         else:
             say(as_markdown(report))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # `hippo eval --min ... | head` must not hide a missed floor.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool) -> tuple[Path | None, Path | None]:

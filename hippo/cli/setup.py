@@ -5,7 +5,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,7 @@ from hippo.cli.ingest import cache_library, warn_of_skipped
 from hippo.cli.init import left_out, to_adopt
 from hippo.cli.options import Json, Option, Yes
 from hippo.cli.supervisor import supervise
-from hippo.cli.terminal import confirm, fail, progress_line, say_ahead, say_json, short_path, warn
+from hippo.cli.terminal import confirm, despite_closed_pipe, fail, progress_line, say_ahead, say_json, short_path, warn
 from hippo.history import History, find_sources, open_history
 from hippo.hooks.install import AgentFiles, installed, plan
 from hippo.hooks.settings_files import Change
@@ -26,7 +26,7 @@ from hippo.notes.init import WorkspacePlan, init_config, plan_workspace, project
 from hippo.notes.library import Library, open_library
 from hippo.settings.config import Workspace, find_workspace
 from hippo.settings.home import Home
-from hippo.system.errors import HippoError, ignore_warning
+from hippo.system.errors import HippoError, Progress, ignore_warning
 from hippo.text.words import counted, first_few, one_line
 
 if TYPE_CHECKING:
@@ -102,15 +102,14 @@ class _Setup:
     to_try: tuple[str, str] = ("hippo doctor", "checks the set-up")
 
     def say(self, text: str = "") -> None:
-        say_ahead(text, self.as_json)
+        with despite_closed_pipe():  # `hippo setup --yes | head` must not stop halfway
+            say_ahead(text, self.as_json)
 
     @contextmanager
     def part(self, undone: str) -> Iterator[None]:
         """A part of the work whose failure holds back no other. `undone` says what was lost by it."""
         try:
             yield
-        except BrokenPipeError:
-            raise
         except (HippoError, OSError) as error:
             self.failures.append(f"{undone}: {str(error).replace('; nothing was changed:', ';')}")
 
@@ -136,6 +135,10 @@ class _Setup:
     def has_changes(self) -> bool:
         """Whether there is anything to agree to. Reading new turns into an archive is what every search does."""
         return self.is_first or bool(self.new_workspace.files) or any(changes for _, changes in self.agents)
+
+    @property
+    def changed(self) -> bool:
+        return self.has_changes or bool(self.written or self.new_turns)
 
     def say_plan(self) -> None:
         self.say("hippo will:")
@@ -187,18 +190,14 @@ class _Setup:
 
     def prepare_notes(self, history: History) -> None:
         """Encode the project's notes, and put its latest prompts through the hooks."""
-        from hippo.eval.cases.project import PromptWindow, own_history
-        from hippo.eval.suites.replay import ReplaySuite
-
         self._load_encoder()
         if not (self.root and (workspace := environment.workspace_at(environment.current_folder(), warn))):
             return
         with open_library(self.home, workspace) as library:
             with progress_line() as progress:
                 cache_library(library, history, progress)
-                with suppress(HippoError):  # there are no prompts yet, or no notes
-                    key = own_history(library, history, PromptWindow(latest=_REPLAYED))
-                    self.steps = ReplaySuite(key).replay(self.home, history, progress)
+                if self.changed:
+                    self.steps = _replay(library, history, progress)
             self.notes = len(library.notes)
             self.to_try = _to_try(library, self.steps)
             if self.new_workspace.files:
@@ -224,18 +223,17 @@ class _Setup:
 
     def finish(self) -> None:
         """End with what the hooks would do for this project, one thing to try, and whatever failed."""
-        changed = self.has_changes or bool(self.written or self.new_turns)
-        if not changed:
+        if not self.changed:
             self.say("Nothing was changed." if self.failures else "hippo is already set up. Nothing was changed.")
-        self.say()
-        if self.root:
+        if self.notes and self.changed:
+            self.say()
             self._say_replay()
-        elif not self.failures:
-            self.say("This folder is no project, so it gets no notes. Run `hippo setup` in each of your projects,")
+        elif not (self.root or self.failures):
+            self.say("\nThis folder is no project, so it gets no notes. Run `hippo setup` in each of your projects,")
             self.say("or `hippo init` to make this folder one.")
         self.say(f"\nTry this, which {self.to_try[1]}:\n  {self.to_try[0]}")
         if self.as_json:
-            say_json(self._summary(changed))
+            say_json(self._summary())
         for failure in self.failures:
             fail(failure)
         if self.failures:
@@ -256,13 +254,13 @@ class _Setup:
         if not served:
             self.say("`hippo remember TEXT` adds a note.")
 
-    def _summary(self, changed: bool) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         replayed = [
             {"turn": step.prompt.turn.address, "prompt": step.prompt.text, "served": step.served.summary()}
             for step in self.steps
         ]
         return {
-            "changed": changed,
+            "changed": self.changed,
             "workspace": self.root and str(self.root),
             "agents": self.connected,
             "written": list(map(str, self.written)),
@@ -285,6 +283,18 @@ def _downloads() -> list[str]:
     if models.encoding_name and not (models.encoding or any(Path(os.environ["TIKTOKEN_CACHE_DIR"]).glob("*"))):
         wanted.append(f"the vocabulary {models.encoding_name}")
     return wanted
+
+
+def _replay(library: Library, history: History, progress: Progress) -> "list[Step]":
+    """What the hooks would have given for the project's latest prompts."""
+    from hippo.eval.cases.project import PromptWindow, own_history
+    from hippo.eval.suites.replay import ReplaySuite
+
+    try:
+        key = own_history(library, history, PromptWindow(latest=_REPLAYED))
+    except HippoError:  # there are no prompts yet, or no notes
+        return []
+    return ReplaySuite(key).replay(history.home, history, progress)
 
 
 def _examples(steps: "list[Step]") -> "list[Step]":

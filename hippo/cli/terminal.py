@@ -73,6 +73,16 @@ def _report(kind: str, colour: str, text: str) -> None:
     print(prefix, printable(text.replace("\n", " ")), file=sys.stderr)
 
 
+@contextmanager
+def despite_closed_pipe() -> Iterator[None]:
+    """Let a command go on though nothing reads its output any more, as after `| head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def confirm(question: str, refusal: str) -> None:
     """Ask for a yes, or end the command with `refusal`, which says what was left undone."""
     if sys.stdin is None or not sys.stdin.isatty():
