@@ -42,8 +42,10 @@ def test_claude_code_round_trip(hippo):
     put(hippo.claude / "settings.json", json.dumps(settings, indent=4, ensure_ascii=False) + "\n")
     put(hippo.claude / ".claude.json", json.dumps(state, indent=2))
     files = {path: path.read_bytes() for path in hippo.claude.iterdir()}
-    shown = hooks(hippo, "install", "claude-code").stdout
+    shown = hooks(hippo, "install", "claude-code", "--dry-run").stdout
     assert "+" in shown and "SessionStart" in shown and "kept-private" not in shown
+    brief = hooks(hippo, "install", "claude-code").stdout
+    assert len(brief.splitlines()) < 8 and "{" not in brief and "settings.json.hippo-backup" in brief
     after = json.loads((hippo.claude / "settings.json").read_text())
     assert after["env"] == settings["env"] and after["hooks"]["PostToolUse"][0] == THEIRS
     assert {"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"} < set(after["hooks"])
@@ -181,7 +183,7 @@ def test_on_a_terminal_it_asks(hippo, reply, written):
     with hippo.start("hooks", "install", "--agent", "codex", stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         shown = b""
-        while b"Nothing was changed" not in shown and b"/hooks." not in shown.rpartition(b"Wrote")[2][-12:]:
+        while b"Nothing was changed" not in shown and b"type /hooks." not in shown:
             shown += os.read(ours, 4096)
         assert process.wait() == 0
     os.close(ours)
