@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 SESSION_START = "SessionStart"
 PROMPT_SUBMIT = "UserPromptSubmit"
 AFTER_TOOL = "PostToolUse"
+AFTER_FAILURE = "PostToolUseFailure"
+BEFORE_COMPACTION = "PreCompact"
 SUBAGENT_START = "SubagentStart"
 STOP = "Stop"
 SESSION_END = "SessionEnd"
 EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP, SESSION_END)
-TOOL_EVENTS = ("PreToolUse", AFTER_TOOL)
+TOOL_EVENTS = ("PreToolUse", AFTER_TOOL, AFTER_FAILURE)
 END_EVENTS = (STOP, SESSION_END)
 # Programs that launch agents wrap their own instructions in these tags, whichever agent they launch.
 _INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
@@ -62,10 +64,11 @@ class Agent:
     refusal = ""  # a pattern for a call that the person refused, in two groups: the `refusal` and their `words`
     no_outcome = "(?!)"  # a pattern for the result of a call that did not run to its end
     instructions: tuple[str, ...] = ("AGENTS.md",)  # the files of a project that it loads by itself
+    fallback_instructions: tuple[str, ...] = ()  # those that it loads where it finds none of `instructions`
     imports = False  # whether `@path` in those, or in a prompt, pulls a file in
     own_rules: tuple[str, ...] = ()  # folders of a project whose rules or skills it loads by itself
 
-    # Past about 10,000 characters, agents put a hook's text in a file and show the model only its start.
+    # Past about 10,000 bytes or characters, agents put a hook's text in a file and show the model only its start.
     max_size = 9_500
     max_tokens: int | None = None
 
@@ -83,6 +86,8 @@ class Agent:
     events: Mapping[str, int] = dict.fromkeys(EVENTS, 10) | {SESSION_END: 3}
     event_names: Mapping[str, str] = {}  # the agent's own name for each event that it names differently
     runs_hooks_of = ""  # another agent whose installed hooks it runs too
+    root_variable = ""  # tells a hook the folder that it was opened on, where `cwd` may leave that
+    unheard_starts: tuple[str, ...] = ()  # the sources of a session's start whose answer it throws away
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
     last_step = ""  # what the user must still do, once the hooks are installed
 
@@ -107,8 +112,8 @@ class Agent:
         return {**payload, "hook_event_name": event}
 
     def size(self, text: str) -> int:
-        """A text's length as the agent counts it against `max_size`."""
-        return len(text.encode("utf-16-le")) // 2
+        """A text's length against `max_size`. In bytes, which is safe however the agent counts."""
+        return len(text.encode())
 
     def reply(self, event: str, text: str) -> Record:
         """What a hook prints to add text to the conversation."""
@@ -117,7 +122,7 @@ class Agent:
     def hook_entry(self, event: str, command: str) -> Record:
         """What its settings hold under an event, to run a command as a hook."""
         handlers = [{"type": "command", "command": command, "timeout": self.events[event]}]
-        if event == AFTER_TOOL:
+        if event in TOOL_EVENTS:
             return {"matcher": self.watched_tools, "hooks": handlers}
         return {"hooks": handlers}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hippo.agents.agent import Agent, ToolKind
+from hippo.agents.agent import AFTER_FAILURE, AFTER_TOOL, Agent, ToolKind
 from hippo.agents.claude_results import offered, own_answers, saved_name, saved_output, unframed
 from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label, mapping, string, text_of, values_of
 from hippo.agents.lines import LINE, holds_words, whole_record
@@ -286,11 +286,14 @@ class ClaudeCode(Agent):
         r"The user doesn't want to|Permission (?:for|to) |Sibling tool call|\[Request interrupted|Command running in"
     )
     instructions = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    fallback_instructions = ("AGENTS.md", ".claude/AGENTS.md")
     imports = True
     own_rules = (".claude/rules/", ".claude/skills/")
     hooks_file = "settings.json"
     servers_file = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
     server_defaults = {"type": "stdio"}
+    events = {**Agent.events, AFTER_FAILURE: 10}
+    root_variable = "CLAUDE_PROJECT_DIR"
     watched_tools = "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"
 
     def typed(self, text: str) -> str:
@@ -299,6 +302,14 @@ class ClaudeCode(Agent):
 
     def sent(self, payload: Record) -> bool:
         return Path(string(payload.get("transcript_path"))).parent.parent.name == "projects"
+
+    def translate(self, payload: Record) -> Record:
+        """Its `cwd` follows the shell, so a command that succeeds has moved it already."""
+        event = "" if payload.get("is_interrupt") else payload.get("hook_event_name")
+        return payload | {"hook_event_name": event, "cwd_has_moved": event == AFTER_TOOL}
+
+    def size(self, text: str) -> int:
+        return len(text.encode("utf-16-le")) // 2
 
 
 AGENT = ClaudeCode

@@ -341,9 +341,6 @@ class Codex(Agent):
         tool = string(payload.get("tool_name"))
         return "turn_id" in payload or tool in ("apply_patch", *_SHELL_TOOLS) or bool(model and "claude" not in model)
 
-    def size(self, text: str) -> int:
-        return len(text.encode())
-
     def switched_off(self, settings: Record) -> str:
         return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""
 

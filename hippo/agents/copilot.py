@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hippo.agents.agent import (
+    AFTER_FAILURE,
     AFTER_TOOL,
+    BEFORE_COMPACTION,
     PROMPT_SUBMIT,
     SESSION_END,
     SESSION_START,
@@ -40,7 +42,8 @@ _EXIT = r"\s*<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
 # Copilot's hook input does not name its event, so the first of these fields that is present decides it.
 _EVENT_FIELDS = {
     "toolResult": AFTER_TOOL,
-    "toolName": AFTER_TOOL,
+    "toolName": AFTER_FAILURE,
+    "trigger": BEFORE_COMPACTION,
     "transformedPrompt": "",
     "prompt": PROMPT_SUBMIT,
     "stopReason": STOP,
@@ -190,11 +193,14 @@ class Copilot(Agent):
     servers_file = "mcp-config.json"
     hooks_frame = {"version": 1, "hooks": {}}
     server_defaults = {"type": "local", "tools": ["*"]}
+    events = {**Agent.events, AFTER_FAILURE: 10, BEFORE_COMPACTION: 10}
     event_names = {
         SESSION_START: "sessionStart",
         SUBAGENT_START: "subagentStart",
         PROMPT_SUBMIT: "userPromptSubmitted",
         AFTER_TOOL: "postToolUse",
+        AFTER_FAILURE: "postToolUseFailure",
+        BEFORE_COMPACTION: "preCompact",
         STOP: "agentStop",
         SESSION_END: "sessionEnd",
     }

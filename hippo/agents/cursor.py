@@ -11,7 +11,17 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent, ToolKind, subject_of
+from hippo.agents.agent import (
+    AFTER_TOOL,
+    BEFORE_COMPACTION,
+    PROMPT_SUBMIT,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+    Agent,
+    ToolKind,
+    subject_of,
+)
 from hippo.agents.cursor_workspaces import Workspaces, workspaces_near
 from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, string, text_of, values_of
 from hippo.agents.reader import (
@@ -216,11 +226,12 @@ class Cursor(Agent):
     hooks_file = "hooks.json"
     servers_file = "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, STOP: 10, SESSION_END: 10}
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
     event_names = {
         SESSION_START: "sessionStart",
         PROMPT_SUBMIT: "beforeSubmitPrompt",
         AFTER_TOOL: "postToolUse",
+        BEFORE_COMPACTION: "preCompact",
         STOP: "stop",
         SESSION_END: "sessionEnd",
     }

@@ -12,7 +12,16 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_END, SESSION_START, STOP, Agent, ToolKind
+from hippo.agents.agent import (
+    AFTER_TOOL,
+    BEFORE_COMPACTION,
+    PROMPT_SUBMIT,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+    Agent,
+    ToolKind,
+)
 from hippo.agents.fields import Record, blocks, digest, label, mapping, read_json, string, text_of, values_of
 from hippo.agents.reader import GENERATED, Item, SessionReader, folder_named, paths_in
 from hippo.agents.turn import UNKNOWN_PARENT
@@ -233,8 +242,14 @@ class GeminiCli(Agent):
     imports = True
     hooks_file = servers_file = "settings.json"
     allows_comments = True
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, STOP: 10, SESSION_END: 10}
-    event_names = {PROMPT_SUBMIT: "BeforeAgent", AFTER_TOOL: "AfterTool", STOP: "AfterAgent"}
+    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
+    event_names = {
+        PROMPT_SUBMIT: "BeforeAgent",
+        AFTER_TOOL: "AfterTool",
+        BEFORE_COMPACTION: "PreCompress",
+        STOP: "AfterAgent",
+    }
+    unheard_starts = ("clear",)
     watched_tools = "|".join(tools)
 
     def typed(self, text: str) -> str:
@@ -248,7 +263,8 @@ class GeminiCli(Agent):
         entry = super().hook_entry(event, command)
         entry["hooks"][0]["timeout"] *= 1000  # it counts in milliseconds
         entry["hooks"][0]["name"] = "hippo"  # or it shows the whole command while the hook runs
-        return entry
+        # With the trigger "auto", the event comes before every request, whether or not anything is then compressed.
+        return {"matcher": "manual", **entry} if event == BEFORE_COMPACTION else entry
 
     def switched_off(self, settings: Record) -> str:
         return "hooksConfig.enabled" if mapping(settings.get("hooksConfig")).get("enabled") is False else ""

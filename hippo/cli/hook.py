@@ -12,7 +12,6 @@ from hippo.cli.supervisor import log, supervise
 from hippo.system.times import now
 
 if TYPE_CHECKING:
-    from hippo.hooks.payload import Payload
     from hippo.settings.home import Home
 
 _MAX_DEADLINE_SECONDS = 600.0
@@ -72,33 +71,23 @@ def _answer(agent: str, deadline: float) -> None:
     if agent and agent not in AGENTS:
         log(f"a hook ignored the argument {f'--agent {agent}'!r}")
         agent = ""
-    payload = read_payload(sys.stdin.buffer.read(), agent)
+    payload = read_payload(sys.stdin.buffer.read(), agent, os.environ)
     if payload.event in END_EVENTS:
-        _start("--upkeep", payload)
+        _start("--upkeep", payload.folder)
     if payload.event in TOOL_EVENTS and not payload.files:
         return  # most shell commands name no file, and need not wait for the imports below
-    from hippo.settings.config import find_workspace
-    from hippo.system.errors import ignore_warning
+    from hippo.hooks.conversation import respond
 
-    if not (workspace := find_workspace(payload.folder, ignore_warning)):
-        return
-    if payload.event in END_EVENTS:
-        from hippo.context.session_records import mark_ended
-
-        mark_ended(workspace, payload.session, now())
-        return
-    from hippo.hooks.answer import serve
-
-    if text := serve(_home(), workspace, payload, now(), deadline, lambda: _start("--fill", payload)):
+    if text := respond(_home(), payload, now(), deadline, lambda folder: _start("--fill", folder)):
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
 
 
-def _start(job: str, payload: "Payload") -> None:
+def _start(job: str, folder: Path) -> None:
     """Start a background job, detached from the hook's output, since the agent waits for that to close."""
     from subprocess import DEVNULL, Popen
 
     # -P keeps a project's own folder named `hippo` off the import path.
-    command = [sys.executable, "-P", "-m", "hippo", "hook", job, str(payload.folder)]
+    command = [sys.executable, "-P", "-m", "hippo", "hook", job, str(folder)]
     Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 

@@ -59,7 +59,10 @@ class Audience:
 def loaded_notes(workspace: Workspace, agent: Agent) -> frozenset[str]:
     """An agent's instruction files and their `@path` imports, symlinks resolved, relative to the workspace root."""
     found: dict[str, None] = {}
-    pending = [str(workspace.root / name) for name in agent.instructions]
+    names = agent.instructions
+    if agent.fallback_instructions and not _has_instructions(workspace.root, names):
+        names = agent.fallback_instructions
+    pending = [str(workspace.root / name) for name in names]
     for _ in range(_MAX_HOPS + 1):
         files = [os.path.realpath(file) for file in pending if os.path.isfile(file) and workspace.allows(file)]
         new = [file for file in files if file not in found]
@@ -72,6 +75,12 @@ def imported_by(text: str, folder: str) -> list[str]:
     """The pages that a prompt or an instruction file pulls in with `@path`."""
     names = (name.replace("\\ ", " ").rstrip(".,;:!?)") for name in _IMPORT.findall(_CODE.sub("", text)))
     return [os.path.join(folder, os.path.expanduser(name)) for name in names if is_page(name)]
+
+
+def _has_instructions(root: Path, names: tuple[str, ...]) -> bool:
+    """Whether a folder, or one above it, has one of these files. Those in `~/.claude` are no project's."""
+    files = (folder / name for folder in (root, *root.parents) for name in names)
+    return any(os.path.isfile(file) and file.parent != Path.home() / ".claude" for file in files)
 
 
 def _imports_of(file: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The record of what each session asked, touched and was given: `.hippo/sessions/<id>.json`."""
 
 import json
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Warn, ignore_warning
 from hippo.system.files import locked, write_atomic
+from hippo.system.projects import WORKSPACE_FILE, is_worktree_of, main_checkout, nearest
 from hippo.system.state import Damaged, read_state
 from hippo.system.times import DAY, iso
 
@@ -67,6 +69,8 @@ class SessionRecord:
     events: list[Event] = field(default_factory=list)
     last_event: int = 0
     in_context: dict[str, list[str]] = field(default_factory=dict)  # by subagent; "" is the main conversation
+    awaits_opening: bool = False  # its context was emptied at a moment when the agent takes no text
+    replied: int = 0  # when its model last worked, in milliseconds
 
     def has(self, subagent: str) -> frozenset[str]:
         """The notes and sections that one conversation was given, or has read, since its last compaction."""
@@ -115,9 +119,18 @@ def as_shown(records: list[SessionRecord], home: Home, workspace: Workspace) -> 
     ]
 
 
+def keeper_of(workspace: Workspace) -> Workspace:
+    """The workspace that keeps another's records. Worktrees use the main checkout's, as a session moves among them."""
+    checkout = nearest(str(workspace.root), ".git")
+    if not checkout or (main := main_checkout(checkout)) == checkout:
+        return workspace
+    root = Path(main, os.path.relpath(workspace.root, checkout))
+    return Workspace(root, root) if (root / WORKSPACE_FILE).exists() and is_worktree_of(checkout, main) else workspace
+
+
 def load_record(workspace: Workspace, session: str) -> SessionRecord:
     """A session's record, or a blank one. A damaged record only costs some notes being served again."""
-    return _read(workspace.private(_FOLDER, _file_name(session))) or SessionRecord(session)
+    return _read(keeper_of(workspace).private(_FOLDER, _file_name(session))) or SessionRecord(session)
 
 
 def records_lock(workspace: Workspace) -> Path:
@@ -127,31 +140,34 @@ def records_lock(workspace: Workspace) -> Path:
 @contextmanager
 def editing_record(workspace: Workspace, session: str) -> Iterator[SessionRecord]:
     """A session's record, which is saved afterwards. Hooks run in parallel, so a lock is held throughout."""
+    workspace = keeper_of(workspace)
     with locked(records_lock(workspace)):
         record = load_record(workspace, session)
         yield record
         _write(workspace.private(_FOLDER, _file_name(session)), record)
 
 
-def mark_ended(workspace: Workspace, session: str, now: int) -> None:
+def mark_ended(workspace: Workspace, session: str, now: int, *, has_replied: bool = False) -> None:
     if load_record(workspace, session).started:
         with editing_record(workspace, session) as record:
             record.ended = iso(now)
+            record.replied = now if has_replied else record.replied
 
 
 def drop_old_records(workspace: Workspace, now: int) -> None:
-    for path in _files(workspace):
+    for path in {*_files(workspace), *_files(keeper_of(workspace))}:
         # A file with no events was not written by a hook.
         if path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY and (record := _read(path)) and record.events:
             path.unlink()
 
 
-def list_records(workspace: Workspace, warn: Warn = ignore_warning) -> list[SessionRecord]:
-    """The workspace's records, the latest first."""
+def list_records(workspace: Workspace, warn: Warn = ignore_warning, since: float = 0) -> list[SessionRecord]:
+    """The workspace's records that were written since a time, the latest first."""
     records = []
-    for path in _files(workspace):
+    for path in {file.name: file for file in (*_files(workspace), *_files(keeper_of(workspace)))}.values():
         try:
-            records.append(_read(path, warn))
+            if not since or path.stat().st_mtime * 1000 >= since:
+                records.append(_read(path, warn))
         except HippoError as error:
             warn(str(error))
     return sorted(filter(None, records), key=lambda record: (record.ended, record.id), reverse=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS, Agent
+from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS
 from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
 from hippo.context.audience import Audience, imported_by, loaded_notes
@@ -22,6 +22,7 @@ from hippo.context.session_records import (
     Event,
     SessionRecord,
     editing_record,
+    keeper_of,
     load_record,
     recordable,
 )
@@ -33,10 +34,10 @@ from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import register
 from hippo.system.errors import HippoError
-from hippo.system.projects import nearest
+from hippo.system.projects import is_within, nearest
 from hippo.system.times import iso
 from hippo.text.formats import is_page
-from hippo.text.words import MAX_QUERY_CHARS, keywords
+from hippo.text.words import MAX_QUERY_CHARS, keywords, printable
 
 _HEADING = "From this project's notes:"
 _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
@@ -78,12 +79,13 @@ def serve(
         if not payload.session:
             return answer.text
         try:
-            register(home.path, workspace.root)  # so that `hippo forget` finds the record from anywhere
+            register(home.path, keeper_of(workspace).root)  # so that `hippo forget` finds the record from anywhere
             with editing_record(workspace, payload.session) as record:
                 # Ranking ran outside the lock, so a parallel hook may have served some of these meanwhile.
                 if _in_context(record, payload) != _in_context(earlier, payload):
                     answer = choose(home, library, payload, record, now, deadline, notices)
                 record_answer(record, answer, payload, library)
+                record.replied = record.replied if kind == START else now
         except (HippoError, OSError) as error:
             log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
     return answer.text
@@ -115,10 +117,13 @@ def choose(
     floor = FLOORS[workspace.prompt_hook]
     if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
+    audience = Audience(workspace.repo, home.config.teams)
+    if not payload.is_visit:
+        audience = Audience(workspace.repo, home.config.teams, agent.own_rules, loaded_notes(workspace, agent))
     request = Request(
         task,
         event.paths,
-        audience=Audience(workspace.repo, home.config.teams, agent.own_rules, loaded_notes(workspace, agent)),
+        audience=audience,
         budget=min(workspace.budget_tokens, agent.max_tokens or workspace.budget_tokens),
         opening=event.kind == START,
         starting=event.kind == START,
@@ -128,7 +133,7 @@ def choose(
         deadline=deadline,
     )
     has = _in_context(record, payload).union(_notes_opened(payload, library))
-    return _answer(library, request, event, has, agent)._replace(floor=floor)
+    return _answer(library, request, event, has, payload)._replace(floor=floor)
 
 
 def record_answer(record: SessionRecord, answer: Answer, payload: Payload, library: Library) -> None:
@@ -142,6 +147,8 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     record.tool = payload.agent.name
     record.started = record.started or event.time
     record.ended = event.time
+    if payload.event == SESSION_START:
+        record.awaits_opening = False
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)
@@ -227,24 +234,29 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
 
 def _in_context(record: SessionRecord, payload: Payload) -> frozenset[str]:
     """The notes and sections that the conversation has already."""
-    emptied = payload.event == SESSION_START and payload.source in ("compact", "clear")
-    return frozenset() if emptied else record.has(payload.subagent)
+    return frozenset() if payload.empties else record.has(payload.subagent)
 
 
-def _answer(library: Library, request: Request, event: Event, has: frozenset[str], agent: Agent) -> Answer:
+def _answer(library: Library, request: Request, event: Event, has: frozenset[str], payload: Payload) -> Answer:
     """The block for a request, without what the conversation `has`, and small enough for the agent."""
+    agent = payload.agent
+    room = min(agent.max_size, payload.room)
+    workspace = library.workspace
+    is_here = is_within(os.path.realpath(payload.folder), str(workspace.checkout))
+    # Notes are named by their paths from the workspace, so the agent is told of one that it is not in.
+    heading = _HEADING if is_here else f"From the notes of {printable(str(workspace.checkout))}:"
     entry = library.entry
     opens = (
         request.opening and entry and entry.opening and entry.path not in has and not request.audience.why_barred(entry)
     )
-    request = replace(request, skip=has, opening=bool(opens), max_characters=agent.max_size - len(wrap(_HEADING)) - 2)
+    request = replace(request, skip=has, opening=bool(opens), max_characters=room - len(wrap(heading)) - 2)
     while True:
         block = build_context(library, request)
-        text = wrap(f"{_HEADING}\n\n{block.text}")
+        text = wrap(f"{heading}\n\n{block.text}")
         size = agent.size(text)
-        if size <= agent.max_size:
+        if size <= room or not block.text:
             break
-        request = replace(request, max_characters=len(block.text) * agent.max_size // size - 100)
+        request = replace(request, max_characters=len(block.text) * room // size - 100)
     served = [entry.path] if entry and opens else []
     served += [ranked.note.path for ranked in block.served]
     event = replace(

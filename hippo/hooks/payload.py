@@ -1,17 +1,22 @@
 """What an agent tells a hook on stdin. Any field may be missing, or of another type."""
 
 import os
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.agents.agent import Agent
-from hippo.agents.fields import Record, blocks, parse_json, string
+from hippo.agents.agent import AFTER_FAILURE, BEFORE_COMPACTION, SESSION_START, Agent
+from hippo.agents.fields import Record, blocks, mapping, parse_json, string
+from hippo.agents.shell import started_in
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.tools import Action, action_of_call
 from hippo.system.errors import HippoError
 from hippo.system.files import decode_unicode
 
 MAX_PATHS = 50
+# Where agents name a command's own folder, besides the `workdir` that `action_of_call` reads.
+_FOLDER_KEYS = ("dir_path", "directory", "working_directory", "workingDirectory", "cwd")
 
 
 class Payload(NamedTuple):
@@ -23,15 +28,25 @@ class Payload(NamedTuple):
     source: str
     prompt: str  # only what the person typed
     action: Action  # what the event's tool call did, including any calls nested in it
-    roots: tuple[str, ...] = ()  # the root folders of an editor's workspace
-    unseen: frozenset[str] = frozenset()  # files whose text went to a script, and not to the model
+    roots: tuple[str, ...] = ()  # the folders that the agent was opened on
+    unseen: frozenset[str] = (
+        frozenset()
+    )  # files whose text did not reach the model: a script got it, or the call failed
+    idle_seconds: float | None = None  # since the last reply, in a conversation that is taken up again
+    room: int = sys.maxsize  # how much of the agent's limit is left for this answer
+    is_visit: bool = False  # the workspace is not one that the agent was opened on, so it has loaded nothing of it
+
+    @property
+    def empties(self) -> bool:
+        """Whether the conversation loses all that it was given."""
+        return self.event == BEFORE_COMPACTION or (self.event == SESSION_START and self.source in ("compact", "clear"))
 
     @property
     def files(self) -> list[str]:
         return self.action.files[:MAX_PATHS]
 
 
-def read_payload(data: bytes, name: str = "") -> Payload:
+def read_payload(data: bytes, name: str = "", variables: Mapping[str, str] | None = None) -> Payload:
     """Parse a hook's input. With no `name`, the agent that sent it is told from its fields."""
     fields = parse_json(decode_unicode(data))
     if not isinstance(fields, dict):
@@ -43,13 +58,22 @@ def read_payload(data: bytes, name: str = "") -> Payload:
         return string(fields.get(key)).replace("\0", "")
 
     def action_of(call: Record) -> Action:
-        return action_of_call(agent.tools.get(string(call.get("tool_name"))), call.get("tool_input"), folder)
+        kind = agent.tools.get(string(call.get("tool_name")))
+        given = call.get("tool_input")
+        action = action_of_call(kind, given, _own_folder(given, folder))
+        if call.get("cwd_has_moved") and (start := started_in(action.command, folder)) != folder:
+            # The agent may have moved back since, and then `folder` was the start after all.
+            return moved if (moved := action_of_call(kind, given, start)).files else action
+        return action
 
     session = text("session_id")[:200]
     folder = os.path.abspath(text("cwd"))
-    roots = fields.get("workspace_roots")
+    listed = fields.get("workspace_roots")
+    roots = listed if isinstance(listed, list) else [(variables or {}).get(agent.root_variable)]
     action = action_of(fields)
     nested = [action_of(call) for call in blocks(fields.get("nested_calls") or [])]
+    seen = [] if text("hook_event_name") == AFTER_FAILURE else action.files
+    idle = fields.get("seconds_since_last_response")
     return Payload(
         event=text("hook_event_name"),
         agent=agent,
@@ -62,9 +86,17 @@ def read_payload(data: bytes, name: str = "") -> Payload:
             read=tuple(file for each in (action, *nested) for file in each.read),
             edited=tuple(file for each in (action, *nested) for file in each.edited),
         ),
-        roots=tuple(root for root in roots if isinstance(root, str)) if isinstance(roots, list) else (),
-        unseen=frozenset(file for each in nested for file in each.files).difference(action.files),
+        roots=tuple(root for root in map(string, roots) if root and "\0" not in root),
+        unseen=frozenset(file for each in (action, *nested) for file in each.files).difference(seen),
+        idle_seconds=idle if isinstance(idle, int | float) else None,
     )
+
+
+def _own_folder(given: object, folder: str) -> str:
+    """The folder that a command was told to run in, else the conversation's."""
+    named = (string(mapping(given).get(key)).replace("\0", "") for key in _FOLDER_KEYS)
+    places = (os.path.join(folder, os.path.expanduser(name)) for name in named if name)
+    return next(filter(os.path.isdir, places), folder)
 
 
 def _sender(fields: Record, name: str) -> Agent:

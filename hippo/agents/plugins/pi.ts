@@ -20,5 +20,6 @@ export default function (pi) {
     if (text) return { content: [...(content ?? []), { type: "text", text }], structuredContent }
   })
   pi.on("session_compact", (event, ctx) => void compacted(session(ctx)))
+  pi.on("session_tree", (event, ctx) => void compacted(session(ctx))) // going back drops what was served since
   pi.on("agent_end", async (event, ctx) => void (await ask("Stop", ctx.cwd, session(ctx))))
 }
