@@ -68,6 +68,12 @@ def test_a_second_run_changes_nothing_and_asks_nothing(project):
     assert files_in(project.cwd, project.claude) == before
 
 
+def test_a_clone_of_a_workspace_gets_its_first_look_too(project):
+    project.run("setup", "--yes", cwd=Path.home())
+    project.write(".hippo/hippo.toml", 'notes_dir = "docs"')
+    assert "docs/relay.md" in project.run("setup").stdout
+
+
 def test_without_a_yes_nothing_is_written(project):
     before = sorted(project.scratch.rglob("*"))
     assert "--yes" in project.run("setup", code=1).stderr

@@ -24,6 +24,7 @@ from hippo.hooks.upkeep import encode_history, lacks_vectors
 from hippo.models import DEFAULT_ENCODER
 from hippo.notes.init import WorkspacePlan, init_config, plan_workspace, project_root
 from hippo.notes.library import Library, open_library
+from hippo.notes.vectors import unencoded
 from hippo.settings.config import Workspace, find_workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Progress, ignore_warning
@@ -97,6 +98,7 @@ class _Setup:
     failures: list[str] = field(default_factory=list)
     new_turns: int = 0
     notes: int = 0
+    new_notes: int = 0  # encoded by this run, as in a fresh clone of a workspace
     steps: "list[Step]" = field(default_factory=list)
     is_encoding: bool = False
     to_try: tuple[str, str] = ("hippo doctor", "checks the set-up")
@@ -138,7 +140,7 @@ class _Setup:
 
     @property
     def changed(self) -> bool:
-        return self.has_changes or bool(self.written or self.new_turns)
+        return self.has_changes or bool(self.written or self.new_turns or self.new_notes)
 
     def say_plan(self) -> None:
         self.say("hippo will:")
@@ -155,8 +157,8 @@ class _Setup:
                 self.say(f"      {verb} {short_path(change.file.path)}: {hooks.purpose(files, change)}")
         sources = find_sources(self.home.config.transcript_roots, ignore_warning)
         size = sum(source.size for source in sources) / 1e6
-        history = f"{counted(len(sources), 'transcript')} ({size:,.1f} MB)" if sources else "your sessions from now on"
-        self.say(f"  - archive {history} in {short_path(self.home.path)}, on this machine only")
+        so_far = f"{counted(len(sources), 'transcript')}, {size:,.1f} MB" if sources else "none so far"
+        self.say(f"  - archive the sessions of all your projects ({so_far}) in {short_path(self.home.path)}")
         if downloads := _downloads():
             self.say(f"  - download {' and '.join(downloads)}")
 
@@ -170,7 +172,7 @@ class _Setup:
             with self.part(f"{agent.title} was not connected"):
                 if changes:
                     self.written += (change.file.path for change, _ in hooks.write(files, hooks.this_hippo()))
-                    self.say(f"Connected {agent.title}. {agent.last_step or 'Its new sessions use hippo.'}")
+                    self.say(f"Connected {agent.title}. {agent.last_step or 'New sessions use hippo.'}")
                 self.connected.append(agent.name)
                 if switch := installed(files).switched_off:
                     warn(f"{agent.title} runs no hooks until you remove {switch}")
@@ -195,12 +197,14 @@ class _Setup:
             return
         with open_library(self.home, workspace) as library:
             with progress_line() as progress:
+                waiting = len(unencoded(library, library.servable))
                 cache_library(library, history, progress)
+                self.new_notes = waiting - len(unencoded(library, library.servable))
                 if self.changed:
                     self.steps = _replay(library, history, progress)
             self.notes = len(library.notes)
             self.to_try = _to_try(library, self.steps)
-            if self.new_workspace.files:
+            if self.new_workspace.files or self.new_notes:
                 self._say_notes(library.workspace, history)
 
     def _load_encoder(self) -> None:

@@ -11,12 +11,12 @@ from hippo.notes.library import open_library
 from hippo.settings.config import find_workspace
 from hippo.settings.home import Home
 from hippo.stale.survey import survey_after_commit
-from hippo.system.files import locked
+from hippo.system.files import fingerprint, locked
 
 MAX_BYTES = 64 << 20
 SECONDS = 30
 _SPELL_SECONDS = 5
-_PAUSE_SECONDS = 0.1
+_PAUSE_SECONDS = 0.25
 
 
 def keep_up(home: Home, folder: Path, now: int) -> None:
@@ -47,10 +47,15 @@ def fill_cache(home: Home, folder: Path) -> None:
 
 
 def encode_history(home: Home) -> None:
-    """Make all the missing vectors, in spells, so that `forget` and the like never wait long for the lock."""
-    while home.archive.exists():
+    """Make all the missing vectors, in spells, so that `forget` and the like never wait long for the lock.
+
+    It stops if the settings change: they may name another encoder, whose vectors this one would replace.
+    """
+    settings = str(home.path / "config.toml")
+    as_loaded = fingerprint(settings)
+    while home.archive.exists() and fingerprint(settings) == as_loaded:
         with open_history(home, fresh=False) as history:
-            history.encode(deadline=time.monotonic() + _SPELL_SECONDS)
+            history.encode(wait=False, deadline=time.monotonic() + _SPELL_SECONDS)
             if not lacks_vectors(history):
                 return
         time.sleep(_PAUSE_SECONDS)
