@@ -28,7 +28,7 @@ def test_a_recorded_run_is_replayed_without_the_model(hippo):
     use(hippo, "honest")
     recording = hippo.scratch / "replies.json"
     recorded = measured(hippo, "--with-model", "--record", recording)
-    assert recorded["summary"].startswith("lessons: found 9/9, look-alikes learned 0/10, tokens about ")
+    assert recorded["summary"].startswith("lessons: found 9/9, look-alikes learned 0/10, calls ")
     hippo.configure(model_command=["no-such-model"])
     assert measured(hippo, "--replay", recording, "--min", "lessons.found=1") == recorded
 

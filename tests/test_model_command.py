@@ -17,7 +17,7 @@ ANSWER = '{"verdict": "confirm", "notes": "a } and </think> inside"}'
 
 
 def run(*argv, timeout=60):
-    return run_command(argv, "SYSTEM", "USER", {"PATH": os.defpath, "CLAUDECODE": "1"}, timeout)
+    return run_command(argv, "SYSTEM", "USER", {"PATH": os.defpath, "CLAUDECODE": "1"}, timeout).text
 
 
 def test_the_default_command_gets_the_system_prompt_as_an_argument(fp):
@@ -63,7 +63,7 @@ def test_the_command_inherits_the_environment_but_not_the_sync_passphrase(hippo)
 def received(user):
     """What a command reads on stdin, whatever its environment."""
     program = ["env", "-i", sys.executable, "-c", "import sys; print(sys.stdin.buffer.read().hex())", "{system_prompt}"]
-    return bytes.fromhex(run_command(program, "", user, {"PATH": os.defpath}, 60)).decode()
+    return bytes.fromhex(run_command(program, "", user, {"PATH": os.defpath}, 60).text).decode()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_local_image_is_not_named_but_ordinary_text_is_sent_as_it_is(scratch):
 def test_a_reply_that_quotes_the_prompt_has_the_real_signs(escaped):
     quote = f"import json, sys; print(json.dumps({{'old': sys.stdin.read()}}, ensure_ascii={escaped}))"
     text = "@kiln/relay reads $port, and ＠ stays wide"
-    reply = run_command([sys.executable, "-X", "utf8", "-c", quote, "{system_prompt}"], "", text, {}, 60)
+    reply = run_command([sys.executable, "-X", "utf8", "-c", quote, "{system_prompt}"], "", text, {}, 60).text
     assert json.loads(reply) == {"old": text}
 
 

@@ -54,6 +54,8 @@ def command(
 
 def _say_labelled(labelled: "Labelled") -> None:
     added = labelled.added
+    if added or labelled.dollars or not labelled.failure:
+        say(f"Spent: {labelled.spent}.")
     if labelled.failure and not added:
         return
     kinds = {"turn": "prompt", "query": "recall question", "stale": "stale fact"}

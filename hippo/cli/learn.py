@@ -85,7 +85,7 @@ def _say_learned(learned: "Learned") -> None:
         others = [f"{len(found)} {label}" for status, label in labels.items() if (found := learned.having(status))]
         tally = ", ".join([f"{counted(len(proposed), 'lesson')} proposed", *others])
         read = f"{counted(learned.prompts, 'prompt')} from {counted(learned.conversations, 'conversation')}"
-        say(f"Read {read}: {tally}. {counted(learned.calls, 'call')}, about {counted(learned.tokens, 'token')}.")
+        say(f"Read {read}: {tally}; {learned.spent}.")
     elif not learned.failure:
         say("Nothing new to read.")
     if proposed:

@@ -86,16 +86,17 @@ class Dream(ModelRun):
         if pending := self.count(PENDING):
             changed += f", left for review {pending}"
         fates = f"proposed {len(self.outcomes)}, refused {self.count(REFUSED)}, rejected {self.count(REJECTED)}"
-        return f"{fates}, {changed}, carried {self.carried}; calls {self.calls}, tokens about {self.tokens:,}"
+        return f"{fates}, {changed}, carried {self.carried}; {self.spent}"
 
     def summary(self) -> dict[str, Any]:
-        counts = ("notes", "claims", "claims_with_evidence", "calls", "tokens", "malformed", "carried")
+        counts = ("notes", "claims", "claims_with_evidence", "malformed", "carried")
         return {
             "dry_run": self.dry_run,
             "failure": self.failure or None,
             "pack": self.pack,
             "window": {"since": iso(self.since) if self.since else None, "until": iso(self.now), "turns": self.turns},
             **{name: getattr(self, name) for name in counts},
+            **self.spending,
             "proposals": [outcome.summary() for outcome in self.outcomes],
             "changes": [outcome.summary() for outcome in self.changes],
             "pending": [outcome.summary() for outcome in self.outcomes if outcome.status == PENDING],

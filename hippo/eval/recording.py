@@ -10,6 +10,7 @@ import msgspec
 
 from hippo.eval.cases.sets import short_hash
 from hippo.llm.command import Ask, ModelError, command_asker
+from hippo.llm.output import Output
 from hippo.redact.redactor import Redactor
 from hippo.settings.config import Config
 from hippo.system.errors import HippoError
@@ -36,6 +37,7 @@ class RecordedCall(msgspec.Struct):
     role: str
     prompt: str  # a hash
     reply: str
+    tokens: int = 0  # as the command reported them: the caps count these, which shapes later prompts
 
 
 class _Recording(msgspec.Struct):
@@ -69,9 +71,9 @@ def live(config: Config, environment: Mapping[str, str], runs: int, record: Path
         if run == len(recording.runs):  # each suite that calls the model adds to the same runs
             recording.runs.append([])
 
-        def recorded(role: str, system: str, user: str) -> str:
+        def recorded(role: str, system: str, user: str) -> Output:
             reply = ask(role, system, user)
-            recording.runs[run].append(RecordedCall(role, short_hash([system, user]), reply))
+            recording.runs[run].append(RecordedCall(role, short_hash([system, user]), reply.text, reply.tokens))
             if record:  # after every call, as each may have cost minutes or money
                 write_atomic(record, msgspec.json.format(msgspec.json.encode(recording)) + b"\n", 0o666)
             return reply
@@ -95,11 +97,12 @@ def replayed(path: Path, runs: int | None) -> ReplySource:
     def asker(run: int) -> Ask:
         unused = list(recording.runs[run])
 
-        def ask(role: str, system: str, user: str) -> str:
+        def ask(role: str, system: str, user: str) -> Output:
             asked = role, short_hash([system, user])
             for at, call in enumerate(unused):
                 if (call.role, call.prompt) == asked:
-                    return unused.pop(at).reply
+                    del unused[at]
+                    return Output(call.reply, call.tokens)
             # A reply to another prompt would measure nothing, so none is borrowed.
             raise ModelError(
                 f"the prompts have changed since {path} was recorded, or it was cut short: it has no reply to this "

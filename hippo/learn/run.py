@@ -59,7 +59,7 @@ class Learned(ModelRun):
         return [outcome for outcome in self.outcomes if outcome.status == status]
 
     def summary(self) -> dict[str, Any]:
-        counts = {key: getattr(self, key) for key in ("prompts", "conversations", "calls", "tokens", "carried")}
+        counts = {key: getattr(self, key) for key in ("prompts", "conversations", "carried")} | self.spending
         return {**counts, "lessons": [vars(outcome) for outcome in self.outcomes], "failure": self.failure or None}
 
 

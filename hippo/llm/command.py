@@ -7,11 +7,12 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from subprocess import Popen, TimeoutExpired
 from typing import IO
 
-from hippo.llm.replies import envelope
+from hippo.llm.output import Output, read_output
 from hippo.settings.config import Config
 from hippo.system.errors import HippoError
 from hippo.text.words import one_line, well_formed
@@ -28,30 +29,71 @@ _WITHHELD = (  # variables that the command does not inherit
     "HIPPO_SYNC_PASSPHRASE",  # a model with tools could read it out
 )
 
-Ask = Callable[[str, str, str], str]  # (role, system prompt, user prompt) -> reply
+_RETRIES = "CLAUDE_CODE_MAX_RETRIES"
+_STATUS = r"(?i)(?:status|API Error|Error code):? ([45]\d\d)\b"  # as Codex, Claude Code and API libraries word it
+_SIGNED_OUT = r"Not logged in|Invalid API key|run /login"
+
+Ask = Callable[[str, str, str], Output]  # (role, system prompt, user prompt) -> reply
 
 
 class ModelError(HippoError):
-    """The command gave no reply."""
+    """The command gave no reply. `output` has what the call cost all the same, and the API's status."""
+
+    def __init__(self, message: str, output: Output | None = None) -> None:
+        super().__init__(message)
+        self.output = output or Output("")
 
 
 def command_asker(config: Config, environment: Mapping[str, str]) -> Ask:
     """A function that asks the configured commands, which inherit `environment`."""
 
-    def ask(role: str, system: str, user: str) -> str:
+    def ask(role: str, system: str, user: str) -> Output:
         overridden = role == REVIEWER and config.reviewer_command_override
         setting = "reviewer_command_override" if overridden else "model_command"
+        run = partial(run_command, getattr(config, setting), system, user, timeout=config.model_timeout_seconds)
         try:
-            return run_command(getattr(config, setting), system, user, environment, config.model_timeout_seconds)
+            # Left alone, Claude Code tries even a refused key for three minutes. Only a busy service is worth that.
+            try:
+                return run(environment={_RETRIES: "3", **environment})
+            except ModelError as error:
+                if _RETRIES in environment or not _is_passing(error.output.status):
+                    raise
+            return run(environment=environment)
         except ModelError as error:
-            raise ModelError(f"{error}; check {setting} in config.toml") from None
+            advice = _advice(error, environment) or f"check {setting} in config.toml"
+            raise ModelError(f"{error}; {advice}", error.output) from None
         except OSError as error:
             raise ModelError(f"the prompt could not be put in a temporary file ($TMPDIR): {error.strerror}") from None
 
     return ask
 
 
-def run_command(argv: Sequence[str], system: str, user: str, environment: Mapping[str, str], timeout: float) -> str:
+def _is_passing(status: int) -> bool:
+    return status in (408, 429) or status >= 500
+
+
+def _advice(error: ModelError, environment: Mapping[str, str]) -> str:
+    """What to do about an error of the model's API, or nothing if the error is not one."""
+    named = re.search(_STATUS, str(error))
+    status = error.output.status or (int(named[1]) if named else 0)
+    if status == 401 or re.search(_SIGNED_OUT, str(error)):
+        if error.output.status and environment.get("ANTHROPIC_API_KEY"):
+            return "the key was refused: correct ANTHROPIC_API_KEY, or unset it to use your login"
+        return "the key or login was refused or is missing: sign in to that program again, or correct its key"
+    if status == 429:
+        return "a rate or usage limit was reached (HTTP 429): try again later"
+    if _is_passing(status):
+        return f"the model's service is busy or down (HTTP {status}): try again later"
+    if status == 413 or re.search(r"(?i)prompt is too long|context (?:window|length)", str(error)):
+        return "the prompt is too long for this model: lower dream_prompt_tokens in config.toml"
+    if status:
+        return f"the model's service refused the request (HTTP {status}): check your account and the model's name"
+    if re.search(r"(?i)unable to connect|connection (?:error|refused|failed)|error sending request", str(error)):
+        return "the model's service could not be reached: check the network, or that its server is running"
+    return ""
+
+
+def run_command(argv: Sequence[str], system: str, user: str, environment: Mapping[str, str], timeout: float) -> Output:
     """Run a command on one prompt, in an empty folder, and return its reply. Raises ModelError if it gives none."""
     if not argv or not argv[0]:
         raise ModelError("the model's command is empty")
@@ -74,7 +116,8 @@ def run_command(argv: Sequence[str], system: str, user: str, environment: Mappin
             _wait(child, name, stdout, stderr, timeout)
         finally:
             _stop(child)
-        return prompt.restore(_reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000)))
+        reply = _reply(name, child.returncode, _tail(stdout, MAX_REPLY_BYTES), _tail(stderr, 4000))
+        return reply._replace(text=prompt.restore(reply.text))
 
 
 def _start(command: list[str], folder: str, environment: Mapping[str, str], *streams: IO[bytes]) -> Popen[bytes]:
@@ -119,20 +162,22 @@ def _tail(stream: IO[bytes], limit: int) -> str:
     return stream.read().decode("utf-8-sig", "replace").strip()
 
 
-def _reply(name: str, code: int, output: str, log: str) -> str:
+def _reply(name: str, code: int, printed: str, log: str) -> Output:
     """The reply in the command's output. If it failed, raises ModelError with the reason that it gave."""
-    text, is_error = envelope(output)
-    if code == 0 and not is_error and text.strip():
-        return text
+    output = read_output(printed)
+    if code == 0 and not output.is_error and output.text.strip():
+        return output
+    if output.is_error and output.text.strip():
+        raise ModelError(f"{name} reported an error: {one_line(output.text, 300)}", output)
     if code < 0:
         what = f"was ended by signal {-code}"
     elif code:
         what = f"exited with code {code}"
     else:
-        what = "reported an error" if is_error else "gave an empty reply"
+        what = "reported an error" if output.is_error else "gave an empty reply"
     # Claude Code prints a failed login on stdout; most other programs end stderr with their reason.
-    reasons = [one_line(" ".join(part.splitlines()[-3:])[-300:], 300) for part in (text, log) if part.strip()]
-    raise ModelError(f"{name} {what}" + (f": {' / '.join(reasons)}" if reasons else ""))
+    reasons = [one_line(" ".join(part.splitlines()[-3:])[-300:], 300) for part in (output.text, log) if part.strip()]
+    raise ModelError(f"{name} {what}" + (f": {' / '.join(reasons)}" if reasons else ""), output)
 
 
 def _without_mentions(text: str, stand_in: str) -> str:

@@ -1,10 +1,11 @@
-"""Reading a model's reply: the JSON in it, whether plain, fenced, wrapped by its CLI or after its thinking."""
+"""Reading a model's reply: the JSON in it, whether plain, fenced, wrapped by its CLI, or after its thinking."""
 
 import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from hippo.llm.output import read_output
 from hippo.text.words import well_formed
 
 _DECODER = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
@@ -14,23 +15,9 @@ _OBJECT = re.compile(r'\{\s*"')
 _MAX_ATTEMPTS = 500
 
 
-def envelope(output: str) -> tuple[str, bool]:
-    """The reply inside a CLI's JSON output, or else the output itself; and whether the CLI calls it an error."""
-    try:
-        value = _DECODER.decode(output)
-    except (ValueError, RecursionError):
-        return output, False
-    if isinstance(value, list) and value:  # Claude Code in verbose mode lists every event, the result last
-        value = value[-1]
-    if not isinstance(value, dict) or not ("result" in value or value.get("is_error")):
-        return output, False
-    result = value.get("structured_output") or value.get("result", value.get("subtype")) or ""
-    return result if isinstance(result, str) else json.dumps(result), bool(value.get("is_error"))
-
-
 def answers(reply: str, key: str) -> list[dict[str, Any]]:
     """The outermost JSON objects that have `key`, in order. Drafts in the model's thinking do not count."""
-    text = envelope(reply)[0].strip()
+    text = read_output(reply).text.strip()
     thought = _THOUGHT.search(text)
     after = _objects(text[thought.end() :], key) if thought else []
     if _THINKING.match(text):

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from hippo.llm.command import PROPOSER, REVIEWER, Ask, ModelError
+from hippo.llm.output import Output
 from hippo.llm.prompts import ModelPrompt, count_tokens
 from hippo.settings.config import Config
 from hippo.system.errors import HippoError, Progress, no_progress
@@ -25,8 +26,10 @@ class ModelRun:
     """What a run spent, and how it ended. Each command's result extends it."""
 
     calls: int = 0
-    tokens: int = 0  # estimated, for prompts and replies together
-    characters: int = 0  # the same, exactly
+    tokens: int = 0  # of prompts and replies together
+    estimated: bool = False  # the command did not report the tokens of every call
+    dollars: float = 0  # as far as the command reported them
+    characters: int = 0
     malformed: int = 0  # replies
     carried: int = 0  # pieces of work that are left for the next run
     capped: bool = False  # a cap stopped it
@@ -38,9 +41,29 @@ class ModelRun:
         """Whether another run would be likely to get no further."""
         return bool(self.failure)
 
+    @property
+    def spent(self) -> str:
+        """The cost in words, such as "calls 2, tokens 9,400, cost $0.05"."""
+        tokens = f"calls {self.calls}, tokens {'about ' if self.estimated else ''}{self.tokens:,}"
+        money = f"{self.dollars:,.2f}" if self.dollars >= 0.1 else f"{self.dollars:.4f}"
+        return f"{tokens}, cost {'at least ' if self.estimated else ''}${money}" if self.dollars else tokens
+
+    @property
+    def spending(self) -> dict[str, Any]:
+        """The cost, for `--json`."""
+        money = round(self.dollars, 6) or None
+        return {"calls": self.calls, "tokens": self.tokens, "tokens_estimated": self.estimated, "cost_usd": money}
+
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return {"calls": self.calls, "tokens": self.tokens, "malformed": self.malformed}
+        return {**self.spending, "malformed": self.malformed}
+
+    def count_call(self, output: Output, estimate: int) -> None:
+        """Add a call's cost: what its command reported, or else the estimate."""
+        self.calls += 1
+        self.tokens += output.tokens or estimate
+        self.estimated |= not output.tokens
+        self.dollars += output.dollars
 
     @contextmanager
     def stopping_safely(self, command: str) -> Iterator[None]:
@@ -114,10 +137,15 @@ class Caller:
                 if is_first:  # report it as malformed: raising CapReached would stall every later run here too
                     return None
                 raise CapReached
-            run.calls += 1
-            run.tokens += cost
-            reply = self.ask(role, prompt.system, prompt.user + reminder)
-            run.tokens += count_tokens(reply)
+            output = Output("")
+            try:
+                output = self.ask(role, prompt.system, prompt.user + reminder)
+            except ModelError as error:
+                output = error.output._replace(text="")
+                raise
+            finally:
+                run.count_call(output, cost + count_tokens(output.text))
+            reply = output.text
             run.characters += len(prompt.system + prompt.user + reminder + reply)
             if (parsed := read(reply)) is not None:
                 return parsed
@@ -125,16 +153,18 @@ class Caller:
         return None
 
 
+def total_of(runs: Sequence[ModelRun]) -> ModelRun:
+    """What some runs spent together."""
+    return ModelRun(
+        calls=sum(run.calls for run in runs),
+        tokens=sum(run.tokens for run in runs),
+        estimated=any(run.estimated for run in runs),
+        dollars=sum(run.dollars for run in runs),
+    )
+
+
 class Passes(list[AnyRun], Generic[AnyRun]):
     """Consecutive runs of one command, each continuing the work that the one before left."""
-
-    @property
-    def calls(self) -> int:
-        return sum(run.calls for run in self)
-
-    @property
-    def tokens(self) -> int:
-        return sum(run.tokens for run in self)
 
     @property
     def unfinished(self) -> str:
@@ -145,7 +175,7 @@ class Passes(list[AnyRun], Generic[AnyRun]):
     def require_model(self) -> None:
         """Raise HippoError if the model was unreachable or a failure came before any call: nothing was measured."""
         last = self[-1]
-        if last.unreachable or (last.failure and not self.calls):
+        if last.unreachable or (last.failure and not total_of(self).calls):
             raise HippoError(last.failure)
 
 

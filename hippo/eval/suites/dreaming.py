@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from statistics import mean
+from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
 from hippo.dream.code import ShownFile
@@ -30,7 +31,7 @@ from hippo.eval.suites.dream_scores import (
 from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.history import Filters
 from hippo.llm.command import Ask
-from hippo.llm.run import Passes, run_until_done
+from hippo.llm.run import Passes, run_until_done, total_of
 from hippo.review.evidence import Excerpt
 from hippo.review.queue import ReviewQueue
 from hippo.settings.config import Workspace
@@ -49,9 +50,9 @@ class _DreamTrial:
     accepted: DreamScore  # if the person accepted them all
 
     @property
-    def figures(self) -> dict[str, int]:
+    def figures(self) -> dict[str, Any]:
         passes = self.passes
-        return {**self.score.counts, "calls": passes.calls, "tokens": passes.tokens, "passes": len(passes)}
+        return {**self.score.counts, **total_of(passes).spending, "passes": len(passes)}
 
     @property
     def badness(self) -> tuple[int, int]:
@@ -189,7 +190,7 @@ class DreamingSuite(Suite):
         if worst.waiting:
             left = counted(worst.waiting, "change")
             result.remarks.append(f"With the {left} left for `hippo review` accepted: {worst.accepted}.")
-        result.remarks.append("In total: calls {calls}, tokens about {tokens:,}, passes {passes}.".format(**figures))
+        result.remarks.append(f"In total: {total_of(worst.passes).spent}, passes {len(worst.passes)}.")
         result.remarks += _spread(trials)
         result.figures = {name: result.count(name) for name in ("corrected", "kept")}
         result.extra = {
@@ -221,4 +222,5 @@ def _spread(trials: Sequence[_DreamTrial]) -> list[str]:
     values = {name: [trial.figures[name] for trial in trials] for name in (*trials[0].score.counts, "calls")}
     ranges = (f"{name.replace('_', ' ')} {min(v)} to {max(v)} (mean {mean(v):.1f})" for name, v in values.items())
     runs = [f"Run {number}: {trial.score}" for number, trial in enumerate(trials, 1)]
+    runs.append(f"All runs: {total_of([dream for trial in trials for dream in trial.passes]).spent}.")
     return [f"The summary gives the worst of {len(trials)} runs. Spread: {', '.join(ranges)}.", *runs]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from hippo.context.ranked import NEVER_FOUND
 from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, CitedTurn
@@ -13,7 +14,7 @@ from hippo.eval.suites.suite import EvalRun, Suite
 from hippo.learn.plan import plan_learning
 from hippo.learn.run import PROPOSED, WRITTEN, Learned, LessonOutcome, run_learning
 from hippo.llm.command import Ask
-from hippo.llm.run import Passes, run_until_done
+from hippo.llm.run import Passes, run_until_done, total_of
 
 
 @dataclass
@@ -46,20 +47,20 @@ class _LearnTrial:
     unkeyed: list[str]  # lessons that were proposed, and that no case names
 
     @property
-    def figures(self) -> dict[str, int]:
+    def figures(self) -> dict[str, Any]:
         return {
             "found": sum(case.passed for case in self.lessons),
             "learned": sum(not case.passed for case in self.lookalikes),
             "unkeyed": len(self.unkeyed),
-            "calls": self.passes.calls,
-            "tokens": self.passes.tokens,
+            **total_of(self.passes).spending,
         }
 
     def __str__(self) -> str:
         figures = self.figures
+        spent = total_of(self.passes).spent
         return (
             f"found {figures['found']}/{len(self.lessons)}, "
-            f"look-alikes learned {figures['learned']}/{len(self.lookalikes)}, tokens about {figures['tokens']:,}"
+            f"look-alikes learned {figures['learned']}/{len(self.lookalikes)}, {spent}"
         )
 
 
@@ -95,6 +96,7 @@ class LessonsSuite(Suite):
         if len(trials) > 1:
             result.remarks.append(f"The summary gives the worst of {len(trials)} runs.")
             result.remarks += [f"Run {number}: {trial}" for number, trial in enumerate(trials, 1)]
+            result.remarks.append(f"All runs: {total_of([each for trial in trials for each in trial.passes]).spent}.")
         result.extra |= {**worst.figures, "runs": [trial.figures for trial in trials]}
         for trial in trials:
             result.unfinished = trial.passes.unfinished or result.unfinished
