@@ -149,8 +149,10 @@ def test_a_subagents_report_loses_its_frame_where_the_record_has_no_fields(hippo
     trailer = "\nagentId: a1 (to continue)\n<usage>tool_uses: 1\nduration_ms: 7</usage>"
     summary = "\n<tools-used-before-summary>Bash</tools-used-before-summary>"
     framed = f"[Subagent hand-back] The report follows:\n  Three.\n  \n    Two are cracked.{trailer}{summary}"
-    Claude(hippo).tool("Agent", {}, framed).tool("Task", {}, f"Four.{trailer}").tool("Bash", {}, framed)
-    assert [words for _, words in spoken(hippo)] == ["Three.\n\n  Two are cracked.", "Four.", framed]
+    Claude(hippo).tool("Agent", {}, framed).tool("Task", {}, f"<usage>4</usage>\nFour.{trailer}").tool(
+        "Bash", {}, framed
+    )
+    assert [words for _, words in spoken(hippo)] == ["Three.\n\n  Two are cracked.", "<usage>4</usage>\nFour.", framed]
 
 
 def preview(path):

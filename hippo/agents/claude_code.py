@@ -189,7 +189,7 @@ class ClaudeReader(Reader):
         elif tool == "AskUserQuestion" and not failed:
             words = own_answers(turn.text, _result_fields(record), self.state.get("offered", []))
         elif tool in _DELEGATES:
-            turn.text = unframed(text_of(_result_fields(record).get("content")) or turn.text)
+            turn.text = unframed(turn.text, text_of(_result_fields(record).get("content")))
         yield from self.result(turn, call, failed=failed)
         if words:
             yield beside(turn, "user", words)

@@ -16,7 +16,7 @@ _ANSWER = (
     r"""(?s)"="(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?(?=, "[^\n]*?"="|\. You can now continue|\Z)"""
 )
 _HAND_BACK = r"(?m)^\[Subagent hand-back\].*((?:\n  .*|\n$)*)"  # every line of the report is indented
-_REPORT_TRAILER = r"(?m)^(?:agentId: \w+ \(.*|<(usage|tools-used-before-summary)>[^<]*</\1>)$"
+_REPORT_TRAILER = r"(?m)(?:^(?:agentId: \w+ \(.*|<(usage|tools-used-before-summary)>[^<]*</\1>)\s*){1,5}\Z"
 
 
 def saved_name(result: str) -> str:
@@ -43,11 +43,11 @@ def saved_output(transcript: str, name: str) -> str:
     return ((file.suffix == ".json" and text_of(parse_json(text))) or text).strip()
 
 
-def unframed(report: str) -> str:
-    """A subagent's report, without what Claude Code puts around it for the model."""
-    if framed := re.search(_HAND_BACK, report):
-        report = framed[1].replace("\n  ", "\n") or report
-    return re.sub(_REPORT_TRAILER, "", report).strip()
+def unframed(text: str, plain: str = "") -> str:
+    """A subagent's report, without what Claude Code puts around it. `plain` is the record's own copy, if it has one."""
+    framed = re.search(_HAND_BACK, text)
+    report = plain or (framed[1].replace("\n  ", "\n") if framed else "") or text
+    return re.sub(_REPORT_TRAILER, "", report.strip()).strip()
 
 
 def offered(given: Record) -> list[str]:
