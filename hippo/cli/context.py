@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import Annotated
 
 from hippo.cli import environment
@@ -5,9 +7,12 @@ from hippo.cli.options import Argument, Explain, Json, Option, Repo, Words
 from hippo.cli.terminal import say, say_json, styled, tell, warn
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
+from hippo.context.claude_memory import memory_folders
 from hippo.context.ranked import Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.notes.library import open_library
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 
 
@@ -39,7 +44,7 @@ def command(
     paths = [relative_path(name, workspace, environment.current_folder()) for name in named]
     audience = Audience.of(home, workspace, repo)
     notices = [notice] if (notice := failure_notice(workspace)) else []
-    with open_library(home, workspace) as library:
+    with open_library(home, workspace, memory=memory_to_serve(home, workspace)) as library:
         block = build_context(library, Request(task, paths, audience, budget, notices=notices, words=words))
     if as_json:
         explained = {"explain": [ranked.explained() for ranked in block.ranking]} if explain else {}
@@ -52,6 +57,11 @@ def command(
     if explain:
         say(f"\n---\n{block.tokens} of {workspace.budget_tokens if budget is None else budget} tokens")
         print_explanation(block.ranking)
+
+
+def memory_to_serve(home: Home, workspace: Workspace) -> list[Path]:
+    """The folders of Claude Code's memory, unless it is Claude Code that runs this command."""
+    return [] if os.environ.get("CLAUDECODE") else memory_folders(home, workspace)
 
 
 def print_explanation(ranking: list[Ranked]) -> None:

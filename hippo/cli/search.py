@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from hippo.cli import environment
-from hippo.cli.context import print_explanation
+from hippo.cli.context import memory_to_serve, print_explanation
 from hippo.cli.options import Argument, Explain, Json, Repo, Words
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.context.audience import Audience
@@ -25,7 +25,7 @@ def command(
     """
     home, workspace = environment.load_home(warn), environment.require_workspace(warn)
     audience = Audience.of(home, workspace, repo)
-    with open_library(home, workspace) as library:
+    with open_library(home, workspace, memory=memory_to_serve(home, workspace)) as library:
         ranking = search_notes(library, " ".join(query), audience, words=words)
     hits = [ranked for ranked in ranking if ranked.fate == SERVED]
     if as_json:

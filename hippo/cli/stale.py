@@ -59,6 +59,8 @@ def _list(claims: "list[StaleName]") -> None:
             print(f"  {styled(f'{claim.note}:{claim.line}', 'cyan')}  {printable(one_line(claim.text, 120))}")
     counts = f"{counted(len(causes), 'stale name')} in {counted(len(claims), 'place')}"
     say(f"{counts}. `hippo dream` proposes corrections.")
+    if any(os.path.isabs(claim.note) for claim in claims):
+        say("hippo never edits Claude Code's own memory: ask Claude Code to correct that.")
 
 
 def _annotate(claims: "list[StaleName]", root: Path, level: str) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 from hippo.cli import environment
 from hippo.cli.options import Option, Yes
 from hippo.cli.terminal import confirm, say, warn
+from hippo.context.claude_memory import folder_named_in
 from hippo.notes.listing import give_consent, list_notes, withdraw_consent
 from hippo.settings.config import Workspace
 from hippo.text.words import counted
@@ -52,4 +53,6 @@ def _awaiting(workspace: Workspace) -> dict[str, Path]:
 
     found = list_notes(workspace, warn)
     found.admits(workspace, workspace.root / DEFAULT_FILE)
+    if memory := folder_named_in(workspace):
+        found.admits(workspace, memory)
     return found.outside

@@ -47,8 +47,11 @@ _NO_FILTERS = Filters()
 
 
 @contextmanager
-def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
-    """Open a home's history. With `fresh`, the turns written since the last ingest are archived first, if few."""
+def open_history(home: Home, *, fresh: bool = True, only_project: str | None = None) -> Iterator[History]:
+    """Open a home's history. With `fresh`, the turns written since the last ingest are archived first, if few.
+
+    With `only_project`, no query sees a turn of any other project.
+    """
     home.create()
     try:
         with open_archive(home.archive, home.config.exclude) as archive:
@@ -59,6 +62,7 @@ def open_history(home: Home, *, fresh: bool = True) -> Iterator[History]:
                 from hippo.redact.markers import load_markers
 
                 load_markers(home.markers)  # raises if the file is damaged, so forgotten turns are never shown
+            archive.only_project = only_project
             archive.guard(home)
             yield history
     except IndexFault as fault:

@@ -41,8 +41,8 @@ class Reading(NamedTuple):
         where = {"ordinal": self.focus, "page": self.page, "pages": self.pages}
         return {**session_summary(self.session, self.resume), **where, "turns": turns}
 
-    def as_text(self, *, whole: bool = False, styled: Styled = unstyled) -> str:
-        """For a person or an agent to read. Long turns are cut, unless `whole`."""
+    def as_text(self, *, whole: bool = False, share: float = 1, styled: Styled = unstyled) -> str:
+        """For a person or an agent to read. Long turns are cut to a `share` of their usual length, unless `whole`."""
         session = self.session
         lines = heading(session, styled)
         for turn in self.turns:
@@ -53,7 +53,7 @@ class Reading(NamedTuple):
             address = styled(f"> {turn.address}", "match") if asked else styled(turn.address, "cyan")
             lines += ["", f"{address}  {styled(f'{minute(turn.time)}  {who}', 'dim')}"]
             limit = SPOKEN_CHARS if turn.spoken else TOOL_CHARS
-            text = turn.text if whole else turn.text[: FOCUS_CHARS if asked else limit]
+            text = turn.text if whole else turn.text[: int(share * (FOCUS_CHARS if asked else limit))]
             # The indent keeps a turn's text from passing for the heading of another.
             lines += [f"    {line}".rstrip() for line in printable(text).rstrip().split("\n")]
             if more := len(turn.text) - len(text):

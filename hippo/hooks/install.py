@@ -19,6 +19,7 @@ from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_chan
 from hippo.system.files import read_bytes
 
 SERVER = "hippo"
+READ_ONLY_TOOLS = ("context", "search", "recall", "show", "sessions", "fix")  # an agent may call these unasked
 # The variables that an installed entry passes on to hippo, if they were set at the install.
 CARRIED = (
     *("HIPPO_HOME", *folder_variables()),

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hippo.context.claude_memory import memory_folders
 from hippo.history import open_history
 from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
@@ -83,7 +84,8 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
     pack = load_pack(workspace, pack_folder, LEARN_FILES)
     state = load_learn_state(workspace)
     redact = home.redactor().redact
-    with open_history(home, fresh=False) as history, open_library(home, workspace) as library:
+    memory = memory_folders(home, workspace)
+    with open_history(home, fresh=False) as history, open_library(home, workspace, memory=memory) as library:
         remarks = Remarks(ProjectTurns(history, home.project or workspace.project), redact)
         existing = ExistingNotes(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.

@@ -132,11 +132,18 @@ def digest_of(text: str) -> str:
 
 @contextmanager
 def open_library(
-    home: Home, workspace: Workspace, *, cached: bool = True, personal: bool = True, limit: ParseLimit | None = None
+    home: Home,
+    workspace: Workspace,
+    *,
+    cached: bool = True,
+    personal: bool = True,
+    limit: ParseLimit | None = None,
+    memory: Sequence[Path] = (),
 ) -> Iterator[Library]:
     """Load a workspace's notes. A problem with one note is only a warning.
 
-    Pass `personal=False` for any work whose result may end up in a repository.
+    Pass `personal=False` for any work whose result may end up in a repository. The files in the `memory`
+    folders are an agent's own. They are added as personal notes, so pass them only to work that edits no note.
     """
     if workspace.consents is None:
         workspace = with_consent(home.path, workspace, home.warn)
@@ -153,6 +160,8 @@ def open_library(
         _fill(library, limit)
         if not personal:  # filtered after loading, as `_fill` drops from the cache any note that it does not load
             library.notes = [note for note in library.notes if not note.personal]
+        if memory:
+            _add_memory(library, memory)
         for problem in library.problems:
             home.warn(problem)
         yield library
@@ -196,6 +205,16 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
 
 
+def _add_memory(library: Library, folders: Sequence[Path]) -> None:
+    """Add an agent's own memory, less the files that are notes already."""
+    has = {os.path.realpath(library.file(note)) for note in library.notes}
+    files = {os.path.realpath(file): file for folder in folders for file in note_files(folder, lambda _: False)}
+    paths = sorted(file for real, file in files.items() if real not in has)
+    for note in _load(library, paths, set(paths), None, shelf=":memory"):
+        note.id = f"claude-code/{_name(note)}"
+        library.notes.append(note)
+
+
 def _entry(notes: list[Note], choices: list[str]) -> Note | None:
     """The first choice that is a note, in any letter case if need be."""
     by_path = {**{same_name(note.path): note for note in notes}, **{note.path: note for note in notes}}
@@ -207,9 +226,12 @@ def _outside_warning(workspace: Workspace, targets: list[str]) -> str:
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
-def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit | None) -> list[Note]:
-    """The notes at these paths, from the cache or parsed anew. Problems with those in `quiet` are not reported."""
-    root = well_formed(str(library.workspace.root))
+def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit | None, shelf: str = "") -> list[Note]:
+    """The notes at these paths, from the cache or parsed anew. Problems with those in `quiet` are not reported.
+
+    The cache drops the workspace's other notes, unless they were loaded under another `shelf`.
+    """
+    root = well_formed(str(library.workspace.root)) + shelf
     rows = library.cache.read("SELECT path, stamp, digest, note, body, outline, terms FROM notes WHERE root = ?", root)
     known = {row[0]: row for row in rows}
     notes: dict[str, Note] = {}

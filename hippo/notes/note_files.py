@@ -2,12 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from hippo.notes import frontmatter
 from hippo.notes.instructions import always_checked, installed_skills, is_always_checked, is_instruction_file
 from hippo.notes.library import open_library
+from hippo.notes.listing import note_files
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
 from hippo.notes.rule_folders import is_skill, rule_folder_of
 from hippo.settings.config import Workspace
@@ -64,8 +68,8 @@ class NoteFile:
 
     @cached_property
     def instructs(self) -> bool:
-        """Whether agents take it as orders: it is an instruction file, a skill or a scoped rule."""
-        is_named = is_instruction_file(self.path) or is_skill(self.path)
+        """Whether agents take it as orders: it is an instruction file, a skill, a scoped rule or an agent's memory."""
+        is_named = is_instruction_file(self.path) or is_skill(self.path) or os.path.isabs(self.path)
         return is_named or bool(rule_folder_of(self.path) or self.parsed.scope)
 
     def code_spans(self, block: Block) -> list[Span]:
@@ -147,3 +151,11 @@ def notes_to_check(home: Home, workspace: Workspace, *, cached: bool = True) -> 
                 home.warn(f"{error} (this note is left out)")
     current = (note for note in notes.values() if note.path in loaded or note.parsed.servable)
     return sorted(current, key=lambda note: note.path)
+
+
+def memory_to_check(workspace: Workspace, folders: Sequence[Path]) -> Iterator[NoteFile]:
+    """The files of an agent's own memory, less those that are the workspace's notes already."""
+    for file in sorted({file for folder in folders for file in note_files(folder, lambda _: False)}):
+        with suppress(HippoError):
+            if not may_edit(workspace, file):
+                yield read_note(workspace, file)

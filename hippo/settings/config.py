@@ -27,6 +27,7 @@ class Config(NamedTuple):
     exclude: tuple[str, ...] = ()
     redact: tuple[str, ...] = ()
     teams: tuple[str, ...] = ()
+    mcp_all_projects: bool = False
     encoder: str = DEFAULT_ENCODER
     token_encoding: str = DEFAULT_ENCODING
     model_command: tuple[str, ...] = DEFAULT_MODEL_COMMAND
@@ -155,6 +156,9 @@ def _read(path: Path, defaults: dict[str, Any], warn: Warn) -> dict[str, Any]:
                 value = [value]
             valid = isinstance(value, list) and all(map(_is_text, value))
             wanted = 'a list of strings, such as ["a", "b"]'
+        elif isinstance(defaults[key], bool):
+            valid = isinstance(value, bool)
+            wanted = "true or false"
         elif isinstance(defaults[key], int):
             if isinstance(value, str) and value.isdecimal() and len(value) < 19:
                 value = int(value)

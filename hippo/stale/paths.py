@@ -146,6 +146,8 @@ def _is_unmistakable(note: NoteFile, mention: Mention, lost: str) -> bool:
 def _places(note: str, mention: Mention) -> list[str]:
     """The paths in the workspace that a mention may spell out in full, the likeliest first."""
     folders = [str(folder) for folder in PurePosixPath(note).parents]
+    if posixpath.isabs(note):  # an agent's memory names files from the root, and its links lead to other memories
+        folders = [] if mention.setting == LINK else ["."]
     if mention.setting == LINK:
         folders = ["."] if mention.path.startswith("/") else folders[:1]
     elif mention.folder:

@@ -10,7 +10,8 @@ from typing import Any
 from hippo.checkout.git import GitFailed, git_lines_or_fail, git_text
 from hippo.checkout.losses import Losses
 from hippo.checkout.tracked import Checkout, open_checkout
-from hippo.notes.note_files import NoteFile, notes_to_check
+from hippo.context.claude_memory import memory_folders
+from hippo.notes.note_files import NoteFile, memory_to_check, notes_to_check
 from hippo.notes.stale_names import StaleNames, line_key, load_stale_names, save_stale_names
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
@@ -51,11 +52,14 @@ def survey(home: Home, workspace: Workspace, *, keep: bool = True, base: str | N
         return StaleSurvey(limit=_why_no_checkout(workspace))
     fork = "" if base is None else _fork_point(checkout, base)
     notes = notes_to_check(home, workspace, cached=keep)
+    memory = list(memory_to_check(workspace, memory_folders(home, workspace)))
+    notes += memory
     found = examine(checkout, notes)
     if keep:
         keep_survey(home, workspace, notes, found)
     if fork:
-        found.claims = stale_since(checkout, fork, found.claims)
+        unversioned = {note.path for note in memory}  # no branch is to blame for what these say
+        found.claims = stale_since(checkout, fork, [claim for claim in found.claims if claim.note not in unversioned])
     return found
 
 

@@ -55,6 +55,8 @@ class Archive:
         self.places = Places(db, Repositories(path))
         self._exclude = exclude
         self.hidden_places: list[int] = []
+        self.only_project: str | None = None  # if set, the guard hides every other project too
+        self._has_views = False
         self._guarded_for: Home | None = None
         self._screen: Screen | None = None
 
@@ -70,13 +72,20 @@ class Archive:
         self._guarded_for = home
         self._screen = Screen(self.db, home)
         self.hidden_places = self.exclusion.hidden_places() if self._exclude else []
-        if not self.hidden_places:
+        if not self.hidden_places and self.only_project is None:
             return
+        # The view names the places that it shows, so that one which an ingest adds meanwhile is not among them.
+        every = set(self.column("SELECT id FROM places"))
+        allowed = every if self.only_project is None else set(self.places_of(self.only_project))
+        allowed = allowed.difference(self.hidden_places)
+        self.hidden_places = sorted(every - allowed)
+        self._has_views = True
         # A temporary view takes the place of the table of its name, in every query.
         hidden = f"({','.join(map(str, self.hidden_places))})"
+        shown = f"({','.join(map(str, allowed))})"
         touched = self.column(f"SELECT DISTINCT session FROM turns WHERE place IN {hidden}")
         retold = f"id IN ({','.join(map(str, touched))})"  # a title may retell the hidden turns
-        self.db.execute(f"CREATE TEMP VIEW turns AS SELECT * FROM main.turns WHERE place NOT IN {hidden}")
+        self.db.execute(f"CREATE TEMP VIEW turns AS SELECT * FROM main.turns WHERE +place IN {shown}")
         self.db.execute(f"""CREATE TEMP VIEW sessions AS
             SELECT id, name, agent, next_ordinal, forgotten, parent, iif({retold}, NULL, title) AS title,
                 iif({retold}, 0, title_rank) AS title_rank
@@ -88,7 +97,8 @@ class Archive:
         home = self._guarded_for
         self._guarded_for = None
         self._screen = None
-        if self.hidden_places:
+        if self._has_views:
+            self._has_views = False
             self.db.execute("DROP VIEW temp.sessions")
             self.db.execute("DROP VIEW temp.turns")
             self.hidden_places = []
