@@ -44,7 +44,7 @@ class OpenIndexes:
         meaning = StoredVectors(self._home, self._archive, encoder)
         if meaning.waiting > 100:
             self._home.warn(
-                f"{meaning.waiting:,} turns are found by their words alone until they are encoded (`hippo ingest` does it)"
+                f"{meaning.waiting:,} turns are found by their words alone until encoded, as `hippo ingest` does"
             )
         return meaning
 
