@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
@@ -24,6 +23,7 @@ from hippo.context.rules import rank_for_paths
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing
+from hippo.system.light import dataclass, field
 from hippo.text.words import one_line, printable, well_formed
 
 SEARCH_HITS = 10

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from hippo.context.ranked import OVER_BUDGET, Ranked, SectionSpot
 from hippo.notes.chunks import CHUNK_CHARS, headings, sections_with_text
 from hippo.notes.library import Library
 from hippo.notes.note import Note
+from hippo.system.light import dataclass
 from hippo.text.spans import end_of
 from hippo.text.words import printable
 

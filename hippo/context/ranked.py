@@ -1,12 +1,12 @@
 """A note's place in a ranking, how likely it must be to help before it is served, and what became of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hippo.notes.chunks import headings
 from hippo.notes.note import Note
 from hippo.settings.config import EAGERNESS
+from hippo.system.light import dataclass, field
 from hippo.text.markdown import Section
 from hippo.text.words import Styled, one_line, unstyled
 

@@ -2,10 +2,10 @@
 
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from hippo.settings.config import Workspace
 from hippo.system.errors import HippoError
+from hippo.system.light import dataclass, field
 from hippo.system.state import read_state, write_state
 
 FOLDER = "stale"

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from hippo.system.files import locked
+from hippo.system.light import dataclass, field
 from hippo.system.state import read_state, write_state
 
 _FILE = "dreamers.json"

@@ -1,12 +1,15 @@
 """Reading and writing hippo's own JSON files, each of which is a dataclass. Every type is checked on reading."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from hippo.system.errors import HippoError
 from hippo.system.files import read_bytes, write_atomic
+from hippo.system.light import is_light
 
 T = TypeVar("T")
 MAX_STATE_BYTES = 256 << 20
@@ -24,11 +27,16 @@ def read_state(path: Path, shape: type[T], version: int = 1, *, faults: list[str
     """
     if not path.exists():
         return None
+    data = read_bytes(path, MAX_STATE_BYTES)
+    with suppress(TypeError, ValueError, RecursionError):
+        fields = _exact(dict)(json.loads(data, parse_int=_number)) if is_light(shape) else {}
+        if _exact(int)(fields.pop("version", None)) == version:
+            return cast(T, _exact(cast(type, shape))(fields))
     import msgspec
 
     try:
         # msgspec's own parser refuses the lone surrogates that stand for a path's bytes where it is not UTF-8.
-        fields = msgspec.convert(json.loads(read_bytes(path, MAX_STATE_BYTES), parse_int=_number), dict)
+        fields = msgspec.convert(json.loads(data, parse_int=_number), dict)
         if msgspec.convert(fields.get("version", version), int) > version:
             raise HippoError(f"{path} is from a newer hippo and was left untouched; upgrade hippo")
         return msgspec.convert(fields, shape) if faults is None else _sound_part(fields, shape, faults)
@@ -38,7 +46,33 @@ def read_state(path: Path, shape: type[T], version: int = 1, *, faults: list[str
 
 def write_state(path: Path, value: Any, version: int = 1) -> None:
     """Write a dataclass, whole or not at all, for its owner alone."""
+    from dataclasses import asdict
+
     write_atomic(path, json.dumps({"version": version, **asdict(value)}, indent=1).encode() + b"\n")
+
+
+@cache
+def _exact(kind: Any) -> Callable[[Any], Any]:
+    """A function that builds a value from JSON of exactly that type, and raises TypeError for anything else.
+
+    It spares a hook the import of msgspec, which still judges every file that is not just as hippo would write it.
+    """
+    outer = get_origin(kind) or kind
+    inner = [_exact(each) for each in get_args(kind)]
+    fields = {name: _exact(hint) for name, hint in kind.__annotations__.items()} if is_light(outer) else None
+
+    def build(value: Any) -> Any:
+        if type(value) is outer:
+            if not (inner and value):
+                return value
+            if outer is list:
+                return [*map(inner[0], value)]
+            return {inner[0](key): inner[1](item) for key, item in value.items()}
+        if fields and type(value) is dict and value.keys() <= fields.keys():
+            return kind(**{name: fields[name](item) for name, item in value.items()})
+        raise TypeError
+
+    return build
 
 
 def _number(digits: str) -> float:
