@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from hippo.agents.agent import Agent
@@ -15,6 +14,7 @@ from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text
+from hippo.system.light import dataclass
 from hippo.text.formats import is_page
 
 _MAX_HOPS = 5  # imports of imports; Claude Code follows this many

@@ -159,7 +159,9 @@ def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ra
     """The rules that apply, then the sections of other notes that name the files, then the rest."""
     if not (request.paths or request.task is None or request.starting):
         return []
-    ranking = rank_for_paths(library, notes, request.paths, words=request.words, deadline=request.deadline)
+    ranking = rank_for_paths(
+        library, notes, request.paths, words=request.words, deadline=request.deadline, has=request.skip
+    )
     unasked = request.unasked
     files, floor = (unasked.edited, unasked.floor) if unasked else (request.paths, ASKED_FLOOR)
     if not files or all(note.scope for note in notes):

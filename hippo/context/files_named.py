@@ -1,6 +1,7 @@
 """Finding the sections that are about a file, in notes with no scope, by the file and folder names that they hold."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from hippo.context.packing import in_fence
@@ -45,10 +46,17 @@ def rank_for_files(index: SectionWords, paths: Sequence[str], floor: float) -> l
 
 def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
     found = []
+    *folders, filename = path.split("/")[-3:]
+    endings = (filename, *folders)
+    # A name that counts ends in one of those, and no more of a path follows. Few sections have one.
+    ending = re.compile(rf"(?:{'|'.join(map(re.escape, endings))})[/*.]*+(?![\w@\[\]-])")
     for note, section in _candidates(index, path):
         text = note.text_of(section)
+        if not (ending.search(text) or ending.search(section.heading)):
+            continue
         names = possible_paths(f"{section.heading}\n{text}")
-        exactness, name = max(((_exactness(name, path), name) for name in names), default=(0, ""))
+        near = (name for name in names if name.rstrip("/*").endswith(endings))
+        exactness, name = max(((_exactness(name, path), name) for name in near), default=(0, ""))
         if exactness and not note.scope and note.path != path:
             start = text.rfind("\n", 0, max(text.find(name), 0)) + 1
             paths = [other for other in names if is_file_name(other) or other.endswith("/")]

@@ -8,7 +8,7 @@ from hippo.context.ranked import OVER_BUDGET, Ranked, SectionSpot
 from hippo.notes.chunks import CHUNK_CHARS, headings, sections_with_text
 from hippo.notes.library import Library
 from hippo.notes.note import Note
-from hippo.system.light import dataclass
+from hippo.system.light import dataclass, late_pattern
 from hippo.text.spans import end_of
 from hippo.text.words import printable
 
@@ -16,7 +16,7 @@ _GAP = "\n\n"
 _MOST_CHARS_A_TOKEN = 50  # so a text that is far too long need not be counted
 CUT = "[…]"
 _SHORT_CHARS = 300
-_FENCE = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)
+_FENCE = late_pattern(r"^ *(?:```|~~~)", re.MULTILINE)
 
 
 class Room(NamedTuple):

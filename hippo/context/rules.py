@@ -9,7 +9,7 @@ from hippo.context.ranked import OUT_OF_SCOPE, Ranked
 from hippo.notes.library import Library
 from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
-from hippo.notes.vectors import ready_vectors
+from hippo.system.light import late_pattern
 from hippo.text.bm25 import BM25, flat_rarity
 from hippo.text.names import is_file_name, possible_paths
 from hippo.text.words import keywords, spell_out
@@ -21,7 +21,7 @@ MAX_ENCODED_PATHS = 48
 _FOLDER_SHARE = 0.3  # the weight of a word from a folder's name, where one from the file's name has 1
 _FAINT = 0.25  # a word score under this share of the best rule's is ignored
 _TIERS = ("it names only other files", "it is a general rule", "it is about these files")
-_CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
+_CODE_SPAN = late_pattern(r"`([^`\n]{1,200})`")
 _ANY_FOLDER_HAS = ("index", "__init__", "main", "mod", "page", "route")
 FILE, HELPER, FOLDER = 3, 2, 1  # how precisely a rule names a path; HELPER is by the file's stem, as an identifier
 
@@ -51,17 +51,28 @@ class _NoteWords(BM25[Note]):
 
 
 def rank_for_paths(
-    library: Library, notes: Sequence[Note], paths: Sequence[str], *, words: bool = False, deadline: float | None = None
+    library: Library,
+    notes: Sequence[Note],
+    paths: Sequence[str],
+    *,
+    words: bool = False,
+    deadline: float | None = None,
+    has: Container[str] = (),
 ) -> list[Ranked]:
-    """Every rule that applies, best first, then the other notes. With no paths, the standing rules apply."""
+    """Every rule that applies, best first, then the other notes. With no paths, the standing rules apply.
+
+    With a deadline, no time goes on the order unless two of the rules are new to a conversation that `has` some.
+    """
     fits: Fits = {}
     others = []
     for note in notes:
-        found = {path: narrow for path in paths if (narrow := specificity(note.scope, path)) is not None}
+        found = fits_of(note, paths) if note.scope else {}
         if found or (not paths and is_standing(note.scope)):
             fits[note] = found
         else:
             others.append(Ranked(note, 0, _why_not(note, paths), OUT_OF_SCOPE))
+    if deadline is not None and sum(note.path not in has for note in fits) < 2:
+        return [*(Ranked(note, 1, "its scope applies") for note in fits), *others]
     mentions = {note: mention_of(note, paths) for note in fits}
     signals = {
         "scope": {note: max(found.values(), default=0) for note, found in fits.items()},
@@ -80,6 +91,11 @@ def rank_for_paths(
             reasons.append(f"names {mention.text}")
         ranking.append(Ranked(note, (tier + fused / len(FUSION)) / len(_TIERS), ", ".join(reasons)))
     return sorted(ranking, key=lambda ranked: (-round(ranked.score, 6), -ranked.note.score, ranked.note.path)) + others
+
+
+def fits_of(rule: Note, paths: Sequence[str]) -> dict[str, float]:
+    """The paths that a rule applies to, and how narrowly."""
+    return {path: narrow for path in paths if (narrow := specificity(rule.scope, path)) is not None}
 
 
 def _why_not(note: Note, paths: Sequence[str]) -> str:
@@ -109,6 +125,8 @@ def _phrases(path: str) -> tuple[str, str]:
 
 def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
     """Each rule's BM25 score for its best path. A sum would let thirty generic files drown one that matters."""
+    if not any(fits.values()):
+        return {}  # early, as the index reads every note's terms
     index = _NoteWords(notes)
     terms = {path: [keywords(phrase) for phrase in _phrases(path)] for found in fits.values() for path in found}
 
@@ -129,6 +147,8 @@ def _path_words(notes: Sequence[Note], fits: Fits) -> dict[Note, float]:
 
 def _meaning(library: Library, fits: Fits, deadline: float | None) -> dict[Note, float]:
     """Each rule's closeness in meaning to the nearest of the paths that it applies to."""
+    from hippo.notes.vectors import ready_vectors
+
     narrowest = sorted((-narrow, path) for found in fits.values() for path, narrow in found.items())
     paths = list(dict.fromkeys(path for _, path in narrowest))[:MAX_ENCODED_PATHS]
     if not (paths and len(fits) > 1 and (vectors := ready_vectors(library, list(fits), deadline))):

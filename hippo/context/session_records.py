@@ -6,7 +6,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Warn, ignore_warning
 from hippo.system.files import locked, write_atomic
+from hippo.system.light import dataclass, field, fields_of, replace
 from hippo.system.projects import WORKSPACE_FILE, is_worktree_of, main_checkout, nearest
 from hippo.system.state import Damaged, read_state
 from hippo.system.times import DAY, iso
@@ -90,9 +90,7 @@ class SessionRecord:
             self.events.remove(min(self.events[:-1], key=lambda old: old.kind != FILES or bool(old.served)))
 
     def summary(self) -> dict[str, Any]:
-        import msgspec
-
-        return {"version": VERSION, **msgspec.to_builtins(self)}
+        return {"version": VERSION, **fields_of(self), "events": [*map(fields_of, self.events)]}
 
 
 def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
@@ -209,7 +207,7 @@ def _without(record: SessionRecord, gone: "Forgotten") -> SessionRecord:
     events = [
         event
         for event in record.events
-        if f"{record.id}{SUBAGENT}{event.subagent}" not in gone.sessions and not gone.is_in(asdict(event))
+        if f"{record.id}{SUBAGENT}{event.subagent}" not in gone.sessions and not gone.is_in(fields_of(event))
     ]
     return replace(
         record,

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from hippo.context.audience import Audience, imported_by, loaded_notes
 from hippo.context.block import Request, build_context
 from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked
 from hippo.context.relative_paths import relative_path
+from hippo.context.rules import fits_of
 from hippo.context.session_records import (
     FILES,
     PROMPT,
@@ -29,11 +29,13 @@ from hippo.context.session_records import (
 from hippo.hooks.log import log_error
 from hippo.hooks.payload import MAX_PATHS, Payload
 from hippo.notes.library import Library, ParseLimit, open_library
-from hippo.notes.vectors import unencoded
+from hippo.notes.note import Note
+from hippo.notes.rule_folders import is_loaded_from
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import register
 from hippo.system.errors import HippoError
+from hippo.system.light import replace
 from hippo.system.projects import is_within, nearest
 from hippo.system.times import iso
 from hippo.text.formats import is_page
@@ -69,10 +71,11 @@ def serve(
     if kind == START:
         payload = payload._replace(action=Action(read=tuple(_changed_files(workspace.checkout))))
     until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
-    with open_library(home, workspace, limit=ParseLimit(until, _terms(payload.prompt))) as library:
-        earlier = SessionRecord(payload.session)
-        with suppress(HippoError, OSError):  # logged below, when writing fails too
-            earlier = load_record(workspace, payload.session)
+    earlier = SessionRecord(payload.session)
+    with suppress(HippoError, OSError):  # logged below, when writing fails too
+        earlier = load_record(workspace, payload.session)
+    limit = ParseLimit(until, _terms(payload.prompt), _rules_suffice(payload, workspace, earlier))
+    with open_library(home, workspace, limit=limit) as library:
         answer = choose(home, library, payload, earlier, now, deadline, notices)
         if not library.whole or (kind == PROMPT and answer.ranking and _is_cold(home, library)):
             fill_cache()
@@ -154,6 +157,25 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
         record.add(event)
 
 
+def _rules_suffice(
+    payload: Payload, workspace: Workspace, record: SessionRecord
+) -> Callable[[list[Note]], bool] | None:
+    """A test of whether the rules alone answer an event. None for an event that other notes may bear on.
+
+    Reading code brings only rules. The other notes' words help to order them, which takes two that are new.
+    """
+    if _kind(payload) != FILES or payload.action.edited or any(map(is_page, payload.files)):
+        return None
+    paths = _inside(payload.files, workspace)
+    has = _in_context(record, payload)
+    own = () if payload.is_visit else payload.agent.own_rules
+
+    def is_new(rule: Note) -> bool:
+        return rule.path not in has and not is_loaded_from(own, rule.path) and bool(fits_of(rule, paths))
+
+    return lambda rules: sum(map(is_new, rules)) < 2
+
+
 def _is_kept_out(home: Home, payload: Payload) -> bool:
     """Whether the session's prompts must not be written down."""
     if home.has_forgotten(payload.session):
@@ -208,6 +230,7 @@ def _terms(prompt: str) -> list[str]:
 def _is_cold(home: Home, library: Library) -> bool:
     """Whether the note cache lacks something that a background process could fill in."""
     from hippo.context.habits import has_learned
+    from hippo.notes.vectors import unencoded
 
     notes = library.servable
     lacks_vectors = library.models.encoder_id and unencoded(library, notes)

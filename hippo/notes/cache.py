@@ -10,9 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 9  # raise it when parsing, chunking or these tables change
+LAYOUT = 10  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS notes (root, path, stamp, digest, note, body, outline, terms, PRIMARY KEY (root, path));
+CREATE TABLE IF NOT EXISTS notes (
+    root, path, stamp, digest, wording, is_rule, note, terms, outline, body, PRIMARY KEY (root, path)
+);
+CREATE INDEX IF NOT EXISTS notes_without_texts ON notes (root, path, stamp, wording, is_rule, note);
 CREATE TABLE IF NOT EXISTS lengths (digest PRIMARY KEY, sections);
 CREATE TABLE IF NOT EXISTS terms (term, digest, word, sections, PRIMARY KEY (term, digest)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS sentences (digest, encoder, vectors, PRIMARY KEY (digest, encoder));

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from hippo.notes.library import labels
 from hippo.notes.note import Note
+from hippo.system.light import late_pattern
 from hippo.text.markdown import Section
 from hippo.text.spans import spans
 
 CHUNK_CHARS = 600
 MAX_CHUNKS = 400  # of one note; the rest of it is matched by words
-_MARKUP = re.compile(r"<!--.*?-->|\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?", re.DOTALL)  # comments and badges
-_ASIDE = re.compile(
+_MARKUP = late_pattern(r"<!--.*?-->|\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?", re.DOTALL)  # comments and badges
+_ASIDE = late_pattern(
     r"[\W\d]*(?:status|references?|related\b.*|see also|links|(?:table of )?contents|further reading|sources"
     r"|key files|original prompt|changelog|revision history)\W*",
     re.I,

@@ -1,21 +1,20 @@
 """The notes of a workspace, of its knowledge base and of the user, as they are on disk right now."""
 
-import json
 import os
 import re
 import time
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import BY_DIGEST, NoteCache
+from hippo.notes.cached_notes import CachedNotes, cache_row
 from hippo.notes.listing import (
     ListedNote,
     list_notes,
@@ -32,13 +31,13 @@ from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError, Warn, suggest
 from hippo.system.files import read_bytes, read_text
+from hippo.system.light import dataclass, field, replace
 from hippo.system.projects import WORKSPACE_FILE
 from hippo.text.formats import RST, markup_of
 from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_LONG_FIELDS = ("body", "outline", "terms")  # cached as plain columns, which load many times faster than JSON
 # Even past a hook's deadline, parse the note that best matches the prompt, and small notes, as rules are usually small.
 _MAX_LIKELIEST_BYTES = 150_000
 _SMALL_NOTE_BYTES = 8_000
@@ -49,10 +48,12 @@ _RST_COST = 3  # a byte of reStructuredText counts as this many, since docutils 
 
 
 class ParseLimit(NamedTuple):
-    """A deadline for parsing notes, since a hook cannot wait for hundreds of new ones."""
+    """How much of a library a hook waits for, since it cannot wait for hundreds of new notes to be parsed."""
 
     until: float  # a `time.monotonic()`; notes not parsed by then are left out
     words: Sequence[str] = ()  # the notes that hold most of these go first
+    # It is shown the rules and the entry note. If it finds them enough, no other note is loaded.
+    rules_suffice: Callable[[list[Note]], bool] | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -191,7 +192,9 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
         for file in own:
             found.notes.pop(os.path.relpath(file, library.workspace.root), None)
     unserved = unserved_rules(library.workspace, found)
-    loaded = _load(library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, limit)
+    loaded = _load(
+        library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, limit, entries=found.entries
+    )
     library.notes = [note for note in loaded if note.path not in unserved]
     for note in library.notes:
         if not (note.repo or note.personal):
@@ -226,31 +229,40 @@ def _outside_warning(workspace: Workspace, targets: list[str]) -> str:
     return f"{workspace.root}: skipped what lies outside this workspace ({named}); if it is yours, run `hippo trust`"
 
 
-def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit | None, shelf: str = "") -> list[Note]:
+def _load(
+    library: Library,
+    paths: list[str],
+    quiet: set[str],
+    limit: ParseLimit | None,
+    shelf: str = "",
+    entries: Sequence[str] = (),
+) -> list[Note]:
     """The notes at these paths, from the cache or parsed anew. Problems with those in `quiet` are not reported.
 
-    The cache drops the workspace's other notes, unless they were loaded under another `shelf`.
+    The cache drops the workspace's other notes, unless they were loaded under another `shelf`. Where the limit finds
+    the rules enough, only they and the `entries` are returned.
     """
     root = well_formed(str(library.workspace.root)) + shelf
-    rows = library.cache.read("SELECT path, stamp, digest, note, body, outline, terms FROM notes WHERE root = ?", root)
-    known = {row[0]: row for row in rows}
-    notes: dict[str, Note] = {}
+    # A hook looks at the text of few notes, so it reads each one's when it is asked for.
+    cached = CachedNotes(library.cache, root, (lambda path: _parse(library, path)) if limit else None)
+    stamps = _stamps(library, paths, quiet)
+    if limit and limit.rules_suffice and stamps == cached.stamps:
+        names = {same_name(entry) for entry in entries}
+        rules = cached.rules()
+        few = [cached.note(path) for path in stamps if path in rules or same_name(path) in names]
+        if all(few) and limit.rules_suffice(sound := [*filter(None, few)]):
+            return sound
+    fresh = (path for path, stamp in stamps.items() if cached.stamps.get(path) == stamp)
+    notes = {path: note for path in fresh if (note := cached.note(path))}
+    known = cached.stamps.keys() - notes.keys()
     new = []
-    for path in paths:
+    for path in stamps.keys() - notes.keys():
         file = os.path.join(library.workspace.root, path)
         with _left_out_on_error(library, file, path in quiet):
-            if path != well_formed(path):
-                raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
-            status = os.stat(file)
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            if note := _from_cache(stamp, known.get(path)):
-                notes[path] = note
-                del known[path]
-            else:
-                # The notes that hold most of the words go first, and then the smallest, since rules are short.
-                size = status.st_size * (_RST_COST if markup_of(path) == RST else 1)
-                new.append((-_words_in(file, limit), size, path, stamp))
-    parsed: list[tuple[str, ...]] = []
+            # The notes that hold most of the words go first, and then the smallest, since rules are short.
+            size = os.stat(file).st_size * (_RST_COST if markup_of(path) == RST else 1)
+            new.append((-_words_in(file, limit), size, path, stamps[path]))
+    parsed: list[tuple[object, ...]] = []
     small_bytes = 0
     for _, size, path, stamp in sorted(new):
         if parsed:
@@ -265,19 +277,40 @@ def _load(library: Library, paths: list[str], quiet: set[str], limit: ParseLimit
             continue
         file = os.path.join(library.workspace.root, path)
         with _left_out_on_error(library, file, path in quiet):
-            notes[path] = _with_search_terms(parse_note(path, read_text(Path(file), MAX_NOTE_BYTES)))
-            parsed.append((root, path, stamp, *_cache_row(notes[path])))
+            notes[path] = _parse(library, path)
+            parsed.append((root, path, stamp, *cache_row(notes[path])))
     if parsed or known:
         unused = "WHERE digest != '' AND digest NOT IN (SELECT digest FROM notes)"
         library.cache.write(
             ("DELETE FROM notes WHERE root = ? AND path = ?", [(root, path) for path in known]),
-            ("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", parsed),
+            ("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", parsed),
             *((f"DELETE FROM {table} {unused}", [()]) for table in BY_DIGEST if known),
         )
     loaded = [notes[path] for path in paths if path in notes]
     faulty = (note for note in loaded if note.problem and note.path not in quiet)
     library.problems += [f"{library.file(note)}: {note.problem}" for note in faulty]
     return loaded
+
+
+def _stamps(library: Library, paths: list[str], quiet: set[str]) -> dict[str, str]:
+    """For each file that can be reached, a text that changes whenever the file does."""
+    root = str(library.workspace.root)
+    stamps = {}
+    for path in paths:
+        file = path if path.startswith("/") else f"{root}/{path}"
+        try:
+            if path != well_formed(path):
+                raise HippoError(f"{well_formed(file)}: its name is not UTF-8; rename it")
+            status = os.stat(file)
+            stamps[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        except (HippoError, OSError):
+            with _left_out_on_error(library, file, path in quiet):  # entered late, as it costs as much as the rest
+                raise
+    return stamps
+
+
+def _parse(library: Library, path: str) -> Note:
+    return _with_search_terms(parse_note(path, read_text(library.workspace.root / path, MAX_NOTE_BYTES)))
 
 
 @contextmanager
@@ -297,19 +330,6 @@ def _words_in(file: str, limit: ParseLimit | None) -> int:
         return 0
     lowered = read_bytes(Path(file), MAX_NOTE_BYTES).lower()
     return sum(word.encode() in lowered for word in limit.words)
-
-
-def _cache_row(note: Note) -> tuple[str, ...]:
-    short = {name: value for name, value in vars(note).items() if name not in (*_LONG_FIELDS, "sections")}
-    return note.digest, json.dumps(short), note.body, note.outline, note.terms
-
-
-def _from_cache(stamp: str, row: tuple[Any, ...] | None) -> Note | None:
-    """The note in a row of the cache, or None if the row is missing, damaged or older than the file."""
-    with suppress(ValueError, TypeError):
-        if row and row[1] == stamp:
-            return Note(**json.loads(row[3]), **dict(zip(_LONG_FIELDS, row[4:], strict=True)))
-    return None
 
 
 def labels(note: Note) -> list[str]:

@@ -6,7 +6,6 @@ Consent is kept in the home, for one workspace and one target, so that a cloned 
 import os
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from hippo.settings.boundary import Outside
 from hippo.settings.config import Workspace, load_workspace
 from hippo.system.errors import HippoError, Warn
 from hippo.system.files import locked
+from hippo.system.light import dataclass, field
 from hippo.system.projects import WORKSPACE_FILE, is_worktree_of, main_checkout
 from hippo.system.state import read_state, write_state
 from hippo.text.formats import is_page

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from hippo.notes.rule_folders import effective_globs, is_skill
 from hippo.notes.scope import split_globs, within_limits
+from hippo.system.light import dataclass, field
 from hippo.text.formats import as_markdown, markup_of
 from hippo.text.markdown import Section, sections, without_anchors
 from hippo.text.words import well_formed

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from hippo.system.light import late_pattern
 from hippo.text.globs import Segments, alternatives, fits
 
 MAX_GLOB_CHARS = 1000
 MAX_PATTERNS = 1000  # of one rule, with its braces expanded
-_ONE_GLOB = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*+\})*+\}|(?!\s!?\*)[^,;\n])++")
+_ONE_GLOB = late_pattern(r"(?:\\.|\{(?:[^{}]|\{[^{}]*+\})*+\}|(?!\s!?\*)[^,;\n])++")
 
 
 class _Pattern(NamedTuple):

@@ -1,13 +1,14 @@
-"""Dataclasses for the modules that every hook imports.
+"""Dataclasses and patterns for the modules that every hook imports.
 
 Importing `dataclasses` and having it compile each class's methods is a tenth of a hook's time. These classes share
 ready-made methods instead. To type checkers, to msgspec and to the functions of `dataclasses` they are real ones.
 """
 
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-__all__ = ["dataclass", "field", "replace"]
+__all__ = ["dataclass", "field", "fields_of", "is_light", "late_pattern", "replace"]
 
 if TYPE_CHECKING:
     from dataclasses import dataclass, field, replace
@@ -64,6 +65,23 @@ else:
                 body[name] = dataclasses.field(**it._asdict()) if isinstance(it, field) else it
             self.kind.__dataclass_fields__ = dataclasses.dataclass(type("Twin", (), body)).__dataclass_fields__
             return self.kind.__dataclass_fields__
+
+
+class _LatePattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source = source
+        self._flags = flags
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        vars(self)[name] = method = getattr(re.compile(self._source, self._flags), name)
+        return method
+
+
+def late_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """A pattern that is compiled when one of its methods is first used. The functions of `re` do not take it."""
+    return cast(re.Pattern[str], _LatePattern(source, flags))
 
 
 def fields_of(value: Any) -> dict[str, Any]:

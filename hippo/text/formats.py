@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
 
+from hippo.system.light import late_pattern
 from hippo.text import markdown
 from hippo.text.markdown import Block, Section, Span
 
@@ -17,8 +18,8 @@ RST = ".rst"
 MDX = ".mdx"
 PAGE_SUFFIXES = (".md", ".mdc", ".markdown", MDX, RST)  # in any letter case
 
-_CODE_SPAN = re.compile(r"(`+)((?:(?!\1).){1,300})\1", re.DOTALL)
-_LINK = re.compile(
+_CODE_SPAN = late_pattern(r"(`+)((?:(?!\1).){1,300})\1", re.DOTALL)
+_LINK = late_pattern(
     r"\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))++))(?:\s+[\"'][^\n)]*)?\)|^ {0,3}\[[^^\]\n][^\]\n]*\]: +(\S+)$",
     re.MULTILINE,
 )

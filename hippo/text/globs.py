@@ -6,6 +6,8 @@ from collections.abc import Callable, Container
 from fnmatch import translate
 from functools import lru_cache
 
+from hippo.system.light import late_pattern
+
 MAX_ALTERNATIVES = 256  # of one glob
 _SPECIAL = "[]{}(),!*?@+| "
 # An escaped character waits as one of private use, so that no later step takes it for syntax.
@@ -13,10 +15,10 @@ _HIDDEN = {character: chr(0xF8E0 + at) for at, character in enumerate(_SPECIAL)}
 _LITERAL = str.maketrans({hidden: f"[{real}]" if real in "[*?" else real for real, hidden in _HIDDEN.items()})
 _HIDING = str.maketrans(_HIDDEN)
 _SHOWING = str.maketrans({hidden: real for real, hidden in _HIDDEN.items()})
-_BRACES = re.compile(r"\{([^{}]*)\}")
-_EXTGLOB = re.compile(r"([@+?!])\(([^()/]*)\)")
-_EXCLUDING = re.compile(r":?[!^]|:\([^)]*exclude[^)]*\)")
-_MAGIC = re.compile(r"^(?::?[!^]|:\([^)]*\)|:/)?(?:\./|/)*")
+_BRACES = late_pattern(r"\{([^{}]*)\}")
+_EXTGLOB = late_pattern(r"([@+?!])\(([^()/]*)\)")
+_EXCLUDING = late_pattern(r":?[!^]|:\([^)]*exclude[^)]*\)")
+_MAGIC = late_pattern(r"^(?::?[!^]|:\([^)]*\)|:/)?(?:\./|/)*")
 
 Segments = tuple[str, ...]
 

@@ -2,17 +2,19 @@
 
 import re
 
-_PATH = re.compile(r"[\w@\[\]./*-]{3,200}")
-_FILE = re.compile(
+from hippo.system.light import late_pattern
+
+_PATH = late_pattern(r"[\w@\[\]./*-]{3,200}")
+_FILE = late_pattern(
     r"[^*]*\w\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|[ch](?:pp)?|cc|cs|php|exs?|scala|lua|dart|vue|svelte|sql"
     r"|sh|tf|proto|graphql|s?css|html|json|ya?ml|toml|ini|cfg|xml|txt|lock)"
 )
 _FRAMEWORKS = ("node.js", "next.js", "vue.js", "nuxt.js", "three.js", "d3.js")
-_COMPOUND = re.compile(r"--\w[\w-]+|\b[A-Za-z]\w*(?:[-./_][A-Za-z_]\w*)+|\b[A-Za-z][a-z]+[A-Z]\w+")
-_CODE_SPAN = re.compile(r"`([^`]+)`")
-_WORD = re.compile(r"(?<![\w-])--?[^\W\d][\w-]*|\w+(?:(?:[-./@]|::|://)\w+)*")
-_SHAPED = re.compile(r"^-|_|[^\W\d]{2}\.\w|@|:|/.*/|[a-z][A-Z]|[A-Z]{2}|^[^\W\d].*\d|^\d+[^\W\d]+\d")
-_OPENING = re.compile(r"""(?:^|[.!?]\s)[\s>*_+#("'\[-]*$""")
+_COMPOUND = late_pattern(r"--\w[\w-]+|\b[A-Za-z]\w*(?:[-./_][A-Za-z_]\w*)+|\b[A-Za-z][a-z]+[A-Z]\w+")
+_CODE_SPAN = late_pattern(r"`([^`]+)`")
+_WORD = late_pattern(r"(?<![\w-])--?[^\W\d][\w-]*|\w+(?:(?:[-./@]|::|://)\w+)*")
+_SHAPED = late_pattern(r"^-|_|[^\W\d]{2}\.\w|@|:|/.*/|[a-z][A-Z]|[A-Z]{2}|^[^\W\d].*\d|^\d+[^\W\d]+\d")
+_OPENING = late_pattern(r"""(?:^|[.!?]\s)[\s>*_+#("'\[-]*$""")
 
 
 def possible_paths(text: str) -> set[str]:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from hippo.system.light import late_pattern
+
 SPOKEN_CHARS = 420
 TOOL_CHARS = 1400
 _SENTENCE_BREAKS = ("\n\n", "\n", ". ", "。", "; ", " ")
 _LINE_BREAKS = ("\n", " ", ",")
-_SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)[.!?]["')\]*_]*(?=\s)|[。！？]""")
-_LABEL = re.compile(r"\n(?=[*_]*[A-Z][\w -]{0,40}[*_]*:[*_]*\s)")  # lines of `Name: value` need no full stop
+_SENTENCE_END = late_pattern(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)[.!?]["')\]*_]*(?=\s)|[。！？]""")
+_LABEL = late_pattern(r"\n(?=[*_]*[A-Z][\w -]{0,40}[*_]*:[*_]*\s)")  # lines of `Name: value` need no full stop
 
 
 def end_of(text: str, start: int, *, prose: bool, size: int = 0) -> int:

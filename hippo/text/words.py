@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence, Set
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from hippo.system.light import late_pattern
+
 if TYPE_CHECKING:
     from tantivy import TextAnalyzer
 
@@ -14,14 +16,14 @@ Styled = Callable[[str, str], str]  # a text and the name of a style, such as "d
 
 # Thai, kana, Han and Hangul: spaces do not end their words, so each character is indexed alone.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-_FOREIGN = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
+_FOREIGN = late_pattern("[^\x00-\x7f][^\x00-\x7f]*")
 _ANSI = r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])"
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = late_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Each byte as `A` for a capital, `a` for a small letter or digit, else a space.
 _SHAPE_OF = dict.fromkeys(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"A")
 _SHAPE_OF |= dict.fromkeys(b"abcdefghijklmnopqrstuvwxyz0123456789", b"a")
 _SHAPES = b"".join(_SHAPE_OF.get(byte, b" ") for byte in range(256))
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_PART = late_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both but by can could d
