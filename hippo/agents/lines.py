@@ -12,8 +12,6 @@ from functools import cache
 from itertools import chain
 from typing import IO, Any, TypedDict
 
-import msgspec
-
 from hippo.agents.fields import Record, mended
 from hippo.system.files import AS_WINDOWS_1252
 
@@ -39,12 +37,16 @@ _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNOR
 @cache
 def _decoder(keys: str) -> Callable[[bytes], Record]:
     """A JSON parser that builds only these keys. Most of a transcript is copies, such as the bulky `toolUseResult`."""
+    import msgspec  # late, as hooks import this module with an agent's
+
     shape = TypedDict("Known", dict.fromkeys(keys.split(), Any), total=False) if keys else dict  # type: ignore[operator]
     return msgspec.json.Decoder(shape).decode
 
 
 def whole_record(record: Record) -> Record:
     """A record with all of its keys, if its line was kept."""
+    import msgspec
+
     if isinstance(line := record.get(LINE), bytes):
         with suppress(ValueError, msgspec.MsgspecError, RecursionError):
             return _decoder("")(line)
@@ -118,6 +120,8 @@ class Lines:
             yield records
 
     def _parse(self, line: bytes, *, final: bool = True) -> list[Record]:
+        import msgspec
+
         try:
             try:
                 record = _decoder(self.keys)(line)
@@ -141,6 +145,8 @@ class Lines:
 
     def _parse_leniently(self, line: bytes, final: bool) -> list[Record]:
         """The records in a line that is not strict JSON: it has lone surrogates, control characters, or a tear."""
+        import msgspec
+
         if len(line) > 1 << 20:  # as text, it could take four times the memory
             with suppress(ValueError, msgspec.MsgspecError):
                 return [_decoder(self.keys)(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", line))]
