@@ -60,6 +60,25 @@ def test_claude_code_round_trip(hippo):
         assert path.read_bytes() == path.with_name(f"{path.name}.hippo-backup").read_bytes() == data
 
 
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        {"allow": ["Bash(ls)", "mcp__hippo__recall"], "deny": ["mcp__hippo__show"]},
+        {"allow": [], "deny": []},
+        {"ask": ["mcp__hippo"]},
+    ],
+)
+def test_the_read_only_tools_are_allowed_and_the_users_own_rules_stay(hippo, theirs):
+    file = put(hippo.claude / "settings.json", json.dumps({"permissions": theirs}))
+    assert "not installed" in hooks(hippo, "uninstall", "claude-code").stdout
+    assert "mcp__hippo__fix" in hooks(hippo, "install", "claude-code", "--dry-run").stdout
+    hooks(hippo, "install", "claude-code")
+    ours = [f"mcp__hippo__{tool}" for tool in ("context", "search", "recall", "show", "sessions", "fix")]
+    assert json.loads(file.read_text())["permissions"] == {**theirs, "allow": [*theirs.get("allow", []), *ours]}
+    hooks(hippo, "uninstall", "claude-code")
+    assert json.loads(file.read_text()) == {"permissions": theirs}
+
+
 def test_without_a_config_folder_the_server_goes_in_the_home_folder(hippo):
     hooks(hippo, "install", "claude-code", env={"CLAUDE_CONFIG_DIR": ""})
     assert "hippo" in json.loads((hippo.scratch / "user/.claude.json").read_text())["mcpServers"]
@@ -150,7 +169,7 @@ def test_a_linked_file_with_a_byte_order_mark_stays_so(hippo):
     (hippo.claude / "settings.json").symlink_to(real)
     hooks(hippo, "install", "claude-code")
     assert real.read_bytes().startswith(b"\xef\xbb\xbf") and real.stat().st_mode & 0o777 == 0o640
-    assert json.loads(real.read_bytes()).keys() == {"theme", "hooks"}
+    assert json.loads(real.read_bytes()).keys() == {"theme", "hooks", "permissions"}
 
 
 def test_uninstall_leaves_a_handler_that_shares_hippos_group(hippo):

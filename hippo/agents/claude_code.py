@@ -291,6 +291,8 @@ class ClaudeCode(Agent):
     own_rules = (".claude/rules/", ".claude/skills/")
     hooks_file = "settings.json"
     servers_file = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+    allow_list = ("permissions", "allow")
+    allow_entry = "mcp__hippo__{}"
     server_defaults = {"type": "stdio"}
     events = {**Agent.events, AFTER_FAILURE: 10}
     root_variable = "CLAUDE_PROJECT_DIR"

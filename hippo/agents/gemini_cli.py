@@ -242,6 +242,8 @@ class GeminiCli(Agent):
     imports = True
     hooks_file = servers_file = "settings.json"
     allows_comments = True
+    allow_list = ("tools", "allowed")
+    allow_entry = "mcp_hippo_{}"
     events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
     event_names = {
         PROMPT_SUBMIT: "BeforeAgent",

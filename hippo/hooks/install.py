@@ -87,9 +87,9 @@ def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
     if agent.plugin:
         changes = [_plugin_change(hooks, agent, shlex.join(command)), _change(servers, values, agent)]
     elif files.hooks == files.servers:
-        changes = [_change(servers, _with_hooks(replace(hooks, values=values), agent, command), agent)]
+        changes = [_change(servers, _with_entries(replace(hooks, values=values), agent, command), agent)]
     else:
-        changes = [_change(hooks, _with_hooks(hooks, agent, command), agent), _change(servers, values, agent)]
+        changes = [_change(hooks, _with_entries(hooks, agent, command), agent), _change(servers, values, agent)]
     return [change for change in changes if change]
 
 
@@ -139,6 +139,42 @@ def _hook_command(agent: Agent, launcher: Launcher) -> list[str]:
     if launcher.variables:
         words = ["env", *(f"{name}={value}" for name, value in launcher.variables.items()), *words]
     return words
+
+
+def _with_entries(file: SettingsFile, agent: Agent, command: list[str]) -> Settings:
+    """The file's settings with hippo's hooks and its permissions, or with no command, without them."""
+    values = _with_hooks(file, agent, command)
+    if not agent.allow_list:
+        return values
+    return _with_permissions(replace(file, values=values), agent, wanted=bool(command), had_hooks=values != file.values)
+
+
+def _with_permissions(file: SettingsFile, agent: Agent, *, wanted: bool, had_hooks: bool) -> Settings:
+    """The file's settings with the read-only tools in its list of allowed ones, or without them.
+
+    They are added as one run, even if the user has listed some. Removing one copy of each then leaves the user's own.
+    """
+    *keys, name = agent.allow_list
+    table = _table(file, *keys)
+    before = table.get(name) or []
+    if not isinstance(before, list):
+        raise file.refuse(f"{'.'.join(agent.allow_list)} is not a list")
+    ours = [agent.allow_entry.format(tool) for tool in READ_ONLY_TOOLS]
+    run = max((at for at in range(len(before)) if before[at : at + len(ours)] == ours), default=None)
+    if wanted:
+        after = [*before, *ours] if run is None else before
+    elif run is not None:
+        after = [*before[:run], *before[run + len(ours) :]]
+    elif not had_hooks:
+        after = before
+    else:  # the user has rearranged them
+        after = [entry for at, entry in enumerate(before) if entry not in ours or entry in before[at + 1 :]]
+    if after == before:
+        return file.values
+    changed = {**table, name: after}
+    if not after and list(table)[-1] == name:  # a list that hippo made would be the last key
+        del changed[name]
+    return _replaced(file.values, keys, changed)
 
 
 def _with_hooks(file: SettingsFile, agent: Agent, command: list[str]) -> Settings:
