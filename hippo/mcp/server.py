@@ -244,7 +244,7 @@ class Tools:
         folder = caller.folder(self._folder)
         if workspace := find_workspace(folder, self._warn):
             return with_consent(home.path, workspace, self._warn)
-        raise HippoError(f"{folder} is in no workspace, so it has no notes; `hippo init` makes it one")
+        raise HippoError(f"{folder} is in no workspace, so it has no notes; `hippo setup` or `hippo init` makes it one")
 
 
 def _library(home: Home, workspace: Workspace, caller: Caller) -> AbstractContextManager[Library]:
