@@ -37,8 +37,11 @@ def test_it_is_searched_from_any_worktree_but_not_for_claude_code_or_if_excluded
     assert finds(hippo, cwd=hippo.scratch / "tree")
     assert not finds(hippo, env={"CLAUDECODE": "1"})
     assert "green wax" not in Session(hippo).prompt(QUESTION)
-    hippo.configure(token_encoding="", encoder="", exclude=[str(hippo.cwd)])
-    assert not finds(hippo) and not finds(hippo, cwd=hippo.scratch / "tree")
+    for excluded in (hippo.cwd, hippo.cwd / "db", hippo.scratch / "tree", wax.parent):
+        hippo.configure(token_encoding="", encoder="", exclude=[str(excluded)])
+        assert not finds(hippo) and not finds(hippo, cwd=hippo.scratch / "tree")
+    hippo.configure(token_encoding="", encoder="", exclude=[str(hippo.scratch / "other")])
+    assert finds(hippo)
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex-mcp-client"])

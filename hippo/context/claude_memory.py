@@ -4,12 +4,16 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from hippo.agents.claude_names import project_slug
 from hippo.agents.fields import Record, read_json, string
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
+from hippo.system.projects import is_within
+
+_MOST_FOLDERS = 300  # searched for those that a glob in `exclude` matches
 
 
 def memory_folders(home: Home, workspace: Workspace) -> list[Path]:
@@ -32,12 +36,18 @@ def memory_folders(home: Home, workspace: Workspace) -> list[Path]:
         else:
             home.warn(f"{workspace.root}: skipped Claude Code's memory in {moved}; if it is yours, run `hippo trust`")
     found = [folder for folder in found if os.path.isdir(folder)]
-    if found and home.config.exclude:
-        from hippo.history.exclude import keeps_out
+    return [] if found and home.config.exclude and _is_excluded(home, workspace, found) else found
 
-        if keeps_out(home, workspace.project, str(workspace.checkout), *map(str, found)):
-            return []
-    return found
+
+def _is_excluded(home: Home, workspace: Workspace, memory: list[Path]) -> bool:
+    """Whether `exclude` covers the project or its memory, or a folder in it, since work there shares that memory."""
+    from hippo.history.exclude import keeps_out
+    from hippo.settings.exclude_patterns import Patterns
+
+    project = workspace.project
+    if keeps_out(home, project, str(workspace.checkout), *map(str, memory)):
+        return True
+    return any(is_within(folder, project) for folder in islice(Patterns(home.config.exclude).folders(), _MOST_FOLDERS))
 
 
 def folder_named_in(workspace: Workspace) -> Path | None:
