@@ -26,6 +26,8 @@ from hippo.system.files import locked
 
 EARLIER = "the spare relay is in the blue drawer"
 ANSWER = "Reset done, and the pyrometer reads normally again."
+# Else Codex spends five seconds of each run trying to reach its makers.
+CODEX_OFFLINE = ["-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", "features.apps=false"]
 QUERY = {"query": "spare relay"}
 NOTES = ("fires pottery kilns", "red lever", "migration that has shipped")
 
@@ -45,7 +47,7 @@ def codex(model, calls):
     # Trust is bypassed for this scratch home only. Users grant it in /hooks.
     arguments = ["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "--dangerously-bypass-hook-trust"]
     # A scripted model would be done before any server had started, unless Codex is told to wait.
-    arguments += ["-c", "mcp_servers.hippo.required=true"]
+    arguments += ["-c", "mcp_servers.hippo.required=true", *CODEX_OFFLINE]
     return Live("codex", "HIPPO_TEST_CODEX", arguments, calls, {".codex/config.toml": config})
 
 
@@ -281,7 +283,7 @@ def documented_command(hippo, name, steps):
     blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
     (recipe,) = [argv for block in blocks if (argv := tomllib.loads(block)["model_command"])[0] == name]
     environment = CLAUDE_ENVIRONMENT if name == "claude" else {}
-    more = [] if name == "claude" else ["-c", CODEX_PROVIDER, "-c", "model_provider=scripted"]
+    more = [] if name == "claude" else ["-c", CODEX_PROVIDER, "-c", "model_provider=scripted", *CODEX_OFFLINE]
     log = hippo.scratch / "requests.jsonl"
     return [*confined(program, environment, steps, log, inherit=["CLAUDE_CODE_MAX_RETRIES"]), *recipe[1:], *more]
 
