@@ -28,7 +28,7 @@ def troubles(hippo, *flags, code=0, **options):
 def test_following_its_advice_leads_to_a_clean_bill(hippo):
     log = Claude(hippo).user("why is the kiln cold")
     advice = troubles(hippo)
-    assert "run `hippo ingest`" in advice and "run `hippo hooks install --agent claude-code`" in advice
+    assert "run `hippo ingest`" in advice and "run `hippo setup --agent claude-code`" in advice
     hippo.run("ingest", "--no-vectors")
     hippo.run("hooks", "install", "--agent", "claude-code")
     assert "no vector yet: 1" in troubles(hippo)

@@ -50,6 +50,13 @@ _MACHINE_OPENINGS = (
     *("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below"),
     *("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
 )
+# Codex gives these with no exit code.
+_NOT_RUN = (
+    r".{0,80}(?:rejected|aborted) by user|aborted$|(?:exec command|patch) rejected|command timed out"
+    r"|(?:exec_command|write_stdin|unified exec|shell) failed|execution error:|failed in sandbox|approval policy is"
+    r"|failed to parse function arguments|unsupported call|This action was rejected|`.{0,2000}` rejected: "
+    r"|(?:Command|Tool call) blocked by"
+)
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
@@ -315,7 +322,7 @@ class Codex(Agent):
     tools |= {"write_stdin": ToolKind.POLL, "wait": ToolKind.POLL}
     injected = ("in-app-browser-context", "heartbeat", "codex_delegation", "appshot")
     machine_openings = (*_INJECTED, *_MACHINE_OPENINGS)
-    no_outcome = rf"(?:Script error:\s)?(?:{STILL_RUNNING}|.{{0,80}}(?:rejected|aborted) by user|aborted$)"
+    no_outcome = rf"(?:Script error:\s|Wall time: .*\n)?(?:{STILL_RUNNING}|{_NOT_RUN})"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500 tokens, counting four bytes as one
     hooks_file = "hooks.json"
     servers_file = "config.toml"

@@ -1,7 +1,7 @@
 """GitHub Copilot CLI: a log of events a session, with its subagents inline. Before 0.0.342, one JSON document."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,7 +38,7 @@ from hippo.system.projects import remote_name
 
 _FAMILIES = "session system hook permission subagent assistant tool user skill abort model command external_tool"
 _HOOK_TEXT = r'(?s)\n*Tool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:.*'
-_EXIT = r"\s*<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
+_EXIT = r"\s*<(?:shellId: \S+ completed|(?:command with id: \S+ )?exited) with exit code (-?\d+)>\s*\Z"
 # Copilot's hook input does not name its event, so the first of these fields that is present decides it.
 _EVENT_FIELDS = {
     "toolResult": AFTER_TOOL,
@@ -55,6 +55,8 @@ _EVENT_FIELDS = {
 
 
 class CopilotReader(SessionReader):
+    asking_tools = ("ask_user",)
+
     @staticmethod
     def recognises(record: Record) -> bool:
         kind = string(record.get("type"))
@@ -84,6 +86,9 @@ class CopilotReader(SessionReader):
             for turn in self._event(kind, data, event if len(event) >= UUID_LENGTH else (self.session, event)):
                 yield self._as_in_document(turn) if self.state.get("converted") else turn
 
+    def answers_in(self, result: str) -> Iterable[str]:
+        return re.findall(r"(?s)\AUser responded:\s*(.*)", result)
+
     def _has_document(self) -> bool:
         """Whether this session is also on disk in the oldest form."""
         folders = (folder / "history-session-state" for folder in Path(self.path).parents[1:3])
@@ -94,6 +99,8 @@ class CopilotReader(SessionReader):
 
         Other events get none, since a prompt that is rewound and typed again would be taken for a copy.
         """
+        if turn.aliases:  # words beside a result, which have the identity already
+            return turn
         name = turn.call_id or self.nth(turn.role, turn.text)
         turn.aliases = (digest(self.agent.name, turn.role, (self.session, name)),)
         return turn
@@ -126,12 +133,15 @@ class CopilotReader(SessionReader):
             result = data.get("result")
             error = data.get("error")
             text = text_of(mapping(result).get("content", result) or mapping(error).get("message", error))
-            text = re.sub(_HOOK_TEXT, "", text)
-            ended = re.search(_EXIT, text[-200:])
-            failed = data.get("success") is False or bool(ended and ended[1] != "0")
-            if ended and not failed:
-                text = text.removesuffix(ended[0])
-            yield from self.returned(call_id, text, key, failed=failed)
+            yield from self._result(call_id, text, key, failed=data.get("success") is False)
+
+    def _result(self, call_id: object, text: str, key: object, *, failed: bool) -> Iterator[Turn]:
+        text = re.sub(_HOOK_TEXT, "", text)
+        ended = re.search(_EXIT, text[-200:])
+        failed = failed or bool(ended and ended[1] != "0")
+        if ended and not failed:
+            text = text.removesuffix(ended[0])
+        return self.returned(call_id, text, key, failed=failed)
 
     def _document(self, record: Record) -> Iterator[Item]:
         self.carry("session", label(record.get("sessionId")))
@@ -144,7 +154,9 @@ class CopilotReader(SessionReader):
                 for turn in self.said(role, text, (self.session, self.nth(role, text))):
                     yield turn if turn.text == text else self._as_in_document(turn)  # events hold only what was typed
             elif role == "tool":
-                yield from self.returned(message.get("tool_call_id"), text, (self.session, message.get("tool_call_id")))
+                call_id = message.get("tool_call_id")
+                refused = text.startswith("The user rejected")
+                yield from self._result(call_id, text, (self.session, call_id), failed=refused)
             for call in blocks(message.get("tool_calls") or []):
                 function = mapping(call.get("function"))
                 key = (self.session, call.get("id"))
@@ -186,7 +198,9 @@ class Copilot(Agent):
     tools |= {"bash": ToolKind.RUN, "powershell": ToolKind.RUN, "local_shell": ToolKind.RUN, "read_bash": ToolKind.POLL}
     injected = ("skill-context", "current_datetime", "reminder", "system_notification")
     refusal = r"(?P<refusal>The user rejected .{0,200}?)\s*User feedback:(?P<words>.*)"
-    no_outcome = r"The user rejected|Permission denied and|(?s:.*)<command .{0,60} still running"
+    no_outcome = (
+        r"The user rejected|Permission denied and|(?s:.*)<command .{0,80}(?:still running|background|timed out|stopped)"
+    )
     instructions = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
     own_rules = (".github/instructions/", ".github/skills/", ".agents/skills/", ".claude/skills/")
     hooks_file = "hooks/hippo.json"

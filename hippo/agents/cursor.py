@@ -29,6 +29,7 @@ from hippo.agents.reader import (
     ChangedSession,
     Item,
     SessionReader,
+    beside,
     folder_named,
     folders_with_slug,
     paths_in,
@@ -47,7 +48,9 @@ _TIMESTAMP = r"<timestamp>(?:\w+day, )?([^<(]{8,40})(?:\(UTC(?:([+-])(\d\d?)(?::
 _PLAIN_BLOCK = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n  .*)*)"
 _QUERY_KEYS = ("pattern", "query", "glob_pattern", "globPattern", "url", "search_term", "searchTerm")
 _PERSON = 1  # the `type` of a user's message; Cursor calls messages "bubbles"
-_ENDED = ("completed", "error", "cancelled")
+_STOPPED = ("cancelled", "canceled", "aborted", "rejected")
+_ENDED = ("completed", "error", *_STOPPED)
+_NO_OUTCOME = "The call did not run to its end."
 
 
 class CursorReader(SessionReader):
@@ -154,6 +157,8 @@ class CursorReader(SessionReader):
             text = text_of(bubble.get("text") or bubble.get("rawText"))
             if bubble.get("type") == _PERSON:
                 turns = list(self._said("user", "" if bubble.get("isSimulatedMsg") else text))
+                for turn in turns:
+                    turn.editable = True
             elif streaming and bubble is bubbles[-1]:
                 break
             else:
@@ -169,15 +174,37 @@ class CursorReader(SessionReader):
         if not call.get("name"):
             return
         given = as_record(call.get("rawArgs")) or as_record(call.get("params")) or call.get("params")
+        inputs = mapping(given)
+        if self.agent.tools.get(label(call["name"])) is ToolKind.RUN and inputs.get("command"):
+            # Beside a command, Cursor keeps its parse tree and its sandbox's policy.
+            given = {key: inputs.get(key) for key in ("command", "cwd", "working_directory", "workingDirectory")}
         turn = self._called(label(call["name"]), call.get("toolCallId"), given)
         yield turn
         if call.get("status", "completed") not in _ENDED:
             self.state["unfinished"] = True
-        elif result := call.get("result") or call.get("error"):
-            fields = mapping(result) or as_record(result)
-            text = text_of(fields.get("output") or fields.get("contents")) or values_of(fields or result)
-            failed = call.get("status") == "error" or bool(fields.get("exitCode") or fields.get("exitCodeV2"))
+            return
+        result = call.get("result") or call.get("error")
+        fields = mapping(result) or as_record(result)
+        text = text_of(fields.get("output") or fields.get("contents")) or values_of(fields or result)
+        failed = call.get("status") == "error" or bool(fields.get("exitCode") or fields.get("exitCodeV2"))
+        if _was_stopped(call, fields) or inputs.get("is_background") is True or inputs.get("isBackground") is True:
+            text = f"{_NO_OUTCOME}\n{text}".strip()
+        if text or failed:
             yield from self.returned(turn.call_id, text, turn.identity.hex(), failed=failed)
+        answers = blocks(fields.get("answers") or []) if call["name"] in ("ask_question", "AskQuestion") else []
+        if words := "\n".join(string(answer.get("freeformText")) for answer in answers).strip():
+            yield beside(turn, "user", words)
+
+
+def _was_stopped(call: Record, result: Record) -> bool:
+    """Whether a call was refused, interrupted, cut short by a time limit or left running."""
+    verdicts = (call.get("status"), call.get("userDecision"), mapping(call.get("additionalData")).get("status"))
+    return (
+        any(verdict in _STOPPED for verdict in verdicts)
+        or any(result.get(key) for key in ("rejected", "poppedOutIntoBackground", "isRunningInBackground"))
+        or result.get("notInterrupted") is False
+        or bool(re.search("ABORTED|TIMEOUT", string(result.get("endedReason"))))
+    )
 
 
 def _range(database: "Database", prefix: str, columns: str) -> Iterator[Any]:
@@ -221,6 +248,7 @@ class Cursor(Agent):
     tools |= dict.fromkeys(("ReadFile", "read_file", "read_file_v2"), ToolKind.READ)
     tools |= dict.fromkeys(("StrReplace", "edit_file", "edit_file_v2", "search_replace", "write"), ToolKind.EDIT)
     tools |= dict.fromkeys(("ApplyPatch", "apply_patch"), ToolKind.PATCH)
+    no_outcome = re.escape(_NO_OUTCOME)
     machine_openings = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions")
     own_rules = (".cursor/rules/", ".cursor/skills/", ".agents/skills/", ".claude/skills/", ".codex/skills/")
     hooks_file = "hooks.json"

@@ -22,7 +22,7 @@ from hippo.agents.agent import (
     Agent,
     ToolKind,
 )
-from hippo.agents.fields import Record, blocks, digest, label, mapping, read_json, string, text_of, values_of
+from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
 from hippo.agents.reader import GENERATED, Item, SessionReader, folder_named, paths_in
 from hippo.agents.turn import UNKNOWN_PARENT
 from hippo.agents.wrappers import cut_closed, unwrap
@@ -33,17 +33,24 @@ _MACHINE_OPENINGS = (
     "I ran the following shell command:",
     "System: Please continue",
     "System: Potential loop",
+    "Background execution update:",
+    "### [System Note: Conversation History Truncated]",
 )
 _REFERENCED_FILES = r"(?s)--- Content from referenced files ---.*?(?:--- End of content ---(?!.*--- End of content)|\Z)"
 _OWN_COMMAND = r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```\s*This produced .*?```\n(.*?)\n?```"
 _SHELL_HEAD = r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)?Output: "
 _SHELL_TAIL = r"(?m)^(?:(?:Error|Signal|Background PIDs|Exit Code): (?:\(none\)|0)|Process Group PGID: .*)$\n?"
+_SHELL_FAILED = r"(?m)^(?:Exit Code: -?[1-9]\d*|Signal: (?:SIG[A-Z\d]+|[1-9]\d*))$"
+_PLAN_FEEDBACK = r"(?s)\APlan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at: [^\n]*\n?[^\n]*)?\Z"
+# What the person types while the agent works. The output of a background command comes in the same way.
+_STEERING = r"(?s)User (?:steering update|hints):\n<user_input>\n(.*?)\n</user_input>\s*Internal instruction:[^\n]*"
 _RECENT_RESULTS = 100
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"  # Gemini CLI puts this in the model's mouth
 _SUMMARY_TAG = "<state_snapshot>"
 
 
 class GeminiReader(SessionReader):
+    asking_tools = ("ask_user", "exit_plan_mode")
     _searched_size = 0  # of the log, when `_copies` were looked for
     _copies: Container[str] = ()
 
@@ -66,6 +73,9 @@ class GeminiReader(SessionReader):
             yield from self.titled(mapping(record["$set"]).get("summary"), GENERATED)
         elif not any(key.startswith("$") for key in record):
             self.unknown("record", None)
+
+    def answers_in(self, result: str) -> Iterable[str]:
+        return re.findall(_PLAN_FEEDBACK, result) or map(string, mapping(as_record(result).get("answers")).values())
 
     def _is_copy(self, message: Record) -> bool:
         if (size := os.path.getsize(self.path)) != self._searched_size:  # the log may grow while it is read
@@ -102,7 +112,8 @@ class GeminiReader(SessionReader):
         if kind == "user":
             if command := re.match(_OWN_COMMAND, text):
                 yield from self.ran("run_shell_command", command[1], command[2], key)
-            yield from self.said("user", text_of(message.get("displayContent") or "") or text, key)
+            if sent := text_of(message.get("displayContent") or "") or text:
+                yield self.turn("user", self.agent.typed(sent).strip(), key)  # if empty, it corrects an archived one
             yield from self._results(parts)
         elif kind == "gemini":
             yield from self.said("assistant", text, key)
@@ -125,9 +136,10 @@ class GeminiReader(SessionReader):
                 self.state["answered"] = [*answered, name][-_RECENT_RESULTS:]
                 response = mapping(answer.get("response"))
                 text = unwrap(cut_closed(values_of(response), "hook_context"), "untrusted_context")
-                if re.match(_SHELL_HEAD, text):
+                # The start of a long output is replaced, so its head does not always tell a shell's result.
+                if re.match(_SHELL_HEAD, text) or answer.get("name") == "run_shell_command":
                     text = re.sub(_SHELL_TAIL, "", re.sub(_SHELL_HEAD, "", text)).strip()
-                    failed = failed or bool(re.search(r"(?m)^Exit Code: -?[1-9]", text))
+                    failed = failed or bool(re.search(_SHELL_FAILED, text[-500:]))
                 yield from self.returned(name, text, (self.session, name), failed=failed or bool(response.get("error")))
 
 
@@ -236,7 +248,11 @@ class GeminiCli(Agent):
     }
     injected = ("hook_context", "system_note")
     machine_openings = _MACHINE_OPENINGS
-    no_outcome = r"\[Operation Cancelled\]|Command (?:was cancelled|moved to background|is running in background)"
+    no_outcome = (
+        r"(?s:.*\n)?(?:\[Operation Cancelled\]|Command was (?:automatically cancelled|cancelled by user))"
+        r"|Command (?:was cancelled|moved to background|is running in background)"
+        r"|Plan rejected\.|User (?:cancelled|dismissed)|Tool execution (?:for .{0,80})?(?:denied|blocked)"
+    )
     instructions = ("GEMINI.md",)
     own_rules = (".agents/skills/", ".gemini/skills/")
     imports = True
@@ -255,6 +271,7 @@ class GeminiCli(Agent):
     watched_tools = "|".join(tools)
 
     def typed(self, text: str) -> str:
+        text = re.sub(_STEERING, lambda hint: hint[1].partition("[Background command ")[0], text)
         return super().typed(re.sub(_REFERENCED_FILES, "", text))
 
     def sent(self, payload: Record) -> bool:

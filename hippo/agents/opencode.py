@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,11 +23,16 @@ _LAYOUTS = (
     ("session", "message", "part", "time_created, id", "id"),
 )
 _SILENT_MESSAGES = ("synthetic", "system", "skill", "compaction", "idle")
+_ANSWER = r'(?s)"="(.*?)"(?:, "|\. You can now continue)'
+# Plugins write to a session as the person does. Some sign what they write, and others wrap it in a tag like `<a-b>`.
+_SIGNED = r"\[(?:SYSTEM (?:DIRECTIVE|REMINDER)|(?:ALL )?BACKGROUND TASK)|(?s:.*)<!-- OMO_INTERNAL_INITIATOR -->\Z"
+_WRAPPED = r"(?s)(?:<(\w++-[\w-]++|[^\W_]++_[\w-]++)(?: [^<>]*)?>\n(?>.*?</\1>)\s*+)++"
 _UNNAMED = r"(?:New|Child) session - \d"
 
 
 class OpenCodeReader(SessionReader):
     tables = tuple(table for layout in _LAYOUTS for table in layout[:3])
+    asking_tools = ("question",)
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -66,19 +72,25 @@ class OpenCodeReader(SessionReader):
                 items = list(self._session(session, found, _forked_in(database, sessions, messages, session, found)))
                 yield ChangedSession(name, None if self.state["unfinished"] else mark, items)
 
+    def answers_in(self, result: str) -> Iterable[str]:
+        return re.findall(_ANSWER, result)
+
     def _session(self, session: Record, messages: list[Record], forked_in: Sequence[str] = ()) -> Iterator[Item]:
         parent = label(session.get("parent_id"))
         self.state.update(session=label(session.get("id")), cwd=string(session.get("directory")), calls={})
         self.state.update(spawner=f"opencode-{parent}" if parent else "", unfinished=False, repeats={})
         earlier_folders = [string(mapping(message.get("path")).get("cwd")) for message in messages]
         self.state["folders"] = list(dict.fromkeys([self.state["cwd"], *filter(None, earlier_folders), *forked_in]))
-        for message in messages:
+        for message, following in zip_longest(messages, messages[1:]):
             role = string(message.get("role"))
             # Rows change in place while a reply streams.
             if role == "assistant" and message is messages[-1] and not mapping(message.get("time")).get("completed"):
                 self.state["unfinished"] = True
-            else:
-                yield from self._turns(role, message)
+                continue
+            turns = list(self._turns(role, message))
+            if role == "user":
+                _drop_plugins_words(turns, is_answered=mapping(following).get("role") == "assistant")
+            yield from turns
         if not re.match(_UNNAMED, string(session.get("title"))):
             yield from self.titled(session.get("title"), GENERATED)
 
@@ -89,7 +101,8 @@ class OpenCodeReader(SessionReader):
             command = string(message.get("command"))
             output = message.get("output")
             key = self._keys(name, [(moment, command) for moment in self._moments()])
-            yield from self.ran("shell", command, text_of(mapping(output).get("output", output)), key)
+            failed = _ended_badly(message)
+            yield from self.ran("shell", command, text_of(mapping(output).get("output", output)), key, failed=failed)
         elif role == "user" or (role == "assistant" and message.get("summary") is not True):
             for number, part in enumerate(blocks(message.get("content") or string(message.get("text")))):
                 if part.get("type") == "tool":
@@ -101,7 +114,9 @@ class OpenCodeReader(SessionReader):
                     keys = self._keys((name, part.get("id") or number), copies)
                     if role == "user" and number == 0 and part.get("id"):
                         keys.append((self.session, (name, 0)))  # its key in 2.x, which joins a prompt's parts
-                    yield from self.said(role, text, keys)
+                    for turn in self.said(role, text, keys):
+                        turn.editable = role == "user" and not message.get("is_joined") and bool(part.get("id"))
+                        yield turn
         elif role not in (*_SILENT_MESSAGES, "assistant") and not role.endswith("-switched"):
             self.unknown("message", role)
 
@@ -132,15 +147,33 @@ class OpenCodeReader(SessionReader):
             self.state["unfinished"] = True
             return
         error = mapping(state.get("error")).get("message") or state.get("error")
-        failed = state["status"] == "error" or bool(mapping(state.get("metadata")).get("exit"))
+        failed = state["status"] == "error" or _ended_badly(mapping(state.get("metadata")))
         text = text_of(error or state.get("output") or state.get("content"))
         yield from self.returned(call_id, text, key, failed=failed)
+
+
+def _ended_badly(command: Record) -> bool:
+    """Whether a command failed or was stopped. One that is stopped has a null for its exit code, or none."""
+    stopped = command.get("timeout") is True or command.get("signal") or command.get("status") in ("timeout", "killed")
+    return bool(stopped) or command.get("exit", 0) != 0
+
+
+def _drop_plugins_words(prompts: list[Turn], *, is_answered: bool) -> None:
+    """Empty the turns of one message that a plugin wrote.
+
+    People use tags too, so wrapped text is theirs if it is all that the model was given to answer.
+    """
+    wrapped = [bool(re.fullmatch(_WRAPPED, turn.text)) for turn in prompts]
+    for turn, is_wrapped in zip(prompts, wrapped, strict=True):
+        if re.match(_SIGNED, turn.text) or (is_wrapped and not (is_answered and all(wrapped))):
+            turn.text = ""
 
 
 def _message(row: Record, parts: list[Record]) -> Record:
     """A message, in one shape for both layouts: 1.x has the role in `data`, and 2.x may have the parts there."""
     message = {"id": row["id"], "role": row.get("type"), "created": row.get("time_created")}
     message |= as_record(row.get("data"))
+    message["is_joined"] = "seq" in row  # 2.x has a prompt's parts as one text
     return {**message, "content": parts} if parts else message
 
 
@@ -175,7 +208,11 @@ class OpenCode(Agent):
     refusal = (
         r"(?P<refusal>(?:Error: )?The user rejected permission .{0,100}?) with the following feedback:(?P<words>.*)"
     )
-    no_outcome = r"(?:Error: )?The user rejected permission|Tool execution (?:aborted|interrupted)"
+    no_outcome = (
+        r"(?:Error: )?The user (?:rejected permission|dismissed|has specified a rule)|Command moved to the background"
+        r"|Tool execution (?:aborted|interrupted)|(?s:.*\n)?(?:Command exceeded timeout of|User aborted the command"
+        r"|(?:bash|shell) tool terminated command|\(Command (?:timed out after|was aborted))"
+    )
     plugin = "opencode.js"
     hooks_file = "plugins/hippo.js"
     servers_file = "opencode.json"

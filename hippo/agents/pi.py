@@ -1,6 +1,7 @@
 """pi: one JSONL file a session, with abandoned branches kept. It is connected by an extension."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from hippo.agents.agent import Agent, ToolKind
@@ -9,9 +10,12 @@ from hippo.agents.reader import CHOSEN, Item, SessionReader
 from hippo.agents.turn import Turn
 
 _SILENT_ROLES = ("custom", "hookMessage", "system", "branchSummary", "compactionSummary")
+_SESSION_NAME = r"/\d{4}-\d\d-\d\dT[\d-]+Z_([^/]+)(?=/)"
 
 
 class PiReader(SessionReader):
+    asking_tools = ("question", "questionnaire")
+
     @staticmethod
     def recognises(record: Record) -> bool:
         if record.get("type") == "session":
@@ -23,6 +27,9 @@ class PiReader(SessionReader):
         if kind == "session":
             source = PurePath(string(record.get("parentSession") or record.get("branchedFrom")))
             self.state.update(session=label(record.get("id")), parent=label(source.stem.rpartition("_")[2]))
+            # Extensions keep a subagent's file below a folder that is named as its parent's file is.
+            if parents := [name for name in re.findall(_SESSION_NAME, self.path) if name != self.own_id]:
+                self.state["spawner"] = self.agent.prefix + label(parents[-1])
             self.carry("cwd", record.get("cwd"))
             self.time(record.get("timestamp"))
         elif kind == "session_info":
@@ -35,6 +42,9 @@ class PiReader(SessionReader):
             for number, turn in enumerate(self._turns(message)):
                 self._name(turn, label(record.get("id")), number)
                 yield turn
+
+    def answers_in(self, result: str) -> Iterable[str]:
+        return re.findall(r"(?s)\AUser wrote: (.*)", result) or re.findall(r": user wrote: (.*)", result)
 
     def _name(self, turn: Turn, entry: str, number: int) -> None:
         """Set a turn's identities. A fork keeps an entry's id and time; an old file gains ids once it is opened."""
@@ -65,7 +75,8 @@ class PiReader(SessionReader):
         elif role == "bashExecution":
             command = string(message.get("command"))
             output = text_of(message.get("output"))
-            yield from self.ran("bash", command, output, "", failed=bool(message.get("exitCode")))
+            failed = bool(message.get("exitCode", 0) != 0 or message.get("cancelled"))
+            yield from self.ran("bash", command, output, "", failed=failed)
         elif role not in _SILENT_ROLES:
             self.unknown("message", role)
 
@@ -77,7 +88,7 @@ class Pi(Agent):
     own_rules = (".agents/skills/", ".pi/skills/")
     tools = {"bash": ToolKind.RUN, "read": ToolKind.READ, "edit": ToolKind.EDIT, "write": ToolKind.EDIT}
     injected = ("skill name", "file name")
-    no_outcome = r"(?:Command|Operation) aborted"
+    no_outcome = r"(?:Command|Operation) aborted|(?s:.*)\nCommand aborted\Z|Skipped due to queued user message"
     plugin = "pi.ts"
     hooks_file = "extensions/hippo.ts"
     servers_file = "mcp.json"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hippo.agents.agent import Agent, ToolKind, subject_of
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_OPEN_CALLS = 500
 _MAX_REASONS = 50
+_MAX_OFFERED = 300
 _NOT_KEPT = "[hippo forget: not kept]"
 _SEARCHED_BYTES = 1 << 20
 _PATH = r"""(?:^|(?<=["\s])|(?<=\\n))(?:/[^/"\\\n]{1,200}){2,20}"""
@@ -67,6 +69,7 @@ class Reader:
     keys = ""  # if given, a record's other keys are skipped without being built
     appends = True  # False where a file that has changed must be read from its start
     tables: tuple[str, ...] = ()  # the tables that identify the agent's database; only these may be read
+    asking_tools: tuple[str, ...] = ()  # the tools whose results hold the person's answers
 
     def __init__(self, agent: Agent, path: str, modified: int, state: dict[str, Any], skipped: Counter[str]) -> None:
         self.agent = agent
@@ -127,6 +130,9 @@ class Reader:
         if use.forgets:
             turn.text = _NOT_KEPT
         self.expect(call_id, tool, use)
+        if tool in self.asking_tools:  # its choices are hashed, because the state is saved unredacted
+            choices = [digest(part).hex()[:12] for part in re.split(r"\n|, ", _choices_in(given))]
+            self.state["choices"] = [*self.state.get("choices", []), *choices][-_MAX_OFFERED:]
         return turn
 
     def use_of(self, tool: str, given: object) -> HippoUse:
@@ -154,8 +160,31 @@ class Reader:
         if forgets:
             turn.text = _NOT_KEPT
         yield turn
-        if refusal and (words := self.agent.typed(refusal["words"]).strip()):
+        words = self.agent.typed(refusal["words"]).strip() if refusal else ""
+        if not words and turn.tool in self.asking_tools:
+            words = self._typed_answers(turn.text)
+        if words:
             yield beside(turn, "user", words)
+
+    def answers_in(self, result: str) -> Iterable[str]:
+        """The person's answers in the result of one of the `asking_tools`."""
+        raise NotImplementedError
+
+    def _typed_answers(self, result: str) -> str:
+        """What the person typed in place of a choice, or after those that they picked."""
+
+        def is_choice(part: str) -> bool:
+            return part in ("Yes", "No", "Unanswered") or digest(part).hex()[:12] in self.state.get("choices", ())
+
+        typed = (", ".join(dropwhile(is_choice, answer.split(", "))).strip() for answer in self.answers_in(result))
+        return "\n".join(filter(None, typed))
+
+
+def _choices_in(given: object) -> str:
+    """The strings in a question's input, one a line. Unlike `values_of`, it keeps those of a list apart."""
+    if isinstance(given, dict):
+        given = list(given.values())
+    return "\n".join(map(_choices_in, given)) if isinstance(given, list) else str(given)
 
 
 def beside(turn: Turn, role: str, text: str, number: int = 0) -> Turn:

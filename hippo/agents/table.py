@@ -23,9 +23,14 @@ class _Row(NamedTuple):
     prefix: str = ""  # hippo puts this before the agent's own id of a session
     files: str = ""  # a pattern for the paths of its transcripts that are not JSONL
     companion: tuple[str, str] | None = None  # `re.sub` arguments, from a transcript's path to a file read with it
+    unread: tuple[str, ...] = ()  # globs, as `history`, of chats in a form that hippo may not be reading
 
 
 _OPENCODE_DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
+_CURSOR_FOLDERS = ("~/.cursor", "${CURSOR_DATA_DIR}", "${CURSOR_CONFIG_DIR}", "${XDG_CONFIG_HOME:-~/.config}/cursor")
+_EDITOR_FOLDERS = ("${XDG_CONFIG_HOME:-~/.config}", "~/Library/Application Support")
+_COPILOT_FILES = ("session-state/*/events.jsonl", "session-state/*.jsonl", "history-session-state")
+IN_PROJECT = "{project}/"  # starts a root of pi's that is looked for in each project
 # Cursor and Copilot have no prefix: they also run Claude Code's hooks, and both sets must give a session the same id.
 TABLE = {
     "claude-code": _Row("${CLAUDE_CONFIG_DIR:-~/.claude}", ("projects",)),
@@ -47,28 +52,30 @@ TABLE = {
         prefix="opencode-",
         files=r"/opencode[^/]*\.db|/session/[^/]+/ses[^/]*\.json",
         companion=(r"/session/[^/]+/([^/]+)\.json$", r"/message/\1"),
+        unread=(f"{_OPENCODE_DATA}/*.db", f"{_OPENCODE_DATA}/project/*/storage/session/info/*.json"),
     ),
     "cursor": _Row(
         "~/.cursor",
         (
-            "projects/*/agent-transcripts",
-            "${CURSOR_CONFIG_DIR}/projects/*/agent-transcripts",
-            "${XDG_CONFIG_HOME:-~/.config}/Cursor/User/globalStorage/state.vscdb",
-            "~/Library/Application Support/Cursor/User/globalStorage/state.vscdb",
+            *(f"{folder}/projects/*/agent-transcripts" for folder in _CURSOR_FOLDERS),
+            *(f"{folder}/Cursor/User/globalStorage/state.vscdb" for folder in _EDITOR_FOLDERS),
         ),
         files=r"/state\.vscdb|/agent-transcripts/.*\.txt",
+        unread=tuple(f"{top}/{chats}/*/store.db" for top in _CURSOR_FOLDERS for chats in ("chats/*", "acp-sessions")),
     ),
     "copilot": _Row(
         "${COPILOT_HOME:-~/.copilot}",
-        ("session-state/*/events.jsonl", "session-state/*.jsonl", "history-session-state"),
+        (*_COPILOT_FILES, *(f"${{XDG_STATE_HOME}}/.copilot/{files}" for files in _COPILOT_FILES)),
         files=r"/history-session-state/[^/]*\.json",
         companion=(r"/events\.jsonl$", "/workspace.yaml"),
+        unread=tuple(f"{folder}/Code/User/workspaceStorage/*/chatSessions/*.json*" for folder in _EDITOR_FOLDERS),
     ),
     "pi": _Row("${PI_CODING_AGENT_DIR:-~/.pi/agent}", ("sessions", "${PI_CODING_AGENT_SESSION_DIR}"), prefix="pi-"),
 }
 AGENTS = tuple(TABLE)
-READERS_VERSION = 2  # raise it when a reader makes more or better turns of the same bytes: all is then read again
+READERS_VERSION = 3  # raise it when a reader makes more or better turns of the same bytes: all is then read again
 _PREFIXES = tuple(row.prefix for row in TABLE.values() if row.prefix)
+_PI_SESSIONS = "PI_CODING_AGENT_SESSION_DIR"
 _DATABASES = (".db", ".vscdb", ".sqlite", ".sqlite3")
 _NAMED_DEFAULTS = 3  # how many of the default roots a message spells out
 _COMPANIONS = [row.companion for row in TABLE.values() if row.companion]
@@ -117,7 +124,28 @@ def folder_variables() -> list[str]:
 
 def history_of(name: str, variables: Mapping[str, str]) -> list[str]:
     """Where an agent's transcripts lie on this machine, as globs."""
-    return [root for place in TABLE[name].history if (root := locate(name, place, variables))]
+    moved = []
+    if name == "opencode" and (database := variables.get("OPENCODE_DB")):
+        data = locate(name, _OPENCODE_DATA, variables)
+        variables = {**variables, "OPENCODE_DB": os.path.join(data, os.path.expanduser(database))}
+    elif name == "pi":
+        named = [variables.get(_PI_SESSIONS, ""), session_folder_in(locate(name, "settings.json", variables))]
+        # pi takes a relative folder from wherever it is started.
+        for folder in map(os.path.expanduser, filter(None, [*named, ".pi/sessions"])):
+            moved.append(os.path.normpath(folder) if os.path.isabs(folder) else IN_PROJECT + folder)
+        variables = {**variables, _PI_SESSIONS: ""}
+    return [root for place in TABLE[name].history if (root := locate(name, place, variables))] + moved
+
+
+def session_folder_in(settings: str) -> str:
+    """The folder of sessions that a file of pi's settings names, if any."""
+    if not os.path.isfile(settings):
+        return ""
+    from pathlib import Path
+
+    from hippo.agents.fields import read_json, string
+
+    return string(read_json(Path(settings)).get("sessionDir")).replace("\0", "")
 
 
 def default_roots(variables: Mapping[str, str]) -> tuple[str, ...]:
@@ -141,7 +169,8 @@ def is_transcript(path: str) -> bool:
 
 
 def is_database(path: str) -> bool:
-    return path.endswith(_DATABASES)
+    """Whether a history file is a database, going by its name. `OPENCODE_DB` may name one with no suffix."""
+    return path.endswith(_DATABASES) or "." not in os.path.basename(path)
 
 
 def last_changed(path: str, status: os.stat_result) -> int:

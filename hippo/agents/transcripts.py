@@ -11,15 +11,18 @@ from typing import IO, Any, NamedTuple
 from hippo.agents.agent import Agent
 from hippo.agents.export import EXPORT
 from hippo.agents.fields import Record, label
-from hippo.agents.lines import Lines
+from hippo.agents.lines import Lines, holds_words
 from hippo.agents.reader import Item, Reader
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.turn import Turn
+from hippo.agents.wrappers import cut
 
 Folders = Callable[[], Iterable[str]]
 
 _SQLITE = b"SQLite format 3\0"
 _UNKNOWN = "not a transcript in a known format"
+# Plugins that serve several agents wrap their orders in these tags, and send them as the person's message.
+_PLUGIN_TAGS = ("EXTREMELY_IMPORTANT", "EXTREMELY-IMPORTANT", "beads-context", "beads-guidance", "ultrawork-mode")
 _SAMPLE = 4096
 _MAX_UNCLAIMED = 1000
 
@@ -100,7 +103,7 @@ class _JsonTranscript(Transcript):
             items: list[Item] = []
             while records:  # emptied on the way, so that a huge record is let go before the next is read
                 if reader := reader or self._recognise(records[0], lines, unclaimed):
-                    items += reader.read(records[0])
+                    items += map(_without_plugins, reader.read(records[0]))
                 del records[0]
             self._offset = lines.offset
             self.done = lines.offset - self._start.offset
@@ -120,7 +123,7 @@ class _JsonTranscript(Transcript):
         if reader := self._reader(lines):
             for kind in unclaimed:
                 reader.unknown("record", kind)
-        elif "type" in record and len(unclaimed) < _MAX_UNCLAIMED:
+        elif "type" in record and holds_words(record) and len(unclaimed) < _MAX_UNCLAIMED:
             unclaimed.append(label(record["type"]))
         return reader
 
@@ -150,10 +153,17 @@ class _DatabaseTranscript(Transcript):
             database.allow(agent.reader.tables)
             marks = self.state.setdefault("marks", {})
             for name, mark, items in self._reader_for(agent, {}).read_database(database, marks):
-                yield from ([item] for item in items)
+                yield from ([_without_plugins(item)] for item in items)
                 marks[name] = mark
                 self.done += sum(len(item.text) for item in items if isinstance(item, Turn))
                 yield []
+
+
+def _without_plugins(item: Item) -> Item:
+    """Cut plugins' orders out of a prompt. Its identity is made by now, so one archived whole is still known."""
+    if isinstance(item, Turn) and item.role == "user" and item.ordinal < 0 and "<" in item.text:
+        item.text = cut(item.text, *_PLUGIN_TAGS)
+    return item
 
 
 def _digest(file: IO[bytes], offset: int) -> int:

@@ -42,6 +42,7 @@ class Turn:
         repository: str = "",  # the remotes and first commits of its project
         aliases: tuple[bytes, ...] = (),  # other identities that copies may carry
         maybe_from: str = "",  # a session that this may be an unmarked copy from
+        editable: bool = False,  # a prompt that keeps its identity when the person edits it
     ) -> None:
         self.session = session
         self.agent = agent
@@ -51,6 +52,7 @@ class Turn:
         self.identity = identity
         self.aliases = aliases
         self.maybe_from = maybe_from
+        self.editable = editable
         self.cwd = cwd
         self.branch = branch
         self.project = project

@@ -95,6 +95,7 @@ def _checks(
         ("encoder", checks.check_encoder(home)),
         ("tokens", checks.check_counter(home, workspace)),
         ("index", checks.check_history(home, environment.default_roots(), project)),
+        ("history", checks.check_unread(home, os.environ)),
         ("hooks", hooks),
         ("hooks", checks.check_hook_log(home, now())),
     ]

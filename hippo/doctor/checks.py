@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
-from hippo.agents.table import listed
-from hippo.history import Backlog, find_sources, open_history
+from hippo.agents.table import AGENTS, TABLE, agent_named, history_of, listed, locate
+from hippo.history import Backlog, configured_roots, find_sources, open_history
 from hippo.hooks.install import AgentFiles, installed
 from hippo.hooks.log import LOG_NAME, logged_errors
 from hippo.llm.command import PROPOSER, REVIEWER, Ask
@@ -65,11 +66,13 @@ def check_history(home: Home, default_roots: tuple[str, ...], project: str | Non
         if root not in default_roots and not _is_there(root):
             yield Finding("history", ADVICE, f"{root} is not there", "correct transcript_roots in config.toml")
     unreadable: list[str] = []
-    sources = find_sources(roots, unreadable.append)
+    sources = find_sources(configured_roots(home, ()), unreadable.append)
     for warning in unreadable:
         yield Finding("history", FAULT, warning, "check the folder's permissions")
     if sources:
-        yield Finding("history", OK, f"transcript files: {len(sources):,}, in {', '.join(filter(_is_there, roots))}")
+        yield Finding(
+            "history", OK, f"transcript files: {len(sources):,}, in {', '.join(filter(_is_there, roots)) or project}"
+        )
     else:
         fix = "if they are elsewhere, add the folder to transcript_roots in config.toml"
         yield Finding("history", ADVICE, f"no transcripts in {listed(roots, default_roots)}", fix)
@@ -93,6 +96,25 @@ def check_history(home: Home, default_roots: tuple[str, ...], project: str | Non
         yield Finding("skipped", ADVICE, f"{totals}; most in {worst}", fix)
     else:
         yield Finding("skipped", OK, "every line was understood")
+
+
+def check_unread(home: Home, variables: Mapping[str, str]) -> Iterator[Finding]:
+    """The histories on this machine that `transcript_roots` leaves out, or whose form hippo cannot read."""
+    read = {source.path for source in find_sources(home.config.transcript_roots, ignore_warning)}
+    chats = {Path(path).stem for path in read}
+    for name in AGENTS:
+        title = agent_named(name).title
+        readable = {source.path for source in find_sources(history_of(name, variables), ignore_warning)}
+        if left_out := sorted(readable - read):
+            message = f"{title}: {counted(len(left_out), 'transcript file')} not read, such as {left_out[0]}"
+            yield Finding("history", ADVICE, message, "to read them, add their folder to transcript_roots")
+        for pattern in dict.fromkeys(locate(name, place, variables) for place in TABLE[name].unread):
+            files = [Path(os.path.realpath(path)) for path in sorted(glob.glob(pattern))]
+            # A chat that also has a transcript is read from that. Its id names its file or its folder.
+            unread = [file for file in files if chats.isdisjoint((file.stem, file.parent.name))]
+            if unread := [file for file in unread if str(file) not in readable]:
+                message = f"{title}: {counted(len(unread), 'file')} of chats not read, such as {unread[0]}"
+                yield Finding("history", ADVICE, message, "keep these files, as the archive has no copy of them")
 
 
 def _is_there(root: str) -> bool:
@@ -134,10 +156,15 @@ def check_counter(home: Home, workspace: Workspace | None) -> Iterator[Finding]:
         yield Finding("tokens", ADVICE, message, 'run this again when online, or set token_encoding = "gpt2"')
 
 
+def in_use(files: AgentFiles) -> bool:
+    """Whether an agent has a folder or a history on this machine."""
+    return files.folder.is_dir() or any(map(_is_there, files.history))
+
+
 def check_hooks(agents: list[AgentFiles]) -> Iterator[Finding]:
-    present = [files for files in agents if files.folder.is_dir() or any(map(_is_there, files.history))]
+    present = list(filter(in_use, agents))
     if not present:
-        fix = f"run `hippo hooks install --agent NAME`, with one of {', '.join(files.agent.name for files in agents)}"
+        fix = f"run `hippo setup --agent NAME`, with one of {', '.join(files.agent.name for files in agents)}"
         yield Finding("hooks", ADVICE, "no agent is set up here", fix)
     for files in present:
         try:
@@ -155,7 +182,7 @@ def _check_agent(files: AgentFiles) -> Finding:
     if not found.server:
         missing.append("the MCP server")
     if not found.programs:
-        return Finding("hooks", ADVICE, f"{name}: not installed", fix)
+        return Finding("hooks", ADVICE, f"{name}: not installed", f"run `hippo setup --agent {name}`")
     for program in sorted(found.programs):
         if trouble := _trouble_starting(program):
             return Finding("hooks", FAULT, f"{name}: its settings run {program[0]}, which {trouble}", fix)

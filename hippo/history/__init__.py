@@ -2,6 +2,7 @@
 
 from hippo.history.filters import FILTER_HELP, Filters, Work, read_filters
 from hippo.history.history import History, open_history
+from hippo.history.ingest.project_sessions import configured_roots
 from hippo.history.ingest.run import Backlog
 from hippo.history.ingest.sources import find_sources
 from hippo.history.recall.hit import WEAK, Hit
@@ -19,6 +20,7 @@ __all__ = [
     "Selection",
     "Session",
     "Work",
+    "configured_roots",
     "find_sources",
     "open_history",
     "read_filters",

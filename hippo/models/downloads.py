@@ -14,7 +14,8 @@ from hippo.system.errors import HippoError
 
 T = TypeVar("T")
 RETRY_AFTER_SECONDS = 24 * 3600
-_NOT_THERE = (401, 403, 404)  # the hub and its mirrors answer any of these for a name that they do not know
+_REFUSED = (401, 403)  # some mirrors answer these for a name that they do not know, where the hub answers 404
+_NO_SUCH_FILE = "no-such-file"
 
 
 class Downloads(NamedTuple):
@@ -68,16 +69,32 @@ class Downloads(NamedTuple):
         return self.attempt(source, lambda: self._download(source, choices, along, missing), retry=retry)
 
     def _download(self, repository: str, choices: tuple[str, ...], along: tuple[str, ...], missing: str) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         def fetch_if_there(name: str) -> str | None:
             try:
                 return hf_hub_download(repository, name, cache_dir=self.hub)
             except Exception as error:
-                if _status(error) not in _NOT_THERE:
-                    raise
-                return None
+                status = _status(error)
+                # A refusal means that a file is missing only if a file that surely is gets the same answer.
+                if status == 404 or (status in _REFUSED and status == status_of(_NO_SUCH_FILE)):
+                    return None
+                raise
 
+        def status_of(name: str) -> int | None:
+            try:
+                get_hf_file_metadata(hf_hub_url(repository, name))
+            except Exception as error:
+                return _status(error)
+            return None
+
+        if along:
+            # A download retries for half a minute where there is no network, and this request does not.
+            try:
+                get_hf_file_metadata(hf_hub_url(repository, choices[0]))
+            except Exception as error:
+                if _status(error) is None:
+                    raise
         for name in along:
             fetch_if_there(name)
         if found := next(filter(None, map(fetch_if_there, choices)), None):

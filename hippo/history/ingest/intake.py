@@ -4,11 +4,12 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import cache
 from typing import Any
 
 from hippo.agents.export import EXPORT
-from hippo.agents.fields import Record
+from hippo.agents.fields import Record, digest
 from hippo.agents.lines import TOO_LITTLE_MEMORY
 from hippo.agents.reader import ExportedSession, ForgottenIdentities, Item, Title
 from hippo.agents.table import READERS_VERSION, is_database, last_changed
@@ -19,6 +20,7 @@ from hippo.history.ingest.cleaning import Cleaner
 from hippo.history.ingest.sources import Source, bookmark_of, nameless
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import FORGOTTEN, NO_TITLE, Archiver
+from hippo.redact import FORGOTTEN_MARK
 from hippo.settings.home import Home
 
 BATCH_CHARS = 4_000_000
@@ -130,7 +132,7 @@ class Intake:
         """Store a file's titles and its bookmark. A `size` of -1 says that the file is not read to its end."""
         self._set_titles(transcript.state)
         forgotten = transcript.state.get("forgotten") and not is_database(path)
-        offset, digest, state, skipped = transcript.bookmark()
+        offset, checksum, state, skipped = transcript.bookmark()
         if "branch" in state:
             state = {
                 **state,
@@ -141,7 +143,7 @@ class Intake:
         keys = [nameless(path), os.fsencode(path)]
         # A line that did not fit in memory may fit next time, so such a file counts as read by no reader yet.
         readers = 0 if TOO_LITTLE_MEMORY in skipped else READERS_VERSION
-        row = (size, mtime, offset, digest, json.dumps(state), json.dumps(skipped), readers)
+        row = (size, mtime, offset, checksum, json.dumps(state), json.dumps(skipped), readers)
         self._db.execute("DELETE FROM sources WHERE path IN (?, ?)", keys)
         self._db.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (keys[0 if forgotten else 1], *row))
 
@@ -153,6 +155,9 @@ class Intake:
         forgotten = again and any(self._archiver.find(turn) == FORGOTTEN for turn in turns)
         for turn in turns:
             found = self._archiver.find(turn)
+            if found and turn.editable and (edit := self._edit_of(turn, found)):
+                turn = edit
+                found = self._archiver.find(edit)
             if found is None and not forgotten:
                 self._add(turn, again=again)
             elif not found:  # it was forgotten, so the title that a fork copied along with it goes too
@@ -166,6 +171,23 @@ class Intake:
                 self._archiver.restore_session(item.session, item.agent, item.next_ordinal, forgotten=item.forgotten)
             elif isinstance(item, Title) and item.session not in state.get("excluded", ()):
                 self._titles.append(item)
+
+    def _edit_of(self, turn: Turn, turn_id: int) -> Turn | None:
+        """A turn for a prompt's new wording, if the person has edited it since it was archived. The old one stays."""
+        stored = self._archive.turns([turn_id]).get(turn_id)
+        if not stored or stored.session != turn.session or turn.text == stored.text:
+            return None
+        edit = copy(turn)
+        edit.identity = digest(turn.identity.hex(), *turn.text.split())
+        edit.aliases = ()
+        edit.maybe_from = turn.session  # another file of this chat may have brought the new wording already
+        if self._archiver.find(edit) is not None:
+            return edit
+        words = self.cleaner.reread(copy(turn), stored.text).split()
+        # A newer reader may cut more out of the same prompt, and a lifted ban brings words back. Neither is an edit.
+        was_cut = not self._rereading.keeps_longer and {*words} < {*stored.text.split()}
+        is_same = words == stored.text.split() or was_cut or FORGOTTEN_MARK in stored.text
+        return edit if words and not is_same else None
 
     def _admits(self, turn: Turn, state: dict[str, Any]) -> bool:
         """Whether a turn gets past `exclude`. One of a forgotten session does, so that its identity is recorded."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from hippo.history.ingest.project_sessions import configured_roots
 from hippo.history.ingest.sources import Source, find_sources, outdated_elsewhere, skipped_by_file, to_read
 from hippo.history.store.archive import Archive
 from hippo.history.store.archiver import mark_verified, verify
@@ -49,7 +50,7 @@ def read_new_turns(
         from hippo.history.store.erasing import finish_erasing
 
         finish_erasing(home, archive)
-    sources = find_sources(roots or home.config.transcript_roots, home.warn)
+    sources = find_sources(roots or configured_roots(home, archive.places.working_folders()), home.warn)
     result = Ingested(files=len(sources))
     if not roots and max_bytes is None:
         sources += outdated_elsewhere(sources, archive)
