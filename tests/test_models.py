@@ -136,11 +136,19 @@ def test_a_folder_with_no_onnx_file_is_named_and_words_rank(hippo, encoder_folde
     assert len(hippo.hits("stuck relay")) == 1
 
 
-@pytest.mark.parametrize(("status", "reason"), [(404, "no ONNX file"), (400, "its download failed")])
-def test_a_repository_with_no_onnx_file_is_told_from_a_failing_hub(hippo, encoder_folder, status, reason):
+@pytest.mark.parametrize(
+    ("status", "others", "reason"),
+    [
+        (404, 404, "no ONNX file"),
+        (403, 403, "no ONNX file"),
+        (403, 404, "download failed"),
+        (400, 400, "download failed"),
+    ],
+)
+def test_a_repository_with_no_onnx_file_is_told_from_a_failing_hub(hippo, encoder_folder, status, others, reason):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.send_error(status)
+            self.send_error(status if "quantized" in self.path else others)
 
     repository = hippo.scratch / "hub/hub/models--kiln--encoder"
     shutil.copytree(encoder_folder, repository / "snapshots/1", ignore=shutil.ignore_patterns("*.onnx"))

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,7 +80,7 @@ class OpenCodeReader(SessionReader):
         self.state.update(spawner=f"opencode-{parent}" if parent else "", unfinished=False, repeats={})
         earlier_folders = [string(mapping(message.get("path")).get("cwd")) for message in messages]
         self.state["folders"] = list(dict.fromkeys([self.state["cwd"], *filter(None, earlier_folders), *forked_in]))
-        for message, following in zip_longest(messages, messages[1:]):
+        for number, message in enumerate(messages, 1):
             role = string(message.get("role"))
             # Rows change in place while a reply streams.
             if role == "assistant" and message is messages[-1] and not mapping(message.get("time")).get("completed"):
@@ -89,7 +88,9 @@ class OpenCodeReader(SessionReader):
                 continue
             turns = list(self._turns(role, message))
             if role == "user":
-                _drop_plugins_words(turns, is_answered=mapping(following).get("role") == "assistant")
+                later = (messages[at].get("role") for at in range(number, len(messages)))
+                speaker = next((each for each in later if each in ("user", "assistant")), "")
+                _drop_plugins_words(turns, is_answered=speaker == "assistant")
             yield from turns
         if not re.match(_UNNAMED, string(session.get("title"))):
             yield from self.titled(session.get("title"), GENERATED)
