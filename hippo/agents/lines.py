@@ -14,6 +14,7 @@ from typing import IO, Any, TypedDict
 
 from hippo.agents.fields import Record, mended
 from hippo.system.files import AS_WINDOWS_1252
+from hippo.system.light import late_pattern
 
 MAX_LINE_BYTES = 64 << 20
 LINE = "<line>"  # among a reader's keys, it lets `whole_record` parse the other keys later
@@ -24,7 +25,7 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _PACKED_BLOCK = 1024  # small, as it can unpack to 32,000 times its size
 _FIRST_KEYS = """parentUuid isSidechain type uuid sessionId timestamp ordinal cwd message payload agentId attachment
     forkedFrom gitBranch isMeta userType version metadata id"""
-_RECORD_START = re.compile(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
+_RECORD_START = late_pattern(rf'\{{\s*"(?:{"|".join(_FIRST_KEYS.split())})"\s*:')
 _RECORD_KEYS = {"sessionId", "uuid", "payload", "leafUuid", "timestamp"}  # a block in a record has none of them
 _INDENTED = rb'\{\r?\n\s+"'  # one JSON document, whatever the file is called
 _TEXT_KEYS = ("text", "content", "message", "prompt")

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from copy import copy
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -189,6 +188,8 @@ def _choices_in(given: object) -> str:
 
 def beside(turn: Turn, role: str, text: str, number: int = 0) -> Turn:
     """Make another turn from the same record as `turn`. Its identities derive from `turn`'s, so copies still match."""
+    from copy import copy  # late, as every hook imports this module
+
     identity, *aliases = (digest(name.hex(), role, number) for name in (turn.identity, *turn.aliases))
     other = copy(turn)
     other.role = role

@@ -18,6 +18,8 @@ from hippo.system.projects import project_of
 if TYPE_CHECKING:
     from hippo.llm.command import Ask
 
+_MAKE_ONE = "run `hippo setup` in a project, or `hippo init`"
+
 
 def _folder(variable: str, default: str | Path) -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
@@ -113,7 +115,7 @@ def workspace_at(folder: Path, warn: Warn) -> Workspace | None:
 def require_workspace(warn: Warn) -> Workspace:
     if workspace := workspace_at(current_folder(), warn):
         return workspace
-    raise HippoError(f"{current_folder()} is in no workspace (no .hippo/hippo.toml here or above); run `hippo init`")
+    raise HippoError(f"{current_folder()} is in no workspace (no .hippo/hippo.toml here or above); {_MAKE_ONE}")
 
 
 def workspace_of(file: Path | None, warn: Warn) -> Workspace:
@@ -124,4 +126,4 @@ def workspace_of(file: Path | None, warn: Warn) -> Workspace:
     for folder in (here, here / file.parent):
         if workspace := workspace_at(folder, warn):
             return workspace
-    raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); run `hippo init`")
+    raise HippoError(f"neither this folder nor {file} is in a workspace (no .hippo/hippo.toml); {_MAKE_ONE}")

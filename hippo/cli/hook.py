@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli.options import Option
 from hippo.cli.quick import read_arguments
-from hippo.cli.supervisor import log, supervise
+from hippo.cli.supervisor import log, start_detached, supervise
 from hippo.system.times import now
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Answer one agent event, read from stdin.
 
-    The agents run this, once `hippo hooks install` has set them up. It always exits 0; `hippo doctor` shows its errors.
+    The agents run this, once `hippo setup` has installed it. It always exits 0; `hippo doctor` shows its errors.
 
     \b
     Example:
@@ -52,13 +52,10 @@ def run_hook(arguments: list[str]) -> None:
     """Run `hippo hook` without typer, whose usage errors exit with 2, which tells an agent to block the prompt."""
     if os.environ.get("HIPPO_MODEL_CHILD"):  # an agent that hippo itself started as its model
         return
-    try:
-        values, unread = read_arguments(command, arguments)
-        for argument in unread:
-            log(f"a hook ignored the argument {argument!r}")
-        command(**values)
-    except BaseException as error:
-        log("a hook failed", error)
+    values, unread = read_arguments(command, arguments)
+    for argument in unread:
+        log(f"a hook ignored the argument {argument!r}")
+    command(**values)
 
 
 def _answer(agent: str, deadline: float) -> None:
@@ -73,22 +70,13 @@ def _answer(agent: str, deadline: float) -> None:
         agent = ""
     payload = read_payload(sys.stdin.buffer.read(), agent, os.environ)
     if payload.event in END_EVENTS:
-        _start("--upkeep", payload.folder)
+        start_detached("hook", "--upkeep", str(payload.folder))
     if payload.event in TOOL_EVENTS and not payload.files:
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.hooks.conversation import respond
 
-    if text := respond(_home(), payload, now(), deadline, lambda folder: _start("--fill", folder)):
+    if text := respond(_home(), payload, now(), deadline, lambda at: start_detached("hook", "--fill", str(at))):
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
-
-
-def _start(job: str, folder: Path) -> None:
-    """Start a background job, detached from the hook's output, since the agent waits for that to close."""
-    from subprocess import DEVNULL, Popen
-
-    # -P keeps a project's own folder named `hippo` off the import path.
-    command = [sys.executable, "-P", "-m", "hippo", "hook", job, str(folder)]
-    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def _in_background(folder: str, *, fill: bool) -> None:

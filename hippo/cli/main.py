@@ -5,10 +5,8 @@ import gc
 import io
 import os
 import sys
-from importlib import import_module
 
 from hippo import COMMANDS
-from hippo.cli.quick import read_arguments
 from hippo.system.errors import HippoError
 
 # These commands skip typer, which is slow to import, unless their arguments need it.
@@ -21,9 +19,9 @@ def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # spares the exit a last collection over all of them
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
-        from hippo.cli.hook import run_hook
+        from hippo.cli.supervisor import watch
 
-        run_hook(sys.argv[2:])
+        watch(_run_hook)
         os._exit(0)  # nothing is left to flush, and the agent need not wait for Python to tidy up
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -46,7 +44,17 @@ def main() -> None:
         sys.exit(1)
 
 
+def _run_hook() -> None:
+    from hippo.cli.hook import run_hook
+
+    run_hook(sys.argv[2:])
+
+
 def _run(name: str) -> None:
+    from importlib import import_module
+
+    from hippo.cli.quick import read_arguments
+
     try:
         if name in QUICK:
             command = import_module(f"hippo.cli.{name}").command

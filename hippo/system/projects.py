@@ -1,6 +1,5 @@
 """Which project a folder belongs to, and how git's worktrees relate to their repository."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -45,6 +44,8 @@ def main_checkout(checkout: str) -> str:
 
 def worktrees_of(git_folder: str) -> Iterator[str]:
     """The worktrees that a repository lists, which may include some that were deleted lately."""
+    import glob
+
     for entry in glob.glob(os.path.join(glob.escape(git_folder), "worktrees", "*", "gitdir")):
         if (marker := _named_in(entry)) and (real := os.path.realpath(marker)).endswith("/.git"):
             yield os.path.dirname(real)

@@ -59,7 +59,8 @@ def _exact(kind: Any) -> Callable[[Any], Any]:
     """
     outer = get_origin(kind) or kind
     inner = [_exact(each) for each in get_args(kind)]
-    fields = {name: _exact(hint) for name, hint in kind.__annotations__.items()} if is_light(outer) else None
+    hints = kind.__annotations__ if is_light(outer) else {}
+    fields = {name: _exact(hint) for name, hint in hints.items()}
 
     def build(value: Any) -> Any:
         if type(value) is outer:
@@ -69,7 +70,7 @@ def _exact(kind: Any) -> Callable[[Any], Any]:
                 return [*map(inner[0], value)]
             return {inner[0](key): inner[1](item) for key, item in value.items()}
         if fields and type(value) is dict and value.keys() <= fields.keys():
-            return kind(**{name: fields[name](item) for name, item in value.items()})
+            return kind(**{name: it if type(it) is hints[name] else fields[name](it) for name, it in value.items()})
         raise TypeError
 
     return build
