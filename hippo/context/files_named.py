@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from hippo.context.packing import in_fence
 from hippo.context.ranked import BELOW_FLOOR, SERVED, TOO_LOW, Ranked, SectionSpot, too_unlikely
 from hippo.notes.chunks import is_aside
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
-from hippo.text.markdown import Section
 from hippo.text.names import is_file_name, possible_paths
 from hippo.text.words import keywords
 
@@ -46,11 +45,12 @@ def rank_for_files(index: SectionWords, paths: Sequence[str], floor: float) -> l
 
 def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
     found = []
-    *folders, filename = path.split("/")[-3:]
-    endings = (filename, *folders)
-    # A name that counts ends in one of those, and no more of a path follows. Few sections have one.
-    ending = re.compile(rf"(?:{'|'.join(map(re.escape, endings))})[/*.]*+(?![\w@\[\]-])")
-    for note, section in _candidates(index, path):
+    endings = tuple(path.split("/")[-3:])
+    ending = _ending(path)
+    for number in _candidates(index, path):
+        if not ending.search(index.notes[index.note_at(number)].body):
+            continue  # early, to spare reading its outline
+        note, section = index.section(number)
         text = note.text_of(section)
         if not (ending.search(text) or ending.search(section.heading)):
             continue
@@ -71,14 +71,20 @@ def _rank_for_file(index: SectionWords, path: str) -> list[Ranked]:
     return sorted((ranked for _, ranked in found), key=lambda ranked: (-ranked.score, ranked.note.path))
 
 
-def _candidates(index: SectionWords, path: str) -> Iterator[tuple[Note, Section]]:
+def _ending(path: str) -> re.Pattern[str]:
+    """A pattern for the end of any name that `_exactness` could accept, which most sections lack."""
+    parts = "|".join(map(re.escape, path.split("/")[-3:]))
+    return re.compile(rf"(?:{parts})[/*.]*+(?![\w@\[\]-])")
+
+
+def _candidates(index: SectionWords, path: str) -> list[int]:
     """The sections that hold every word of the file's name, or of one of its two nearest folders'."""
     numbers: set[int] = set()
     for name in path.split("/")[-3:]:
         if holders := [index.holders(term) for term in keywords(name)]:
             holding = set(holders[0]).intersection(*holders[1:])
             numbers.update(sorted(holding, key=lambda at: (-sum(each[at] for each in holders), at))[:_MAX_READ])
-    return map(index.section, sorted(numbers))
+    return sorted(numbers)
 
 
 def _exactness(name: str, path: str) -> float:

@@ -52,15 +52,19 @@ class CachedNotes:
         wordings = {row[2] for row in self._rows.values() if row[3]}
         return {path for path, row in self._rows.items() if row[2] in wordings}
 
-    def text(self, note: Note, column: str) -> str:
-        """One of the texts of a note that was taken without them."""
-        if column == "terms" and note.digest in self._terms:
-            return self._terms[note.digest]
-        sql = f"SELECT {column} FROM notes WHERE root = ? AND path = ? AND digest = ?"
+    def terms_of(self, note: Note) -> str:
+        return self._terms[note.digest] if note.digest in self._terms else self._parsed(note).terms
+
+    def outline_and_body_of(self, note: Note) -> tuple[str, str]:
+        sql = "SELECT outline, body FROM notes WHERE root = ? AND path = ? AND digest = ?"
         if rows := self._cache.read(sql, self._root, note.path, note.digest):
-            return str(rows[0][0])
+            return rows[0][0], rows[0][1]
+        parsed = self._parsed(note)
+        return parsed.outline, parsed.body
+
+    def _parsed(self, note: Note) -> Note:
         assert self._parse
-        return str(getattr(self._parse(note.path), column))
+        return self._parse(note.path)
 
     @cached_property
     def _terms(self) -> dict[str, str]:
@@ -78,12 +82,16 @@ class _LateNote(Note):
 
     @cached_property
     def terms(self) -> str:  # type: ignore[override]
-        return self._source.text(self, "terms")
+        return self._source.terms_of(self)
 
     @cached_property
     def outline(self) -> str:  # type: ignore[override]
-        return self._source.text(self, "outline")
+        return self._texts[0]
 
     @cached_property
     def body(self) -> str:  # type: ignore[override]
-        return self._source.text(self, "body")
+        return self._texts[1]
+
+    @cached_property
+    def _texts(self) -> tuple[str, str]:
+        return self._source.outline_and_body_of(self)
