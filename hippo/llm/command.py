@@ -24,7 +24,7 @@ _PRIVATE_USE = range(0xE000, 0xF900)  # fallback stand-ins for `InertPrompt`, if
 MAX_REPLY_BYTES = 1 << 20
 MAX_LOG_BYTES = 32 << 20
 _SYSTEM = "{system_prompt}"
-_WITHHELD = (  # variables that the command does not inherit
+WITHHELD = (  # variables that the command does not inherit
     "CLAUDECODE",  # Claude Code may refuse to start where this says that it is already running
     "HIPPO_SYNC_PASSPHRASE",  # a model with tools could read it out
 )
@@ -124,7 +124,7 @@ def _start(command: list[str], folder: str, environment: Mapping[str, str], *str
     stdin, stdout, stderr = streams
     name = command[0]
     argv = [os.path.expanduser(command[0]), *command[1:]]
-    variables = {key: value for key, value in environment.items() if key not in _WITHHELD} | {CHILD_MARKER: "1"}
+    variables = {key: value for key, value in environment.items() if key not in WITHHELD} | {CHILD_MARKER: "1"}
     variables |= {"PWD": folder, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
     try:
         return Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables, start_new_session=True)
