@@ -137,6 +137,10 @@ def write_junit(report: Report, path: Path) -> None:
             message = "; ".join([case.result, *map(str, case.misses)])
             question = " ".join(case.question.split())[:200]
             _add_test(parent, f"{number}. {question}", "" if case.passed else "failure", message)
+    if report.not_run:
+        parent = SubElement(top, "testsuite", name="not run")
+        for absent in report.not_run:
+            _add_test(parent, absent.case, "skipped", absent.reason)
     if report.floors or report.problems:
         parent = SubElement(top, "testsuite", name="floors")
         for check in report.floors:

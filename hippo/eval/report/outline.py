@@ -70,6 +70,9 @@ def outline(report: Report) -> list[Chapter]:
     chapters.append(Chapter("Summary", [SummaryLines(report.suites)]))
     if report.floors:
         chapters.append(Chapter("Floors", [FloorList(report.floors)]))
+    if report.not_run:
+        rows = [[case.case, case.suite, case.reason] for case in report.not_run]
+        chapters.append(Chapter("Not run", [Table(["Case", "Suite", "Why"], rows, most=10, folded="The others")]))
     for suite in report.suites:
         if suite.cases or suite.appendix:
             chapters.append(Chapter(suite.name.capitalize(), list(_suite(suite)), is_detail=bool(report.baseline)))

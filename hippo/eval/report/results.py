@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from hippo.text.words import counted
+
 FORMAT = 1
 Shares = dict[str, tuple[float, float]]  # by metric: what a case adds to the numerator and to the denominator
 
@@ -174,15 +176,30 @@ class About:
 
 
 @dataclass
+class NotRun:
+    """A case that was read, and lacks some or all of its result."""
+
+    suite: str
+    case: str  # its file and its place there
+    reason: str
+    metrics: list[str]  # the figures that lack it, as SUITE.METRIC
+    asked_for: bool = True  # false if it only waits for an option that spends money
+
+
+@dataclass
 class FloorCheck:
     metric: str
     floor: float
     value: float | None
     met: bool
+    not_run: int = 0  # cases that the value lacks
 
     def __str__(self) -> str:
         if self.value is None:
             return f"{self.metric} was not measured, so its floor of {self.floor:g} is missed"
+        if self.not_run:
+            lacking = counted(self.not_run, "case")
+            return f"{self.metric} lacks {lacking} that did not run, so its floor of {self.floor:g} is missed"
         # More digits where rounding would make a missed floor look met.
         shown = figure(self.value) if (round(self.value, 3) >= self.floor) == self.met else f"{self.value:.6f}"
         return f"{self.metric} is {shown}, {'at or above' if self.met else 'under'} its floor of {self.floor:g}"
@@ -197,6 +214,7 @@ class Report:
     problems: list[str] = field(default_factory=list)  # besides failed suites and missed floors
     floors: list[FloorCheck] = field(default_factory=list)
     baseline: dict[str, Any] | None = None
+    not_run: list[NotRun] = field(default_factory=list)
 
     @property
     def unpooled(self) -> list[SuiteResult]:
@@ -215,6 +233,7 @@ class Report:
             "format": FORMAT,
             "about": asdict(self.about),
             **{suite.name: suite.summary() for suite in self.suites},
+            "not_run": [asdict(case) for case in self.not_run],
             "floors": [asdict(check) for check in self.floors],
             "baseline": self.baseline,
             "failures": self.failures,
