@@ -87,10 +87,15 @@ def confirm(question: str, refusal: str) -> None:
     """Ask for a yes, or end the command with `refusal`, which says what was left undone."""
     if sys.stdin is None or not sys.stdin.isatty():
         raise HippoError(f"{refusal}, as there is no terminal to ask on; add --yes to go ahead")
+    if not agrees(question):
+        raise HippoError(refusal)
+
+
+def agrees(question: str) -> bool:
+    """Ask on the terminal, and return whether the answer is yes."""
     sys.stdout.flush()
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise HippoError(refusal)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @contextmanager

@@ -1,46 +1,48 @@
-"""What the model is shown: exchanges drawn by a seed, and every section of the notes."""
+"""What the model is shown: exchanges drawn by a seed, and sections of the notes. All of it is redacted."""
 
-import json
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from hippo.agents.turn import Turn
 from hippo.eval.cases.project import ProjectKey
 from hippo.eval.cases.targets import label
 from hippo.eval.conversations import TypedPrompt, by_conversation
+from hippo.eval.labels.calls import Reply, cut, tokens_of
 from hippo.history import Filters, History
-from hippo.llm.prompts import count_tokens
 from hippo.notes.note import Note
-from hippo.redact.home_redactor import HomeRedactor
 from hippo.text.markdown import Section
 
+Redact = Callable[[str], str]
 _PROMPT_CHARS = 700
 _REPLY_CHARS = 600
-_SECTION_CHARS = (2000, 1000, 500, 250, 120)  # the first at which all the notes fit one call, else the last
 
 
 class ShownExchange(NamedTuple):
-    """A prompt and the agent's reply, as the model is shown them."""
+    """A prompt and the agent's reply."""
 
-    prompt: Turn
+    turn: Turn
+    prompt: str
     reply: str  # the agent's last words before the next prompt
 
-    def as_shown(self, number: int) -> dict[str, Any]:
-        return {"id": number, "prompt": _cut(self.prompt.text, _PROMPT_CHARS), "reply": _cut(self.reply, _REPLY_CHARS)}
+    def as_shown(self) -> Reply:
+        return {"prompt": cut(self.prompt, _PROMPT_CHARS), "reply": cut(self.reply, _REPLY_CHARS)}
+
+    def in_brief(self) -> Reply:
+        return {"prompt": cut(self.prompt, _PROMPT_CHARS // 2), "reply": self.reply[: _REPLY_CHARS // 4]}
 
 
 class ShownSection(NamedTuple):
-    """A section, as the model is shown it."""
-
     note: Note
     section: Section
+    path: str
+    heading: str  # with those above it
     text: str
 
-    def as_shown(self, number: int) -> dict[str, Any]:
-        return {"id": number, "note": self.note.path, "heading": " > ".join(self.section.path), "text": self.text}
+    def as_shown(self) -> Reply:
+        return {"note": self.path, "heading": self.heading, "text": self.text}
 
     @property
     def name(self) -> str:
@@ -49,27 +51,38 @@ class ShownSection(NamedTuple):
         return label(self.note, self.section.heading if namesakes == 1 else " > ".join(self.section.path[-2:]))
 
 
-Shown = TypeVar("Shown", ShownExchange, ShownSection)
-
-
-def draw_exchanges(project: ProjectKey, history: History, count: int, seed: int) -> list[ShownExchange]:
+def draw_exchanges(project: ProjectKey, history: History, count: int, seed: int, redact: Redact) -> list[ShownExchange]:
     """A seeded sample of the prompts that have no case yet, each with its reply."""
     turns = sorted((prompt.turn for prompt in project.prompts), key=lambda turn: (turn.session, turn.ordinal))
     random.Random(seed).shuffle(turns)
-    taken = [case.values.get("turn") for _, case in project.cases]
+    taken = turns_with_cases(project, "context")
     ends = _ends(project.prompts)
     sample = [turn for turn in turns if turn.address not in taken][:count]
-    return [ShownExchange(turn, _reply(history, turn, ends.get(turn.address, math.inf))) for turn in sample]
+    return [
+        ShownExchange(turn, redact(turn.text).strip(), redact(_reply(history, turn, ends.get(turn.address, math.inf))))
+        for turn in sample
+    ]
 
 
-def cut_notes(notes: Sequence[Note], redactor: HomeRedactor, tokens: int) -> list[list[ShownSection]]:
-    """Every section with text, in groups of about that many tokens."""
-    texts = [(note, section, redactor.redact(note.text_of(section))) for note in notes for section in note.sections]
-    for size in _SECTION_CHARS:
-        groups = grouped([ShownSection(note, section, text[:size]) for note, section, text in texts if text], tokens)
-        if len(groups) == 1:
-            break
-    return groups
+def turns_with_cases(project: ProjectKey, kind: str) -> set[str]:
+    """The addresses of the prompts that have a case of that kind."""
+    return {str(case.values.get("turn")) for its_kind, case in project.cases if its_kind == kind}
+
+
+def sections_of(note: Note, redact: Redact) -> list[ShownSection]:
+    """Those of a note's sections that have text."""
+    path = redact(note.path)
+    texts = ((section, note.text_of(section)) for section in note.sections)
+    return [ShownSection(note, it, path, redact(" > ".join(it.path)), redact(text)) for it, text in texts if text]
+
+
+def cut_to_fit(sections: Sequence[ShownSection], sizes: Iterable[int], tokens: int) -> list[ShownSection] | None:
+    """The sections, each cut to the first of some sizes at which all fit. None if there is no such size."""
+    for size in sizes:
+        shown = [section._replace(text=section.text[:size]) for section in sections]
+        if sum(tokens_of(section.as_shown()) for section in shown) <= tokens:
+            return shown
+    return None
 
 
 def _ends(prompts: list[TypedPrompt]) -> dict[str, float]:
@@ -81,22 +94,3 @@ def _ends(prompts: list[TypedPrompt]) -> dict[str, float]:
 def _reply(history: History, prompt: Turn, end: float) -> str:
     replies = history.select(Filters()).between(prompt.session, prompt.position, end, role="assistant")
     return replies[-1].text if replies else ""
-
-
-def grouped(items: Sequence[Shown], tokens: int) -> list[list[Shown]]:
-    """The items in their order, in groups of at most about that many tokens."""
-    groups: list[list[Shown]] = [[]]
-    spent = 0
-    for item in items:
-        cost = count_tokens(json.dumps(item.as_shown(0), ensure_ascii=False))
-        if groups[-1] and spent + cost > tokens:
-            groups.append([])
-            spent = 0
-        groups[-1].append(item)
-        spent += cost
-    return groups
-
-
-def _cut(text: str, size: int) -> str:
-    """A text cut to its start and end, as a request usually comes before or after what was pasted."""
-    return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"
