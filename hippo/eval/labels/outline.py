@@ -41,7 +41,9 @@ class Outline:
         for note in sorted(notes, key=lambda note: os.path.split(note.path)):
             if sections := tuple(sections_of(note, redact)):
                 folder, name = os.path.split(one_line(sections[0].path, 300))
-                self._pages.append(_Line(f"{folder}/", f"{name}: {one_line(redact(note.title), _TITLE_CHARS)}", sections))
+                self._pages.append(
+                    _Line(f"{folder}/", f"{name}: {one_line(redact(note.title), _TITLE_CHARS)}", sections)
+                )
 
     @property
     def sections(self) -> list[ShownSection]:

@@ -31,9 +31,9 @@ from hippo.eval.labels.calls import (
     numbered,
     required_text,
 )
+from hippo.eval.labels.commits import commit_at
 from hippo.eval.labels.memory import Memory, Passage
 from hippo.eval.labels.sample import Redact, turns_with_cases
-from hippo.eval.work.commits import commit_at
 from hippo.history import Filters, open_history
 from hippo.learn.remarks import Remark, Remarks
 from hippo.llm.prompts import ModelPrompt, count_tokens
@@ -187,7 +187,9 @@ class WorkPlan:
         """The case, made of named fields only, so that no reply can put a command in it."""
         if item.get("judge") == "":
             plain = "memory bears on it, or it cannot be judged"
-            raise CaseRefused("memory did not hold it, or the task would not test it" if candidate.correction else plain)
+            raise CaseRefused(
+                "memory did not hold it, or the task would not test it" if candidate.correction else plain
+            )
         judge = required_text(item, "judge")
         name = one_line(candidate.task, 50)
         kind = "none"
