@@ -40,7 +40,7 @@ def command(
     minimum: Annotated[
         list[str] | None, _Gate("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
     ] = None,
-    strict: Annotated[bool, _Gate("--strict", help="Fail if the encoder or vocabulary is missing.")] = False,
+    strict: Annotated[bool, _Gate("--strict", help="Fail if a case cannot run, or a model is missing.")] = False,
     budget: Annotated[int | None, _Setting(min=0, metavar="TOKENS", help="Another token budget.")] = None,
     encoder: Annotated[str | None, _Setting(metavar="NAME", help="Another encoder: a hub name or folder.")] = None,
     encoding: Annotated[
@@ -100,6 +100,7 @@ def command(
             progress,
             started=now(),
             floors=floors,
+            strict=strict,
             budget=budget,
             pack=pack,
             reply_source=reply_source,

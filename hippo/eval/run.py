@@ -8,6 +8,7 @@ from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.checks import Checks
 from hippo.eval.cases.project import MODEL_LABELLED, ProjectKey, PromptWindow, no_history, own_history
 from hippo.eval.cases.sets import SetFolder, SetKey, shipped_set, short_hash
+from hippo.eval.not_run import find_not_run, strict_problems
 from hippo.eval.report.floors import check_floors, check_names
 from hippo.eval.report.results import About, Report, SuiteResult
 from hippo.eval.sandbox import Sandbox, homeless, project_sandbox, set_sandbox
@@ -38,7 +39,12 @@ def read_suites(key: AnswerKey) -> list[Suite]:
         LessonsSuite(key),
         *selection_suites(key, context_cases),
     ]
-    return [suite for suite in suites if suite.cases or (key.is_set and suite.is_listed_without_cases)]
+    left_out = {kind.partition(".")[0] for kind, case in key.cases if case.left_out}
+    return [
+        suite
+        for suite in suites
+        if suite.cases or suite.name in left_out or (key.is_set and suite.is_listed_without_cases)
+    ]
 
 
 def evaluate_set(run: EvalRun, root: Path | None) -> Report:
@@ -111,7 +117,11 @@ def _measure(run: EvalRun, about: About, suites: list[Suite], key: AnswerKey, sa
             except HippoError as error:
                 result.fail(str(error))
     problems = [problem for result in results for problem in result.problems]
-    return Report(about, results, problems, check_floors(run.floors, results))
+    not_run = list(find_not_run(key, suites, results))
+    report = Report(about, results, problems, check_floors(run.floors, results, not_run), not_run=not_run)
+    if run.strict:
+        report.problems += strict_problems(report, has_key=bool(key.top.where))
+    return report
 
 
 def _about(run: EvalRun, kind: str, name: str, digest: str, budget: int) -> About:
@@ -155,7 +165,7 @@ def _missing_turns(key: ProjectKey, run: EvalRun) -> list[str]:
         return []
     count = f"left out {counted(len(addresses), 'case')} of {len(key.cases):,}"
     if key.history is None:
-        run.warn(f"{count}, for pointing at archived prompts; add --here to run all")
+        run.warn(f"{count}, for pointing at archived prompts; add --here, or store their words")
         return []
     why = f"{count}, as the archive has no such turn ({addresses[0]}); run `hippo ingest`, or correct the turn"
     if len(addresses) * 2 > len(key.cases):

@@ -58,6 +58,7 @@ class AnswerKey(ABC):
         self.checks = checks
         self.top = Fields("", {}, checks)  # the whole file, for a suite's own settings
         self.cases: list[tuple[str, Fields]] = []  # each with its kind
+        self.parsed: dict[Fields, Any] = {}  # each as its suite read it, also those that are left out
         self.prompts: list[TypedPrompt] = []  # with `--here`, all that were typed in the project
         self.replayed: list[TypedPrompt] = []  # those of them in the window
 
@@ -72,8 +73,9 @@ class AnswerKey(ABC):
 
     def read(self, kind: str, parse: Callable[["AnswerKey", Fields], Parsed]) -> list[Parsed]:
         """The cases of one kind that can be run, each as `parse` reads it."""
-        parsed = [(case, parse(self, case)) for its_kind, case in self.cases if its_kind == kind]
-        return [value for case, value in parsed if not case.is_left_out]
+        parsed = {case: parse(self, case) for its_kind, case in self.cases if its_kind == kind}
+        self.parsed |= parsed
+        return [value for case, value in parsed.items() if not case.left_out]
 
     def warn_of_repeats(self, questions: Iterable[str]) -> None:
         """Warn of a question that a set asks twice. In a project, people do repeat themselves."""

@@ -11,6 +11,12 @@ from hippo.text.phrases import Phrase, flat, unquote
 from hippo.text.words import one_line
 
 _IGNORED_KEY = "protocol"  # sets that were written for another tool have it
+# A table is a case if it has a key of each side of one row: what is asked, and what is right.
+_CASE_SHAPES = (
+    (("task", "turn", "paths", "query"), ("expect", "expected", "acceptable", "answer", "check", "judge")),
+    (("note",), ("stale", "keep", "text")),
+    (("lesson", "lookalike", "name"), ("words",)),
+)
 
 
 def quoted(text: str) -> str:
@@ -27,6 +33,29 @@ def says(text: str, quote: str) -> bool:
     """Whether the text contains the quote, as loosely as `hippo recall` matches one."""
     bare = unquote(quote)
     return bare in text or bool(Phrase(bare).closeness(text))
+
+
+def _case_marks(table: dict[str, Any]) -> list[str]:
+    """The keys that make a table a case, if it is one."""
+    keys = {key.lower() for key in table}
+    for asked, right in _CASE_SHAPES:
+        if keys.intersection(asked) and keys.intersection(right):
+            return [key for key in (*asked, *right) if key in keys]
+    return []
+
+
+def _holds_a_case(value: object) -> bool:
+    """Whether a case stands anywhere in a parsed value."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict):
+            if _case_marks(item):
+                return True
+            waiting += item.values()
+        elif isinstance(item, list):
+            waiting += item
+    return False
 
 
 @dataclass
@@ -54,7 +83,7 @@ class Fields:
         self.values = {key.lower(): value for key, value in written.items()}
         self.checks = checks
         self.is_refused = False
-        self.is_left_out = False  # it is valid, but cannot be run here
+        self.left_out = ""  # why it cannot be run here, though it is valid
         if len(self.values) < len(written):
             self.refuse("a key is repeated in another letter case")
 
@@ -65,20 +94,29 @@ class Fields:
         self.is_refused = True
         self.checks.refuse(self.where, reason)
 
+    def leave_out(self, reason: str) -> None:
+        """Have the report list this case as not run. The first reason stands."""
+        self.left_out = self.left_out or reason
+
     def warn(self, reason: str) -> None:
         self.checks.warn(f"{self.where}: {reason}")
 
     def check_keys(self, known: Collection[str], needed: Collection[str] = ()) -> None:
-        """Refuse a missing key, and one that looks like a misspelling. Any other unknown key is only a warning."""
+        """Refuse a missing key, a misspelt one, and unknown ones that hide a case. Any other is only a warning."""
         hints = ""
-        for key in self.values:
-            if key in known or key == _IGNORED_KEY:
-                continue
-            if hint := suggest(key, known):
+        unknown = {key: value for key, value in self.values.items() if key not in known}
+        for key, value in unknown.items():
+            if key != _IGNORED_KEY and (hint := suggest(key, known)):
                 self.refuse(f"unknown key {quoted(key)}{hint}")
                 hints += hint
-            else:
+            elif key == "<<":
+                self.refuse("a YAML merge (<<) is not read; write its keys out, or give each an alias")
+            elif _holds_a_case(value):
+                self.refuse(f"the case under the unknown key {quoted(key)} would not run; move it, or comment it out")
+            elif key != _IGNORED_KEY:
                 self.warn(f"ignoring the unknown key {quoted(key)}")
+        if marks := _case_marks(unknown):
+            self.refuse(f"{' and '.join(marks)} belong to a case of their own, which needs its own dash or heading")
         for key in needed:
             if key not in self and repr(key) not in hints:
                 self.refuse(f"the key {key!r} is missing")

@@ -19,6 +19,7 @@ from hippo.system.files import read_text
 DEFAULT_FILE = Path("eval", "selection.yaml")
 DEFAULT_PROMPTS = 200
 MODEL_LABELLED = "model-labelled"  # the `origin` of a case that `hippo label` wrote
+STORE_WORDS = "store its words as its `task`"
 
 
 class PromptWindow(NamedTuple):
@@ -48,12 +49,16 @@ class ProjectKey(AnswerKey):
         self.checks.finish(self.top.where)
 
     def turn_is_missing(self, case: Fields, cited: CitedTurn) -> None:
-        case.is_left_out = True
+        if self.history:
+            case.leave_out(f"the archive has no turn {cited.address}; run `hippo ingest`, or correct the turn")
+        else:
+            case.leave_out(f"it only points at the archived prompt {cited.address}; add --here, or {STORE_WORDS}")
         self.missing_turns.setdefault(case, cited.address)
 
     def _text_is_missing(self, case: Fields, key: str, path: str) -> None:
-        case.is_left_out = True
-        case.warn(f"left out, as {quoted(case.text(key))} is not in {path}; if it was changed, delete this case")
+        reason = f"{quoted(case.text(key))} is not in {path}; if it was changed, delete this case"
+        case.leave_out(reason)
+        case.warn(f"left out, as {reason}")
 
     def _expected_note(self, case: Fields, written: str, audience: Audience) -> ExpectedNote:
         notes = self.library.notes

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hippo.eval.report.results import FloorCheck, SuiteResult
+from hippo.eval.report.results import FloorCheck, NotRun, SuiteResult
 from hippo.system.errors import HippoError, suggest
 
 _FLOOR = re.compile(r"([^=/]+)=([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?)", re.IGNORECASE)
@@ -46,10 +46,13 @@ def check_names(floors: Iterable[Floor], suites: Sequence[SuiteResult]) -> None:
             raise HippoError(f"--min: this run has no metric {metric!r}{hint}; `--json` shows each suite's metrics")
 
 
-def check_floors(floors: Iterable[Floor], suites: Sequence[SuiteResult]) -> list[FloorCheck]:
+def check_floors(floors: Iterable[Floor], suites: Sequence[SuiteResult], not_run: Sequence[NotRun]) -> list[FloorCheck]:
+    """A floor is met only by a figure that was measured on every case that counts in it."""
     values = _named(suites)
     checks = []
     for metric, floor in floors:
         value = values[metric]
-        checks.append(FloorCheck(metric, floor, value, value is not None and value >= floor - _ROUNDING))
+        lacking = sum(metric in case.metrics or f"all.{metric}" in case.metrics for case in not_run)
+        met = value is not None and value >= floor - _ROUNDING and not lacking
+        checks.append(FloorCheck(metric, floor, value, met, lacking))
     return checks

@@ -137,9 +137,15 @@ class ContextSuite(Suite):
         self._library = key.library
         self._by_hook = not key.is_set
         self.metrics = tuple(_HOOK_CAPTIONS) if self._by_hook else ("found", "precision", "complete", "quiet")
-        # A project's task that expects whole notes is scored as a search. Only with `--here` does the hook get it too.
-        self.cases = [case for case in cases if key.is_set or not case.is_ranking or (case.task and key.history)]
+        self._has_history = bool(key.history)
+        self.cases = [case for case in cases if self.counted_in(self.name, case)]
         key.warn_of_repeats(case.task for case in cases)
+
+    def counted_in(self, kind: str, case: ContextCase) -> Sequence[str]:
+        # A project's task that expects whole notes is scored as a search. Only with `--here` does the hook get it too.
+        if kind != self.name or (self._by_hook and case.is_ranking and not (case.task and self._has_history)):
+            return ()
+        return list(self._shares(case, []))
 
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         ask = self._ask_hooks if self._by_hook else self._ask_command

@@ -79,6 +79,9 @@ class DreamingSuite(Suite):
         if self.since and self.since >= self.now > 0:
             settings.warn("last_success is not before now, so no turn lies in the window")
 
+    def counted_in(self, kind: str, case: object) -> Sequence[str]:
+        return {"dreaming.error": ("shown", "evidence", "corrected"), "dreaming.keep": ("kept",)}.get(kind, ())
+
     @property
     def _scope(self) -> DreamScope:
         return DreamScope(self.now, last_success=self.since)

@@ -76,6 +76,9 @@ class LessonsSuite(Suite):
         self.cases = [*self.lessons, *self.lookalikes]
         key.warn_of_repeats(case.name for case in (*self.lessons, *self.lookalikes))
 
+    def counted_in(self, kind: str, case: object) -> Sequence[str]:
+        return {"lessons.lesson": ("evidence", "found"), "lessons.lookalike": ("avoided",)}.get(kind, ())
+
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         plan = plan_learning(sandbox.home, sandbox.fresh_workspace(), pack=run.pack)
         prompts = "\n".join(question.user for question in plan.questions)

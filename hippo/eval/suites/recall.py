@@ -55,9 +55,17 @@ class RecallSuite(Suite):
         self._miss_depth = 500 if key.is_set else 100
         used = {query.kind for query in self.cases if query.has_answer}
         self.kinds = [kind for kind in KINDS if kind in used] + sorted(used.difference(KINDS))
-        self.metrics = [*METRICS, *(f"{kind}.{name}" for kind in self.kinds for name in METRICS)]
-        if not all(query.has_answer for query in self.cases):
+        every = [case for case in key.parsed.values() if isinstance(case, RecallCase)]  # a floor may name one left out
+        kinds = dict.fromkeys([*self.kinds, *(query.kind for query in every if query.has_answer)])
+        self.metrics = [*METRICS, *(f"{kind}.{name}" for kind in kinds for name in METRICS)]
+        if not all(query.has_answer for query in every):
             self.metrics += ["weak", "confident"]
+
+    def counted_in(self, kind: str, case: RecallCase) -> Sequence[str]:
+        if kind != self.name:
+            return ()
+        ranks = [*METRICS, *(f"{case.kind}.{name}" for name in METRICS), "confident"]
+        return [name for name in ranks if name in self.metrics] if case.has_answer else ["weak"]
 
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         result.cases = [_ask(sandbox.history, query, self._miss_depth) for query in run.each("Recall", self.cases)]

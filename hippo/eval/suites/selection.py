@@ -61,6 +61,12 @@ class SelectionSuite(Suite):
         self.cases = rankings.cases
         self._rankings = rankings
 
+    def counted_in(self, kind: str, case: ContextCase) -> Sequence[str]:
+        if kind != "context" or not self.cases or not case.is_ranking:
+            return ()
+        is_taken = {"session": case.paths is not None, "search": bool(case.prompt), "all": True}[self.name]
+        return self.metrics if is_taken else ()
+
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         by_case = self._rankings.results(run)
         result.pooled = self.name == "all"

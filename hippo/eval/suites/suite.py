@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hippo.eval.recording import ReplySource
 from hippo.eval.report.floors import Floor
@@ -25,6 +25,7 @@ class EvalRun:
     progress: Progress
     started: int
     floors: Sequence[Floor] = ()
+    strict: bool = False
     budget: int | None = None
     pack: Path | None = None
     reply_source: ReplySource | None = None
@@ -45,6 +46,10 @@ class Suite(ABC):
     cases: Sequence[object]
     is_listed_without_cases = False  # as skipped, in the report on a set
     needs_history = False  # in a project, it then runs only with `--here`
+
+    def counted_in(self, kind: str, case: Any) -> Sequence[str]:
+        """The metrics that a case of the key counts in, or would if it ran. None if this suite does not take it."""
+        return self.metrics if kind.partition(".")[0] == self.name else ()
 
     @abstractmethod
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
