@@ -1,6 +1,9 @@
 """Floors under the figures in docs/benchmarks.md. They leave room for another processor's rounding."""
 
+import json
 import re
+import shutil
+import tomllib
 
 import pytest
 from histories import FIXTURES
@@ -32,6 +35,23 @@ def test_the_harder_set(hippo):
 def test_short_notes_that_the_fit_has_not_seen(hippo, name, found, precision, quiet):
     figures = {"context.found": found, "context.precision": precision, "context.quiet": quiet}
     assert len(hippo.json("eval", FIXTURES / name, *floors(**figures))["context"]["cases"]) >= 80
+
+
+@pytest.mark.parametrize(
+    ("name", "found", "precision", "quiet"),
+    [("payroll", 0.6, 0.66, 0.9), ("emberwake", 0.66, 0.9, 0.95), ("tether", 0.63, 0.79, 0.85)],
+)
+def test_the_prompt_hook_on_notes_that_the_fit_has_not_seen(hippo, name, found, precision, quiet):
+    """A set's tasks go through `hippo context`. As a project's cases, they go through the hook and its own weights."""
+    shutil.copytree(FIXTURES / name / "notes", hippo.cwd / "notes")
+    key = tomllib.loads((FIXTURES / name / "set.toml").read_text())
+    hippo.write(".hippo/hippo.toml", f'notes_dir = ["notes"]\nentry_note = "{key["entry_note"]}"\n')
+    # Without `acceptable`, a case that expects whole notes would be scored as a search.
+    cases = [case | {"acceptable": case["expected"]} for case in key["context"]]
+    hippo.write("eval/selection.yaml", json.dumps(cases))
+    figures = {"context.found": found, "context.precision": precision, "context.quiet": quiet}
+    totals = hippo.json("eval", "--encoding", "estimate", "--strict", *floors(**figures))["context"]["totals"]
+    assert totals["found"][1] >= 50 and totals["quiet"][1] >= 20
 
 
 def test_rules_by_file(hippo):
