@@ -18,7 +18,7 @@ from pathlib import Path
 
 import real_keys
 import tomli_w
-from real_keys import KEYS, LaidOut
+from real_keys import LaidOut
 
 from hippo.eval.sandbox import homeless
 from hippo.models.local import Models
@@ -55,13 +55,7 @@ class Bench:
         self.init()
 
     def keys(self, *patterns):
-        """Of namesakes, the one in the earliest folder."""
-        found = {}
-        for folder in [*self.options.keys, KEYS]:
-            for pattern in patterns:
-                for key in sorted(folder.glob(pattern)):
-                    found.setdefault(key.name, key)
-        return list(found.values())
+        return real_keys.find_keys(self.options.keys, *patterns)
 
     def hippo(self, home, *arguments):
         folders = {"HOME": "user", "HIPPO_HOME": home, "CLAUDE_CONFIG_DIR": "no-agent", "CODEX_HOME": "no-agent"}
@@ -146,10 +140,8 @@ class Bench:
     def init(self):
         """Give the checkout settings, unless it has its own."""
         if not (self.project.repo / ".hippo/hippo.toml").exists():
-            settings = tomllib.loads((KEYS / "notes.toml").read_text()).get(self.name, ["docs"])
-            settings = settings if isinstance(settings, dict) else {"notes_dir": settings}
             (self.project.repo / ".hippo").mkdir(exist_ok=True)
-            (self.project.repo / ".hippo/hippo.toml").write_text(tomli_w.dumps(settings))
+            (self.project.repo / ".hippo/hippo.toml").write_text(tomli_w.dumps(real_keys.settings_of(self.name)))
 
     @property
     def workspace(self):

@@ -15,6 +15,7 @@ import json
 import re
 import subprocess
 import sys
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +33,22 @@ def digest(text):
 
 def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines() if line.strip()]
+
+
+def find_keys(folders, *patterns):
+    """The keys in some folders and our own. Of namesakes, the one in the earliest folder."""
+    found = {}
+    for folder in [*folders, KEYS]:
+        for pattern in patterns:
+            for key in sorted(folder.glob(pattern)):
+                found.setdefault(key.name, key)
+    return list(found.values())
+
+
+def settings_of(name):
+    """A project's hippo.toml, as its keys were written for it."""
+    settings = tomllib.loads((KEYS / "notes.toml").read_text()).get(name, ["docs"])
+    return settings if isinstance(settings, dict) else {"notes_dir": settings}
 
 
 class LaidOut:
@@ -74,10 +91,11 @@ class LaidOut:
             text = self.messages(value["session"])[value["uuid"]][1]
         else:
             text = read_text(self.repo / value["file"]).split("\n", value["line"] - 1)[-1]
-        words = text[value["offset"] :][: value["length"]]
-        if digest(words) != value["digest"]:
-            sys.exit(f"{self.folder} does not hold what the key points at: {value}; lay it out again")
-        return words
+        # A conversation may name the checkout, so the length of that path moves the words.
+        for offset in (value["offset"], *range(len(text) if "uuid" in value else 0)):
+            if digest(words := text[offset : offset + value["length"]]) == value["digest"]:
+                return words
+        sys.exit(f"{self.folder} does not hold what the key points at: {value}; lay it out again")
 
     def section_pointer(self, section):
         lines = [line for line, heading in self.headings(section["path"]).items() if heading == section["heading"]]
@@ -143,6 +161,19 @@ def stale_cases(project, key):
         for row in key["stale"]
     ]
     return cases + [{"note": row["note"], "keep": project.words(row["text"])} for row in key["keep"]]
+
+
+def resolve_all(project, folders):
+    """Follow every pointer of a project's keys, and return the number of rows. One that leads nowhere stops the run."""
+    name, cases = project.folder.name, []
+    for key in find_keys(folders, f"{name}-context.jsonl", f"{name}-*-context.jsonl"):
+        paths = {section["path"] for row in read_lines(key) for section in row["needed"] + row["acceptable"]}
+        cases += context_cases(project, key, paths)
+    for key in find_keys(folders, f"{name}-recall.jsonl", f"{name}-unanswerable.jsonl"):
+        cases += recall_cases(project, key)
+    for key in find_keys(folders, f"{name}.json"):
+        cases += stale_cases(project, key)
+    return len(cases)
 
 
 def with_pointers(project, key):
