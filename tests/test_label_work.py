@@ -17,7 +17,7 @@ key = next(key for key in replies if '{"%s": [' % key in sent)
 open(sys.argv[1], "a").write(json.dumps([key, sent]) + "\\n")
 print(json.dumps(replies[key]))
 """
-# With `--seed 0` the conversations are read in the order: now (1 to 3), earlier (4), later (5).
+# With `--seed 0` the conversations are read in the order: now (1 to 3), later (4), earlier (5).
 SPOTTED = {"request": 1, "correction": 2, "missed": "Temperatures are logged in Celsius."}
 TASK = "Log the temperature of the kiln every minute."
 JUDGED = {"id": 1, "judge": "The log is in Celsius.", "memory": 1, "quote": "logged in Celsius only"}

@@ -87,7 +87,12 @@ def as_yaml(entry: Entry, *, ascii_only: bool = False) -> str:
     yaml.allow_unicode = not ascii_only
     written = io.StringIO()
     yaml.dump([{key: styled(value) for key, value in entry.items()}], written)
-    return written.getvalue().removesuffix("\n")
+    return _escaped(written.getvalue().removesuffix("\n"))
+
+
+def _escaped(quoted_texts: str) -> str:
+    """With each no-break space as an escape, as `_with_plain_spaces` would take some for a slip."""
+    return quoted_texts.replace("\xa0", "\\u00a0")
 
 
 def _with_plain_spaces(text: str) -> str:
@@ -160,7 +165,7 @@ def _inserted(text: str, entry: Entry, *, ascii_only: bool) -> str:
         return between(text[:end], text[end:], node.start_mark.column)
     if isinstance(node, SequenceNode) and (node.value or top.flow_style):
         at = node.value[-1].end_mark.index if node.value else start + 1
-        return text[:at] + (", " if node.value else "") + json.dumps(entry, ensure_ascii=ascii_only) + text[at:]
+        return text[:at] + (", " if node.value else "") + _escaped(json.dumps(entry, ensure_ascii=ascii_only)) + text[at:]
     # There is no case yet. An empty value such as `[]` is replaced, and a comment beside it stays.
     rest_of_line = (text[end:].splitlines(keepends=True) or [""])[0]
     return between(text[:start].rstrip(" ") + rest_of_line, text[end + len(rest_of_line) :], 2)

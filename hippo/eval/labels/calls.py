@@ -31,9 +31,11 @@ class LabelPlan(Protocol):
     """What a run would do. Making one calls no model."""
 
     file: Path
-    redact: Callable[[str], str]
     prompts: int  # how many of the person's the model reads
     costs: list[int]  # each call's tokens, with its reply; where they depend on earlier replies, the most to expect
+
+    @property
+    def redact(self) -> Callable[[str], str]: ...
 
     def label(self, run: "Labeller") -> None:
         """Make the calls, and add cases as soon as they are known, so that a run that stops early keeps them."""

@@ -105,5 +105,6 @@ def plan_prompt_cases(home: Home, workspace: Workspace, file: Path, count: int, 
 
 
 def _prompt(batch: list[ShownExchange], sections: list[ShownSection]) -> ModelPrompt:
-    parts = {"Sections": sections, "Exchanges": batch}
-    return model_prompt("label", {name: json_lines(it.as_shown() for it in items) for name, items in parts.items()})
+    notes = json_lines(section.as_shown() for section in sections)
+    exchanges = json_lines(exchange.as_shown() for exchange in batch)
+    return model_prompt("label", {"Sections": notes, "Exchanges": exchanges})
