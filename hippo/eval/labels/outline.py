@@ -14,7 +14,7 @@ from hippo.llm.prompts import ModelPrompt, count_tokens
 from hippo.notes.note import Note
 from hippo.text.words import one_line
 
-_MOST_PAGES = 4  # for one prompt
+_MOST_PAGES = 3  # for one prompt
 _MOST_SECTIONS = 6
 _TITLE_CHARS = 80
 _LINE_TOKENS = 3  # for a line's number and its end
@@ -92,7 +92,7 @@ class Outline:
 
 def _headings(pages: Iterable[_Line]) -> list[_Line]:
     def text(shown: ShownSection) -> str:
-        return one_line(" > ".join(shown.heading.split(" > ")[1:][-2:]), _TITLE_CHARS) or "(the opening)"
+        return one_line(shown.heading.rpartition(" > ")[2], _TITLE_CHARS) or "(the opening)"
 
     return [_Line(page.under + page.text, text(shown), (shown,)) for page in pages for shown in page.sections]
 
