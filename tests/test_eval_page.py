@@ -70,7 +70,7 @@ def test_the_page_says_what_the_markdown_says(hippo):
     markdown = hippo.run("eval", kiln, "--words", *options).stdout
     text = Page((hippo.cwd / "page.html").read_text()).text
     said = re.findall(r"(?m)^(?:## |- met: )(.*)|^((?:context|recall|dreaming): .*)", markdown)
-    assert len(said) == 10 and all("".join(words) in text for words in said)
+    assert len(said) == 11 and all("".join(words) in text for words in said)
     assert "now fails" in markdown and "now fails" in text
 
 

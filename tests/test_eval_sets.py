@@ -238,7 +238,7 @@ def test_a_baseline_shows_what_moved(hippo, kiln):
 def test_junit_and_trec_files_give_the_reports_figures(hippo, kiln):
     report = hippo.json("eval", kiln, "--words", "--junit", "ci/eval.xml", "--trec", "trec", "--min", "recall.mrr=0.1")
     top = ElementTree.parse(hippo.cwd / "ci/eval.xml").getroot()
-    assert [top.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["9", "3", "0", "1"]
+    assert [top.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["12", "3", "0", "4"]
     qrels = pytrec_eval.parse_qrel((hippo.cwd / "trec/qrels.txt").read_text().splitlines())
     run = pytrec_eval.parse_run((hippo.cwd / "trec/run.txt").read_text().splitlines())
     scores = pytrec_eval.RelevanceEvaluator(qrels, {"recip_rank"}).evaluate(run)
