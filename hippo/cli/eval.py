@@ -26,6 +26,7 @@ _Subject = partial(Option, group="Choose what to measure")
 _Gate = partial(Option, group="Compare, or gate a build")
 _Setting = partial(Option, group="Try other settings")
 _Model = partial(Option, group="Measure dream and learn with a model")
+_Agent = partial(Option, group="Measure your agent's work, with hippo and without")
 _Output = partial(Option, group="Write the report")
 
 
@@ -52,6 +53,18 @@ def command(
     repeat: Annotated[int | None, _Model(min=1, metavar="N", help="Run N times, for the spread.")] = None,
     record: Annotated[Path | None, _Model(metavar="FILE", help="Keep the model's replies.")] = None,
     replay: Annotated[Path | None, _Model(metavar="FILE", help="Use recorded replies, and no model.")] = None,
+    with_agent: Annotated[bool, _Agent("--with-agent", help="Run the tasks that have a check or a judge.")] = False,
+    agent: Annotated[str | None, _Agent(metavar="NAME", help="claude-code or codex, not your agent_command.")] = None,
+    plan: Annotated[bool, _Agent("--plan", help="Show what would be run and paid for, and stop.")] = False,
+    yes: Annotated[bool, _Agent("--yes", "-y", help="Do not ask first.")] = False,
+    jobs: Annotated[int, _Agent(min=1, metavar="N", help="Have N runs go side by side.")] = 1,
+    afresh: Annotated[bool, _Agent("--afresh", help="Pay again for the runs that are kept.")] = False,
+    max_turns: Annotated[int, _Agent(min=1, metavar="N", help="The cap on one run's turns.")] = 50,
+    max_seconds: Annotated[int, _Agent(min=1, metavar="N", help="The cap on one run's time.")] = 900,
+    max_cost: Annotated[float, _Agent(min=0.01, metavar="USD", help="The cap on one run's spending.")] = 2,
+    max_total_cost: Annotated[float, _Agent(min=0.01, metavar="USD", help="Start no run once this is spent.")] = 50,
+    check_seconds: Annotated[int, _Agent(min=1, metavar="N", help="The cap on one check's time.")] = 300,
+    no_sandbox: Annotated[bool, _Agent("--no-sandbox", help="Let the agent run outside its sandbox.")] = False,
     as_json: Annotated[bool, _Output("--json", help="Print one JSON object.")] = False,
     html: Annotated[Path | None, _Output(metavar="FILE", help="Also write a page to explore.")] = None,
     junit: Annotated[Path | None, _Output(metavar="FILE", help="Also write JUnit XML.")] = None,
@@ -70,6 +83,7 @@ def command(
       hippo eval --here --html report.html
       hippo eval fixtures/eval --min context.found=0.85
       hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
+      hippo eval --here --with-agent --plan
       hippo eval --with-model --record replies.json
       hippo eval --json > old.json; hippo eval --baseline old.json
     """
@@ -88,7 +102,30 @@ def command(
     window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
-    reply_source = _reply_source(with_model, repeat, record, replay)
+    if not with_agent and (agent or plan or afresh or no_sandbox):
+        raise HippoError("--agent, --plan, --afresh and --no-sandbox are about your agent's runs; add --with-agent")
+    repeats_model = with_model or replay or not with_agent
+    reply_source = _reply_source(with_model, repeat if repeats_model else None, record, replay)
+    work = None
+    if with_agent:
+        from hippo.cli.work_plan import approve
+        from hippo.eval.work.options import WorkOptions
+        from hippo.eval.work.runner import Caps, choose_runner
+
+        own_home, ask = environment.load_home_and_model(_warn_once)
+        work = WorkOptions(
+            runner=choose_runner(agent, own_home.config, os.environ, sandboxed=not no_sandbox),
+            home=own_home,
+            ask=ask,
+            caps=Caps(max_turns, max_seconds, float(max_cost)),
+            total_dollars=max_total_cost,
+            check_seconds=check_seconds,
+            repeat=repeat or 1,
+            jobs=jobs,
+            afresh=afresh,
+            sandboxed=not no_sandbox,
+            approve=partial(approve, only_plan=plan, yes=yes, as_json=as_json),
+        )
     home = environment.load_home(_warn_once) if here else None
     models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
     kind = "cases" if file else "set"
@@ -104,6 +141,7 @@ def command(
             budget=budget,
             pack=pack,
             reply_source=reply_source,
+            work=work,
             encoder_changed=bool(encoder),
         )
         if here or file:

@@ -27,16 +27,17 @@ def build_checkout(root: Path, commits: list[SetCommit]) -> None:
         stream += b"".join(b"D %b\n" % _quoted(path) for path in commit.removed)
         for path, source in commit.files.items():
             stream += b"M 100644 inline %b\n" % _quoted(path) + data((root / source).read_bytes())
-    _git(root, "init", "--quiet", "--template=", "--initial-branch=main")
-    _git(root, "fast-import", "--quiet", stdin=stream)
-    _git(root, "reset", "--quiet", "--hard")
+    git(root, "init", "--quiet", "--template=", "--initial-branch=main")
+    git(root, "fast-import", "--quiet", stdin=stream)
+    git(root, "reset", "--quiet", "--hard")
 
 
 def _quoted(path: str) -> bytes:
     return b'"%b"' % os.fsencode(path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
 
 
-def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """What git prints. Raises HippoError if it fails."""
     output = run_git(folder, *arguments, stdin=stdin)
     if output is None:
         raise HippoError(f"`git {arguments[0]}` failed, so the sandbox has no checkout; check that git is installed")
@@ -53,10 +54,10 @@ def copy_workspace(workspace: Workspace, notes: Iterable[str], folder: Path, ans
     root.mkdir(parents=True, exist_ok=True)
     if head := run_git(top, "rev-parse", "--verify", "HEAD"):
         _borrow_history(top, folder, head.decode().strip())
-        for name in _git(top, "ls-files", "-z").split(b"\0")[:-1]:
+        for name in git(top, "ls-files", "-z").split(b"\0")[:-1]:
             _copy_tracked(top, folder, os.fsdecode(name))
         if answers and answers.resolve().is_relative_to(top):
-            _git(folder, "rm", "--quiet", "--force", "--ignore-unmatch", "--", str(answers.resolve().relative_to(top)))
+            git(folder, "rm", "--quiet", "--force", "--ignore-unmatch", "--", str(answers.resolve().relative_to(top)))
     for path in filter(_stays_inside, notes):
         if not os.path.lexists(root / path):
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -70,15 +71,21 @@ def _stays_inside(path: str) -> bool:
     return not os.path.isabs(path) and os.path.normpath(path).partition("/")[0] != ".."
 
 
-def _borrow_history(top: Path, folder: Path, head: str) -> None:
-    """Make `folder` a repository at `head`. Git reads the original's objects in place, and writes none there."""
-    common = top / os.fsdecode(_git(top, "rev-parse", "--git-common-dir").rstrip(b"\n"))
-    _git(folder, "init", "--quiet", "--template=", f"--object-format={'sha1' if len(head) == 40 else 'sha256'}")
+def borrow_objects(top: Path, folder: Path) -> None:
+    """Make `folder` a repository that reads the objects of the checkout at `top` in place, and writes none there."""
+    common = top / os.fsdecode(git(top, "rev-parse", "--git-common-dir").rstrip(b"\n"))
+    hashes = git(top, "rev-parse", "--show-object-format").decode().strip()
+    git(folder, "init", "--quiet", "--template=", f"--object-format={hashes}")
     (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
     if (common / "shallow").is_file():
         shutil.copyfile(common / "shallow", folder / ".git/shallow")
-    _git(folder, "update-ref", "HEAD", head)
-    _git(folder, "update-index", "-z", "--index-info", stdin=_git(top, "ls-files", "--stage", "-z"))
+
+
+def _borrow_history(top: Path, folder: Path, head: str) -> None:
+    """Make `folder` a repository at `head`, with the index of the checkout at `top`."""
+    borrow_objects(top, folder)
+    git(folder, "update-ref", "HEAD", head)
+    git(folder, "update-index", "-z", "--index-info", stdin=git(top, "ls-files", "--stage", "-z"))
 
 
 def _copy_tracked(top: Path, folder: Path, name: str) -> None:

@@ -19,6 +19,7 @@ from hippo.eval.suites.recall import RecallSuite
 from hippo.eval.suites.replay import ReplaySuite
 from hippo.eval.suites.selection import selection_suites
 from hippo.eval.suites.suite import EvalRun, Suite
+from hippo.eval.suites.work import WorkSuite
 from hippo.llm.prompts import load_pack
 from hippo.notes.library import open_library
 from hippo.settings.config import DEFAULT_BUDGET, Config, Workspace
@@ -32,6 +33,7 @@ def read_suites(key: AnswerKey) -> list[Suite]:
     """The suites that the report lists, in its order, each with its cases. A new suite is added here."""
     context_cases = key.read("context", read_context_case)
     suites = [
+        WorkSuite(key),  # first, as it asks before it spends
         ReplaySuite(key),
         ContextSuite(key, context_cases),
         RecallSuite(key),
@@ -105,6 +107,8 @@ def _blank_results(suites: list[Suite]) -> list[SuiteResult]:
 
 def _measure(run: EvalRun, about: About, suites: list[Suite], key: AnswerKey, sandbox: Sandbox) -> Report:
     """Run each suite. One that fails leaves no partial figures, and the others still run."""
+    if run.work and not any(isinstance(suite, WorkSuite) for suite in suites):
+        raise HippoError("--with-agent found no task with a check or a judge; write one, or let `hippo label` do it")
     results = _blank_results(suites)
     for suite, result in zip(suites, results, strict=True):
         if not suite.cases:

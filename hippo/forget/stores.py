@@ -33,6 +33,7 @@ CACHES = (
     "notes.cache*",
     "hooks.log",
     "repositories.json",
+    "work-runs/*",  # an agent's work may retell any turn that it was served
     ".*.hippo-tmp",  # left by a kill
 )
 _OUTPUTS = (".html", ".htm", ".xml", ".json", ".jsonl", ".md", ".yaml", ".yml")

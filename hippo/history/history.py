@@ -217,6 +217,10 @@ class History:
             lambda: list_sessions(filters, work, limit, subagents, self._archive, lambda: self.words)
         )
 
+    def session_starts(self) -> dict[str, int]:
+        """The time of each session's first turn."""
+        return self._archive.session_starts()
+
     def digest(self, address: str) -> Digest:
         from hippo.history.work.digest import digest_of
 
@@ -249,6 +253,19 @@ class History:
         from hippo.history.export import export_lines
 
         return export_lines(self._archive, sessions and sorted(self._archive.with_subagents(sessions)))
+
+    def excerpt(self, turns: Sequence[Turn], home: Home) -> None:
+        """Start another home's history with these turns, under the same addresses."""
+        from hippo.history.excerpt import copy_vectors, excerpt_lines
+
+        with open_history(home, fresh=False) as new:
+            export = home.path / "excerpt.jsonl"
+            with export.open("w", encoding="utf-8") as file:
+                file.writelines(excerpt_lines(self._archive, turns))
+            new.ingest([str(export)])
+            export.unlink()
+            copy_vectors(self.home, self._archive, turns, home, new._archive)
+            new.encode()
 
     def markdown(self, session: str) -> Iterator[str]:
         from hippo.history.export import markdown_lines
@@ -329,6 +346,11 @@ class History:
         """Make the folders part of a project, or with no project, let them stand alone again."""
         with locked(self.home.ingest_lock):
             self._archive.places.adopt(folders, project)
+
+    def file_under(self, project: str) -> None:
+        """Make every turn this project's. It is for a copy whose turns are all of one project."""
+        with locked(self.home.ingest_lock):
+            self._archive.places.file_under(project)
 
     # Status
 

@@ -32,6 +32,7 @@ class Config(NamedTuple):
     token_encoding: str = DEFAULT_ENCODING
     model_command: tuple[str, ...] = DEFAULT_MODEL_COMMAND
     reviewer_command_override: tuple[str, ...] = ()
+    agent_command: tuple[str, ...] = ()
     model_timeout_seconds: int = 900
     dream_max_calls: int = 120
     dream_max_tokens: int = 300_000

@@ -41,6 +41,11 @@ class Home(NamedTuple):
         return self.path / "notes"
 
     @property
+    def work_runs(self) -> Path:
+        """The folder of the runs that `hippo eval --with-agent` has finished."""
+        return self.path / "work-runs"
+
+    @property
     def ingest_lock(self) -> Path:
         """Held by whoever writes the archive or the word index."""
         return self.path / "ingest.lock"

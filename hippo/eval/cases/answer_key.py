@@ -25,6 +25,7 @@ CASE_KINDS = {
     "dreaming.keep": {"keep", "text"},
     "lessons.lookalike": {"lookalike"},
     "lessons.lesson": {"lesson", "words"},
+    "work": {"check", "judge"},
     "context": set(),  # all the others
 }
 TOP_KEYS = ("cases", *dict.fromkeys(kind.partition(".")[0] for kind in CASE_KINDS))

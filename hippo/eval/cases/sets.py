@@ -28,7 +28,7 @@ from hippo.text.formats import is_page
 
 # Not part of a set. Its own `.hippo` could point the sandbox at notes outside it.
 _IGNORED = (".git", ".hippo", ".DS_Store", "Thumbs.db", "__MACOSX", "__pycache__")
-_NOT_COMMITTED = ("set.toml", "transcripts", "sessions", "eval")  # `eval` holds answers too
+NOT_COMMITTED = ("set.toml", "transcripts", "sessions", "eval")  # `eval` holds answers too
 _CHUNK = 8 << 20
 _OVERLAP = 1 << 16
 
@@ -142,7 +142,7 @@ class SetFolder:
         commits = list(map(self._read_commit, self.top.tables("commit")))
         placed = {source for commit in commits for source in commit.files.values()}
         for name in self.names if commits else ():
-            if name not in placed and name.partition("/")[0].lower() not in _NOT_COMMITTED:
+            if name not in placed and name.partition("/")[0].lower() not in NOT_COMMITTED:
                 commits[0].files.setdefault(name, name)
         return commits
 

@@ -136,7 +136,8 @@ def write_junit(report: Report, path: Path) -> None:
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
             question = " ".join(case.question.split())[:200]
-            _add_test(parent, f"{number}. {question}", "" if case.passed else "failure", message)
+            verdict = "" if case.passed else "failure"
+            _add_test(parent, f"{number}. {question}", "error" if case.error else verdict, case.error or message)
     if report.not_run:
         parent = SubElement(top, "testsuite", name="not run")
         for absent in report.not_run:

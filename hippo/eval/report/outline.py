@@ -105,6 +105,8 @@ def _case_row(case: CaseResult, *, graded: bool) -> CaseRow:
     state = "served" if case.hits else "silent"
     if graded:
         state = "passed" if case.passed else "failed"
+    if case.error:
+        state = "error"
     texts = {
         **({} if any(title.startswith("Prompt") for title in case.details) else {"Question": case.question}),
         **case.details,

@@ -34,6 +34,7 @@ class CaseResult:
     misses: Sequence[Miss] = ()
     extra: dict[str, Any] = field(default_factory=dict)
     details: dict[str, str] = field(default_factory=dict)  # long texts by their titles, for the page alone
+    error: str = ""  # why some of it has no result, which is not the same as a miss
 
     def summary(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name not in ("extra", "details")}

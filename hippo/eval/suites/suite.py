@@ -10,6 +10,7 @@ from hippo.eval.recording import ReplySource
 from hippo.eval.report.floors import Floor
 from hippo.eval.report.results import SuiteResult
 from hippo.eval.sandbox import Sandbox
+from hippo.eval.work.options import WorkOptions
 from hippo.models.local import Models
 from hippo.system.errors import Progress, Warn
 
@@ -29,6 +30,7 @@ class EvalRun:
     budget: int | None = None
     pack: Path | None = None
     reply_source: ReplySource | None = None
+    work: WorkOptions | None = None  # with `--with-agent`
     encoder_changed: bool = False  # the encoder is not the one that encoded the user's history
 
     def each(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:

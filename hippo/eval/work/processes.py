@@ -27,6 +27,7 @@ class Ended(NamedTuple):
     reason: str
     printed: str
     seconds: float
+    code: int | None = None  # its exit code, if it ended by itself
 
 
 def run_program(
@@ -66,12 +67,14 @@ def run_program(
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         stdin.write(well_formed(typed).encode())
         stdin.seek(0)
+        code = None
         try:
             with _started(argv, folder, variables, stdin, stdout, stderr) as child:
                 status, reason = wait(child)
+                code = child.returncode
         except OSError as error:
             status, reason = FAILED, f"{name} could not be started: {error.strerror}"
-        return Ended(status, reason, _tail(stdout, _MAX_BYTES), time.monotonic() - started)
+        return Ended(status, reason, _tail(stdout, _MAX_BYTES), time.monotonic() - started, code)
 
 
 @contextmanager

@@ -227,6 +227,11 @@ class Places:
             lambda seen: not seen.inode and seen.path not in paths and parse(seen.repository).checkout in keys
         )
 
+    def file_under(self, project: str) -> None:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute("UPDATE places SET project = ?", (project,))
+
     def forget(self, folder: str, is_excluded: Callable[[str, ProjectFolder], bool]) -> None:
         """Remove a project's recorded checkouts and worktrees, except those that `exclude` still needs."""
         real = os.path.realpath(folder)

@@ -220,6 +220,10 @@ class Archive:
         sql = "SELECT s.name, max(t.ordinal) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
         return dict(self.db.execute(sql))
 
+    def session_starts(self) -> dict[str, int]:
+        sql = "SELECT s.name, min(t.time) FROM turns t JOIN sessions s ON s.id = t.session GROUP BY s.id"
+        return dict(self.db.execute(sql))
+
     def folders(self) -> set[str]:
         return set(self.column("SELECT cwd FROM places UNION SELECT project FROM places"))
 

@@ -1,0 +1,39 @@
+"""What `--with-agent` was asked to do, and with what."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hippo.eval.work.runner import Caps, Runner
+from hippo.llm.command import Ask
+from hippo.settings.home import Home
+
+
+@dataclass(frozen=True)
+class WorkOptions:
+    runner: Runner
+    home: Home  # the user's own: it keeps the finished runs, and its settings name the judge
+    ask: Ask
+    caps: Caps
+    total_dollars: float
+    check_seconds: float
+    repeat: int
+    jobs: int
+    afresh: bool
+    sandboxed: bool
+    approve: "Callable[[Plan], None]"  # returns only if the runs may go ahead
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that would be run and paid for. Its fields are the JSON of `--plan`."""
+
+    agent: str
+    commands: dict[str, list[str]]  # by arm
+    cases: list[dict[str, str]]
+    runs: int  # still to pay for
+    kept: int
+    judge_calls: int
+    judge_command: list[str]
+    caps: dict[str, float]
+    remarks: list[str]
+    refusal: str  # why it cannot go ahead
