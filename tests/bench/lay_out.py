@@ -17,7 +17,6 @@ import tomllib
 from pathlib import Path
 
 import real_keys
-import tomli_w
 
 PROJECTS = Path(__file__).with_name("projects.toml")
 # The keys were written from copies that lack larger files, so a larger snapshot of a session would not match them.
@@ -136,8 +135,6 @@ def lay_out(source, project, folder, stale_key):
     top_folders = {path.partition(b"/")[0] for path in paths if b"/" in path and not path.startswith(b".")}
     for session, text in transcripts(source, project["sessions"]) if "sessions" in project else ():
         (history / f"{session}.jsonl").write_bytes(as_if_run_in(folder / "repo", text, top_folders))
-    (repo / ".hippo").mkdir(exist_ok=True)
-    (repo / ".hippo/hippo.toml").write_text(tomli_w.dumps(real_keys.settings_of(folder.name)))
     draft.rename(folder)
 
 

@@ -2,8 +2,8 @@
 
     python tests/bench/stale_sample.py CHECKOUT... [--size N] [--seed N] [--hippo PROGRAM]
 
-Each checkout needs its whole history, and a `.hippo/hippo.toml` that names its docs. An alarm is true if the passage
-speaks of this repository as it is today, and the code shows that it is wrong.
+Each checkout needs its whole history. Its docs are those that `hippo init` finds, unless it has settings already. An
+alarm is true if the passage speaks of this repository as it is today, and the code shows that it is wrong.
 """
 
 import argparse
@@ -23,6 +23,7 @@ AROUND = 3  # lines
 
 def listed(program, checkout, scratch):
     homes = dict.fromkeys(("HOME", "HIPPO_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"), scratch)
+    subprocess.run([*program, "init"], cwd=checkout, env=os.environ | homes, check=True, capture_output=True)
     command = [*program, "stale", "--json"]
     return json.loads(subprocess.check_output(command, cwd=checkout, env=os.environ | homes))
 

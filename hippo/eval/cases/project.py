@@ -19,7 +19,6 @@ from hippo.system.files import read_text
 DEFAULT_FILE = Path("eval", "selection.yaml")
 DEFAULT_PROMPTS = 200
 MODEL_LABELLED = "model-labelled"  # the `origin` of a case that `hippo label` wrote
-STORE_WORDS = "store its words as its `task`"
 
 
 class PromptWindow(NamedTuple):
@@ -52,7 +51,8 @@ class ProjectKey(AnswerKey):
         if self.history:
             case.leave_out(f"the archive has no turn {cited.address}; run `hippo ingest`, or correct the turn")
         else:
-            case.leave_out(f"it only points at the archived prompt {cited.address}; add --here, or {STORE_WORDS}")
+            advice = f"add --here, or write it again with `hippo case {cited.address} --words --expect ID`"
+            case.leave_out(f"it only points at an archived prompt; {advice}")
         self.missing_turns.setdefault(case, cited.address)
 
     def _text_is_missing(self, case: Fields, key: str, path: str) -> None:
