@@ -46,7 +46,7 @@ def test_the_line_for_ci_fails_on_a_case_that_needs_the_archive_and_every_output
     line = ("--strict", "--junit", "eval.xml", "--html", "eval.html", "--min", "hit@5=0.8")
     gate([SEARCH, QUIET], *line)
     result = gate([SEARCH, PROMPT], *line, code=1)
-    reason = "it only points at an archived prompt; add --here, or write it again with"
+    reason = "it only points at an archived prompt; add --here, or replace it with"
     assert all(reason in text for text in (result.stderr, result.stdout, (hippo.cwd / "eval.html").read_text()))
     junit = ElementTree.parse(hippo.cwd / "eval.xml")
     assert reason in junit.find(".//testcase[@name='case 2']/skipped").get("message")

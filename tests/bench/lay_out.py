@@ -22,6 +22,7 @@ PROJECTS = Path(__file__).with_name("projects.toml")
 # The keys were written from copies that lack larger files, so a larger snapshot of a session would not match them.
 MAX_SNAPSHOT_BYTES = 4 << 20
 MARKDOWN = (b".md", b".mdx")
+SUBMODULE = b"160000"  # its mode in a tree
 SESSION_ID = re.compile(rb'"sessionId":\s*"([-0-9a-f]{36})"')
 WORKING_FOLDER = re.compile(rb'"cwd":\s*"(/[^"]+)"')
 
@@ -72,11 +73,15 @@ def start_checkout(source, repo, commit):
 
 
 def write_files(repo):
+    """A file that a mirror lacks is left empty, as `hippo stale` would otherwise take it for deleted."""
     git(repo, "read-tree", "HEAD")
     files = files_at(repo, "HEAD")
     present = sizes(repo, (blob for _, blob in files.values()))
-    paths = b"".join(path + b"\0" for path, (_, blob) in files.items() if blob in present)
-    git(repo, "checkout-index", "-u", "-z", "--stdin", given=paths)
+    lacking = {path for path, (mode, blob) in files.items() if blob not in present and mode != SUBMODULE}
+    git(repo, "checkout-index", "-u", "-z", "--stdin", given=b"".join(path + b"\0" for path in files.keys() - lacking))
+    for file in (repo / os.fsdecode(path) for path in lacking):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
 
 
 def hold_docs(repo, docs_at):

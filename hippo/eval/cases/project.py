@@ -51,8 +51,8 @@ class ProjectKey(AnswerKey):
         if self.history:
             case.leave_out(f"the archive has no turn {cited.address}; run `hippo ingest`, or correct the turn")
         else:
-            advice = f"add --here, or write it again with `hippo case {cited.address} --words --expect ID`"
-            case.leave_out(f"it only points at an archived prompt; {advice}")
+            command = f"hippo case {cited.address} --store-words --expect ID"
+            case.leave_out(f"it only points at an archived prompt; add --here, or replace it with `{command}`")
         self.missing_turns.setdefault(case, cited.address)
 
     def _text_is_missing(self, case: Fields, key: str, path: str) -> None:
