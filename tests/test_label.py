@@ -143,18 +143,22 @@ def asked(hippo):
     shutil.rmtree(hippo.claude)
     Claude(hippo).user(ASKED).assistant("Twenty minutes.")
     hippo.run("ingest")  # before the pattern is known, so the archive holds the secret
-    replying(hippo, {"prompts": GOOD["prompts"]}, redact=["project-zebra"])
+    replying(
+        hippo,
+        GOOD | {"questions": [{"id": 1, "query": "wait", "answer": "must the relay cool"}]},
+        redact=["project-zebra"],
+    )
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
 def test_a_case_with_its_words_runs_with_no_archive(hippo, asked, command):
-    hippo.run(*command, "--words")
+    hippo.run(*command, "--store-words")
     (case,) = written(hippo)
     assert case["turn"] == "s1:0" and case["task"].startswith(STORED) and "zebra" not in case["task"]
     shutil.rmtree(hippo.claude)
     shutil.rmtree(hippo.home)
     hippo.configure(encoder="", token_encoding="")
-    report = hippo.json("eval", "--file", "eval/selection.yaml", "--strict")
+    report = hippo.json("eval", "--file", "eval/selection.yaml", "--strict", "--words")
     (result,) = report["context"]["cases"]
     assert "how long must the relay cool" in json.dumps(result)
 
@@ -164,7 +168,7 @@ def test_a_case_with_its_words_runs_with_no_archive(hippo, asked, command):
     [
         (COMMANDS[0], b"y\n", True, True),
         (COMMANDS[0], b"\n", True, False),
-        ((*COMMANDS[0], "--no-words"), b"y\n", False, False),
+        ((*COMMANDS[0], "--no-store-words"), b"y\n", False, False),
         (("label",), b"y\ny\n", True, True),
         (("label",), b"y\nn\n", True, False),
         (("label", "--yes"), b"y\ny\n", False, False),

@@ -44,7 +44,7 @@ def command(
     \b
     Examples:
       hippo case 3f2a:14 --expect "docs/uploads.md#Size limits"
-      hippo case 3f2a:20 --nothing --words
+      hippo case 3f2a:20 --nothing --store-words
       hippo case --path src/api/upload.py --expect upload-limits retries
       hippo case --session 3f2a --event 4 --expect upload-limits
     """

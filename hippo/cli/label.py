@@ -27,7 +27,7 @@ def command(
     seed: Annotated[int, Option(metavar="N", help="The same seed draws the same prompts.")] = 0,
     file: Annotated[Path | None, Option(metavar="F", help="By default eval/selection.yaml.")] = None,
     plan: Annotated[bool, Option("--plan", help="Say what it would cost, and call no model.")] = False,
-    yes: Annotated[bool, Option("--yes", help="On a terminal, do not ask. Only --words then stores words.")] = False,
+    yes: Annotated[bool, Option("--yes", help="On a terminal, do not ask. It stores no words.")] = False,
     as_json: Json = False,
 ) -> None:
     """Have your model write cases from this project's history.
@@ -48,7 +48,7 @@ def command(
     from hippo.llm.run import calls_within_caps
 
     if work and words is not None:
-        raise HippoError("a work case always holds its task, so --work takes neither --words nor --no-words")
+        raise HippoError("a work case always holds its task; with --work, give no option about storing words")
     workspace = environment.require_workspace(warn)
     home, ask = environment.load_home_and_model(warn, download=False)
     target = file or default_file(workspace, environment.current_folder())

@@ -11,7 +11,7 @@ from hippo.cli.terminal import agrees, tell
 
 Words = Annotated[
     bool | None,
-    Option("--words/--no-words", help="Store each prompt's redacted words too, for CI. By default a terminal asks."),
+    Option("--store-words/--no-store-words", help="Store the prompt's words too, for CI. By default, ask."),
 ]
 
 

@@ -165,9 +165,8 @@ def _inserted(text: str, entry: Entry, *, ascii_only: bool) -> str:
         return between(text[:end], text[end:], node.start_mark.column)
     if isinstance(node, SequenceNode) and (node.value or top.flow_style):
         at = node.value[-1].end_mark.index if node.value else start + 1
-        return (
-            text[:at] + (", " if node.value else "") + _escaped(json.dumps(entry, ensure_ascii=ascii_only)) + text[at:]
-        )
+        item = _escaped(json.dumps(entry, ensure_ascii=ascii_only))
+        return text[:at] + (", " if node.value else "") + item + text[at:]
     # There is no case yet. An empty value such as `[]` is replaced, and a comment beside it stays.
     rest_of_line = (text[end:].splitlines(keepends=True) or [""])[0]
     return between(text[:start].rstrip(" ") + rest_of_line, text[end + len(rest_of_line) :], 2)

@@ -84,10 +84,13 @@ class PromptPlan:
         for number, exchange in enumerate(batch, 1):
             item = item_for(reply, "prompts", number)
             run.add(partial(prompt_case, item, exchange, sections, with_words=self.with_words))
-        for item in items_of(reply, "questions"):
-            run.add(partial(recall_case, item, batch))
-        for item in items_of(reply, "stale"):
-            run.add(partial(stale_case, item, batch, sections))
+        others = [partial(recall_case, item, batch) for item in items_of(reply, "questions")]
+        others += [partial(stale_case, item, batch, sections) for item in items_of(reply, "stale")]
+        for make in others:
+            if self.with_words:  # the file is meant for CI, where a case that cannot run fails the gate
+                run.labelled.refused["a question or a stale fact would not run without your history"] += 1
+            else:
+                run.add(make)
 
 
 def plan_prompt_cases(home: Home, workspace: Workspace, file: Path, count: int, seed: int) -> PromptPlan:
