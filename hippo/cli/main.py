@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from hippo import COMMANDS
+from hippo import COMMANDS, NO_HOME, WORK_HOME
 from hippo.system.errors import HippoError
 
 # These commands skip typer, which is slow to import, unless their arguments need it.
@@ -18,6 +18,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # spares the exit a last collection over all of them
+    if home := os.environ.get(WORK_HOME):
+        if home == NO_HOME:
+            sys.exit(0 if sys.argv[1:2] == ["hook"] else "hippo: not available here")
+        os.environ["HIPPO_HOME"] = home
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
         from hippo.cli.supervisor import watch
 

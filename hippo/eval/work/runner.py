@@ -1,5 +1,7 @@
 """What eval asks of an agent that works on a task, what it gets back, and the choice of the agent."""
 
+import os
+import shutil
 import sys
 import threading
 from abc import ABC, abstractmethod
@@ -7,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hippo import NO_HOME, WORK_HOME
 from hippo.hooks.install import CARRIED, Launcher
 from hippo.llm.command import CHILD_MARKER, WITHHELD
 from hippo.settings.config import Config
@@ -35,6 +38,7 @@ class Attempt(NamedTuple):
     with_hippo: bool
     hidden: Sequence[Path]  # what the agent must not read: the user's checkout or the set, their home, the other runs
     caps: Caps
+    checkout: Path | None = None  # the top of the user's own checkout, whose agent settings may deny things
 
 
 class Outcome(NamedTuple):
@@ -81,7 +85,9 @@ class Runner(ABC):
 
     def variables(self, attempt: Attempt) -> dict[str, str]:
         """The agent's environment."""
-        return {**self.environment, "HIPPO_HOME": str(attempt.home), "PWD": str(attempt.folder)}
+        home = str(attempt.home)
+        own = {"HIPPO_HOME": home, WORK_HOME: home if attempt.with_hippo else NO_HOME, "PWD": str(attempt.folder)}
+        return {**self.environment, **own}
 
     def launcher(self, attempt: Attempt) -> Launcher:
         """How the agent starts this hippo, on the run's home."""
@@ -93,7 +99,16 @@ class Runner(ABC):
 def choose_runner(name: str | None, config: Config, environment: Mapping[str, str], *, sandboxed: bool) -> Runner:
     """The agent that is named, or else `agent_command`, or else the first that is on PATH."""
     from hippo.eval.work.agent_command import AgentCommand
+    from hippo.eval.work.claude_code import ClaudeCode
 
     if not name and config.agent_command:
         return AgentCommand(config.agent_command, environment)
-    raise HippoError("no agent was found: set agent_command in config.toml")
+    known = {kind.name: kind for kind in (ClaudeCode,)}
+    if name and name not in known:
+        raise HippoError(f"--agent takes {' or '.join(known)}; for any other, set agent_command in config.toml")
+    kinds = [known[name]] if name else list(known.values())
+    for kind in kinds:
+        if program := shutil.which(kind.program_name, path=environment.get("PATH", "")):
+            return kind(os.path.abspath(program), environment, sandboxed=sandboxed)
+    programs = " or ".join(kind.program_name for kind in kinds)
+    raise HippoError(f"found no {programs} on PATH: install it, or set agent_command in config.toml")
