@@ -109,3 +109,11 @@ def test_a_case_that_fails_a_check_is_refused(hippo, change, reason):
 def test_a_plan_calls_no_model(hippo):
     result, calls = label(hippo, options=["--plan"])
     assert result["plan"]["prompts"] == 5 and not calls
+
+
+def test_eval_takes_the_cases_and_their_prompts_can_still_be_labelled(hippo):
+    label(hippo)
+    (waiting,) = hippo.json("eval", "--here")["not_run"]
+    assert waiting["suite"] == "work" and "--with-agent" in waiting["reason"]
+    assert hippo.json("label", "--plan")["plan"]["prompts"] == 5
+    assert "another case" not in hippo.run("case", "a-now:0", "--nothing").stderr

@@ -20,7 +20,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from hippo.eval.cases.answer_key import TOP_KEYS
+from hippo.eval.cases.answer_key import CASE_KINDS, TOP_KEYS
 from hippo.eval.cases.checks import Checks, Fields, quoted
 from hippo.system.errors import HippoError, ignore_warning
 from hippo.system.files import decode, fingerprint, read_text, write_atomic
@@ -69,7 +69,7 @@ def append_case(file: Path, entry: Entry) -> bool:
 def cases_for_turn(file: Path, address: object) -> int:
     """How many of the file's cases say what one prompt should be served."""
     entries = [old for old in _entries(read_text(file), file) if isinstance(old, dict)]
-    return sum(old.get("turn") == address and not old.keys() & {"check", "judge"} for old in entries)
+    return sum(old.get("turn") == address and not old.keys() & CASE_KINDS["work"] for old in entries)
 
 
 def as_yaml(entry: Entry, *, ascii_only: bool = False) -> str:

@@ -31,9 +31,9 @@ from hippo.eval.labels.calls import (
     numbered,
     required_text,
 )
-from hippo.eval.labels.commits import commit_at
 from hippo.eval.labels.memory import Memory, Passage
 from hippo.eval.labels.sample import Redact, turns_with_cases
+from hippo.eval.work.stage import commit_at
 from hippo.history import Filters, open_history
 from hippo.learn.remarks import Remark, Remarks
 from hippo.llm.prompts import ModelPrompt, count_tokens

@@ -154,7 +154,7 @@ class Stage:
             return self._only_commit
         if case.turn is None:
             return self._head
-        if commit := _commit_at(self._top, case.turn):
+        if commit := commit_at(self._top, case.turn):
             return commit
         raise HippoError(f"no commit is as old as the turn {case.address}; give the case a commit")
 
@@ -257,7 +257,7 @@ def _commit_named(checkout: Path, name: str) -> str:
     return git_text(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}").strip()
 
 
-def _commit_at(checkout: Path, turn: Turn) -> str:
+def commit_at(checkout: Path, turn: Turn) -> str:
     """The commit that a prompt was typed on: by git's log of where the branch stood, or else by the commits' dates."""
     seconds = turn.time // 1000
     branch = f"refs/heads/{turn.branch}"
