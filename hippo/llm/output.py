@@ -1,6 +1,7 @@
 """What a model's command printed: the reply, and from Claude Code's or Codex's JSON also its cost or its error."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -44,13 +45,17 @@ def _of_claude(result: dict[str, Any]) -> Output:
 
 def _of_codex(events: list[dict[str, Any]]) -> Output:
     """The outcome of `codex exec --json`. Its input tokens include the cached ones, and it names no price."""
-    tokens = int(sum(_total(event.get("usage"), "input_tokens", "output_tokens") for event in events))
+    tokens = codex_tokens(event.get("usage") for event in events)
     last = events[-1]
     if last.get("type") in ("turn.failed", "error"):
         return Output(str(_fields(last.get("error", last)).get("message", "")), tokens, is_error=True)
     items = [_fields(event.get("item")) for event in events if event.get("type") == "item.completed"]
     said = [str(item.get("text", "")) for item in items if item.get("type") == "agent_message"]
     return Output(said[-1] if said else "", tokens)
+
+
+def codex_tokens(usages: Iterable[object]) -> int:
+    return int(sum(_total(usage, "input_tokens", "output_tokens") for usage in usages))
 
 
 def _parsed(text: str) -> Any:

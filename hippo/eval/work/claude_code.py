@@ -9,7 +9,7 @@ from pathlib import Path
 from hippo.agents.agent import Agent
 from hippo.agents.fields import Record, blocks, mapping, read_json, string, text_of
 from hippo.eval.work.agent_command import hook_text
-from hippo.eval.work.installed import InstalledAgent, events_in
+from hippo.eval.work.installed import InstalledAgent, events_in, project_folders
 from hippo.eval.work.processes import Ended, run_program
 from hippo.eval.work.runner import CAPPED, FAILED, FINISHED, TIMED_OUT, Attempt, Caps, Outcome
 from hippo.eval.work.stand_in import asking_to_run
@@ -33,7 +33,7 @@ _FIXED_VARIABLES = {
     "DISABLE_AUTOUPDATER": "1",
 }
 _CAPS = {"error_max_turns": "the cap on turns was reached", "error_max_budget_usd": "the cap on spend was reached"}
-# While a command runs, the sandbox puts a device in the place of each of these that is missing. `git add` fails on them.
+# While a command runs, the sandbox puts a device in place of each of these that is missing, and `git add` fails.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules", ".ripgreprc"),
     *(".mcp.json", ".idea", ".vscode", ".claude"),
@@ -111,7 +111,11 @@ class ClaudeCode(InstalledAgent):
 
     def _limits(self, attempt: Attempt, files: AgentFiles) -> Record:
         """The settings that say what the agent may do."""
-        sources = [(self.settings, self.users.folder), *_project_settings(attempt)]
+        sources = [(self.settings, self.users.folder)] + [
+            (read_settings(folder / ".claude" / name).values, in_clone)
+            for folder, in_clone in project_folders(attempt)
+            for name in ("settings.json", "settings.local.json")
+        ]
         denied = [
             moved
             for settings, anchor in sources
@@ -133,14 +137,6 @@ def _fallback_instructions(attempt: Attempt, agent: Agent) -> Path | None:
         return None
     found = ((folder / name).resolve() for folder in folders for name in agent.fallback_instructions)
     return next((path for path in found if path.is_file() and attempt.clone.resolve() in path.parents), None)
-
-
-def _project_settings(attempt: Attempt) -> Iterator[tuple[Record, Path]]:
-    """The project's settings, in the clone and in the user's checkout, each with its folder in the clone."""
-    for folder in dict.fromkeys((attempt.clone, attempt.folder)):
-        for top in filter(None, (attempt.clone, attempt.checkout)):
-            for name in ("settings.json", "settings.local.json"):
-                yield read_settings(top / folder.relative_to(attempt.clone) / ".claude" / name).values, folder
 
 
 def _strings(value: object) -> list[str]:

@@ -97,5 +97,12 @@ class InstalledAgent(Runner):
             yield Attempt("", clone, clone, scratch, home, False, (), Caps(2, PROBE_SECONDS, 1))
 
 
+def project_folders(attempt: Attempt) -> Iterator[tuple[Path, Path]]:
+    """The project's folders, in the clone and in the user's checkout, each with its place in the clone."""
+    for folder in dict.fromkeys((attempt.clone, attempt.folder)):
+        for top in filter(None, (attempt.clone, attempt.checkout)):
+            yield top / folder.relative_to(attempt.clone), folder
+
+
 def events_in(printed: str) -> list[Record]:
     return [event for line in printed.split("\n") if (event := as_record(line))]

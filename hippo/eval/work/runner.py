@@ -100,10 +100,11 @@ def choose_runner(name: str | None, config: Config, environment: Mapping[str, st
     """The agent that is named, or else `agent_command`, or else the first that is on PATH."""
     from hippo.eval.work.agent_command import AgentCommand
     from hippo.eval.work.claude_code import ClaudeCode
+    from hippo.eval.work.codex import Codex
 
     if not name and config.agent_command:
         return AgentCommand(config.agent_command, environment)
-    known = {kind.name: kind for kind in (ClaudeCode,)}
+    known = {kind.name: kind for kind in (ClaudeCode, Codex)}
     if name and name not in known:
         raise HippoError(f"--agent takes {' or '.join(known)}; for any other, set agent_command in config.toml")
     kinds = [known[name]] if name else list(known.values())
