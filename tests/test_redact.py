@@ -157,6 +157,12 @@ def test_a_secret_goes_though_it_looks_like_a_link(text):
     assert re.sub(r"\[redacted:[a-z-]+\]", "«»", redact(re.sub("[«»]", "", text))) == re.sub("«[^»]*»", "«»", text)
 
 
+def test_a_sentence_without_spaces_is_no_password():
+    sentence = "Settings -> Community Guidelinesから設定できるはずですが、見つかりません"
+    assert Redactor().redact(sentence) == sentence
+    assert "ひみつ" not in Redactor().redact("password = ひみつのあいことば7")
+
+
 def test_a_key_is_named_for_its_provider_even_in_an_assignment():
     for kind, key in secret_samples.provider_keys(random.Random(1)):
         assert redact(f"é😀\udcb2 API_KEY={key} done") == f"é😀\udcb2 API_KEY=[redacted:{kind}] done"

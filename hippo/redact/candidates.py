@@ -25,6 +25,7 @@ _NAMED = r"""(?x) .[\w-]{0,40}+ (?:\\?["'`]\]?|\*\*)?                      # the
 _CODE = r"\[(?:REDACTED|FILTERED)|--|[ ,)]|[&*!]?[A-Za-z_][A-Za-z_.]*+[(\[{](?:\D|\Z)"
 _MAY_BE_A_KEY = r"\d[^(]{5}|[^(]{5}\d|[a-z]{14}|(?:[a-z]{4}-){3}|\A[a-z]+(?: [a-z]+){2,}\Z"
 _PHRASE = r"[A-Za-z\d]{2,12}+(?: [A-Za-z\d!]{2,12}+){1,23}+(?=[ \t\r]*+(?:\n|\Z|#|\\n))"
+_UNSPACED = r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}"  # in these scripts a whole sentence looks like one word
 _MAY_BE_CHOSEN = rf"""(?x) (?<!{WORD_CHAR})(?=[^\s"']{{3}})(?:
       (?P<word>(?=[A-Za-z_.+/=:~-]*+[\d!@#$%^&*]                           # with a digit or a mark
         |[A-Za-z]{{0,9}}?(?:[a-z][A-Z]++[a-z]?[A-Z]|[A-Z]{{3}}[a-z])){WORD_CHAR}{{6,}}+)  # or with stray capitals
@@ -133,6 +134,8 @@ def _named(text: str, named: re.Match[str], takes_words: bool) -> Iterator[Place
     is_set = named["sign"].strip() not in ("", ",", "(")
     if takes_words and is_set and not named["quote"] and (phrase := compiled(_PHRASE).match(text, start)):
         yield phrase.span()
+    if not (is_set or named["quote"]) and compiled(_UNSPACED).search(value):
+        return
     # In a sentence, any word may follow a name.
     stands_out = is_set or named["quote"] or compiled(r"\S*+[ \t\r]*+(?:\n|\Z|[-|&])").match(text, start, start + 99)
     if 4 <= len(value) < 250 and "://" not in value and (stands_out or not is_word):
