@@ -196,7 +196,7 @@ def why_it_waits(
         return "the quoted code does not state the new text, of this subject"
     if any(revision.note.instructs and not _only_changes_a_figure(revision) for revision in places):
         return "it rests on turns, and alters a rule or a command that agents follow"
-    revision = next((each for each in places if any(_turn_states(each, turn, turns) for turn in said)), None)
+    revision = next((each for each in places if any(_turn_states(each, turn, turns, code) for turn in said)), None)
     if revision is None:
         return "no cited turn states it as a settled fact about this subject"
     if code and (name := next((each for each in revision.lost_names if is_shaped(each) and not code.lacks(each)), "")):
@@ -279,12 +279,13 @@ def _only_changes_a_figure(revision: Revision) -> bool:
     return old == new and not (revision.in_code or revision.brought.names or is_argument)
 
 
-def _turn_states(revision: Revision, turn: Turn, turns: ProjectTurns) -> bool:
+def _turn_states(revision: Revision, turn: Turn, turns: ProjectTurns, code: Code | None) -> bool:
     """Whether a turn, from someone who would know, states a change as a fact that was not declined."""
     earlier = turns.between(turn.session, turn.position - REACH, turn.position - 1)
     text = own_words(turn.text) if turn.role == "user" else turn.text
     lead_up = "\n".join([*(other.text for other in earlier[-8:]), text])
-    stating = [each for each in _sentences(text) if _asserts(each, revision) and _is_about(each, revision, lead_up)]
+    asserting = [each for each in _sentences(text) if _asserts(each, revision)]
+    stating = [each for each in asserting if _is_about(each, revision, lead_up, code)]
     if not stating:
         return False
     rest = _sentences(text.rpartition(stating[-1])[2]) if turn.spoken else []
@@ -309,10 +310,11 @@ def _asserts(sentence: str, revision: Revision) -> bool:
     return denies == is_denial if revision.flips else is_denial or not denies
 
 
-def _is_about(sentence: str, revision: Revision, lead_up: str) -> bool:
+def _is_about(sentence: str, revision: Revision, lead_up: str, code: Code | None) -> bool:
     """Whether a sentence has the claim's subject, and not a namesake of it.
 
-    One shared word is enough if it is half of the subject, or the old value was just spoken of.
+    One shared word is enough if it is half of the subject, the old value was just spoken of, or the code gives that
+    word the new value.
     """
     shared = revision.topic & _words(sentence)
     if _is_qualified_otherwise(sentence, revision, step=1):
@@ -320,7 +322,12 @@ def _is_about(sentence: str, revision: Revision, lead_up: str) -> bool:
     if len(shared) != 1:
         return bool(shared)
     is_half = len(revision.subject & shared) * 2 >= len(revision.subject)
-    return (is_half or revision.dropped.any_in(lead_up)) and not _is_qualified_otherwise(sentence, revision, step=-1)
+    if _is_qualified_otherwise(sentence, revision, step=-1):
+        return False
+    if is_half or revision.dropped.any_in(lead_up):
+        return True
+    running = map(_running, bearing_lines(revision, code) if code else ())
+    return any(shared <= revision.subject & _words(line) and revision.brought.all_in(line) for line in running)
 
 
 def _is_qualified_otherwise(sentence: str, revision: Revision, step: int) -> bool:
