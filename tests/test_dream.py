@@ -104,7 +104,8 @@ def test_a_dry_run_shows_the_diff_and_moves_nothing(studio):
 )
 def test_anything_but_a_clear_confirm_is_a_reject(studio, reply):
     studio.script(fix(), review=[reply])
-    assert studio.dream()["proposals"][0]["status"] == "rejected"
+    is_malformed = reply == "I confirm."  # which fails the run, so that the change is tried again
+    assert studio.dream(code=int(is_malformed))["proposals"][0]["status"] == "rejected"
     assert studio.note.read_text() == NOTE
 
 

@@ -46,6 +46,8 @@ def codex(model, calls):
     config = f'model = "{model}"\nmodel_provider = "scripted"\n\n[model_providers.scripted]\n{provider}'
     # Trust is bypassed for this scratch home only. Users grant it in /hooks.
     arguments = ["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "--dangerously-bypass-hook-trust"]
+    # Or its sandbox makes a /tmp/.git for a moment, in which the tests that run beside it would seem to lie.
+    arguments += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
     # A scripted model would be done before any server had started, unless Codex is told to wait.
     arguments += ["-c", "mcp_servers.hippo.required=true", *CODEX_OFFLINE]
     return Live("codex", "HIPPO_TEST_CODEX", arguments, calls, {".codex/config.toml": config})

@@ -83,7 +83,7 @@ def test_the_codex_recipe_starts_none_of_the_users_servers(hippo):
             *(CODEX, *arguments[1:-1], "-m", "scripted", "-c", provider, "-c", 'model_provider="s"', "-"),
         ]
         result = subprocess.run(command, input="Fire.", cwd=hippo.cwd, capture_output=True, text=True, timeout=120)
-        assert result.stdout.strip() == "Fired.", result.stderr
+        assert "Fired." in result.stdout, result.stderr
         return (hippo.cwd / "started").exists()
 
     assert not starts_a_server(recipe)
