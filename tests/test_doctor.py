@@ -95,6 +95,18 @@ def test_hooks_that_point_nowhere_or_are_off(hippo):
     assert "fault hooks: claude-code: its settings run /moved/bin/hippo" in troubles(hippo, code=1)
 
 
+def test_tools_that_are_denied_or_not_allowed(hippo):
+    assert "permission for its read-only tools" in hippo.run("hooks", "install", "--agent", "claude-code").stdout
+    path = hippo.claude / "settings.json"
+    settings = json.loads(path.read_text())
+    path.write_text(json.dumps({**settings, "permissions": {"allow": ["mcp__hippo"], "deny": ["mcp__hippo__*"]}}))
+    assert "the rule mcp__hippo__* keeps" in troubles(hippo)
+    path.write_text(json.dumps({**settings, "permissions": {}}))
+    assert "without permission for the read-only tools" in troubles(hippo)
+    path.write_text(json.dumps({**settings, "permissions": {"allow": ["mcp__hippo"]}}))
+    assert "claude-code" not in troubles(hippo)
+
+
 def test_hooks_whose_interpreter_has_lost_hippo(hippo):
     python = hippo.write("../bin/python", "#!/bin/sh\necho 'No module named hippo' >&2; exit 1\n")
     python.chmod(0o755)

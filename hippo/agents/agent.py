@@ -83,7 +83,8 @@ class Agent:
     variables_key = "env"
     server_defaults: Mapping[str, Any] = {}
     allow_list: tuple[str, ...] = ()  # the keys in `hooks_file` that lead to the tools it runs without asking
-    allow_entry = ""  # how that list names a tool of hippo's, with `{}` for the tool
+    deny_list: tuple[str, ...] = ()  # likewise, the tools that it never runs
+    allow_entry = ""  # how those lists name a tool of hippo's, with `{}` for the tool
     # The events to install, each with its time limit in seconds. Codex allows 3 at most at a session's end.
     events: Mapping[str, int] = dict.fromkeys(EVENTS, 10) | {SESSION_END: 3}
     event_names: Mapping[str, str] = {}  # the agent's own name for each event that it names differently

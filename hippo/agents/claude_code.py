@@ -292,6 +292,7 @@ class ClaudeCode(Agent):
     hooks_file = "settings.json"
     servers_file = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
     allow_list = ("permissions", "allow")
+    deny_list = ("permissions", "deny")
     allow_entry = "mcp__hippo__{}"
     server_defaults = {"type": "stdio"}
     events = {**Agent.events, AFTER_FAILURE: 10}

@@ -259,6 +259,7 @@ class GeminiCli(Agent):
     hooks_file = servers_file = "settings.json"
     allows_comments = True
     allow_list = ("tools", "allowed")
+    deny_list = ("tools", "exclude")
     allow_entry = "mcp_hippo_{}"
     events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
     event_names = {

@@ -77,6 +77,8 @@ def this_hippo() -> Launcher:
 def purpose(files: AgentFiles, change: Change) -> str:
     """What of hippo's a changed file is for, in a few words."""
     parts = {"hooks": files.hooks, "MCP server": files.servers}
+    if files.agent.allow_list:
+        parts["permission for its read-only tools"] = files.hooks
     return " and ".join(part for part, path in parts.items() if path == change.file.path)
 
 

@@ -15,7 +15,7 @@ from hippo.cli import environment, hooks
 from hippo.cli.ingest import cache_library, warn_of_skipped
 from hippo.cli.init import left_out, to_adopt
 from hippo.cli.options import Json, Option, Yes
-from hippo.cli.supervisor import supervise
+from hippo.cli.supervisor import start_detached, supervise
 from hippo.cli.terminal import confirm, despite_closed_pipe, fail, progress_line, say_ahead, say_json, short_path, warn
 from hippo.history import History, find_sources, open_history
 from hippo.hooks.install import AgentFiles, installed, plan
@@ -158,7 +158,8 @@ class _Setup:
         sources = find_sources(self.home.config.transcript_roots, ignore_warning)
         size = sum(source.size for source in sources) / 1e6
         so_far = f"{counted(len(sources), 'transcript')}, {size:,.1f} MB" if sources else "none so far"
-        self.say(f"  - archive the sessions of all your projects ({so_far}) in {short_path(self.home.path)}")
+        spared = ", but for those that you `exclude`" if self.home.config.exclude else ""
+        self.say(f"  - archive the sessions of all your projects ({so_far}) in {short_path(self.home.path)}{spared}")
         if downloads := _downloads():
             self.say(f"  - download {' and '.join(downloads)}")
 
@@ -209,7 +210,7 @@ class _Setup:
 
     def _load_encoder(self) -> None:
         with progress_line() as progress:
-            progress("Fetching the encoder", 0, 0)
+            progress("Getting the encoder ready", 0, 0)
             self.home.models.encoder_id  # noqa: B018 (finding it downloads it)
 
     def _say_notes(self, workspace: Workspace, history: History) -> None:
@@ -222,7 +223,7 @@ class _Setup:
             history.encode(wait=False, deadline=time.monotonic() + _FOREGROUND_SECONDS)
         self.is_encoding = lacks_vectors(history)
         if self.is_encoding:
-            _start_in_background()
+            start_detached("setup", "--encode")
             self.say("Search by meaning follows in the background, newest turns first.")
 
     def finish(self) -> None:
@@ -251,7 +252,8 @@ class _Setup:
         elif self.steps:
             self.say(f"The hooks would have added nothing to {latest}: they speak only when a note is likely to help.")
         else:
-            self.say("From your next prompt here, the hooks add a note whenever one is likely to help.")
+            when = "From your next prompt here" if self.connected else "Once an agent is connected"
+            self.say(f"{when}, the hooks add a note whenever one is likely to help.")
         for step in _examples(self.steps):
             self.say(f'  "{one_line(step.prompt.text, _PROMPT_CHARS)}"')
             self.say(f"      + {one_line(str(step.served.notes[0]), 2 * _PROMPT_CHARS)}")
@@ -312,20 +314,14 @@ def _examples(steps: "list[Step]") -> "list[Step]":
 
 def _to_try(library: Library, steps: "list[Step]") -> tuple[str, str]:
     """A command that shows something of this project, and what it does."""
-    tasks = [step.prompt.text for step in _examples(steps)]
+    examples = _examples(steps)
+    tasks = [step.prompt.text for step in examples] + [step.served.notes[0].note.title for step in examples]
     tasks += [note.title for note in library.served_in(library.workspace.repo) if note is not library.entry]
     if task := next((task for task in tasks if task and task == one_line(task, _PROMPT_CHARS)), ""):
         return shlex.join(["hippo", "context", "--task", task]), "shows what an agent is given for a task"
     if steps:
         return "hippo sessions --here", "lists your latest sessions here"
     return "hippo context", "shows what each session starts with"
-
-
-def _start_in_background() -> None:
-    from subprocess import DEVNULL, Popen
-
-    command = [sys.executable, "-P", "-m", "hippo", "setup", "--encode"]
-    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def _encode_quietly() -> None:

@@ -58,8 +58,9 @@ def _list(claims: "list[StaleName]") -> None:
         for claim in places:
             print(f"  {styled(f'{claim.note}:{claim.line}', 'cyan')}  {printable(one_line(claim.text, 120))}")
     counts = f"{counted(len(causes), 'stale name')} in {counted(len(claims), 'place')}"
-    say(f"{counts}. `hippo dream` proposes corrections.")
-    if any(os.path.isabs(claim.note) for claim in claims):
+    in_memory = [os.path.isabs(claim.note) for claim in claims]
+    say(f"{counts}." if all(in_memory) else f"{counts}. `hippo dream` proposes corrections.")
+    if any(in_memory):
         say("hippo never edits Claude Code's own memory: ask Claude Code to correct that.")
 
 

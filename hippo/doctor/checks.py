@@ -181,6 +181,8 @@ def _check_agent(files: AgentFiles) -> Finding:
     missing = [event for event in files.agent.events if event not in found.events]
     if not found.server:
         missing.append("the MCP server")
+    if found.asks:
+        missing.append("permission for the read-only tools")
     if not found.programs:
         return Finding("hooks", ADVICE, f"{name}: not installed", f"run `hippo setup --agent {name}`")
     for program in sorted(found.programs):
@@ -191,6 +193,9 @@ def _check_agent(files: AgentFiles) -> Finding:
         return Finding("hooks", ADVICE, message, fix)
     if found.switched_off:
         return Finding("hooks", ADVICE, f"{name}: all hooks are switched off", f"remove {found.switched_off}")
+    if found.denied:
+        message = f"{name}: the rule {found.denied} keeps hippo's tools from it"
+        return Finding("hooks", ADVICE, message, f"remove that rule from {files.hooks}, unless you meant it")
     if missing:
         return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix)
     return Finding("hooks", OK, f"{name}: installed. {files.agent.last_step}".removesuffix(". "))
@@ -236,7 +241,7 @@ def check_notes(home: Home, workspace: Workspace, now: int) -> Iterator[Finding]
     yield from findings or [Finding("notes", OK, f"{len(library.notes):,} in {workspace.root}, all in order")]
     if stale := survey(home._replace(warn=ignore_warning), library.workspace, keep=False).claims:
         message = f"{counted(len(stale), 'stale claim')}, naming what the code no longer has"
-        yield Finding("notes", ADVICE, message, "`hippo stale` lists them, and `hippo dream` corrects them")
+        yield Finding("notes", ADVICE, message, "`hippo stale` lists them, and says how to correct them")
     if notice := failure_notice(workspace):
         yield Finding("dreaming", ADVICE, notice, "mend the cause, and run `hippo dream` again")
 

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,8 @@ class Installed:
     programs: set[tuple[str, ...]]  # the words that start hippo, in each entry
     unsafe: bool  # a hook lacks the `guarded` wrapper, or the plugin was written by another version of hippo
     switched_off: str  # the setting that stops all of the agent's hooks
+    denied: str  # the user's rule that keeps one of the read-only tools from the agent
+    asks: bool  # a read-only tool needs permission at each call
 
 
 def plan(files: AgentFiles, launcher: Launcher | None) -> list[Change]:
@@ -109,13 +112,33 @@ def installed(files: AgentFiles) -> Installed:
         unsafe = any(words == _unguarded(words) for words in map(_words, ours))
     server = _server_program(_table(servers, *agent.servers_table(servers.values)).get(SERVER))
     switches = {f"{key} in {file.path}" for file in (hooks, servers) if (key := agent.switched_off(file.values))}
+    tools = [agent.allow_entry.format(tool) for tool in READ_ONLY_TOOLS] if agent.allow_list else []
+    whole_server = agent.allow_entry.format("").rstrip("_")
+
+    def covers(rule: str, tool: str) -> bool:
+        return rule == whole_server or fnmatchcase(tool, str(rule))
+
+    allowed = _rules(hooks, agent.allow_list)
     return Installed(
         events=[event for event in found if found[event]],
         server=bool(server),
         programs={program for program in (*map(_hook_program, ours), server) if program},
         unsafe=unsafe,
         switched_off=" and ".join(sorted(switches)),
+        denied=next((rule for rule in _rules(hooks, agent.deny_list) for tool in tools if covers(rule, tool)), ""),
+        asks=not all(any(covers(rule, tool) for rule in allowed) for tool in tools),
     )
+
+
+def _rules(file: SettingsFile, place: Sequence[str]) -> list[str]:
+    """The list of tools that some keys lead to. With no keys, it is empty."""
+    if not place:
+        return []
+    *keys, name = place
+    rules = _table(file, *keys).get(name) or []
+    if not isinstance(rules, list):
+        raise file.refuse(f"{'.'.join(place)} is not a list")
+    return rules
 
 
 def _read(files: AgentFiles) -> tuple[SettingsFile, SettingsFile]:
@@ -156,9 +179,7 @@ def _with_permissions(file: SettingsFile, agent: Agent, *, wanted: bool, had_hoo
     """
     *keys, name = agent.allow_list
     table = _table(file, *keys)
-    before = table.get(name) or []
-    if not isinstance(before, list):
-        raise file.refuse(f"{'.'.join(agent.allow_list)} is not a list")
+    before = _rules(file, agent.allow_list)
     ours = [agent.allow_entry.format(tool) for tool in READ_ONLY_TOOLS]
     run = max((at for at in range(len(before)) if before[at : at + len(ours)] == ours), default=None)
     if wanted:
