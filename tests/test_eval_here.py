@@ -157,7 +157,7 @@ def test_each_hash_follows_its_own_input(hippo, studio):
         hashes.append(hippo.json(*HERE)["about"]["hashes"])
     changed = [[name for name in old if old[name] != new[name]] for old, new in zip(hashes, hashes[1:], strict=False)]
     assert changed == [["notes"], ["cases"], ["prompts"]]
-    assert hippo.run(*HERE).stdout.split("\n")[2] == f"- notes hash: {hashes[-1]['notes']}"
+    assert hippo.run(*HERE).stdout.split("\n")[2].startswith(f"notes hash: {hashes[-1]['notes']} · ")
 
 
 def test_floors_junit_and_a_baseline_that_opens_with_what_moved(hippo, studio):
@@ -168,7 +168,7 @@ def test_floors_junit_and_a_baseline_that_opens_with_what_moved(hippo, studio):
     result = hippo.run(*HERE, "--baseline", old, "--junit", "out.xml", "--min", "context.found=1", code=1)
     moved, _, folded = result.stdout.partition("<details>")
     assert "| context.found | 1.000 | 0.000 |" in moved and "now fails" in moved
-    assert "context.quiet" not in moved and "context.quiet" in folded and "the notes differ" in folded
+    assert "| context.quiet" not in moved and "No change in" in moved and "the notes differ" in moved + folded
     top = ElementTree.parse(hippo.cwd / "out.xml").getroot()
     assert [(suite.get("name"), suite.get("tests"), suite.get("failures")) for suite in top] == [
         ("replay", "1", "0"),

@@ -38,6 +38,7 @@ def command(
     until: Annotated[str | None, _Subject(metavar="WHEN", help="Replay the prompts up to this one.")] = None,
     prompts: Annotated[int | None, _Subject(min=0, metavar="N", help="Replay the latest N, not 200.")] = None,
     baseline: Annotated[Path | None, _Gate(metavar="FILE", help="An earlier --json report.")] = None,
+    fail_if_worse: Annotated[bool, _Gate("--fail-if-worse", help="Exit 1 if it is worse beyond noise.")] = False,
     minimum: Annotated[
         list[str] | None, _Gate("--min", metavar="METRIC=N", help="Exit 1 under this floor. Takes several.")
     ] = None,
@@ -85,11 +86,13 @@ def command(
       hippo eval --file eval/selection.yaml --min hit@5=0.8 served=0.9
       hippo eval --here --with-agent --plan
       hippo eval --with-model --record replies.json
-      hippo eval --json > old.json; hippo eval --baseline old.json
+      hippo eval --json > old.json; hippo eval --baseline old.json --fail-if-worse
     """
-    from hippo.eval.report.baseline import compare, read_baseline
+    from hippo.eval.report.advice import advise
+    from hippo.eval.report.baseline import compare, read_baseline, regressions
     from hippo.eval.report.floors import is_floor, parse_floors
     from hippo.eval.report.formats import write_junit, write_page, write_trec
+    from hippo.eval.report.verdict import verdict
     from hippo.eval.run import evaluate_project, evaluate_set
     from hippo.eval.suites.suite import EvalRun
 
@@ -102,6 +105,8 @@ def command(
     window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
+    if fail_if_worse and not baseline:
+        raise HippoError("--fail-if-worse compares with an earlier report; add --baseline FILE")
     if not with_agent and (agent or plan or afresh or no_sandbox):
         raise HippoError("--agent, --plan, --afresh and --no-sandbox are about your agent's runs; add --with-agent")
     repeats_model = with_model or replay or not with_agent
@@ -152,6 +157,9 @@ def command(
             report = evaluate_set(run, folder)
     if old:
         report.baseline = compare(report, old)
+        report.regressions = regressions(report, old, report.baseline) if fail_if_worse else None
+    report.verdict = verdict(report)
+    report.advice = advise(report, workspace) if here else []
     _print(report, as_json)
     if html:
         write_page(report, html)

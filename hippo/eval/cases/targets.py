@@ -67,6 +67,14 @@ def find_expected(written: str, notes: Sequence[Note], audience: Audience) -> Ex
     return None
 
 
+def name_of(note: Note, section: Section | None) -> str:
+    """How a case names a section: by its heading, or among namesakes by the headings above it too."""
+    if section is None:
+        return note.path
+    has_namesake = sum(other.heading == section.heading for other in note.sections) > 1
+    return label(note, " > ".join(section.path) if has_namesake else section.heading)
+
+
 def _find_note(written: str, notes: Sequence[Note], audience: Audience) -> Note | None:
     """The note with that id, else that path, else either in another letter case. Prefers one the audience may get."""
     path = os.path.normpath(written.replace("\\", "/"))

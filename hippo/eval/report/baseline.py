@@ -1,6 +1,7 @@
 """`--baseline`: what moved since an earlier report, and whether it moved by more than noise."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,13 +9,26 @@ from typing import Any
 
 import msgspec
 
-from hippo.eval.report.results import FORMAT, About, Report, Shares, SuiteResult, ratio
+from hippo.eval.report.results import FORMAT, About, CaseResult, Report, Shares, SuiteResult, figure, ratio
 from hippo.system.errors import HippoError
 from hippo.system.files import read_text
+from hippo.text.words import counted
 
 RESAMPLES = 2000
 SEED = 0
 _MAX_BYTES = 256 << 20
+# The figures that lead a comparison, and by which a run is better or worse. In any other suite, all of them do.
+_LEADING = {
+    "recall": ("hit@1", "mrr", "weak", "confident"),
+    "session": ("mrr", "served"),
+    "search": ("mrr", "served"),
+    "all": (),
+    "replay": ("fired", "tokens", "offered"),
+    "work": ("with", "without", "tokens_with"),
+}
+# Of most figures, more is better. Less is better of these, and of the next it is neither.
+_LESS_IS_BETTER = re.compile(r"work\.\w+_with")  # a run's costs
+_NEITHER = re.compile(r"replay\.(fired|quiet|tokens)|work\..*without")
 _CONDITIONS = {
     "hash": "the hashes differ",
     "encoder": "the encoder differs",
@@ -31,6 +45,9 @@ class _OldCase(msgspec.Struct):
     result: str
     shares: Shares
     surface: str = ""
+
+
+_Pair = tuple[_OldCase, CaseResult]
 
 
 class _OldSuite(msgspec.Struct):
@@ -68,10 +85,63 @@ def compare(report: Report, old: Baseline) -> dict[str, Any]:
         differences[:1] = [
             f"the {what} differ" for what in now["hashes"] if then["hashes"].get(what) != now["hashes"][what]
         ]
-    suites = {
-        suite.name: _compare(suite, old.suites[suite.name].cases) for suite in report.suites if suite.name in old.suites
-    }
+    pairs = {suite.name: _pairs(suite, old.suites[suite.name]) for suite in report.suites if suite.name in old.suites}
+    compared = [suite for suite in report.suites if suite.name in pairs]
+    # A figure that is the same in every case cannot raise a false alarm, so it does not widen the others' intervals.
+    chances = sum(
+        any(a.shares.get(metric) != b.shares.get(metric) for a, b in pairs[suite.name])
+        for suite in compared
+        for metric in suite.metric_names
+        if _is_judged(suite.name, metric)
+    )
+    suites = {suite.name: _compare(suite, old.suites[suite.name], pairs[suite.name], chances) for suite in compared}
     return {"started": old.about.started, "differences": differences, "suites": suites}
+
+
+def leading_changes(comparison: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The changes in the few figures that matter, by SUITE.METRIC."""
+    return {
+        f"{name}.{metric}": change
+        for name, suite in comparison["suites"].items()
+        for metric, change in suite["metrics"].items()
+        if _leads(name, metric)
+    }
+
+
+def regressions(report: Report, old: Baseline, comparison: dict[str, Any]) -> list[str]:
+    """The reasons for `--fail-if-worse` to fail: a figure is worse, or nothing can show that it is not."""
+    changes = leading_changes(comparison)
+    reasons = [
+        f"{name} is worse than the baseline beyond noise: {figure(change['old'])} then, {figure(change['new'])} now"
+        for name, change in changes.items()
+        if change["verdict"] == "worse"
+    ]
+    for name, suite in old.suites.items():
+        if not any(_is_judged(name, metric) and n for case in suite.cases for metric, (_, n) in case.shares.items()):
+            continue
+        now = comparison["suites"].get(name)
+        if not (now and now["paired"]):
+            reasons.append(f"this run shares no {name} case with the baseline, so it may be worse")
+        elif now["removed"] and any(absent.suite == name for absent in report.not_run):
+            reasons.append(f"this run lacks the baseline's {counted(now['removed'], f'{name} case')}, and may be worse")
+    if not (reasons or any(change["judged"] for change in changes.values())):
+        reasons.append("this run shares no figure with the baseline that can be worse; write some cases first")
+    return reasons
+
+
+def _leads(suite: str, metric: str) -> bool:
+    return suite not in _LEADING or metric in _LEADING[suite]
+
+
+def _direction(suite: str, metric: str) -> int:
+    """The sign of a change for the better, or 0 if no change is."""
+    if _NEITHER.fullmatch(f"{suite}.{metric}"):
+        return 0
+    return -1 if _LESS_IS_BETTER.fullmatch(f"{suite}.{metric}") else 1
+
+
+def _is_judged(suite: str, metric: str) -> bool:
+    return _leads(suite, metric) and _direction(suite, metric) != 0
 
 
 def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:
@@ -84,31 +154,56 @@ def _numbered(names: Iterable[tuple[str, str]]) -> list[tuple[str, str, int]]:
     return keys
 
 
-def _compare(suite: SuiteResult, old_cases: list[_OldCase]) -> dict[str, Any]:
-    old = dict(zip(_numbered((case.surface, case.question) for case in old_cases), old_cases, strict=True))
+def _pairs(suite: SuiteResult, old_suite: _OldSuite) -> list[_Pair]:
+    """The cases that both runs hold."""
+    old = dict(zip(_numbered((case.surface, case.question) for case in old_suite.cases), old_suite.cases, strict=True))
     keys = _numbered((case.extra.get("surface", ""), case.question) for case in suite.cases)
-    pairs = [(old[key], case) for key, case in zip(keys, suite.cases, strict=True) if key in old]
-    before = [old_case.shares for old_case, _ in pairs]
-    after = [case.shares for _, case in pairs]
-    changes = {}
-    for name in suite.metric_names:
-        then = ratio(before, name)
-        now = ratio(after, name)
-        if then is not None and now is not None:
-            low, high = paired_interval(before, after, name)
-            moved = {"change": round(now - then, 9), "interval": [low, high], "within_noise": low <= 0 <= high}
-            changes[name] = {"old": then, "new": now, **moved}
+    return [(old[key], case) for key, case in zip(keys, suite.cases, strict=True) if key in old]
+
+
+def _change(suite: str, metric: str, pairs: list[_Pair], chances: int) -> dict[str, Any] | None:
+    """How one figure moved, over the cases that have it in both runs. None if either run lacks it."""
+    both = [(a.shares, b.shares) for a, b in pairs if metric in a.shares and metric in b.shares]
+    before = [shares for shares, _ in both]
+    after = [shares for _, shares in both]
+    then = ratio(before, metric)
+    now = ratio(after, metric)
+    if then is None or now is None:
+        return None
+    low, high = paired_interval(before, after, metric)
+    is_judged = _is_judged(suite, metric)
+    direction = _direction(suite, metric)
+    if low <= 0 <= high:
+        verdict = "within noise"
+    elif not direction:
+        verdict = "more" if now > then else "less"
+    else:
+        verdict = "better" if (now - then) * direction > 0 else "worse"
+        wide_low, wide_high = paired_interval(before, after, metric, chances) if is_judged else (0, 0)
+        if wide_low <= 0 <= wide_high:
+            verdict = f"maybe {verdict}"
+    moved = {"change": round(now - then, 9), "interval": [low, high], "within_noise": low <= 0 <= high}
+    return {"old": then, "new": now, **moved, "judged": is_judged, "verdict": verdict}
+
+
+def _compare(suite: SuiteResult, old: _OldSuite, pairs: list[_Pair], chances: int) -> dict[str, Any]:
+    changes = {name: change for name in suite.metric_names if (change := _change(suite.name, name, pairs, chances))}
     cases = [
         {"question": b.question, "old": a.result, "new": b.result, "passed": b.passed, "flipped": a.passed != b.passed}
         for a, b in pairs
         if (a.passed, a.result) != (b.passed, b.result)
     ]
-    counts = {"paired": len(pairs), "added": len(suite.cases) - len(pairs), "removed": len(old) - len(pairs)}
+    counts = {"paired": len(pairs), "added": len(suite.cases) - len(pairs), "removed": len(old.cases) - len(pairs)}
     return {**counts, "metrics": changes, "cases": cases}
 
 
-def paired_interval(before: Sequence[Shares], after: Sequence[Shares], metric: str) -> tuple[float, float]:
-    """A 95% percentile bootstrap interval for a metric's change, resampling cases with both their results."""
+def paired_interval(
+    before: Sequence[Shares], after: Sequence[Shares], metric: str, chances: int = 1
+) -> tuple[float, float]:
+    """A 95% percentile bootstrap interval for a metric's change, resampling cases with both their results.
+
+    With several `chances` of a false alarm it is wider, so that the 95% holds for all at once (Bonferroni).
+    """
     import numpy as np
 
     pairs = zip(before, after, strict=True)
@@ -116,8 +211,10 @@ def paired_interval(before: Sequence[Shares], after: Sequence[Shares], metric: s
     parts = parts[parts[:, 1] + parts[:, 3] > 0]
     if len(parts) < 2:
         return -1.0, 1.0  # one case says nothing about spread
-    draws = np.random.RandomState(SEED).multinomial(len(parts), np.full(len(parts), 1 / len(parts)), RESAMPLES)
+    tail = 0.025 / chances
+    evenly = np.full(len(parts), 1 / len(parts))
+    draws = np.random.RandomState(SEED).multinomial(len(parts), evenly, RESAMPLES * chances)
     sums = draws @ parts
     sums = sums[(sums[:, 1] > 0) & (sums[:, 3] > 0)]
-    low, high = np.quantile(sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1], [0.025, 0.975])
+    low, high = np.quantile(sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1], [tail, 1 - tail])
     return round(float(low), 9), round(float(high), 9)

@@ -9,7 +9,7 @@ from typing import get_args
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from hippo.eval.report.outline import Appendix, Bullets, CaseList, FloorList, ReportPart, SummaryLines, outline
+from hippo.eval.report.outline import Appendix, Bullets, CaseList, FloorList, ReportPart, SummaryLines, Verdict, outline
 from hippo.eval.report.results import Report, Table
 from hippo.system.errors import HippoError
 from hippo.system.files import replacing
@@ -24,16 +24,21 @@ _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skip
 
 def as_markdown(report: Report) -> str:
     facts = [f"{name}: {value}" for name, value in report.about.facts.items()]
-    blocks = [f"# hippo eval: {_escaped(report.about.name)}", _list(facts)]
+    blocks = [f"# hippo eval: {_escaped(report.about.name)}", _escaped(" · ".join(facts), 2000)]
     for chapter in outline(report):
         drawn = [block for part in chapter.parts for block in _markdown_blocks(part)]
-        blocks += [f"## {chapter.title}", *(_folded("Every figure and case", drawn) if chapter.is_detail else drawn)]
+        if drawn and not chapter.is_for_page:
+            blocks += [f"## {chapter.title}", *(_folded("Show", drawn) if chapter.is_detail else drawn)]
     return "\n\n".join(blocks)
 
 
 def _markdown_blocks(part: ReportPart) -> Iterator[str]:
     """A part as Markdown. Headline figures and curves are for the page alone."""
     match part:
+        case Verdict([first, *rest], advice):
+            yield " ".join([f"**{_escaped(first)}**", *map(_escaped, rest)])
+            for number, each in enumerate(advice, 1):
+                yield f"{number}. {_escaped(each.text, 1000)}\n\n       {' '.join(printable(each.action).splitlines())}"
         case Bullets(lines):
             yield _list(lines)
         case SummaryLines(suites):
@@ -148,6 +153,10 @@ def write_junit(report: Report, path: Path) -> None:
             _add_test(parent, f"{check.metric} >= {check.floor:g}", "" if check.met else "failure", str(check))
         for problem in report.problems:
             _add_test(parent, "the cases are sound", "failure", problem)
+    if report.regressions is not None:
+        parent = SubElement(top, "testsuite", name="baseline")
+        reasons = "; ".join(report.regressions)
+        _add_test(parent, "no worse than the baseline", "failure" if reasons else "", reasons)
     for element in (top, *top):
         element.attrib.update({name: str(len(list(element.iter(tag)))) for name, tag in _COUNTED.items()})
     indent(top)

@@ -21,6 +21,14 @@ class Miss(NamedTuple):
         return f"{self.expected}: {self.reason} ({self.detail})" if self.detail else f"{self.expected}: {self.reason}"
 
 
+class ServedSection(NamedTuple):
+    """One section that a replayed prompt was given."""
+
+    name: str  # as a case names it
+    written_later: bool | None  # than the prompt; None if git cannot say
+    can_be_case: bool  # a case, which runs without the conversation before it, is given this very section too
+
+
 @dataclass
 class CaseResult:
     """How one case came out."""
@@ -35,9 +43,12 @@ class CaseResult:
     extra: dict[str, Any] = field(default_factory=dict)
     details: dict[str, str] = field(default_factory=dict)  # long texts by their titles, for the page alone
     error: str = ""  # why some of it has no result, which is not the same as a miss
+    servings: Sequence[ServedSection] = ()  # for a person to mark on the page
+    prompt: str = ""  # the whole of it, for a mark that is saved with its words
 
     def summary(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name not in ("extra", "details")}
+        apart = ("extra", "details", "servings", "prompt")
+        fields = {name: value for name, value in vars(self).items() if name not in apart}
         return {"question": self.question, **self.extra, **fields, "misses": [miss._asdict() for miss in self.misses]}
 
 
@@ -87,6 +98,37 @@ class Curve(NamedTuple):
 
 
 @dataclass
+class Duplicate:
+    of: str
+    share: float  # of the doc's text
+
+
+@dataclass
+class Doc:
+    """How one doc was used in a replay, and what is wrong with it."""
+
+    path: str
+    is_note: bool = True  # hippo can serve it
+    served: int = 0  # times: for a prompt, for a file, or at a session's start
+    written_later: int = 0  # those of the times when all that it showed was written after the prompt
+    opened: int = 0  # conversations in which the agent read it
+    offered: int = 0  # those of them in which it had been served before
+    opened_for: str = ""  # a glob for the code that was edited in most of the others
+    stale_lines: list[int] | None = None  # None if it could not be checked
+    duplicate: Duplicate | None = None
+
+    @property
+    def never_used(self) -> bool:
+        return self.is_note and not (self.served or self.opened)
+
+
+class Advice(NamedTuple):
+    kind: str
+    text: str
+    action: str  # a command to run, or the line to write where the text says
+
+
+@dataclass
 class SuiteResult:
     """What one suite measured."""
 
@@ -95,11 +137,13 @@ class SuiteResult:
     cases: list[CaseResult] = field(default_factory=list)
     status: str = "ran"  # or skipped, or failed
     text: str = ""  # its figures, or why there are none
+    verdict: str = ""  # a sentence for the top of the report, if a count of passed cases would not do
     remarks: list[str] = field(default_factory=list)  # lines that follow the summary
     figures: dict[str, str] = field(default_factory=dict)  # the few that lead the page, by their captions
     graded: bool = True  # false where there is no key, so that a case neither passes nor fails
     curve: Curve | None = None
     tables: list[Table] = field(default_factory=list)
+    docs: list[Doc] = field(default_factory=list)
     appendix: str = ""
     unfinished: str = ""  # why the run stopped early, if it did; the figures then cover only what was done
     problems: list[str] = field(default_factory=list)  # signs that the cases are wrong; any makes eval exit 1
@@ -216,6 +260,17 @@ class Report:
     floors: list[FloorCheck] = field(default_factory=list)
     baseline: dict[str, Any] | None = None
     not_run: list[NotRun] = field(default_factory=list)
+    regressions: list[str] | None = None  # why `--fail-if-worse` fails; None without that option
+    verdict: list[str] = field(default_factory=list)  # sentences
+    advice: list[Advice] = field(default_factory=list)
+
+    def ran(self, name: str) -> SuiteResult | None:
+        """The suite of that name, if it measured anything."""
+        return next((suite for suite in self.suites if suite.name == name and suite.cases), None)
+
+    @property
+    def docs(self) -> list[Doc]:
+        return [doc for suite in self.suites for doc in suite.docs]
 
     @property
     def unpooled(self) -> list[SuiteResult]:
@@ -227,12 +282,16 @@ class Report:
         """The reasons to exit 1."""
         failed = [suite.line for suite in self.suites if suite.status == "failed"]
         failed += [f"{suite.name} did not finish: {suite.unfinished}" for suite in self.suites if suite.unfinished]
-        return [*failed, *self.problems, *(str(check) for check in self.floors if not check.met)]
+        missed = [str(check) for check in self.floors if not check.met]
+        return [*failed, *self.problems, *missed, *(self.regressions or ())]
 
     def summary(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "about": asdict(self.about),
+            "verdict": " ".join(self.verdict),
+            "advice": [advice._asdict() for advice in self.advice],
+            "docs": [asdict(doc) | {"never_used": doc.never_used} for doc in self.docs],
             **{suite.name: suite.summary() for suite in self.suites},
             "not_run": [asdict(case) for case in self.not_run],
             "floors": [asdict(check) for check in self.floors],

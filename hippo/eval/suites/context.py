@@ -22,7 +22,7 @@ from hippo.eval.cases.targets import ExpectedNote, ShownNote
 from hippo.eval.cases.yaml_file import Entry
 from hippo.eval.conversations import is_typed
 from hippo.eval.metrics import trade_off
-from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, Table, ratio
+from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, ratio
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.serving import HookSession, Serving, ask_for_context, why_missed
 from hippo.eval.suites.suite import EvalRun, Suite
@@ -47,6 +47,7 @@ class ContextCase(NamedTuple):
     turn: Turn | None
     expected: list[ExpectedNote]
     acceptable: list[ExpectedNote]
+    unwanted: list[ExpectedNote] | None  # with a list, even an empty one, the case judges only what it names
     is_ranking: bool  # it only expects whole notes, so in a project the selection suites score it
 
     @property
@@ -57,10 +58,16 @@ class ContextCase(NamedTuple):
     def wanted(self) -> list[ExpectedNote]:
         return [*self.expected, *self.acceptable]
 
+    def wrong(self, notes: Sequence[ShownNote]) -> list[ShownNote]:
+        """Those of the served notes that should not have been."""
+        if self.unwanted is None:
+            return [shown for shown in notes if not _shows([shown], self.wanted)]
+        return [shown for shown in notes if _shows([shown], self.unwanted)]
+
 
 def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
     expect = case.spelling("expect", "expected")
-    case.check_keys(("repo", "paths", "task", "turn", "expect", "expected", "acceptable", *COMMON_KEYS))
+    case.check_keys(("repo", "paths", "task", "turn", "expect", "expected", "acceptable", "unwanted", *COMMON_KEYS))
     name, repo, address = (case.text(name, blank=True).strip() for name in ("name", "repo", "turn"))
     task = case.text("task", blank=True)
     has_task = bool(task.strip())
@@ -69,7 +76,7 @@ def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
     if not case.is_refused:
         if not (in_session or has_task or address):
             case.refuse("it needs paths or a task, or a turn; `paths: []` is a session with no files")
-        if case.values.get(expect, "") == "" and not case.items("acceptable"):
+        if case.values.get(expect, "") == "" and not (case.items("acceptable") or case.items("unwanted")):
             case.refuse("the key 'expect' or 'expected' is missing or blank; `expect: []` expects silence")
     try:
         key.library.check_repo(repo)
@@ -77,6 +84,10 @@ def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
         case.refuse(str(error))
     expected = key.expected_notes(case, expect, Audience(repo))
     acceptable = key.expected_notes(case, "acceptable", Audience(repo))
+    unwanted = key.expected_notes(case, "unwanted", Audience(repo)) if "unwanted" in case else None
+    if unwanted == [] and not (expected or acceptable or case.is_refused):
+        case.refuse("it names nothing to judge; without `unwanted`, `expect: []` expects silence")
+    is_plain = unwanted is None and not (address or acceptable or any(each.heading for each in expected))
     return ContextCase(
         name=name,
         repo=repo,
@@ -85,7 +96,8 @@ def read_context_case(key: AnswerKey, case: Fields) -> ContextCase:
         turn=_read_turn(key, case, address, has_task=has_task) if address else None,
         expected=expected,
         acceptable=acceptable,
-        is_ranking=bool(expected) and not (address or acceptable or any(each.heading for each in expected)),
+        unwanted=unwanted,
+        is_ranking=bool(expected) and is_plain,
     )
 
 
@@ -137,6 +149,8 @@ class ContextSuite(Suite):
         self._library = key.library
         self._by_hook = not key.is_set
         self.metrics = tuple(_HOOK_CAPTIONS) if self._by_hook else ("found", "precision", "complete", "quiet")
+        if any(case.unwanted for case in cases):
+            self.metrics += ("avoided",)
         self._has_history = bool(key.history)
         self.cases = [case for case in cases if self.counted_in(self.name, case)]
         key.warn_of_repeats(case.task for case in cases)
@@ -187,8 +201,12 @@ class ContextSuite(Suite):
     def _shares(self, case: ContextCase, notes: Sequence[ShownNote]) -> Shares:
         found = sum(_shows(notes, [expected]) for expected in case.expected)
         shares: Shares = {} if self._by_hook else {"found": (found, len(case.expected))}
-        shares["precision"] = (sum(_shows([shown], case.wanted) for shown in notes), len(notes))
-        if not case.wanted:
+        wrong = case.wrong(notes)
+        right = sum(_shows([shown], case.wanted) for shown in notes if shown not in wrong)
+        shares["precision"] = (right, right + len(wrong))
+        if case.unwanted:
+            shares["avoided"] = (int(not wrong), 1)
+        if not case.wanted and case.unwanted is None:
             shares["quiet"] = (int(not notes), 1)
         elif case.expected and self._by_hook:
             shares["found"] = (int(found > 0), 1)
@@ -198,8 +216,12 @@ class ContextSuite(Suite):
 
     def _verdict(self, case: ContextCase, notes: Sequence[ShownNote]) -> tuple[bool, str]:
         """Whether the case passed, and that in words."""
+        if case.unwanted and case.wrong(notes):
+            return False, "not avoided"
+        if case.unwanted and not case.expected:
+            return True, "avoided"
         if not case.expected:
-            if all(_shows([shown], case.wanted) for shown in notes):
+            if not case.wrong(notes):
                 return True, "acceptable" if notes else "quiet"
             return False, "not quiet"
         found = sum(_shows(notes, [expected]) for expected in case.expected)
@@ -213,7 +235,7 @@ class ContextSuite(Suite):
         by_section = self._by_hook or any(wanted.heading for wanted in case.wanted)
         hits = [str(shown) if by_section else shown.note.path for shown in notes]
         passed, result = self._verdict(case, notes)
-        if unexpected := [hit for hit, shown in zip(hits, notes, strict=True) if not _shows([shown], case.wanted)]:
+        if unexpected := [hit for hit, shown in zip(hits, notes, strict=True) if shown in case.wrong(notes)]:
             result += f"; unexpected: {('; ' if by_section else ', ').join(unexpected)}"
         missed = [expected for expected in case.expected if not (passed or _shows(notes, [expected]))]
         question = case.task or case.prompt
@@ -235,6 +257,7 @@ class ContextSuite(Suite):
             details={
                 f"Prompt ({case.turn.address})" if case.turn else "Prompt": case.prompt,
                 "Acceptable": "\n".join(map(str, case.acceptable)),
+                "Unwanted": "\n".join(map(str, case.unwanted or ())),
                 "Why": "\n".join(line for serving in servings for line in serving.explanation()),
                 "Served": "\n".join(serving.text for serving in servings),
             },
@@ -261,5 +284,3 @@ def _add_settings(result: SuiteResult, shares: dict[str, list[Shares]]) -> None:
     """Add the figures that each value of `prompt_hook` would give."""
     settings = {name: {metric: ratio(each, metric) for metric in result.metric_names} for name, each in shares.items()}
     result.extra["settings"] = settings
-    rows = [[name, *("-" if it is None else f"{it:.2f}" for it in row.values())] for name, row in settings.items()]
-    result.tables.append(Table(["prompt_hook", *result.metric_names], rows, title="With each setting"))

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hippo.agents.turn import SUBAGENT
+from hippo.context.audience import Audience
 from hippo.context.packing import ROOM_UNASKED, long_form
 from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
-from hippo.eval.cases.targets import label
+from hippo.eval.cases.targets import ShownNote, find_expected, name_of
 from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation
-from hippo.eval.report.results import CaseResult, Curve, Point, Shares, SuiteResult, Table
+from hippo.eval.doc_faults import add_duplicates, add_stale_names
+from hippo.eval.hindsight import Hindsight
+from hippo.eval.report.results import CaseResult, Curve, Doc, Point, ServedSection, Shares, SuiteResult
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.serving import HookSession, Serving
 from hippo.eval.suites.suite import EvalRun, Suite
@@ -19,12 +22,12 @@ from hippo.history import History
 from hippo.notes.listing import AGENT_FILES
 from hippo.notes.note import Note
 from hippo.settings.home import Home
-from hippo.system.errors import Progress
+from hippo.system.errors import HippoError, Progress
 from hippo.system.projects import is_within
 from hippo.text.formats import is_page
+from hippo.text.markdown import Section
 from hippo.text.words import counted, one_line
 
-_LISTED = 10  # rows of a table
 _EXAMPLES = 3  # prompts beside a section
 _PROMPT_CHARS = 90
 
@@ -38,6 +41,7 @@ class Step:
     other_events: list[Serving] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
     other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
+    edited: set[str] = field(default_factory=set)  # the folders of the code that was edited, from the checkout
 
 
 class ReplaySuite(Suite):
@@ -48,22 +52,20 @@ class ReplaySuite(Suite):
     def __init__(self, key: AnswerKey) -> None:
         self.cases = key.replayed
         self._prompts = key.prompts
-        self._has_cases = bool(key.cases)
         self._library = key.library
+        self._hindsight = Hindsight(key.library)
         tops = (self._library.workspace.root, self._library.workspace.checkout)
         self._docs = {os.path.normpath(top / note.path): note.path for top in tops for note in self._library.notes}
 
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         steps = self.replay(sandbox.home, sandbox.history, run.progress)
         result.graded = False
-        result.cases = [_case_result(step) for step in steps]
+        result.cases = [_case_result(step, self._servings(step, sandbox.home)) for step in steps]
         _add_totals(result, steps, len(by_conversation(self.cases)))
         self._add_settings(result, steps)
         _add_most_served(result, steps)
         _add_opened(result, steps)
-        self._add_never_served(result, steps)
-        if not self._has_cases:
-            result.remarks.append("Were they the right notes? `hippo label` or `hippo case` writes cases that tell.")
+        self._add_docs(result, steps, sandbox.home)
         result.curve = _curve(steps)
 
     def replay(self, home: Home, history: History, progress: Progress) -> list[Step]:
@@ -95,6 +97,7 @@ class ReplaySuite(Suite):
                         step.opened[doc] = doc in offered
                         opened.add(doc)
                 step.other_docs.update(filter(None, map(self._other_doc, action.read)))
+                step.edited.update(filter(None, map(self._code_folder, action.edited)))
                 events.append(hook.call(action, call.time, call.session.partition(SUBAGENT)[2]))
                 offered |= _paths(events[-1])
             yield step
@@ -105,22 +108,53 @@ class ReplaySuite(Suite):
         checkout = self._library.workspace.checkout
         if file in self._docs or not is_page(file) or os.path.basename(file) in AGENT_FILES:
             return ""
-        return os.path.relpath(file, checkout) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
+        root = self._library.workspace.root
+        return os.path.relpath(file, root) if is_within(file, str(checkout)) and os.path.isfile(file) else ""
+
+    def _code_folder(self, file: str) -> str:
+        """The folder of a file of code, if the checkout still has it below its top, else nothing."""
+        checkout = str(self._library.workspace.checkout)
+        folder = os.path.dirname(file)
+        is_there = folder != checkout and is_within(folder, checkout) and os.path.isdir(folder)
+        return os.path.relpath(folder, checkout) if is_there and not is_page(file) else ""
+
+    def _servings(self, step: Step, home: Home) -> list[ServedSection]:
+        """The sections that a prompt got. It is asked again as a case would ask it, so that a mark is sure to hold."""
+        if not step.served.notes:
+            return []
+        turn = step.prompt.turn
+        alone = HookSession(home, self._library, turn.session, turn.agent).prompt(turn.text, turn.time)
+        return [
+            ServedSection(
+                name_of(shown.note, section),
+                self._hindsight.is_later(shown.note, section, turn.time),
+                self._can_be_case(shown.note, section, alone),
+            )
+            for shown in step.served.notes
+            for section in _sections(shown)
+        ]
+
+    def _can_be_case(self, note: Note, section: Section | None, alone: Serving) -> bool:
+        """Whether the section's name means it and no other, and the prompt gets it without its conversation."""
+        try:
+            named = find_expected(name_of(note, section), self._library.notes, Audience())
+        except HippoError:
+            return False
+        if not named or named.note is not note:
+            return False
+        meant = [each for each in named.sections or note.sections if note.text_of(each)]
+        return (section is None or meant == [section]) and any(map(named.is_in, alone.notes))
 
     def _add_settings(self, result: SuiteResult, steps: list[Step]) -> None:
         """Add what each value of `prompt_hook` would have done, worked out from the scores of this one run."""
         current = self._library.workspace.prompt_hook
-        rows = []
         result.extra["settings"] = {}
         for name, floor in FLOORS.items():
             costs = [step.served.tokens for step in steps if step.served.notes]
             if name != current:
                 costs = self._costs_at(floor, steps)
-            result.extra["settings"][name] = {"floor": floor, "fired": len(costs), "tokens": sum(costs)}
-            share = f"{len(costs)} ({len(costs) / len(steps):.0%})"
-            rows.append([f"{name} (now)" if name == current else name, share, round(sum(costs) / len(steps))])
-        head = ["prompt_hook", "Prompts that get notes", "Tokens a prompt"]
-        result.tables.append(Table(head, rows, title="With each setting"))
+            counts = {"fired": len(costs), "tokens": sum(costs)}
+            result.extra["settings"][name] = {"floor": floor, "is_current": name == current, **counts}
 
     def _costs_at(self, floor: float, steps: list[Step]) -> list[int]:
         """The tokens of each answer that the hook would give at a floor. A conversation gets a section once."""
@@ -131,21 +165,64 @@ class ReplaySuite(Suite):
                 costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
         return list(costs.values())
 
-    def _add_never_served(self, result: SuiteResult, steps: list[Step]) -> None:
-        served = {path for step in steps for event in (step.served, *step.other_events) for path in _paths(event)}
-        notes = self._library.servable
-        never = [note for note in notes if note.path not in served]
-        result.extra["never_served"] = [note.path for note in never]
-        rows = [[note.path, note.title] for note in never]
-        title = f"Never served: {len(never):,} of {counted(len(notes), 'note')}"
-        result.tables.append(Table(["Note", "Title"], rows, title=title, most=5 * _LISTED))
+    def _add_docs(self, result: SuiteResult, steps: list[Step], home: Home) -> None:
+        """Add each doc's use and faults. Stale docs come first, and then the most used."""
+        library = self._library
+        notes = [note for note in library.servable if not note.copy_of]
+        docs = {note.path: Doc(note.path) for note in notes}
+        originals = {note.path: note.copy_of or note.path for note in library.notes}
+        for step in steps:
+            for shown in (shown for event in (step.served, *step.other_events) for shown in event.notes):
+                docs.setdefault(shown.note.path, Doc(shown.note.path)).served += 1
+            for shown in step.served.notes:
+                later = (self._hindsight.is_later(shown.note, it, step.prompt.turn.time) for it in _sections(shown))
+                docs[shown.note.path].written_later += all(later)
+            for path, offered in step.opened.items():
+                doc = docs.setdefault(originals[path], Doc(path, is_note=False))  # such as a retired note
+                doc.opened += 1
+                doc.offered += offered
+        for path, conversations in result.extra["opened_outside_notes"].items():
+            docs[path] = Doc(path, is_note=False, opened=conversations)
+        for path, folder in _opened_for(steps).items():
+            docs[originals[path]].opened_for = f"{folder}/**"
+        add_duplicates(docs, notes)
+        if limit := add_stale_names(docs, home, library.workspace):
+            result.remarks.append(f"Stale names: {limit}.")
+        result.docs = sorted(
+            docs.values(), key=lambda doc: (not doc.stale_lines, -doc.served - doc.opened, not doc.duplicate, doc.path)
+        )
+        served = {doc.path for doc in result.docs if doc.served}
+        result.extra["never_served"] = [note.path for note in library.servable if note.path not in served]
+
+
+def _opened_for(steps: list[Step]) -> dict[str, str]:
+    """By note, the folder that was edited in most of the conversations where the agent had to find the note itself."""
+    edited: dict[str, set[str]] = defaultdict(set)
+    for step in steps:
+        edited[step.prompt.turn.session] |= step.edited
+    beside = defaultdict(list)
+    for step in steps:
+        for path in (path for path, offered in step.opened.items() if not offered):
+            beside[path].append(edited[step.prompt.turn.session])
+    found = {}
+    for path, conversations in beside.items():
+        counts = Counter(folder for folders in conversations for folder in sorted(folders))
+        for folder, count in counts.most_common(1):
+            if count * 2 > len(conversations):
+                found[path] = folder
+    return found
+
+
+def _sections(shown: ShownNote) -> list[Section | None]:
+    """The sections that are shown. None stands for a note that is only named."""
+    return [*shown.sections] or [None]
 
 
 def _paths(served: Serving) -> set[str]:
     return {shown.note.path for shown in served.notes}
 
 
-def _case_result(step: Step) -> CaseResult:
+def _case_result(step: Step, servings: list[ServedSection]) -> CaseResult:
     served = step.served
     turn = step.prompt.turn
     fired = bool(served.notes)
@@ -163,7 +240,15 @@ def _case_result(step: Step) -> CaseResult:
         result=f"served {'; '.join(hits)}" if fired else "silent",
         shares=shares,
         hits=hits,
-        extra={"turn": turn.address, "tokens": served.tokens, "served": served.summary(), "opened": step.opened},
+        extra={
+            "turn": turn.address,
+            "tokens": served.tokens,
+            "served": served.summary(),
+            "written_later": {each.name: each.written_later for each in servings},
+            "opened": step.opened,
+        },
+        servings=servings,
+        prompt=step.prompt.text,
         details={
             f"Prompt ({turn.address})": step.prompt.text,
             "Why": "\n".join(served.explanation()),
@@ -209,15 +294,11 @@ def _add_most_served(result: SuiteResult, steps: list[Step]) -> None:
             for heading in dict.fromkeys(shown.headings or [""]):
                 drawn_by[shown.note, heading].append(step.prompt)
     listed = []
-    rows = []
     for (note, heading), prompts in sorted(drawn_by.items(), key=lambda item: -len(item[1])):
         texts = sorted((prompt.text for prompt in prompts), key=len)  # a short one shows best whether it was wanted
         examples = list(dict.fromkeys(one_line(text, _PROMPT_CHARS) for text in texts))[:_EXAMPLES]
         listed.append({"note": note.path, "section": heading, "times": len(prompts), "prompts": examples})
-        rows.append([label(note, heading), len(prompts), examples])
     result.extra["most_served"] = listed
-    remark = "" if rows else "Nothing was served."
-    result.tables.append(Table(["Section", "Times", "Drawn by"], rows, remark, title="Served most", most=_LISTED))
 
 
 def _add_opened(result: SuiteResult, steps: list[Step]) -> None:
@@ -227,14 +308,8 @@ def _add_opened(result: SuiteResult, steps: list[Step]) -> None:
             offers[doc].append(offered)
     rows = [[doc, len(each), sum(each)] for doc, each in sorted(offers.items(), key=lambda item: -len(item[1]))]
     result.extra["opened"] = [dict(zip(("note", "conversations", "offered"), row, strict=True)) for row in rows]
-    head = ["Doc", "Conversations that opened it", "Offered before that"]
-    remark = "" if rows else "It opened none of the notes."
-    result.tables.append(Table(head, rows, remark, title="Opened by the agent", most=_LISTED))
     others = Counter(doc for _, doc in sorted({(s.prompt.turn.session, doc) for s in steps for doc in s.other_docs}))
     result.extra["opened_outside_notes"] = dict(others.most_common())
-    if others:
-        advice = "hippo can offer these once notes_dir in .hippo/hippo.toml names their folders."
-        result.tables.append(Table(head[:2], others.most_common(), advice, "Opened, but not among the notes", _LISTED))
 
 
 def _curve(steps: list[Step]) -> Curve:

@@ -1,0 +1,51 @@
+"""What is wrong with a project's docs, whether or not they are used: stale names, and text that stands twice."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from hippo.eval.report.results import Doc, Duplicate
+from hippo.notes.note import Note
+from hippo.settings.config import Workspace
+from hippo.settings.home import Home
+from hippo.stale.survey import survey
+
+_RUN = 8  # words in a row that two docs must share, for those words to count
+_MOST = 0.5  # of a doc's text
+
+
+def add_stale_names(docs: dict[str, Doc], home: Home, workspace: Workspace) -> str:
+    """Give the docs their stale lines, and add any other doc that has some. Returns why some may be missing, if so."""
+    found = survey(home, workspace, keep=False)
+    lines = defaultdict(set)
+    for claim in found.claims:
+        if not os.path.isabs(claim.note):  # an agent's own memory is no doc of the project
+            lines[claim.note].add(claim.line)
+            docs.setdefault(claim.note, Doc(claim.note, is_note=False))
+    for path, doc in docs.items():
+        if path in lines or (found.is_answer and doc.is_note and not os.path.isabs(path)):
+            doc.stale_lines = sorted(lines[path])
+    return found.limit
+
+
+def add_duplicates(docs: dict[str, Doc], notes: Sequence[Note]) -> None:
+    """Mark each note that has at least half of its text, word for word, in one other note."""
+    runs = {note.path: _runs(note.content) for note in notes}
+    holders = defaultdict(list)
+    for path, own in runs.items():
+        for run in own:
+            holders[run].append(path)
+    for path, own in runs.items():
+        shared = [run for run in own if len(holders[run]) > 1]
+        if not shared or len(shared) < _MOST * len(own):
+            continue
+        others = Counter(other for run in shared for other in holders[run] if other != path)
+        other = max(sorted(others), key=others.__getitem__)
+        if (share := others[other] / len(own)) >= _MOST:
+            docs[path].duplicate = Duplicate(other, round(share, 2))
+
+
+def _runs(text: str) -> set[int]:
+    """A hash of each run of words. A shorter text is one run."""
+    words = text.casefold().split()
+    return set(map(hash, zip(*(words[at:] for at in range(min(_RUN, len(words)))), strict=False)))

@@ -1,0 +1,125 @@
+"""What to do next, after `--here`. Each kind of advice is one function, which returns nothing if it does not apply."""
+
+import json
+import os
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+from hippo.eval.report.results import Advice, Report
+from hippo.settings.config import Workspace
+from hippo.system.projects import is_within
+from hippo.text.words import counted, first_few
+
+_MOST = 3
+_OFTEN = 2  # conversations; one may be chance
+_ENOUGH_PROMPTS = 100  # to call a doc unused
+_SETTINGS = ".hippo/hippo.toml"
+
+
+def advise(report: Report, workspace: Workspace) -> list[Advice]:
+    """The first few kinds that apply."""
+    return list(islice(filter(None, (kind(report, workspace) for kind in KINDS)), _MOST))
+
+
+def _turn_the_hook_on(report: Report, workspace: Workspace) -> Advice | None:
+    replay = report.ran("replay")
+    if not replay or workspace.prompt_hook != "silent" or not (fired := replay.extra["settings"]["normal"]["fired"]):
+        return None
+    text = f"The prompt hook is silent, and could add notes to {counted(fired, 'prompt')}. Set in {_SETTINGS}:"
+    return Advice("silent_hook", text, 'prompt_hook = "normal"')
+
+
+def _correct_stale_docs(report: Report, workspace: Workspace) -> Advice | None:
+    stale = [doc for doc in report.docs if doc.stale_lines]
+    if not stale:
+        return None
+    places = [f"{doc.path}:{line}" for doc in stale for line in doc.stale_lines or ()]
+    text = f"Correct {counted(len(places), 'line')} naming what the code has lost: {first_few(places, 1)}."
+    return Advice("stale", f"{text} This says what went:", "hippo stale")
+
+
+def _look_at_failed_cases(report: Report, workspace: Workspace) -> Advice | None:
+    context = report.ran("context")
+    missed = Counter(miss.expected for case in context.cases for miss in case.misses) if context else None
+    if not missed:
+        return None
+    ((section, times),) = missed.most_common(1)
+    text = f"{section} is missed in {counted(times, 'case')}. Put the words that people ask with into its heading."
+    return Advice("missed", f"{text} The page shows their prompts:", "hippo eval --here --html report.html")
+
+
+def _write_cases(report: Report, workspace: Workspace) -> Advice | None:
+    replay = report.ran("replay")
+    if report.ran("context") or not replay:
+        return None
+    if not replay.extra["fired"]:
+        return Advice("no_cases", "Find out whether any prompt needed a note. Your model writes cases:", "hippo label")
+    text = "Mark what was served as right or wrong, on the page that this writes:"
+    return Advice("no_cases", text, "hippo eval --here --html report.html")
+
+
+def _add_opened_docs(report: Report, workspace: Workspace) -> Advice | None:
+    read = [os.path.normpath(workspace.root / folder) for folder in workspace.notes_dir]
+    for doc in sorted(report.docs, key=lambda doc: -doc.opened):
+        folder = os.path.dirname(doc.path)
+        whole = os.path.normpath(workspace.root / folder)
+        # What lies in or around a folder of notes was left out on purpose, and the top would bring in every page.
+        is_chosen = any(is_within(whole, each) or is_within(each, whole) for each in read)
+        if doc.opened >= _OFTEN and folder.strip("./") and not (doc.is_note or is_chosen):
+            text = f"Your agent opened {doc.path} in {doc.opened} conversations, and hippo cannot offer it."
+            wanted = json.dumps([*workspace.notes_dir, folder], ensure_ascii=False)
+            return Advice("not_a_note", f"{text} Set in {_SETTINGS}:", f"notes_dir = {wanted}")
+    return None
+
+
+def _scope_opened_notes(report: Report, workspace: Workspace) -> Advice | None:
+    doc = max((doc for doc in report.docs if doc.is_note), key=lambda doc: doc.opened - doc.offered, default=None)
+    if not doc or doc.opened - doc.offered < _OFTEN or not doc.opened_for:
+        return None
+    text = (
+        f"Your agent had to find {doc.path} by itself in {counted(doc.opened - doc.offered, 'conversation')}. "
+        f"If it is about {doc.opened_for}, which was edited in most of them, put in its frontmatter:"
+    )
+    return Advice("not_offered", text, f"scope: {json.dumps([doc.opened_for], ensure_ascii=False)}")
+
+
+def _merge_duplicates(report: Report, workspace: Workspace) -> Advice | None:
+    for doc in report.docs:
+        if doc.duplicate:
+            text = f"{doc.duplicate.share:.0%} of {doc.path} is also in {doc.duplicate.of}. Compare them, and keep one:"
+            return Advice(
+                "duplicate", text, shlex.join(["git", "diff", "--no-index", "--", doc.path, doc.duplicate.of])
+            )
+    return None
+
+
+def _retire_unused_notes(report: Report, workspace: Workspace) -> Advice | None:
+    replay = report.ran("replay")
+    unused = [doc.path for doc in report.docs if doc.never_used]
+    if not (replay and unused) or len(replay.cases) < _ENOUGH_PROMPTS:
+        return None
+    text = f"{len(replay.cases):,} prompts made no use of {first_few(unused, 2)}."
+    return Advice("never_used", f"{text} If one is out of date, put in its frontmatter:", "status: retired")
+
+
+def _keep_a_baseline(report: Report, workspace: Workspace) -> Advice | None:
+    if report.baseline:
+        return None
+    text = "Keep these figures, so that --baseline old.json can show what a change to the notes does:"
+    return Advice("no_baseline", text, "hippo eval --here --json > old.json")
+
+
+# The most pressing comes first.
+KINDS: tuple[Callable[[Report, Workspace], Advice | None], ...] = (
+    _turn_the_hook_on,
+    _correct_stale_docs,
+    _look_at_failed_cases,
+    _write_cases,
+    _add_opened_docs,
+    _scope_opened_notes,
+    _merge_duplicates,
+    _retire_unused_notes,
+    _keep_a_baseline,
+)
