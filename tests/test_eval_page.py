@@ -1,5 +1,7 @@
 """`hippo eval --html`, read by a parser and by a real browser."""
 
+import html
+import json
 import os
 import re
 import shutil
@@ -8,6 +10,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
+import yaml
 from eval_sets import kiln_set
 from histories import Claude
 
@@ -70,7 +73,7 @@ def test_the_page_says_what_the_markdown_says(hippo):
     markdown = hippo.run("eval", kiln, "--words", *options).stdout
     text = Page((hippo.cwd / "page.html").read_text()).text
     said = re.findall(r"(?m)^(?:## |- met: )(.*)|^((?:context|recall|dreaming): .*)", markdown)
-    assert len(said) == 11 and all("".join(words) in text for words in said)
+    assert len(said) == 12 and all("".join(words) in text for words in said)
     assert "now fails" in markdown and "now fails" in text
 
 
@@ -90,8 +93,41 @@ def test_the_filter_works_in_a_browser(hippo, report):
             document.querySelector("p").textContent = seen.join("|");
         }</script>""",
     )
+    assert browse(hippo, driver) == "hippo eval: project|3 of 3: 3|2 of 3: 2|1 of 3: 1"
+
+
+def browse(hippo, driver):
+    """What the driver has written in its paragraph."""
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--allow-file-access-from-files"]
-    command = ["chromium", *flags, f"--user-data-dir={hippo.scratch}/browser", "--dump-dom", driver.as_uri()]
+    flags += [f"--user-data-dir={hippo.scratch}/browser", "--virtual-time-budget=5000"]
     variables = os.environ | {"TMPDIR": "/tmp"}  # the scratch folder's path is too long for Chromium's socket
+    command = ["chromium", *flags, "--dump-dom", driver.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=300, env=variables)
-    assert "<p>hippo eval: project|3 of 3: 3|2 of 3: 2|1 of 3: 1</p>" in shown.stdout, shown.stderr
+    assert (written := re.search("(?s)<p>(.+?)</p>", shown.stdout)), shown.stderr
+    return html.unescape(written[1])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_marks_are_saved_as_cases_that_hippo_reads(hippo, report):
+    prompt = 'crazing comes from:\xa0cooling too fast\n\t"why" \\ \u2028 \U0001f525'
+    Claude(hippo, "other", start="2026-04-01T09:00:00").user(prompt)
+    hippo.run("ingest")
+    hippo.run("eval", "--here", "--html", report)
+    driver = hippo.write(
+        "driver.html",
+        """<iframe src="report.html"></iframe><p></p><script>onload = () => {
+            const page = frames[0].document, files = [];
+            frames[0].Blob = class extends Blob { constructor(parts) { super(parts); files.push(parts.join("")); } };
+            frames[0].HTMLAnchorElement.prototype.click = () => {};
+            const [right, wrong, otherRight] = page.querySelectorAll(".marks button");
+            const [save, words] = ["save", "with-words"].map((id) => page.getElementById(id));
+            for (const button of [right, wrong, otherRight, save, words, save]) button.click();
+            document.querySelector("p").textContent = JSON.stringify(files);
+        }</script>""",
+    )
+    bare, with_words = json.loads(browse(hippo, driver))
+    assert "task" not in bare and "cold" not in bare and yaml.safe_load(with_words)["cases"][1]["task"] == prompt
+    for text, options in ((bare, ["--here"]), (with_words, ["--words"])):
+        context = hippo.json("eval", *options, "--file", hippo.write("marks.yaml", text))["context"]
+        assert [case["passed"] for case in context["cases"]] == [False, True]
+        assert context["totals"] == {"found": [1, 1], "precision": [1, 2], "quiet": [0, 0], "avoided": [0, 1]}

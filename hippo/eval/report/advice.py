@@ -80,7 +80,7 @@ def _scope_opened_notes(report: Report, workspace: Workspace) -> Advice | None:
         return None
     text = (
         f"Your agent had to find {doc.path} by itself in {counted(doc.opened - doc.offered, 'conversation')}. "
-        f"If it is about {doc.opened_for}, which was edited in most of them, put in its frontmatter:"
+        f"If it is about {os.path.dirname(doc.opened_for)}, where that work mostly was, put in its frontmatter:"
     )
     return Advice("not_offered", text, f"scope: {json.dumps([doc.opened_for], ensure_ascii=False)}")
 

@@ -113,7 +113,7 @@ class Doc:
     written_later: int = 0  # those of the times when all that it showed was written after the prompt
     opened: int = 0  # conversations in which the agent read it
     offered: int = 0  # those of them in which it had been served before
-    opened_for: str = ""  # a glob for the code that was edited in most of the others
+    opened_for: str = ""  # a glob for the code that it had touched by then, in most of the others
     stale_lines: list[int] | None = None  # None if it could not be checked
     duplicate: Duplicate | None = None
 

@@ -41,7 +41,8 @@ class Step:
     other_events: list[Serving] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
     other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
-    edited: set[str] = field(default_factory=set)  # the folders of the code that was edited, from the checkout
+    # For each doc that was opened, the folders of the code that the agent had touched by then.
+    touched: dict[str, set[str]] = field(default_factory=dict)
 
 
 class ReplaySuite(Suite):
@@ -85,6 +86,7 @@ class ReplaySuite(Suite):
         events = [hook.start(first.time)]
         offered = _paths(events[0])
         opened = set[str]()
+        touched = set[str]()
         for prompt in conversation:
             step = Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
             offered |= _paths(step.served)
@@ -95,9 +97,10 @@ class ReplaySuite(Suite):
                 for doc in (self._docs[path] for path in action.read if path in self._docs):
                     if doc not in opened:
                         step.opened[doc] = doc in offered
+                        step.touched[doc] = set(touched)
                         opened.add(doc)
                 step.other_docs.update(filter(None, map(self._other_doc, action.read)))
-                step.edited.update(filter(None, map(self._code_folder, action.edited)))
+                touched.update(filter(None, map(self._code_folder, action.files)))
                 events.append(hook.call(action, call.time, call.session.partition(SUBAGENT)[2]))
                 offered |= _paths(events[-1])
             yield step
@@ -196,14 +199,11 @@ class ReplaySuite(Suite):
 
 
 def _opened_for(steps: list[Step]) -> dict[str, str]:
-    """By note, the folder that was edited in most of the conversations where the agent had to find the note itself."""
-    edited: dict[str, set[str]] = defaultdict(set)
-    for step in steps:
-        edited[step.prompt.turn.session] |= step.edited
+    """By note, the folder in which the agent had worked, most times that it had to find the note itself."""
     beside = defaultdict(list)
     for step in steps:
         for path in (path for path, offered in step.opened.items() if not offered):
-            beside[path].append(edited[step.prompt.turn.session])
+            beside[path].append(step.touched[path])
     found = {}
     for path, conversations in beside.items():
         counts = Counter(folder for folders in conversations for folder in sorted(folders))
