@@ -82,6 +82,7 @@ def write_files(repo):
     for file in (repo / os.fsdecode(path) for path in lacking):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
+        git(repo, "update-index", "--assume-unchanged", file)
 
 
 def hold_docs(repo, docs_at):

@@ -1,4 +1,4 @@
-"""A seeded random sample of what `hippo stale` lists, with the passages, for labelling.
+"""A seeded random sample of what `hippo stale` lists, scored by keys/alarms.jsonl. An alarm with no label is shown.
 
     python tests/bench/stale_sample.py CHECKOUT... [--size N] [--seed N] [--hippo PROGRAM]
 
@@ -14,7 +14,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+
+from real_keys import KEYS, read_lines
 
 from hippo.system.files import read_text
 
@@ -36,6 +39,8 @@ def main():
     parser.add_argument("--hippo", help="another build's program, to compare with")
     options = parser.parse_args()
     program = [options.hippo] if options.hippo else [sys.executable, "-m", "hippo"]
+    labels = {(row["project"], row["note"], row["line"]): row["true"] for row in read_lines(KEYS / "alarms.jsonl")}
+    verdicts = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "config.toml").write_text('encoder = ""\ntoken_encoding = ""\n')
         for checkout in options.checkouts:
@@ -43,10 +48,15 @@ def main():
             claims = listed(program, checkout, scratch)["claims"]
             print(f"# {checkout}: {len(claims)} alarms in {time.monotonic() - started:.1f} s")
             for claim in random.Random(options.seed).sample(claims, min(options.size, len(claims))):
+                verdict = labels.get((checkout.resolve().parent.name, claim["note"], claim["line"]))
+                verdicts[verdict] += 1
+                if verdict is not None:
+                    continue
                 print(f"\n{claim['note']}:{claim['line']} {claim['name']}: {claim['why']}")
                 lines = list(enumerate(read_text(checkout / claim["note"]).split("\n"), 1))
                 for number, line in lines[max(0, claim["line"] - 1 - AROUND) : claim["line"] + AROUND]:
                     print(">" if number == claim["line"] else " ", line[:400])
+    print(f"\nModel-labelled: {verdicts[True]} true, {verdicts[False]} false, {verdicts[None]} with no label")
 
 
 if __name__ == "__main__":
