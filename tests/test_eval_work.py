@@ -206,7 +206,8 @@ def test_a_case_from_history_knows_only_what_came_before(hippo, studio):
     earlier.tool("Write", {"content": f"judge: >\n  {sentence[:24]}\n  {sentence[25:]}\nkiln quoted"}, "ok")
     look = f"git log -1 --format=%s; {HIPPO} recall kiln; {HIPPO} export; grep -rh Mind . $HIPPO_HOME; {EVERY_OBJECT}"
     Claude(hippo, "own", start="2026-03-05T09:00:00").user("the kiln had begonia trouble").user(f"RUN: {look}")
-    Claude(hippo, "later", start="2026-03-09T09:00:00").user("the kiln had crocus trouble")
+    later = Claude(hippo, "later", start="2026-03-09T09:00:00").user("the kiln had crocus trouble")
+    later.tool("mcp__hippo__remember", {"text": "Mind the poppy."}, "Remembered.")
     Claude(hippo, "earlier", name="resumed.jsonl", start="2026-03-10T09:00:00").user("the kiln had dahlia trouble")
     hippo.write("docs/too-soon.md", lesson("elder", "own:0"))
     hippo.write("AGENTS.md", "- Mind the gate.\n- Mind the\n  fern. <!-- hippo show: own:0 later:0 -->\n")
@@ -219,6 +220,7 @@ def test_a_case_from_history_knows_only_what_came_before(hippo, studio):
     (hippo.home / "notes").mkdir()
     (hippo.home / "notes/a.md").write_text(lesson("mallow", "earlier:0"))
     (hippo.home / "notes/b.md").write_text(lesson("nettle", "later:0"))
+    hippo.run("remember", "--personal", "--force", "Mind the poppy.")
     hippo.run("ingest")
     Claude(hippo, "unread", start="2026-02-20T09:00:00").user("the kiln had orchid trouble")
     cases(hippo, {"turn": "own:1", "judge": sentence})
@@ -230,7 +232,7 @@ def test_a_case_from_history_knows_only_what_came_before(hippo, studio):
     assert all(f"Mind the {word}" in with_hippo for word in ("gate", "jasmine", "lupin", "mallow"))
     assert all(f"Mind the {word}" in without for word in ("gate", "jasmine", "lupin"))
     assert "aster" not in without and "mallow" not in without
-    for word in "begonia crocus dahlia elder fern heather iris kale nettle orchid quoted".split():
+    for word in "begonia crocus dahlia elder fern heather iris kale nettle orchid poppy quoted".split():
         assert word not in with_hippo + without
     assert (snapshot(hippo.claude), (hippo.home / "archive.sqlite").read_bytes()) == before
 
@@ -273,13 +275,15 @@ def test_a_run_or_a_check_that_fails_is_no_miss(hippo, studio):
         {"task": "b", "check": "sleep 600"},
     )
     junit = hippo.scratch / "junit.xml"
-    report = hippo.json(*RUN, "--max-seconds", 5, "--check-seconds", 1, "--jobs", 4, "--junit", junit, code=1)
+    caps = ("--max-seconds", 5, "--check-seconds", 1)
+    report = hippo.json(*RUN, *caps, "--jobs", 4, "--junit", junit, "--min", "work.with=1", code=1)
+    assert "work.with lacks 5 cases" in report["failures"][-1]
     work = report["work"]
     statuses = [{run["status"] for run in case["runs"]} for case in work["cases"]]
     assert statuses == [{"finished"}, {"failed"}, {"timed out"}, {"failed"}, {"not graded"}, {"not graded"}]
     assert work["totals"]["with"] == [1, 1] and work["totals"]["without"] == [0, 1]
     assert "4 failed, 2 timed out, 4 not graded" in report["failures"][0]
-    assert not ElementTree.parse(junit).findall(".//failure")
+    assert not ElementTree.parse(junit).findall("testsuite[@name='work']/testcase/failure")
     assert len(ElementTree.parse(junit).findall("testsuite[@name='work']/testcase/error")) == 6
 
 
@@ -303,6 +307,16 @@ def test_only_what_has_changed_is_paid_for_again(hippo, studio):
     assert to_pay() == (1, 1)
     hippo.write("docs/clay.md", "# Clay\n\nWedge it once.\n")
     assert to_pay() == (2, 2)
+
+
+def test_an_edited_agent_is_another_agent(hippo, studio):
+    wrapper = hippo.scratch / "agent.sh"
+    wrapper.write_text("echo one")
+    script(hippo, agent_command=["sh", str(wrapper)])
+    cases(hippo, {"task": COLD, "check": "true"})
+    assert "agent.sh" in hippo.json(*RUN)["about"]["model"]
+    wrapper.write_text("echo two")
+    assert hippo.json(*RUN, "--plan")["runs"] == 2
 
 
 def test_the_cap_on_spending_and_an_interruption_leave_the_rest_for_later(hippo, studio):

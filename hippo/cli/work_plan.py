@@ -8,7 +8,7 @@ from dataclasses import asdict
 from hippo.cli.terminal import confirm, fail, say_ahead, say_json
 from hippo.eval.work.options import Plan
 from hippo.system.errors import HippoError
-from hippo.text.words import counted, one_line
+from hippo.text.words import counted
 
 
 def approve(plan: Plan, *, only_plan: bool, yes: bool, as_json: bool) -> None:
@@ -35,8 +35,8 @@ def _lines(plan: Plan) -> Iterator[str]:
         yield f"  {arm} hippo: {_visible(shlex.join(command))}"
     yield "\nThe tasks:"
     for number, case in enumerate(plan.cases, 1):
-        yield f"  {number}. {_visible(one_line(case['task'] or case['name'], 200))}"
-        for field in ("check", "judge", "cannot_run"):
+        yield f"  {number}. {_visible(case['name'])}".rstrip()
+        for field in ("task", "check", "judge", "cannot_run"):
             # Each line has a mark, so that none can pass for a part of the plan.
             for at, line in enumerate(case[field].split("\n") if case[field] else ()):
                 yield f"     {'    |' if at else field.replace('_', ' ') + ':'} {_visible(line)}"

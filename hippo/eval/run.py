@@ -136,7 +136,7 @@ def _about(run: EvalRun, kind: str, name: str, digest: str, budget: int) -> Abou
         hash=digest,
         hippo=__version__,
         pack=load_pack(folder=run.pack).hash,
-        model=run.reply_source.label if run.reply_source else "none",
+        model="; ".join(source.label for source in (run.reply_source, run.work) if source) or "none",
         encoder=run.models.encoder_label,
         token_counter=run.models.counter_label,
         budget=budget,

@@ -221,6 +221,11 @@ class History:
         """The time of each session's first turn."""
         return self._archive.session_starts()
 
+    def calls_to_remember(self) -> list[Turn]:
+        """The agents' calls to hippo that may have written a note, by MCP or in a shell."""
+        calls = self._archive.select("t.own AND t.role = 'tool_call'")
+        return [call for call in calls if "remember" in f"{call.tool} {call.text}"]
+
     def digest(self, address: str) -> Digest:
         from hippo.history.work.digest import digest_of
 

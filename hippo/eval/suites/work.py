@@ -31,6 +31,9 @@ class WorkSuite(Suite):
         self._kinds = list(dict.fromkeys(case.kind for case in self.cases))
         self.metrics = (*PASSES, *COST_METRICS, *(f"{kind}.{name}" for kind in self._kinds for name in PASSES))
 
+    def counted_in(self, kind: str, case: WorkCase) -> Sequence[str]:
+        return (*PASSES, *COST_METRICS, *(f"{case.kind}.{name}" for name in PASSES)) if kind == self.name else ()
+
     def measure(self, result: SuiteResult, sandbox: Sandbox, run: EvalRun) -> None:
         options = run.work
         if options is None:
@@ -38,28 +41,29 @@ class WorkSuite(Suite):
             return
         with temporary_folder() as private, temporary_folder() as runs:
             stage = Stage(self._key, sandbox, self.cases, private)
-            identity = options.runner.identity()
             pairs: list[list[Pair]] = []  # by case
             obstacles: dict[int, str] = {}
             seen = Counter[tuple[str, str]]()
             for at, case in enumerate(run.each("Preparing the tasks", self.cases)):
                 seen[case.task, case.check] += 1
                 try:
-                    pairs.append(pairs_of(stage.scene(case), options, identity, seen[case.task, case.check]))
+                    pairs.append(pairs_of(stage.scene(case), options, seen[case.task, case.check]))
                 except HippoError as error:
                     pairs.append([])
                     obstacles[at] = str(error)
             every = [pair for each in pairs for pair in each]
             run.progress("", 0, 0)
-            options.approve(self._plan(options, identity, every, obstacles))
+            options.approve(self._plan(options, every, obstacles))
             trials = Trials(options, stage, runs)
             trials.carry_out(every, run.progress)
         result.cases = [_case_result(case, pairs[at], obstacles.get(at, "")) for at, case in enumerate(self.cases)]
+        for case, outcome in zip(self.cases, result.cases, strict=True):
+            if not outcome.shares:
+                case.fields.leave_out(outcome.error)
         self._add_figures(result)
         _add_spending(result, [trial for pair in every for trial in pair], trials, options)
-        result.extra["agent"] = options.home.redactor().redact(identity)
 
-    def _plan(self, options: WorkOptions, identity: str, pairs: list[Pair], obstacles: dict[int, str]) -> Plan:
+    def _plan(self, options: WorkOptions, pairs: list[Pair], obstacles: dict[int, str]) -> Plan:
         runner = options.runner
         trials = [trial for pair in pairs for trial in pair]
         caps = {"total_dollars": options.total_dollars, "check_seconds": options.check_seconds}
@@ -74,7 +78,7 @@ class WorkSuite(Suite):
             for at, it in enumerate(self.cases)
         ]
         return Plan(
-            agent=identity,
+            agent=options.agent,
             commands={arm: runner.command_line(arm == "with", options.caps) for arm in ARMS},
             cases=cases,
             runs=sum(not trial.work for trial in trials),

@@ -1,8 +1,10 @@
 """Any other agent, through `agent_command`: it runs in the clone, with the task on stdin."""
 
+import hashlib
 import json
 import os
 import shlex
+import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 
@@ -12,8 +14,10 @@ from hippo.eval.work.processes import run_program
 from hippo.eval.work.runner import FAILED, FINISHED, Attempt, Caps, Outcome, Runner
 from hippo.llm.command import CHILD_MARKER
 from hippo.llm.output import read_output
+from hippo.text.digests import digest
 from hippo.text.words import one_line
 
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _HOOK_SECONDS = 120
 
 
@@ -26,7 +30,10 @@ class AgentCommand(Runner):
         self.argv = [os.path.expanduser(argv[0]), *argv[1:]]
 
     def identity(self) -> str:
-        return shlex.join(self.argv)
+        """The command, with a digest of its program and its scripts, as an edit of those makes another agent."""
+        program = shutil.which(self.argv[0], path=self.environment.get("PATH")) or self.argv[0]
+        files = [program, *(word for word in self.argv[1:] if word.endswith(_SCRIPTS))]
+        return f"{shlex.join(self.argv)} ({digest(*map(_content_digest, files))[:8]})"
 
     def command_line(self, with_hippo: bool, caps: Caps) -> list[str]:
         return self.argv
@@ -67,6 +74,13 @@ class AgentCommand(Runner):
             )
             texts.append(hook_text(ended.printed))
         return "\n\n".join(filter(None, texts))
+
+
+def _content_digest(path: str) -> str:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return ""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hook_text(printed: str) -> str:

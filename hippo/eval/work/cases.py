@@ -22,6 +22,7 @@ class WorkCase(NamedTuple):
     commit: str
     address: str  # of the prompt that it comes from
     turn: Turn | None  # that prompt, if the archive has it
+    fields: Fields
 
     @property
     def title(self) -> str:
@@ -57,7 +58,8 @@ def read_work_case(key: AnswerKey, case: Fields) -> WorkCase:
         case.refuse("it needs a task, or the turn that has its words")
     turn = _read_turn(key, case, address, has_task=bool(task)) if address else None
     name = case.text("name", blank=True).strip()
-    return WorkCase(name, case.kind(), task or (turn.text if turn else ""), check, judge, commit, address, turn)
+    task = task or (turn.text if turn else "")
+    return WorkCase(name, case.kind(), task, check, judge, commit, address, turn, case)
 
 
 def _read_turn(key: AnswerKey, case: Fields, address: str, *, has_task: bool) -> Turn | None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from hippo.eval.work.runner import Caps, Runner
 from hippo.llm.command import Ask
 from hippo.settings.home import Home
+from hippo.text.words import one_line
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,15 @@ class WorkOptions:
     afresh: bool
     sandboxed: bool
     approve: "Callable[[Plan], None]"  # returns only if the runs may go ahead
+
+    @cached_property
+    def agent(self) -> str:
+        return self.runner.identity()
+
+    @property
+    def label(self) -> str:
+        """The agent, for a report's header."""
+        return one_line(self.home.redactor().redact(self.agent), 180)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from hippo.eval.cases.project import DEFAULT_FILE
 from hippo.eval.cases.sets import NOT_COMMITTED
 from hippo.eval.sandbox import Sandbox
 from hippo.eval.work.cases import WorkCase
-from hippo.eval.work.hindsight import CITES, Hindsight, with_lessons
+from hippo.eval.work.hindsight import LESSON_MARKS, Hindsight, Timeline
 from hippo.eval.work.repository import Repository, Start
 from hippo.history import Filters, open_history
 from hippo.history.copying import copy_home
@@ -71,7 +71,7 @@ class Stage:
         self._file = Path(key.top.where).resolve()
         self.repository = Repository(folder / "repository", self._top if self._head else None)
         self.repository.take(self._head)
-        self._started = sandbox.history.session_starts()
+        self._timeline = Timeline(sandbox.history)
         self._turns = list(sandbox.history.select(Filters(project=self._workspace.project)))
         self._answers: dict[str, set[str]] = {}
 
@@ -88,7 +88,7 @@ class Stage:
                 raise HippoError(f"the archive has no turn {case.address}; run `hippo ingest`, or correct the turn")
             if not (case.task and case.commit):
                 raise HippoError("it points at an archived prompt; add --here, or give it a task and a commit")
-        hindsight = Hindsight(case, self._sandbox.history, self._started)
+        hindsight = Hindsight(case, self._timeline)
         commit = self._commit(case)
         self.repository.take(commit)
         commit = self.repository.rewritten(commit, self._hidden_blobs(commit, hindsight))
@@ -103,9 +103,9 @@ class Stage:
                 home_files[f"{_OUTSIDE}{path}"] = today
             elif not (case.commit or case.address):
                 files[str(path.relative_to(self._top))] = today
-            elif re.search(CITES.encode(), today, re.MULTILINE):
+            elif re.search(LESSON_MARKS.encode(), today, re.MULTILINE):
                 name = str(path.relative_to(self._top))
-                if page := with_lessons(self.repository.read(f"{commit}:{name}"), today):
+                if page := self._timeline.with_lessons(self.repository.read(f"{commit}:{name}"), today):
                     files[name] = page
         turns = [turn for turn in self._turns if not hindsight.hides(turn)]
         return Scene(case, Start(commit, self.repository.tree_with(commit, files)), turns, home_files)
@@ -167,7 +167,7 @@ class Stage:
         """What a commit's history must not show: the cases, and lessons that are hidden. See `Repository.rewritten`."""
         repository = self.repository
         changes: dict[str, str | None] = {}
-        if pages := [f":(literal){name}" for name in repository.files_with(commit, CITES)]:
+        if pages := [f":(literal){name}" for name in repository.files_with(commit, LESSON_MARKS)]:
             for blob, content in repository.read_all(repository.versions(commit, *pages)):
                 if (page := hindsight.page(content)) != content:
                     changes[blob] = None if page is None else repository.store(page)

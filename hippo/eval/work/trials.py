@@ -55,13 +55,13 @@ class Trial:
 Pair = tuple[Trial, Trial]  # in the order of `ARMS`
 
 
-def pairs_of(scene: Scene, options: WorkOptions, identity: str, twin: int) -> list[Pair]:
+def pairs_of(scene: Scene, options: WorkOptions, twin: int) -> list[Pair]:
     """A case's trials, each with the run that was kept for it. `twin` counts the earlier cases that are the same."""
     case = scene.case
 
     def trial(arm: str, number: int) -> Trial:
         # A check needs the clone, which is gone, whereas a new judge can read the kept diff.
-        shared = (identity, options.caps, options.sandboxed, case.task, case.check, scene.start, twin, number)
+        shared = (options.agent, options.caps, options.sandboxed, case.task, case.check, scene.start, twin, number)
         memory = (hippo_digest(), scene.memory_digest) if arm == "with" else ()
         key = digest(repr(shared), *memory)
         work = None if options.afresh else load_work(options.home, key)
