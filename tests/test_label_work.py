@@ -33,7 +33,7 @@ def then(hippo, monkeypatch):
     commit(hippo, {"notes/kiln.md": "# Kiln\n\n## Units\n\nTemperatures are Celsius, as written afterwards.\n"})
     Claude(hippo, "b-earlier", start="2026-02-20T09:00:00").user("keep every probe in Celsius, code project-zebra")
     log = Claude(hippo, "a-now").user("log the kiln temperature every minute").assistant("It logs Fahrenheit now.")
-    log.user("no, we use Celsius here").assistant("Changed.").user("rename the shelf module to racks")
+    log.user("no, we only use Celsius here").assistant("Changed.").user("rename the shelf module to racks")
     Claude(hippo, "c-later", start="2026-03-09T09:00:00").user("temperatures in Celsius, as said afterwards")
     return first
 
@@ -73,7 +73,7 @@ def test_the_task_is_written_blind_and_memory_is_only_what_was_there(hippo):
     sent = dict(label(hippo)[1])
     assert "every minute" in sent["tasks"] and "Celsius" not in sent["tasks"] and "Fahrenheit" not in sent["tasks"]
     assert "logged in Celsius only" in sent["cases"] and "keep every probe" in sent["cases"]
-    assert "afterwards" not in sent["cases"] and sent["cases"].count("we use Celsius here") == 1
+    assert "afterwards" not in sent["cases"] and sent["cases"].count("we only use Celsius here") == 1
 
 
 def test_a_case_may_rest_on_an_earlier_conversation_and_is_written_once(hippo):
@@ -104,6 +104,15 @@ def test_a_case_that_fails_a_check_is_refused(hippo, change, reason):
     result, _ = label(hippo, **change)
     (refusal,) = result["refused"]
     assert reason in refusal and not (hippo.cwd / "eval").exists()
+
+
+def test_an_everyday_word_gives_nothing_away(hippo):
+    task = "Log only the kiln's temperature."
+    assert label(hippo, task=task)[0]["refused"] == {"the task gives the correction away": 1}
+    log = Claude(hippo, "d-replies")
+    for number in range(12):
+        log.assistant(f"Only probe {number} is left.")
+    assert label(hippo, task=task)[0]["added"]
 
 
 def test_a_plan_calls_no_model(hippo):

@@ -25,6 +25,8 @@ _MOST_TRIED = 60
 _FROM_NOTES = 4
 _FROM_PERSON = 4
 _FROM_AGENT = 2
+_COMMON_SHARE = 0.02
+_COMMON_PASSAGES = 10
 
 
 class Passage(NamedTuple):
@@ -57,6 +59,10 @@ class Memory:
         by_person = [passage for passage in earlier if self._turns[passage].role == "user"]
         by_agent = [passage for passage in earlier if self._turns[passage].role != "user"]
         return [*self._in_notes(commit, words), *by_person[:_FROM_PERSON], *by_agent[:_FROM_AGENT]]
+
+    def is_common(self, term: str) -> bool:
+        """Whether a term comes up all the time in the conversations, as "run" or "file" do."""
+        return len(self._turn_index.holders(term)) > max(_COMMON_PASSAGES, _COMMON_SHARE * len(self._turns))
 
     def _in_notes(self, commit: str, words: str) -> list[Passage]:
         likeliest = _best_first(self._note_index, words)[:_MOST_TRIED]

@@ -198,7 +198,7 @@ class WorkPlan:
             quote = _checked_quote(item, passage)
             corrected = keywords(candidate.correction.words).keys() & keywords(quote).keys()
             told = keywords(" ".join(_texts(self._to_retell(candidate)))).keys()
-            if (corrected - told) & keywords(candidate.task).keys():
+            if not all(map(self.memory.is_common, (corrected - told) & keywords(candidate.task).keys())):
                 raise CaseRefused("the task gives the correction away")
             name += f" (see {passage.source})"
             kind = passage.kind
