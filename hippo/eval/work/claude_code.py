@@ -85,7 +85,10 @@ class ClaudeCode(InstalledAgent):
         plain = {name: value for name, value in variables.items() if not re.match("ANTHROPIC_|CLAUDE_CODE_", name)}
         plain |= {"ANTHROPIC_API_KEY": "none", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
         plain |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
-        settings = {"permissions": {"allow": ["Bash"]}, "sandbox": _sandbox(attempt, files, [])}
+        settings = {
+            "permissions": {"allow": ["Bash"]},
+            "sandbox": _sandbox(attempt, files, self.unreadable(attempt), []),
+        }
         with asking_to_run(attempt.task) as address:
             once = attempt._replace(task="Try the sandbox.", caps=attempt.caps._replace(turns=1))
             ended = self._start(once, files, {**plain, "ANTHROPIC_BASE_URL": address}, settings)
@@ -125,8 +128,7 @@ class ClaudeCode(InstalledAgent):
         ]
         limits: Record = {"permissions": {"allow": ["Bash", _HIPPOS_TOOLS], "deny": denied}}
         if self.sandboxed:
-            limits["sandbox"] = _sandbox(attempt, files, sources)
-            limits["sandbox"]["filesystem"]["denyRead"].append(str(self.users.folder / "projects"))
+            limits["sandbox"] = _sandbox(attempt, files, self.unreadable(attempt), sources)
         return limits
 
 
@@ -160,7 +162,7 @@ def _also_in_clone(path: Path, attempt: Attempt) -> list[str]:
     return [str(path)]
 
 
-def _sandbox(attempt: Attempt, files: AgentFiles, sources: list[tuple[Record, Path]]) -> Record:
+def _sandbox(attempt: Attempt, files: AgentFiles, unreadable: list[str], sources: list[tuple[Record, Path]]) -> Record:
     def denied(key: str) -> list[str]:
         return [
             place
@@ -175,7 +177,7 @@ def _sandbox(attempt: Attempt, files: AgentFiles, sources: list[tuple[Record, Pa
         "allowUnsandboxedCommands": False,
         "network": {"allowedDomains": [], "strictAllowlist": True},
         "filesystem": {
-            "denyRead": [*map(str, attempt.hidden), str(files.servers), *denied("denyRead")],
+            "denyRead": [*unreadable, str(files.servers), *denied("denyRead")],
             "allowRead": [str(attempt.clone), str(attempt.home), str(files.folder / "shell-snapshots")],
             "denyWrite": denied("denyWrite"),
         },

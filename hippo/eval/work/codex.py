@@ -8,7 +8,9 @@ from pathlib import Path
 
 import tomli_w
 
-from hippo.agents.fields import Record, mapping, string, text_of
+from hippo.agents.agent import ToolKind, subject_of
+from hippo.agents.codex_tools import calls_in
+from hippo.agents.fields import Record, as_record, mapping, string, text_of
 from hippo.agents.wrappers import HIPPO_TAG
 from hippo.eval.work.installed import InstalledAgent, events_in, project_folders
 from hippo.eval.work.processes import Ended, run_program
@@ -22,7 +24,6 @@ from hippo.text.words import one_line
 _MODEL_SETTINGS = ("model", "model_provider", "model_reasoning_effort", "service_tier")
 _KEPT_SETTINGS = r"model(_\w+)?|service_tier|\w+_base_url|forced_\w+|analytics|project_doc_\w+|shell_environment_policy"
 _LINKED = ("auth.json", ".env", "AGENTS.md", "AGENTS.override.md")  # Codex renews a login through the link
-_USERS_PRIVATE = ("sessions", "archived_sessions", "history.jsonl", "memories")
 _OFF = (
     *("memories", "apps", "plugins", "browser_use", "computer_use", "image_generation", "tool_suggest"),
     *("skill_mcp_dependency_install", "unbounded_connection_retries", "daemon_auto_start", "shell_snapshot"),
@@ -58,7 +59,7 @@ class Codex(InstalledAgent):
 
     def work(self, attempt: Attempt, files: AgentFiles, variables: dict[str, str]) -> Outcome:
         self._prepare(attempt, files, variables)
-        rollouts = _Rollouts(files.folder)
+        rollouts = _Rollouts(files)
 
         def cap_reached() -> str:
             return "the cap on turns was reached" if len(rollouts.catch_up().usage) > attempt.caps.turns else ""
@@ -91,10 +92,11 @@ class Codex(InstalledAgent):
         settings |= {"approval_policy": "never", "web_search": "disabled", "features": dict.fromkeys(_OFF, False)}
         if self.sandboxed:
             git = attempt.clone / ".git"
-            private = [*attempt.hidden, *(self.users.folder / name for name in _USERS_PRIVATE)]
+            if git.is_dir():
+                (git / "hooks").mkdir(exist_ok=True)
             access = {
                 ":root": "read",
-                **{str(path): "deny" for path in private if path.exists()},
+                **dict.fromkeys(self.unreadable(attempt), "deny"),
                 **{str(path): "write" for path in (attempt.clone, git, Path(variables["TMPDIR"])) if path.exists()},
                 # Git runs what its settings and hooks name, and Codex itself runs git outside the sandbox.
                 **{str(path): "read" for path in (attempt.home, git / "config", git / "hooks") if path.exists()},
@@ -116,15 +118,15 @@ class Codex(InstalledAgent):
 class _Rollouts:
     """The transcripts of a run. Unlike what Codex prints, they have each model call, the hooks and the subagents."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, files: AgentFiles) -> None:
+        self._files = files
         self._read: dict[Path, int] = {}
         self.usage: dict[str, Record] = {}  # by response
         self.commands: dict[str, str] = {}  # by id, as a subagent's transcript may repeat its parent's
         self.served: dict[str, str] = {}
 
     def catch_up(self) -> "_Rollouts":
-        for path in sorted(self._folder.glob("sessions/**/*.jsonl")):
+        for path in sorted(self._files.folder.glob("sessions/**/*.jsonl")):
             with path.open("rb") as file:
                 file.seek(self._read.get(path, 0))
                 new = file.read()
@@ -139,9 +141,17 @@ class _Rollouts:
         key = string(item.get("id")) or json.dumps(item)
         if kind == "token_usage_record":
             self.usage[string(payload.get("response_id")) or key] = mapping(payload.get("usage"))
+        elif item.get("type") in ("function_call", "custom_tool_call"):  # one that is refused leaves no other trace
+            direct = (string(item.get("name")), as_record(item.get("arguments")))
+            calls = calls_in(string(item.get("input"))) or [direct]
+            for number, (tool, given) in enumerate(calls):
+                if self._files.agent.tools.get(tool) is ToolKind.RUN and isinstance(given, dict):
+                    self.commands[f"{key} {number}"] = subject_of(ToolKind.RUN, given)
         elif item.get("type") == "CommandExecution" and isinstance(argv := item.get("command"), list):
             words = list(map(str, argv))
-            self.commands[key] = words[2] if words[1:-1] in (["-lc"], ["-c"]) else shlex.join(words)
+            command = words[2] if words[1:-1] in (["-lc"], ["-c"]) else shlex.join(words)
+            if command not in self.commands.values():  # a script has computed it
+                self.commands[key] = command
         elif item.get("type") == "McpToolCall" and item.get("status") == "completed":
             self.served[key] = text_of(mapping(item.get("result")).get("content"))
         elif item.get("role") == "developer" and (text := text_of(item.get("content"))).startswith(f"<{HIPPO_TAG}>"):

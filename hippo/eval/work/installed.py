@@ -1,13 +1,16 @@
 """What the runners of Claude Code and Codex share: a program on PATH, with a sandbox and a folder of its own."""
 
+import os
 import shlex
 import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 
 from hippo.agents.fields import Record, as_record
+from hippo.agents.table import default_roots, locate
 from hippo.eval.work.processes import Ended, run_program
 from hippo.eval.work.runner import FAILED, Attempt, Caps, Outcome, Runner
 from hippo.hooks.install import AgentFiles, agent_files, plan
@@ -15,6 +18,7 @@ from hippo.system.errors import HippoError
 from hippo.text.words import one_line
 
 PROBE_SECONDS = 90
+_PRIVATE = {"claude-code": (".credentials.json", "history.jsonl"), "codex": ("auth.json", "history.jsonl", "memories")}
 
 
 class InstalledAgent(Runner):
@@ -70,6 +74,13 @@ class InstalledAgent(Runner):
     def ask(self, argv: list[str], attempt: Attempt, variables: Mapping[str, str]) -> Ended:
         """Run one of the agent's commands that needs no model."""
         return run_program(argv, attempt.folder, variables, seconds=PROBE_SECONDS, stopping=self.stopping)
+
+    def unreadable(self, attempt: Attempt) -> list[str]:
+        """What no command may read: the hidden paths, and the agents' logins and histories, which may hold answers."""
+        own = [locate(agent, name, self.environment) for agent, names in _PRIVATE.items() for name in names]
+        histories = [path for root in default_roots(self.environment) if os.path.isabs(root) for path in glob(root)]
+        paths = {path.resolve() for path in map(Path, (*attempt.hidden, *own, *histories)) if path.exists()}
+        return sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
 
     def install_hippo(self, attempt: Attempt, files: AgentFiles) -> None:
         """In the arm with hippo, do to the run's settings what `hippo hooks install` does."""

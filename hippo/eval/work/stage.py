@@ -76,6 +76,11 @@ class Stage:
         self._answers: dict[str, set[str]] = {}
 
     @property
+    def top(self) -> Path:
+        """The top of the user's checkout, or the set's."""
+        return self._top
+
+    @property
     def private(self) -> list[Path]:
         """What holds the answers, the later commits or the whole history."""
         cases = self._file.parent if self._key.is_set else self._file

@@ -137,6 +137,7 @@ class Trials:
             with_hippo=with_hippo,
             hidden=list(dict.fromkeys([*stage.private, options.home.path, self._folder])),
             caps=options.caps,
+            checkout=stage.top,
         )
         self._running[pool.submit(options.runner.run, attempt)] = trial, attempt, clone
 
