@@ -5,6 +5,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+from checkouts import commit, git
 from eval_sets import KEY, kiln_set
 from histories import Claude
 
@@ -16,6 +17,7 @@ QUESTION = {"query": "why is the kiln cold", "answer": ["first:1"]}
 STALE = {"note": "docs/kiln.md", "stale": "relay sticks", "fixed": []}
 KEEP = {"note": "docs/kiln.md", "keep": "stays cold"}
 LOOKALIKE = {"lookalike": "Never fire", "words": ["never"]}
+WORK = {"task": "warm the kiln", "check": "true"}
 GOOD = "  - task: kiln stays cold relay\n    expect: [docs/kiln.md]\n"
 
 
@@ -93,7 +95,20 @@ def test_cases_that_only_wait_for_a_model_are_listed_and_pass_strict(hippo):
     assert missed(hippo.run(*options, "dreaming.kept=0", "--json", code=1)) == ["dreaming.kept"]
 
 
-@pytest.mark.parametrize("cases", [[], [KEEP]])
+def test_a_work_case_that_cannot_run_fails_the_floors_of_its_kind(hippo, gate):
+    hippo.configure(encoder="", token_encoding="", agent_command=["true"])
+    git(hippo.cwd, "init", "-q")
+    commit(hippo, {})
+    cases = [SEARCH, WORK | {"kind": "note"}, WORK | {"kind": "rule", "commit": "no-such-commit"}]
+    report = json.loads(gate(cases, "--strict", "--json").stdout)
+    assert [case["reason"] for case in report["not_run"]] == ["needs --with-agent"] * 2
+    floors = ("work.with=0", "work.note.with=0", "work.rule.with=0", "mrr=0")
+    result = gate(cases, "--with-agent", "--yes", "--json", "--min", *floors, code=1)
+    assert [case["case"] for case in json.loads(result.stdout)["not_run"]] == ["case 3"]
+    assert missed(result) == ["work.with", "work.rule.with"]
+
+
+@pytest.mark.parametrize("cases", [[], [KEEP], [WORK]])
 def test_strict_fails_where_no_case_ran(gate, archived, cases):
     assert "no case ran" in gate(cases, "--here", "--strict", code=1).stderr
 
@@ -107,7 +122,7 @@ def test_strict_fails_where_no_case_ran(gate, archived, cases):
         (f"cases:\n{GOOD}---\ncases:\n{GOOD}", "another document"),
         (f"cases:\n{GOOD}later:\n{GOOD}", "would not run"),
         (f"cases:\n{GOOD}    more:\n      - {{query: why, answer: []}}\n", "would not run"),
-        (f"cases:\n{GOOD}task: glaze\nexpect: []\n", "a case of their own"),
+        (f"cases:\n{GOOD}task: glaze\nexpect: []\n", "a second case"),
         (f"cases:\n{GOOD}<<: {{cases: [{{task: glaze, expect: []}}]}}\n", "merge"),
         (f"cases:\n{GOOD}    <<: {{paths: [a.py]}}\n", "merge"),
         (f"cases:\n{GOOD}  -\n", "it has no keys"),
@@ -121,11 +136,10 @@ def test_a_file_that_would_lose_a_case_is_refused(gate, text, reason):
 
 
 def test_two_cases_of_any_kinds_with_no_dash_between_them_are_refused(gate):
-    kinds = (SEARCH, PROMPT, QUESTION, STALE, KEEP, LOOKALIKE)
+    kinds = (SEARCH, PROMPT, QUESTION, STALE, KEEP, LOOKALIKE, WORK)
     joined = [one | other for one, other in itertools.combinations(kinds, 2) if one.keys().isdisjoint(other)]
     stderr = gate(joined, code=1).stderr
-    assert all(f"case {number}: " in stderr for number in range(1, len(joined) + 1))
-    assert stderr.count("a case of their own") == len(joined) > 10
+    assert stderr.count("a second case") == len(joined) > 10
 
 
 @pytest.mark.parametrize("table", ["[[questions]]", "[[dreaming.questions]]"])

@@ -13,7 +13,7 @@ _NOT_ASKED_FOR = ("needs --with-model", "needs --with-agent")
 
 def find_not_run(key: AnswerKey, suites: Sequence[Suite], results: Sequence[SuiteResult]) -> Iterator[NotRun]:
     """The cases that some figure lacks. It starts from the file's cases, so no suite can lose one unseen."""
-    held = {suite.name: set(map(id, suite.cases)) for suite in suites}
+    errors = {suite.name: _errors(suite, result) for suite, result in zip(suites, results, strict=True)}
     figures = {result.name: result.metrics for result in results}
     for kind, fields in key.cases:
         case = key.parsed.get(fields)
@@ -24,18 +24,23 @@ def find_not_run(key: AnswerKey, suites: Sequence[Suite], results: Sequence[Suit
             yield NotRun(kind.partition(".")[0], place, "no suite takes it", [])
         lacking: list[NotRun] = []
         for result, metrics in takers:
-            if fields.left_out or id(case) not in held[result.name]:
-                reason = fields.left_out or "its suite passed over it"
-            elif result.status != "ran":
+            reason = fields.left_out or errors[result.name].get(id(case), "its suite passed over it")
+            if not reason and result.status != "ran":
                 reason = result.text
                 metrics = [name for name in metrics if figures[result.name][name] is None]  # some need no model
-            else:
-                continue
-            names = [f"{result.name}.{name}" for name in metrics]
-            lacking.append(NotRun(result.name, place, reason, names, not reason.startswith(_NOT_ASKED_FOR)))
+            if reason:
+                names = [f"{result.name}.{name}" for name in metrics]
+                lacking.append(NotRun(result.name, place, reason, names, not reason.startswith(_NOT_ASKED_FOR)))
         if lacking:
             lacking[0].metrics = [name for each in lacking for name in each.metrics]
             yield lacking[0]
+
+
+def _errors(suite: Suite, result: SuiteResult) -> dict[int, str]:
+    """By the id of each case that a suite holds, what broke off its run. A suite that sets any has a result a case."""
+    if any(each.error for each in result.cases):
+        return {id(case): each.error for case, each in zip(suite.cases, result.cases, strict=True)}
+    return dict.fromkeys(map(id, suite.cases), "")
 
 
 def strict_problems(report: Report, *, has_key: bool) -> list[str]:

@@ -11,6 +11,7 @@ from hippo.text.phrases import Phrase, flat, unquote
 from hippo.text.words import one_line
 
 _IGNORED_KEY = "protocol"  # sets that were written for another tool have it
+_TASK_ANSWERS = ("expect", "expected", "check", "judge")
 # A table is a case if it has a key of each side of one row: what is asked, and what is right.
 _CASE_SHAPES = (
     (("task", "turn", "paths", "query"), ("expect", "expected", "acceptable", "answer", "check", "judge")),
@@ -115,8 +116,10 @@ class Fields:
                 self.refuse(f"the case under the unknown key {quoted(key)} would not run; move it, or comment it out")
             elif key != _IGNORED_KEY:
                 self.warn(f"ignoring the unknown key {quoted(key)}")
-        if marks := _case_marks(unknown):
-            self.refuse(f"{' and '.join(marks)} belong to a case of their own, which needs its own dash or heading")
+        # Two cases may share a task, so there a second right answer alone shows that two were joined.
+        second_answers = [key for key in unknown if key in _TASK_ANSWERS and "task" in self]
+        if marks := _case_marks(unknown) or second_answers:
+            self.refuse(f"a second case ({', '.join(marks)}) is joined to this; give it a dash or heading of its own")
         for key in needed:
             if key not in self and repr(key) not in hints:
                 self.refuse(f"the key {key!r} is missing")
