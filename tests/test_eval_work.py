@@ -162,6 +162,7 @@ def test_the_clone_has_no_remote_no_later_commit_and_no_cases(hippo, studio):
     git(hippo, "mv", "eval/old.yaml", "eval/selection.yaml")
     commit(hippo, "Rename the cases")
     cases(hippo, {"task": "a draft", "check": f"{TAPPED} # marigold"}, name="drafts/copy.yml")
+    hippo.write("report.html", "<title>hippo eval: studio</title> zinnia")
     middle = commit(hippo, "Draft more")
     hippo.write("solution.txt", "foxglove")
     commit(hippo, "Solve it")
@@ -173,6 +174,29 @@ def test_the_clone_has_no_remote_no_later_commit_and_no_cases(hippo, studio):
     assert "Draft more" in seen[2].splitlines()[0] and f"at {studio}" in seen[2]
     for word in ("zinnia", "marigold", "foxglove", "Solve it", "old.yaml", "selection.yaml", "copy.yml"):
         assert word not in "".join(seen)
+
+
+@pytest.mark.parametrize("layout", ["no git", "in a subfolder", "shallow"])
+def test_any_workspace_can_be_cloned(hippo, layout):
+    script(hippo)
+    inner = "apps/kiln/" if layout == "in a subfolder" else ""
+    hippo.write(f"{inner}.hippo/hippo.toml", 'notes_dir = "docs"\n')
+    hippo.write(f"{inner}docs/窯 kiln.md", RELAY.replace("\n", "\r\n"))
+    task = f"RUN: git fsck --no-dangling && ls && {EVERY_OBJECT}"
+    cases(hippo, {"task": task, "check": "test -s answer.txt # marigold"}, name=f"{inner}eval/selection.yaml")
+    folder = hippo.cwd / inner
+    if layout != "no git":
+        git(hippo, "init", "-q")
+        commit(hippo, "Start")
+    if layout == "shallow":
+        git(hippo, "commit", "--allow-empty", "-qm", "Go on")
+        folder = hippo.scratch / "shallow"
+        git(hippo, "clone", "-q", "--depth=1", hippo.cwd.as_uri(), str(folder))
+    assert hippo.json(*RUN, cwd=folder)["work"]["metrics"]["with"] == 1
+    for run in logged(hippo, "agent"):
+        assert run["printed"].startswith("docs\n") and "Tap the relay" in run["printed"]
+        assert "marigold" not in run["printed"]
+    assert "+guessed" in next((hippo.home / "work-runs").iterdir()).read_text()
 
 
 def test_the_diff_has_all_the_work_and_runs_none_of_the_clones_programs(hippo, studio):

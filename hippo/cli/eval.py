@@ -109,6 +109,8 @@ def command(
         raise HippoError("--fail-if-worse compares with an earlier report; add --baseline FILE")
     if not with_agent and (agent or plan or afresh or no_sandbox):
         raise HippoError("--agent, --plan, --afresh and --no-sandbox are about your agent's runs; add --with-agent")
+    if plan and with_model:
+        raise HippoError("--plan shows only the agent's runs, so it cannot go with --with-model; drop one")
     repeats_model = with_model or replay or not with_agent
     reply_source = _reply_source(with_model, repeat if repeats_model else None, record, replay)
     work = None

@@ -84,7 +84,10 @@ class Stage:
     def private(self) -> list[Path]:
         """What holds the answers, the later commits or the whole history."""
         cases = self._file.parent if self._key.is_set else self._file
-        return [self._top, Path(main_checkout(str(self._top))), cases, self._sandbox.home.path.parent, self._folder]
+        paths = [self._top, Path(main_checkout(str(self._top))), cases, self._sandbox.home.path.parent, self._folder]
+        if holder := nearest(str(self._file.parent), ".git"):  # its objects may hold the cases too
+            paths.append(Path(main_checkout(holder), ".git"))
+        return paths
 
     def scene(self, case: WorkCase) -> Scene:
         """Raises HippoError if the case cannot be run here."""
@@ -192,6 +195,8 @@ class Stage:
                 path = f":(literal){file.relative_to(self._top)}"
                 blobs |= repository.versions(commit, path)
                 blobs |= repository.versions(self._head or commit, path, follow=True)
+        if reports := repository.files_with(commit, "<title>hippo eval: ", "*.html"):  # they show checks and diffs
+            blobs |= repository.versions(commit, *(f":(literal){name}" for name in reports))
         # Git cannot follow a move that is not committed, or a copy on another branch.
         for blob, content in repository.read_all(repository.versions(commit, "*.yaml", "*.yml") - blobs):
             text = content.decode(errors="replace")
