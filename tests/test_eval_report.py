@@ -59,9 +59,9 @@ def test_the_report_opens_with_a_verdict_and_advice_and_has_one_table(hippo, stu
         "| Doc | Served | Opened | Stale | Duplicated | Never used |",
         "| docs/glaze.md | 0 | 2 (0 offered) | 1 line |  |  |",
         "| manuals/wheel.md | not a note | 2 | ? |  |  |",
-        "| docs/kiln.md | 1 | 0 |  |  |  |",
-        "| docs/clay.md | 0 | 0 |  | 100% in docs/old clay.md | never used |",
-        "| docs/old clay.md | 0 | 0 |  | 100% in docs/clay.md | never used |",
+        "| docs/kiln.md | 1 |  |  |  |  |",
+        "| docs/clay.md | 0 |  |  | 100% in docs/old clay.md | never used |",
+        "| docs/old clay.md | 0 |  |  | 100% in docs/clay.md | never used |",
     ]
 
 
@@ -167,12 +167,17 @@ def test_worse_depends_on_the_figure(tmp_path, name, worse):
 
 
 def test_a_loss_must_be_clearer_among_many_figures_that_moved(tmp_path):
-    then, now = {"context.found": [1] * 100}, {"context.found": [0] * 4 + [1] * 96}
+    then, now = {"context.found": [1] * 100}, {"context.found": [0] * 5 + [1] * 95}
     assert reasons(tmp_path, then, now)
     others = [f"lessons.figure{number}" for number in range(8)]
     steady = dict.fromkeys(others, [0, 1] * 10)
     assert reasons(tmp_path, then | steady, now | steady)
     assert not reasons(tmp_path, then | steady, now | dict.fromkeys(others, [1, 0] * 10))
+
+
+def test_a_few_cases_that_agree_and_a_slight_cost_are_not_worse(tmp_path):
+    assert not reasons(tmp_path, {"work.tokens_with": [900] * 20}, {"work.tokens_with": [910] * 20})
+    assert not reasons(tmp_path, {"work.tokens_with": [900, 500, 700]}, {"work.tokens_with": [1900, 910, 1720]})
 
 
 def test_a_comparison_that_cannot_tell_does_not_pass(tmp_path):

@@ -56,7 +56,7 @@ def _write_cases(report: Report, workspace: Workspace) -> Advice | None:
         return None
     if not replay.extra["fired"]:
         return Advice("no_cases", "Find out whether any prompt needed a note. Your model writes cases:", "hippo label")
-    text = "Mark what was served as right or wrong, on the page that this writes:"
+    text = "Mark what was served as right or wrong, on the page that this writes (or run hippo label):"
     return Advice("no_cases", text, "hippo eval --here --html report.html")
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -14,8 +14,14 @@ from hippo.system.errors import HippoError
 from hippo.system.files import read_text
 from hippo.text.words import counted
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 RESAMPLES = 2000
 SEED = 0
+_SHUFFLES = 10_000
+_FALSE_ALARMS = 0.05  # the share of runs that may be called worse by chance, over all their figures
+_SMALL_COST = 0.1  # a cost that moves by this share or less is no better or worse: a longer note adds to every run
 _MAX_BYTES = 256 << 20
 # The figures that lead a comparison, and by which a run is better or worse. In any other suite, all of them do.
 _LEADING = {
@@ -87,7 +93,7 @@ def compare(report: Report, old: Baseline) -> dict[str, Any]:
         ]
     pairs = {suite.name: _pairs(suite, old.suites[suite.name]) for suite in report.suites if suite.name in old.suites}
     compared = [suite for suite in report.suites if suite.name in pairs]
-    # A figure that is the same in every case cannot raise a false alarm, so it does not widen the others' intervals.
+    # A figure that is the same in every case cannot raise a false alarm, so it does not count against the others.
     chances = sum(
         any(a.shares.get(metric) != b.shares.get(metric) for a, b in pairs[suite.name])
         for suite in compared
@@ -175,12 +181,11 @@ def _change(suite: str, metric: str, pairs: list[_Pair], chances: int) -> dict[s
     direction = _direction(suite, metric)
     if low <= 0 <= high:
         verdict = "within noise"
-    elif not direction:
+    elif not direction or (direction < 0 and abs(now - then) <= _SMALL_COST * then):
         verdict = "more" if now > then else "less"
     else:
         verdict = "better" if (now - then) * direction > 0 else "worse"
-        wide_low, wide_high = paired_interval(before, after, metric, chances) if is_judged else (0, 0)
-        if wide_low <= 0 <= wide_high:
+        if _chance_of(before, after, metric) * max(chances, 1) > _FALSE_ALARMS:
             verdict = f"maybe {verdict}"
     moved = {"change": round(now - then, 9), "interval": [low, high], "within_noise": low <= 0 <= high}
     return {"old": then, "new": now, **moved, "judged": is_judged, "verdict": verdict}
@@ -197,24 +202,45 @@ def _compare(suite: SuiteResult, old: _OldSuite, pairs: list[_Pair], chances: in
     return {**counts, "metrics": changes, "cases": cases}
 
 
-def paired_interval(
-    before: Sequence[Shares], after: Sequence[Shares], metric: str, chances: int = 1
-) -> tuple[float, float]:
-    """A 95% percentile bootstrap interval for a metric's change, resampling cases with both their results.
-
-    With several `chances` of a false alarm it is wider, so that the 95% holds for all at once (Bonferroni).
-    """
+def _parts(before: Sequence[Shares], after: Sequence[Shares], metric: str) -> "NDArray[Any]":
+    """A row for each case that counts in a metric: its numerator and denominator then, and the same now."""
     import numpy as np
 
     pairs = zip(before, after, strict=True)
     parts = np.array([[*old.get(metric, (0, 0)), *new.get(metric, (0, 0))] for old, new in pairs], float)
-    parts = parts[parts[:, 1] + parts[:, 3] > 0]
+    counting: NDArray[Any] = parts[parts[:, 1] + parts[:, 3] > 0]
+    return counting
+
+
+def _changes(sums: "NDArray[Any]") -> "NDArray[Any]":
+    """The metric's change for each row of summed parts that has it both then and now."""
+    sums = sums[(sums[:, 1] > 0) & (sums[:, 3] > 0)]
+    changes: NDArray[Any] = sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1]
+    return changes
+
+
+def _chance_of(before: Sequence[Shares], after: Sequence[Shares], metric: str) -> float:
+    """How often the metric moves as far, in the same direction, when each case's two results are swapped at random.
+
+    Unlike a bootstrap, this holds on a few cases: two runs of an agent that both cost more are a matter of chance.
+    """
+    import numpy as np
+
+    parts = _parts(before, after, metric)
+    sums = parts.sum(axis=0, keepdims=True)
+    (change,) = _changes(sums)
+    swaps = np.random.RandomState(SEED).randint(2, size=(_SHUFFLES, len(parts)), dtype=np.int8)
+    shuffled = _changes(sums + swaps @ (parts[:, [2, 3, 0, 1]] - parts))
+    return float(np.mean(shuffled * np.sign(change) >= abs(change) - 1e-9))
+
+
+def paired_interval(before: Sequence[Shares], after: Sequence[Shares], metric: str) -> tuple[float, float]:
+    """A 95% percentile bootstrap interval for a metric's change, resampling cases with both their results."""
+    import numpy as np
+
+    parts = _parts(before, after, metric)
     if len(parts) < 2:
         return -1.0, 1.0  # one case says nothing about spread
-    tail = 0.025 / chances
-    evenly = np.full(len(parts), 1 / len(parts))
-    draws = np.random.RandomState(SEED).multinomial(len(parts), evenly, RESAMPLES * chances)
-    sums = draws @ parts
-    sums = sums[(sums[:, 1] > 0) & (sums[:, 3] > 0)]
-    low, high = np.quantile(sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1], [tail, 1 - tail])
+    draws = np.random.RandomState(SEED).multinomial(len(parts), np.full(len(parts), 1 / len(parts)), RESAMPLES)
+    low, high = np.quantile(_changes(draws @ parts), [0.025, 0.975])
     return round(float(low), 9), round(float(high), 9)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hippo.eval.report.baseline import leading_changes
-from hippo.eval.report.results import Advice, CaseResult, Curve, Doc, FloorCheck, Report, SuiteResult, Table, figure
+from hippo.eval.report.results import Advice, CaseResult, Curve, Doc, FloorCheck, Report, SuiteResult, Table
 from hippo.text.words import counted, one_line
 
 _LISTED = 10  # rows of a long table that are shown at first
@@ -89,7 +89,7 @@ def outline(report: Report) -> list[Chapter]:
     for suite in report.suites:
         is_repeat = suite.pooled and any(suite.cases == other.cases for other in report.unpooled)
         if (suite.cases or suite.appendix) and not is_repeat:
-            parts = _suite(suite, only_failed=report.about.kind == "here")
+            parts = _suite(suite, only_failed=report.about.kind == "here" and not suite.verdict)
             chapters.append(Chapter(suite.name.capitalize(), list(parts), is_detail))
     return chapters
 
@@ -102,7 +102,7 @@ def _docs_table(docs: list[Doc]) -> Table:
         return [
             doc.path,
             f"{doc.served}{later}" if doc.is_note else "not a note",
-            f"{doc.opened}{offered}" if doc.opened else "0",
+            f"{doc.opened}{offered}" if doc.opened else "",
             "?" if doc.stale_lines is None else stale,
             f"{doc.duplicate.share:.0%} in {doc.duplicate.of}" if doc.duplicate else "",
             "never used" if doc.never_used else "",
@@ -157,6 +157,8 @@ def _case_table(cases: Sequence[CaseResult], only_failed: bool) -> Table:
         if not (only_failed and case.passed)
     ]
     head = ["#", "Question", *map(str.capitalize, kinds), "Result", "Missed, and why"]
+    if not any(case.misses for case in cases):
+        head, rows = head[:-1], [row[:-1] for row in rows]
     return Table(head, rows, title="Cases that fail", most=_LISTED) if only_failed and rows else Table(head, rows)
 
 
@@ -218,6 +220,7 @@ def _flip(case: dict[str, Any]) -> str:
 
 
 def _change_row(name: str, change: dict[str, Any]) -> list[str]:
-    interval = "{:+.3f} to {:+.3f}".format(*change["interval"])
-    figures = [figure(change["old"]), figure(change["new"]), f"{change['change']:+.3f}"]
+    digits = ",.0f" if max(change["old"], change["new"]) >= 100 else ".3f"
+    interval = " to ".join(f"{end:+{digits}}" for end in change["interval"])
+    figures = [f"{change['old']:{digits}}", f"{change['new']:{digits}}", f"{change['change']:+{digits}}"]
     return [name, *figures, interval, change["verdict"]]

@@ -266,7 +266,7 @@ class Report:
 
     def ran(self, name: str) -> SuiteResult | None:
         """The suite of that name, if it measured anything."""
-        return next((suite for suite in self.suites if suite.name == name and suite.cases), None)
+        return next((suite for suite in self.suites if suite.name == name and suite.status == "ran"), None)
 
     @property
     def docs(self) -> list[Doc]:

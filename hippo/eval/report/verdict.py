@@ -25,12 +25,12 @@ def _against_baseline(report: Report) -> Iterator[str]:
     if not any(change["judged"] for change in changes.values()):
         yield "No figure that can be better or worse is shared with the baseline."
         return
-    by_verdict = {word: [name for name in changes if changes[name]["verdict"] == word] for word in ("worse", "better")}
-    for word, names in by_verdict.items():
-        if names:
-            yield f"It is {word} than the baseline in {first_few(names, 3)}."
-    if not any(by_verdict.values()):
-        yield "It is neither better nor worse than the baseline, beyond noise."
+    sentences = [
+        f"It is {word} than the baseline in {first_few(names, 3)}."
+        for word in ("worse", "better", "maybe worse")
+        if (names := [name for name, change in changes.items() if change["verdict"] == word])
+    ]
+    yield from sentences or ["It is neither better nor worse than the baseline, beyond noise."]
 
 
 def _own_verdicts(report: Report) -> Iterator[str]:
@@ -38,7 +38,7 @@ def _own_verdicts(report: Report) -> Iterator[str]:
 
 
 def _cases(report: Report) -> Iterator[str]:
-    suites = [suite for suite in report.unpooled if suite.graded and suite.cases and not suite.verdict]
+    suites = [suite for suite in report.unpooled if suite.graded and report.ran(suite.name) and not suite.verdict]
     counts = [
         f"{sum(case.passed for case in suite.cases):,} of {counted(len(suite.cases), f'{suite.name} case')}"
         for suite in suites
@@ -49,18 +49,23 @@ def _cases(report: Report) -> Iterator[str]:
 
 
 def _not_run(report: Report) -> Iterator[str]:
-    if cases := {absent.case for absent in report.not_run}:
-        yield f"{counted(len(cases), 'case')} did not run."
+    cases = {absent.case for absent in report.not_run}
+    asked_for = {absent.case for absent in report.not_run if absent.asked_for}
+    if asked_for:
+        yield f"{counted(len(asked_for), 'case')} could not run."
+    if waiting := cases - asked_for:
+        yield f"It takes a model or an agent to run {counted(len(waiting), 'case')}."
 
 
 def _replay(report: Report) -> Iterator[str]:
     if not (replay := report.ran("replay")):
         return
-    if not any(suite.graded and suite.cases for suite in report.suites):
-        yield "Whether hippo helps here is not known yet, as no case says which notes are right."
+    if not (report.ran("context") or report.ran("work")):
+        yield "Whether hippo helps here is not known yet, as no case has judged what it serves."
+    fired = replay.extra["fired"]
     prompts = counted(len(replay.cases), "prompt")
-    cost = f", at {replay.extra['tokens_per_conversation']:,.0f} tokens a conversation" if replay.extra["fired"] else ""
-    yield f"hippo would add notes to {replay.extra['fired']:,} of {prompts}{cost}."
+    tokens = (replay.extra["tokens"] + replay.extra["tokens_at_starts_and_files"]) / replay.extra["conversations"]
+    yield f"hippo would add notes to {fired:,} of {prompts}. In all it adds {tokens:,.0f} tokens a conversation."
     offered, opened = total(replay.shares, "offered")
     if opened:
         yield f"It would have offered {offered:g} of the {counted(int(opened), 'note')} that your agent opened."

@@ -105,7 +105,7 @@ class WorkSuite(Suite):
         overall = passes("")
         differences = [case["difference"][0] for case in shares if case]
         result.text = "with hippo {}, without {}, difference {} (95% interval {})".format(*overall)
-        result.remarks.append(verdict(differences))
+        result.verdict = verdict(differences)
         captions = ("pass with hippo", "pass without", "difference", "95% interval")
         result.figures = dict(zip(captions, overall, strict=True))
         result.extra |= {"interval": interval(differences), "verdict": verdict(differences)}
