@@ -19,7 +19,8 @@ from hippo.llm.output import read_output
 from hippo.system.files import write_atomic
 from hippo.text.words import one_line
 
-_TOOLS = "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent"
+# Without ToolSearch no tool is deferred, and hippo's would cost more than they do in daily use.
+_TOOLS = "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,ToolSearch"
 _HIPPOS_TOOLS = f"mcp__{SERVER}"
 _MODEL_SETTINGS = ("model", "modelOverrides", "effortLevel", "alwaysThinkingEnabled")
 _LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "forceLoginMethod")
