@@ -3,12 +3,13 @@
 To add something to both, add a part here. A new kind of part needs a branch in `formats.py` and in `page.html`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hippo.eval.report.baseline import leading_changes
-from hippo.eval.report.results import Advice, CaseResult, Curve, Doc, FloorCheck, Report, SuiteResult, Table
-from hippo.text.words import counted, one_line
+from hippo.eval.report.results import Advice, CaseResult, Curve, Doc, FloorCheck, NotRun, Report, SuiteResult, Table
+from hippo.text.words import counted, first_few, one_line
 
 _LISTED = 10  # rows of a long table that are shown at first
 _MAX_TEXT = 12_000  # characters of one prompt or served block
@@ -79,7 +80,7 @@ def outline(report: Report) -> list[Chapter]:
     if report.floors:
         chapters.append(Chapter("Floors", [FloorList(report.floors)]))
     if report.not_run:
-        rows = [[case.case, case.suite, case.reason] for case in report.not_run]
+        rows = _not_run_rows(report.not_run)
         chapters.append(Chapter("Not run", [Table(["Case", "Suite", "Why"], rows, most=10, folded="The others")]))
     is_detail = bool(report.baseline)
     if report.docs:
@@ -92,6 +93,16 @@ def outline(report: Report) -> list[Chapter]:
             parts = _suite(suite, only_failed=report.about.kind == "here" and not suite.verdict)
             chapters.append(Chapter(suite.name.capitalize(), list(parts), is_detail))
     return chapters
+
+
+def _not_run_rows(cases: list[NotRun]) -> list[list[str]]:
+    """A row for each case that could not run, and then one for all that wait for the same option."""
+    waiting = defaultdict(list)
+    for case in cases:
+        if not case.asked_for:
+            waiting[case.suite, case.reason].append(case.case)
+    rows = [[case.case, case.suite, case.reason] for case in cases if case.asked_for]
+    return rows + [[first_few(names, 3), suite, reason] for (suite, reason), names in waiting.items()]
 
 
 def _docs_table(docs: list[Doc]) -> Table:
