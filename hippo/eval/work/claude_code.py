@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 
 from hippo.agents.agent import Agent
@@ -16,7 +15,7 @@ from hippo.eval.work.stand_in import asking_to_run
 from hippo.hooks.install import SERVER, AgentFiles, agent_files
 from hippo.hooks.settings_files import read_settings
 from hippo.llm.output import read_output
-from hippo.system.files import write_atomic
+from hippo.system.files import append_private, write_atomic
 from hippo.text.words import one_line
 
 # Without ToolSearch no tool is deferred, and hippo's would cost more than they do in daily use.
@@ -32,6 +31,7 @@ _FIXED_VARIABLES = {
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",  # loads a project's instructions without its settings
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # so that the first result is the last
     "DISABLE_AUTOUPDATER": "1",
+    **dict.fromkeys(("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"), "0"),  # either would switch the hooks off
 }
 _CAPS = {"error_max_turns": "the cap on turns was reached", "error_max_budget_usd": "the cap on spend was reached"}
 # While a command runs, the sandbox puts a device in place of each of these that is missing, and `git add` fails.
@@ -77,8 +77,7 @@ class ClaudeCode(InstalledAgent):
                 (files.folder / name).symlink_to(self.users.folder / name)
         # The login stays where it is: in the keychain, or in the user's folder.
         login = {"CLAUDE_SECURESTORAGE_CONFIG_DIR": self.environment.get(self.folder_variable, "")}
-        # Left alone, it tries even a refused key for three minutes.
-        variables = {"CLAUDE_CODE_MAX_RETRIES": "4", **login, **variables}
+        variables = {**login, **variables}
         kept = {key: self.settings[key] for key in (*_MODEL_SETTINGS, *_LOGIN_SETTINGS) if key in self.settings}
         return _outcome(self._start(attempt, files, variables, {**kept, **self._limits(attempt, files)}))
 
@@ -109,9 +108,16 @@ class ClaudeCode(InstalledAgent):
         if "@" in attempt.task:  # or it would attach any file of the machine that follows
             variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
         typed = f"Task: {attempt.task}" if attempt.task.lstrip().startswith(("/", "!")) else attempt.task
-        with _without_placeholders(attempt):
-            seconds = attempt.caps.seconds
-            return run_program(argv, attempt.folder, variables, typed=typed, seconds=seconds, stopping=self.stopping)
+        _ignore_placeholders(attempt.clone)
+        return run_program(
+            argv,
+            attempt.folder,
+            variables,
+            typed=typed,
+            seconds=attempt.caps.seconds,
+            stopping=self.stopping,
+            watch=_refusal,
+        )
 
     def _limits(self, attempt: Attempt, files: AgentFiles) -> Record:
         """The settings that say what the agent may do."""
@@ -131,6 +137,13 @@ class ClaudeCode(InstalledAgent):
         if self.sandboxed:
             limits["sandbox"] = _sandbox(attempt, files, self.unreadable(attempt), sources)
         return limits
+
+
+def _refusal(printed: str) -> tuple[str, str] | None:
+    """Left alone, it tries a refused key for three minutes. It gets one more try, in which it may renew a login."""
+    if sum(event.get("error_status") == 401 for event in events_in(printed)) > 1:
+        return FAILED, "the key or login was refused (HTTP 401): sign in to Claude Code again, or correct its key"
+    return None
 
 
 def _fallback_instructions(attempt: Attempt, agent: Agent) -> Path | None:
@@ -185,25 +198,9 @@ def _sandbox(attempt: Attempt, files: AgentFiles, unreadable: list[str], sources
     }
 
 
-@contextmanager
-def _without_placeholders(attempt: Attempt) -> Iterator[None]:
-    """Keep the sandbox's placeholders from git, and remove those that a stopped command leaves as empty files."""
-    exclude = attempt.clone / ".git/info/exclude"
-    if exclude.parent.parent.is_dir():
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("a") as file:
-            file.write("".join(f"\n{name}" for name in _PLACEHOLDERS) + "\n")
-
-    def places() -> set[Path]:
-        folders = [top / name for top in (attempt.clone, attempt.folder) for name in (".", ".claude")]
-        return {path for folder in folders if folder.resolve() == folder for path in folder.glob("*")}
-
-    before = places()
-    yield
-    for path in places() - before:
-        is_ours = path.name in _PLACEHOLDERS or path.parent.name == ".claude"
-        if is_ours and path.is_file() and not path.stat().st_size:
-            path.unlink()
+def _ignore_placeholders(clone: Path) -> None:
+    if (clone / ".git/info").is_dir():
+        append_private(clone / ".git/info/exclude", "\n".join(("", *_PLACEHOLDERS, "")))
 
 
 def _blocks(events: list[Record], kind: str) -> list[Record]:

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import tomli_w
 
+from hippo import WORK_HOME
 from hippo.agents.agent import ToolKind, subject_of
 from hippo.agents.codex_tools import calls_in
 from hippo.agents.fields import Record, as_record, mapping, string, text_of
 from hippo.agents.wrappers import HIPPO_TAG
 from hippo.eval.work.installed import InstalledAgent, events_in, project_folders
 from hippo.eval.work.processes import Ended, run_program
-from hippo.eval.work.runner import FAILED, FINISHED, Attempt, Caps, Outcome
+from hippo.eval.work.runner import CAPPED, FAILED, FINISHED, Attempt, Caps, Outcome
 from hippo.hooks.install import SERVER, AgentFiles
 from hippo.hooks.settings_files import read_settings
 from hippo.llm.output import codex_tokens, read_output
@@ -22,7 +23,8 @@ from hippo.system.files import read_text, write_atomic
 from hippo.text.words import one_line
 
 _MODEL_SETTINGS = ("model", "model_provider", "model_reasoning_effort", "service_tier")
-_KEPT_SETTINGS = r"model(_\w+)?|service_tier|\w+_base_url|forced_\w+|analytics|project_doc_\w+|shell_environment_policy"
+_SHELL_POLICY = "shell_environment_policy"
+_KEPT_SETTINGS = rf"model(_\w+)?|service_tier|\w+_base_url|forced_\w+|analytics|project_doc_\w+|{_SHELL_POLICY}"
 _LINKED = ("auth.json", ".env", "AGENTS.md", "AGENTS.override.md")  # Codex renews a login through the link
 _OFF = (
     *("memories", "apps", "plugins", "browser_use", "computer_use", "image_generation", "tool_suggest"),
@@ -61,8 +63,9 @@ class Codex(InstalledAgent):
         self._prepare(attempt, files, variables)
         rollouts = _Rollouts(files)
 
-        def cap_reached() -> str:
-            return "the cap on turns was reached" if len(rollouts.catch_up().usage) > attempt.caps.turns else ""
+        def count_turns(printed: str) -> tuple[str, str] | None:
+            is_over = len(rollouts.catch_up().usage) > attempt.caps.turns
+            return (CAPPED, "the cap on turns was reached") if is_over else None
 
         ended = run_program(
             self.command_line(attempt.with_hippo, attempt.caps),
@@ -71,7 +74,7 @@ class Codex(InstalledAgent):
             typed=attempt.task,
             seconds=attempt.caps.seconds,
             stopping=self.stopping,
-            cap_reached=cap_reached,
+            watch=count_turns,
         )
         return _outcome(ended, rollouts.catch_up())
 
@@ -90,6 +93,7 @@ class Codex(InstalledAgent):
             write_atomic(files.folder / f"rules/{number}.rules", rules.encode())
         settings = {key: value for key, value in self.settings.items() if re.fullmatch(_KEPT_SETTINGS, key)}
         settings |= {"approval_policy": "never", "web_search": "disabled", "features": dict.fromkeys(_OFF, False)}
+        settings[_SHELL_POLICY] = _passing_on(mapping(settings.get(_SHELL_POLICY)), WORK_HOME, variables[WORK_HOME])
         if self.sandboxed:
             git = attempt.clone / ".git"
             if git.is_dir():
@@ -113,6 +117,12 @@ class Codex(InstalledAgent):
     def _rule_files(self, attempt: Attempt) -> list[Path]:
         folders = [self.users.folder, *(folder / ".codex" for folder, _ in project_folders(attempt))]
         return [path for folder in folders for path in sorted(folder.glob("rules/*.rules"))]
+
+
+def _passing_on(policy: Record, name: str, value: str) -> Record:
+    """A policy for the environment of commands, changed so that they get one more variable."""
+    only = {"include_only": [*policy["include_only"], name]} if policy.get("include_only") else {}
+    return {**policy, **only, "set": {**mapping(policy.get("set")), name: value}}
 
 
 class _Rollouts:

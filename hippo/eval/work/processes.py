@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 import psutil
 
-from hippo.eval.work.runner import CAPPED, FAILED, FINISHED, TIMED_OUT
+from hippo.eval.work.runner import FAILED, FINISHED, TIMED_OUT
 from hippo.text.words import one_line, well_formed
 
 _MARKER = "HIPPO_WORK_RUN"  # finds the processes that have left both the agent's group and its family
@@ -38,9 +38,12 @@ def run_program(
     typed: str = "",
     seconds: float,
     stopping: threading.Event,
-    cap_reached: Callable[[], str] = str,
+    watch: Callable[[str], tuple[str, str] | None] | None = None,
 ) -> Ended:
-    """Run a program with `typed` on its stdin, until it ends, its time is up, or `cap_reached` names a cap."""
+    """Run a program with `typed` on its stdin, until it ends or its time is up.
+
+    `watch` is shown the end of its output again and again, and stops it by returning a status and a reason.
+    """
     name = os.path.basename(argv[0])
     started = time.monotonic()
 
@@ -60,8 +63,8 @@ def run_program(
                 return FAILED, "the run was interrupted"
             if time.monotonic() - started > seconds:
                 return TIMED_OUT, f"{name} was stopped after {seconds:g} s"
-            if cap := cap_reached():
-                return CAPPED, cap
+            if watch and (verdict := watch(_tail(stdout, 4000))):
+                return verdict
 
     # Files instead of pipes: nothing blocks, even if the program reads nothing or leaves a process behind.
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
