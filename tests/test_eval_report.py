@@ -4,11 +4,13 @@ import json
 import os
 import re
 import subprocess
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from histories import ROOT, Claude
 
+from hippo.eval.report.advice import advise
 from hippo.eval.report.baseline import compare, read_baseline, regressions
 from hippo.eval.report.results import About, CaseResult, NotRun, Report, SuiteResult
 
@@ -146,6 +148,15 @@ def report_of(figures):
         for case, value in zip(result.cases, values, strict=True):
             case.shares[metric] = (value, 1)
     return Report(About("set", *[""] * 7, 0, ""), list(suites.values()))
+
+
+@pytest.mark.parametrize(("found", "is_advised"), [(1, True), (0.9, False)])
+def test_a_quieter_hook_is_advised_only_if_it_loses_nothing(found, is_advised):
+    report = report_of({"context.found": [1]})
+    settings = {"normal": {"found": 1, "avoided": 0}, "quiet": {"found": found, "avoided": 0.5}}
+    report.suites[0].extra["settings"] = settings
+    advice = advise(report, SimpleNamespace(prompt_hook="normal", notes_dir=[]))
+    assert (advice[0].action == 'prompt_hook = "quiet"') == is_advised
 
 
 def reasons(tmp_path, then, now, not_run=()):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from hippo.eval.report.results import Advice, Report
-from hippo.settings.config import Workspace
+from hippo.settings.config import EAGERNESS, Workspace
 from hippo.system.projects import is_within
 from hippo.text.words import counted, first_few
 
@@ -48,6 +48,21 @@ def _look_at_failed_cases(report: Report, workspace: Workspace) -> Advice | None
     ((section, times),) = missed.most_common(1)
     text = f"{section} is missed in {counted(times, 'case')}. Put the words that people ask with into its heading."
     return Advice("missed", f"{text} The page shows their prompts:", "hippo eval --here --html report.html")
+
+
+def _try_a_quieter_hook(report: Report, workspace: Workspace) -> Advice | None:
+    context = report.ran("context")
+    if not context or workspace.prompt_hook not in EAGERNESS[2:]:
+        return None
+    quieter = EAGERNESS[EAGERNESS.index(workspace.prompt_hook) - 1]
+    now = context.extra["settings"][workspace.prompt_hook]
+    then = context.extra["settings"][quieter]
+    gains = [name for name in ("avoided", "quiet") if (then.get(name) or 0) > (now.get(name) or 0)]
+    # Without cases that expect something, nothing would show what silence loses.
+    if not gains or now["found"] is None or then["found"] < now["found"]:
+        return None
+    text = f"A quieter hook finds as much in your cases, and serves less that is unwanted. Set in {_SETTINGS}:"
+    return Advice("too_eager", text, f'prompt_hook = "{quieter}"')
 
 
 def _write_cases(report: Report, workspace: Workspace) -> Advice | None:
@@ -116,6 +131,7 @@ KINDS: tuple[Callable[[Report, Workspace], Advice | None], ...] = (
     _turn_the_hook_on,
     _correct_stale_docs,
     _look_at_failed_cases,
+    _try_a_quieter_hook,
     _write_cases,
     _add_opened_docs,
     _scope_opened_notes,
