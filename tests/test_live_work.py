@@ -203,6 +203,12 @@ def test_a_run_has_the_users_login_and_stops_at_its_cap_on_turns(live):
     assert not live.left_running()
 
 
+def test_a_command_that_hangs_is_killed_with_its_run(live):
+    runs = live.evaluate([live.shell("sleep 600")] * 3, "--max-seconds", "8", "--jobs", "2", code=1)
+    assert [(run["status"], run["passed"]) for run in runs.values()] == [("timed out", None)] * 2
+    assert not live.left_running()
+
+
 def test_a_refused_key_fails_the_run_after_a_few_tries(live):
     refusal = {"status": 401, "error": {"type": "authentication_error", "message": "invalid x-api-key"}}
     runs = live.evaluate([refusal], code=1)

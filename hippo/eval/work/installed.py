@@ -79,7 +79,7 @@ class InstalledAgent(Runner):
         """What no command may read: the hidden paths, and the agents' logins and histories, which may hold answers."""
         own = [locate(agent, name, self.environment) for agent, names in _PRIVATE.items() for name in names]
         histories = [path for root in default_roots(self.environment) if os.path.isabs(root) for path in glob(root)]
-        paths = {path.resolve() for path in map(Path, (*attempt.hidden, *own, *histories)) if path.exists()}
+        paths = {path.resolve() for path in (*attempt.hidden, *map(Path, own + histories)) if path.exists()}
         return sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
 
     def install_hippo(self, attempt: Attempt, files: AgentFiles) -> None:
@@ -90,10 +90,11 @@ class InstalledAgent(Runner):
     @contextmanager
     def _own_folder(self, attempt: Attempt) -> Iterator[tuple[AgentFiles, dict[str, str]]]:
         """The agent's files and environment for one run."""
-        # The temporary folder is not in `scratch`, as sockets are made in it, whose paths must be short.
+        # The sandbox makes sockets in the temporary folder, and the whole path of one may have about 100 bytes.
+        short = None if len(os.fsencode(tempfile.gettempdir())) < 50 else "/tmp"
         with (
             tempfile.TemporaryDirectory(dir=attempt.scratch, ignore_cleanup_errors=True) as folder,
-            tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True) as temporary,
+            tempfile.TemporaryDirectory(prefix="", dir=short, ignore_cleanup_errors=True) as temporary,
         ):
             variables = {**self.variables(attempt), self.folder_variable: folder, "TMPDIR": temporary}
             yield agent_files(self.name, variables), variables
