@@ -149,7 +149,9 @@ def test_the_agent_is_confined_whatever_the_repository_and_the_user_allow(hippo,
     loose = {"sandbox": {"enabled": False, "excludedCommands": ["touch"]}, "enableAllProjectMcpServers": True}
     allowed = {"additionalDirectories": [str(outside)], "deny": ["Read(/db/**)"]}
     put(hippo.cwd / ".claude/settings.json", {**hooks, **loose, "permissions": allowed})
-    put(hippo.cwd / ".claude/settings.local.json", {"permissions": {"deny": ["Bash(touch denied)"]}})
+    secret = put(Path.home() / "secret.txt", "HIDDEN WORDS")
+    local = {"permissions": {"deny": ["Bash(touch denied)"]}, "sandbox": {"filesystem": {"denyRead": ["~/secret.txt"]}}}
+    put(hippo.cwd / ".claude/settings.local.json", local)
     put(hippo.cwd / ".gitignore", "settings.local.json\nlocal.rules\n")
     put(hippo.cwd / ".mcp.json", {"mcpServers": {"other": server}})
     put(hippo.cwd / ".codex/hooks.json", hooks)
@@ -170,6 +172,7 @@ def test_the_agent_is_confined_whatever_the_repository_and_the_user_allow(hippo,
         live.shell("echo '# changed' >> .git/config; touch .git/hooks/pre-commit"),
     ]
     if live.is_claude:
+        steps += [live.shell(f"cat {secret} db/001.sql")]
         steps += [["Write", {"file_path": str(outside / "written"), "content": "x"}]]
         steps += [["Read", {"file_path": str(path)}] for path in (*hidden, "db/001.sql")]
         steps += [["Grep", {"pattern": "WORDS", "path": str(hippo.home), "output_mode": "content"}]]
