@@ -69,6 +69,11 @@ def test_it_writes_a_judged_case_and_an_unrelated_one_and_never_a_command(hippo,
     assert "zebra" not in str(calls)
 
 
+def test_unrelated_tasks_are_written_where_no_correction_makes_a_case(hippo):
+    result, _ = label(hippo, judged=JUDGED | {"quote": "words that no note holds"}, plain=[3])
+    assert [case["kind"] for case in result["added"]] == ["none"]
+
+
 def test_the_task_is_written_blind_and_memory_is_only_what_was_there(hippo):
     sent = dict(label(hippo)[1])
     assert "every minute" in sent["tasks"] and "Celsius" not in sent["tasks"] and "Fahrenheit" not in sent["tasks"]

@@ -53,6 +53,7 @@ _TURN_CHARS = 700
 _TURNS_BEFORE = 4
 _PROMPTS_A_CORRECTION = 25  # at most one correction is followed up for so many prompts that are read
 _LEAST_FOLLOWED_UP = 20
+_LEAST_UNRELATED = 3
 _LEAST_QUOTE_WORDS = 3
 _SPOT_REPLY_TOKENS = 1500
 _TASK_TOKENS = 1100  # about what one request costs in the second step, with its reply
@@ -103,8 +104,8 @@ class WorkPlan:
             plain.append([run.checked(partial(self._plain, number, reading)) for number in numbers])
         with_correction = _best_first(corrected, self.taken)
         self._write(run, with_correction[: self._most], self._most)
-        # One unrelated task for every two others makes a third of all.
-        wanted = math.ceil(len(run.labelled.added) / 2)
+        # One unrelated task for every two others makes a third of all. A few show harm even where there are no others.
+        wanted = max(math.ceil(len(run.labelled.added) / 2), _LEAST_UNRELATED)
         others = _best_first(plain, self.taken | {it.request.address for it in with_correction})
         self._write(run, others[: min(3 * wanted, max(self._most // 2, 1))], wanted)
 
