@@ -56,6 +56,30 @@ def test_the_line_for_ci_fails_on_a_case_that_needs_the_archive_and_every_output
     gate([SEARCH, PROMPT | {"task": "Why does the kiln stay cold?"}], *line)
 
 
+def test_served_counts_what_is_served_and_not_what_a_search_lists(hippo, gate):
+    hippo.write("docs/bread.md", "# Bread\n\n## Sourdough\n\nBake sourdough bread for the party, and slice it cold.\n")
+    weak = SEARCH | {"task": "bake sourdough bread for the party and slice it cold"}
+    assert "docs/kiln.md" not in hippo.run("context", "--task", weak["task"]).stdout
+    floors = ("--json", "--min", "hit@5=1", "served=0.9")
+    gate([SEARCH], *floors)
+    assert missed(gate([weak], *floors, code=1)) == ["served"]
+    assert missed(gate([SEARCH], "--budget", 1, *floors, code=1)) == ["served"]
+
+
+def test_a_baseline_of_a_few_cases_says_so_and_fails_on_any_loss(hippo, gate):
+    cases = [SEARCH, QUIET, SEARCH | {"expect": ["docs/kiln.md#Relay"]}]
+    line = ("--baseline", hippo.write("old.json", gate(cases, "--json").stdout), "--fail-if-worse")
+    assert "too few cases to tell a loss from noise in context.found" in gate(cases, *line).stdout
+    assert "context.found fell from 1.000 to 0.000" in gate(cases, *line, "--budget", 1, code=1).stderr
+
+
+@pytest.mark.parametrize("option", [("--strict",), ("--min", "context.found=0"), ("--baseline", "old.json")])
+def test_a_gate_in_a_workspace_does_not_fall_back_on_the_shipped_set(hippo, gate, option):
+    hippo.write("eval/selection.yml", f"cases:\n{GOOD}")
+    result = hippo.run("eval", "--words", *option, code=1)
+    assert "there is no" in result.stderr and "selection.yaml" in result.stderr and not result.stdout
+
+
 def test_without_here_each_case_has_a_result_or_a_reason(gate):
     report = json.loads(gate([SEARCH, QUIET, PROMPT, QUESTION, STALE, KEEP, LOOKALIKE], "--json").stdout)
     assert len(report["search"]["cases"]) == len(report["context"]["cases"]) == 1

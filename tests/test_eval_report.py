@@ -85,6 +85,23 @@ def test_advice_that_is_followed_works_and_gives_way_to_the_next(hippo, studio):
     assert actions["duplicate"].endswith("docs/clay.md 'docs/old clay.md'")
 
 
+def test_only_a_page_that_was_consulted_and_says_something_new_is_advised_as_a_note(hippo, studio):
+    hippo.write("site/clay.md", f"# Clay\n\n{CLAY}")
+    pages = {"blank/index": "---\ntitle: Studio\n---\n", "site/about": "We throw pots.\n", "edited/news": "We moved.\n"}
+    paths = [hippo.write(f"{name}.md", text) for name, text in pages.items()]
+    for session in ("third", "fourth", "fifth"):
+        log = Claude(hippo, session).user("update the site").run(f"cat {' '.join(map(str, paths))}", "...")
+        log.tool("Edit", {"file_path": str(paths[-1])}, "...")
+    hippo.run("ingest")
+    actions = {each["kind"]: each["action"] for each in hippo.json(*HERE)["advice"]}
+    assert actions["not_a_note"] == 'notes_dir = ["docs", "manuals"]'
+
+
+def test_the_doc_that_fails_cases_leads_the_advice(hippo, studio):
+    hippo.write("eval/selection.yaml", json.dumps([{"task": task, "expect": []} for task in (COLD, f"{COLD} again")]))
+    assert hippo.json(*HERE)["advice"][0]["text"].startswith("docs/kiln.md is noise in 2 failed cases")
+
+
 def test_a_section_is_written_later_only_where_git_shows_it(hippo, studio):
     def later():
         report = hippo.json(*HERE)

@@ -219,6 +219,7 @@ def test_a_missing_model_falls_back_and_says_so_unless_strict(hippo, kiln):
     for options in (("--encoder", absent, "--encoding", "estimate"), ("--words", "--encoding", absent)):
         result = hippo.run("eval", kiln, "--strict", *options, code=1)
         assert result.stdout == "" and "unavailable" in result.stderr
+    assert "pass --encoding gpt2, or --encoding estimate" in result.stderr
     hippo.run("eval", kiln, "--strict", "--words")
 
 

@@ -333,6 +333,19 @@ def test_only_what_has_changed_is_paid_for_again(hippo, studio):
     assert to_pay() == (2, 2)
 
 
+def test_no_run_from_before_afresh_comes_back(hippo, studio):
+    down = hippo.scratch / "down"
+    cases(hippo, {"task": f"RUN: test ! -e {down}", "check": "echo no tax column; false"})
+    junit = hippo.scratch / "junit.xml"
+    assert "Run 4 of 4, with" in hippo.run(*RUN, "--repeat", 2, "--junit", junit).stderr
+    assert "no tax column" in ElementTree.parse(junit).findtext(".//failure")
+    assert "Caps: 900 s a run;" in hippo.run(*RUN, "--afresh", "--plan").stdout
+    assert hippo.json(*RUN, "--repeat", 2, "--plan")["kept"] == 4
+    down.touch()
+    hippo.run(*RUN, "--afresh", code=1)
+    assert hippo.json(*RUN, "--repeat", 2, "--plan")["kept"] == 0
+
+
 def test_an_edited_agent_is_another_agent(hippo, studio):
     wrapper = hippo.scratch / "agent.sh"
     wrapper.write_text("echo one")
@@ -355,6 +368,7 @@ def test_the_cap_on_spending_and_an_interruption_leave_the_rest_for_later(hippo,
         while not wait.read_text() and running.poll() is None:
             time.sleep(0.05)
         running.send_signal(signal.SIGINT)
+        assert "Stopped with 2 of 4 runs kept; the same command pays" in str(running.communicate()[1])
     assert running.returncode == 130
     assert not list((hippo.scratch / "tmp").iterdir())
     wait.unlink()

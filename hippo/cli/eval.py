@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from hippo.cli import environment
 from hippo.cli.options import Argument, Option
 from hippo.cli.signals import unwind_on_signals
-from hippo.cli.terminal import despite_closed_pipe, fail, progress_line, say, say_json, warn
+from hippo.cli.terminal import despite_closed_pipe, fail, progress_line, say, say_ahead, say_json, warn
 from hippo.history import read_filters
 from hippo.models.local import Models
 from hippo.settings.config import Config, load_config
@@ -75,6 +75,7 @@ def command(
 
     --here replays this project's prompts through the hooks, and runs its cases. It changes nothing.
     With no argument: this workspace's eval/selection.yaml if there is one, else the shipped set.
+    In a workspace, --min, --strict and --baseline take the shipped set only by its folder.
 
     A metric for --min is a suite and one of its figures, such as context.found or recall.hit@5.
     For a cases file, a bare one such as hit@5, mrr or served is over sessions and searches alike.
@@ -102,6 +103,8 @@ def command(
     floors = parse_floors([*(minimum or []), *more])
     folders = [Path(word) for word in arguments or [] if word not in more]
     folder, file = _subject(folders, file, here=here, dreams=bool(with_model or pack or replay))
+    if (floors or strict or baseline) and not (folder or file or here):
+        _refuse_in_a_workspace()
     window = _window(here, since, until, prompts)
     if words and (encoder or with_model):
         raise HippoError("--words uses no model, so it cannot go with --encoder or --with-model; drop one")
@@ -132,6 +135,7 @@ def command(
             afresh=afresh,
             sandboxed=not no_sandbox,
             approve=partial(approve, only_plan=plan, yes=yes, as_json=as_json),
+            tell=partial(say_ahead, as_json=True),
         )
     home = environment.load_home(_warn_once) if here else None
     models = _models(home.config if home else Config(), encoder, encoding, words=words, strict=strict)
@@ -206,6 +210,20 @@ def _subject(folders: list[Path], file: Path | None, *, here: bool, dreams: bool
         workspace.resolve(DEFAULT_FILE)
         file = workspace.root / DEFAULT_FILE
     return None, file
+
+
+def _refuse_in_a_workspace() -> None:
+    """Raise inside a workspace, where a gate that measured the shipped set would pass whatever the notes say."""
+    from hippo.eval.cases.project import DEFAULT_FILE
+    from hippo.eval.cases.sets import shipped_set
+
+    if workspace := environment.workspace_at(environment.current_folder(), _warn_once):
+        file = workspace.root / DEFAULT_FILE
+        why = "a model's cases need --here" if file.exists() else f"there is no {file}"
+        raise HippoError(
+            f"--min, --strict and --baseline would measure the shipped set and not this workspace, as {why}; "
+            f"add --file CASES or --here, or name the set: {shipped_set()}"
+        )
 
 
 def _window(here: bool, since: str | None, until: str | None, prompts: int | None) -> "PromptWindow":

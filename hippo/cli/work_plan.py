@@ -10,6 +10,8 @@ from hippo.eval.work.options import Plan
 from hippo.system.errors import HippoError
 from hippo.text.words import counted
 
+_RUN_CAPS = {"turns": "{:g} turns", "seconds": "{:g} s", "dollars": "${:g}"}
+
 
 def approve(plan: Plan, *, only_plan: bool, yes: bool, as_json: bool) -> None:
     """Show the plan, and end the command unless it is to be carried out."""
@@ -48,10 +50,9 @@ def _lines(plan: Plan) -> Iterator[str]:
     yield f"To pay for: {counted(plan.runs, 'run')} of the agent{kept}, and {calls} of the judge."
     if plan.judge_calls:
         yield f"The judge: {_visible(shlex.join(plan.judge_command))}"
-    yield (
-        "Caps: {turns:g} turns, {seconds:g} s and ${dollars:g} a run; {check_seconds:g} s a check. "
-        "No run starts once ${total_dollars:g} is spent."
-    ).format(**plan.caps)
+    a_run = ", ".join(form.format(plan.caps[name]) for name, form in _RUN_CAPS.items() if name in plan.caps)
+    yield f"Caps: {a_run} a run; {plan.caps['check_seconds']:g} s a check."
+    yield f"No run starts once ${plan.caps['total_dollars']:g} of spending is reported."
     yield from plan.remarks
     if plan.refusal:
         yield f"The agent cannot be confined here, so it runs only with --no-sandbox: {plan.refusal}"

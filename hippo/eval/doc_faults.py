@@ -2,15 +2,20 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from hippo.eval.report.results import Doc, Duplicate
-from hippo.notes.note import Note
+from hippo.notes.listing import note_files
+from hippo.notes.note import Note, parse_note
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.stale.survey import survey
+from hippo.system.errors import HippoError
+from hippo.system.files import read_text
 
 _RUN = 8  # words in a row that two docs must share, for those words to count
+_MAX_BYTES = 1 << 20
 _MOST = 0.5  # of a doc's text
 
 
@@ -26,6 +31,24 @@ def add_stale_names(docs: dict[str, Doc], home: Home, workspace: Workspace) -> s
         if path in lines or (found.is_answer and doc.is_note and not os.path.isabs(path)):
             doc.stale_lines = sorted(lines[path])
     return found.limit
+
+
+def with_text(workspace: Workspace, paths: Iterable[str]) -> list[Note]:
+    """Those of the pages that can be read and hold more than frontmatter."""
+    pages = []
+    for path in paths:
+        with suppress(HippoError, OSError):
+            pages.append(parse_note(path, read_text(workspace.root / path, _MAX_BYTES)))
+    return [page for page in pages if page.body.strip()]
+
+
+def repeats_notes(workspace: Workspace, folder: str, notes: Iterable[str]) -> bool:
+    """Whether any page of a folder has at least half of its text in the notes, as a site built from them does."""
+    known = {run for note in with_text(workspace, notes) for run in _runs(note.content)}
+    pages = (
+        _runs(page.content) for page in with_text(workspace, note_files(workspace.root / folder, workspace.allows))
+    )
+    return any(own and len(own & known) >= _MOST * len(own) for own in pages)
 
 
 def add_duplicates(docs: dict[str, Doc], notes: Sequence[Note]) -> None:

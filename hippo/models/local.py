@@ -95,7 +95,7 @@ class Models:
         except HippoError as error:
             self.encoding_problem = f"the {self.encoding_name} vocabulary is unavailable: {error}"
             if self.strict:
-                raise HippoError(f"{self.encoding_problem}; set another token_encoding, or pass --words") from None
+                raise HippoError(f"{self.encoding_problem}; pass --encoding gpt2, or --encoding estimate") from None
             return None
 
     def count(self, text: str) -> int:

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
-from hippo.eval.report.results import Advice, Report
+from hippo.context.ranked import OUT_OF_SCOPE, OVER_BUDGET
+from hippo.eval.doc_faults import repeats_notes
+from hippo.eval.report.results import Advice, CaseResult, Report
 from hippo.settings.config import EAGERNESS, Workspace
 from hippo.system.projects import is_within
 from hippo.text.words import counted, first_few
@@ -16,6 +18,8 @@ _MOST = 3
 _OFTEN = 2  # conversations; one may be chance
 _ENOUGH_PROMPTS = 100  # to call a doc unused
 _SETTINGS = ".hippo/hippo.toml"
+_PAGE = "hippo eval --here --html report.html"
+_REMEDIES = {OVER_BUDGET: "Shorten it, or raise budget_tokens.", OUT_OF_SCOPE: "Check its scope, repo and status."}
 
 
 def advise(report: Report, workspace: Workspace) -> list[Advice]:
@@ -40,14 +44,29 @@ def _correct_stale_docs(report: Report, workspace: Workspace) -> Advice | None:
     return Advice("stale", f"{text} This says what went:", "hippo stale")
 
 
-def _look_at_failed_cases(report: Report, workspace: Workspace) -> Advice | None:
-    context = report.ran("context")
-    missed = Counter(miss.expected for case in context.cases for miss in case.misses) if context else None
+def _failed_cases(report: Report) -> list[CaseResult]:
+    """The failed cases about what is served. Those of `search` are left out, as `context` holds them too."""
+    suites = filter(None, map(report.ran, ("context", "session")))
+    return [case for suite in suites for case in suite.cases if not case.passed]
+
+
+def _look_at_unwanted_docs(report: Report, workspace: Workspace) -> Advice | None:
+    unwanted = Counter(path for case in _failed_cases(report) for path in case.extra.get("unexpected", ()))
+    if not unwanted:
+        return None
+    ((path, times),) = unwanted.most_common(1)
+    text = f"{path} is noise in {counted(times, 'failed case')}: it is served, and not wanted."
+    return Advice("unwanted", f"{text} The page shows what drew it:", _PAGE)
+
+
+def _look_at_missed_docs(report: Report, workspace: Workspace) -> Advice | None:
+    missed = Counter((miss.expected, miss.reason) for case in _failed_cases(report) for miss in case.misses)
     if not missed:
         return None
-    ((section, times),) = missed.most_common(1)
-    text = f"{section} is missed in {counted(times, 'case')}. Put the words that people ask with into its heading."
-    return Advice("missed", f"{text} The page shows their prompts:", "hippo eval --here --html report.html")
+    (((section, reason), times),) = missed.most_common(1)
+    remedy = _REMEDIES.get(reason, "Put the words that people ask with into its heading.")
+    text = f"{section} is missed in {counted(times, 'case')} ({reason}). {remedy}"
+    return Advice("missed", f"{text} The page shows why:", _PAGE)
 
 
 def _try_a_quieter_hook(report: Report, workspace: Workspace) -> Advice | None:
@@ -72,7 +91,7 @@ def _write_cases(report: Report, workspace: Workspace) -> Advice | None:
     if not replay.extra["fired"]:
         return Advice("no_cases", "Find out whether any prompt needed a note. Your model writes cases:", "hippo label")
     text = "Mark what was served as right or wrong, on the page that this writes (or run hippo label):"
-    return Advice("no_cases", text, "hippo eval --here --html report.html")
+    return Advice("no_cases", text, _PAGE)
 
 
 def _add_opened_docs(report: Report, workspace: Workspace) -> Advice | None:
@@ -82,7 +101,8 @@ def _add_opened_docs(report: Report, workspace: Workspace) -> Advice | None:
         whole = os.path.normpath(workspace.root / folder)
         # What lies in or around a folder of notes was left out on purpose, and the top would bring in every page.
         is_chosen = any(is_within(whole, each) or is_within(each, whole) for each in read)
-        if doc.opened >= _OFTEN and folder.strip("./") and not (doc.is_note or is_chosen):
+        is_wanted = doc.opened >= _OFTEN and folder.strip("./") and not (doc.is_note or is_chosen)
+        if is_wanted and not repeats_notes(workspace, folder, [each.path for each in report.docs if each.is_note]):
             text = f"Your agent opened {doc.path} in {doc.opened} conversations, and hippo cannot offer it."
             wanted = json.dumps([*workspace.notes_dir, folder], ensure_ascii=False)
             return Advice("not_a_note", f"{text} Set in {_SETTINGS}:", f"notes_dir = {wanted}")
@@ -129,9 +149,10 @@ def _keep_a_baseline(report: Report, workspace: Workspace) -> Advice | None:
 # The most pressing comes first.
 KINDS: tuple[Callable[[Report, Workspace], Advice | None], ...] = (
     _turn_the_hook_on,
-    _correct_stale_docs,
-    _look_at_failed_cases,
+    _look_at_unwanted_docs,
+    _look_at_missed_docs,
     _try_a_quieter_hook,
+    _correct_stale_docs,
     _write_cases,
     _add_opened_docs,
     _scope_opened_notes,

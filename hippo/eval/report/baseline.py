@@ -122,6 +122,11 @@ def regressions(report: Report, old: Baseline, comparison: dict[str, Any]) -> li
         for name, change in changes.items()
         if change["verdict"] == "worse"
     ]
+    reasons += [
+        f"{name} fell from {figure(change['old'])} to {figure(change['new'])}, on too few cases to put down to noise"
+        for name, change in changes.items()
+        if change["too_few"] and change["verdict"] == "maybe worse" and change["change"] < 0
+    ]
     for name, suite in old.suites.items():
         if not any(_is_judged(name, metric) and n for case in suite.cases for metric, (_, n) in case.shares.items()):
             continue
@@ -179,7 +184,12 @@ def _change(suite: str, metric: str, pairs: list[_Pair], chances: int) -> dict[s
     low, high = paired_interval(before, after, metric)
     is_judged = _is_judged(suite, metric)
     direction = _direction(suite, metric)
-    if low <= 0 <= high:
+    # The test could not call the figure worse even if every case with something to lose had lost it.
+    can_lose = len(before) if direction < 0 else sum(shares[metric][0] > 0 for shares in before)
+    too_few = is_judged and 0.5**can_lose * max(chances, 1) > _FALSE_ALARMS
+    if too_few and direction > 0 and round(now - then, 9) < 0:
+        verdict = "maybe worse"
+    elif low <= 0 <= high:
         verdict = "within noise"
     elif not direction or (direction < 0 and abs(now - then) <= _SMALL_COST * then):
         verdict = "more" if now > then else "less"
@@ -188,7 +198,7 @@ def _change(suite: str, metric: str, pairs: list[_Pair], chances: int) -> dict[s
         if _chance_of(before, after, metric) * max(chances, 1) > _FALSE_ALARMS:
             verdict = f"maybe {verdict}"
     moved = {"change": round(now - then, 9), "interval": [low, high], "within_noise": low <= 0 <= high}
-    return {"old": then, "new": now, **moved, "judged": is_judged, "verdict": verdict}
+    return {"old": then, "new": now, **moved, "judged": is_judged, "too_few": too_few, "verdict": verdict}
 
 
 def _compare(suite: SuiteResult, old: _OldSuite, pairs: list[_Pair], chances: int) -> dict[str, Any]:

@@ -141,8 +141,8 @@ def write_junit(report: Report, path: Path) -> None:
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
             question = " ".join(case.question.split())[:200]
-            verdict = "" if case.passed else "failure"
-            _add_test(parent, f"{number}. {question}", "error" if case.error else verdict, case.error or message)
+            verdict = "error" if case.error else "" if case.passed else "failure"
+            _add_test(parent, f"{number}. {question}", verdict, case.error or message, case.output)
     if report.not_run:
         parent = SubElement(top, "testsuite", name="not run")
         for absent in report.not_run:
@@ -163,10 +163,10 @@ def write_junit(report: Report, path: Path) -> None:
     _write(path, '<?xml version="1.0" encoding="utf-8"?>\n' + _NOT_XML.sub("?", tostring(top, "unicode")) + "\n")
 
 
-def _add_test(parent: Element, name: str, verdict: str, message: str) -> None:
+def _add_test(parent: Element, name: str, verdict: str, message: str, output: str = "") -> None:
     test = SubElement(parent, "testcase", classname=f"hippo.{parent.get('name')}", name=name)
     if verdict:
-        SubElement(test, verdict, message=message)
+        SubElement(test, verdict, message=message).text = output
 
 
 def write_trec(report: Report, folder: Path) -> None:

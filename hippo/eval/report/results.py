@@ -45,9 +45,10 @@ class CaseResult:
     error: str = ""  # why some of it has no result, which is not the same as a miss
     servings: Sequence[ServedSection] = ()  # for a person to mark on the page
     prompt: str = ""  # the whole of it, for a mark that is saved with its words
+    output: str = ""  # what its checks or its judge said, for JUnit
 
     def summary(self) -> dict[str, Any]:
-        apart = ("extra", "details", "servings", "prompt")
+        apart = ("extra", "details", "servings", "prompt", "output")
         fields = {name: value for name, value in vars(self).items() if name not in apart}
         return {"question": self.question, **self.extra, **fields, "misses": [miss._asdict() for miss in self.misses]}
 

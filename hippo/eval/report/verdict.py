@@ -31,6 +31,8 @@ def _against_baseline(report: Report) -> Iterator[str]:
         if (names := [name for name, change in changes.items() if change["verdict"] == word])
     ]
     yield from sentences or ["It is neither better nor worse than the baseline, beyond noise."]
+    if too_few := [name for name, change in changes.items() if change["too_few"]]:
+        yield f"There are too few cases to tell a loss from noise in {first_few(too_few, 3)}."
 
 
 def _own_verdicts(report: Report) -> Iterator[str]:

@@ -244,6 +244,7 @@ class ContextSuite(Suite):
             question = one_line(case.prompt, _PROMPT_CHARS)
             served = [item for serving in servings for item in serving.summary()]
             extra = {"name": case.name, "turn": case.turn.address if case.turn else None, **extra, "served": served}
+            extra["unexpected"] = list(dict.fromkeys(shown.note.path for shown in case.wrong(notes)))
         question = question or ", ".join(case.paths or ["no files"])
         return CaseResult(
             question=f"{case.name}: {question}" if case.name else question,

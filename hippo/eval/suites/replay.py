@@ -12,7 +12,7 @@ from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
 from hippo.eval.cases.targets import ShownNote, find_expected, name_of
 from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation
-from hippo.eval.doc_faults import add_duplicates, add_stale_names
+from hippo.eval.doc_faults import add_duplicates, add_stale_names, with_text
 from hippo.eval.hindsight import Hindsight
 from hippo.eval.report.results import CaseResult, Curve, Doc, Point, ServedSection, Shares, SuiteResult
 from hippo.eval.sandbox import Sandbox
@@ -41,6 +41,7 @@ class Step:
     other_events: list[Serving] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
     other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
+    edited_docs: set[str] = field(default_factory=set)  # not among the notes either
     # For each doc that was opened, the folders of the code that the agent had touched by then.
     touched: dict[str, set[str]] = field(default_factory=dict)
 
@@ -100,6 +101,7 @@ class ReplaySuite(Suite):
                         step.touched[doc] = set(touched)
                         opened.add(doc)
                 step.other_docs.update(filter(None, map(self._other_doc, action.read)))
+                step.edited_docs.update(filter(None, map(self._other_doc, action.edited)))
                 touched.update(filter(None, map(self._code_folder, action.files)))
                 events.append(hook.call(action, call.time, call.session.partition(SUBAGENT)[2]))
                 offered |= _paths(events[-1])
@@ -184,8 +186,9 @@ class ReplaySuite(Suite):
                 doc = docs.setdefault(originals[path], Doc(path, is_note=False))  # such as a retired note
                 doc.opened += 1
                 doc.offered += offered
-        for path, conversations in result.extra["opened_outside_notes"].items():
-            docs[path] = Doc(path, is_note=False, opened=conversations)
+        outside = result.extra["opened_outside_notes"]
+        for page in with_text(library.workspace, outside):
+            docs[page.path] = Doc(page.path, is_note=False, opened=outside[page.path])
         for path, folder in _opened_for(steps).items():
             docs[originals[path]].opened_for = f"{folder}/**"
         add_duplicates(docs, notes)
@@ -308,7 +311,9 @@ def _add_opened(result: SuiteResult, steps: list[Step]) -> None:
             offers[doc].append(offered)
     rows = [[doc, len(each), sum(each)] for doc, each in sorted(offers.items(), key=lambda item: -len(item[1]))]
     result.extra["opened"] = [dict(zip(("note", "conversations", "offered"), row, strict=True)) for row in rows]
-    others = Counter(doc for _, doc in sorted({(s.prompt.turn.session, doc) for s in steps for doc in s.other_docs}))
+    read = {(step.prompt.turn.session, doc) for step in steps for doc in step.other_docs}
+    edited = {(step.prompt.turn.session, doc) for step in steps for doc in step.edited_docs}
+    others = Counter(doc for _, doc in sorted(read - edited))  # an agent reads a file in order to edit it
     result.extra["opened_outside_notes"] = dict(others.most_common())
 
 

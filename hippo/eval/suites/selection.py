@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hippo.context.audience import Audience
-from hippo.context.block import Request, build_context, search_notes
+from hippo.context.block import ContextBlock, Request, build_context, search_notes
 from hippo.context.ranked import OVER_BUDGET, SERVED, Ranked
 from hippo.context.relative_paths import relative_path
 from hippo.eval import metrics
@@ -47,9 +47,13 @@ class _Rankings:
         if case.paths is not None:
             paths = [relative_path(path, library.workspace, library.workspace.checkout) for path in case.paths]
             block = build_context(library, Request(paths=paths, audience=audience))
-            results.append(_score(case, "session", ", ".join(case.paths) or "no files", block.ranking, names))
+            ranking = [ranked for ranked in block.ranking if ranked.fate in (SERVED, OVER_BUDGET)]
+            results.append(_score(case, "session", ranking, block, names))
         if case.prompt:
-            results.append(_score(case, "search", case.prompt, search_notes(library, case.prompt, audience), names))
+            # A search lists its best hits however weak they are, so it cannot say what an agent would be served.
+            block = build_context(library, Request(case.prompt, audience=audience))
+            ranking = [ranked for ranked in search_notes(library, case.prompt, audience) if ranked.fate == SERVED]
+            results.append(_score(case, "search", ranking, block, names))
         return results
 
 
@@ -93,21 +97,23 @@ def _add_figures(suite: SuiteResult) -> None:
     suite.tables.append(Table(["Metric", *(f"@{k}" for k in metrics.CUTOFFS)], at_cutoffs, others))
 
 
-def _score(case: ContextCase, surface: str, asked: str, ranking: list[Ranked], names: dict[Note, str]) -> CaseResult:
-    """Score one ranking: the served notes, and then those over the budget."""
-    served = [ranked for ranked in ranking if ranked.fate == SERVED]
+def _score(
+    case: ContextCase, surface: str, ranking: list[Ranked], block: ContextBlock, names: dict[Note, str]
+) -> CaseResult:
+    """Score a ranking. The case passes by the block, which is what `hippo context` serves."""
+    served = block.served
     served_names = [names[ranked.note] for ranked in served]
-    hits = served_names + [names[ranked.note] for ranked in ranking if ranked.fate == OVER_BUDGET]
+    hits = [names[ranked.note] for ranked in ranking]
     notes = [each.note for each in case.expected]
     expected = [names[note] for note in notes]
-    misses = [why_missed(names[note], note.path, ranking) for note in notes if names[note] not in served_names]
+    misses = [why_missed(names[note], note.path, block.ranking) for note in notes if names[note] not in served_names]
     got = len(expected) - len(misses)
     rank = metrics.first_rank(hits, expected)
     shares: Shares = {name: (value, 1) for name, value in metrics.measure(hits, expected).items()}
     shares["served"] = (got, len(expected))
+    asked = case.prompt if surface == "search" else ", ".join(case.paths or ()) or "no files"
     question = f"{case.name}: {asked}" if case.name else asked
-    first_scores = {ranked.note: ranked.score for ranked in reversed(served)}
-    scores = [round(first_scores[ranked.note], 4) for ranked in served]
+    scores = [round(ranked.score, 4) for ranked in ranking if ranked.fate == SERVED]
     return CaseResult(
         question=f"{question} (repo {case.repo})" if case.repo else question,
         passed=not misses,

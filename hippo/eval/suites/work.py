@@ -18,8 +18,6 @@ from hippo.history.copying import temporary_folder
 from hippo.system.errors import HippoError
 from hippo.text.words import counted
 
-_COST_FORMATS = {"tokens": "{:,.0f}", "dollars": "{:,.3f}", "turns": "{:,.1f}", "seconds": "{:,.1f}"}
-
 
 class WorkSuite(Suite):
     name = "work"
@@ -55,7 +53,7 @@ class WorkSuite(Suite):
             run.progress("", 0, 0)
             options.approve(self._plan(options, every, obstacles))
             trials = Trials(options, stage, runs)
-            trials.carry_out(every, run.progress)
+            trials.carry_out(every)
         result.cases = [_case_result(case, pairs[at], obstacles.get(at, "")) for at, case in enumerate(self.cases)]
         for case, outcome in zip(self.cases, result.cases, strict=True):
             if not outcome.shares:
@@ -85,7 +83,7 @@ class WorkSuite(Suite):
             kept=sum(bool(trial.work) for trial in trials),
             judge_calls=sum(bool(trial.scene.case.judge) and not trial.grade for trial in trials),
             judge_command=list(options.home.config.model_command),
-            caps=options.caps._asdict() | caps,
+            caps={name: getattr(options.caps, name) for name in runner.capped_in} | caps,
             remarks=[runner.uncapped] if runner.uncapped else [],
             refusal=runner.why_not_confined() if options.sandboxed else "",
         )
@@ -122,7 +120,7 @@ def _cost_rows(result: SuiteResult) -> Iterator[list[str]]:
             yield [cost, "not reported", "not reported", "-"]
         else:
             change = f"{ours / theirs - 1:+.0%}" if theirs else "-"
-            yield [cost, *map(_COST_FORMATS[cost].format, (ours, theirs)), change]
+            yield [cost, *(f"{mean:,.0f}" if mean >= 100 else f"{mean:.3g}" for mean in (ours, theirs)), change]
 
 
 def _add_spending(result: SuiteResult, every: list[Trial], trials: Trials, options: WorkOptions) -> None:
@@ -141,7 +139,7 @@ def _add_spending(result: SuiteResult, every: list[Trial], trials: Trials, optio
     reasons = []
     if left := sum(not (trial.grade or trial.reason) for trial in every):
         cap = f"${options.total_dollars:g} (--max-total-cost)"
-        reasons.append(f"it stopped at the cap of {cap} with {counted(left, 'run')} left; run it again for those")
+        reasons.append(f"it stopped at the cap of {cap} with {counted(left, 'run')} left; {options.how_to_resume}")
     if faults := [trial for trial in every if trial.reason and not trial.grade]:
         counts = ", ".join(f"{count} {status}" for status, count in Counter(it.status for it in faults).items())
         reasons.append(f"of {counted(len(every), 'run')}, {counts}, so their pairs are left out ({faults[0].reason})")
@@ -166,6 +164,7 @@ def _case_result(case: WorkCase, pairs: Sequence[Pair], obstacle: str) -> CaseRe
         error=obstacle or "; ".join(faults),
         extra={"name": case.name, "kind": case.kind, "turn": case.address or None, "runs": list(map(_summary, trials))},
         details=details,
+        output="\n\n".join(f"{it.arm.capitalize()} hippo: {it.grade.why.strip()}" for it in trials if it.grade),
     )
 
 

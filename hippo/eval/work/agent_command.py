@@ -23,7 +23,8 @@ _HOOK_SECONDS = 120
 
 class AgentCommand(Runner):
     name = "agent_command"
-    uncapped = "An agent_command is capped in time only, and is yours to confine."
+    capped_in = ("seconds",)
+    uncapped = "An agent_command is yours to confine. Its spending counts only if it reports it."
 
     def __init__(self, argv: Sequence[str], environment: Mapping[str, str]) -> None:
         super().__init__(environment)

@@ -45,6 +45,7 @@ class Codex(InstalledAgent):
     program_name = "codex"
     folder_variable = "CODEX_HOME"
     needs = "On Linux it needs user namespaces and bubblewrap (apt install bubblewrap)"
+    capped_in = ("turns", "seconds")
     uncapped = "Codex names no price, so its spend is capped only by turns and time."
 
     def __init__(self, program: str, environment: Mapping[str, str], *, sandboxed: bool) -> None:

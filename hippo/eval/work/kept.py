@@ -47,6 +47,12 @@ def keep_work(home: Home, key: str, work: Work) -> None:
     write_state(home.work_runs / f"{key}.json", work)
 
 
+def drop_work(home: Home, series: str) -> None:
+    """Delete the kept runs of one arm of a case, however often it was repeated."""
+    for path in home.work_runs.glob(f"{series}-*.json"):
+        path.unlink(missing_ok=True)
+
+
 @cache
 def hippo_digest() -> str:
     """Changes with hippo's version, and with any edit of the code or the weights that serve an agent."""

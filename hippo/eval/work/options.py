@@ -23,6 +23,11 @@ class WorkOptions:
     afresh: bool
     sandboxed: bool
     approve: "Callable[[Plan], None]"  # returns only if the runs may go ahead
+    tell: Callable[[str], None]  # prints a line on how the runs are going
+
+    @property
+    def how_to_resume(self) -> str:
+        return f"the same command{' without --afresh' if self.afresh else ''} pays only for the rest"
 
     @cached_property
     def agent(self) -> str:

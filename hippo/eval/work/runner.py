@@ -57,6 +57,7 @@ class Runner(ABC):
     """Runs one agent. Several threads may share it."""
 
     name: str
+    capped_in: tuple[str, ...] = Caps._fields  # the caps that hold for one of its runs
     uncapped = ""  # a sentence on the caps that this agent cannot be held to
 
     def __init__(self, environment: Mapping[str, str]) -> None:

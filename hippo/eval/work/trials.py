@@ -6,18 +6,19 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hippo.eval.work.grading import Judge, grader_of, run_check
-from hippo.eval.work.kept import Grade, Work, hippo_digest, keep_work, load_work
+from hippo.eval.work.kept import Grade, Work, drop_work, hippo_digest, keep_work, load_work
 from hippo.eval.work.options import WorkOptions
 from hippo.eval.work.repository import Clone
 from hippo.eval.work.runner import CAPPED, FAILED, FINISHED, Attempt, Outcome
 from hippo.eval.work.stage import CLONE, HOME, Scene, Stage
-from hippo.system.errors import HippoError, Progress
+from hippo.system.errors import HippoError
 from hippo.text.digests import digest
-from hippo.text.words import well_formed
+from hippo.text.words import counted, one_line, well_formed
 
 ARMS = ("with", "without")
 UNGRADED = "not graded"
@@ -31,11 +32,15 @@ class Trial:
     scene: Scene
     arm: str
     number: int  # among the repeats
-    key: str  # a digest of all that could change what the agent does
+    series: str  # a digest of all that could change what the agent does
     grader: str
     work: Work | None = None
     was_kept: bool = False  # an earlier eval paid for it
     ungraded: str = ""  # why its check or its judge gave no answer
+
+    @property
+    def key(self) -> str:
+        return f"{self.series}-{self.number}"
 
     @property
     def grade(self) -> Grade | None:
@@ -61,11 +66,12 @@ def pairs_of(scene: Scene, options: WorkOptions, twin: int) -> list[Pair]:
 
     def trial(arm: str, number: int) -> Trial:
         # A check needs the clone, which is gone, whereas a new judge can read the kept diff.
-        shared = (options.agent, options.caps, options.sandboxed, case.task, case.check, scene.start, twin, number)
+        shared = (options.agent, options.caps, options.sandboxed, case.task, case.check, scene.start, twin)
         memory = (hippo_digest(), scene.memory_digest) if arm == "with" else ()
-        key = digest(repr(shared), *memory)
-        work = None if options.afresh else load_work(options.home, key)
-        return Trial(scene, arm, number, key, grader_of(case, options), work, was_kept=bool(work))
+        made = Trial(scene, arm, number, digest(repr(shared), *memory), grader_of(case, options))
+        made.work = None if options.afresh else load_work(options.home, made.key)
+        made.was_kept = bool(made.work)
+        return made
 
     return [(trial(ARMS[0], number), trial(ARMS[1], number)) for number in range(1, options.repeat + 1)]
 
@@ -86,11 +92,14 @@ class Trials:
         """What this eval has spent, as far as the agent and the judge tell."""
         return self.agent_dollars + self.judge.spent.dollars
 
-    def carry_out(self, pairs: Sequence[Pair], progress: Progress) -> None:
+    def carry_out(self, pairs: Sequence[Pair]) -> None:
         """Run and grade what is left to do. A pair's arms follow each other, so an early stop leaves whole pairs."""
         options = self._options
         shuffled = [trial for pair in random.sample(pairs, len(pairs)) for trial in random.sample(pair, 2)]
         waiting = [trial for trial in shuffled if not trial.grade]
+        if options.afresh:  # all at once, or an old run would stand in for one that fails or is never reached
+            for trial in waiting:
+                drop_work(options.home, trial.series)
         with ThreadPoolExecutor(options.jobs) as pool:
             try:
                 for done, trial in enumerate(waiting):
@@ -98,7 +107,8 @@ class Trials:
                         self._finish_one()
                     if self.dollars >= options.total_dollars:
                         break
-                    progress(f"Running the agent ({done + 1} of {len(waiting)})", 0, 0)
+                    title = one_line(trial.scene.case.title, 60)
+                    options.tell(f"Run {done + 1} of {len(waiting)}, {trial.arm} hippo: {title}")
                     if trial.work:
                         self._judge(trial, trial.work)
                     else:
@@ -107,6 +117,11 @@ class Trials:
                     self._finish_one()
             except BaseException:
                 options.runner.stop()
+                kept = sum(bool(load_work(options.home, trial.key)) for trial in shuffled)
+                with suppress(OSError):  # the terminal may be gone
+                    options.tell(
+                        f"Stopped with {kept} of {counted(len(shuffled), 'run')} kept; {options.how_to_resume}."
+                    )
                 raise
 
     def _has_room(self) -> bool:
