@@ -74,6 +74,18 @@ def test_unrelated_tasks_are_written_where_no_correction_makes_a_case(hippo):
     assert [case["kind"] for case in result["added"]] == ["none"]
 
 
+@pytest.mark.parametrize("first", [JUDGED, {"id": 1, "judge": ""}])
+def test_each_correction_of_a_request_is_tried_until_one_makes_a_case(hippo, first):
+    replies = {
+        "corrections": {"corrections": [SPOTTED | {"correction": 3}, SPOTTED]},
+        "tasks": {"tasks": [{"id": number, "task": TASK} for number in (1, 2)]},
+        "cases": {"cases": [first, JUDGED | {"id": 2, "judge": "It logs Celsius."}]},
+    }
+    command = [sys.executable, "-c", MODEL, str(hippo.scratch / "sent"), json.dumps(replies)]
+    hippo.configure(encoder="", model_command=command)
+    assert [case["turn"] for case in hippo.json("label", "--work")["added"]] == ["a-now:0"]
+
+
 def test_the_task_is_written_blind_and_memory_is_only_what_was_there(hippo):
     sent = dict(label(hippo)[1])
     assert "every minute" in sent["tasks"] and "Celsius" not in sent["tasks"] and "Fahrenheit" not in sent["tasks"]

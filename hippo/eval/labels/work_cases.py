@@ -146,7 +146,8 @@ class WorkPlan:
                 shown = json_lines(map(self._to_judge, tasks, memories))
                 reply = run.ask(model_prompt("judge", {"Tasks": shown}), "cases")
                 for number, (candidate, memory) in enumerate(zip(tasks, memories, strict=True), 1):
-                    if len(run.labelled.added) < enough:
+                    written = [case["turn"] for case in run.labelled.added]
+                    if len(written) < enough and candidate.request.address not in written:
                         run.add(partial(self._case, item_for(reply, "cases", number), candidate, memory))
 
     def _with_tasks(self, run: Labeller, batch: list[_Candidate]) -> list[_Candidate]:
@@ -255,11 +256,15 @@ def _drawn(remarks: Sequence[Remark], taken: set[str], count: int, seed: int) ->
 
 
 def _best_first(by_reading: Iterable[list[_Candidate | None]], taken: set[str]) -> list[_Candidate]:
-    """One candidate for each request that is not taken, with every call's first ahead of any second."""
-    firsts: dict[str, _Candidate] = {}
+    """The candidates whose request is not taken, with every call's first ahead of any second.
+
+    A request comes once for each of its corrections, as memory may have held only the last of them.
+    """
+    firsts: dict[tuple[str, str], _Candidate] = {}
     for candidate in filter(None, chain(*zip_longest(*by_reading))):
-        firsts.setdefault(candidate.request.address, candidate)
-    return [candidate for address, candidate in firsts.items() if address not in taken]
+        correction = candidate.correction.turn.address if candidate.correction else ""
+        firsts.setdefault((candidate.request.address, correction), candidate)
+    return [candidate for candidate in firsts.values() if candidate.request.address not in taken]
 
 
 def _last_words(turns: list[Turn]) -> list[Turn]:
