@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Mapping
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hippo.agents.fields import Record, string
+from hippo.agents.fields import Record, mapping, string
 from hippo.agents.wrappers import HIPPO_TAG, cut
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SESSION_START = "SessionStart"
 PROMPT_SUBMIT = "UserPromptSubmit"
+BEFORE_TOOL = "PreToolUse"
 AFTER_TOOL = "PostToolUse"
 AFTER_FAILURE = "PostToolUseFailure"
 BEFORE_COMPACTION = "PreCompact"
@@ -20,7 +21,7 @@ SUBAGENT_START = "SubagentStart"
 STOP = "Stop"
 SESSION_END = "SessionEnd"
 EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP, SESSION_END)
-TOOL_EVENTS = ("PreToolUse", AFTER_TOOL, AFTER_FAILURE)
+TOOL_EVENTS = (BEFORE_TOOL, AFTER_TOOL, AFTER_FAILURE)
 END_EVENTS = (STOP, SESSION_END)
 # Programs that launch agents wrap their own instructions in these tags, whichever agent they launch.
 _INJECTED = ("system_instruction", "system-instruction", "system-reminder", "system_reminder", HIPPO_TAG)
@@ -37,6 +38,13 @@ class ToolKind(Enum):
     READ = auto()
     EDIT = auto()
     PATCH = auto()  # edits the files that a patch names
+
+
+class Ending(NamedTuple):
+    """How a shell command ended."""
+
+    output: str = ""
+    failed: bool | None = None  # None if it is still running, or the agent does not tell
 
 
 def subject_of(kind: ToolKind | None, given: object) -> str:
@@ -113,6 +121,16 @@ class Agent:
         sent = payload.get("hook_event_name")
         event = next((event for event, name in self.event_names.items() if name == sent), sent)
         return {**payload, "hook_event_name": event}
+
+    def ending(self, payload: Record) -> Ending:
+        """How a shell command ended, by the translated input of the hook that follows it."""
+        if payload.get("hook_event_name") == AFTER_FAILURE:
+            return Ending(string(payload.get("error")), failed=True)
+        response = mapping(payload.get("tool_response"))
+        output = "\n".join(filter(None, (string(response.get(key)) for key in ("stdout", "stderr"))))
+        if response.get("backgroundTaskId") or response.get("interrupted"):
+            return Ending(output)
+        return Ending(output, response.get("exit_code", 0) != 0)
 
     def size(self, text: str) -> int:
         """A text's length against `max_size`. In bytes, which is safe however the agent counts."""

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
-from hippo.agents.agent import Agent, ToolKind
+from hippo.agents.agent import Agent, Ending, ToolKind
 from hippo.agents.codex_tools import STILL_RUNNING, as_printed, calls_in, identity_text
 from hippo.agents.fields import (
     UUID_LENGTH,
     Record,
+    as_record,
     blocks,
     digest,
     label,
@@ -57,6 +59,7 @@ _NOT_RUN = (
     r"|failed to parse function arguments|unsupported call|This action was rejected|`.{0,2000}` rejected: "
     r"|(?:Command|Tool call) blocked by"
 )
+_TAIL_BYTES = 4 << 20  # of a transcript; the record of a command holds up to a megabyte of its output
 _USER_NOTE = r'"user_note: ((?:[^"\\]|\\.)*)"'
 _IMAGE_FRAME = r"\s*</?image(?: name=[^>]{0,200})?>\s*"
 _ENVELOPE_SINCE = 1_759_276_800_000  # October 2025
@@ -313,6 +316,22 @@ def _request(text: str) -> str:
     return f"\n{text}".rpartition(f"\n{_REQUEST}")[2].strip()
 
 
+def _exit_code(transcript: str, call: str) -> int | None:
+    """The exit code of a command that has just ended, if the transcript has it."""
+    with suppress(OSError, ValueError):
+        if call and os.path.isfile(transcript):
+            with open(transcript, "rb") as file:
+                file.seek(max(0, os.path.getsize(transcript) - _TAIL_BYTES))
+                tail = file.read()
+            end = len(tail)
+            while (at := tail.rfind(f'"{call}"'.encode(), 0, end)) >= 0:
+                end = tail.rfind(b"\n", 0, at) + 1
+                event = mapping(as_record(tail[end:].partition(b"\n")[0]).get("payload"))
+                if type(code := (mapping(event.get("item")) or event).get("exit_code")) is int:
+                    return code
+    return None
+
+
 class Codex(Agent):
     title = "Codex"
     reader = CodexReader
@@ -347,6 +366,15 @@ class Codex(Agent):
             return True
         tool = string(payload.get("tool_name"))
         return "turn_id" in payload or tool in ("apply_patch", *_SHELL_TOOLS) or bool(model and "claude" not in model)
+
+    def ending(self, payload: Record) -> Ending:
+        """Its hooks get a command's output alone. The exit code is in the transcript by then."""
+        response = payload.get("tool_response")
+        if isinstance(response, dict) and "stdout" in response:
+            return super().ending(payload)
+        printed = identity_text(response)
+        code = _exit_code(string(payload.get("transcript_path")), string(payload.get("tool_use_id")))
+        return Ending(printed.text, printed.failed or (None if code is None else code != 0))
 
     def switched_off(self, settings: Record) -> str:
         return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""

@@ -15,6 +15,7 @@ from hippo.agents.agent import (
     STOP,
     SUBAGENT_START,
     Agent,
+    Ending,
     ToolKind,
 )
 from hippo.agents.fields import (
@@ -232,6 +233,7 @@ class Copilot(Agent):
         own = {
             "hook_event_name": next((event for field, event in _EVENT_FIELDS.items() if field in payload), ""),
             "session_id": payload.get("sessionId"),
+            "transcript_path": payload.get("transcriptPath"),
             "agent_id": payload.get("agentId"),
             "tool_name": payload.get("toolName"),
             "tool_input": _given(payload.get("toolArgs")),
@@ -240,6 +242,13 @@ class Copilot(Agent):
         # A subagent's events give its own id as the session's.
         fields["session_id"] = payload.get("parentAgentId") or payload.get("parent_agent_id") or fields["session_id"]
         return fields
+
+    def ending(self, payload: Record) -> Ending:
+        result = mapping(payload.get("toolResult") or payload.get("tool_result"))
+        output = string(result.get("textResultForLlm") or result.get("text_result_for_llm"))
+        if ended := re.search(_EXIT, output[-200:]):
+            return Ending(output.removesuffix(ended[0]), ended[1] != "0")
+        return super().ending(payload) if payload.get("hook_event_name") == AFTER_FAILURE else Ending(output)
 
     def reply(self, event: str, text: str) -> Record:
         return {"additionalContext": text}

@@ -19,6 +19,7 @@ from hippo.agents.agent import (
     SESSION_START,
     STOP,
     Agent,
+    Ending,
     ToolKind,
     subject_of,
 )
@@ -280,6 +281,11 @@ class Cursor(Agent):
         folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else "")
         session = payload.get("conversation_id") or payload.get("session_id")
         return super().translate({**payload, "cwd": folder, "session_id": session})
+
+    def ending(self, payload: Record) -> Ending:
+        result = as_record(payload.get("tool_output"))
+        output = "\n".join(filter(None, (string(result.get(key)) for key in ("output", "stdout", "stderr"))))
+        return Ending(output, bool(result.get("exitCode"))) if result else super().ending(payload)
 
     def reply(self, event: str, text: str) -> Record:
         if event == PROMPT_SUBMIT:

@@ -20,6 +20,7 @@ from hippo.agents.agent import (
     SESSION_START,
     STOP,
     Agent,
+    Ending,
     ToolKind,
 )
 from hippo.agents.fields import Record, as_record, blocks, digest, label, mapping, read_json, string, text_of, values_of
@@ -278,6 +279,13 @@ class GeminiCli(Agent):
     def sent(self, payload: Record) -> bool:
         own_event = payload.get("hook_event_name") in self.event_names.values()
         return own_event or "/chats/" in string(payload.get("transcript_path"))
+
+    def ending(self, payload: Record) -> Ending:
+        response = mapping(payload.get("tool_response"))
+        output = unwrap(text_of(response.get("llmContent")), "untrusted_context")
+        failed = bool(response.get("error") or re.search(_SHELL_FAILED, output))
+        output = re.sub(_SHELL_TAIL, "", re.sub(_SHELL_HEAD, "", output))
+        return Ending(output, None if re.match(self.no_outcome, output) else failed)
 
     def hook_entry(self, event: str, command: str) -> Record:
         entry = super().hook_entry(event, command)

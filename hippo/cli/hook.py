@@ -71,7 +71,7 @@ def _answer(agent: str, deadline: float) -> None:
     payload = read_payload(sys.stdin.buffer.read(), agent, os.environ)
     if payload.event in END_EVENTS:
         start_detached("hook", "--upkeep", str(payload.folder))
-    if payload.event in TOOL_EVENTS and not payload.files:
+    if payload.event in TOOL_EVENTS and not (payload.files or payload.failed):
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.hooks.conversation import respond
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hippo.agents.agent import AFTER_FAILURE, BEFORE_COMPACTION, SESSION_START, Agent
+from hippo.agents.agent import AFTER_FAILURE, AFTER_TOOL, BEFORE_COMPACTION, SESSION_START, Agent, Ending
 from hippo.agents.fields import Record, blocks, mapping, parse_json, string
 from hippo.agents.shell import started_in
 from hippo.agents.table import AGENTS, agent_named
@@ -35,6 +35,11 @@ class Payload(NamedTuple):
     idle_seconds: float | None = None  # since the last reply, in a conversation that is taken up again
     room: int = sys.maxsize  # how much of the agent's limit is left for this answer
     is_visit: bool = False  # the workspace is not one that the agent was opened on, so it has loaded nothing of it
+    failed: bool = False  # the shell command in `action.command` has ended, and failed
+    succeeded: bool = False  # neither holds before it runs, while it runs on, or where the agent does not tell
+    output: str = ""  # what that command printed, unredacted
+    transcript: str = ""  # the path of the conversation's transcript, which may lag behind, or not exist
+    last_reply: str = ""  # at the end of a turn, the agent's last message, unredacted
 
     @property
     def empties(self) -> bool:
@@ -74,6 +79,8 @@ def read_payload(data: bytes, name: str = "", variables: Mapping[str, str] | Non
     nested = [action_of(call) for call in blocks(fields.get("nested_calls") or [])]
     seen = [] if text("hook_event_name") == AFTER_FAILURE else action.files
     idle = fields.get("seconds_since_last_response")
+    has_run = action.command and text("hook_event_name") in (AFTER_TOOL, AFTER_FAILURE)
+    ending = agent.ending(fields) if has_run else Ending()
     return Payload(
         event=text("hook_event_name"),
         agent=agent,
@@ -89,6 +96,11 @@ def read_payload(data: bytes, name: str = "", variables: Mapping[str, str] | Non
         roots=tuple(root for root in map(string, roots) if root and "\0" not in root),
         unseen=frozenset(file for each in (action, *nested) for file in each.files).difference(seen),
         idle_seconds=idle if isinstance(idle, int | float) else None,
+        failed=ending.failed is True,
+        succeeded=ending.failed is False,
+        output=ending.output,
+        transcript=text("transcript_path"),
+        last_reply=text("last_assistant_message") or text("prompt_response"),  # the second is Gemini CLI's
     )
 
 
