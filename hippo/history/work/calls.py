@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 
+from hippo.agents.failures import hides_failure, tells_of_failure
 from hippo.agents.shell import simple_commands, without_launchers
 from hippo.agents.tools import Action, action_of, has_outcome
 from hippo.agents.turn import Turn
@@ -23,17 +24,9 @@ _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
 # Options that do not change which command it is, such as verbosity or a timeout. The digits are left from 2>&1.
-_COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
+COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
 # With one of these, a command does less than it did without.
 _LESS = re.compile(r"-h|--(?:help|version|dry-run|abort|list|co|collect-only|no-run)|.*=.*")
-# In `make | tail`, `make || true` and `make; ls`, the exit code is not that of make.
-_HIDES_EXIT_CODE = re.compile(r"[|;]")
-_FAILURE = re.compile(
-    r"""^(?:\[\S+\]\ )?(?:(?:---\ )?FAIL(?:ED)?\b|(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?[:\ ]|\w+Error:|npm\ ERR!
-    |CONFLICT\ |\S+\.\w+:\d+:\d+:\ (?!warning|note)|\S+\ error\ TS\d|.{0,40}command\ not\ found
-    |[\ =]{0,80}(?:Tests:|Found)?\ {0,9}[1-9]\d*\ (?:fail|error))""",
-    re.VERBOSE | re.MULTILINE,
-)
 
 
 class Call:
@@ -73,7 +66,7 @@ class Call:
             return False
         if self.result.is_error:
             return True
-        return bool(_HIDES_EXIT_CODE.search(self.action.command) and looks_failed(self.result) and self.work)
+        return hides_failure(self.action.command, self.result.text) and bool(self.work)
 
     @property
     def succeeded(self) -> bool:
@@ -92,12 +85,12 @@ class Call:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return [step for command in simple_commands(self.command) if (step := _plain(command.words))]
+        return [step for command in simple_commands(self.command) if (step := plain_step(command.words))]
 
     @cached_property
     def work(self) -> list[Step]:
         """The steps that do more than look around."""
-        return [step for step in self.steps if not _only_looks(step)]
+        return [step for step in self.steps if not only_looks(step)]
 
     @cached_property
     def folders(self) -> list[Step]:
@@ -132,7 +125,7 @@ class Failure:
 
 
 def looks_failed(result: Turn) -> bool:
-    return result.is_error or bool(_FAILURE.search(result.text))
+    return result.is_error or tells_of_failure(result.text)
 
 
 def calls_in(archive: Archive, session: str, after: float = -math.inf) -> Iterator[Call]:
@@ -169,14 +162,14 @@ def _is_same_word(one: str, other: str) -> bool:
     return short == long or ("." in short and long.endswith(f"/{short}"))
 
 
-def _plain(words: list[str]) -> Step:
+def plain_step(words: list[str]) -> Step:
     """A command in a form for comparing: without launchers, its program's folder or cosmetic options."""
     words = without_launchers(words)
     if not words or not words[0]:
         return ()
-    step = (os.path.basename(words[0]), *(word for word in words[1:] if not _COSMETIC.fullmatch(word)))
+    step = (os.path.basename(words[0]), *(word for word in words[1:] if not COSMETIC.fullmatch(word)))
     return step[:2] if step[:2] in (("git", "add"), ("git", "commit")) else step
 
 
-def _only_looks(step: Step) -> bool:
+def only_looks(step: Step) -> bool:
     return step[0] in _ONLY_LOOKS or (step[0] == "git" and any(word in _GIT_LOOKS for word in step[1:4]))
