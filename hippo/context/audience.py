@@ -28,6 +28,14 @@ class Audience:
     teams: tuple[str, ...] | None = None  # None ignores teams, as eval does
     own_rules: tuple[str, ...] = ()  # folders whose rules or skills the asking agent loads by itself
     loaded: frozenset[str] = frozenset()  # the paths of other notes that it loads by itself
+    withheld: frozenset[str] = frozenset()  # for a hook, the paths of the notes that are served only on request
+
+    @classmethod
+    def of_hook(cls, home: Home, library: Library, agent: Agent | None) -> "Audience":
+        """The audience of all that a hook gives. Name the agent if it was opened here, and so loads files by itself."""
+        workspace = library.workspace
+        own = (agent.own_rules, loaded_notes(workspace, agent)) if agent else ((), frozenset[str]())
+        return cls(workspace.repo, home.config.teams, *own, withheld=library.on_request)
 
     @classmethod
     def of(cls, home: Home, workspace: Workspace, repo: str | None) -> "Audience":
@@ -44,6 +52,8 @@ class Audience:
             return f"it is only for the teams {', '.join(note.teams)}"
         if note.path in self.loaded or any(is_loaded_from(self.own_rules, path) for path in (note.path, *note.copies)):
             return "the agent loads it by itself"
+        if self.withheld and not self.withheld.isdisjoint((note.path, *note.copies)):
+            return "on_request keeps it for those who ask"
         if note.copy_of:
             return f"it is a copy of {note.copy_of}"
         return ""

@@ -70,6 +70,7 @@ class SessionRecord:
     last_event: int = 0
     in_context: dict[str, list[str]] = field(default_factory=dict)  # by subagent; "" is the main conversation
     awaits_opening: bool = False  # its context was emptied at a moment when the agent takes no text
+    reply: str = ""  # the end of the agent's last message, redacted; the next prompt clears it
     replied: int = 0  # when its model last worked, in milliseconds
 
     def has(self, subagent: str) -> frozenset[str]:
@@ -95,10 +96,29 @@ class SessionRecord:
 
 def recordable(prompt: str, home: Home, session: str, folder: Path) -> str:
     """A prompt redacted, cleared of banned phrases and shortened, ready to be recorded."""
-    redactor = home.redactor()
-    text = redactor.secrets.redact(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN])
-    text = redactor.bans.blank(text, [session], [str(folder)]).strip()
+    text = _cleaned(prompt[: MAX_PROMPT_CHARS + _SECRET_MARGIN], home, session, folder)
     return text if len(text) <= MAX_PROMPT_CHARS else text[: MAX_PROMPT_CHARS - 1] + _CUT
+
+
+def recordable_end(reply: str, home: Home, session: str, folder: Path) -> str:
+    """The same for the agent's reply, of which the end is kept."""
+    return _cleaned(reply[-MAX_PROMPT_CHARS - _SECRET_MARGIN :], home, session, folder)[-MAX_PROMPT_CHARS:]
+
+
+def _cleaned(text: str, home: Home, session: str, folder: Path) -> str:
+    redactor = home.redactor()
+    return redactor.bans.blank(redactor.secrets.redact(text), [session], [str(folder)]).strip()
+
+
+def is_kept_out(home: Home, session: str, *folders: str) -> bool:
+    """Whether what is said in a session must be neither written down nor given back."""
+    if home.has_forgotten(session):
+        return True
+    if not home.config.exclude:
+        return False  # early, to avoid the slow import below
+    from hippo.history.exclude import keeps_out
+
+    return keeps_out(home, *folders)
 
 
 def as_shown(records: list[SessionRecord], home: Home, workspace: Workspace) -> list[SessionRecord]:
@@ -111,6 +131,7 @@ def as_shown(records: list[SessionRecord], home: Home, workspace: Workspace) -> 
         replace(
             record,
             task=redact(record.task),
+            reply=redact(record.reply),
             events=[replace(event, prompt=redact(event.prompt)) for event in record.events],
         )
         for record in records
@@ -145,11 +166,13 @@ def editing_record(workspace: Workspace, session: str) -> Iterator[SessionRecord
         _write(workspace.private(_FOLDER, _file_name(session)), record)
 
 
-def mark_ended(workspace: Workspace, session: str, now: int, *, has_replied: bool = False) -> None:
+def mark_ended(workspace: Workspace, session: str, now: int, reply: str | None = None) -> None:
+    """Note the end of a session, or with a `reply`, of one of its turns."""
     if load_record(workspace, session).started:
         with editing_record(workspace, session) as record:
             record.ended = iso(now)
-            record.replied = now if has_replied else record.replied
+            if reply is not None:
+                record.replied, record.reply = now, reply
 
 
 def drop_old_records(workspace: Workspace, now: int) -> None:
@@ -212,6 +235,7 @@ def _without(record: SessionRecord, gone: "Forgotten") -> SessionRecord:
     return replace(
         record,
         task="" if gone.holds(record.task) else record.task,
+        reply="",  # it may retell a turn that goes, or begin in the middle of the phrase
         events=events,
         notes_touched=[note for note in record.notes_touched if not gone.holds(note)],
         in_context={who: [note for note in notes if not gone.holds(note)] for who, notes in record.in_context.items()},

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS
 from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
-from hippo.context.audience import Audience, imported_by, loaded_notes
+from hippo.context.audience import Audience, imported_by
 from hippo.context.block import Request, build_context
 from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked
 from hippo.context.relative_paths import relative_path
@@ -22,6 +22,7 @@ from hippo.context.session_records import (
     Event,
     SessionRecord,
     editing_record,
+    is_kept_out,
     keeper_of,
     load_record,
     recordable,
@@ -114,15 +115,13 @@ def choose(
     event.paths = _inside(payload.files, workspace)
     if not event.kind or (event.kind == FILES and not event.paths):
         return Answer("", event)
-    if event.kind == PROMPT and not _is_kept_out(home, payload):
+    if event.kind == PROMPT and not is_kept_out(home, payload.session, str(payload.folder), *payload.roots):
         event.prompt = recordable(payload.prompt, home, payload.session, payload.folder)
     task, earlier = _task(payload, record)
     floor = FLOORS[workspace.prompt_hook]
     if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
-    audience = Audience(workspace.repo, home.config.teams)
-    if not payload.is_visit:
-        audience = Audience(workspace.repo, home.config.teams, agent.own_rules, loaded_notes(workspace, agent))
+    audience = Audience.of_hook(home, library, None if payload.is_visit else agent)
     request = Request(
         task,
         event.paths,
@@ -152,6 +151,8 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     record.ended = event.time
     if payload.event == SESSION_START:
         record.awaits_opening = False
+    if event.kind == PROMPT and not payload.subagent:
+        record.reply = ""  # a turn that is interrupted reports no reply, and must not be taken to have given this one
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)
@@ -174,17 +175,6 @@ def _rules_suffice(
         return rule.path not in has and not is_loaded_from(own, rule.path) and bool(fits_of(rule, paths))
 
     return lambda rules: sum(map(is_new, rules)) < 2
-
-
-def _is_kept_out(home: Home, payload: Payload) -> bool:
-    """Whether the session's prompts must not be written down."""
-    if home.has_forgotten(payload.session):
-        return True
-    if not home.config.exclude:
-        return False  # early, to avoid the slow import below
-    from hippo.history.exclude import keeps_out
-
-    return keeps_out(home, str(payload.folder), *payload.roots)
 
 
 def _notices(workspace: Workspace) -> list[str]:

@@ -7,7 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from hippo.agents.agent import BEFORE_COMPACTION, END_EVENTS, PROMPT_SUBMIT, SESSION_START, STOP, TOOL_EVENTS
-from hippo.context.session_records import editing_record, keeper_of, list_records, load_record, mark_ended
+from hippo.context.session_records import (
+    editing_record,
+    is_kept_out,
+    keeper_of,
+    list_records,
+    load_record,
+    mark_ended,
+    recordable_end,
+)
 from hippo.hooks.log import log_error
 from hippo.hooks.payload import Payload
 from hippo.settings.config import Workspace, find_workspace
@@ -28,8 +36,9 @@ def respond(home: Home, payload: Payload, now: int, deadline: float, fill_cache:
     agent = payload.agent
     workspaces = _workspaces(payload, lambda error: log_error(home.path, now, str(error)))
     if payload.event in END_EVENTS:
+        reply = _reply(home, payload) if workspaces and payload.event == STOP else None
         for workspace in workspaces:
-            mark_ended(workspace, payload.session, now, has_replied=payload.event == STOP)
+            mark_ended(workspace, payload.session, now, reply)
         return ""
     is_start = payload.event == SESSION_START
     is_unheard = payload.event == BEFORE_COMPACTION or (is_start and payload.source in agent.unheard_starts)
@@ -52,6 +61,13 @@ def respond(home: Home, payload: Payload, now: int, deadline: float, fill_cache:
                 fill = partial(fill_cache, workspace.checkout)
                 text = f"{text}\n{serve(home, workspace, each._replace(room=room), now, deadline, fill)}".strip()
     return text
+
+
+def _reply(home: Home, payload: Payload) -> str:
+    """As much of the agent's last message as may be kept for the next prompt."""
+    if not payload.last_reply or is_kept_out(home, payload.session, str(payload.folder), *payload.roots):
+        return ""
+    return recordable_end(payload.last_reply, home, payload.session, payload.folder)
 
 
 def _workspaces(payload: Payload, on_error: Callable[[Exception], None]) -> list[Workspace]:

@@ -69,6 +69,7 @@ class Library:
     entry: Note | None = None
     repos: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    on_request: frozenset[str] = frozenset()  # the paths of the notes that the hooks never serve
     whole: bool = True  # False if some notes were left out for lack of time
     _new_counts: list[tuple[str, str, str, int]] = field(default_factory=list)
 
@@ -185,6 +186,7 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     found = list_notes(library.workspace, library.warn)
     personal = library.personal_folder
     library.problems += found.problems
+    library.on_request = frozenset(found.on_request)
     if found.outside:
         library.problems.append(_outside_warning(library.workspace, list(found.outside)))
     own = {file: ListedNote(f"personal{file[len(str(personal)) :]}") for file in note_files(personal, lambda _: True)}

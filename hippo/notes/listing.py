@@ -5,7 +5,7 @@ Consent is kept in the home, for one workspace and one target, so that a cloned 
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Listing:
     def __init__(self) -> None:
         self.notes: dict[str, ListedNote] = {}  # by path
         self.entries: list[str] = []  # the first of these paths that is a note is the entry note
+        self.on_request: set[str] = set()  # the paths of those that the hooks never serve
         self.repos: list[str] = []
         self.problems: list[str] = []
         self.outside: dict[str, Path] = {}  # targets that await consent, each with the path that leads there
@@ -62,6 +63,9 @@ def list_notes(workspace: Workspace, warn: Warn) -> Listing:
     _add_notes(found, workspace, workspace.root)
     if base := _knowledge_base(found, workspace, warn):
         _add_notes(found, base, workspace.root)
+        if base.root != workspace.root:
+            _mark_on_request(found, base, workspace.root)
+    _mark_on_request(found, workspace, workspace.root)
     if workspace.token_encoding.startswith(_FOLDER_STARTS):
         found.admits(workspace, workspace.path_of(workspace.token_encoding))
     return found
@@ -169,11 +173,42 @@ def _add_notes(found: Listing, base: Workspace, root: Path) -> None:
 
 
 def is_excluded(base: Workspace, file: str) -> bool:
-    """Whether notes_exclude covers a file. Each entry is a literal path from the root, or a glob if it has a `*`."""
-    path = file.removeprefix(f"{base.root}/")
-    names = tuple(f"{name.removeprefix('./').strip('/')}/" for name in base.notes_exclude)
-    globs = [name for name in base.notes_exclude if "*" in name]
+    """Whether notes_exclude covers a file."""
+    return _is_named(base.notes_exclude, file.removeprefix(f"{base.root}/"))
+
+
+def _is_named(entries: Sequence[str], path: str) -> bool:
+    """Whether a setting covers a path. Each entry is a literal path from the root, or a glob if it has a `*`."""
+    names = tuple(f"{name.removeprefix('./').strip('/')}/" for name in entries)
+    globs = [name for name in entries if "*" in name]
     return f"{path}/".startswith(names) or (bool(globs) and specificity(globs, path) is not None)
+
+
+def _mark_on_request(found: Listing, base: Workspace, root: Path) -> None:
+    """Find the notes that on_request names, and report an entry that names none."""
+    if not base.on_request:
+        return
+    paths = {path: path if base.root == root else os.path.relpath(root / path, base.root) for path in found.notes}
+    entries = {written: _from_root(base, written) for written in base.on_request}
+    every = [*entries.values()]
+    named = {path: name for path, name in paths.items() if _is_named(every, name)}
+    found.on_request.update(named)
+    for written, entry in entries.items():
+        if not (entry.startswith("!") or found.outside or any(_is_named([entry], name) for name in named.values())):
+            found.problems.append(
+                f"{base.root / WORKSPACE_FILE}: on_request has {written!r}, which names no note; "
+                "give a file, a folder or a glob, from the workspace's root"
+            )
+
+
+def _from_root(base: Workspace, entry: str) -> str:
+    """An entry as a path from the root, however it was spelt. A glob stays as it is."""
+    if "*" in entry or not entry.strip():
+        return entry
+    path = os.path.relpath(base.path_of(entry), base.root)
+    if entry.startswith("/") and not os.path.exists(entry):
+        return entry  # as in .gitignore, the slash stands for the root
+    return "**" if path == "." else path
 
 
 def _add_entry(found: Listing, base: Workspace, root: Path, folders: list[Path]) -> None:

@@ -52,6 +52,7 @@ class Workspace(NamedTuple):
     repo: str = ""
     repos: tuple[str, ...] = ()
     notes_exclude: tuple[str, ...] = ()
+    on_request: tuple[str, ...] = ()
     prompt_hook: str = "normal"
     consents: Mapping[str, list[str]] | None = None  # not a setting: `notes.listing.with_consent` fills it in
 
