@@ -16,8 +16,11 @@ from hippo.context.ranked import (
     OVER_BUDGET,
     SERVED,
     TOO_LOW,
+    Pointer,
     Ranked,
     Unasked,
+    section_name,
+    wording,
 )
 from hippo.context.rules import rank_for_paths
 from hippo.notes.library import Library
@@ -42,7 +45,7 @@ class Request:
     opening: bool = True  # start with the entry note's text
     starting: bool = False  # a conversation starts, so the standing rules are served too
     notices: Sequence[str] = ()  # lines about hippo itself, such as a failed dream
-    skip: frozenset[str] = frozenset()  # what the conversation has already: notes' paths, and `section_name`s
+    skip: frozenset[str] = frozenset()  # what the conversation has already: paths, `section_name`s, `pointer_mark`s
     unasked: Unasked | None = None  # set when a hook makes the request
     words: bool = False  # load no encoder
     deadline: float | None = None  # in `time.monotonic()`; after it, rank by words. If set, no tokenizer is loaded
@@ -55,6 +58,7 @@ class ContextBlock:
     text: str
     tokens: int
     ranking: list[Ranked]  # every note with its fate: those served, those over budget, then the rest
+    pointers: list[Pointer] = field(default_factory=list)  # those that end the text; only a hook gives any
 
     @property
     def served(self) -> list[Ranked]:
@@ -96,6 +100,15 @@ def build_context(library: Library, request: Request) -> ContextBlock:
         head.append(packer.take_start(opening, library.entry, 0.5 if wanted else 1))
     head += [notice for notice in map(printable, request.notices) if packer.take(notice)]
     body = _pack(packer, wanted)
+    pointers: list[Pointer] = []
+    if request.unasked and request.task:
+        from hippo.context.pointers import choose_pointers, pack_pointers
+
+        known = _wordings_had(library, request.skip)
+        lines, pointers = pack_pointers(
+            packer, choose_pointers([*wanted, *rest], request.unasked.floor, request.skip, known)
+        )
+        body.append(lines)
     text = join([*head, *body])
     # Add up the pieces' cached counts, as counting the whole text would load the tokenizer.
     last = next(filter(None, reversed([*head, *body])), "")
@@ -104,7 +117,7 @@ def build_context(library: Library, request: Request) -> ContextBlock:
     if problem and library.cache.first_time(f"estimate {library.models.encoding_name}"):
         library.warn(f"{problem}; tokens are counted by an estimate that errs high")
     order = {SERVED: 0, OVER_BUDGET: 1}
-    return ContextBlock(text, tokens, sorted([*wanted, *rest], key=lambda ranked: order.get(ranked.fate, 2)))
+    return ContextBlock(text, tokens, sorted([*wanted, *rest], key=lambda it: order.get(it.fate, 2)), pointers)
 
 
 def search_notes(
@@ -137,9 +150,10 @@ def _select(library: Library, request: Request) -> tuple[list[Ranked], list[Rank
     once: dict[str, Ranked] = {}
     for ranked in (*both, *turns, *for_task, *for_paths):
         once.setdefault(ranked.note.path, ranked)
-    for ranked in once.values():
-        if ranked.fate == SERVED:
-            _leave_out(ranked, request.skip)
+    chosen = [ranked for ranked in once.values() if ranked.fate == SERVED]
+    known = _wordings_had(library, request.skip) if any(ranked.parts for ranked in chosen) else set()
+    for ranked in chosen:
+        _leave_out(ranked, request.skip, known)
     wanted = [ranked for ranked in once.values() if ranked.fate == SERVED]
     return wanted, [ranked for ranked in once.values() if ranked.fate != SERVED] + rest
 
@@ -173,14 +187,33 @@ def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ra
     return [*rules, *rank_for_files(SectionWords(library, notes), files, floor), *ranking[len(rules) :]]
 
 
-def _leave_out(ranked: Ranked, has: frozenset[str]) -> None:
-    """Drop the sections that the conversation has. If it has the best one, the others are not worth serving alone."""
-    names = ranked.names
-    if ranked.note.path in has or names[0] in has:
+def _wordings_had(library: Library, has: frozenset[str]) -> set[str]:
+    """The `wording` of each section that the conversation has, under whatever name."""
+    paths = {name.partition("#")[0] for name in has}
+    return {
+        wording(note, section)
+        for note in library.notes
+        if note.path.partition("#")[0] in paths
+        for section in note.sections
+        if note.path in has or section_name(note, section) in has
+    }
+
+
+def _leave_out(ranked: Ranked, has: frozenset[str], known: set[str]) -> None:
+    """Drop the sections whose wording is `known`, and add the rest to it. A note goes with its best one."""
+    note = ranked.note
+    if note.path in has or ranked.names[0] in has:
         ranked.fate = ALREADY_SERVED
         ranked.why += "; the conversation has it already"
+    elif ranked.section and wording(note, ranked.section) in known:
+        ranked.fate = ALREADY_SERVED
+        ranked.why += "; a section with the same text is served"
     else:
-        ranked.parts = [part for part, name in zip(ranked.parts, names, strict=False) if name not in has]
+        parts, ranked.parts = ranked.parts, []
+        for part in parts:
+            if (text := wording(note, part.section)) not in known:
+                known.add(text)
+                ranked.parts.append(part)
 
 
 def _pack(packer: Packer, wanted: list[Ranked]) -> list[str]:

@@ -21,6 +21,7 @@ ALREADY_SERVED = "already served"
 # The least chance of helping at which a hook serves a section, by `prompt_hook` setting. Over 1 means never.
 FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
 ASKED_FLOOR = 0.55  # the same for `hippo context` and the MCP tools
+_SELF_CONTAINED_CHARS = 60
 
 
 class SectionSpot(NamedTuple):
@@ -28,6 +29,27 @@ class SectionSpot(NamedTuple):
 
     section: Section
     start: int = 0  # of the match, in the section's text
+
+
+class Pointer(NamedTuple):
+    """A section that a hook may name without giving its text, with the chance that it helps."""
+
+    note: Note
+    spot: SectionSpot
+    score: float
+
+    @property
+    def name(self) -> str:
+        return section_name(self.note, self.spot.section)
+
+    @property
+    def place(self) -> str:
+        return place_of(self.note, self.spot.section)
+
+    def summary(self) -> dict[str, Any]:
+        section = self.spot.section
+        where = {"path": self.note.path, "line": line_of(self.note, section.start)}
+        return {**where, "section": headings(self.note, section), "score": round(self.score, 4)}
 
 
 @dataclass
@@ -39,6 +61,7 @@ class Ranked:
     why: str
     fate: str = SERVED
     parts: list[SectionSpot] = field(default_factory=list)  # best first; empty for a whole rule
+    pointers: list[Pointer] = field(default_factory=list)  # its sections that a hook might point to
 
     @property
     def section(self) -> Section | None:
@@ -85,6 +108,31 @@ def section_name(note: Note, section: Section) -> str:
     return f"{note.path}#{' > '.join(headings(note, section))}{number}"
 
 
+def line_of(note: Note, at: int) -> int:
+    """The line of a note's file that holds a place in its body."""
+    return note.first_line + note.body.count("\n", 0, at)
+
+
+def place_of(note: Note, section: Section) -> str:
+    return f"{note.path}:{line_of(note, section.start)}"
+
+
+def wording(note: Note, section: Section) -> str:
+    """What identical sections share. A few words, such as "Off by default.", mean something else under each heading."""
+    text = " ".join(note.text_of(section).split())
+    return text if len(text) >= _SELF_CONTAINED_CHARS else "\n".join([note.title, *section.path, text])
+
+
+def pointer_mark(name: str) -> str:
+    """How a session's record says that the conversation has a pointer to a section, which is not to have its text."""
+    return f"pointer to {name}"
+
+
+def pointer_floor(floor: float) -> float:
+    """The least chance for a pointer, where text needs `floor`. A wrong one costs little, but never is still never."""
+    return floor**2
+
+
 class Unasked(NamedTuple):
     """The extra fields of a hook's request. A hook serves notes that nobody asked for, so it needs more evidence."""
 
@@ -92,6 +140,7 @@ class Unasked(NamedTuple):
     session: str = ""  # this conversation, whose prompts `habits.past_prompts` leaves out
     earlier: str = ""  # the conversation's prompt before this one
     edited: Sequence[str] = ()  # sections that name these files may be served; files that were only read do not count
+    reply: str = ""  # the end of what the agent last said, which a terse prompt answers
 
 
 def too_unlikely(chance: float, floor: float) -> str:

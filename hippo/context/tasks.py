@@ -16,6 +16,7 @@ from hippo.context.ranked import (
     NEVER_FOUND,
     SERVED,
     TOO_LOW,
+    Pointer,
     Ranked,
     SectionSpot,
     Unasked,
@@ -146,6 +147,16 @@ def _ranking(found: Shortlist, purpose: str, floor: float, among: Collection[int
     for place, (matches, shown, signals) in enumerate(ordered):
         chance = _chance(odds + signals["score"] - ordered[0].signals["score"])
         ranked = Ranked(matches[0].note, chance, _reason(matches[0], found), parts=_spots(matches, shown))
+        if purpose == UNASKED:
+            weights = blend(found, purpose, "order")
+            ranked.pointers = [
+                Pointer(
+                    match.note,
+                    SectionSpot(match.section, match.start),
+                    _chance(odds + weigh(match.signals, weights) - ordered[0].signals["score"]),
+                )
+                for match in matches
+            ]
         # A further note is served for being about a part of the task that the best one is not, or for being as good.
         further = _chance(weigh(signals, blend(found, purpose, "further")))
         belongs = place == 0 or (place < MAX_LISTED and further >= _FURTHER_FLOORS[purpose])
