@@ -35,6 +35,7 @@ class Payload(NamedTuple):
     idle_seconds: float | None = None  # since the last reply, in a conversation that is taken up again
     room: int = sys.maxsize  # how much of the agent's limit is left for this answer
     is_visit: bool = False  # the workspace is not one that the agent was opened on, so it has loaded nothing of it
+    can_stop: bool = True  # the agent asks hippo before it runs a command, so a guard need not be served sooner
     failed: bool = False  # the shell command in `action.command` has ended, and failed
     succeeded: bool = False  # neither holds before it runs, while it runs on, or where the agent does not tell
     output: str = ""  # what that command printed, unredacted

@@ -31,6 +31,10 @@ class Note:
     id: str = ""
     shared_id: str = ""  # the id that its frontmatter gives, where another note's gives the same
     scope: list[str] = field(default_factory=list)
+    command: list[str] = field(default_factory=list)  # this and the next two are globs of commands: see `guards.py`
+    unless: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    only_guards: bool = False  # it gives a command and no scope, so it is a standing rule only where none is stopped
     repo: str = ""
     status: str = ""
     teams: list[str] = field(default_factory=list)
@@ -128,9 +132,26 @@ def parse_note(path: str, text: str) -> Note:
     note.scope = within_limits(globs)
     if len(note.scope) < len(globs):
         note.problem = "its scope has too many globs, or too long a one, and only some count; shorten it"
+    if commands := _commands(keys, "command", note):
+        note.command, note.unless, note.after = (
+            commands,
+            _commands(keys, "unless", note),
+            _commands(keys, "after", note),
+        )
+        note.only_guards = not note.scope
+        note.scope = note.scope or ["**"]
     if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?", score := _text(keys, "score")):
         note.score = float(score.replace(",", "."))
     return note
+
+
+def _commands(keys: dict[str, Any], key: str, note: Note) -> list[str]:
+    """A key's globs of commands. A comma may be part of a command, so only a list gives several."""
+    given = _list(keys, key) if isinstance(keys.get(key), list) else [_text(keys, key)]
+    globs = [" ".join(glob.split()) for glob in given if glob]
+    if len(kept := within_limits(globs)) < len(globs):
+        note.problem = f"its {key} has too many globs, or too long a one, and only some count; shorten it"
+    return kept
 
 
 def _status(keys: dict[str, Any], body: str) -> str:
