@@ -49,7 +49,8 @@ def _print_record(record: SessionRecord) -> None:
     print(_headline(record))
     for event in record.events:
         print(f"{event.number:>3}  {styled(event.time[11:16], 'dim')}  {styled(_occasion(event), 'bold')}")
-        fates = {"served": event.given, "had already": event.already_served, "over budget": event.omitted}
+        fates = {"served": event.given, "pointed to": event.pointed}
+        fates |= {"had already": event.already_served, "over budget": event.omitted}
         for fate, paths in fates.items():
             shortened = fate != "served" and len(paths) > 3
             for line in [*paths[:3], f"and {len(paths) - 3} more"] if shortened else paths:

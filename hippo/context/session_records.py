@@ -48,6 +48,7 @@ class Event:
     already_served: list[str] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)  # as `path#heading`, for the notes that were served in part
+    pointed: list[str] = field(default_factory=list)  # the sections that only got a pointer, named likewise
 
     @property
     def given(self) -> list[str]:

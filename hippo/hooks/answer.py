@@ -12,7 +12,7 @@ from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
 from hippo.context.audience import Audience, imported_by
 from hippo.context.block import Request, build_context
-from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked
+from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked, pointer_mark
 from hippo.context.relative_paths import relative_path
 from hippo.context.rules import fits_of
 from hippo.context.session_records import (
@@ -121,6 +121,7 @@ def choose(
     floor = FLOORS[workspace.prompt_hook]
     if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
+    edited = _inside(payload.action.edited[:MAX_PATHS], workspace)
     audience = Audience.of_hook(home, library, None if payload.is_visit else agent)
     request = Request(
         task,
@@ -130,7 +131,7 @@ def choose(
         opening=event.kind == START,
         starting=event.kind == START,
         notices=notices,
-        unasked=Unasked(floor, payload.session, earlier, _inside(payload.action.edited[:MAX_PATHS], workspace)),
+        unasked=Unasked(floor, payload.session, earlier, edited, "" if payload.subagent else record.reply),
         words=event.kind == FILES or (deadline is not None and time.monotonic() >= deadline),
         deadline=deadline,
     )
@@ -144,7 +145,9 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     if not event.kind:
         return
     opened = _notes_opened(payload, library)
-    record.in_context[payload.subagent] = sorted(_in_context(record, payload).union(opened))
+    record.in_context[payload.subagent] = sorted(
+        _in_context(record, payload).union(opened, map(pointer_mark, event.pointed))
+    )
     record.touch(opened)
     record.tool = payload.agent.name
     record.started = record.started or event.time
@@ -278,8 +281,9 @@ def _answer(library: Library, request: Request, event: Event, has: frozenset[str
         sections=[name for ranked in block.served for name in ranked.names if name != ranked.note.path],
         already_served=[ranked.note.path for ranked in block.ranking if ranked.fate == ALREADY_SERVED],
         omitted=[ranked.note.path for ranked in block.omitted],
+        pointed=[pointer.name for pointer in block.pointers],
     )
-    return Answer(text if block.text and (served or request.notices) else "", event, block.ranking)
+    return Answer(text if block.text and (served or block.pointers or request.notices) else "", event, block.ranking)
 
 
 def _changed_files(folder: Path) -> list[str]:
