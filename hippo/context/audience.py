@@ -29,13 +29,14 @@ class Audience:
     own_rules: tuple[str, ...] = ()  # folders whose rules or skills the asking agent loads by itself
     loaded: frozenset[str] = frozenset()  # the paths of other notes that it loads by itself
     withheld: frozenset[str] = frozenset()  # for a hook, the paths of the notes that are served only on request
+    can_stop: bool = False  # its commands are stopped by the rules that guard them
 
     @classmethod
-    def of_hook(cls, home: Home, library: Library, agent: Agent | None) -> "Audience":
+    def of_hook(cls, home: Home, library: Library, agent: Agent | None, *, can_stop: bool = False) -> "Audience":
         """The audience of all that a hook gives. Name the agent if it was opened here, and so loads files by itself."""
         workspace = library.workspace
         own = (agent.own_rules, loaded_notes(workspace, agent)) if agent else ((), frozenset[str]())
-        return cls(workspace.repo, home.config.teams, *own, withheld=library.on_request)
+        return cls(workspace.repo, home.config.teams, *own, withheld=library.on_request, can_stop=can_stop)
 
     @classmethod
     def of(cls, home: Home, workspace: Workspace, repo: str | None) -> "Audience":
@@ -54,6 +55,8 @@ class Audience:
             return "the agent loads it by itself"
         if self.withheld and not self.withheld.isdisjoint((note.path, *note.copies)):
             return "on_request keeps it for those who ask"
+        if note.only_guards and self.can_stop:
+            return "it is given when its command is run"
         if note.copy_of:
             return f"it is a copy of {note.copy_of}"
         return ""

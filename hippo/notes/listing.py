@@ -40,12 +40,14 @@ class Listing:
         self.notes: dict[str, ListedNote] = {}  # by path
         self.entries: list[str] = []  # the first of these paths that is a note is the entry note
         self.on_request: set[str] = set()  # the paths of those that the hooks never serve
+        self.looked_at: list[str] = []  # the listing holds until one of these paths changes, or comes to exist
         self.repos: list[str] = []
         self.problems: list[str] = []
         self.outside: dict[str, Path] = {}  # targets that await consent, each with the path that leads there
 
     def admits(self, base: Workspace, path: str | Path) -> bool:
         """Whether the workspace may reach a path. If not, it is added to `outside` or to `problems`."""
+        self.looked_at.append(str(path))
         try:
             base.resolve(path)
         except Outside as refusal:
@@ -79,13 +81,15 @@ def unserved_rules(workspace: Workspace, found: Listing) -> set[str]:
     return {os.path.relpath(file, workspace.root) for file in files} - found.notes.keys()
 
 
-def note_files(folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:
+def note_files(folder: Path, may_follow: Callable[[str], bool], walked: list[str] | None = None) -> Iterator[str]:
     """The notes at any depth, hidden folders aside. `may_follow` is asked about each link below the folder."""
-    return files_named(is_note, folder, may_follow)
+    return files_named(is_note, folder, may_follow, walked)
 
 
-def files_named(is_wanted: Callable[[str], bool], folder: Path, may_follow: Callable[[str], bool]) -> Iterator[str]:
-    """Yield the files with a wanted name, from wherever in a folder a note could lie."""
+def files_named(
+    is_wanted: Callable[[str], bool], folder: Path, may_follow: Callable[[str], bool], walked: list[str] | None = None
+) -> Iterator[str]:
+    """Yield the files with a wanted name, from wherever in a folder a note could lie. `walked` gains each folder."""
     visited = set()
     pending = [(str(folder), os.path.realpath(folder))]
     while pending:
@@ -93,6 +97,8 @@ def files_named(is_wanted: Callable[[str], bool], folder: Path, may_follow: Call
         if real in visited:
             continue
         visited.add(real)
+        if walked is not None:
+            walked.append(parent)
         for entry in _entries(parent):
             linked = entry.is_symlink()
             if os.path.isdir(entry) if linked else entry.is_dir():
@@ -137,6 +143,7 @@ def _knowledge_base(found: Listing, workspace: Workspace, warn: Warn) -> Workspa
     if not workspace.knowledge_base:
         return None
     root = workspace.path_of(workspace.knowledge_base)
+    found.looked_at += [str(root / WORKSPACE_FILE), str(root / "notes")]
     if os.path.isfile(root / WORKSPACE_FILE) and Workspace(root, root).allows(WORKSPACE_FILE):
         base = load_workspace(root, warn)._replace(consents=workspace.consents)
         return base.trusting([*workspace.trusted, os.path.realpath(workspace.root)])
@@ -160,7 +167,7 @@ def _add_notes(found: Listing, base: Workspace, root: Path) -> None:
         if not os.path.isdir(folder) and base.notes_dir != Workspace._field_defaults["notes_dir"]:
             found.problems.append(f"{folder}: this notes_dir is not there; create it or correct hippo.toml")
         prefix = os.path.relpath(folder, root)
-        for file in note_files(folder, lambda link: found.admits(base, link)):
+        for file in note_files(folder, lambda link: found.admits(base, link), found.looked_at):
             name = file[len(str(folder)) :].lstrip("/")
             if base.notes_exclude and is_excluded(base, file):
                 continue
