@@ -56,12 +56,12 @@ def test_the_prompt_hook_on_notes_that_the_fit_has_not_seen(hippo, name, found, 
 
 def test_rules_by_file(hippo):
     report = hippo.json("eval", cwd=FIXTURES / "selection")
-    assert report["session"]["metrics"]["mrr"] >= 0.9
+    assert report["session"]["metrics"]["mrr"] >= 0.93
     assert report["session"]["metrics"]["served"] == 1
     assert report["search"]["metrics"]["mrr"] >= 0.96
 
 
 def test_rules_by_file_as_the_file_hook_ranks_them(hippo):
     metrics = hippo.json("eval", "--words", cwd=FIXTURES / "selection")["session"]["metrics"]
-    assert metrics["mrr"] >= 0.78
+    assert metrics["mrr"] >= 0.81
     assert metrics["served"] == 1

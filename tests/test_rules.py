@@ -82,6 +82,31 @@ def test_narrow_and_naming_rules_lead_and_those_about_other_files_come_last(hipp
     assert served(hippo) == ["general", "naming"]
 
 
+@pytest.mark.parametrize("how", [(), ("--words",)])
+@pytest.mark.parametrize(
+    ("path", "scope", "text", "broad"),
+    [
+        ("api/orders/report.py", "**/*.py", "Annotate every function.", "**"),
+        ("api/orders/report.py", "api/orders/**", "Amounts are whole cents.", "api/**"),
+        ("api/orders/report.py", "**", "Python code is formatted before each commit.", "**"),
+        ("db/report.sql", "**", "In SQL, keywords are upper case.", "**"),
+        ("src/Report.tsx", "src/**", "React components take no default props.", "src/**"),
+        ("ops/report.sh", "**", "Every `*.sh` starts with `set -eu`.", "**"),
+    ],
+)
+def test_a_closer_rule_leads_a_broad_one_that_shares_a_word_with_the_name(hippo, rule, how, path, scope, text, broad):
+    rule("close", scope, text)
+    rule("sharing", broad, "Report a security hole in private, and never in a public report.", score=9)
+    rule("another", broad, "Go through the checklist in tools/setup.rb first.", score=9)
+    assert [note["id"] for note in hippo.json("context", *how, "--path", path)["notes"]][:2] == ["close", "sharing"]
+
+
+def test_a_deeper_folder_does_not_push_back_the_rules_of_another_file(hippo, rule):
+    rule("deep", "api/orders/export/**")
+    rule("web", "web/**", "The basket is kept on the server.")
+    assert served(hippo, "--path", "api/orders/export/run.py", "web/basket.ts") == ["web", "deep"]
+
+
 def test_the_meaning_of_a_file_name_picks_among_equal_scopes(hippo, rule):
     rule("a", "app/**", "Log one line for each request, in JSON.")
     rule("b", "app/**", "Money is kept in whole cents, and a customer is never charged twice.")

@@ -1,5 +1,6 @@
-"""Ranking the rules that apply to some files: in three tiers, and within each by reciprocal rank fusion."""
+"""Ranking the rules that apply to some files: in three tiers, then by how closely they fit, then by rank fusion."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Container, Sequence
@@ -11,13 +12,15 @@ from hippo.notes.note import Note
 from hippo.notes.scope import is_standing, specificity
 from hippo.system.light import late_pattern
 from hippo.text.bm25 import BM25, flat_rarity
+from hippo.text.file_types import speaks_of_type
 from hippo.text.names import is_file_name, possible_paths
-from hippo.text.words import keywords, spell_out
+from hippo.text.words import keywords, spell_out, tokens
 
 FUSION = ("scope", "path words", "mention", "meaning")  # the signals, which count alike
 RANK_OFFSET = 4  # small, as only the first few places of each signal mean much
 NARROW = 1.0  # a scope that names a folder or a file, not just a file type
 MAX_ENCODED_PATHS = 48
+_OF_ITS_TYPE = 0.25  # added to the narrowness of a broad rule that speaks of the file's type
 _FOLDER_SHARE = 0.3  # the weight of a word from a folder's name, where one from the file's name has 1
 _FAINT = 0.25  # a word score under this share of the best rule's is ignored
 _TIERS = ("it names only other files", "it is a general rule", "it is about these files")
@@ -81,6 +84,7 @@ def rank_for_paths(
         "meaning": {} if words else _meaning(library, fits, deadline),
     }
     places = {name: _places(signals[name]) for name in FUSION}
+    behind = _steps_behind(fits)
     ranking = []
     for note, mention in mentions.items():
         tier = _tier(signals["scope"][note], mention)
@@ -89,7 +93,12 @@ def rank_for_paths(
         reasons = [_TIERS[tier] if paths else "it is a standing rule", *(f"{name} #{at}" for name, at in held.items())]
         if mention.strength:
             reasons.append(f"names {mention.text}")
-        ranking.append(Ranked(note, (tier + fused / len(FUSION)) / len(_TIERS), ", ".join(reasons)))
+        # A word of a file's name is weak evidence, so it only orders rules that fit equally closely.
+        steps = 0 if mention.strength else behind.get(note, 0)
+        if steps:
+            reasons.append("another rule fits more closely")
+        within_tier = (1 + fused / len(FUSION)) / 2 ** (steps + 1)
+        ranking.append(Ranked(note, (tier + within_tier) / len(_TIERS), ", ".join(reasons)))
     return sorted(ranking, key=lambda ranked: (-round(ranked.score, 6), -ranked.note.score, ranked.note.path)) + others
 
 
@@ -109,6 +118,26 @@ def _tier(narrowness: float, mention: PathMention) -> int:
     if narrowness >= NARROW or mention.strength:
         return 2
     return 0 if mention.names_files else 1
+
+
+def _steps_behind(fits: Fits) -> dict[Note, int]:
+    """For each rule, how many degrees of fit lie above its own, at the path where that is fewest.
+
+    Scopes are compared one path at a time, as a deeper folder elsewhere is no closer fit.
+    """
+    by_path: dict[str, dict[Note, float]] = {}
+    for note, found in fits.items():
+        types = {os.path.splitext(path)[1] for path, narrow in found.items() if narrow <= NARROW}
+        in_scope = tokens(" ".join(note.scope)) if types else []
+        spoken = {it for it in types if it[1:] not in in_scope and speaks_of_type(f"{note.title}\n{note.body}", it)}
+        for path, narrow in found.items():
+            by_path.setdefault(path, {})[note] = narrow + _OF_ITS_TYPE * (os.path.splitext(path)[1] in spoken)
+    steps: dict[Note, int] = {}
+    for closeness in by_path.values():
+        degrees = sorted(set(closeness.values()), reverse=True)
+        for note, own in closeness.items():
+            steps[note] = min(degrees.index(own), steps.get(note, len(degrees)))
+    return steps
 
 
 def _places(values: dict[Note, float]) -> dict[Note, int]:
