@@ -8,6 +8,7 @@ from hippo.history.ingest.sources import find_sources
 from hippo.history.recall.hit import WEAK, Hit
 from hippo.history.store.archive import Session
 from hippo.history.store.indexes import start_of, turn_of
+from hippo.history.store.opening import Unready
 from hippo.history.store.queries import Selection
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Hit",
     "Selection",
     "Session",
+    "Unready",
     "Work",
     "configured_roots",
     "find_sources",

@@ -15,7 +15,7 @@ from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session
-from hippo.history.store.opening import open_archive
+from hippo.history.store.opening import Unready, open_archive
 from hippo.history.store.queries import Selection
 from hippo.history.store.screen import Screen
 from hippo.history.store.word_index import IndexFault, indexed_through
@@ -36,8 +36,10 @@ if TYPE_CHECKING:
     from hippo.history.sessions import Listed, Reading
     from hippo.history.store.word_search import WordSearch
     from hippo.history.sync_records import TurnExchange
+    from hippo.history.work.cures import Replayed
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
+    from hippo.history.work.retries import Cure
     from hippo.redact.markers import Markers
 
 DEFAULT_LIMIT = 20
@@ -47,20 +49,25 @@ _NO_FILTERS = Filters()
 
 
 @contextmanager
-def open_history(home: Home, *, fresh: bool = True, only_project: str | None = None) -> Iterator[History]:
+def open_history(
+    home: Home, *, fresh: bool = True, only_project: str | None = None, wait: bool = True
+) -> Iterator[History]:
     """Open a home's history. With `fresh`, the turns written since the last ingest are archived first, if few.
 
-    With `only_project`, no query sees a turn of any other project.
+    With `only_project`, no query sees a turn of any other project. Without `wait`, which is for hooks, `Unready`
+    is raised in place of waiting for a lock or repairing anything.
     """
     home.create()
     try:
-        with open_archive(home.archive, home.config.exclude) as archive:
-            history = History(home, archive)
+        with open_archive(home.archive, home.config.exclude, wait=wait) as archive:
+            history = History(home, archive, wait=wait)
             if fresh:
                 history.catch_up()
             if not archive.follows(home.markers):
                 from hippo.redact.markers import load_markers
 
+                if not wait and home.markers.exists():
+                    raise Unready(f"{home.markers} has yet to be applied")
                 load_markers(home.markers)  # raises if the file is damaged, so forgotten turns are never shown
             archive.only_project = only_project
             archive.guard(home)
@@ -72,10 +79,10 @@ def open_history(home: Home, *, fresh: bool = True, only_project: str | None = N
 class History:
     """All that can be done with the archive and its indexes."""
 
-    def __init__(self, home: Home, archive: Archive) -> None:
+    def __init__(self, home: Home, archive: Archive, *, wait: bool = True) -> None:
         self.home = home
         self._archive = archive
-        self._indexes = OpenIndexes(home, archive)
+        self._indexes = OpenIndexes(home, archive, wait=wait)
 
     # Taking turns in
 
@@ -242,6 +249,20 @@ class History:
         return self._indexes.searching(
             lambda: find_fixes(well_formed(error), limit, filters, self._archive, self.words)
         )
+
+    def cure(self, command: str, result: Turn, project: str) -> Cure | None:
+        """What got past the error in a command's result, in another of the project's conversations."""
+        from hippo.history.work.cures import cure_for
+
+        return self._indexes.searching(lambda: cure_for(command, result, Filters(project), self._archive, self.words))
+
+    def failures(self, filters: Filters) -> list[Replayed]:
+        """The commands that failed, in the order of time, each with the cure that was known by then."""
+        from hippo.history.work.cures import replay_failures
+
+        if not self.last_id:
+            return []
+        return self._indexes.searching(lambda: list(replay_failures(filters, self._archive, self.words)))
 
     def last_ordinals(self) -> dict[str, int]:
         """Each session's highest ordinal."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from hippo.history.store.archive import Archive
+from hippo.history.store.opening import Unready
 from hippo.history.store.word_index import IndexFault, discard, indexed_through, is_damaged, update_index
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
@@ -20,7 +21,8 @@ Found = TypeVar("Found")
 
 
 class OpenIndexes:
-    def __init__(self, home: Home, archive: Archive) -> None:
+    def __init__(self, home: Home, archive: Archive, *, wait: bool = True) -> None:
+        self._wait = wait
         self.ingest_failed = False
         self._home = home
         self._archive = archive
@@ -64,6 +66,8 @@ class OpenIndexes:
             vars(self).pop(name, None)
 
     def _rebuild_words(self, *, damaged: bool) -> None:
+        if not self._wait:
+            raise Unready(f"{self._home.words} has yet to be rebuilt")
         self.close()
         with locked(self._home.ingest_lock), self._archive.as_stored():
             if damaged:

@@ -52,7 +52,7 @@ _CHANGING = re.compile(
 _CODES = re.compile(r"\b([A-Z]{1,4}\d{3,5})\b|(?i:\b(?:https?|status|code|error)[\s:=]{1,3})([1-5]\d\d)\b(?![.:]\d)")
 _NUMBERED_NAME = re.compile(r"(?=.*[g-z])[a-z]{3,}\d{1,3}(?:[a-z]{3,})?")  # such as sha256 or boto3, but no hash
 
-_ALARM = re.compile(
+ALARM = re.compile(
     r"""(?:error|exception)\b|\b(?:err!|fatal|panic|fail(?:s|ed|ure)?\b|conflict\b|cannot|can't|could\ not|unable\ to
     |not\ found|no\ such|denied|refused|rejected|timed\ out|invalid|unknown|unrecognized|illegal|undefined)
     |^[✗✕✖✘×●]|^E\ {3}""",
@@ -74,9 +74,10 @@ _ASIDE = re.compile(
 _CLOSING = re.compile(r"[Ee]xit(?:ed)?(?: with)?(?: exit)? (?:code|status):? -?\d|[Ff]or more (?:info|details)")
 # A line of these words alone says that something failed, and not what.
 _VAGUE = frozenset(
-    """a an and assert assertionerror build call check code command err error errors exit exited fail failed failing
-    failure failures found in info issue issues last most ms of passed problem problems process recent s setup short
-    skipped status suites summary task test tests the to total traceback warning warnings with""".split()  # noqa: SIM905
+    """a above an and assert assertionerror build call check checks code command elifecycle emitted err error errors
+    exit exited fail failed failing failure failures found in info issue issues last lifecycle most ms npm of passed
+    problem problems process recent run running s script see setup short skipped some status suites summary task
+    test tests the to total traceback warning warnings were while with""".split()  # noqa: SIM905
 )
 
 
@@ -97,7 +98,7 @@ def complaints(output: str) -> dict[Wording, str]:
     remarks = [line for line in lines if not _ASIDE.match(line) and not _CLOSING.search(line)]
     kinds = (
         filter(stands_alone, remarks),
-        filter(_ALARM.search, remarks),
+        filter(ALARM.search, remarks),
         iter(remarks),
     )
     for kind in kinds:
@@ -168,7 +169,7 @@ class Fix(NamedTuple):
 def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words: WordSearch) -> list[Fix]:
     """Earlier failures like an error, the closest first. Among equals, those that were got past come first."""
     wanted = complaints(error)
-    candidates = _candidates(list(wanted), filters, archive, words)
+    candidates = failures_holding(list(wanted), filters, archive, words)
     matches = [match for call, result in candidates if (match := _compare(wanted, call, result))]
     matches.sort(key=lambda match: (-match.share, not match.failure.is_error, -match.detail))
     checkouts = FileNames(archive)
@@ -185,7 +186,7 @@ def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words
     return sorted(fixes.values(), key=lambda fix: (-fix.match.share, not fix.succeeded))[:limit]
 
 
-def _candidates(
+def failures_holding(
     wanted: list[Wording], filters: Filters, archive: Archive, words: WordSearch
 ) -> Iterator[tuple[Call, Turn]]:
     """The failures that hold the words of the most complaints."""

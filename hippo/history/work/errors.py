@@ -1,0 +1,106 @@
+"""The error that a command ended in, in a form that tells it from others and knows it again."""
+
+import re
+from functools import cached_property
+
+from hippo.history.work.fixes import ALARM, Wording, complaints, stands_alone, wording
+from hippo.text.words import without_colour
+
+_LAST_LINES = 6
+_BRIEF_LINES = 12  # a longer output with no word of failure does not say what went wrong
+_CRASH = re.compile(r"(?:E\s+)?(?![\w.]*Assertion)[\w.]+(?:Error|Exception):\ ")
+# What a test runner, a shell or a compiler puts before the message: who speaks, and of which line.
+_SPEAKER = re.compile(r"^(?:E\s+|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: line)?(?: ?\d+:)? |\S+\.\w+[:(]\d\S* )")
+_PATH = re.compile(r"""(?<![^\s"'`(<\[=])[^\s"'`(<\[=]*?[/.][\w@][^\s"'`)>\],:]*""")
+_CUT_SHORT = re.compile(
+    r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted",
+    re.MULTILINE | re.IGNORECASE,
+)
+_VERDICT = re.compile(r"Assertion|^E\s+assert|\b[Tt]ests?\b.*\bfail|^\W*FAIL|^[✗✕✖✘×●]")
+_NONE_FAILED = re.compile(r"\b(?:0|no|without) (?:fail|error)\w*|--\S+", re.IGNORECASE)
+_REJECTS = re.compile(
+    r"""unknown|unrecogni[sz]ed|unexpected|unsupported|invalid|illegal|missing|deprecated|removed|denied|bad\ interp
+    |\bno\ (?:such|rule|task|match)|\bnot\ (?:found|an?\ |recogni|supported)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+Mark = tuple[Wording, frozenset[str]]  # a line's words, and the files or packages that it names
+
+
+class Error:
+    """What a command's output complains of. `is_certain` is whether its exit code said that it failed."""
+
+    def __init__(self, output: str, *, is_certain: bool) -> None:
+        self.output = without_colour(output)
+        self._is_certain = is_certain
+
+    @cached_property
+    def lines(self) -> dict[Mark, str]:
+        """The lines that make it this error: none for a command that was cut short, or that may not have failed.
+
+        Of a crash only the exception counts, whichever tests it struck.
+        """
+        if _CUT_SHORT.search(self.output) or not (self._is_certain or self.ends_badly):
+            return {}
+        lines = list(complaints(self.output).values())
+        is_brief = self.output.strip().count("\n") < _BRIEF_LINES
+        if not (is_brief or any(map(ALARM.search, lines)) or any(map(stands_alone, lines))):
+            return {}
+        marks = {_mark(line): line for line in list(filter(_CRASH.match, lines)) or lines}
+        return {mark: line for mark, line in marks.items() if mark[0]}
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.lines.values()), "")
+
+    @cached_property
+    def is_in_code(self) -> bool:
+        """Whether it is a test's, a compiler's or a linter's verdict on the code."""
+        lines = self.lines.values()
+        return any(not _CRASH.match(line) and (stands_alone(line) or _VERDICT.search(line)) for line in lines)
+
+    @property
+    def ends_badly(self) -> bool:
+        """Whether the last lines speak of a failure. Passing tests may log any error on their way."""
+        last = self.output.strip().splitlines()[-_LAST_LINES:]
+        return any(ALARM.search(_NONE_FAILED.sub("", line[:400])) or stands_alone(line[:400]) for line in last)
+
+    def repeats(self, earlier: "Error") -> bool:
+        """Whether it is that error again. One new finding in the code makes it another."""
+        shared = len(self.lines.keys() & earlier.lines.keys())
+        if self.is_in_code and shared < len(self.lines):
+            return False
+        return 2 * shared > max(len(self.lines), len(earlier.lines))
+
+    def is_in(self, output: str) -> bool:
+        """Whether an output makes any of its complaints again."""
+        wordings = {words for words, _ in self.lines}
+        clues = {max(words, key=len) for words in wordings}
+        lines = without_colour(output).splitlines()
+        near = (line.strip()[:400] for line in lines if any(clue in line.lower() for clue in clues))
+        return any(wording(_SPEAKER.sub("", line)) in wordings for line in near)
+
+    def names(self, word: str) -> bool:
+        """Whether it speaks of a word of the command."""
+        return any(_holds(line, word) for line in self.lines.values())
+
+    def rejects(self, word: str) -> bool:
+        """Whether it says that a word of the command is unknown or wrong."""
+        return any(_REJECTS.search(line) and _holds(line, word) for line in self.lines.values())
+
+
+def _holds(line: str, word: str) -> bool:
+    spellings = [word.partition("=")[0], f"-- {word[1:]}", f"-- '{word[1:]}'"] if word.startswith("-") else [word]
+    found = (re.escape(it) for it in spellings if it and it in line)
+    return any(re.search(rf"(?<![\w./-]){it}(?![\w/-]|\.\w)", line) for it in found)
+
+
+def _mark(line: str) -> Mark:
+    message = _SPEAKER.sub("", line)
+    return wording(message), frozenset(filter(None, map(_name, _PATH.findall(message))))
+
+
+def _name(path: str) -> str:
+    """What stays of a path from one day, folder or machine to the next: its end, without numbers."""
+    kept = 2 if path.startswith("@") else 1
+    return re.sub(r"[0-9a-f]{7,}|[\d.]*\d", "", "/".join(path.rstrip("/.").split("/")[-kept:]))
