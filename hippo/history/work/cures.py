@@ -50,7 +50,7 @@ def cure_for(command: str, result: Turn, filters: Filters, archive: Archive, wor
 
 
 def hint(cure: Cure) -> str:
-    """A cure in a few lines for an agent. Each quote is one line that is marked as such, so none can pass for hippo's."""
+    """A cure in a few lines for an agent. Each quote is one marked line, so none can pass for hippo's own."""
     failed, worked = cure.failure.call, cure.retry.call
     quotes = [
         ("failed", failed.command),

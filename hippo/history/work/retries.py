@@ -21,7 +21,7 @@ _VARIABLES = re.compile(r"""(?m)(?:^|[;&(]|\bexport|\benv) *((?:[A-Z_][A-Z0-9_]*
 _RECKLESS = re.compile(
     r"--no-verify|--force\b|--hard\b|--admin\b|--insecure|--no-gpg-sign|\bHUSKY=|\bSKIP=|hooksPath|\bsudo\b"
     r"|\bpush\b.* -f\b|\bcommit -n\b|REJECT_UNAUTHORIZED|(?i:ssl_?(?:no_)?verify)|--break-system-packages"
-    r"|--deselect|--passWithNoTests|--update-?[sS]napshot|\|\s*(?:ba|z)?sh\b"
+    r"|--passWithNoTests|--update-?[sS]napshot|\|\s*(?:ba|z)?sh\b"
 )
 
 
@@ -184,13 +184,13 @@ def _cure(failure: Attempt, before: list[Attempt], retry: Attempt, retried: dict
 def _is_same_task(step: Step, other: Step, error: Error) -> bool:
     """Whether a retry did all that the failed command was to do, and did not pass by doing less or something else."""
     found = steps.difference(step, other, error.rejects)
-    if not found or steps.asks(tuple(found.added)):
+    if not found or steps.asks(tuple(found.added)) or steps.narrows(step, found.added):
         return False
     if error.is_in_code:  # under other flags, the test or the check may not have run
         return not (found.dropped or found.added) and steps.shares_program(step, other)
     if any(error.rejects(word) and not steps.is_path(word) for word in found.dropped):
         return True
-    has_flag = any(word.startswith("-") for word in found.added)
+    has_flag = any(word.startswith("-") or "=" in word for word in found.added)
     return all(word.startswith("-") for word in found.dropped) and (has_flag or not found.added)
 
 

@@ -21,11 +21,13 @@ _INSTALLS = re.compile(
 )
 _FORMATS = re.compile(r"\b(?:fix|write|fmt|format|prettier|black|gofmt)\b")
 _ASKS = re.compile(r"-h|--help|--version|--dry-run|help|version|list|ls|view|show|status|info|ps|logs|why|tasks")
+_NARROWS = re.compile(r"-[kmtu]|--?(?:run|skip|ignore|exclude|deselect|filter|grep|only|test|update|quiet|max-w).*")
 _ASKING_PROGRAMS = frozenset("command curl date df du env gh id lsof netstat ping ps pgrep ss type whoami".split())  # noqa: SIM905
 _GIT_SETS_UP = frozenset(("pull", "fetch", "submodule", "lfs", "config", "remote"))
 _GIT_CHANGES_CODE = frozenset(("stash", "checkout", "restore", "switch", "reset", "revert", "apply", "rm", "mv"))
 _CHANGES_CODE = re.compile(
-    r"(?:patch|mv|perl|sed -i\S*|(?:python[\d.]*|node|bun|ruby)(?: -[ce]?| ?$)|rm .*\w\.(?!lock|pid|db|sqlite)\w{1,4})(?: |$)"
+    r"(?:patch|mv|perl|sed -i\S*|(?:python[\d.]*|node|bun|ruby)(?: -[ce]?| ?$)"
+    r"|rm .*\w\.(?!lock|pid|db|sqlite)\w{1,4})(?: |$)"
 )
 
 
@@ -44,6 +46,11 @@ def looks(step: Step) -> bool:
 def asks(words: Step) -> bool:
     """Whether one of some words makes a command report, and not act."""
     return any(map(_ASKS.fullmatch, words))
+
+
+def narrows(step: Step, words: frozenset[str]) -> bool:
+    """Whether one of some words makes a check look at less."""
+    return bool(purpose(step)) and any(map(_NARROWS.fullmatch, words))
 
 
 def purpose(step: Step) -> str:
