@@ -84,7 +84,8 @@ def test_session_start_serves_the_rules_for_changed_files(hippo):
     ],
 )
 def test_chatter_gets_nothing(hippo, prompt):
-    assert patient(hippo).prompt(prompt) == ""
+    session = patient(hippo)
+    assert session.start() and session.prompt(prompt) == ""
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,8 @@ def test_events_before_and_after_a_tool_are_alike(hippo):
 
 
 def test_a_file_outside_the_workspace_gets_no_rules(hippo):
-    assert Session(hippo).read("../elsewhere/db/001.sql") == ""
+    session = Session(hippo)
+    assert session.start() and session.read("../elsewhere/db/001.sql") == ""
 
 
 def test_reading_a_note_counts_as_touching_it(hippo):

@@ -132,6 +132,7 @@ def test_an_added_folders_rules_come_once_and_again_after_a_compaction(hippo, si
     put(site / ".hippo/hippo.toml", 'notes_dir = ["notes", ".claude/rules"]\n')
     put(site / ".claude/rules/html.md", "---\npaths: pages/**\n---\nClose every tag.\n")
     session = Session(hippo)
+    session.start()
     text = session.read(site / "pages/a.html")
     assert SITE_RULE in text and "Close every tag" in text and STANDING not in text
     assert session.read(site / "pages/a.html") == ""

@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ MAX_EVENTS = 400
 KEPT_DAYS = 90
 _FOLDER = "sessions"
 _CUT = "…"
+_PAUSE_SECONDS = 0.01
 _SECRET_MARGIN = 20_000  # redacted along with what is kept, so that the cut never leaves half a secret
 
 
@@ -70,7 +72,8 @@ class SessionRecord:
     events: list[Event] = field(default_factory=list)
     last_event: int = 0
     in_context: dict[str, list[str]] = field(default_factory=dict)  # by subagent; "" is the main conversation
-    awaits_opening: bool = False  # its context was emptied at a moment when the agent takes no text
+    awaits_opening: bool = False  # it has started, or been emptied, and has not had the entry note since
+    awaits_recap: bool = False  # it was compacted, and has not been given back what the summary may have lost
     reply: str = ""  # the end of the agent's last message, redacted; the next prompt clears it
     replied: int = 0  # when its model last worked, in milliseconds
 
@@ -158,10 +161,19 @@ def records_lock(workspace: Workspace) -> Path:
 
 
 @contextmanager
-def editing_record(workspace: Workspace, session: str) -> Iterator[SessionRecord]:
-    """A session's record, which is saved afterwards. Hooks run in parallel, so a lock is held throughout."""
+def editing_record(workspace: Workspace, session: str, until: float | None = None) -> Iterator[SessionRecord]:
+    """A session's record, which is saved afterwards. Hooks run in parallel, so a lock is held throughout.
+
+    Raises HippoError if that is still busy at `until`, a `time.monotonic()`.
+    """
     workspace = keeper_of(workspace)
-    with locked(records_lock(workspace)):
+    with locked(lock := records_lock(workspace), wait=until is None) as held, ExitStack() as later:
+        while not held:
+            if time.monotonic() > (until or 0):
+                raise HippoError(f"{lock} is held by another process")
+            later.close()
+            time.sleep(_PAUSE_SECONDS)
+            held = later.enter_context(locked(lock, wait=False))
         record = load_record(workspace, session)
         yield record
         _write(workspace.private(_FOLDER, _file_name(session)), record)
@@ -178,8 +190,8 @@ def mark_ended(workspace: Workspace, session: str, now: int, reply: str | None =
 
 def drop_old_records(workspace: Workspace, now: int) -> None:
     for path in {*_files(workspace), *_files(keeper_of(workspace))}:
-        # A file with no events was not written by a hook.
-        if path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY and (record := _read(path)) and record.events:
+        is_old = path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY
+        if is_old and (record := _read(path)) and (record.events or record.awaits_opening):  # else no hook wrote it
             path.unlink()
 
 

@@ -32,6 +32,7 @@ WORKSPACE_STORES: tuple[Callable[[Home, Workspace, Forgotten], None], ...] = (
 CACHES = (
     "notes.cache*",
     "hooks.log",
+    "settled/*",
     "repositories.json",
     "work-runs/*",  # an agent's work may retell any turn that it was served
     ".*.hippo-tmp",  # left by a kill

@@ -5,13 +5,16 @@ Each method hands its work to the module that does it, which is imported only th
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from hippo.agents.turn import Turn
 from hippo.history.filters import Filters, Work
+from hippo.history.ingest.project_sessions import configured_roots
 from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
+from hippo.history.ingest.sources import find_sources
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from hippo.history.work.cures import Replayed
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
+    from hippo.history.work.recap import Recap
     from hippo.history.work.retries import Cure
     from hippo.redact.markers import Markers
 
@@ -103,6 +107,11 @@ class History:
             return read_new_turns(
                 self.home, self._archive, lock, roots=roots, full=full, max_bytes=max_bytes, progress=progress
             )
+
+    def transcripts(self) -> list[str]:
+        """The files under the configured roots."""
+        roots = configured_roots(self.home, self._archive.places.working_folders())
+        return [source.path for source in find_sources(roots, self.home.warn)]
 
     def screen(self, *, wait: bool = True, max_chars: int | None = None, progress: Progress = no_progress) -> int:
         """Note which stored turns need redacting when read, so the rest can skip it. Returns how many need it."""
@@ -237,6 +246,11 @@ class History:
         from hippo.history.work.digest import digest_of
 
         return digest_of(self._archive, self.read(address, around=0, page=1).session)
+
+    def recap(self, session: str, until: float = math.inf) -> Recap:
+        from hippo.history.work.recap import recap_of
+
+        return recap_of(self._archive, session, until)
 
     def fixes(self, error: str, *, limit: int, filters: Filters = _NO_FILTERS) -> list[Fix]:
         """Earlier failures like an error, the best first."""

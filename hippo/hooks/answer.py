@@ -2,17 +2,19 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hippo.agents.agent import PROMPT_SUBMIT, SESSION_START, SUBAGENT_START, TOOL_EVENTS
 from hippo.agents.tools import Action
 from hippo.agents.wrappers import wrap
 from hippo.context.audience import Audience, imported_by
-from hippo.context.block import Request, build_context
-from hippo.context.ranked import ALREADY_SERVED, FLOORS, Ranked, Unasked, pointer_mark
+from hippo.context.block import ContextBlock, Request, build_context
+from hippo.context.opening import pack_opening, standing_rules
+from hippo.context.packing import Packer, join
+from hippo.context.ranked import ALREADY_SERVED, FLOORS, OVER_BUDGET, SERVED, Ranked, Unasked, pointer_mark
 from hippo.context.relative_paths import relative_path
 from hippo.context.rules import fits_of
 from hippo.context.session_records import (
@@ -21,35 +23,34 @@ from hippo.context.session_records import (
     START,
     Event,
     SessionRecord,
-    editing_record,
     is_kept_out,
-    keeper_of,
     load_record,
     recordable,
 )
 from hippo.hooks.log import log_error
+from hippo.hooks.moments import compacts, kind_of
 from hippo.hooks.payload import MAX_PATHS, Payload
+from hippo.hooks.settled import can_catch_up
 from hippo.notes.library import Library, ParseLimit, open_library
 from hippo.notes.note import Note
 from hippo.notes.rule_folders import is_loaded_from
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
-from hippo.settings.known_workspaces import register
 from hippo.system.errors import HippoError
 from hippo.system.light import replace
 from hippo.system.projects import is_within, nearest
 from hippo.system.times import iso
 from hippo.text.formats import is_page
-from hippo.text.words import MAX_QUERY_CHARS, keywords, printable
+from hippo.text.words import MAX_QUERY_CHARS, printable
+
+if TYPE_CHECKING:
+    from hippo.history.work.recap import Recap
 
 _HEADING = "From this project's notes:"
 _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
 _GIT_SECONDS = 1.5
-_CHATTER = frozenset(
-    """ahead alright awesome bye carry cheers continue cool done fine go going good got great hello hey hi keep lgtm
-    look looks lot makes morning much next nice no nope now ok okay perfect proceed right sense sounds stop sure thank
-    thanks thx try wait work worked works y yeah yep yes""".split()
-)
+_LEAST_FOR_RECAP = 0.25  # of the budget; with less left, the recap waits for the next event
+_RECAP_BESIDE_PROMPT = 0.7  # of what is left, so that the prompt's own section still fits
 
 
 class Answer(NamedTuple):
@@ -57,42 +58,72 @@ class Answer(NamedTuple):
     event: Event
     ranking: Sequence[Ranked] = ()  # the notes that were ranked, each with why it was or was not served
     floor: float = FLOORS["normal"]  # the score that the best note needed for any to be served
+    rules_wait: bool = False  # some standing rules are left for a later event
+    recap_is_done: bool = False  # it is in the text, or there is none to give
+
+
+class Extras(NamedTuple):
+    """What a live hook gives besides the notes that its event calls for."""
+
+    notices: Sequence[str] = ()
+    catches_up: bool = False  # it brings what the conversation missed at its start
+    recap: "Recap | None" = None  # of the conversation before its compaction
+
+
+_NO_EXTRAS = Extras()
+
+
+class Served(NamedTuple):
+    text: str
+    watched: Iterable[str] | None  # if nothing is left for later, the paths in which a new rule would show
 
 
 def serve(
-    home: Home, workspace: Workspace, payload: Payload, now: int, deadline: float, fill_cache: Callable[[], None]
-) -> str:
+    home: Home,
+    workspace: Workspace,
+    payload: Payload,
+    now: int,
+    deadline: float,
+    edit_record: Callable[[Workspace], SessionRecord],
+    fill_cache: Callable[[], None],
+    recap: "Recap | None",
+) -> Served:
     """The text to add to the agent's context, or nothing. What it holds goes into the session's record.
 
-    `fill_cache` starts the work that there was no time for, in the background.
+    `edit_record` gives that record, locked. `fill_cache` starts the work that there was no time for, in the background.
     """
-    if not (kind := _kind(payload)):
-        return ""
+    kind = kind_of(payload)
     notices = _notices(workspace) if payload.event == SESSION_START else []
+    extras = Extras(notices, can_catch_up(payload) and not payload.is_visit, recap)
     if kind == START:
         payload = payload._replace(action=Action(read=tuple(_changed_files(workspace.checkout))))
-    until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE
+    until = time.monotonic() + (deadline - time.monotonic()) * _PARSING_SHARE if kind else 0
     earlier = SessionRecord(payload.session)
     with suppress(HippoError, OSError):  # logged below, when writing fails too
         earlier = load_record(workspace, payload.session)
-    limit = ParseLimit(until, _terms(payload.prompt), _rules_suffice(payload, workspace, earlier))
+    limit = ParseLimit(until, _terms(payload.prompt if kind else ""), _rules_suffice(payload, workspace, earlier))
     with open_library(home, workspace, limit=limit) as library:
-        answer = choose(home, library, payload, earlier, now, deadline, notices)
+        answer = choose(home, library, payload, earlier, now, deadline, extras)
         if not library.whole or (kind == PROMPT and answer.ranking and _is_cold(home, library)):
             fill_cache()
         if not payload.session:
-            return answer.text
-        try:
-            register(home.path, keeper_of(workspace).root)  # so that `hippo forget` finds the record from anywhere
-            with editing_record(workspace, payload.session) as record:
-                # Ranking ran outside the lock, so a parallel hook may have served some of these meanwhile.
-                if _in_context(record, payload) != _in_context(earlier, payload):
-                    answer = choose(home, library, payload, record, now, deadline, notices)
-                record_answer(record, answer, payload, library)
-                record.replied = record.replied if kind == START else now
-        except (HippoError, OSError) as error:
-            log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
-    return answer.text
+            return Served(answer.text, None)
+        record = earlier
+        if answer.event.kind or earlier.awaits_opening or answer.recap_is_done:
+            try:
+                record = edit_record(workspace)
+            except (HippoError, OSError) as error:
+                log_error(home.path, now, f"the session was not recorded, so notes may be served again: {error}")
+                if extras.catches_up:  # or every event would bring the same rules
+                    answer = choose(home, library, payload, earlier, now, deadline)
+                return Served(answer.text, None)
+            # Ranking ran outside the lock, so a parallel hook may have served some of this meanwhile.
+            if _state(record, payload) != _state(earlier, payload):
+                answer = choose(home, library, payload, record, now, deadline, extras)
+            record_answer(record, answer, payload, library)
+            record.replied = record.replied if kind == START else now
+        waits = answer.rules_wait or not library.whole or (record.awaits_recap and not payload.subagent)
+        return Served(answer.text, None if waits else library.watched())
 
 
 def choose(
@@ -102,7 +133,7 @@ def choose(
     record: SessionRecord,
     now: int,
     deadline: float | None = None,
-    notices: Sequence[str] = (),
+    extras: Extras = _NO_EXTRAS,
 ) -> Answer:
     """What to serve for an event. It changes nothing, so eval can replay it.
 
@@ -111,13 +142,14 @@ def choose(
     """
     workspace = library.workspace
     agent = payload.agent
-    event = Event(kind=_kind(payload), time=iso(now), repo=workspace.repo, subagent=payload.subagent)
+    event = Event(kind=kind_of(payload), time=iso(now), repo=workspace.repo, subagent=payload.subagent)
     event.paths = _inside(payload.files, workspace)
-    if not event.kind or (event.kind == FILES and not event.paths):
+    is_called_for = bool(event.paths if event.kind == FILES else event.kind)
+    if not (is_called_for or extras.catches_up):
         return Answer("", event)
     if event.kind == PROMPT and not is_kept_out(home, payload.session, str(payload.folder), *payload.roots):
         event.prompt = recordable(payload.prompt, home, payload.session, payload.folder)
-    task, earlier = _task(payload, record)
+    task, earlier = _task(payload, record) if is_called_for else (None, "")
     floor = FLOORS[workspace.prompt_hook]
     if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
@@ -127,21 +159,26 @@ def choose(
         task,
         event.paths,
         audience=audience,
-        budget=min(workspace.budget_tokens, agent.max_tokens or workspace.budget_tokens),
-        opening=event.kind == START,
-        starting=event.kind == START,
-        notices=notices,
+        opening=False,
+        skip=_in_context(record, payload).union(_notes_opened(payload, library)),
         unasked=Unasked(floor, payload.session, earlier, edited, "" if payload.subagent else record.reply),
         words=event.kind == FILES or (deadline is not None and time.monotonic() >= deadline),
         deadline=deadline,
     )
-    has = _in_context(record, payload).union(_notes_opened(payload, library))
-    return _answer(library, request, event, has, payload)._replace(floor=floor)
+    owed = _owed(library, request, payload, record, extras)
+    answer = _answer(library, request, owed, event, payload)
+    if answer.text and not event.kind:
+        answer.event.kind = PROMPT if payload.event == PROMPT_SUBMIT else FILES
+    return answer._replace(floor=floor)
 
 
 def record_answer(record: SessionRecord, answer: Answer, payload: Payload, library: Library) -> None:
     """Bring a session's record up to date, in memory."""
     event = answer.event
+    if _takes_opening(payload) and (library.whole or library.entry):
+        record.awaits_opening = False
+    if answer.recap_is_done:
+        record.awaits_recap = False
     if not event.kind:
         return
     opened = _notes_opened(payload, library)
@@ -152,13 +189,41 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     record.tool = payload.agent.name
     record.started = record.started or event.time
     record.ended = event.time
-    if payload.event == SESSION_START:
-        record.awaits_opening = False
     if event.kind == PROMPT and not payload.subagent:
         record.reply = ""  # a turn that is interrupted reports no reply, and must not be taken to have given this one
     seen = not event.paths or any(old.kind == FILES and old.paths == event.paths for old in record.events)
     if event.kind != FILES or event.served or not seen:
         record.add(event)
+
+
+class _Owed(NamedTuple):
+    """What a conversation lacks, whatever its event calls for."""
+
+    entry: Note | None = None
+    notices: Sequence[str] = ()
+    rules: Sequence[Note] = ()
+    recap: "Recap | None" = None
+
+
+def _owed(library: Library, request: Request, payload: Payload, record: SessionRecord, extras: Extras) -> _Owed:
+    is_start = kind_of(payload) == START
+    if not (is_start or extras.catches_up):
+        return _Owed()
+    entry = library.entry if is_start or (record.awaits_opening and not payload.subagent) else None
+    if entry and (not entry.opening or entry.path in request.skip or request.audience.why_barred(entry)):
+        entry = None
+    rules = [rule for rule in standing_rules(library, request.audience) if rule.path not in request.skip]
+    return _Owed(entry, extras.notices, rules, extras.recap if compacts(payload) or record.awaits_recap else None)
+
+
+def _takes_opening(payload: Payload) -> bool:
+    """Whether an event brings the main conversation's opening, if that is awaited."""
+    return not (payload.subagent or payload.is_visit) and (payload.event == SESSION_START or can_catch_up(payload))
+
+
+def _state(record: SessionRecord, payload: Payload) -> object:
+    """All that an answer depends on, and that a parallel hook may change."""
+    return _in_context(record, payload), record.awaits_opening, record.awaits_recap
 
 
 def _rules_suffice(
@@ -168,7 +233,9 @@ def _rules_suffice(
 
     Reading code brings only rules. The other notes' words help to order them, which takes two that are new.
     """
-    if _kind(payload) != FILES or payload.action.edited or any(map(is_page, payload.files)):
+    if not kind_of(payload):
+        return lambda rules: True
+    if kind_of(payload) != FILES or payload.action.edited or any(map(is_page, payload.files)):
         return None
     paths = _inside(payload.files, workspace)
     has = _in_context(record, payload)
@@ -185,20 +252,6 @@ def _notices(workspace: Workspace) -> list[str]:
     from hippo.review.records import failure_notice
 
     return list(filter(None, [failure_notice(workspace)]))
-
-
-def _kind(payload: Payload) -> str:
-    """The kind of event to record. Empty where there is nothing to answer."""
-    if payload.event in (SESSION_START, SUBAGENT_START):
-        return START
-    if payload.event == PROMPT_SUBMIT and not _is_chatter(payload.prompt):
-        return PROMPT
-    return FILES if payload.event in TOOL_EVENTS and payload.files else ""
-
-
-def _is_chatter(prompt: str) -> bool:
-    """Whether a prompt is only a word of assent or thanks, which is not worth a line in the record."""
-    return len(prompt) < 1000 and _CHATTER.issuperset(keywords(prompt).values())
 
 
 def _task(payload: Payload, record: SessionRecord) -> tuple[str | None, str]:
@@ -253,37 +306,45 @@ def _in_context(record: SessionRecord, payload: Payload) -> frozenset[str]:
     return frozenset() if payload.empties else record.has(payload.subagent)
 
 
-def _answer(library: Library, request: Request, event: Event, has: frozenset[str], payload: Payload) -> Answer:
-    """The block for a request, without what the conversation `has`, and small enough for the agent."""
+def _answer(library: Library, request: Request, owed: _Owed, event: Event, payload: Payload) -> Answer:
+    """What is owed and then what the request calls for, within the budget and small enough for the agent."""
     agent = payload.agent
     room = min(agent.max_size, payload.room)
     workspace = library.workspace
+    budget = min(workspace.budget_tokens, agent.max_tokens or workspace.budget_tokens)
     is_here = is_within(os.path.realpath(payload.folder), str(workspace.checkout))
     # Notes are named by their paths from the workspace, so the agent is told of one that it is not in.
     heading = _HEADING if is_here else f"From the notes of {printable(str(workspace.checkout))}:"
-    entry = library.entry
-    opens = (
-        request.opening and entry and entry.opening and entry.path not in has and not request.audience.why_barred(entry)
-    )
-    request = replace(request, skip=has, opening=bool(opens), max_characters=room - len(wrap(heading)) - 2)
+    characters = room - len(wrap(heading)) - 2
+    skip = request.skip.union(rule.path for rule in owed.rules)
     while True:
-        block = build_context(library, request)
-        text = wrap(f"{heading}\n\n{block.text}")
-        size = agent.size(text)
-        if size <= room or not block.text:
+        packer = Packer(library, budget, characters, may_load=request.deadline is None)
+        opening = pack_opening(packer, owed.entry, owed.notices, owed.rules, is_largest=room == agent.max_size)
+        recap = None
+        if owed.recap and not opening.is_unfinished and packer.tokens >= budget * _LEAST_FOR_RECAP:
+            from hippo.hooks.recap import pack_recap
+
+            recap = pack_recap(packer, owed.recap, 1 if request.task is None else _RECAP_BESIDE_PROMPT)
+        block = ContextBlock("", 0, [])
+        if request.paths or request.task is not None:
+            rest = replace(request, skip=skip, budget=packer.tokens, max_characters=packer.characters)
+            block = build_context(library, rest)
+        notes = join([*opening.pieces, block.text if opening.pieces or block.served or block.pointers else ""])
+        text = wrap(join([heading if notes else "", notes, recap or ""])) if notes or recap else ""
+        if (size := agent.size(text)) <= room:
             break
-        request = replace(request, max_characters=len(block.text) * room // size - 100)
-    served = [entry.path] if entry and opens else []
-    served += [ranked.note.path for ranked in block.served]
+        characters = min(characters, len(text)) * room // size - 100
+    ranking = [*opening.ranking, *(ranked for ranked in block.ranking if ranked.note not in owed.rules)]
+    served = [ranked for ranked in ranking if ranked.fate == SERVED]
     event = replace(
         event,
-        served=served,
-        sections=[name for ranked in block.served for name in ranked.names if name != ranked.note.path],
-        already_served=[ranked.note.path for ranked in block.ranking if ranked.fate == ALREADY_SERVED],
-        omitted=[ranked.note.path for ranked in block.omitted],
+        served=[note.path for note in (owed.entry, *(ranked.note for ranked in served)) if note and notes],
+        sections=[name for ranked in served for name in ranked.names if name != ranked.note.path],
+        already_served=[ranked.note.path for ranked in ranking if ranked.fate == ALREADY_SERVED],
+        omitted=[ranked.note.path for ranked in ranking if ranked.fate == OVER_BUDGET],
         pointed=[pointer.name for pointer in block.pointers],
     )
-    return Answer(text if block.text and (served or block.pointers or request.notices) else "", event, block.ranking)
+    return Answer(text, event, ranking, rules_wait=opening.is_unfinished, recap_is_done=recap is not None)
 
 
 def _changed_files(folder: Path) -> list[str]:

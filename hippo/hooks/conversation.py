@@ -1,13 +1,20 @@
 """Following one conversation through its workspaces, its compactions and its forks."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from hippo.agents.agent import BEFORE_COMPACTION, END_EVENTS, PROMPT_SUBMIT, SESSION_START, STOP, TOOL_EVENTS
+from hippo.agents.agent import BEFORE_COMPACTION, END_EVENTS, SESSION_START, STOP, TOOL_EVENTS
+from hippo.agents.failures import hides_failure
+from hippo.agents.wrappers import wrap
 from hippo.context.session_records import (
+    START,
+    SessionRecord,
     editing_record,
     is_kept_out,
     keeper_of,
@@ -17,50 +24,148 @@ from hippo.context.session_records import (
     recordable_end,
 )
 from hippo.hooks.log import log_error
+from hippo.hooks.moments import compacts, kind_of
 from hippo.hooks.payload import Payload
-from hippo.settings.config import Workspace, find_workspace
+from hippo.hooks.settled import can_catch_up, mark_settled, may_be_behind, unsettle
+from hippo.settings.config import DEFAULT_BUDGET, Workspace, find_workspace
 from hippo.settings.home import Home
 from hippo.settings.known_workspaces import known_roots, register
 from hippo.system.errors import HippoError, ignore_warning
 from hippo.system.projects import is_within, project_of
 
+if TYPE_CHECKING:
+    from hippo.history.work.recap import Recap
+    from hippo.hooks.answer import Served
+
+_LOCK_SECONDS = 1.5  # past this, an answer goes out unrecorded
 _LEAST_ROOM = 600  # with less left, notes wait for a later event
 _FORK_SLACK = 5000  # in milliseconds, for the time that hooks take to start
 
 
-def respond(home: Home, payload: Payload, now: int, deadline: float, fill_cache: Callable[[Path], None]) -> str:
-    """The text to add to the agent's context, from each workspace that an event bears on.
+def respond(
+    home: Home,
+    payload: Payload,
+    now: int,
+    deadline: float,
+    fill_cache: Callable[[Path], None],
+    deliver: Callable[[str], None] | None = None,
+) -> str:
+    """Hand `deliver` the text to add to the agent's context, if any, from each workspace that an event bears on.
 
+    Only then is it recorded as given, so a hook that fails or is killed may repeat a note, but never loses one.
     `fill_cache` starts a workspace's work that there was no time for, in the background.
     """
-    agent = payload.agent
-    workspaces = _workspaces(payload, lambda error: log_error(home.path, now, str(error)))
+    began = time.time_ns()
+    errors: list[HippoError] = []
+    workspaces = _workspaces(payload, errors.append)
+    for error in errors:
+        log_error(home.path, now, str(error))
     if payload.event in END_EVENTS:
         reply = _reply(home, payload) if workspaces and payload.event == STOP else None
         for workspace in workspaces:
             mark_ended(workspace, payload.session, now, reply)
         return ""
-    is_start = payload.event == SESSION_START
-    is_unheard = payload.event == BEFORE_COMPACTION or (is_start and payload.source in agent.unheard_starts)
-    if payload.session and (payload.empties or (is_start and payload.source == "fork")):
-        for workspace in _all_workspaces(home, workspaces):
-            with suppress(HippoError, OSError):  # one that cannot be written has recorded nothing as served
-                if payload.empties:
-                    _empty(home, workspace, payload, awaits_opening=is_unheard and workspace in workspaces)
-                else:
-                    _inherit(workspace, payload, now)
-    if is_unheard or not workspaces:
+    if payload.session and payload.event in (SESSION_START, BEFORE_COMPACTION):
+        _begin(home, workspaces, payload, now)
+    is_unheard = payload.event == SESSION_START and payload.source in payload.agent.unheard_starts
+    if is_unheard or payload.event == BEFORE_COMPACTION:
         return ""
-    from hippo.hooks.answer import serve
-
-    text = ""
-    for workspace in workspaces:
-        for each in _events(workspace, payload):
-            room = agent.max_size - agent.size(text) - 1
-            if room >= _LEAST_ROOM:
-                fill = partial(fill_cache, workspace.checkout)
-                text = f"{text}\n{serve(home, workspace, each._replace(room=room), now, deadline, fill)}".strip()
+    text = _cure(home, workspaces, payload, now)
+    watched = None
+    with ExitStack() as saving:
+        if kind_of(payload) or may_be_behind(home.path, payload):
+            edit_record = _record_editor(saving, home, payload.session, deadline)
+            text, watched = _serve_all(home, workspaces, payload, now, deadline, text, edit_record, fill_cache)
+            if watched is None:
+                unsettle(home.path, payload)
+        if text and deliver:
+            deliver(text)
+    if watched is not None and not errors and (kind_of(payload) == START or can_catch_up(payload)):
+        mark_settled(home.path, payload, began, watched)
     return text
+
+
+def _serve_all(
+    home: Home,
+    workspaces: list[Workspace],
+    payload: Payload,
+    now: int,
+    deadline: float,
+    text: str,
+    edit_record: Callable[[Workspace], SessionRecord],
+    fill_cache: Callable[[Path], None],
+) -> "Served":
+    """The `text` so far, and after it each workspace's, while the agent has room."""
+    from hippo.hooks.answer import Served, serve
+
+    agent = payload.agent
+    recap = _recap(home, workspaces, payload, now, deadline)
+    if recap and not workspaces:
+        text = _recap_alone(recap, payload)
+    watched: Iterable[str] | None = [str(home.path / "config.toml")]
+    for workspace in workspaces:
+        room = agent.max_size - agent.size(f"{text}\n" if text else "")
+        served = Served("", None)
+        if room >= _LEAST_ROOM:
+            each = payload._replace(room=room, is_visit=not _is_own(workspace, payload))
+            fill = partial(fill_cache, workspace.checkout)
+            try:
+                served = serve(home, workspace, each, now, deadline, edit_record, fill, recap)
+            except HippoError as error:  # one workspace's fault does not silence the others
+                log_error(home.path, now, str(error))
+        text = f"{text}\n{served.text}".strip()
+        watched = None if watched is None or served.watched is None else chain(watched, served.watched)
+        recap = None
+    return Served(text, watched)
+
+
+def _cure(home: Home, workspaces: list[Workspace], payload: Payload, now: int) -> str:
+    if not (workspaces and (payload.failed or hides_failure(payload.action.command, payload.output))):
+        return ""
+    from hippo.hooks.cure import cure
+
+    return cure(home, workspaces[0], payload, now)
+
+
+def _record_editor(
+    saving: ExitStack, home: Home, session: str, deadline: float
+) -> Callable[[Workspace], SessionRecord]:
+    """A function that gives a workspace's record of the session, locked until `saving` ends and saves it."""
+
+    @cache
+    def edit(root: Path) -> SessionRecord:
+        register(home.path, root)  # so that `hippo forget` finds the record from anywhere
+        until = max(deadline, time.monotonic()) + _LOCK_SECONDS
+        return saving.enter_context(editing_record(Workspace(root, root), session, until))
+
+    return lambda workspace: edit(keeper_of(workspace).root)
+
+
+def _recap(home: Home, workspaces: list[Workspace], payload: Payload, now: int, deadline: float) -> "Recap | None":
+    """What to give back of a compacted conversation. It goes with the first workspace, whose record says if it is owed.
+
+    One that lacks the latest turns is held back once, as the next event may find the archive free.
+    """
+    is_owed = compacts(payload)
+    if workspaces and can_catch_up(payload) and not payload.subagent:
+        with suppress(HippoError, OSError):
+            is_owed = load_record(workspaces[0], payload.session).awaits_recap
+    if not is_owed:
+        return None
+    from hippo.hooks.recap import read_recap
+
+    recap = read_recap(home, payload, now, deadline)
+    return recap if recap.is_current or not (workspaces and compacts(payload)) else None
+
+
+def _recap_alone(recap: "Recap", payload: Payload) -> str:
+    """The recap for a folder that has no workspace, and so no notes and no budget of its own."""
+    from hippo.hooks.recap import recap_text
+    from hippo.models.tokens import estimate
+
+    agent = payload.agent
+    text = recap_text(recap, lambda text: estimate(text) <= DEFAULT_BUDGET and agent.size(wrap(text)) <= agent.max_size)
+    return wrap(text) if text else ""
 
 
 def _reply(home: Home, payload: Payload) -> str:
@@ -70,7 +175,7 @@ def _reply(home: Home, payload: Payload) -> str:
     return recordable_end(payload.last_reply, home, payload.session, payload.folder)
 
 
-def _workspaces(payload: Payload, on_error: Callable[[Exception], None]) -> list[Workspace]:
+def _workspaces(payload: Payload, on_error: Callable[[HippoError], None]) -> list[Workspace]:
     """The workspace of the conversation's folder, those of its other roots, and those of files outside them all."""
     found: dict[Path, Workspace] = {}
 
@@ -85,12 +190,10 @@ def _workspaces(payload: Payload, on_error: Callable[[Exception], None]) -> list
         if workspace := find(folder):
             found.setdefault(keeper_of(workspace).root, workspace)
     workspaces = list(found.values())
-    if payload.event not in TOOL_EVENTS:
-        return workspaces
-    for file in payload.files:
+    for file in payload.files if payload.event in TOOL_EVENTS else ():
         if not any(_holds(workspace, file) for workspace in workspaces) and (other := find(os.path.dirname(file))):
             workspaces.append(other)
-    return [each for each in workspaces if each is workspaces[0] or any(_holds(each, file) for file in payload.files)]
+    return workspaces
 
 
 def _holds(workspace: Workspace, file: str) -> bool:
@@ -105,24 +208,30 @@ def _all_workspaces(home: Home, own: list[Workspace]) -> list[Workspace]:
     return [*own, *(other for other in others if keeper_of(other) is other)]
 
 
-def _events(workspace: Workspace, payload: Payload) -> Iterator[Payload]:
-    """What to answer in a workspace: the event, and before a prompt, a start that could not be answered in its time."""
-    if payload.event == PROMPT_SUBMIT and not payload.subagent:
-        with suppress(HippoError, OSError):
-            if load_record(workspace, payload.session).awaits_opening:
-                yield payload._replace(event=SESSION_START, prompt="", source="")
+def _is_own(workspace: Workspace, payload: Payload) -> bool:
+    """Whether the agent was opened on a workspace, and has not just touched a file in it."""
     own = (str(payload.folder), *payload.roots)
-    is_own = payload.event not in TOOL_EVENTS or any(project_of(folder) == workspace.project for folder in own)
-    yield payload._replace(is_visit=not is_own)
+    return payload.event not in TOOL_EVENTS or any(project_of(folder) == workspace.project for folder in own)
 
 
-def _empty(home: Home, workspace: Workspace, payload: Payload, *, awaits_opening: bool) -> None:
-    """Record that the conversation has lost its notes."""
-    if awaits_opening or load_record(workspace, payload.session).in_context:
-        register(home.path, keeper_of(workspace).root)
-        with editing_record(workspace, payload.session) as record:
-            record.in_context.pop(payload.subagent, None)
-            record.awaits_opening = awaits_opening and not payload.subagent
+def _begin(home: Home, own: list[Workspace], payload: Payload, now: int) -> None:
+    """Record what a new or emptied conversation lacks, ahead of the work of serving it, which may not end in time."""
+    unsettle(home.path, payload)
+    is_fork = payload.source == "fork"
+    for workspace in _all_workspaces(home, own) if payload.empties or is_fork else own:
+        with suppress(HippoError, OSError):  # one that cannot be written has recorded nothing as served
+            if is_fork:
+                _inherit(workspace, payload, now)
+            if workspace in own or (payload.empties and load_record(workspace, payload.session).in_context):
+                register(home.path, keeper_of(workspace).root)
+                with editing_record(workspace, payload.session, time.monotonic() + _LOCK_SECONDS) as record:
+                    if payload.empties:
+                        record.in_context.pop(payload.subagent, None)
+                    if not payload.subagent:
+                        record.awaits_opening = workspace in own
+                    if payload.empties and not payload.subagent:
+                        record.awaits_recap = compacts(payload) and workspace in own[:1]
+                        record.reply = record.reply if compacts(payload) else ""
 
 
 def _inherit(workspace: Workspace, payload: Payload, now: int) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from hippo.context.prepare import learn_habits, prepare_notes
 from hippo.context.session_records import drop_old_records
 from hippo.history import History, open_history
+from hippo.hooks.settled import drop_old_marks
 from hippo.notes.library import open_library
 from hippo.settings.config import find_workspace
 from hippo.settings.home import Home
@@ -26,6 +27,7 @@ def keep_up(home: Home, folder: Path, now: int) -> None:
     with locked(home.path / "upkeep.lock", wait=False) as held:
         if not held:
             return
+        drop_old_marks(home.path)
         with open_history(home, fresh=False) as history:
             history.ingest(wait=False, max_bytes=MAX_BYTES)
             history.screen(wait=False, max_chars=MAX_BYTES)

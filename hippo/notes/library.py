@@ -38,7 +38,12 @@ from hippo.text.words import first_few, keywords, spell_out, stems, well_formed
 
 _NAMED_TARGETS = 3
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-# Even past a hook's deadline, parse the note that best matches the prompt, and small notes, as rules are usually small.
+_RULE_KEYS = rb"scope|paths|globs|apply.?to|always.?apply|command"
+_RULE_FRONTMATTER = rb"(?s)\W{0,12}?(?:---|\+\+\+).*?\n\W{0,9}(?:%b)\W{0,9}[:=]" % _RULE_KEYS
+_HEAD_BYTES = 2000
+# Even past a hook's deadline, parse rules, the note that best matches the prompt, and small notes.
+_MAX_RULE_BYTES = 200_000
+_BYTES_A_FILE = 500  # to open a file and read its frontmatter costs as much as to parse this many
 _MAX_LIKELIEST_BYTES = 150_000
 _SMALL_NOTE_BYTES = 8_000
 _MAX_SMALL_NOTES = 150
@@ -56,6 +61,15 @@ class ParseLimit(NamedTuple):
     rules_suffice: Callable[[list[Note]], bool] | None = None
 
 
+class _NewNote(NamedTuple):
+    """A note that is not in the cache, as a glance shows it."""
+
+    is_rule: bool  # or the entry note
+    words: int  # of the prompt
+    size: int
+    path: str
+
+
 @dataclass(eq=False, repr=False)
 class Library:
     """The notes that were loaded for one workspace, with the cache and the models that rank them."""
@@ -71,10 +85,15 @@ class Library:
     problems: list[str] = field(default_factory=list)
     on_request: frozenset[str] = frozenset()  # the paths of the notes that the hooks never serve
     whole: bool = True  # False if some notes were left out for lack of time
+    _looked_at: list[str] = field(default_factory=list)
     _new_counts: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def file(self, note: Note) -> Path:
         return self.workspace.root / note.path
+
+    def watched(self) -> Iterator[str]:
+        """The paths in which a new or changed note would show: the settings, the folders, and then the files."""
+        return (os.path.join(self.workspace.root, path) for path in (WORKSPACE_FILE, *self._looked_at))
 
     @property
     def servable(self) -> list[Note]:
@@ -189,10 +208,12 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     library.on_request = frozenset(found.on_request)
     if found.outside:
         library.problems.append(_outside_warning(library.workspace, list(found.outside)))
-    own = {file: ListedNote(f"personal{file[len(str(personal)) :]}") for file in note_files(personal, lambda _: True)}
+    own_files = note_files(personal, lambda _: True, found.looked_at)
+    own = {file: ListedNote(f"personal{file[len(str(personal)) :]}") for file in own_files}
     if own and personal.is_relative_to(library.workspace.root):
         for file in own:
             found.notes.pop(os.path.relpath(file, library.workspace.root), None)
+    library._looked_at = [*found.looked_at, *own, *found.notes]
     unserved = unserved_rules(library.workspace, found)
     loaded = _load(
         library, [*sorted(found.notes), *sorted(own), *sorted(unserved)], unserved, limit, entries=found.entries
@@ -248,8 +269,8 @@ def _load(
     # A hook looks at the text of few notes, so it reads each one's when it is asked for.
     cached = CachedNotes(library.cache, root, (lambda path: _parse(library, path)) if limit else None)
     stamps = _stamps(library, paths, quiet)
+    names = {same_name(entry) for entry in entries}
     if limit and limit.rules_suffice and stamps == cached.stamps:
-        names = {same_name(entry) for entry in entries}
         rules = cached.rules()
         few = [cached.note(path) for path in stamps if path in rules or same_name(path) in names]
         if all(few) and limit.rules_suffice(sound := [*filter(None, few)]):
@@ -261,26 +282,18 @@ def _load(
     for path in stamps.keys() - notes.keys():
         file = os.path.join(library.workspace.root, path)
         with _left_out_on_error(library, file, path in quiet):
-            # The notes that hold most of the words go first, and then the smallest, since rules are short.
             size = os.stat(file).st_size * (_RST_COST if markup_of(path) == RST else 1)
-            new.append((-_words_in(file, limit), size, path, stamps[path]))
+            is_rule, words = _skim(file, limit)
+            new.append(_NewNote(is_rule or same_name(path) in names, words, size, path))
     parsed: list[tuple[object, ...]] = []
-    small_bytes = 0
-    for _, size, path, stamp in sorted(new):
-        if parsed:
-            has_room = len(parsed) < _MAX_SMALL_NOTES and small_bytes < _MAX_SMALL_TOTAL_BYTES
-            despite_deadline = size < _SMALL_NOTE_BYTES and has_room
-        else:
-            despite_deadline = size < _MAX_LIKELIEST_BYTES
-        if size < _SMALL_NOTE_BYTES:
-            small_bytes += size
+    for (_, _, size, path), despite_deadline in _in_order(new):
         if limit and not despite_deadline and time.monotonic() + size * _SECONDS_A_BYTE > limit.until:
             library.whole = False
             continue
         file = os.path.join(library.workspace.root, path)
         with _left_out_on_error(library, file, path in quiet):
             notes[path] = _parse(library, path)
-            parsed.append((root, path, stamp, *cache_row(notes[path])))
+            parsed.append((root, path, stamps[path], *cache_row(notes[path])))
     if parsed or known:
         unused = "WHERE digest != '' AND digest NOT IN (SELECT digest FROM notes)"
         library.cache.write(
@@ -326,12 +339,34 @@ def _left_out_on_error(library: Library, file: str, quietly: bool) -> Iterator[N
             library.problems.append(f"{cause} (this note is left out)")
 
 
-def _words_in(file: str, limit: ParseLimit | None) -> int:
-    """How many of the prompt's words a file holds. Its bytes are searched, as decoding hundreds takes too long."""
-    if not (limit and limit.words):
-        return 0
+def _skim(file: str, limit: ParseLimit | None) -> tuple[bool, int]:
+    """Whether a file looks like a rule, and how many of the prompt's words it holds.
+
+    Its bytes are searched, as decoding hundreds takes too long. Only the order of parsing rests on this.
+    """
+    if not limit:
+        return False, 0
     lowered = read_bytes(Path(file), MAX_NOTE_BYTES).lower()
-    return sum(word.encode() in lowered for word in limit.words)
+    is_rule = "/.claude/rules/" in file or bool(re.match(_RULE_FRONTMATTER, lowered[:_HEAD_BYTES].replace(b"\0", b"")))
+    return is_rule, sum(word.encode() in lowered for word in limit.words)
+
+
+def _in_order(new: list[_NewNote]) -> Iterator[tuple[_NewNote, bool]]:
+    """The notes in the order of parsing, each with whether to parse it even past a hook's deadline.
+
+    Rules go first, the smallest leading. Then come the notes that hold most of the prompt's words.
+    """
+    spent = 0
+    for note in sorted((note for note in new if note.is_rule), key=lambda note: (note.size, note.path)):
+        spent += note.size + _BYTES_A_FILE
+        yield note, spent < _MAX_RULE_BYTES
+    spent = 0
+    others = sorted((note for note in new if not note.is_rule), key=lambda note: (-note.words, note.size, note.path))
+    for at, note in enumerate(others):
+        is_small = note.size < _SMALL_NOTE_BYTES
+        has_room = at < _MAX_SMALL_NOTES and spent < _MAX_SMALL_TOTAL_BYTES
+        yield note, (is_small and has_room) if at else note.size < _MAX_LIKELIEST_BYTES
+        spent += note.size if is_small else 0
 
 
 def labels(note: Note) -> list[str]:

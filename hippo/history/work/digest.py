@@ -46,24 +46,37 @@ class Digest(NamedTuple):
 
 def digest_of(archive: Archive, session: Session) -> Digest:
     """The digest of a session. The work of its subagents counts as its own."""
-    family = sorted(archive.with_subagents([session.id]))
-    calls = sorted((call for name in family for call in calls_in(archive, name)), key=lambda call: call.turn.time)
-    checkouts = FileNames(archive)
-    files = Counter(checkouts.name(path, call.turn) for call in calls for path in call.edited)
-    asked = queries.said_in(archive, session.id, "user")
-    for turn in asked:
-        turn.text = agent_named(turn.agent).typed(turn.text)  # older archives hold launchers' wrappers too
+    calls = calls_of(archive, session.id)
     replies = queries.said_in(archive, session.id, "assistant")
     return Digest(
         session=session,
         resume=resume_command(archive, session),
-        asked=[turn for turn in asked if turn.text.strip()],
-        files=dict(files.most_common()),
+        asked=asked_in(archive, session.id),
+        files=files_changed(archive, calls),
         commits=_commits(calls),
         failing=_still_failing(calls),
         reply=replies[-1] if replies else None,
         last=archive.turns_at(session.id, archive.ordinals(session.id)[-1:])[0],
     )
+
+
+def calls_of(archive: Archive, session: str) -> list[Call]:
+    """The tool calls of a session and of its subagents, in order."""
+    family = sorted(archive.with_subagents([session]))
+    return sorted((call for name in family for call in calls_in(archive, name)), key=lambda call: call.turn.time)
+
+
+def asked_in(archive: Archive, session: str) -> list[Turn]:
+    asked = queries.said_in(archive, session, "user")
+    for turn in asked:
+        turn.text = agent_named(turn.agent).typed(turn.text)  # older archives hold launchers' wrappers too
+    return [turn for turn in asked if turn.text.strip()]
+
+
+def files_changed(archive: Archive, calls: list[Call]) -> dict[str, int]:
+    """How often each file was edited, the most first."""
+    checkouts = FileNames(archive)
+    return dict(Counter(checkouts.name(path, call.turn) for call in calls for path in call.edited).most_common())
 
 
 def _commits(calls: list[Call]) -> list[MadeCommit]:

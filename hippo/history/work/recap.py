@@ -1,0 +1,47 @@
+"""What a summary of a conversation loses: the person's own words, the files changed and the commands that worked."""
+
+import math
+from typing import NamedTuple
+
+from hippo.history.store.archive import Archive
+from hippo.history.work.calls import Call, Failure, Step
+from hippo.history.work.digest import asked_in, calls_of, files_changed
+from hippo.text.own_words import GAP, own_words
+
+_MAX_COMMAND_CHARS = 200  # a longer one was written for the occasion, and a part of one is of no use
+# What these did is done, and there is nothing to learn from how they were run.
+_CHORES = frozenset("git gh mkdir rmdir rm mv cp ln touch chmod kill pkill killall open ps lsof du df date".split())
+
+
+class Recap(NamedTuple):
+    requests: list[str]  # in order, without what was pasted
+    files: list[str]  # the most edited first
+    commands: list[str]  # the most used first
+    is_current: bool = True  # False if the latest turns could not be read
+
+
+def recap_of(archive: Archive, session: str, until: float = math.inf) -> Recap:
+    """The recap of a session up to a time. The work of its subagents counts as its own."""
+    calls = [call for call in calls_of(archive, session) if call.turn.time <= until]
+    typed = (own_words(turn.text) for turn in asked_in(archive, session) if turn.time <= until)
+    requests = [words for words in typed if words.replace(GAP, "").strip()]
+    return Recap(requests, list(files_changed(archive, calls)), _commands_that_worked(calls))
+
+
+def _commands_that_worked(calls: list[Call]) -> list[str]:
+    """The latest form of each command that built, checked or ran something, unless it has failed since."""
+    worked: dict[tuple[Step, ...], list[Call]] = {}
+    for call in (call for call in calls if call.action.command and call.work):
+        if call.failed:
+            failure = Failure(call)
+            worked = {steps: runs for steps, runs in worked.items() if not failure.is_repeated_by(runs[-1])}
+        elif call.succeeded and _is_worth_repeating(call):
+            steps = tuple(call.work)
+            worked[steps] = [*worked.pop(steps, []), call]
+    return [runs[-1].command.strip() for runs in sorted(worked.values(), key=len)][::-1]
+
+
+def _is_worth_repeating(call: Call) -> bool:
+    command = call.command.strip()
+    is_short = len(command) <= _MAX_COMMAND_CHARS and "\n" not in command
+    return is_short and not call.action.edited and not any(step[0] in _CHORES for step in call.work)
