@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.agents import table
+from hippo.cli.folders import home_path, named_folder
 from hippo.models.downloads import Downloads
 from hippo.models.local import Models
 from hippo.settings.config import Workspace, find_workspace, load_config
@@ -21,22 +22,14 @@ if TYPE_CHECKING:
 _MAKE_ONE = "run `hippo setup` in a project, or `hippo init`"
 
 
-def _folder(variable: str, default: str | Path) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
-
-
-def home_path() -> Path:
-    return _folder("HIPPO_HOME", "~/.hippo")
-
-
 def default_roots() -> tuple[str, ...]:
     return table.default_roots(os.environ)
 
 
 def downloads(*, allowed: bool = True, retry: bool = False) -> Downloads:
     """Set up model downloads. They go to the user's cache, not `$HIPPO_HOME`, so that eval's sandbox shares them."""
-    cache = _folder("XDG_CACHE_HOME", "~/.cache")
-    hub = _folder("HF_HUB_CACHE", _folder("HF_HOME", cache / "huggingface") / "hub")
+    cache = named_folder("XDG_CACHE_HOME", "~/.cache")
+    hub = named_folder("HF_HUB_CACHE", named_folder("HF_HOME", cache / "huggingface") / "hub")
     # These libraries take their settings from the environment alone.
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(cache / "hippo" / "tiktoken"))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hippo.cli import environment
+from hippo.cli.folders import home_path
 from hippo.cli.options import Argument, Option
 from hippo.cli.signals import unwind_on_signals
 from hippo.cli.terminal import despite_closed_pipe, fail, progress_line, say, say_ahead, say_json, warn
@@ -247,7 +248,7 @@ def _reply_source(
     if replay:
         return replayed(replay, repeat)
     if with_model:
-        config = load_config(environment.home_path() / "config.toml", (), _warn_once)
+        config = load_config(home_path() / "config.toml", (), _warn_once)
         return live(config, dict(os.environ), repeat or 1, record)
     if repeat or record:
         raise HippoError("--repeat and --record call your model; add --with-model")

@@ -66,7 +66,7 @@ def log(what: str, error: BaseException | None = None) -> None:
     from contextlib import suppress
 
     with suppress(BaseException):
-        from hippo.cli.environment import home_path
+        from hippo.cli.folders import home_path
         from hippo.hooks.log import describe, log_error
         from hippo.system.times import now
 
