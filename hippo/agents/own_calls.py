@@ -20,7 +20,7 @@ _OWN_TOOL = (
     r"(?i)(?:^|[_-])hippo(?:__|[./]|(?:[\w-]{0,30}[_./]|-)(?:context|search|recall|show|remember|fix|sessions)$)"
 )
 # These print nothing that is worth finding again.
-_QUIET = "cd pushd popd export set source . echo printf true : sleep for done fi } which".split()
+_QUIET = "cd pushd popd export set source . echo printf true : sleep for which".split()
 
 
 class HippoUse(NamedTuple):
@@ -60,6 +60,6 @@ def _pipelines(script: str) -> list[list[list[str]]]:
 
 def _prints_only_hippo(pipeline: list[list[str]]) -> bool:
     program = pipeline[0][0]
-    if len(pipeline) == 1 and (not program or program.startswith("#") or program in _QUIET):
+    if len(pipeline) == 1 and (not program or program in _QUIET):
         return True
     return any(re.match(_RUNS_HIPPO, shlex.join(words)) for words in pipeline)
