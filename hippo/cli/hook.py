@@ -63,7 +63,9 @@ def _answer(agent: str, deadline: float) -> None:
 
     from hippo.agents.agent import END_EVENTS, TOOL_EVENTS
     from hippo.agents.table import AGENTS
+    from hippo.cli.folders import home_path
     from hippo.hooks.payload import read_payload
+    from hippo.hooks.settled import may_be_behind
 
     if agent and agent not in AGENTS:
         log(f"a hook ignored the argument {f'--agent {agent}'!r}")
@@ -71,12 +73,15 @@ def _answer(agent: str, deadline: float) -> None:
     payload = read_payload(sys.stdin.buffer.read(), agent, os.environ)
     if payload.event in END_EVENTS:
         start_detached("hook", "--upkeep", str(payload.folder))
-    if payload.event in TOOL_EVENTS and not (payload.files or payload.failed):
+    home = home_path()
+    if payload.event in TOOL_EVENTS and not (payload.files or payload.seems_failed or may_be_behind(home, payload)):
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.hooks.conversation import respond
 
-    if text := respond(_home(), payload, now(), deadline, lambda at: start_detached("hook", "--fill", str(at))):
+    def deliver(text: str) -> None:
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
+
+    respond(_home(), payload, now(), deadline, lambda at: start_detached("hook", "--fill", str(at)), deliver)
 
 
 def _in_background(folder: str, *, fill: bool) -> None:

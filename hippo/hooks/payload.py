@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.agent import AFTER_FAILURE, AFTER_TOOL, BEFORE_COMPACTION, SESSION_START, Agent, Ending
+from hippo.agents.failures import hides_failure
 from hippo.agents.fields import Record, blocks, mapping, parse_json, string
 from hippo.agents.shell import started_in
 from hippo.agents.table import AGENTS, agent_named
@@ -46,6 +47,11 @@ class Payload(NamedTuple):
     def empties(self) -> bool:
         """Whether the conversation loses all that it was given."""
         return self.event == BEFORE_COMPACTION or (self.event == SESSION_START and self.source in ("compact", "clear"))
+
+    @property
+    def seems_failed(self) -> bool:
+        """Whether the command failed, or its output says so where a pipe hides its exit code."""
+        return self.failed or hides_failure(self.action.command, self.output)
 
     @property
     def files(self) -> list[str]:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from hippo.system.errors import HippoError
 
 MAX_TEXT_BYTES = 16 << 20
+_CLOCK_TICK_NS = 20_000_000  # files are stamped by a coarser clock
 # With every encoding that it knows, chardet takes short Windows-1252 notes for DOS, Mac or Greek ones.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
     cp1250 cp1251 cp1252 cp1254 cp1255 cp1256 cp1257 cp874 koi8-r cp932 euc_jis_2004 cp949 gb18030 big5hkscs""".split()
@@ -151,6 +152,17 @@ def fingerprint(path: str | Path) -> list[int] | None:
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns]
+
+
+def changed_since(paths: Iterable[str], time_ns: int) -> bool:
+    """Whether a file or folder may have changed since a `time.time_ns()`. One that is not there has not."""
+    for path in paths:
+        try:
+            if os.stat(path).st_ctime_ns >= time_ns - _CLOCK_TICK_NS:
+                return True
+        except OSError:
+            continue
+    return False
 
 
 @contextmanager
