@@ -1,11 +1,16 @@
-"""What is wrong with a project's docs, whether or not they are used: stale names, and text that stands twice."""
+"""What is wrong with a project's docs, stale names, text that stands twice, and what they cost."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
+from hippo.context.packing import ROOM_UNASKED, long_form
+from hippo.context.ranked import SectionSpot
+from hippo.eval.cases.targets import ShownNote
 from hippo.eval.report.results import Doc, Duplicate
+from hippo.eval.serving import Serving
 from hippo.notes.listing import note_files
 from hippo.notes.note import Note, parse_note
 from hippo.settings.config import Workspace
@@ -40,6 +45,22 @@ def with_text(workspace: Workspace, paths: Iterable[str]) -> list[Note]:
         with suppress(HippoError, OSError):
             pages.append(parse_note(path, read_text(workspace.root / path, _MAX_BYTES)))
     return [page for page in pages if page.body.strip()]
+
+
+def tokens_by_page(servings: Iterable[Serving]) -> list[dict[str, Any]]:
+    """How many of the served tokens each page took, the most first. Rules and the entry note are meant to recur."""
+    tokens: dict[Note, float] = defaultdict(float)
+    for serving in servings:
+        sizes = {shown.note: len(long_form(shown.note, _spots(shown), ROOM_UNASKED)) for shown in serving.notes}
+        for shown in serving.notes:
+            if shown.sections and not shown.note.scope:
+                tokens[shown.note] += serving.tokens * sizes[shown.note] / sum(sizes.values())
+    pages = sorted(tokens, key=lambda note: (-tokens[note], note.path))
+    return [{"note": note.path, "id": note.id, "tokens": round(tokens[note])} for note in pages]
+
+
+def _spots(shown: ShownNote) -> list[SectionSpot]:
+    return [SectionSpot(section) for section in shown.sections if section.paragraphs]
 
 
 def repeats_notes(workspace: Workspace, folder: str, notes: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ Each method hands its work to the module that does it, which is imported only th
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from hippo.agents.turn import Turn
 from hippo.history.filters import Filters, Work
 from hippo.history.ingest.project_sessions import configured_roots
 from hippo.history.ingest.run import Backlog, Ingested, backlog, read_new_turns
-from hippo.history.ingest.sources import find_sources
+from hippo.history.ingest.sources import all_bookmarks, find_sources
 from hippo.history.open_indexes import OpenIndexes
 from hippo.history.recall.hit import Recalled
 from hippo.history.store.archive import Archive, Session
@@ -112,6 +113,10 @@ class History:
         """The files under the configured roots."""
         roots = configured_roots(self.home, self._archive.places.working_folders())
         return [source.path for source in find_sources(roots, self.home.warn)]
+
+    def transcripts_read(self) -> list[str]:
+        """The files that turns were archived from. Some may be gone."""
+        return [path for path in all_bookmarks(self._archive) if os.path.isabs(path)]
 
     def screen(self, *, wait: bool = True, max_chars: int | None = None, progress: Progress = no_progress) -> int:
         """Note which stored turns need redacting when read, so the rest can skip it. Returns how many need it."""

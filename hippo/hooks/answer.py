@@ -59,7 +59,7 @@ class Answer(NamedTuple):
     ranking: Sequence[Ranked] = ()  # the notes that were ranked, each with why it was or was not served
     floor: float = FLOORS["normal"]  # the score that the best note needed for any to be served
     rules_wait: bool = False  # some standing rules are left for a later event
-    recap_is_done: bool = False  # it is in the text, or there is none to give
+    recap: str | None = None  # the part of the text that it is, if any; None while it is not due, or has to wait
 
 
 class Extras(NamedTuple):
@@ -109,7 +109,7 @@ def serve(
         if not payload.session:
             return Served(answer.text, None)
         record = earlier
-        if answer.event.kind or earlier.awaits_opening or answer.recap_is_done:
+        if answer.event.kind or earlier.awaits_opening or answer.recap is not None:
             try:
                 record = edit_record(workspace)
             except (HippoError, OSError) as error:
@@ -177,7 +177,7 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     event = answer.event
     if _takes_opening(payload) and (library.whole or library.entry):
         record.awaits_opening = False
-    if answer.recap_is_done:
+    if answer.recap is not None:
         record.awaits_recap = False
     if not event.kind:
         return
@@ -344,7 +344,7 @@ def _answer(library: Library, request: Request, owed: _Owed, event: Event, paylo
         omitted=[ranked.note.path for ranked in ranking if ranked.fate == OVER_BUDGET],
         pointed=[pointer.name for pointer in block.pointers],
     )
-    return Answer(text, event, ranking, rules_wait=opening.is_unfinished, recap_is_done=recap is not None)
+    return Answer(text, event, ranking, rules_wait=opening.is_unfinished, recap=recap)
 
 
 def _changed_files(folder: Path) -> list[str]:

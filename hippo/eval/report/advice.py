@@ -17,6 +17,9 @@ from hippo.text.words import counted, first_few
 _MOST = 3
 _OFTEN = 2  # conversations; one may be chance
 _ENOUGH_PROMPTS = 100  # to call a doc unused
+_LARGE_SHARE = 0.25  # of the tokens served from pages
+_SERVED_OFTEN = 5  # times; with fewer, a large share may be chance
+_SERVINGS_AN_OPENING = 20  # a page that is opened more rarely than this was most likely opened to be edited
 _SETTINGS = ".hippo/hippo.toml"
 _PAGE = "hippo eval --here --html report.html"
 _REMEDIES = {OVER_BUDGET: "Shorten it, or raise budget_tokens.", OUT_OF_SCOPE: "Check its scope, repo and status."}
@@ -48,6 +51,28 @@ def _failed_cases(report: Report) -> list[CaseResult]:
     """The failed cases about what is served. Those of `search` are left out, as `context` holds them too."""
     suites = filter(None, map(report.ran, ("context", "session")))
     return [case for suite in suites for case in suite.cases if not case.passed]
+
+
+def _keep_for_those_who_ask(report: Report, workspace: Workspace) -> Advice | None:
+    replay = report.ran("replay")
+    pages = replay.extra.get("tokens_by_page", ()) if replay else ()
+    every = sum(page["tokens"] for page in pages)
+    docs = {doc.path: doc for doc in report.docs}
+    cases = [case for suite in report.suites for case in suite.cases]
+    wanted = {name for case in cases for name in (*case.expected, *case.details.get("Acceptable", "").splitlines())}
+    for page in pages:
+        doc = docs[page["note"]]
+        is_needed = any(f"{name}#".startswith((f"{doc.path}#", f"{page['id']}#")) for name in wanted)
+        is_idle = doc.served >= _SERVED_OFTEN and doc.opened * _SERVINGS_AN_OPENING < doc.served and not is_needed
+        if is_idle and page["tokens"] >= _LARGE_SHARE * every > 0 and not os.path.isabs(doc.path):
+            text = (
+                f"{doc.path} takes {page['tokens'] / every:.0%} of the tokens served from pages, in {doc.served:,} "
+                f"servings. Your agent {'seldom' if doc.opened else 'never'} opened it, and no case needs it. "
+                f"If it is not written for your agent, keep it for those who ask. Set in {_SETTINGS}:"
+            )
+            named = json.dumps([*workspace.on_request, doc.path], ensure_ascii=False)
+            return Advice("on_request", text, f"on_request = {named}")
+    return None
 
 
 def _look_at_unwanted_docs(report: Report, workspace: Workspace) -> Advice | None:
@@ -109,8 +134,15 @@ def _add_opened_docs(report: Report, workspace: Workspace) -> Advice | None:
     return None
 
 
+def _on_request(report: Report) -> list[str]:
+    """The notes that the hooks leave alone by the person's own choice."""
+    replay = report.ran("replay")
+    return replay.extra.get("on_request", []) if replay else []
+
+
 def _scope_opened_notes(report: Report, workspace: Workspace) -> Advice | None:
-    doc = max((doc for doc in report.docs if doc.is_note), key=lambda doc: doc.opened - doc.offered, default=None)
+    notes = (doc for doc in report.docs if doc.is_note and doc.path not in _on_request(report))
+    doc = max(notes, key=lambda doc: doc.opened - doc.offered, default=None)
     if not doc or doc.opened - doc.offered < _OFTEN or not doc.opened_for:
         return None
     text = (
@@ -132,7 +164,7 @@ def _merge_duplicates(report: Report, workspace: Workspace) -> Advice | None:
 
 def _retire_unused_notes(report: Report, workspace: Workspace) -> Advice | None:
     replay = report.ran("replay")
-    unused = [doc.path for doc in report.docs if doc.never_used]
+    unused = [doc.path for doc in report.docs if doc.never_used and doc.path not in _on_request(report)]
     if not (replay and unused) or len(replay.cases) < _ENOUGH_PROMPTS:
         return None
     text = f"{len(replay.cases):,} prompts made no use of {first_few(unused, 2)}."
@@ -149,6 +181,7 @@ def _keep_a_baseline(report: Report, workspace: Workspace) -> Advice | None:
 # The most pressing comes first.
 KINDS: tuple[Callable[[Report, Workspace], Advice | None], ...] = (
     _turn_the_hook_on,
+    _keep_for_those_who_ask,
     _look_at_unwanted_docs,
     _look_at_missed_docs,
     _try_a_quieter_hook,
