@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hippo.agents.fields import Record, flag, mapping, parse_json
+from hippo.agents.fields import Record, as_record, flag
 from hippo.system.times import parse_time
 
 _TYPES = ("compacted", "compaction", "session.compaction_complete")  # Codex's, pi's and Copilot CLI's
@@ -15,7 +15,7 @@ def compaction_times(path: str, after: int) -> Iterator[int]:
     """When the main conversation of a JSONL file was compacted. Those not `after` its start were copied into a fork."""
     with open(path, "rb") as file:
         for line in filter(_HINT.search, file):
-            record = mapping(parse_json(line.decode(errors="replace")))
+            record = as_record(line)
             if _is_compaction(record) and (time := parse_time(record.get("timestamp"))) and time > after:
                 yield time
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.agents.agent import BEFORE_COMPACTION, END_EVENTS, SESSION_START, STOP, TOOL_EVENTS
-from hippo.agents.failures import hides_failure
 from hippo.agents.wrappers import wrap
 from hippo.context.session_records import (
     START,
@@ -48,8 +47,8 @@ def respond(
     now: int,
     deadline: float,
     fill_cache: Callable[[Path], None],
-    deliver: Callable[[str], None] | None = None,
-) -> str:
+    deliver: Callable[[str], None],
+) -> None:
     """Hand `deliver` the text to add to the agent's context, if any, from each workspace that an event bears on.
 
     Only then is it recorded as given, so a hook that fails or is killed may repeat a note, but never loses one.
@@ -64,12 +63,12 @@ def respond(
         reply = _reply(home, payload) if workspaces and payload.event == STOP else None
         for workspace in workspaces:
             mark_ended(workspace, payload.session, now, reply)
-        return ""
+        return
     if payload.session and payload.event in (SESSION_START, BEFORE_COMPACTION):
         _begin(home, workspaces, payload, now)
     is_unheard = payload.event == SESSION_START and payload.source in payload.agent.unheard_starts
     if is_unheard or payload.event == BEFORE_COMPACTION:
-        return ""
+        return
     text = _cure(home, workspaces, payload, now)
     watched = None
     with ExitStack() as saving:
@@ -78,11 +77,10 @@ def respond(
             text, watched = _serve_all(home, workspaces, payload, now, deadline, text, edit_record, fill_cache)
             if watched is None:
                 unsettle(home.path, payload)
-        if text and deliver:
+        if text:
             deliver(text)
     if watched is not None and not errors and (kind_of(payload) == START or can_catch_up(payload)):
         mark_settled(home.path, payload, began, watched)
-    return text
 
 
 def _serve_all(
@@ -120,7 +118,7 @@ def _serve_all(
 
 
 def _cure(home: Home, workspaces: list[Workspace], payload: Payload, now: int) -> str:
-    if not (workspaces and (payload.failed or hides_failure(payload.action.command, payload.output))):
+    if not (workspaces and payload.seems_failed):
         return ""
     from hippo.hooks.cure import cure
 
