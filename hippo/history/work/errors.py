@@ -23,6 +23,10 @@ _REJECTS = re.compile(
     |\bno\ (?:such|rule|task|match)|\bnot\ (?:found|an?\ |recogni|supported)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_LACKS = re.compile(
+    r"no module named|cannot find (?:module|package) '[^.]|command not found|connection refused|ECONNREFUSED",
+    re.IGNORECASE,
+)
 
 Mark = tuple[Wording, frozenset[str]]  # a line's words, and the files or packages that it names
 
@@ -58,6 +62,11 @@ class Error:
         """Whether it is a test's, a compiler's or a linter's verdict on the code."""
         lines = self.lines.values()
         return any(not _CRASH.match(line) and (stands_alone(line) or _VERDICT.search(line)) for line in lines)
+
+    @property
+    def lacks_something(self) -> bool:
+        """Whether it is about a package, a program or a service that is not there."""
+        return any(map(_LACKS.search, self.lines.values()))
 
     @property
     def ends_badly(self) -> bool:

@@ -92,6 +92,17 @@ class Cure(NamedTuple):
         """Stands for its error in a session's record, and holds none of its words."""
         return f"error:{digest(*next(iter(self.failure.error.lines))[0])[:12]}"
 
+    @property
+    def answers_the_error(self) -> bool:
+        """Whether it does what the error itself asks for, so that edits on the way were not the cure."""
+        error = self.failure.error
+        if any(map(error.rejects, self.dropped)):
+            return True
+        is_advised = any(len(step) > 1 and " ".join(step) in error.output for step in self.set_up)
+        return (is_advised and not error.is_in_code) or (
+            error.lacks_something and any(map(steps.installs, self.set_up))
+        )
+
     def fits(self, now: Attempt) -> bool:
         """Whether it has something to offer a command that has just ended in the same error."""
         words = {word for step in now.steps for word in step}
@@ -127,7 +138,7 @@ def sequel_of(failure: Attempt, later: Iterable[Call]) -> Sequel:
             before = []  # those did not help
         elif attempt.has_passed() or _got_further(failure, attempt, retried):
             cure = _cure(failure, before, attempt, retried)
-            if has_edited and not (cure and any(map(error.rejects, cure.dropped))):
+            if has_edited and not (cure and cure.answers_the_error):
                 return Sequel(was_mended=True)
             if cure or list(retried) == list(retried.values()):
                 return Sequel(cure)

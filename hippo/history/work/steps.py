@@ -59,6 +59,10 @@ def purpose(step: Step) -> str:
     return next((name for name, words in _PURPOSES.items() if re.search(words, lead)), "")
 
 
+def installs(step: Step) -> bool:
+    return bool(_INSTALLS.search(" ".join(plain_step(list(step))[:4])))
+
+
 def formats(step: Step) -> bool:
     return bool(_FORMATS.search(" ".join(step)))
 
@@ -72,7 +76,7 @@ def sets_up(step: Step) -> bool:
         return plain[:3] == ("gh", "auth", "login")
     if "git" in plain[:2]:
         return not _GIT_SETS_UP.isdisjoint(plain[:5])
-    return bool(_INSTALLS.search(" ".join(plain[:4])) or formats(step) or not purpose(step))
+    return installs(step) or formats(step) or not purpose(step)
 
 
 def changes_code(step: Step) -> bool:
@@ -97,7 +101,7 @@ def difference(step: Step, other: Step, is_wrong: Callable[[str], bool]) -> Diff
         return None
     if (both := _arguments(step, other)) is None:
         ours, theirs = (it[_program_at(it) + 1 :] for it in (step, other))
-        if purpose(step) and purpose(step) == purpose(other) and not _INSTALLS.search(" ".join(other[:4])):
+        if purpose(step) and purpose(step) == purpose(other) and not installs(other):
             ours, theirs = (tuple(filter(is_path, it)) for it in (ours, theirs))  # each program has its own options
         elif not ours or looks(other) != looks(step) or theirs[-len(ours) :] != ours or len(theirs) > len(ours) + 1:
             return None
@@ -123,7 +127,7 @@ def _arguments(one: Step, other: Step) -> tuple[Step, Step] | None:
         names = [os.path.basename(word) for word in outer[: start + 6]]
         if (program := os.path.basename(inner[at])) in names[start:]:
             found = names.index(program, start)
-            if found == start or not (_INSTALLS.search(" ".join(outer[:found])) or asks(outer[:found]) or looks(outer)):
+            if found == start or not (installs(outer[:found]) or asks(outer[:found]) or looks(outer)):
                 pair = inner[at + 1 :], outer[found + 1 :]
                 return pair if inner is one else (pair[1], pair[0])
     return None
