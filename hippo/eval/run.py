@@ -14,6 +14,7 @@ from hippo.eval.report.results import About, Report, SuiteResult
 from hippo.eval.sandbox import Sandbox, homeless, project_sandbox, set_sandbox
 from hippo.eval.suites.context import ContextSuite, read_context_case
 from hippo.eval.suites.dreaming import DreamingSuite
+from hippo.eval.suites.errors import ErrorsSuite
 from hippo.eval.suites.lessons import LessonsSuite
 from hippo.eval.suites.recall import RecallSuite
 from hippo.eval.suites.replay import ReplaySuite
@@ -35,6 +36,7 @@ def read_suites(key: AnswerKey) -> list[Suite]:
     suites = [
         WorkSuite(key),  # first, as it asks before it spends
         ReplaySuite(key),
+        ErrorsSuite(key),
         ContextSuite(key, context_cases),
         RecallSuite(key),
         DreamingSuite(key),

@@ -40,10 +40,10 @@ if TYPE_CHECKING:
     from hippo.history.sessions import Listed, Reading
     from hippo.history.store.word_search import WordSearch
     from hippo.history.sync_records import TurnExchange
-    from hippo.history.work.cures import Replayed
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
     from hippo.history.work.recap import Recap
+    from hippo.history.work.recurring import Replayed
     from hippo.history.work.retries import Cure
     from hippo.redact.markers import Markers
 
@@ -277,7 +277,7 @@ class History:
 
     def failures(self, filters: Filters) -> list[Replayed]:
         """The commands that failed, in the order of time, each with the cure that was known by then."""
-        from hippo.history.work.cures import replay_failures
+        from hippo.history.work.recurring import replay_failures
 
         if not self.last_id:
             return []

@@ -136,7 +136,7 @@ def write_junit(report: Report, path: Path) -> None:
         if suite.unfinished:
             _add_test(parent, suite.name, "error", suite.unfinished)
         if not suite.graded:
-            _add_test(parent, suite.line, "", "")
+            _add_test(parent, suite.line, "", "", suite.output)
             continue
         for number, case in enumerate(suite.cases, 1):
             message = "; ".join([case.result, *map(str, case.misses)])
@@ -167,6 +167,8 @@ def _add_test(parent: Element, name: str, verdict: str, message: str, output: st
     test = SubElement(parent, "testcase", classname=f"hippo.{parent.get('name')}", name=name)
     if verdict:
         SubElement(test, verdict, message=message).text = output
+    elif output and not message:
+        SubElement(test, "system-out").text = output
 
 
 def write_trec(report: Report, folder: Path) -> None:

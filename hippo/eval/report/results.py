@@ -146,6 +146,7 @@ class SuiteResult:
     tables: list[Table] = field(default_factory=list)
     docs: list[Doc] = field(default_factory=list)
     appendix: str = ""
+    output: str = ""  # what JUnit shows of a suite that is not graded
     unfinished: str = ""  # why the run stopped early, if it did; the figures then cover only what was done
     problems: list[str] = field(default_factory=list)  # signs that the cases are wrong; any makes eval exit 1
     pooled: bool = False  # its cases are those of other suites

@@ -48,6 +48,13 @@ class Selection:
         return self._archive.db.execute(sql, self._values)
 
 
+def results_of(archive: Archive, tools: list[str], filters: Filters) -> Iterator[Turn]:
+    """The results of some tools, in the order of time."""
+    condition, values = archive.condition(filters._replace(role="tool_result"))
+    where = f"NOT t.own AND t.tool {IN_LIST} AND {condition} ORDER BY t.time, t.id"
+    return archive.select(where, json.dumps(tools), *values)
+
+
 def calls_after(archive: Archive, session: str, position: float) -> Iterator[Turn]:
     return archive.select(f"{_CALLS} AND t.position > ? ORDER BY t.position", session, position)
 

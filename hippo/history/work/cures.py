@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import islice, takewhile
-from typing import NamedTuple
 
-from hippo.agents.agent import ToolKind
-from hippo.agents.tools import Action, tool_names
+from hippo.agents.tools import Action
 from hippo.agents.turn import Turn, parent_of
 from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
 from hippo.history.store.word_search import WordSearch
-from hippo.history.work.calls import Call, call_behind, calls_in, looks_failed
+from hippo.history.work.calls import Call, calls_in
 from hippo.history.work.fixes import failures_holding
 from hippo.history.work.retries import Attempt, Cure, sequel_of
 from hippo.system.times import iso_date
@@ -40,7 +38,7 @@ def cure_for(command: str, result: Turn, filters: Filters, archive: Archive, wor
     found = failures_holding([wording for wording, _ in now.error.lines], filters, archive, words)
     earlier = (Attempt(call) for call, failure in found if call.command and failure.session not in own)
     sequels = [
-        sequel_of(failure, _calls_after(failure.call, filters, archive))
+        sequel_of(failure, calls_following(failure.call, filters, archive))
         for failure in islice((it for it in earlier if now.error.repeats(it.error)), MAX_FOLLOWED)
     ]
     cures = [sequel.cure for sequel in sequels if sequel.cure and sequel.cure.fits(now)]
@@ -69,35 +67,10 @@ def hint(cure: Cure) -> str:
     )
 
 
-def _calls_after(call: Call, filters: Filters, archive: Archive) -> Iterator[Call]:
+def calls_following(call: Call, filters: Filters, archive: Archive) -> Iterator[Call]:
     """The later calls of its conversation, for as long as that stays in the project and the time."""
     turn = call.turn
     return takewhile(
         lambda later: later.turn.project == turn.project and (filters.until is None or later.turn.time < filters.until),
         calls_in(archive, turn.session, turn.position),
     )
-
-
-class Replayed(NamedTuple):
-    """A failed command of the past, and what the hook would have had for it."""
-
-    failure: Attempt
-    result: Turn
-    conversation: str
-    cure: Cure | None
-
-
-def replay_failures(filters: Filters, archive: Archive, words: WordSearch) -> Iterator[Replayed]:
-    """Each failed command, in the order of time, answered only by what came before its conversation began."""
-    starts = archive.session_starts()
-    shells = tool_names(ToolKind.RUN, ToolKind.POLL)
-    where, values = archive.condition(filters._replace(role="tool_result"))
-    marks = ",".join("?" * len(shells))
-    for result in archive.select(
-        f"NOT t.own AND t.tool IN ({marks}) AND {where} ORDER BY t.time, t.id", *shells, *values
-    ):
-        call = call_behind(archive, result) if looks_failed(result) else None
-        if call and call.command and call.result == result and call.failed:
-            conversation = result.parent or parent_of(result.session)
-            before = Filters(filters.project, until=starts.get(conversation, result.time))
-            yield Replayed(Attempt(call), result, conversation, cure_for(call.command, result, before, archive, words))
