@@ -52,7 +52,7 @@ def _summary(error: Recurring) -> dict[str, Any]:
     cure = error.cure
     hinted = [(failure.result.address, hint(failure.hint)) for failure in error.failures if failure.hint]
     return {
-        "line": one_line(last.attempt.error.headline, QUOTE_CHARS),
+        "line": one_line(error.line, QUOTE_CHARS),
         "command": one_line(last.attempt.call.command, QUOTE_CHARS),
         "conversations": len(error.firsts),
         "last": f"{iso_date(last.result.time)} {last.result.address}",

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from hippo.history.work.fixes import ALARM, Wording, complaints, stands_alone, wording
+from hippo.history.work.fixes import ALARM, MAX_LINE_CHARS, Wording, complaints, stands_alone, wording
 from hippo.text.words import without_colour
 
 _LAST_LINES = 6
@@ -13,10 +13,12 @@ _CRASH = re.compile(r"(?:E\s+)?(?![\w.]*Assertion)[\w.]+(?:Error|Exception):\ ")
 _SPEAKER = re.compile(r"^(?:E\s+|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: line)?(?: ?\d+:)? |\S+\.\w+[:(]\d\S* )")
 _PATH = re.compile(r"""(?<![^\s"'`(<\[=])[^\s"'`(<\[=]*?[/.][\w@][^\s"'`)>\],:]*""")
 _CUT_SHORT = re.compile(
-    r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted",
+    r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted"
+    r"|^Cancelled: ",
     re.MULTILINE | re.IGNORECASE,
 )
 _VERDICT = re.compile(r"Assertion|^E\s+assert|\b[Tt]ests?\b.*\bfail|^\W*FAIL|^[✗✕✖✘×●]")
+_COUNTS_FINDINGS = re.compile(r"\b[1-9]\d* (?:error|fail|problem|issue)")
 _NONE_FAILED = re.compile(r"\b(?:0|no|without) (?:fail|error)\w*|--\S+", re.IGNORECASE)
 _REJECTS = re.compile(
     r"""unknown|unrecogni[sz]ed|unexpected|unsupported|invalid|illegal|missing|deprecated|removed|denied|bad\ interp
@@ -47,7 +49,8 @@ class Error:
         if _CUT_SHORT.search(self.output) or not (self._is_certain or self.ends_badly):
             return {}
         lines = list(complaints(self.output).values())
-        is_brief = self.output.strip().count("\n") < _BRIEF_LINES
+        # Where a filter has left only the count of a check's findings, the other lines tell nothing.
+        is_brief = self.output.strip().count("\n") < _BRIEF_LINES and not _COUNTS_FINDINGS.search(self.output)
         if not (is_brief or any(map(ALARM.search, lines)) or any(map(stands_alone, lines))):
             return {}
         marks = {_mark(line): line for line in list(filter(_CRASH.match, lines)) or lines}
@@ -71,8 +74,8 @@ class Error:
     @property
     def ends_badly(self) -> bool:
         """Whether the last lines speak of a failure. Passing tests may log any error on their way."""
-        last = self.output.strip().splitlines()[-_LAST_LINES:]
-        return any(ALARM.search(_NONE_FAILED.sub("", line[:400])) or stands_alone(line[:400]) for line in last)
+        last = (_NONE_FAILED.sub("", it[:MAX_LINE_CHARS]) for it in self.output.strip().splitlines()[-_LAST_LINES:])
+        return any(ALARM.search(line) or _COUNTS_FINDINGS.search(line) or stands_alone(line) for line in last)
 
     def repeats(self, earlier: "Error") -> bool:
         """Whether it is that error again. One new finding in the code makes it another."""
@@ -86,7 +89,7 @@ class Error:
         wordings = {words for words, _ in self.lines}
         clues = {max(words, key=len) for words in wordings}
         lines = without_colour(output).splitlines()
-        near = (line.strip()[:400] for line in lines if any(clue in line.lower() for clue in clues))
+        near = (line.strip()[:MAX_LINE_CHARS] for line in lines if any(clue in line.lower() for clue in clues))
         return any(wording(_SPEAKER.sub("", line)) in wordings for line in near)
 
     def names(self, word: str) -> bool:

@@ -32,6 +32,7 @@ class Replayed(NamedTuple):
 class Recurring(NamedTuple):
     """One error, with the failures that ended in it."""
 
+    line: str
     failures: list[Replayed]
 
     @property
@@ -87,5 +88,6 @@ def recurring_errors(failures: Sequence[Replayed]) -> list[Recurring]:
     for failure in failures:
         # A hinted failure joins the one that its hint tells of, though their first lines may differ.
         if lines := (failure.hint.failure if failure.hint else failure.attempt).error.lines:
-            errors.setdefault(next(iter(lines)), Recurring([])).failures.append(failure)
+            mark, line = next(iter(lines.items()))
+            errors.setdefault(mark, Recurring(line, [])).failures.append(failure)
     return sorted((it for it in errors.values() if it.is_worth_knowing), key=lambda error: -len(error.firsts))

@@ -19,7 +19,8 @@ MAX_BEFORE = 3  # with more calls that set things up, there is no telling which 
 _VARIABLES = re.compile(r"""(?m)(?:^|[;&(]|\bexport|\benv) *((?:[A-Z_][A-Z0-9_]*=(?:"[^"]*"|'[^']*'|\S*) *)+)""")
 # Getting past a check by switching it off, or by destroying work, is nothing to advise.
 _RECKLESS = re.compile(
-    r"--no-verify|--force\b|--hard\b|--admin\b|--insecure|--no-gpg-sign|\bHUSKY=|\bSKIP=|hooksPath|\bsudo\b"
+    r"--no-verify|(?<!install )--force\b|--hard\b|--admin\b|--insecure|--no-gpg-sign|\bHUSKY=|\bSKIP=|hooksPath"
+    r"|\bsudo (?!apt|dnf|yum|apk|pacman|systemctl|service)"
     r"|\bpush\b.* -f\b|\bcommit -n\b|REJECT_UNAUTHORIZED|(?i:ssl_?(?:no_)?verify)|--break-system-packages"
     r"|--passWithNoTests|--update-?[sS]napshot|\|\s*(?:ba|z)?sh\b"
 )
@@ -186,8 +187,7 @@ def _cure(failure: Attempt, before: list[Attempt], retry: Attempt, retried: dict
         return None
     if all(map(steps.looks, retried)) and not wrong:
         return None  # it looked for something that was not there
-    known = set(_RECKLESS.findall(failure.call.command))
-    if any(set(_RECKLESS.findall(attempt.call.command)) - known for attempt in (*before, retry)):
+    if any(_RECKLESS.search(attempt.call.command) for attempt in (*before, retry)):
         return None
     return Cure(failure, before, retry, frozenset(set_up), frozenset(dropped), frozenset(added))
 
