@@ -17,14 +17,14 @@ from hippo.history.store.archive import Archive
 Step = tuple[str, ...]  # the words of one simple command
 
 _ONLY_LOOKS = frozenset(
-    """[ awk cat cd cut diff do done echo else export fi file find for grep head if jq less ls nl printf pwd rg sed set
-    sleep sort stat tail tee test then tr tree true uniq wc which""".split()  # noqa: SIM905
+    """[ awk cat cd cut diff echo export file find for grep head jq less ls nl printf pwd rg sed set sleep sort stat
+    tail tee test tr tree true uniq wc which""".split()  # noqa: SIM905
 )
 _GIT_LOOKS = ("status", "log", "diff", "show", "blame", "grep", "rev-parse", "ls-files", "ls-tree", "cat-file")
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _EVERYWHERE = (".", "./...")
-# Options that do not change which command it is, such as verbosity or a timeout. The digits are left from 2>&1.
-COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*|[12]")
+# Options that do not change which command it is, such as verbosity or a timeout.
+COSMETIC = re.compile(r"-[vqxs]+|--(?:verbose|quiet|no-colou?r)|--?(?:reporter|tb|count|timeout|colou?r)=.*")
 # With one of these, a command does less than it did without.
 _LESS = re.compile(r"-h|--(?:help|version|dry-run|abort|list|co|collect-only|no-run)|.*=.*")
 

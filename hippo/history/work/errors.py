@@ -14,7 +14,7 @@ _SPEAKER = re.compile(r"^(?:E\s+|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: line)?
 _PATH = re.compile(r"""(?<![^\s"'`(<\[=])[^\s"'`(<\[=]*?[/.][\w@][^\s"'`)>\],:]*""")
 _CUT_SHORT = re.compile(
     r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted"
-    r"|^Cancelled: ",
+    r"|^(?:Cancelled|Blocked): ",
     re.MULTILINE | re.IGNORECASE,
 )
 _VERDICT = re.compile(r"Assertion|^E\s+assert|\b[Tt]ests?\b.*\bfail|^\W*FAIL|^[✗✕✖✘×●]")
@@ -51,8 +51,8 @@ class Error:
         lines = list(complaints(self.output).values())
         # Where a filter has left only the count of a check's findings, the other lines tell nothing.
         is_brief = self.output.strip().count("\n") < _BRIEF_LINES and not _COUNTS_FINDINGS.search(self.output)
-        if not (is_brief or any(map(ALARM.search, lines)) or any(map(stands_alone, lines))):
-            return {}
+        if not any(ALARM.search(line) or stands_alone(line) for line in lines):
+            lines = sorted((it for it in lines if is_brief and not it.startswith("Exit code")), key=len, reverse=True)
         marks = {_mark(line): line for line in list(filter(_CRASH.match, lines)) or lines}
         return {mark: line for mark, line in marks.items() if mark[0]}
 

@@ -39,7 +39,10 @@ class Attempt:
     def steps(self) -> list[Step]:
         """Its commands with their launchers, and without the options that only shape their output."""
         commands = (command.words for command in simple_commands(self.call.command) if command.words[0])
-        return [(program, *(word for word in rest if not COSMETIC.fullmatch(word))) for program, *rest in commands]
+        return [
+            (program, *(item for word in rest if not COSMETIC.fullmatch(word) for item in _items(word)))
+            for program, *rest in commands
+        ]
 
     @cached_property
     def culprits(self) -> list[Step]:
@@ -108,7 +111,7 @@ class Cure(NamedTuple):
         """Whether it has something to offer a command that has just ended in the same error."""
         words = {word for step in now.steps for word in step}
         is_alike = any(steps.shares_program(ours, theirs) for ours in now.culprits for theirs in self.failure.culprits)
-        if (self.dropped or self.added) and not is_alike:
+        if (self.dropped or self.added) and not (is_alike or any(map(now.error.names, self.added))):
             return False
         if self.dropped:
             return not set(map(_unnumbered, words)).isdisjoint(map(_unnumbered, self.dropped))
@@ -180,6 +183,8 @@ def _cure(failure: Attempt, before: list[Attempt], retry: Attempt, retried: dict
         added.add(retry.folder)
     if wrong := set(filter(error.rejects, dropped)):
         dropped = wrong
+    elif error.lacks_something and added:
+        dropped = set()  # what counts is what was brought
     set_up = _set_up_by(retry, failure, list(retried.values())) + [
         it for one in before for it in _set_up_by(one, failure)
     ]
@@ -199,8 +204,10 @@ def _is_same_task(step: Step, other: Step, error: Error) -> bool:
         return False
     if error.is_in_code:  # under other flags, the test or the check may not have run
         return not (found.dropped or found.added) and steps.shares_program(step, other)
-    if any(error.rejects(word) and not steps.is_path(word) for word in found.dropped):
+    if any(error.rejects(word) and not steps.is_path(word) for word in step if word not in other):
         return True
+    if error.lacks_something and any(map(error.names, set(other) - set(step))):
+        return True  # as in `uv run --with yaml`, whatever else has changed
     has_flag = any(word.startswith("-") or "=" in word for word in found.added)
     return all(word.startswith("-") for word in found.dropped) and (has_flag or not found.added)
 
@@ -215,6 +222,11 @@ def _set_up_by(attempt: Attempt, failure: Attempt, retried: Sequence[Step] = ())
         for step in attempt.steps[: min(map(attempt.steps.index, retried), default=None)]
         if step not in failure.steps and steps.sets_up(step) and not (is_test and steps.formats(step))
     ]
+
+
+def _items(word: str) -> list[str]:
+    """The items of a list such as `--json state,title` has, any one of which may be wrong."""
+    return word.split(",") if re.fullmatch(r"\w+(?:,\w+)+", word) else [word]
 
 
 def _unnumbered(word: str) -> str:
