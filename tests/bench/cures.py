@@ -42,7 +42,7 @@ def measure(history, labels, sample):
     return [
         *map(str, (conversations, len(failures), len(hinted))),
         f"{100 * len(hinted) / max(len(failures), 1):.1f}",
-        f"{100 * len(hinted) / conversations:.1f}",
+        f"{100 * len(hinted) / max(conversations, 1):.1f}",
         share(sum(verdicts), len(verdicts)),
     ]
 

@@ -57,7 +57,7 @@ def _summary(error: Recurring) -> dict[str, Any]:
         "conversations": len(error.firsts),
         "last": f"{iso_date(last.result.time)} {last.result.address}",
         "turns": [failure.result.address for failure in error.firsts],
-        "cure": [one_line(it.call.command, QUOTE_CHARS) for it in (*cure.before, cure.retry)] if cure else [],
+        "cure": [one_line(command, QUOTE_CHARS) for command in cure.commands] if cure else [],
         "hinted": [{"turn": turn, "text": text} for turn, text in hinted],
     }
 

@@ -92,6 +92,10 @@ class Cure(NamedTuple):
     added: frozenset[str]  # the words, variables and folder that it brought
 
     @property
+    def commands(self) -> list[str]:
+        return [attempt.call.command for attempt in (*self.before, self.retry)]
+
+    @property
     def name(self) -> str:
         """Stands for its error in a session's record, and holds none of its words."""
         return f"error:{digest(*next(iter(self.failure.error.lines))[0])[:12]}"
