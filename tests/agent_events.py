@@ -10,6 +10,8 @@ NOTES = {
     "relay.md": "# Kiln relay\n\nAfter a power cut the kiln stays cold until the relay is reset with the red lever.\n",
     "invoices.md": "# Invoices\n\nInvoices are numbered per customer and sent on the first of the month.\n",
 }
+LINT_FIRST = "Run the linter before you commit."
+LINT_GUARD = f"---\ncommand: git commit*\nunless: git commit*--amend*\nafter: make lint*\n---\n# Lint\n\n{LINT_FIRST}\n"
 RELAY_PROMPT = "the kiln stays cold after a power cut"
 
 
@@ -51,6 +53,22 @@ class Session:
 
     def tool(self, name, given, event="PostToolUse", **fields):
         return self.send(event, tool_name=name, tool_input=given, tool_use_id="call-1", **fields)
+
+    def asks(self, command, **fields):
+        """The reason for which a command is stopped, or nothing."""
+        sent = self.payload("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
+        if not (printed := self.hippo.run("hook", *self.flags, input=sent, cwd=self.hippo.scratch).stdout):
+            return ""
+        answer = json.loads(printed)["hookSpecificOutput"]
+        reason = answer.pop("permissionDecisionReason")
+        assert answer == {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+        return reason
+
+    def ran(self, command, output="", **fields):
+        return self.tool("Bash", {"command": command}, tool_response={"stdout": output}, **fields)
+
+    def edit(self, path, **fields):
+        return self.tool("Edit", {"file_path": str(self.hippo.cwd / path)}, **fields)
 
     def read(self, path, **fields):
         return self.tool("Read", {"file_path": str(self.hippo.cwd / path)}, **fields)

@@ -120,7 +120,8 @@ def test_the_files_that_a_tool_call_touches(hippo, tool, given, expected):
 
 def test_events_before_and_after_a_tool_are_alike(hippo):
     session = Session(hippo)
-    assert "migration" in session.tool("Bash", {"command": "cat db/001.sql"}, "PreToolUse")
+    assert session.tool("Bash", {"command": "cat db/001.sql"}, "PreToolUse") == ""  # that event is the guards'
+    assert "migration" in session.read("db/001.sql", event="PreToolUse")
     assert session.tool("Bash", {"command": "cat db/001.sql"}, "PostToolUse") == ""
 
 

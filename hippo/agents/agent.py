@@ -20,7 +20,7 @@ BEFORE_COMPACTION = "PreCompact"
 SUBAGENT_START = "SubagentStart"
 STOP = "Stop"
 SESSION_END = "SessionEnd"
-EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, AFTER_TOOL, STOP, SESSION_END)
+EVENTS = (SESSION_START, SUBAGENT_START, PROMPT_SUBMIT, BEFORE_TOOL, AFTER_TOOL, STOP, SESSION_END)
 TOOL_EVENTS = (BEFORE_TOOL, AFTER_TOOL, AFTER_FAILURE)
 END_EVENTS = (STOP, SESSION_END)
 # Programs that launch agents wrap their own instructions in these tags, whichever agent they launch.
@@ -44,7 +44,7 @@ class Ending(NamedTuple):
     """How a shell command ended."""
 
     output: str = ""
-    failed: bool | None = None  # None if it is still running, or the agent does not tell
+    failed: bool | None = None  # None if it is still running, or neither failed nor succeeded
 
 
 def subject_of(kind: ToolKind | None, given: object) -> str:
@@ -100,6 +100,8 @@ class Agent:
     root_variable = ""  # tells a hook the folder that it was opened on, where `cwd` may leave that
     unheard_starts: tuple[str, ...] = ()  # the sources of a session's start whose answer it throws away
     watched_tools: str  # a pattern for the tools whose calls the hook is told of
+    shell_tools = "Bash"  # a pattern for those that it is also asked about beforehand
+    is_known_to_stop = True  # if not, a rule that guards a command is served as a standing one too
     last_step = ""  # what the user must still do, once the hooks are installed
 
     def __init__(self, name: str, prefix: str = "") -> None:
@@ -128,7 +130,8 @@ class Agent:
             return Ending(string(payload.get("error")), failed=True)
         response = mapping(payload.get("tool_response"))
         output = "\n".join(filter(None, (string(response.get(key)) for key in ("stdout", "stderr"))))
-        if response.get("backgroundTaskId") or response.get("interrupted"):
+        # Claude Code takes exit code 1 of `test`, `grep` or `diff` for no failure, and interprets it.
+        if any(map(response.get, ("backgroundTaskId", "interrupted", "returnCodeInterpretation"))):
             return Ending(output)
         return Ending(output, response.get("exit_code", 0) != 0)
 
@@ -140,11 +143,20 @@ class Agent:
         """What a hook prints to add text to the conversation."""
         return {"hookSpecificOutput": {"hookEventName": self.event_names.get(event, event), "additionalContext": text}}
 
+    def stop(self, reason: str) -> Record:
+        """What a hook prints to keep a command from running. Nothing here can approve one."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": BEFORE_TOOL, **decision}}
+
+    def skips(self, event: str, settings: Record) -> bool:
+        """Whether the settings in its `servers_file` show that it passes over an installed hook."""
+        return False
+
     def hook_entry(self, event: str, command: str) -> Record:
         """What its settings hold under an event, to run a command as a hook."""
         handlers = [{"type": "command", "command": command, "timeout": self.events[event]}]
         if event in TOOL_EVENTS:
-            return {"matcher": self.watched_tools, "hooks": handlers}
+            return {"matcher": self.shell_tools if event == BEFORE_TOOL else self.watched_tools, "hooks": handlers}
         return {"hooks": handlers}
 
     def servers_table(self, settings: Record) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from hippo.agents.fields import UUID_LENGTH, Record, blocks, digest, flag, label
 from hippo.agents.lines import LINE, holds_words, whole_record
 from hippo.agents.reader import CHOSEN, GENERATED, SUGGESTED, Item, Reader, Title, beside
 from hippo.agents.turn import SUBAGENT, Turn
-from hippo.agents.wrappers import cut, cut_closed, inside, unwrap
+from hippo.agents.wrappers import cut, cut_closed, inside, is_stop, unwrap
 from hippo.system.times import parse_time
 
 _TITLES = {
@@ -184,7 +184,7 @@ class ClaudeReader(Reader):
             saved = saved_output(self.path, name)
             turn.is_preview = not saved
             turn.text = saved or turn.text
-        if failed and _was_refused(record):
+        if failed and _was_refused(record) and not is_stop(turn.text):
             words = self._refuse(turn, by_person=flag(record.get("holdsPersonsWords")))
         elif tool == "AskUserQuestion" and not failed:
             words = own_answers(turn.text, _result_fields(record), self.state.get("offered", []))

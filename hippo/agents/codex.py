@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from hippo.agents.agent import Agent, Ending, ToolKind
+from hippo.agents.agent import BEFORE_TOOL, Agent, Ending, ToolKind
 from hippo.agents.codex_tools import STILL_RUNNING, as_printed, calls_in, identity_text
+from hippo.agents.failures import tells_of_failure
 from hippo.agents.fields import (
     UUID_LENGTH,
     Record,
@@ -368,13 +369,20 @@ class Codex(Agent):
         return "turn_id" in payload or tool in ("apply_patch", *_SHELL_TOOLS) or bool(model and "claude" not in model)
 
     def ending(self, payload: Record) -> Ending:
-        """Its hooks get a command's output alone. The exit code is in the transcript by then."""
+        """Its hooks get a command's output alone. The exit code is in the transcript by then, if one is kept."""
         response = payload.get("tool_response")
         if isinstance(response, dict) and "stdout" in response:
             return super().ending(payload)
         printed = identity_text(response)
         code = _exit_code(string(payload.get("transcript_path")), string(payload.get("tool_use_id")))
-        return Ending(printed.text, printed.failed or (None if code is None else code != 0))
+        failed = printed.failed or (tells_of_failure(printed.text) if code is None else code != 0)
+        return Ending(printed.text, None if printed.running else failed)
+
+    def skips(self, event: str, settings: Record) -> bool:
+        """It skips a hook until the user trusts it, and so a new one while the older ones run."""
+        trusted = mapping(mapping(settings.get("hooks")).get("state"))
+        is_new = not any(":pre_tool_use:" in key for key in trusted)
+        return event == BEFORE_TOOL and is_new and any(":session_start:" in key for key in trusted)
 
     def switched_off(self, settings: Record) -> str:
         return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""

@@ -9,6 +9,7 @@ from hippo.agents.agent import (
     AFTER_FAILURE,
     AFTER_TOOL,
     BEFORE_COMPACTION,
+    BEFORE_TOOL,
     PROMPT_SUBMIT,
     SESSION_END,
     SESSION_START,
@@ -43,7 +44,8 @@ _EXIT = r"\s*<(?:shellId: \S+ completed|(?:command with id: \S+ )?exited) with e
 # Copilot's hook input does not name its event, so the first of these fields that is present decides it.
 _EVENT_FIELDS = {
     "toolResult": AFTER_TOOL,
-    "toolName": AFTER_FAILURE,
+    "error": AFTER_FAILURE,
+    "toolName": BEFORE_TOOL,
     "trigger": BEFORE_COMPACTION,
     "transformedPrompt": "",
     "prompt": PROMPT_SUBMIT,
@@ -213,12 +215,14 @@ class Copilot(Agent):
         SESSION_START: "sessionStart",
         SUBAGENT_START: "subagentStart",
         PROMPT_SUBMIT: "userPromptSubmitted",
+        BEFORE_TOOL: "preToolUse",
         AFTER_TOOL: "postToolUse",
         AFTER_FAILURE: "postToolUseFailure",
         BEFORE_COMPACTION: "preCompact",
         STOP: "agentStop",
         SESSION_END: "sessionEnd",
     }
+    shell_tools = "bash"
     runs_hooks_of = "claude-code"
 
     def typed(self, text: str) -> str:
@@ -248,13 +252,19 @@ class Copilot(Agent):
         output = string(result.get("textResultForLlm") or result.get("text_result_for_llm"))
         if ended := re.search(_EXIT, output[-200:]):
             return Ending(output.removesuffix(ended[0]), ended[1] != "0")
-        return super().ending(payload) if payload.get("hook_event_name") == AFTER_FAILURE else Ending(output)
+        if payload.get("hook_event_name") == AFTER_FAILURE:
+            return super().ending(payload)
+        return Ending(output, None if re.match(self.no_outcome, output) else False)
 
     def reply(self, event: str, text: str) -> Record:
         return {"additionalContext": text}
 
+    def stop(self, reason: str) -> Record:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
     def hook_entry(self, event: str, command: str) -> Record:
-        return {"type": "command", "bash": command, "timeoutSec": self.events[event]}
+        entry = {"type": "command", "bash": command, "timeoutSec": self.events[event]}
+        return {**entry, "matcher": self.shell_tools} if event == BEFORE_TOOL else entry
 
 
 AGENT = Copilot

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from hippo.agents.agent import (
     AFTER_TOOL,
     BEFORE_COMPACTION,
+    BEFORE_TOOL,
     PROMPT_SUBMIT,
     SESSION_END,
     SESSION_START,
@@ -255,15 +256,18 @@ class Cursor(Agent):
     hooks_file = "hooks.json"
     servers_file = "mcp.json"
     hooks_frame = {"version": 1, "hooks": {}}
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
     event_names = {
         SESSION_START: "sessionStart",
         PROMPT_SUBMIT: "beforeSubmitPrompt",
+        BEFORE_TOOL: "preToolUse",
         AFTER_TOOL: "postToolUse",
         BEFORE_COMPACTION: "preCompact",
         STOP: "stop",
         SESSION_END: "sessionEnd",
     }
+    events = dict.fromkeys(event_names, 10)
+    shell_tools = "Shell"
+    is_known_to_stop = False
     runs_hooks_of = "claude-code"
 
     def typed(self, text: str) -> str:
@@ -292,8 +296,12 @@ class Cursor(Agent):
             return {"continue": True, "additional_context": text}
         return {"additional_context": text}
 
+    def stop(self, reason: str) -> Record:
+        return {"permission": "deny", "user_message": reason, "agent_message": reason}
+
     def hook_entry(self, event: str, command: str) -> Record:
-        return {"command": command, "timeout": self.events[event]}
+        entry = {"command": command, "timeout": self.events[event]}
+        return {**entry, "matcher": self.shell_tools} if event == BEFORE_TOOL else entry
 
 
 AGENT = Cursor

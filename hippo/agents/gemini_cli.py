@@ -15,6 +15,7 @@ from typing import NamedTuple
 from hippo.agents.agent import (
     AFTER_TOOL,
     BEFORE_COMPACTION,
+    BEFORE_TOOL,
     PROMPT_SUBMIT,
     SESSION_END,
     SESSION_START,
@@ -262,15 +263,19 @@ class GeminiCli(Agent):
     allow_list = ("tools", "allowed")
     deny_list = ("tools", "exclude")
     allow_entry = "mcp_hippo_{}"
-    events = {SESSION_START: 10, PROMPT_SUBMIT: 10, AFTER_TOOL: 10, BEFORE_COMPACTION: 10, STOP: 10, SESSION_END: 10}
+    events = dict.fromkeys(
+        (SESSION_START, PROMPT_SUBMIT, BEFORE_TOOL, AFTER_TOOL, BEFORE_COMPACTION, STOP, SESSION_END), 10
+    )
     event_names = {
         PROMPT_SUBMIT: "BeforeAgent",
+        BEFORE_TOOL: "BeforeTool",
         AFTER_TOOL: "AfterTool",
         BEFORE_COMPACTION: "PreCompress",
         STOP: "AfterAgent",
     }
     unheard_starts = ("clear",)
     watched_tools = "|".join(tools)
+    shell_tools = "run_shell_command"
 
     def typed(self, text: str) -> str:
         text = re.sub(_STEERING, lambda hint: hint[1].partition("[Background command ")[0], text)
@@ -286,6 +291,9 @@ class GeminiCli(Agent):
         failed = bool(response.get("error") or re.search(_SHELL_FAILED, output))
         output = re.sub(_SHELL_TAIL, "", re.sub(_SHELL_HEAD, "", output))
         return Ending(output, None if re.match(self.no_outcome, output) else failed)
+
+    def stop(self, reason: str) -> Record:
+        return {"decision": "deny", "reason": reason}
 
     def hook_entry(self, event: str, command: str) -> Record:
         entry = super().hook_entry(event, command)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hippo.agents.agent import Agent, ToolKind, subject_of
 from hippo.agents.fields import Record, digest, label, values_of
 from hippo.agents.own_calls import HippoUse, use_by_script, use_by_tool
-from hippo.agents.turn import SUBAGENT, Turn
+from hippo.agents.turn import STOPPED, SUBAGENT, Turn
+from hippo.agents.wrappers import is_stop
 from hippo.system.times import parse_time
 
 if TYPE_CHECKING:
@@ -153,6 +154,8 @@ class Reader:
         turn.is_error = failed
         # Calls stay open, as one call can have several results.
         turn.tool, turn.own, forgets = self.state.get("calls", {}).get(call_id, (None, False, False))
+        if is_stop(turn.text):  # neither an error nor the person's refusal, whatever the agent makes of it
+            turn.text, turn.is_error, turn.own = STOPPED, False, True
         refusal = re.match(self.agent.refusal, turn.text, re.DOTALL) if failed and self.agent.refusal else None
         if refusal:
             turn.text = refusal["refusal"]

@@ -10,7 +10,7 @@ from hippo.agents.agent import ToolKind, subject_of
 from hippo.agents.fields import string
 from hippo.agents.shell import named_files
 from hippo.agents.table import AGENTS, agent_named
-from hippo.agents.turn import Turn
+from hippo.agents.turn import STOPPED, Turn
 
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 # What stands beside a command in a call's input: a description, a time limit, a flag.
@@ -22,6 +22,7 @@ class Action(NamedTuple):
     read: tuple[str, ...] = ()  # paths are absolute where the call's folder is known
     edited: tuple[str, ...] = ()
     polls: bool = False
+    folder: str = ""  # where its command starts
 
     @property
     def files(self) -> list[str]:
@@ -56,8 +57,8 @@ def action_of(turn: Turn) -> Action:
 
 
 def has_outcome(result: Turn) -> bool:
-    """Whether a call ran to its end, and was not refused, interrupted or left running."""
-    return not re.match(agent_named(result.agent).no_outcome, result.text)
+    """Whether a call ran to its end, and was not refused, stopped, interrupted or left running."""
+    return result.text != STOPPED and not re.match(agent_named(result.agent).no_outcome, result.text)
 
 
 def _command_in(text: str) -> tuple[str, str]:
@@ -86,9 +87,9 @@ def _action(kind: ToolKind | None, subject: str, folder: str, is_file: Callable[
     if kind is ToolKind.EDIT:
         return Action(edited=paths(subject))
     if kind is ToolKind.PATCH or "*** Begin Patch" in command:
-        return Action(command, edited=paths(*map(str.strip, re.findall(_PATCHED, subject))))
+        return Action(command, edited=paths(*map(str.strip, re.findall(_PATCHED, subject))), folder=folder)
     if kind is not ToolKind.RUN:
         return Action(polls=kind is ToolKind.POLL)
     named = [(path, writes) for path, writes in named_files(command, folder) if is_file(path)]
     read = tuple(path for path, writes in named if not writes)
-    return Action(command, read, tuple(path for path, writes in named if writes))
+    return Action(command, read, tuple(path for path, writes in named if writes), folder=folder)

@@ -8,6 +8,7 @@ from hippo.text.words import one_line
 ROLES = ("user", "assistant", "tool_call", "tool_result")
 MAX_TURN_CHARS = 2_000_000
 _PERSONAL_TOOLS = ("ExitPlanMode", "AskUserQuestion", "request_user_input")
+STOPPED = "[Not run: hippo stopped it for a rule.]"  # the text of such a call's result
 SUBAGENT = "-agent-"  # joins a subagent's id to its parent's
 UNKNOWN_PARENT = "unknown"  # stands for the id of a parent that a subagent does not name
 

@@ -8,12 +8,19 @@ import re
 from hippo.text.words import printable
 
 HIPPO_TAG = "hippo-memory"  # what hooks and MCP tools wrap their text in, so that it is never found again
+# Opens the reason for which a command is stopped. Transcripts are read by it, so it must not change.
+STOP_HEADING = "hippo stopped this command before it ran, as a reminder from this project's notes:"
 _LOOKALIKE = rf"(?i)<(?=\s*+/?\s*+{HIPPO_TAG})"
 
 
 def wrap(text: str) -> str:
     """A text inside hippo's tag, ready to hand to an agent. Nothing in it can close the tag, or open another."""
     return f"<{HIPPO_TAG}>\n{re.sub(_LOOKALIKE, '&lt;', printable(text))}\n</{HIPPO_TAG}>"
+
+
+def is_stop(result: str) -> bool:
+    """Whether a tool's result is a guard's reason for stopping it, which agents quote after a few words of theirs."""
+    return STOP_HEADING in result and bool(re.search(rf"{HIPPO_TAG}(?:>|&gt;)\n{STOP_HEADING}\n", result))
 
 
 def cut(text: str, *tags: str, unclosed: bool = False) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from hippo.cli.options import Option
 from hippo.cli.quick import read_arguments
 from hippo.cli.supervisor import log, start_detached, supervise
+from hippo.system.errors import HippoError, ignore_warning
 from hippo.system.times import now
 
 if TYPE_CHECKING:
@@ -61,9 +62,10 @@ def run_hook(arguments: list[str]) -> None:
 def _answer(agent: str, deadline: float) -> None:
     import json
 
-    from hippo.agents.agent import END_EVENTS, TOOL_EVENTS
+    from hippo.agents.agent import BEFORE_TOOL, END_EVENTS, TOOL_EVENTS
     from hippo.agents.table import AGENTS
     from hippo.cli.folders import home_path
+    from hippo.hooks.guard import Guards
     from hippo.hooks.payload import read_payload
     from hippo.hooks.settled import may_be_behind
 
@@ -74,9 +76,19 @@ def _answer(agent: str, deadline: float) -> None:
     if payload.event in END_EVENTS:
         start_detached("hook", "--upkeep", str(payload.folder))
     home = home_path()
+    guards = Guards(home, payload, _home)
+    try:
+        if reason := guards.follow():
+            print(json.dumps(payload.agent.stop(reason)), flush=True)
+    except (HippoError, OSError) as error:
+        log("the rules that guard commands were not followed", error)
+    if payload.event == BEFORE_TOOL and payload.action.command:
+        return  # its files' rules come afterwards, when every agent takes text
     if payload.event in TOOL_EVENTS and not (payload.files or payload.seems_failed or may_be_behind(home, payload)):
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.hooks.conversation import respond
+
+    payload = payload._replace(can_stop=guards.can_stop(os.environ))
 
     def deliver(text: str) -> None:
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)
@@ -97,6 +109,5 @@ def _in_background(folder: str, *, fill: bool) -> None:
 def _home() -> "Home":
     """Load the home without warnings, which would fill the log on every prompt. `hippo doctor` reports them."""
     from hippo.cli.environment import load_home
-    from hippo.system.errors import ignore_warning
 
     return load_home(ignore_warning, download=False)

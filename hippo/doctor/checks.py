@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from hippo.agents.agent import BEFORE_TOOL
 from hippo.agents.table import AGENTS, TABLE, agent_named, history_of, listed, locate
 from hippo.history import Backlog, configured_roots, find_sources, open_history
 from hippo.hooks.install import AgentFiles, installed
@@ -190,6 +191,8 @@ def _check_agent(files: AgentFiles) -> Finding:
             return Finding("hooks", FAULT, f"{name}: its settings run {program[0]}, which {trouble}", fix)
     if found.unsafe:
         message = f"{name}: its hooks are of an old, unsafe form, which can disturb its prompts and tool calls"
+        if files.agent.plugin:
+            message = f"{name}: its plugin is from another version of hippo, and may not stop a guarded command"
         return Finding("hooks", ADVICE, message, fix)
     if found.switched_off:
         return Finding("hooks", ADVICE, f"{name}: all hooks are switched off", f"remove {found.switched_off}")
@@ -197,7 +200,10 @@ def _check_agent(files: AgentFiles) -> Finding:
         message = f"{name}: the rule {found.denied} keeps hippo's tools from it"
         return Finding("hooks", ADVICE, message, f"remove that rule from {files.hooks}, unless you meant it")
     if missing:
-        return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix)
+        cost = "; until then, a rule that guards a command is only a standing one" if BEFORE_TOOL in missing else ""
+        return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix + cost)
+    if found.skipped:
+        return Finding("hooks", ADVICE, f"{name}: {', '.join(found.skipped)} does not run yet", files.agent.last_step)
     return Finding("hooks", OK, f"{name}: installed. {files.agent.last_step}".removesuffix(". "))
 
 

@@ -31,6 +31,7 @@ WORKSPACE_STORES: tuple[Callable[[Home, Workspace, Forgotten], None], ...] = (
 # Patterns of files in the home that are derived or only informative, and so are simply deleted.
 CACHES = (
     "notes.cache*",
+    "guards/*",
     "hooks.log",
     "settled/*",
     "repositories.json",

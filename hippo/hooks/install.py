@@ -12,11 +12,12 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from hippo.agents.agent import Agent
+from hippo.agents.agent import BEFORE_TOOL, Agent, ToolKind
 from hippo.agents.fields import mapping, parse_json, string
 from hippo.agents.shell import ENVIRONMENT, without_launchers
 from hippo.agents.table import agent_named, folder_variables, history_of, locate
 from hippo.hooks.settings_files import Change, Settings, SettingsFile, json_change, read_settings, toml_change
+from hippo.system.errors import HippoError
 from hippo.system.files import read_bytes
 
 SERVER = "hippo"
@@ -73,6 +74,7 @@ class Launcher:
 @dataclass(frozen=True)
 class Installed:
     events: list[str]
+    skipped: list[str]  # those of them that wait for the user's trust
     server: bool
     programs: set[tuple[str, ...]]  # the words that start hippo, in each entry
     unsafe: bool  # a hook lacks the `guarded` wrapper, or the plugin was written by another version of hippo
@@ -107,6 +109,8 @@ def installed(files: AgentFiles) -> Installed:
         found[event] = [handler for handler in handlers if _hook_program(handler)]
     ours = [handler for handlers in found.values() for handler in handlers]
     if agent.plugin:
+        if f'"{BEFORE_TOOL}"' not in hooks.text:
+            del found[BEFORE_TOOL]
         unsafe = bool(ours) and hooks.text != _plugin_text(agent, hooks.values["command"])
     else:
         unsafe = any(words == _unguarded(words) for words in map(_words, ours))
@@ -121,6 +125,7 @@ def installed(files: AgentFiles) -> Installed:
     allowed = _rules(hooks, agent.allow_list)
     return Installed(
         events=[event for event in found if found[event]],
+        skipped=[event for event in found if found[event] and agent.skips(event, servers.values)],
         server=bool(server),
         programs={program for program in (*map(_hook_program, ours), server) if program},
         unsafe=unsafe,
@@ -128,6 +133,19 @@ def installed(files: AgentFiles) -> Installed:
         denied=next((rule for rule in _rules(hooks, agent.deny_list) for tool in tools if covers(rule, tool)), ""),
         asks=not all(any(covers(rule, tool) for rule in allowed) for tool in tools),
     )
+
+
+def asks_before_commands(agent: Agent, variables: Mapping[str, str]) -> bool:
+    """Whether an agent that runs hippo's hooks can be stopped by a guard.
+
+    If its own settings have none of them, they come from elsewhere, and are taken to be whole.
+    """
+    try:
+        found = installed(agent_files(agent.name, variables))
+    except (HippoError, OSError):
+        return False
+    asks = not found.events or (BEFORE_TOOL in found.events and BEFORE_TOOL not in found.skipped)
+    return asks and agent.is_known_to_stop
 
 
 def _rules(file: SettingsFile, place: Sequence[str]) -> list[str]:
@@ -340,5 +358,7 @@ def _plugin_text(agent: Agent, command: str) -> str:
         resources.files("hippo.agents").joinpath("plugins", name).read_text() for name in ("ask.js", agent.plugin)
     )
     shared = shared.replace("TOOLS = []", f"TOOLS = {json.dumps(list(agent.tools))}")
+    shells = [tool for tool, kind in agent.tools.items() if kind is ToolKind.RUN]
+    shared = shared.replace("SHELLS = []", f"SHELLS = {json.dumps(shells)}")
     shared = shared.replace('HOOK = ""', f"HOOK = {json.dumps(command)}")
     return f"{shared}\n{own}"

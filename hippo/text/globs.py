@@ -15,6 +15,7 @@ _HIDDEN = {character: chr(0xF8E0 + at) for at, character in enumerate(_SPECIAL)}
 _LITERAL = str.maketrans({hidden: f"[{real}]" if real in "[*?" else real for real, hidden in _HIDDEN.items()})
 _HIDING = str.maketrans(_HIDDEN)
 _SHOWING = str.maketrans({hidden: real for real, hidden in _HIDDEN.items()})
+_BACKSLASH = "\uf8df"  # hides one that must not be taken for a Windows path's
 _BRACES = late_pattern(r"\{([^{}]*)\}")
 _EXTGLOB = late_pattern(r"([@+?!])\(([^()/]*)\)")
 _EXCLUDING = late_pattern(r":?[!^]|:\([^)]*exclude[^)]*\)")
@@ -44,6 +45,13 @@ def alternatives(glob: str, *, or_literal: bool = False) -> list[tuple[str, bool
             choices.append((literal(found[0]), excepted))
         pending += [(text[: found.start()] + choice + text[found.end() :], flag) for choice, flag in choices]
     return expanded
+
+
+def plain_patterns(glob: str) -> list[str]:
+    """A glob that is not about paths, as patterns for `fnmatch`: with its braces expanded and its escapes resolved."""
+    hidden = re.sub(r"\\(.)", lambda escape: _HIDDEN.get(escape[1], escape[0]), glob).replace("\\", _BACKSLASH)
+    texts = (text for text, excepted in alternatives(hidden) if not excepted)
+    return [text.translate(_LITERAL).replace(_BACKSLASH, "\\") for text in texts]
 
 
 def literal(name: str) -> str:

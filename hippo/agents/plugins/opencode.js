@@ -10,9 +10,13 @@ export default {
         const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}hippo` // parts are kept in the order of their ids
         if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
       },
+      async "tool.execute.before"({ sessionID, tool }, { args }) {
+        const reason = await askBeforeTool(directory, sessionID, tool, args)
+        if (reason) throw new Error(reason)
+      },
       async "tool.execute.after"({ sessionID, tool, args }, result) {
         if (typeof result?.output !== "string") return // a script's call has none, and its result goes to the script
-        const text = await askOnTool(directory, sessionID, tool, args)
+        const text = await askOnTool(directory, sessionID, tool, args, result.output, result.metadata?.exit)
         if (text) result.output += `\n${text}`
       },
       async event({ event }) {
@@ -30,8 +34,13 @@ export default {
     await ctx.session.hook("prompt", async ({ sessionID, prompt }) => {
       await tell(sessionID, await askOnPrompt(directory, sessionID, prompt.text)).catch(() => {})
     })
+    await ctx.tool.hook("execute.before", async ({ sessionID, tool, input }) => {
+      const reason = await askBeforeTool(directory, sessionID, tool, input)
+      if (reason) throw new Error(reason)
+    })
     await ctx.tool.hook("execute.after", async ({ sessionID, tool, input, result }) => {
-      if (result) await tell(sessionID, await askOnTool(directory, sessionID, tool, input)).catch(() => {})
+      const text = result && (await askOnTool(directory, sessionID, tool, input, result.content, result.metadata?.exit))
+      await tell(sessionID, text).catch(() => {})
     })
     const follow = async () => {
       for await (const { type, data } of ctx.event.subscribe()) {
