@@ -97,7 +97,9 @@ def test_cases_name_sections_silence_and_archived_prompts(hippo, studio):
         {"task": COLD, "expect": []},
     )
     context = hippo.json(*HERE)["context"]
-    assert context["totals"] == {"found": [1, 2], "precision": [2, 4], "quiet": [1, 2]}
+    assert context["totals"] == {"found": [1, 2], "precision": [2, 4]} | dict.fromkeys(
+        ("quiet", "arrived", "silent"), [1, 2]
+    )
     assert [case["passed"] for case in context["cases"]] == [True, False, True, True, False]
     assert context["cases"][1]["misses"][0]["reason"] == "another section was served"
     without_history = hippo.run("eval", "--words", "--json")
@@ -225,7 +227,9 @@ def test_a_case_from_an_address_keeps_the_prompt_out_of_the_file(hippo, studio):
         {"turn": "first:0", "expect": ["docs/kiln.md#Relay"], "acceptable": ["glaze"]},
         {"turn": "first:5", "expect": []},
     ]
-    assert hippo.json(*HERE)["context"]["metrics"] == {"found": 1, "precision": 1, "quiet": 1}
+    assert hippo.json(*HERE)["context"]["metrics"] == dict.fromkeys(
+        ("found", "precision", "quiet", "arrived", "silent"), 1
+    )
 
 
 def test_a_second_answer_for_one_prompt_is_pointed_out(hippo, studio):

@@ -8,9 +8,9 @@ from hippo.cli.terminal import say, say_json, styled, tell, warn
 from hippo.context.audience import Audience
 from hippo.context.block import Request, build_context
 from hippo.context.claude_memory import memory_folders
-from hippo.context.ranked import Ranked
+from hippo.context.ranked import FLOORS, Pointer, Ranked, Unasked
 from hippo.context.relative_paths import relative_path
-from hippo.notes.library import open_library
+from hippo.notes.library import Library, open_library
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
@@ -46,9 +46,13 @@ def command(
     notices = [notice] if (notice := failure_notice(workspace)) else []
     with open_library(home, workspace, memory=memory_to_serve(home, workspace)) as library:
         block = build_context(library, Request(task, paths, audience, budget, notices=notices, words=words))
+        pointers = _pointers_of_hook(home, library, task, words=words) if explain and task else []
     if as_json:
-        explained = {"explain": [ranked.explained() for ranked in block.ranking]} if explain else {}
-        say_json({**block.summary(), **explained})
+        explained = {
+            "explain": [ranked.explained() for ranked in block.ranking],
+            "pointers": [pointer.summary() for pointer in pointers],
+        }
+        say_json(block.summary() | (explained if explain else {}))
         return
     if block.text:
         say(block.text)
@@ -57,6 +61,15 @@ def command(
     if explain:
         say(f"\n---\n{block.tokens} of {workspace.budget_tokens if budget is None else budget} tokens")
         print_explanation(block.ranking)
+        for pointer in pointers:
+            print(f"The prompt hook would give a pointer to {styled(pointer.place, 'cyan')}: {pointer.score:.3f}")
+
+
+def _pointers_of_hook(home: Home, library: Library, prompt: str, *, words: bool) -> list[Pointer]:
+    """The pointers that a conversation would get, if the task were its first prompt."""
+    unasked = Unasked(FLOORS[library.workspace.prompt_hook])
+    request = Request(prompt, audience=Audience.of_hook(home, library, None), unasked=unasked, words=words)
+    return build_context(library, request).pointers
 
 
 def memory_to_serve(home: Home, workspace: Workspace) -> list[Path]:

@@ -43,7 +43,6 @@ class Request:
     budget: int | None = None  # tokens; by default the workspace's
     max_characters: int = sys.maxsize
     opening: bool = True  # start with the entry note's text
-    starting: bool = False  # a conversation starts, so the standing rules are served too
     notices: Sequence[str] = ()  # lines about hippo itself, such as a failed dream
     skip: frozenset[str] = frozenset()  # what the conversation has already: paths, `section_name`s, `pointer_mark`s
     unasked: Unasked | None = None  # set when a hook makes the request
@@ -165,13 +164,13 @@ def _for_task(library: Library, notes: list[Note], request: Request) -> list[Ran
 
     task = well_formed(request.task)
     if request.unasked:
-        return rank_for_prompt(library, notes, task, request.unasked, request.deadline)
+        return rank_for_prompt(library, notes, task, request.unasked, words=request.words, deadline=request.deadline)
     return rank_for_task(library, notes, task, words=request.words, deadline=request.deadline)
 
 
 def _for_paths(library: Library, notes: list[Note], request: Request) -> list[Ranked]:
     """The rules that apply, then the sections of other notes that name the files, then the rest."""
-    if not (request.paths or request.task is None or request.starting):
+    if not (request.paths or request.task is None):
         return []
     ranking = rank_for_paths(
         library, notes, request.paths, words=request.words, deadline=request.deadline, has=request.skip

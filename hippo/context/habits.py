@@ -49,10 +49,11 @@ def chore_vectors(library: Library, encoder: "Encoder") -> bytes:
 
     from hippo.models.encoder import compact
 
+    english = [chore for chore in chores() if chore.isascii()]  # the others would only tell of their language
     # The empty digest ties this row to no note, so the cache keeps it when notes change or go.
-    label = f"{library.models.encoder_id} {digest_of(' '.join(chores()))}"
+    label = f"{library.models.encoder_id} {digest_of(' '.join(english))}"
     if rows := library.cache.read("SELECT vectors FROM sentences WHERE digest = '' AND encoder = ?", label):
         return bytes(rows[0][0])
-    packed = compact(np.array([item.sentence for item in encoder.encode_all(chores(), query=True)])).tobytes()
+    packed = compact(np.array([item.sentence for item in encoder.encode_all(english, query=True)])).tobytes()
     library.cache.write(("INSERT OR REPLACE INTO sentences VALUES ('', ?, ?)", [(label, packed)]))
     return packed

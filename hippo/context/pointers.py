@@ -21,6 +21,12 @@ _NO_WORDS = late_pattern(
 _BRACKETS = str.maketrans("()（）|", "     ")
 
 
+def likely_pointers(ranking: Sequence[Ranked], floor: float) -> list[Pointer]:
+    """The sections that are worth a pointer where text needs `floor`, best first."""
+    likely = [each for ranked in ranking for each in ranked.pointers if each.score >= pointer_floor(floor)]
+    return sorted(likely, key=lambda each: -each.score)
+
+
 def choose_pointers(ranking: Sequence[Ranked], floor: float, has: frozenset[str], known: set[str]) -> list[Pointer]:
     """The likeliest sections that are not shown. `known` holds the wording of those that the conversation `has`.
 
@@ -30,9 +36,8 @@ def choose_pointers(ranking: Sequence[Ranked], floor: float, has: frozenset[str]
         wording(ranked.note, part.section) for ranked in ranking if ranked.fate == SERVED for part in ranked.parts
     )
     whole = has.union(ranked.note.path for ranked in ranking if ranked.fate == SERVED and not ranked.parts)
-    likely = [each for ranked in ranking for each in ranked.pointers if each.score >= pointer_floor(floor)]
     best: dict[str, Pointer] = {}
-    for pointer in sorted(likely, key=lambda each: -each.score):
+    for pointer in likely_pointers(ranking, floor):
         text = wording(pointer.note, pointer.spot.section)
         if text not in seen and whole.isdisjoint((pointer.note.path, pointer.name)):
             best.setdefault(text, pointer)
@@ -42,12 +47,13 @@ def choose_pointers(ranking: Sequence[Ranked], floor: float, has: frozenset[str]
 def pack_pointers(packer: Packer, pointers: list[Pointer]) -> tuple[str, list[Pointer]]:
     """The text of as many of the first pointers as fit, and those pointers."""
     for count in range(len(pointers), 0, -1):
-        if packer.take(text := "\n".join([INTRO, *map(_line, pointers[:count])])):
+        if packer.take(text := "\n".join([INTRO, *map(pointer_line, pointers[:count])])):
             return text, pointers[:count]
     return "", []
 
 
-def _line(pointer: Pointer) -> str:
+def pointer_line(pointer: Pointer) -> str:
+    """Its heading, its place, and a few of its words."""
     note = pointer.note
     names = headings(note, pointer.spot.section)[-1:]
     if not names or keywords(note.title).keys().isdisjoint(keywords(note.path)):  # else the path says the title

@@ -20,6 +20,7 @@ from hippo.context.ranked import (
     Ranked,
     SectionSpot,
     Unasked,
+    pointer_floor,
     too_unlikely,
 )
 from hippo.notes.chunks import is_aside
@@ -45,12 +46,21 @@ _COMPARED = 20  # a section's lead is measured against the mean score of this ma
 _UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3}
 _FOLLOW_UP_TERMS = 3  # a prompt with at most this many non-chore terms may be a follow-up to the one before
 _SURE = 0.75  # it is not treated as one if it has several such terms and finds a section with this chance
+# These two are taken off the log-odds. Wrong text from a long page costs ten pointers, and one of those stands in.
+_LONG_PAGE_DOUBT = 0.55
+_REPLY_DOUBT = 1.8  # a reply matches the docs of the work in hand, whether or not the answer to it needs them
+_TERSE_CHARS = 60  # a shorter prompt may get pointers for the sake of the reply that it answers
+_ANSWER_CHARS = 400  # for a shorter one, that reply has a say in which they are
+_POINTER_SLOPE = 0.5  # the log-odds that a section loses for each point of score that it is behind the best
+_MOST_POINTER_ODDS = 1  # being sure of the best section is no reason to point to those far behind it
 _MAX_SECTIONS = 3  # shown of one note
 _MARGIN = 4  # a further section is shown if its score is within this of its note's best,
 _LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
 _LEAD_IN_CHARS = 120
 _NAMED_WORDS = 4  # in a reason
-_CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (0.25, "loosely related"), (-1, "unrelated"))
+_RELATED = 0.25  # the least cosine of a section that has to do with the task
+_MANY_WORDS = 0.4  # a share of the task's words, by their weight
+_CLOSENESS = ((0.55, "very close to it"), (0.4, "close to it"), (_RELATED, "loosely related"), (-1, "unrelated"))
 
 
 class NoteMatch(NamedTuple):
@@ -76,28 +86,65 @@ def rank_for_task(
 
 
 def rank_for_prompt(
-    library: Library, notes: Sequence[Note], prompt: str, unasked: Unasked, deadline: float | None = None
+    library: Library, notes: Sequence[Note], prompt: str, unasked: Unasked, *, words: bool, deadline: float | None
 ) -> list[Ranked]:
     """Like `rank_for_task`, for a hook. Empty for a routine request, which is recognised without loading a model."""
     question = read_question(prompt)
-    if question.is_chore:
+    if question.is_chore or not (question.terms or unasked.reply):
         return []
     index = SectionWords(library, notes)
-    vectors = ready_vectors(library, notes, deadline)
+    vectors = None if words else ready_vectors(library, notes, deadline)
     past = past_prompts(library, unasked.session) if vectors else []
     found = match_sections(index, vectors, question, past)
-    ranking = _ranking(found, UNASKED, unasked.floor)
+    ranking = _ranking(found, UNASKED, unasked.floor, doubt=_LONG_PAGE_DOUBT)
     subject = found.question.subject
     is_sure = len(subject) > 1 and _serves(ranking) and ranking[0].score >= _SURE
     if unasked.earlier and 0 < len(subject) <= _FOLLOW_UP_TERMS and not is_sure:
         # The prompt before says what this one is about, and this one's words pick the section.
         joined = read_question(f"{read_question(unasked.earlier).text}\n{question.text}")
         holding = {number for term in subject for number in index.holders(term)}
-        followed = _ranking(match_sections(index, vectors, joined, past), UNASKED, unasked.floor, among=holding)
+        again = match_sections(index, vectors, joined, past)
+        followed = _ranking(again, UNASKED, unasked.floor, among=holding, doubt=_LONG_PAGE_DOUBT)
         if _serves(followed):
             followed[0].why = f"read with the prompt before, {followed[0].why}"
-            ranking = followed[:1]
-    return _with_the_rest(ranking, found, notes)
+            return _with_the_rest(followed[:1], found, notes)
+    readings, odds = [found], _odds(found, UNASKED)
+    is_terse = len(question.text) < _TERSE_CHARS
+    may_point = is_terse or _chance(odds) >= pointer_floor(unasked.floor)
+    if unasked.reply and may_point and len(question.text) < _ANSWER_CHARS:
+        readings.append(match_sections(index, vectors, question.with_reply(unasked.reply), past))
+        if is_terse:
+            odds = max(odds, _odds(readings[-1], UNASKED) - _REPLY_DOUBT)
+    every = {ranked.note: ranked for ranked in _with_the_rest(ranking, found, notes)}
+    for pointer in _pointers(readings, min(odds, _MOST_POINTER_ODDS)):
+        every[pointer.note].pointers.append(pointer)
+    return list(every.values())
+
+
+def _pointers(readings: Sequence[Shortlist], odds: float) -> list[Pointer]:
+    """The sections to point to, by their mean score with the prompt alone and with the reply. The best gets `odds`."""
+    scores = [{it.number: weigh(it.signals, blend(each, UNASKED, "order")) for it in each.matches} for each in readings]
+    matches = {it.number: it for each in readings for it in each.matches if _is_related(it)}
+    # A section that one reading did not shortlist is taken to be as good as the last that it did.
+    means = {
+        at: sum(it.get(at, min(it.values(), default=0)) for it in scores) / len(scores) for at in set().union(*scores)
+    }
+    top = max(means.values(), default=0)
+    pasted = {it.number for it in readings[0].matches if it.only_pasted}
+    if any(means[at] == top for at in pasted):
+        pasted.clear()  # the paste is what the prompt is about
+    return [
+        Pointer(match.note, SectionSpot(match.section, match.start), _chance(odds - _POINTER_SLOPE * (top - means[at])))
+        for at, match in matches.items()
+        if at not in pasted and means[at] >= min(top, _LEAST_SHARE * top)
+    ]
+
+
+def _is_related(match: SectionMatch) -> bool:
+    """Whether a section says something of its own, and is near the task by meaning or holds many of its words."""
+    signals = match.signals
+    is_near = signals.get("meaning", 1) >= _RELATED or signals["coverage"] >= _MANY_WORDS
+    return is_near and not (signals["aside"] or _leads_in(match))
 
 
 def blend(found: Shortlist, purpose: str, step: str) -> Weights:
@@ -133,30 +180,34 @@ def in_order(found: Shortlist, purpose: str, among: Collection[int] | None = Non
     return notes
 
 
-def _ranking(found: Shortlist, purpose: str, floor: float, among: Collection[int] | None = None) -> list[Ranked]:
-    """The shortlisted notes, each with its chance of helping and its fate."""
+def _odds(found: Shortlist, purpose: str, among: Collection[int] | None = None) -> float:
+    """The log-odds that the best note helps."""
+    if not (ordered := in_order(found, purpose, among)):
+        return -math.inf
+    odds = weigh(ordered[0].signals, blend(found, purpose, "best"))
+    # The hook's weights were fitted mostly on long pages and overrate a short note, so take the lower estimate.
+    if purpose == UNASKED and _is_short(ordered[0].matches[0].note):
+        return min(odds, _odds(found, ASKED, among))
+    return odds
+
+
+def _is_short(note: Note) -> bool:
+    return len(note.body) < _SHORT_NOTE_CHARS
+
+
+def _ranking(
+    found: Shortlist, purpose: str, floor: float, among: Collection[int] | None = None, doubt: float = 0
+) -> list[Ranked]:
+    """The shortlisted notes, each with its chance of helping and its fate. `doubt` lowers it where the best is long."""
     ordered = in_order(found, purpose, among)
     if not ordered:
         return []
     first = ordered[0].matches[0].note
-    odds = weigh(ordered[0].signals, blend(found, purpose, "best"))
-    # The hook's weights were fitted mostly on long pages and overrate a short note, so take the lower estimate.
-    if purpose == UNASKED and len(first.body) < _SHORT_NOTE_CHARS:
-        odds = min(odds, weigh(in_order(found, ASKED, among)[0].signals, blend(found, ASKED, "best")))
+    odds = _odds(found, purpose, among) - (0 if _is_short(first) else doubt)
     ranking = []
     for place, (matches, shown, signals) in enumerate(ordered):
         chance = _chance(odds + signals["score"] - ordered[0].signals["score"])
         ranked = Ranked(matches[0].note, chance, _reason(matches[0], found), parts=_spots(matches, shown))
-        if purpose == UNASKED:
-            weights = blend(found, purpose, "order")
-            ranked.pointers = [
-                Pointer(
-                    match.note,
-                    SectionSpot(match.section, match.start),
-                    _chance(odds + weigh(match.signals, weights) - ordered[0].signals["score"]),
-                )
-                for match in matches
-            ]
         # A further note is served for being about a part of the task that the best one is not, or for being as good.
         further = _chance(weigh(signals, blend(found, purpose, "further")))
         belongs = place == 0 or (place < MAX_LISTED and further >= _FURTHER_FLOORS[purpose])

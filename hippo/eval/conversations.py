@@ -38,6 +38,12 @@ def _answers_a_call(history: History, turn: Turn) -> bool:
     return any(result.time == turn.time and turn.text in result.text for result in near)
 
 
+def reply_before(history: History, prompt: Turn) -> str:
+    """The message with which the agent ended its turn before a prompt. Empty if it was interrupted at work."""
+    near = history.select(Filters()).between(prompt.session, prompt.position - 1, prompt.position)
+    return "".join(turn.text for turn in near[-2:-1] if turn.role == "assistant")
+
+
 def by_conversation(prompts: list[TypedPrompt]) -> list[list[TypedPrompt]]:
     """The prompts grouped by conversation, the oldest conversation first."""
     conversations = defaultdict(list)

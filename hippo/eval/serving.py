@@ -9,9 +9,10 @@ from typing import Any
 from hippo.agents.agent import AFTER_TOOL, PROMPT_SUBMIT, SESSION_START
 from hippo.agents.tools import Action
 from hippo.context.block import Request, build_context
-from hippo.context.ranked import ASKED_FLOOR, BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Ranked
-from hippo.context.session_records import PROMPT, SessionRecord
-from hippo.eval.cases.targets import ShownNote, label, shown_in
+from hippo.context.pointers import MAX_POINTERS, likely_pointers
+from hippo.context.ranked import ASKED_FLOOR, BELOW_FLOOR, NEVER_FOUND, SERVED, TOO_LOW, Pointer, Ranked
+from hippo.context.session_records import PROMPT, SessionRecord, recordable_end
+from hippo.eval.cases.targets import ShownNote, label, pointed_in, shown_in
 from hippo.eval.report.results import Miss
 from hippo.hooks.answer import choose, record_answer
 from hippo.hooks.payload import Payload, read_payload
@@ -29,6 +30,7 @@ class Serving:
     ranking: Sequence[Ranked]
     floor: float  # the score that the best match needs before anything is served
     is_for_prompt: bool  # the floor applies only to prompts and tasks
+    pointed: Sequence[ShownNote] = ()  # a section for each pointer
 
     @cached_property
     def best(self) -> Ranked | None:
@@ -45,6 +47,17 @@ class Serving:
             return []
         return self.notes or [ShownNote(best.note, [part.section for part in best.parts] or best.note.sections)]
 
+    def pointers_at(self, floor: float) -> list[Pointer]:
+        """The pointers that another floor would have let through, in a new conversation."""
+        shown = {(each.note, section) for each in self.notes_at(floor) for section in each.sections}
+        likely = likely_pointers(self.ranking, floor)
+        return [pointer for pointer in likely if (pointer.note, pointer.spot.section) not in shown][:MAX_POINTERS]
+
+    def pointed_at(self, floor: float) -> Sequence[ShownNote]:
+        if floor == self.floor:
+            return self.pointed
+        return [ShownNote(pointer.note, [pointer.spot.section]) for pointer in self.pointers_at(floor)]
+
     def summary(self) -> list[dict[str, Any]]:
         found = []
         for shown in self.notes:
@@ -55,7 +68,10 @@ class Serving:
         return found
 
     def explanation(self) -> list[str]:
-        """Lines that say why each note was served, or why none was."""
+        """Lines that say why each note was served, or why none was, and what got a pointer."""
+        return [*self._reasons(), *(f"It points to {shown}" for shown in self.pointed)]
+
+    def _reasons(self) -> list[str]:
         if self.notes:
             return [f"{item['note']}: score {item['score'] or 0:.2f}, {item['why']}" for item in self.summary()]
         if best := self.best:
@@ -94,8 +110,11 @@ class HookSession:
     def start(self, time: int) -> Serving:
         return self._send(self._payload(SESSION_START), time)
 
-    def prompt(self, text: str, time: int) -> Serving:
-        return self._send(self._payload(PROMPT_SUBMIT, text), time)
+    def prompt(self, text: str, time: int, reply: str = "") -> Serving:
+        """`reply` is the message with which the agent stopped before it."""
+        payload = self._payload(PROMPT_SUBMIT, text)
+        self._record.reply = reply and recordable_end(reply, self._home, payload.session, payload.folder)
+        return self._send(payload, time)
 
     def call(self, action: Action, time: int, subagent: str = "") -> Serving:
         return self._send(self._payload(AFTER_TOOL)._replace(action=action, subagent=subagent), time)
@@ -113,4 +132,5 @@ class HookSession:
             shown.insert(0, ShownNote(library.entry, []))  # its text opens the block, with no path beside it
         tokens = library.models.count(answer.text) if answer.text else 0
         is_for_prompt = answer.event.kind == PROMPT
-        return Serving(answer.text, tokens, shown, answer.ranking, answer.floor, is_for_prompt)
+        pointed = pointed_in(answer.text, [ranked.note for ranked in answer.ranking if ranked.pointers])
+        return Serving(answer.text, tokens, shown, answer.ranking, answer.floor, is_for_prompt, pointed)

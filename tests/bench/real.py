@@ -167,6 +167,8 @@ def figures(suite, report):
         part, whole = result["totals"][name]
         if "." not in name and value is not None:
             shown.append(f"{name} {value:.2f}" if name == "mrr" else f"{name} {value:.2f} ({part:.0f}/{whole:.0f})")
+    if "tokens_per_case" in result:
+        shown.append(f"{result['tokens_per_case']:.0f} tokens a prompt")
     return ", ".join(shown) + (with_model(result) if "with_review" in result else "")
 
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hippo.context.audience import Audience
+from hippo.context.pointers import INTRO
+from hippo.context.ranked import place_of
 from hippo.eval.cases.checks import quoted
 from hippo.notes.listing import same_name
 from hippo.notes.note import Note
@@ -107,7 +109,7 @@ def shown_in(block: str, notes: Sequence[Note]) -> list[ShownNote]:
     """Those of the notes that a block shows. Each one's part starts at a heading with its path in brackets."""
     parts: dict[Note, list[str]] = {}
     current = None
-    for line in block.split("\n"):
+    for line in split_pointers(block)[0].split("\n"):
         if line.startswith("#"):
             current = next((note for note in notes if f"({printable(note.path)})" in line), current)
         if current:
@@ -115,6 +117,24 @@ def shown_in(block: str, notes: Sequence[Note]) -> list[ShownNote]:
     return [
         ShownNote(note, [section for section in note.sections if _shows(lines, note, section)])
         for note, lines in parts.items()
+    ]
+
+
+def split_pointers(block: str) -> tuple[str, list[str]]:
+    """A block's text before its pointers, and their lines."""
+    text, found, rest = block.rpartition(f"\n\n{INTRO}\n")
+    return (text, [line for line in rest.split("\n") if line.startswith("- ")]) if found else (block, [])
+
+
+def pointed_in(block: str, notes: Sequence[Note]) -> list[ShownNote]:
+    """The sections whose places a block's pointers give, one for each line."""
+    return [
+        ShownNote(note, [section])
+        for line in split_pointers(block)[1]
+        for note in notes
+        if f" {printable(note.path)}:" in line
+        for section in note.sections
+        if section.end > section.start and f" {printable(place_of(note, section))} " in f"{line} "
     ]
 
 

@@ -20,7 +20,7 @@ from hippo.eval.cases.answer_key import COMMON_KEYS, AnswerKey, read_address
 from hippo.eval.cases.checks import Fields, quoted
 from hippo.eval.cases.targets import ExpectedNote, ShownNote
 from hippo.eval.cases.yaml_file import Entry
-from hippo.eval.conversations import is_typed
+from hippo.eval.conversations import is_typed, reply_before
 from hippo.eval.metrics import trade_off
 from hippo.eval.report.results import CaseResult, Miss, Shares, SuiteResult, ratio
 from hippo.eval.sandbox import Sandbox
@@ -33,7 +33,9 @@ _PROMPT_CHARS = 120
 _HOOK_CAPTIONS = {
     "found": "found: cases that got a section they need",
     "precision": "precision: served notes that were wanted",
-    "quiet": "quiet: cases that want nothing, and got it",
+    "quiet": "quiet: cases that want nothing, and got no text",
+    "arrived": "arrived: cases that got a section they need, or a pointer to it",
+    "silent": "silent: cases that want nothing, and got no pointer either",
 }
 
 
@@ -136,8 +138,15 @@ class _Asked(NamedTuple):
     def notes(self) -> list[ShownNote]:
         return [shown for serving in self.servings for shown in serving.notes]
 
+    @property
+    def pointed(self) -> list[ShownNote]:
+        return [shown for serving in self.servings for shown in serving.pointed]
+
     def notes_at(self, floor: float) -> list[ShownNote]:
         return [shown for serving in self.servings for shown in serving.notes_at(floor)]
+
+    def pointed_at(self, floor: float) -> list[ShownNote]:
+        return [shown for serving in self.servings for shown in serving.pointed_at(floor)]
 
 
 class ContextSuite(Suite):
@@ -175,7 +184,15 @@ class ContextSuite(Suite):
         scores = [serving.best.score for each in asked for serving in each.servings if serving.best]
         result.curve = trade_off(shares_at, scores, asked[0].servings[-1].floor)
         if self._by_hook:
-            _add_settings(result, {setting: shares_at(floor) for setting, floor in FLOORS.items()})
+            self._add_settings(result, asked)
+            result.extra["tokens_per_case"] = round(sum(case.extra["tokens"] for case in result.cases) / len(asked), 1)
+
+    def _add_settings(self, result: SuiteResult, asked: list[_Asked]) -> None:
+        """Add the figures that each value of `prompt_hook` would give."""
+        result.extra["settings"] = {}
+        for name, floor in FLOORS.items():
+            shares = [self._shares(each.case, each.notes_at(floor), each.pointed_at(floor)) for each in asked]
+            result.extra["settings"][name] = {metric: ratio(shares, metric) for metric in result.metric_names}
 
     def _ask_command(self, case: ContextCase, sandbox: Sandbox, run: EvalRun) -> list[Serving]:
         workspace = self._library.workspace
@@ -195,10 +212,11 @@ class ContextSuite(Suite):
             files = tuple(os.path.join(library.workspace.checkout, path) for path in case.paths)
             servings.append(hook.call(Action(edited=files), run.started))
         if case.prompt:
-            servings.append(hook.prompt(case.prompt, turn.time if turn else run.started))
+            reply = reply_before(sandbox.history, turn) if turn and is_typed(turn) else ""
+            servings.append(hook.prompt(case.prompt, turn.time if turn else run.started, reply))
         return servings or [hook.start(run.started)]
 
-    def _shares(self, case: ContextCase, notes: Sequence[ShownNote]) -> Shares:
+    def _shares(self, case: ContextCase, notes: Sequence[ShownNote], pointed: Sequence[ShownNote] = ()) -> Shares:
         found = sum(_shows(notes, [expected]) for expected in case.expected)
         shares: Shares = {} if self._by_hook else {"found": (found, len(case.expected))}
         wrong = case.wrong(notes)
@@ -208,8 +226,11 @@ class ContextSuite(Suite):
             shares["avoided"] = (int(not wrong), 1)
         if not case.wanted and case.unwanted is None:
             shares["quiet"] = (int(not notes), 1)
+            if self._by_hook:
+                shares["silent"] = (int(not (notes or pointed)), 1)
         elif case.expected and self._by_hook:
             shares["found"] = (int(found > 0), 1)
+            shares["arrived"] = (int(found > 0 or _shows(pointed, case.expected)), 1)
         elif case.expected:
             shares["complete"] = (int(found == len(case.expected)), 1)
         return shares
@@ -237,6 +258,8 @@ class ContextSuite(Suite):
         passed, result = self._verdict(case, notes)
         if unexpected := [hit for hit, shown in zip(hits, notes, strict=True) if shown in case.wrong(notes)]:
             result += f"; unexpected: {('; ' if by_section else ', ').join(unexpected)}"
+        if not passed and _shows(asked.pointed, case.expected):
+            result += "; pointed to"
         missed = [expected for expected in case.expected if not (passed or _shows(notes, [expected]))]
         question = case.task or case.prompt
         extra: dict[str, Any] = {"tokens": sum(serving.tokens for serving in servings)}
@@ -244,13 +267,14 @@ class ContextSuite(Suite):
             question = one_line(case.prompt, _PROMPT_CHARS)
             served = [item for serving in servings for item in serving.summary()]
             extra = {"name": case.name, "turn": case.turn.address if case.turn else None, **extra, "served": served}
+            extra["pointed"] = list(map(str, asked.pointed))
             extra["unexpected"] = list(dict.fromkeys(shown.note.path for shown in case.wrong(notes)))
         question = question or ", ".join(case.paths or ["no files"])
         return CaseResult(
             question=f"{case.name}: {question}" if case.name else question,
             passed=passed,
             result=result,
-            shares=self._shares(case, notes),
+            shares=self._shares(case, notes, asked.pointed),
             expected=list(map(str, case.expected)),
             hits=hits,
             misses=[self._why_missed(expected, asked) for expected in missed],
@@ -279,9 +303,3 @@ class ContextSuite(Suite):
 def _shows(notes: Sequence[ShownNote], wanted: Sequence[ExpectedNote]) -> bool:
     """Whether any of the notes shows anything that is wanted."""
     return any(expected.is_in(shown) for expected in wanted for shown in notes)
-
-
-def _add_settings(result: SuiteResult, shares: dict[str, list[Shares]]) -> None:
-    """Add the figures that each value of `prompt_hook` would give."""
-    settings = {name: {metric: ratio(each, metric) for metric in result.metric_names} for name, each in shares.items()}
-    result.extra["settings"] = settings

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from hippo.agents.turn import SUBAGENT
 from hippo.context.audience import Audience
 from hippo.context.packing import ROOM_UNASKED, long_form
+from hippo.context.pointers import pointer_line
 from hippo.context.ranked import FLOORS
 from hippo.eval.cases.answer_key import AnswerKey
-from hippo.eval.cases.targets import ShownNote, find_expected, name_of
-from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation
-from hippo.eval.doc_faults import add_duplicates, add_stale_names, with_text
+from hippo.eval.cases.targets import ShownNote, find_expected, name_of, split_pointers
+from hippo.eval.conversations import TypedPrompt, action_here, add_calls, by_conversation, reply_before
+from hippo.eval.doc_faults import add_duplicates, add_stale_names, tokens_by_page, with_text
 from hippo.eval.hindsight import Hindsight
 from hippo.eval.report.results import CaseResult, Curve, Doc, Point, ServedSection, Shares, SuiteResult
 from hippo.eval.sandbox import Sandbox
@@ -40,6 +41,7 @@ class Step:
     served: Serving
     other_events: list[Serving] = field(default_factory=list)  # the session's start, and files
     opened: dict[str, bool] = field(default_factory=dict)  # docs first opened now, and whether each had been offered
+    pointed: set[str] = field(default_factory=set)  # those of them that had only had a pointer
     other_docs: set[str] = field(default_factory=set)  # opened too, but not among the notes
     edited_docs: set[str] = field(default_factory=set)  # not among the notes either
     # For each doc that was opened, the folders of the code that the agent had touched by then.
@@ -48,7 +50,7 @@ class Step:
 
 class ReplaySuite(Suite):
     name = "replay"
-    metrics = ("fired", "quiet", "tokens", "offered")
+    metrics = ("fired", "quiet", "tokens", "offered", "pointed", "arrived")
     cases: list[TypedPrompt]
 
     def __init__(self, key: AnswerKey) -> None:
@@ -76,20 +78,22 @@ class ReplaySuite(Suite):
         steps: list[Step] = []
         for conversation in by_conversation(self.cases):
             add_calls(history, whole[conversation[0].turn.session])
-            for step in self._replay(conversation, home):
+            for step in self._replay(conversation, home, history):
                 steps.append(step)
                 progress("Replaying prompts", len(steps), len(self.cases))
         return steps
 
-    def _replay(self, conversation: list[TypedPrompt], home: Home) -> Iterator[Step]:
+    def _replay(self, conversation: list[TypedPrompt], home: Home, history: History) -> Iterator[Step]:
         first = conversation[0].turn
         hook = HookSession(home, self._library, first.session, first.agent)
         events = [hook.start(first.time)]
         offered = _paths(events[0])
+        pointed = set[str]()
         opened = set[str]()
         touched = set[str]()
         for prompt in conversation:
-            step = Step(prompt, hook.prompt(prompt.text, prompt.turn.time), events)
+            step = Step(prompt, hook.prompt(prompt.text, prompt.turn.time, reply_before(history, prompt.turn)), events)
+            pointed.update(shown.note.path for shown in step.served.pointed)
             offered |= _paths(step.served)
             for call in prompt.calls:
                 action = action_here(call, self._library.workspace)
@@ -98,6 +102,7 @@ class ReplaySuite(Suite):
                 for doc in (self._docs[path] for path in action.read if path in self._docs):
                     if doc not in opened:
                         step.opened[doc] = doc in offered
+                        step.pointed |= {doc} & (pointed - offered)
                         step.touched[doc] = set(touched)
                         opened.add(doc)
                 step.other_docs.update(filter(None, map(self._other_doc, action.read)))
@@ -156,9 +161,10 @@ class ReplaySuite(Suite):
         result.extra["settings"] = {}
         for name, floor in FLOORS.items():
             costs = [step.served.tokens for step in steps if step.served.notes]
+            counts = {"fired": len(costs), "tokens": sum(step.served.tokens for step in steps)}
             if name != current:
                 costs = self._costs_at(floor, steps)
-            counts = {"fired": len(costs), "tokens": sum(costs)}
+                counts = {"fired": len(costs), "tokens": sum(costs) + self._cost_of_pointers(floor, steps)}
             result.extra["settings"][name] = {"floor": floor, "is_current": name == current, **counts}
 
     def _costs_at(self, floor: float, steps: list[Step]) -> list[int]:
@@ -166,9 +172,14 @@ class ReplaySuite(Suite):
         costs: dict[tuple[str, str], int] = {}
         for step in steps:
             if (best := step.served.best) and best.score >= floor:
-                cost = step.served.tokens or self._library.models.count(long_form(best.note, best.parts, ROOM_UNASKED))
+                served = split_pointers(step.served.text)[0] if step.served.notes else ""
+                cost = self._library.models.count(served or long_form(best.note, best.parts, ROOM_UNASKED))
                 costs.setdefault((step.prompt.turn.session, best.names[0]), cost)
         return list(costs.values())
+
+    def _cost_of_pointers(self, floor: float, steps: list[Step]) -> int:
+        given = {(step.prompt.turn.session, it.name): it for step in steps for it in step.served.pointers_at(floor)}
+        return sum(self._library.models.count(pointer_line(pointer)) for pointer in given.values())
 
     def _add_docs(self, result: SuiteResult, steps: list[Step], home: Home) -> None:
         """Add each doc's use and faults. Stale docs come first, and then the most used."""
@@ -198,6 +209,10 @@ class ReplaySuite(Suite):
             docs.values(), key=lambda doc: (not doc.stale_lines, -doc.served - doc.opened, not doc.duplicate, doc.path)
         )
         served = {doc.path for doc in result.docs if doc.served}
+        result.extra["tokens_by_page"] = tokens_by_page(
+            it for step in steps for it in (step.served, *step.other_events)
+        )
+        result.extra["on_request"] = sorted(library.on_request)
         result.extra["never_served"] = [note.path for note in library.servable if note.path not in served]
 
 
@@ -234,19 +249,24 @@ def _case_result(step: Step, servings: list[ServedSection]) -> CaseResult:
         "quiet": (int(not fired), 1),
         "tokens": (served.tokens, 1),
         "offered": (sum(step.opened.values()), len(step.opened)),
+        "pointed": (int(bool(served.pointed)), 1),
+        "arrived": (sum(step.opened.values()) + len(step.pointed), len(step.opened)),
     }
     opened = [f"{doc} ({'offered' if offered else 'not offered'})" for doc, offered in step.opened.items()]
     hits = [str(shown) for shown in served.notes]
+    pointed = [str(shown) for shown in served.pointed]
+    given = [f"{verb} {'; '.join(names)}" for verb, names in (("served", hits), ("pointed to", pointed)) if names]
     return CaseResult(
         f"{one_line(step.prompt.text, _PROMPT_CHARS)} ({turn.session[:8]}:{turn.ordinal})",
         passed=True,
-        result=f"served {'; '.join(hits)}" if fired else "silent",
+        result="; ".join(given) or "silent",
         shares=shares,
         hits=hits,
         extra={
             "turn": turn.address,
             "tokens": served.tokens,
             "served": served.summary(),
+            "pointed": pointed,
             "written_later": {each.name: each.written_later for each in servings},
             "opened": step.opened,
         },
@@ -285,6 +305,11 @@ def _add_totals(result: SuiteResult, steps: list[Step], conversations: int) -> N
         f"in {counted(conversations, 'conversation')}; {tokens / len(steps):,.0f} tokens a prompt, "
         f"{tokens / conversations:,.0f} a conversation; opened docs offered {result.count('offered')}"
     )
+    if pointed := sum(bool(step.served.pointed) for step in steps):
+        result.remarks.append(
+            f"Those tokens include pointers for {counted(pointed, 'prompt')}. "
+            f"Opened docs offered or pointed to: {result.count('arrived')}."
+        )
     if other_tokens:
         more = other_tokens / conversations
         result.remarks.append(f"Session starts and touched files add {more:,.0f} more tokens a conversation.")
