@@ -12,6 +12,7 @@ from hippo.eval.not_run import find_not_run, strict_problems
 from hippo.eval.report.floors import check_floors, check_names
 from hippo.eval.report.results import About, Report, SuiteResult
 from hippo.eval.sandbox import Sandbox, homeless, project_sandbox, set_sandbox
+from hippo.eval.suites.compactions import CompactionsSuite
 from hippo.eval.suites.context import ContextSuite, read_context_case
 from hippo.eval.suites.dreaming import DreamingSuite
 from hippo.eval.suites.errors import ErrorsSuite
@@ -37,6 +38,7 @@ def read_suites(key: AnswerKey) -> list[Suite]:
         WorkSuite(key),  # first, as it asks before it spends
         ReplaySuite(key),
         ErrorsSuite(key),
+        CompactionsSuite(key),
         ContextSuite(key, context_cases),
         RecallSuite(key),
         DreamingSuite(key),

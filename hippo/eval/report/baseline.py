@@ -34,7 +34,7 @@ _LEADING = {
 }
 # Of most figures, more is better. Less is better of these, and of the next it is neither.
 _LESS_IS_BETTER = re.compile(r"work\.\w+_with")  # a run's costs
-_NEITHER = re.compile(r"replay\.(fired|quiet|tokens)|work\..*without")
+_NEITHER = re.compile(r"replay\.(fired|quiet|tokens|pointed)|work\..*without")
 _CONDITIONS = {
     "hash": "the hashes differ",
     "encoder": "the encoder differs",
