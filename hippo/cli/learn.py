@@ -64,7 +64,8 @@ def _say_learned(learned: "Learned") -> None:
 
     proposed = learned.having(PROPOSED)
     for lesson in proposed:
-        change = f"; changes {lesson.note}" if lesson.note else ""
+        change = f"; changes {lesson.note}" if lesson.contradicts else ""
+        change += f"; guards {one_line(', '.join(lesson.guard['command']), 100)}" if lesson.guard else ""
         say(f"{lesson.id}  {one_line(lesson.text, 200)} ({counted(lesson.conversations, 'conversation')}{change})")
     for lesson in learned.having(WRITTEN):
         say(
@@ -72,7 +73,7 @@ def _say_learned(learned: "Learned") -> None:
             f"last on {lesson.evidence[-1]['date']}: {lesson.title}"
         )
     if learned.having(WRITTEN):
-        say("A note that has to be repeated is not working: make it more direct, or give it the scope `**`.")
+        say("A note that has to be repeated is not working: make it more direct, or give it a scope or a command.")
     for why, count in Counter(lesson.why for lesson in learned.having(REFUSED)).items():
         say(f"Refused {counted(count, 'lesson')}: {why}")
     if learned.calls or learned.outcomes:

@@ -18,6 +18,15 @@ def command(
         list[str] | None,
         Option(metavar="GLOB", help="Make it a rule for these files; '**' for all. Repeatable."),
     ] = None,
+    guarded: Annotated[
+        list[str] | None,
+        Option("--command", metavar="GLOB", help="Stop such a shell command once, with this text. Repeatable."),
+    ] = None,
+    unless: Annotated[list[str] | None, Option(metavar="GLOB", help="But not such a one. Repeatable.")] = None,
+    after: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Nor once such a command has succeeded since the last edit. Repeatable."),
+    ] = None,
     repo: Annotated[str, Option(metavar="R", help="In a knowledge base, the repo that it belongs to.")] = "",
     force: Annotated[bool, Option("--force", help="Add it despite a near duplicate, or for a new repo.")] = False,
     personal: Annotated[bool, Option("--personal", help="Keep it in your home, for every workspace.")] = False,
@@ -32,6 +41,7 @@ def command(
     Examples:
       hippo remember "Staging is rebuilt from a snapshot every night at 02:00 UTC."
       hippo remember "Never edit a migration that has shipped." --scope 'db/migrations/**'
+      hippo remember "Run make lint before you commit." --command 'git commit*' --after 'make lint*'
       hippo remember --personal "Answer me in British English." --scope '**'
     """
     from hippo.notes.remember import remember
@@ -48,16 +58,26 @@ def command(
             text = decode(sys.stdin.buffer.read()).text
         except ValueError as error:
             raise HippoError(f"stdin: {error}") from None
+    guard = {"command": guarded, "unless": unless, "after": after}
     redact = home.redactor().redact
     with open_library(home, workspace) as library:
         result = remember(
-            library, text, redact, now(), title=title, scope=scope or [], repo=repo, force=force, personal=personal
+            library,
+            text,
+            redact,
+            now(),
+            title=title,
+            scope=scope or [],
+            guard=guard,
+            repo=repo,
+            force=force,
+            personal=personal,
         )
     if result.created and result.redacted:
         warn("a secret in it was redacted")
     if as_json:
         say_json(result.summary())
     elif result.created:
-        say(f"Wrote {result.path}\n{result.contradiction}".rstrip())
+        say(f"Wrote {result.path}\n{result.remarks}".rstrip())
     else:
         say(f"Not added: {result.path} ({result.title}) already says much the same. Edit it, or pass --force.")

@@ -61,6 +61,7 @@ def accept(
     scope: Annotated[
         list[str] | None, Option(metavar="GLOB", help="The files that a lesson is for; '**' for all. Repeatable.")
     ] = None,
+    unguarded: Annotated[bool, Option("--no-guard", help="Write a lesson so that it stops no command.")] = False,
     as_json: Json = False,
 ) -> None:
     """Make the changes. Each gets a receipt for `hippo revert`.
@@ -75,7 +76,7 @@ def accept(
 
     if text is not None and len(ids) > 1:
         raise HippoError("--text is the wording of one item; name only that one")
-    _accept(*_home_and_workspace(), ids, Choice(text, to, tuple(scope or ())), as_json=as_json)
+    _accept(*_home_and_workspace(), ids, Choice(text, to, tuple(scope or ()), unguarded), as_json=as_json)
 
 
 def reject(ids: Ids, as_json: Json = False) -> None:
@@ -146,6 +147,11 @@ def _show(preview: "Preview") -> None:
         say_diff(preview.diff)
     if item.reason:
         say(f"Why: {one_line(item.reason, 400)}")
+    if guard := preview.guard:
+        stopped = f"{guard['fired']:,} of {counted(guard['commands'], 'such command')}"
+        say(f"Its guard would have stopped {stopped} here, in {counted(guard['conversations'], 'conversation')}.")
+        for example in guard["examples"]:
+            say(f"Example: {example['turn']} {example['date']}: {example['command']}")
     if item.waits:
         say(f"Left to you, as {one_line(item.waits, 400)}")
     for cited in item.evidence:
@@ -184,13 +190,17 @@ def _choice(preview: "Preview", text: str | None) -> "Choice":
 
     if preview.item.kind != LESSON:
         return Choice(text)
+    unguarded = False
+    if preview.guard:
+        print("With its guard? (Y/n) ", end="")
+        unguarded = _answer().lower().startswith("n")
     print("Where? Enter for as shown, or (n)ote, (r)ule for some files, (A)GENTS.md, (C)LAUDE.md, (p)ersonal: ", end="")
     answer = _answer().lower()
     if answer.startswith("r"):
         print("For which files, as globs? ", end="")
-        return Choice(text, scope=(_answer(),))
+        return Choice(text, scope=(_answer(),), unguarded=unguarded)
     place = next((place for place in PLACES if place.lower().startswith(answer)), answer)
-    return Choice(text, place if answer else None)
+    return Choice(text, place if answer else None, unguarded=unguarded)
 
 
 def _answer() -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from hippo.checkout.git import git_text
 from hippo.notes.library import Library
-from hippo.notes.note import Note
+from hippo.notes.note import MAX_NOTE_BYTES, Note
+from hippo.system.files import read_text
 from hippo.text.markdown import Section
 
 _SECONDS = 20
@@ -39,6 +40,15 @@ class Hindsight:
         if any(line and line.time <= time for line in lines):
             return False
         return True if lines and all(line and line.is_first_trace for line in lines) else None
+
+
+def guard_written(library: Library, rule: Note) -> int:
+    """When a rule came to guard a command: the commit of its `command` line, or else the file's last change."""
+    file = library.file(rule).resolve()
+    head = read_text(file, MAX_NOTE_BYTES).split("\n")[: rule.first_line - 1]
+    number = next((at for at, text in enumerate(head, 1) if re.match(r"(?i)\W*command\W*[:=]", text)), 1)
+    changed = file.stat().st_mtime_ns // 1_000_000
+    return min(line.time, changed) if (line := _blame(file).get(number)) else changed
 
 
 def _blame(file: Path) -> dict[int, _Line]:

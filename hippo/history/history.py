@@ -31,6 +31,7 @@ from hippo.text.words import MAX_QUERY_CHARS, Styled, unstyled, well_formed
 
 if TYPE_CHECKING:
     from hippo.history.forgetting import ForgetPlan, Target
+    from hippo.history.guard_replay import GuardedCall
     from hippo.history.ingest.sources import Source
     from hippo.history.projects.adoption import Orphan
     from hippo.history.projects.identity import ProjectFolder
@@ -45,7 +46,9 @@ if TYPE_CHECKING:
     from hippo.history.work.recap import Recap
     from hippo.history.work.recurring import Replayed
     from hippo.history.work.retries import Cure
+    from hippo.notes.guards import Guard
     from hippo.redact.markers import Markers
+    from hippo.settings.config import Workspace
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
@@ -282,6 +285,12 @@ class History:
         if not self.last_id:
             return []
         return self._indexes.searching(lambda: list(replay_failures(filters, self._archive, self.words)))
+
+    def replay_guards(self, guards: Sequence[Guard], workspace: Workspace) -> dict[str, list[GuardedCall]]:
+        """By each guard's name, the shell calls of a workspace's project that it is about, the oldest first."""
+        from hippo.history.guard_replay import replay_guards
+
+        return replay_guards(self._archive, guards, self.home.project or workspace.project, str(workspace.checkout))
 
     def last_ordinals(self) -> dict[str, int]:
         """Each session's highest ordinal."""

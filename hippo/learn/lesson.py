@@ -9,6 +9,7 @@ from hippo.llm.replies import Verdict, answers, last_with_list, read_verdict, te
 from hippo.models.local import Models
 from hippo.notes.agreement import compare, disagree
 from hippo.notes.note import Note, parse_note
+from hippo.notes.remember import guard_globs
 from hippo.notes.scope import is_standing, split_globs
 from hippo.review.changes import Refusal
 from hippo.review.evidence import TurnCitation, citations_in, quoted_turn
@@ -20,6 +21,7 @@ from hippo.text.words import keywords, one_line, printable
 TITLE_CHARS = 80
 MAX_TEXT_CHARS = 1200
 MAX_GLOBS = 20
+MAX_GLOB_CHARS = 200
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Lesson:
     note: str = ""  # the note that holds it already, or that it contradicts
     contradicts: bool = False
     old: str = ""  # the words of that note which it contradicts
+    guard: dict[str, list[str]] = field(default_factory=dict)  # `command`, `unless` and `after`, as in frontmatter
 
     @property
     def conversations(self) -> set[str]:
@@ -94,6 +97,7 @@ def _lesson(fields: dict[str, object]) -> Lesson:
         note=note.removeprefix("./"),
         contradicts=_is_true(contradicts),
         old=old,
+        guard=guard_globs(fields),
     )
 
 
@@ -103,7 +107,7 @@ def _is_true(value: object) -> bool:
 
 def _scope(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value]
-    globs = [one_line(glob, 200) for item in items if isinstance(item, str) for glob in split_globs(item)]
+    globs = [one_line(glob, MAX_GLOB_CHARS) for item in items if isinstance(item, str) for glob in split_globs(item)]
     return [] if is_standing(globs) else globs
 
 
@@ -124,6 +128,7 @@ def joined(earlier: Lesson, later: Lesson) -> Lesson:
     """One lesson in the later one's words, with the evidence of both."""
     evidence = {cited.turn: cited for cited in (*earlier.evidence, *later.evidence)}
     lesson = replace(later, evidence=list(evidence.values()), stated=earlier.stated or later.stated)
+    lesson.guard = later.guard or earlier.guard
     if earlier.note and not later.note:  # keep the earlier finding, as the later call may not have been shown that note
         return replace(lesson, note=earlier.note, contradicts=earlier.contradicts, old=earlier.old)
     return lesson
@@ -150,9 +155,18 @@ def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
             raise Refusal("it holds a secret, or the mark of a redacted one")
     if not lesson.evidence:
         raise Refusal("it cites no evidence")
+    lesson = lesson if _is_sound(lesson.guard, remarks) else replace(lesson, guard={})
     evidence = [_own(citation, remarks) for citation in lesson.evidence]
     evidence = list({cited.turn: cited for cited in evidence}.values())
     return replace(lesson, evidence=evidence, old=remarks.redact(lesson.old))
+
+
+def _is_sound(guard: dict[str, list[str]], remarks: Remarks) -> bool:
+    """Whether a guard names its programs, in a few short globs with no secret. A lesson can do without one."""
+    globs = [glob for some in guard.values() for glob in some]
+    is_short = len(globs) <= MAX_GLOBS and all(len(glob) <= MAX_GLOB_CHARS for glob in globs)
+    is_safe = all("[redacted" not in glob.casefold() and remarks.redact(glob) == glob for glob in globs)
+    return is_short and is_safe and all(glob[0] not in "*?" for glob in guard.get("command", ["*"]))
 
 
 def _own(citation: TurnCitation, remarks: Remarks) -> TurnCitation:

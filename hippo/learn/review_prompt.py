@@ -1,5 +1,6 @@
 """The reviewer's prompt: one lesson, the remarks that it cites, and the later ones likeliest to withdraw it."""
 
+import json
 import re
 from functools import cached_property
 from itertools import zip_longest
@@ -59,6 +60,9 @@ class ReviewPrompts:
                 lines.append(f"(The agent: {lead})")
             lines.append(self._line(remark, _around(quotes[remark], remark.words)))
         scope = f"\nFor files: {', '.join(lesson.scope)}" if lesson.scope else ""
+        scope += (
+            f"\nShown before shell commands: {json.dumps(lesson.guard, ensure_ascii=False)}" if lesson.guard else ""
+        )
         sections = [
             f"Lesson:\n{fenced(lesson.text + scope)}",
             f"Cited, from {len(lesson.conversations)} conversation(s):\n" + fenced("\n".join(lines)),

@@ -11,6 +11,7 @@ from hippo.learn.review_prompt import ReviewPrompts
 from hippo.llm.command import Ask
 from hippo.llm.run import Caller, ModelRun
 from hippo.notes.note_files import read_note
+from hippo.notes.remember import has_guard
 from hippo.review.changes import Refusal
 from hippo.review.evidence import in_time, ingest
 from hippo.review.items import LESSON, Item
@@ -44,6 +45,8 @@ class LessonOutcome:
     evidence: list[dict[str, str]] = field(default_factory=list)  # each has a `turn`, a `date` and a `quote`
     conversations: int = 0
     note: str = ""  # that holds it already, or that it contradicts
+    guard: dict[str, list[str]] = field(default_factory=dict)
+    contradicts: bool = False
     id: str = ""  # in `hippo review`
 
 
@@ -185,13 +188,19 @@ class _Learner:
             lesson = self._existing.placed(checked(lesson, self._remarks))
         except Refusal as refusal:
             return self._refused(refusal)
-        if lesson.is_written:
+        if self._adds_nothing(lesson):
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
         twin = twin_of(lesson, self._settled(), self._models) or lesson
         for fingerprint in (twin.fingerprint, *filter(self._declined.__contains__, lesson.fingerprints)):
             if fingerprint in self._known:
                 return self._outcome(KNOWN, lesson, f"the same lesson {self._known[fingerprint]}")
         return self._reviewed(lesson) if lesson.has_enough_evidence else None
+
+    def _adds_nothing(self, lesson: Lesson) -> bool:
+        """Whether a note says it already. If it is repeated all the same, a guard that no note has is worth adding."""
+        is_guarded = any(has_guard(note, lesson.guard) for note in self._existing.notes)
+        has_new_guard = lesson.guard and not (is_guarded or getattr(self._existing.named(lesson.note), "command", ()))
+        return lesson.is_written and not (has_new_guard and lesson.has_enough_evidence)
 
     def _reviewed(self, lesson: Lesson) -> LessonOutcome | None:
         """Review a lesson, and queue it if it is confirmed. None if the budget is spent or the reply malformed."""
@@ -206,8 +215,10 @@ class _Learner:
         verdict, said = review
         if verdict.confirmed and not lesson.note and self._existing.named(said.note):
             lesson = self._existing.placed(replace(lesson, note=said.note, contradicts=said.contradicts))
-        if lesson.is_written:
+        if self._adds_nothing(lesson):
             return self._outcome(WRITTEN, lesson, f"{lesson.note} says it already")
+        if lesson.contradicts:  # it takes the place of a sentence, which cannot hold a guard
+            lesson = replace(lesson, guard={})
         outcome = self._outcome(PROPOSED if verdict.confirmed else REJECTED, lesson, verdict.notes)
         if verdict.confirmed:
             item = _review_item(self._workspace, lesson, outcome, self._now)
@@ -227,7 +238,17 @@ class _Learner:
         repeats = {other.turn.session for remark in quotes for other in remarks.repeats(remark)}
         why = one_line(remarks.redact(why), 400)
         conversations = len(lesson.conversations | repeats)
-        return LessonOutcome(status, lesson.title, lesson.text, why, evidence, conversations, lesson.note)
+        return LessonOutcome(
+            status,
+            lesson.title,
+            lesson.text,
+            why,
+            evidence,
+            conversations,
+            lesson.note,
+            lesson.guard,
+            lesson.contradicts,
+        )
 
     def _refused(self, refusal: Refusal) -> LessonOutcome:
         """The outcome of a refused lesson, without its words, which may be a secret or a planted instruction."""
@@ -239,9 +260,12 @@ def _review_item(workspace: Workspace, lesson: Lesson, outcome: LessonOutcome, n
     reason = f"said in at least {counted(outcome.conversations, 'conversation')}"
     if lesson.stated:
         reason += ", and worded as a rule"
-    if lesson.note:
+    details = LessonDetails(lesson.title, lesson.scope, outcome.conversations, guard=lesson.guard)
+    if lesson.is_written:
+        reason += f"; {lesson.note} says it already, but stops no command"
+    elif lesson.note:
         reason += f"; it contradicts {lesson.note}"
-    details = LessonDetails(lesson.title, lesson.scope, outcome.conversations, lesson.note)
+        details.note = lesson.note
     if lesson.old:
         with suppress(HippoError):  # with no one sentence to replace, the lesson goes at the note's end
             details.anchors = sentence_anchors(read_note(workspace, lesson.note), lesson.old)

@@ -204,6 +204,15 @@ class Tools:
         scope: Annotated[
             list[str] | str | None, Field(description="Globs that make it a rule for those files; ** for all.")
         ] = None,
+        command: Annotated[
+            list[str] | str | None,
+            Field(description="Globs of shell commands, as `git commit*`, to stop once with this text as the reason."),
+        ] = None,
+        unless: Annotated[list[str] | str | None, Field(description="Globs of those among them to let pass.")] = None,
+        after: Annotated[
+            list[str] | str | None,
+            Field(description="Globs of commands whose success since the last edit lifts the stop."),
+        ] = None,
         repo: Repo = None,
         force: Annotated[bool, Field(description="Add it although a note says much the same.")] = False,
     ) -> str:
@@ -211,17 +220,18 @@ class Tools:
         home = self._home()
         redact = home.redactor().redact
         globs = _listed(scope)
+        guard = {"command": command, "unless": unless, "after": after}
         workspace = self._workspace(home, caller)
         with open_library(home, workspace) as library:
             result = remember(
-                library, text, redact, now(), title=title or "", scope=globs, repo=repo or "", force=force
+                library, text, redact, now(), title=title or "", scope=globs, guard=guard, repo=repo or "", force=force
             )
         is_here = workspace.root == caller.folder(self._folder).resolve()
         path = result.path if is_here else workspace.root / result.path
         if not result.created:
             return f"Not added: {path} already says much the same. Edit that note, or set `force`."
         wrote = f"Wrote {path} (a secret in it was redacted)" if result.redacted else f"Wrote {path}"
-        return f"{wrote}\n{result.contradiction}".rstrip()
+        return f"{wrote}\n{result.remarks}".rstrip()
 
     def _history(self, home: Home) -> AbstractContextManager[History]:
         """The history, in which other projects do not exist unless the user's settings open them."""

@@ -41,11 +41,12 @@ class Guard(NamedTuple):
         return cls(f"{name:08x}", globs[0], globs[1], globs[2], scope)
 
 
-class Breach(NamedTuple):
-    """A shell call that breaks a rule."""
+class Check(NamedTuple):
+    """What a rule makes of a shell call with a command that it guards."""
 
     guard: Guard
     command: Command
+    is_broken: bool
     stops: bool
 
 
@@ -61,10 +62,10 @@ class Watch:
         self._name_of = name_of
         self.marks = set(marks)
 
-    def before(self, action: Action, who: str = "") -> list[Breach]:
-        """The rules that a shell call is about to break. Those that stop it are marked as having done so."""
+    def before(self, action: Action, who: str = "") -> list[Check]:
+        """Check a shell call that is about to run. The rules that stop it are marked as having done so."""
         steps = _steps(action)
-        breaches = []
+        checks = []
         for guard in self._guards:
             guarded = [step for step in steps if step.matches(guard.command) and not step.matches(guard.unless)]
             if not guarded:
@@ -72,13 +73,16 @@ class Watch:
             # The call that follows a stop always passes, even if another agent has edited a file meanwhile.
             retry = f"{guard.name} retry {who}"
             stopped = f"{guard.name} stopped {who}"
-            stops = self.marks.isdisjoint((retry, stopped))
-            self.marks.discard(retry)
-            if breaking := self._breaking(guard, guarded, steps):
-                breaches.append(Breach(guard, breaking, stops))
-                if stops:
-                    self.marks |= {retry, stopped}
-        return breaches
+            breaking = self._breaking(guard, guarded, steps)
+            stops = bool(breaking) and self.marks.isdisjoint((retry, stopped))
+            self.marks = self.marks | {retry, stopped} if stops else self.marks - {retry}
+            checks.append(Check(guard, breaking or guarded[0].command, bool(breaking), stops))
+        return checks
+
+    def heeds(self, action: Action) -> bool:
+        """Whether it matters how a call ended."""
+        globs = [glob for guard in self._guards for glob in guard.after]
+        return bool(action.edited) or any(step.matches(globs) for step in _steps(action))
 
     def after(self, action: Action, who: str = "", *, succeeded: bool, output: str = "") -> None:
         """Take note of a call's edits, and of the `after` commands that it ran."""

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from hippo.notes.agreement import compare
 from hippo.notes.library import Library
 from hippo.notes.listing import AGENT_FILES, same_name
+from hippo.notes.note import Note
 from hippo.notes.rule_folders import holds_skills, rule_folder_of
 from hippo.notes.scope import split_globs
 from hippo.settings.config import Workspace
@@ -22,6 +23,8 @@ from hippo.text.words import fold, one_line, printable, well_formed
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70
+GUARD_KEYS = ("command", "unless", "after")
+GuardGlobs = Mapping[str, Sequence[str]]  # by those keys
 _CLAUDE_RULES = ".claude/rules"
 
 
@@ -33,13 +36,13 @@ class Remembered:
     redacted: bool
     contradicts: str = ""  # the path of a note that says otherwise
     contradicted_text: str = ""
+    hint: str = ""  # about a glob that may not mean what was meant
 
     @property
-    def contradiction(self) -> str:
-        """A sentence that names the contradicted note, or "" if there is none."""
-        if not self.contradicts:
-            return ""
-        return f"It contradicts {self.contradicts}; correct or retire one of them. That says: {self.contradicted_text}"
+    def remarks(self) -> str:
+        """Lines with the hint and the contradicted note, or "" if there is neither."""
+        said = f"It contradicts {self.contradicts}; correct or retire one of them. That says: {self.contradicted_text}"
+        return "\n".join(filter(None, [self.hint, self.contradicts and said]))
 
     def summary(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -53,6 +56,7 @@ def remember(
     *,
     title: str = "",
     scope: Sequence[str] = (),
+    guard: Mapping[str, object] | None = None,
     repo: str = "",
     force: bool = False,
     personal: bool = False,
@@ -66,6 +70,11 @@ def remember(
     safe = [redact(part) for part in given]
     redacted = safe != given
     text, title, *scope = safe
+    globs = guard_globs(guard or {})
+    if globs and "command" not in globs:
+        raise HippoError("`unless` and `after` qualify a command; give the command that the rule guards too")
+    if any(redact(glob) != glob for some in globs.values() for glob in some):
+        raise HippoError("a command's glob holds a secret; put a * in its place")
     heading = re.match(r"# +(.+)\n+(?=.)", text)
     if heading and not title:
         title = heading[1]
@@ -77,23 +86,36 @@ def remember(
         library.check_repo(repo)
         similar = compare(text, library.served_in(repo or library.workspace.repo), library.models)
     # Only a note of the same kind, personal or project, is a duplicate: the two kinds are served in different places.
-    if twin := next((it.note for it in similar if not it.contradicts and it.note.personal == personal), None):
+    alike = (it.note for it in similar if not it.contradicts and it.note.personal == personal)
+    if twin := next((note for note in alike if not globs or has_guard(note, globs)), None):
         return Remembered(twin.path, twin.title, created=False, redacted=redacted)
     title = " ".join(title.split()) or title_of(text)
     while True:
-        path, content = new_note(library, title, text, now, scope=scope, repo=_clean(repo), personal=personal)
+        path, content = new_note(
+            library, title, text, now, scope=scope, guard=globs, repo=_clean(repo), personal=personal
+        )
         if _create(Path(os.path.normpath(library.workspace.root / path)), content, private=personal):
             break
+    result = Remembered(path, title, created=True, redacted=redacted)
+    if bare := next((glob for some in globs.values() for glob in some if "*" not in glob), None):
+        result = replace(result, hint=f"`{bare}` matches only that, with no further arguments; `{bare}*` allows any.")
     if other := next((it for it in similar if it.contradicts), None):
-        return Remembered(
-            path,
-            title,
-            created=True,
-            redacted=redacted,
-            contradicts=other.note.path,
-            contradicted_text=one_line(other.passage, 200),
-        )
-    return Remembered(path, title, created=True, redacted=redacted)
+        return replace(result, contradicts=other.note.path, contradicted_text=one_line(other.passage, 200))
+    return result
+
+
+def guard_globs(given: Mapping[str, object]) -> dict[str, list[str]]:
+    """The globs under the `GUARD_KEYS` of a mapping, each on one line. A key without any is left out."""
+    found = {}
+    for key in GUARD_KEYS:
+        items = value if isinstance(value := given.get(key), list) else [value]
+        found[key] = [glob for item in items if isinstance(item, str) and (glob := " ".join(_clean(item).split()))]
+    return {key: globs for key, globs in found.items() if globs}
+
+
+def has_guard(note: Note, globs: GuardGlobs) -> bool:
+    """Whether a note guards these commands already."""
+    return all(set(globs.get(key, ())) <= set(getattr(note, key)) for key in GUARD_KEYS)
 
 
 def new_note(
@@ -103,6 +125,7 @@ def new_note(
     now: int,
     *,
     scope: Sequence[str] = (),
+    guard: GuardGlobs | None = None,
     repo: str = "",
     evidence: Sequence[str] = (),
     personal: bool,
@@ -113,7 +136,8 @@ def new_note(
     inside = str(folder) if personal else os.path.relpath(folder, workspace.root)
     globs = [glob.removeprefix(f"{workspace.checkout}/") for item in scope for glob in split_globs(item)]
     # Claude Code loads `.claude/rules` itself, and reads a rule's scope only from the key `paths`.
-    keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, "repo": repo, "evidence": evidence}
+    keys = {"paths" if _CLAUDE_RULES in inside else "scope": globs, **(guard or {})}
+    keys |= {"repo": repo, "evidence": evidence}
     head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items() if value)
     others = [note.path for note in library.notes if note.personal == personal]
     path = os.path.normpath(os.path.join(inside, _free_name(folder, title, others)))

@@ -45,6 +45,7 @@ class Choice(NamedTuple):
     text: str | None = None  # their own wording, in place of the proposed one
     to: str | None = None  # where a lesson goes
     scope: tuple[str, ...] = ()  # the files that a lesson is for, in place of the proposed ones
+    unguarded: bool = False  # a lesson is written without the guard that was proposed with it
     unattended: bool = False  # no person chose it, so its evidence must support it as if it were proposed now
 
 

@@ -1,15 +1,21 @@
 """Items that add a lesson: as a note of its own, to an agent's instructions, or in place of what a note says."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import msgspec
 
+from hippo.agents.turn import parent_of
+from hippo.history import open_history
 from hippo.notes.claims import claim_spans
+from hippo.notes.guards import Guard
 from hippo.notes.library import open_library
+from hippo.notes.note import parse_note
 from hippo.notes.note_files import NoteFile, may_edit, read_note, read_or_begin
-from hippo.notes.remember import new_note, title_of
+from hippo.notes.remember import guard_globs, new_note, title_of
 from hippo.notes.scope import is_standing, split_globs
 from hippo.review.anchors import anchored, anchors_of, only_place
 from hippo.review.changes import NoteChange, Refusal, Splice, appending
@@ -23,6 +29,7 @@ from hippo.text.words import one_line, plain_lines, printable, well_formed
 NOTE = "note"
 PERSONAL = "personal"
 PLACES = (NOTE, "AGENTS.md", "CLAUDE.md", PERSONAL)
+_EXAMPLES = 3
 _LIST_MARKER = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
 
 
@@ -36,6 +43,34 @@ class LessonDetails:
     note: str = ""  # that it contradicts
     old: str = ""  # the sentence that it replaces there
     anchors: list[str] = field(default_factory=list)  # of that sentence
+    guard: dict[str, list[str]] = field(default_factory=dict)  # `command`, `unless` and `after`, as in frontmatter
+
+
+def _details(item: Item) -> LessonDetails:
+    try:
+        details = msgspec.convert(item.details, LessonDetails)
+    except (msgspec.ValidationError, UnicodeError):
+        raise Refusal(DAMAGED) from None
+    return replace(details, guard=guard_globs(details.guard))
+
+
+def guard_history(home: Home, workspace: Workspace, item: Item) -> dict[str, Any] | None:
+    """A lesson's guard, and how often it would have stopped a command in this project. None if it has no guard."""
+    details = _details(item)
+    if not details.guard.get("command"):
+        return None
+    keys = "".join(f"{key}: {json.dumps(globs)}\n" for key, globs in {**details.guard, "scope": details.scope}.items())
+    guard = Guard.of(parse_note("", f"---\n{keys}---\n"))
+    with open_history(home) as history:
+        calls = history.replay_guards([guard], workspace)[guard.name]
+    stops = [call for call in calls if call.stops]
+    return {
+        **details.guard,
+        "commands": len(calls),
+        "fired": len(stops),
+        "conversations": len({parent_of(call.turn.session) for call in stops}),
+        "examples": [call.example() for call in reversed(stops[-_EXAMPLES:])],
+    }
 
 
 def sentence_anchors(note: NoteFile, sentence: str) -> list[str]:
@@ -48,10 +83,8 @@ def sentence_anchors(note: NoteFile, sentence: str) -> list[str]:
 
 def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -> Draft:
     """Work out the change that writes a lesson where the person chose, or else where it was proposed."""
-    try:
-        details = msgspec.convert(item.details, LessonDetails)
-    except (msgspec.ValidationError, UnicodeError):
-        raise Refusal(DAMAGED) from None
+    details = _details(item)
+    guard = {} if choice.unguarded else details.guard
     text = item.text
     if choice.text is not None:
         text = home.redactor().redact(printable(well_formed(plain_lines(choice.text)))).strip()
@@ -73,11 +106,15 @@ def draft_lesson(home: Home, workspace: Workspace, item: Item, choice: Choice) -
                 details.title,
                 text,
                 parse_time(item.time) or 0,
-                scope=details.scope or ["**"],  # a rule for all files is served at the start of each conversation
+                # A rule for all files is served at the start of each conversation, and a guard at its command.
+                scope=details.scope or ([] if guard else ["**"]),
+                guard=guard,
                 evidence=sources,
                 personal=place == PERSONAL,
             )
         return Draft([appending(read_or_begin(workspace, path), content)], "", text)
+    if guard:
+        raise Refusal(f"only a note can guard a command; accept it with --no-guard to put the lesson in {place}")
     if not may_edit(workspace, place):
         raise Refusal(f"{place} leads out of the workspace")
     return Draft(

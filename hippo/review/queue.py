@@ -21,7 +21,7 @@ from hippo.review.items import (
     pending_items,
     read_item,
 )
-from hippo.review.lessons import draft_lesson
+from hippo.review.lessons import draft_lesson, guard_history
 from hippo.review.markup import fitted
 from hippo.review.receipts import APPLIED, REVERTED, Receipt, Receipts
 from hippo.review.records import VERSION, save_record
@@ -55,10 +55,11 @@ class Preview:
     diff: str = ""
     wording: str = ""
     problem: str = ""  # why it cannot be accepted now
+    guard: dict[str, Any] | None = None  # see `guard_history`
 
     def summary(self) -> dict[str, Any]:
         shown = {key: getattr(self.item, key) for key in ("id", "kind", "time", "text", "evidence", "reason", "waits")}
-        return {**shown, "diff": self.diff, "problem": self.problem or None}
+        return {**shown, "diff": self.diff, "problem": self.problem or None, "guard": self.guard}
 
 
 class ReviewQueue:
@@ -115,7 +116,8 @@ class ReviewQueue:
         shown = replace(item, evidence=redact_quotes(item.evidence, redact), reason=redact(item.reason))
         try:
             draft = self.draft(item)
-            return Preview(shown, "\n".join(change.diff for change in draft.changes), draft.new)
+            guard = guard_history(self._home, self._workspace, item) if item.kind == LESSON else None
+            return Preview(shown, "\n".join(change.diff for change in draft.changes), draft.new, guard=guard)
         except HippoError as error:
             return Preview(shown, problem=str(error))
 
@@ -123,8 +125,8 @@ class ReviewQueue:
         """Work out an item's changes. Raises HippoError if it no longer fits the notes, or its evidence."""
         if item.kind not in KINDS:
             raise Refusal(f"its kind, {item.kind!r}, is from a newer hippo")
-        if item.kind != LESSON and (choice.to or choice.scope):
-            raise Refusal(f"--to and --scope are for lessons, and it is a {item.kind}")
+        if item.kind != LESSON and (choice.to or choice.scope or choice.unguarded):
+            raise Refusal(f"--to, --scope and --no-guard are for lessons, and it is a {item.kind}")
         file = self._workspace.private("review", f"{item.id}.json")
         item = read_item(file) if file.exists() else item  # accepting another may have anchored it afresh
         draft = KINDS[item.kind](self._home, self._workspace, item, choice._replace(unattended=unattended))
