@@ -46,7 +46,7 @@ def test_it_offers_its_tools_with_the_commands_arguments(hippo, mode):
             "show": ["address", "around", "page", "last", "digest"],
             "sessions": ["since", "until", "file", "branch", "commit", "agent", "limit", "all_projects"],
             "fix": ["error", "limit", "all_projects"],
-            "remember": ["text", "title", "scope", "repo", "force"],
+            "remember": ["text", "title", "scope", "command", "unless", "after", "repo", "force"],
         }
         assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["remember"]
         assert all(0 < len(tool.description) < 2000 for tool in tools.values())
@@ -69,6 +69,10 @@ def test_notes_are_the_same_as_on_the_command_line_and_never_stale(hippo):
         assert re.findall(r"\((notes/.*\.md)\)", await call("search", query="numbering of invoices")) == order
         rule = {"text": "Glaze recipes are given in grams.", "title": "Glaze units", "scope": "glaze/**"}
         assert "Wrote notes/glaze-units.md" in await call("remember", **rule)
+        await call(
+            "remember", text="Ask before you fire.", title="Ask", command="kiln fire a,b*", after=["kiln check*"]
+        )
+        assert 'command: ["kiln fire a,b*"]\nafter: ["kiln check*"]' in (hippo.cwd / "notes/ask.md").read_text()
         assert "Not added: notes/glaze-units.md" in await call("remember", text="Glaze recipes are given in grams!")
         assert "in grams" in await call("context", paths=str(hippo.cwd / "glaze/celadon.toml"))
 

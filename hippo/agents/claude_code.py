@@ -284,6 +284,7 @@ class ClaudeCode(Agent):
     )
     no_outcome = (
         r"The user doesn't want to|Permission (?:for|to) |Sibling tool call|\[Request interrupted|Command running in"
+        r"|(?:<tool_use_error>)?(?:Cancelled: parallel tool call|Blocked: )"
     )
     instructions = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     fallback_instructions = ("AGENTS.md", ".claude/AGENTS.md")

@@ -39,17 +39,18 @@ def replay_guards(
     archive: Archive, guards: Sequence[Guard], project: str, checkout: str
 ) -> dict[str, list[GuardedCall]]:
     """By each guard's name, the calls that it is about, the oldest first. Scopes start at `checkout`."""
+    parents = archive.parents()
     conversations = defaultdict(list)
     for session in archive.sessions(Filters(project, role="tool_call")):
-        conversations[parent_of(session.name)].append(session.name)
+        conversations[parents.get(session.id) or parent_of(session.id)].append(session.id)
     names = FileNames(archive)
-    folder = checkout[len(top_of_checkout(checkout) or checkout) :].lstrip("/")  # of a workspace inside a repository
+    folder = f"{checkout}/"[len(top_of_checkout(checkout) or checkout) + 1 :]  # of a workspace inside a repository
     found: dict[str, list[GuardedCall]] = {guard.name: [] for guard in guards}
     turn: Turn
 
     def name_of(file: str) -> str:
         name = names.name(file, turn)
-        return name.removeprefix(f"{folder}/") if not folder or name.startswith(f"{folder}/") else os.path.abspath(file)
+        return name.removeprefix(folder) if name.startswith(folder) else os.path.abspath(file)
 
     for sessions in conversations.values():
         watch = Watch([*{guard.name: guard for guard in guards}.values()], name_of)

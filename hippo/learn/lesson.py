@@ -158,7 +158,9 @@ def checked(lesson: Lesson, remarks: Remarks) -> Lesson:
     lesson = lesson if _is_sound(lesson.guard, remarks) else replace(lesson, guard={})
     evidence = [_own(citation, remarks) for citation in lesson.evidence]
     evidence = list({cited.turn: cited for cited in evidence}.values())
-    return replace(lesson, evidence=evidence, old=remarks.redact(lesson.old))
+    # Only a person lays down a rule, whatever a program prints.
+    stated = lesson.stated and not all(remarks.by_address[cited.turn].is_error for cited in evidence)
+    return replace(lesson, evidence=evidence, stated=stated, old=remarks.redact(lesson.old))
 
 
 def _is_sound(guard: dict[str, list[str]], remarks: Remarks) -> bool:
@@ -179,7 +181,8 @@ def _own(citation: TurnCitation, remarks: Remarks) -> TurnCitation:
     if not pieces:
         raise Refusal(f"nothing is quoted from {address}")
     longest = max(pieces, key=len)
-    if loosely(longest).strip(". ") != remark.wording:  # a whole remark, such as "lint", may be as short as it likes
+    # A whole remark, such as "lint", may be as short as it likes. An error's line quotes several turns.
+    if loosely(longest).strip(". ") != remark.wording and not remark.is_error:
         quoted_turn(TurnCitation(address, longest), remarks.turns, lambda turn: True)
     if any(loosely(piece).strip(". …") not in remark.wording for piece in pieces):
         raise Refusal(f"the quote from {address} is from something that the person pasted, not their own words")

@@ -9,6 +9,7 @@ from typing import Any
 
 from hippo.context.claude_memory import memory_folders
 from hippo.history import open_history
+from hippo.learn.errors import error_reports
 from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.prompts import LESSONS_SHARE, LearnPrompts
@@ -86,7 +87,8 @@ def open_plan(home: Home, workspace: Workspace, since: int, pack_folder: Path | 
     redact = home.redactor().redact
     memory = memory_folders(home, workspace)
     with open_history(home, fresh=False) as history, open_library(home, workspace, memory=memory) as library:
-        remarks = Remarks(ProjectTurns(history, home.project or workspace.project), redact)
+        turns = ProjectTurns(history, home.project or workspace.project)
+        remarks = Remarks(turns, redact, error_reports(turns))
         existing = ExistingNotes(library, redact)
         # Their quotes are sent again, so those from a folder that has since been excluded must go.
         state.open = [it for it in state.open if all(cited.turn in remarks.by_address for cited in it.evidence)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hippo.learn.errors import EXPLANATION
 from hippo.learn.existing_notes import ExistingNotes
 from hippo.learn.lesson import Lesson
 from hippo.learn.remarks import Remark, Remarks
@@ -57,6 +58,7 @@ class LearnPrompts:
         self._remarks = remarks
         self._existing = existing
         self._pack = pack
+        self._on_errors = [EXPLANATION] if any(remark.is_error for remark in unread) else []
         self.limit = min(config.dream_prompt_tokens, MAX_PROMPT_TOKENS)
         began: dict[str, int] = {}
         for remark in unread:
@@ -88,11 +90,12 @@ class LearnPrompts:
         share = NOTES_SHARE if len(self.batches) > 1 else LONE_NOTES_SHARE
         notes = self._existing.shown(terms, min(room, int(self.limit * share)))
         sections = [f"{head}\n{text}" for head, text in zip(_HEADINGS, (notes, lessons, typed), strict=True) if text]
-        return ModelPrompt(self._pack["learn"], "\n\n".join([*sections, self._pack["learn-reply"]]) + "\n")
+        sections += [*self._on_errors, self._pack["learn-reply"]]
+        return ModelPrompt(self._pack["learn"], "\n\n".join(sections) + "\n")
 
     def _room(self) -> int:
-        pack = self._pack
-        return self.limit - count_tokens("\n\n".join([pack["learn"], pack["learn-reply"], *_HEADINGS, fenced("")]))
+        fixed = [self._pack["learn"], self._pack["learn-reply"], *_HEADINGS, *self._on_errors, fenced("")]
+        return self.limit - count_tokens("\n\n".join(fixed))
 
     def _room_for_remarks(self) -> int:
         return max(self._room() - int(self.limit * (LEAST_NOTES_SHARE + LESSONS_SHARE)), self.limit // 10, 1)
@@ -135,7 +138,7 @@ class LearnPrompts:
             if len(repeats) > len(others):
                 others.append(f"{len(repeats) - len(others)} more")
             line += f" (also {', '.join(others)})"
-        line += f" {shortened(remark.words, self._form.characters)}\n"
+        line += f" {remark.words if remark.is_error else shortened(remark.words, self._form.characters)}\n"
         return f"(The agent: {self._leads[remark]})\n{line}" if self._leads[remark] else line
 
     def _address(self, address: str) -> str:

@@ -1,9 +1,9 @@
-"""Remarks: the prompts that the person typed in this project, which are the only evidence allowed for a lesson."""
+"""Remarks: the prompts that the person typed in this project, and its recurring errors. No other evidence counts."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ _POINTER = re.compile(r"\b(this|that|these|those)\b|\b(do|add|put|write|remember
 
 @dataclass(frozen=True, eq=False)
 class Remark:
-    """One prompt that the person typed."""
+    """One prompt that the person typed, or one failure with an error that keeps coming back."""
 
     turn: Turn
     words: str  # redacted, without pastes, on one line
@@ -45,6 +45,10 @@ class Remark:
         return set(keywords(self.words))
 
     @property
+    def is_error(self) -> bool:
+        return self.turn.role == "tool_result"
+
+    @property
     def says_something(self) -> bool:
         """Whether it is more than a paste, a number or a "yes"."""
         return len("".join(filter(str.isalpha, self.words)).encode()) > len("yes")
@@ -53,12 +57,16 @@ class Remark:
 class Remarks:
     """All of a project's remarks, in the order of time."""
 
-    def __init__(self, turns: ProjectTurns, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self, turns: ProjectTurns, redact: Callable[[str], str], errors: Iterable[tuple[Turn, str]] = ()
+    ) -> None:
         self.turns = turns
         self.redact = redact
         # This filter leaves out subagents, whose prompts an agent wrote.
-        own = sorted(turns.history.select(turns.filters()._replace(role="user")), key=in_time)
+        own = turns.history.select(turns.filters()._replace(role="user"))
         self.all = [Remark(turn, own_words(redact(turn.text))) for turn in own]
+        self.all += [Remark(turn, redact(words)) for turn, words in errors]
+        self.all.sort(key=lambda remark: in_time(remark.turn))
         self.by_address = {remark.turn.address: remark for remark in self.all}
         self._alike: dict[str, list[Remark]] = defaultdict(list)
         for remark in self.all:

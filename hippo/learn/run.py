@@ -198,9 +198,9 @@ class _Learner:
 
     def _adds_nothing(self, lesson: Lesson) -> bool:
         """Whether a note says it already. If it is repeated all the same, a guard that no note has is worth adding."""
-        is_guarded = any(has_guard(note, lesson.guard) for note in self._existing.notes)
-        has_new_guard = lesson.guard and not (is_guarded or getattr(self._existing.named(lesson.note), "command", ()))
-        return lesson.is_written and not (has_new_guard and lesson.has_enough_evidence)
+        guards = (note for note in self._existing.notes if note.command)
+        is_guarded = any(note.path == lesson.note or has_guard(note, lesson.guard) for note in guards)
+        return lesson.is_written and (is_guarded or not (lesson.guard and lesson.has_enough_evidence))
 
     def _reviewed(self, lesson: Lesson) -> LessonOutcome | None:
         """Review a lesson, and queue it if it is confirmed. None if the budget is spent or the reply malformed."""

@@ -13,8 +13,7 @@ _CRASH = re.compile(r"(?:E\s+)?(?![\w.]*Assertion)[\w.]+(?:Error|Exception):\ ")
 _SPEAKER = re.compile(r"^(?:E\s+|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: line)?(?: ?\d+:)? |\S+\.\w+[:(]\d\S* )")
 _PATH = re.compile(r"""(?<![^\s"'`(<\[=])[^\s"'`(<\[=]*?[/.][\w@][^\s"'`)>\],:]*""")
 _CUT_SHORT = re.compile(
-    r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted"
-    r"|^(?:Cancelled|Blocked): ",
+    r"^Exit code (?:124|130|137|143)\b|^(?:Error: )?Command (?:timed out|was killed)|^\[Request interrupted",
     re.MULTILINE | re.IGNORECASE,
 )
 _VERDICT = re.compile(r"Assertion|^E\s+assert|\b[Tt]ests?\b.*\bfail|^\W*FAIL|^[✗✕✖✘×●]")
