@@ -2,7 +2,8 @@
 
 It speaks OpenAI's Responses and Chat Completions, Anthropic's Messages, and Gemini's API. Each request, unless it only
 asks for a title, is appended to LOG, and answered with the next of the JSON list STEPS: a text to say, or
-`[tool, arguments]` to call. A step `{"status": 401, "error": {...}}` fails that request and every later one.
+`[tool, arguments]` to call. A third item claims that so many tokens were read, which can bring on a compaction.
+A step `{"status": 401, "error": {...}}` fails that request and every later one.
 """
 
 import json
@@ -11,6 +12,10 @@ import sys
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def tokens_read(step, usual):
+    return step[2] if isinstance(step, list) and step[2:] else usual
 
 
 def responses(step, call_id):
@@ -23,11 +28,12 @@ def responses(step, call_id):
         item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(step[1])}
         if namespace:
             item["namespace"] = namespace
-    usage = {"input_tokens": 900, "input_tokens_details": {"cached_tokens": 200}, "output_tokens": 100}
+    read = tokens_read(step, 900)
+    usage = {"input_tokens": read, "input_tokens_details": {"cached_tokens": 200}, "output_tokens": 100}
     return [
         {"type": "response.created", "response": {"id": call_id}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": call_id, "usage": {**usage, "total_tokens": 1000}}},
+        {"type": "response.completed", "response": {"id": call_id, "usage": {**usage, "total_tokens": read + 100}}},
     ]
 
 
@@ -57,7 +63,7 @@ def messages(step, call_id):
     else:
         block = {"type": "tool_use", "id": call_id, "name": step[0], "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}, "tool_use"
-    usage = {"input_tokens": 700, "cache_read_input_tokens": 200, "output_tokens": 100}
+    usage = {"input_tokens": tokens_read(step, 700), "cache_read_input_tokens": 200, "output_tokens": 100}
     message = {"id": call_id, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
     return [
         {"type": "message_start", "message": message},

@@ -275,6 +275,15 @@ def test_a_codex_subagent_is_served_and_listed_as_one(hippo, monkeypatch):
     assert [len(hippo.json("sessions", *flags)["sessions"]) for flags in ([], ["--subagents"])] == [1, 2]
 
 
+def test_codex_gets_its_request_back_after_a_compaction_in_mid_turn(hippo, monkeypatch):
+    live = RUNS["codex in code mode"]
+    set_up(hippo, monkeypatch, live)
+    hippo.run("hooks", "install", "--agent", "codex")
+    last = run(hippo, live, [[*script('exec_command({cmd: "sh -n /dev/null"})'), 990_000], "A summary.", ANSWER])[-1]
+    recap = last.partition("This conversation was compacted")[2].partition("</hippo-memory>")[0]
+    assert f"> {RELAY_PROMPT}" in recap and "$ sh -n /dev/null" in recap
+
+
 CODEX_PROVIDER = f'model_providers.scripted={{name = "scripted", base_url = "{API}/v1", wire_api = "responses"}}'
 
 

@@ -48,3 +48,19 @@ def test_no_note_comes_twice_in_a_worktree_or_a_fork(hippo, claude):
     assert fork.session != parent.session
     for talk in (parent, fork):
         assert [talk.requests[-1].count(note) for note in NOTES] == [1] * 4
+
+
+@pytest.mark.parametrize("is_asked_for", [True, False])
+def test_a_compaction_gives_back_the_request_the_file_and_the_command(hippo, claude, is_asked_for):
+    write = ["Write", {"file_path": str(hippo.cwd / "soak.py"), "content": "print(20)\n"}]
+    summary = "<summary>Some work was done.</summary>"
+    prompts = ["add a soak stage, and keep it under an hour"]
+    if is_asked_for:
+        steps = [write, bash("sh -n /dev/null"), "Done.", summary, "Ready."]
+        prompts += ["/compact", "go on"]
+    else:  # in the middle of the first turn, of which no ingest has seen anything
+        steps = [write, [*bash("sh -n /dev/null"), 990_000], summary, "Done."]
+    last = claude.run(steps, "--allowedTools", "Bash,Write", prompts=prompts).requests[-1]
+    assert "Some work was done" in last and last.count("fifty characters") == 1
+    recap = last.partition("This conversation was compacted")[2].partition("</hippo-memory>")[0]
+    assert f"> {prompts[0]}" in recap and "- soak.py" in recap and "$ sh -n /dev/null" in recap

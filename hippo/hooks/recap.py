@@ -10,13 +10,13 @@ from hippo.agents.table import bare_id, is_database
 from hippo.context.packing import Packer
 from hippo.context.session_records import is_kept_out
 from hippo.history import History, open_history
-from hippo.history.work.recap import Recap
+from hippo.history.work.recap import Asked, Recap
 from hippo.hooks.log import describe, log_error
 from hippo.hooks.payload import Payload
 from hippo.models.tokens import estimate
 from hippo.settings.home import Home
 from hippo.text.chatter import is_chatter
-from hippo.text.own_words import RULE_CUE, shortened
+from hippo.text.own_words import GAP, RULE_CUE, shortened
 from hippo.text.words import one_line
 
 NOTHING = Recap([], [], [])
@@ -81,8 +81,9 @@ def pack_recap(packer: Packer, recap: Recap, share: float) -> str:
 
 def recap_text(recap: Recap, fits: Callable[[str], bool]) -> str:
     """The most telling parts of a recap whose text `fits`. Nothing, if none does."""
-    said = [words for words in recap.requests if not is_chatter(words)]
-    said = list(reversed(dict.fromkeys(reversed(said))))  # one that was sent again stands where it came last
+    said = [asked for asked in recap.requests if not is_chatter(asked.words)]
+    # People interrupt, and send a prompt again with more at its end.
+    said = [it for at, it in enumerate(said) if not any(_repeats(later, it) for later in said[at + 1 :])]
     kept: tuple[dict[int, str], ...] = ({}, {}, {})
     text = ""
     for part, at, forms in _by_worth(said, recap):
@@ -95,16 +96,26 @@ def recap_text(recap: Recap, fits: Callable[[str], bool]) -> str:
     return text
 
 
-def _by_worth(said: list[str], recap: Recap) -> Iterator[tuple[int, int, list[str]]]:
+def _repeats(later: Asked, earlier: Asked) -> bool:
+    return later.words.startswith(earlier.words) and not later.words[len(earlier.words) :][:1].isalnum()
+
+
+def _quoted(asked: Asked, size: int) -> str:
+    """A request in about so many characters, and where the rest is if any is left out."""
+    words = one_line(asked.words if len(asked.words) <= size else shortened(asked.words, size), 3 * size)
+    return f"{words} (`hippo show {asked.address}` has it all)" if GAP in words and size >= _REQUEST_CHARS else words
+
+
+def _by_worth(said: list[Asked], recap: Recap) -> Iterator[tuple[int, int, list[str]]]:
     """Each line's part, its place there, and its forms from long to short. The parts take turns."""
     last = len(said) - 1
 
     def forms(at: int) -> list[str]:
         sizes = (_LATEST_CHARS if at in (0, last) else _REQUEST_CHARS, _REQUEST_CHARS // 3)
-        return [one_line(shortened(said[at], size), 3 * size) for size in sizes]
+        return [_quoted(said[at], size) for size in sizes]
 
     # The request in hand, the one that began it all, those that lay down a rule, and then the most recent.
-    order = sorted(range(len(said)), key=lambda at: (at != last, at != 0, not RULE_CUE.search(said[at]), -at))
+    order = sorted(range(len(said)), key=lambda at: (at != last, at != 0, not RULE_CUE.search(said[at].words), -at))
     requests = ((0, at, forms(at)) for at in order[:_MOST_REQUESTS])
     names = sorted(recap.files, key=os.path.isabs)[:_MOST_FILES]  # the project's own first
     files = ((1, at, [one_line(name, 200)]) for at, name in enumerate(names))
@@ -123,7 +134,10 @@ def _text(recap: Recap, said: int, *parts: dict[int, str]) -> str:
     if requests:
         lines += [title("The user asked, oldest first", requests, said), *(f"> {words}" for words in requests)]
     if files:
-        lines += [title("Files changed", files, len(recap.files)), *(f"- {name}" for name in files)]
+        # Those of another worktree have long paths, which all begin alike.
+        top = os.path.commonpath(files).rstrip("/") if files[1:] and all(map(os.path.isabs, files)) else ""
+        lines.append(title(f"Files changed in {top}" if top else "Files changed", files, len(recap.files)))
+        lines += [f"- {name.removeprefix(f'{top}/') if top else name}" for name in files]
     if commands:
         lines += ["\nCommands that worked:", *(f"$ {command}" for command in commands)]
     return "\n".join(lines)

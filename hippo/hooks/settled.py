@@ -15,12 +15,11 @@ from pathlib import Path
 
 from hippo.agents.agent import AFTER_FAILURE, AFTER_TOOL, PROMPT_SUBMIT
 from hippo.hooks.payload import Payload
-from hippo.system.files import write_atomic
+from hippo.system.files import changed_since, write_atomic
 from hippo.system.projects import WORKSPACE_FILE, nearest
 
 _FOLDER = "settled"
 _MAX_WATCHED = 2000  # a change to another file is seen on the next prompt, or when a file is touched
-_CLOCK_TICK_NS = 20_000_000  # files are stamped by a coarser clock
 _KEPT_SECONDS = 86_400
 
 
@@ -37,7 +36,7 @@ def may_be_behind(home: Path, payload: Payload) -> bool:
 def mark_settled(home: Path, payload: Payload, began: int, watched: Iterable[str]) -> None:
     """Note that a conversation had everything at a `time.time_ns()`. Put first the paths that matter most."""
     if payload.session and home.is_dir() and not _is_settled(home, payload):
-        mark = [_whereabouts(payload), began - _CLOCK_TICK_NS, [*islice(watched, _MAX_WATCHED)]]
+        mark = [_whereabouts(payload), began, [*islice(watched, _MAX_WATCHED)]]
         with suppress(OSError):
             (home / _FOLDER).mkdir(exist_ok=True)
             write_atomic(_file(home, payload), json.dumps(mark).encode())
@@ -58,16 +57,9 @@ def drop_old_marks(home: Path) -> None:
 def _is_settled(home: Path, payload: Payload) -> bool:
     try:
         whereabouts, since, watched = json.loads(_file(home, payload).read_bytes())
-        return whereabouts == _whereabouts(payload) and not any(_changed_at(path) >= since for path in watched)
+        return whereabouts == _whereabouts(payload) and not changed_since(watched, since)
     except (OSError, ValueError, TypeError):
         return False
-
-
-def _changed_at(path: str) -> int:
-    try:
-        return os.stat(path).st_ctime_ns
-    except OSError:
-        return 0  # what is not there holds no rule
 
 
 def _whereabouts(payload: Payload) -> list[str | None]:

@@ -13,8 +13,13 @@ _MAX_COMMAND_CHARS = 200  # a longer one was written for the occasion, and a par
 _CHORES = frozenset("git gh mkdir rmdir rm mv cp ln touch chmod kill pkill killall open ps lsof du df date".split())
 
 
+class Asked(NamedTuple):
+    words: str  # without what was pasted
+    address: str
+
+
 class Recap(NamedTuple):
-    requests: list[str]  # in order, without what was pasted
+    requests: list[Asked]  # in order
     files: list[str]  # the most edited first
     commands: list[str]  # the most used first
     is_current: bool = True  # False if the latest turns could not be read
@@ -23,8 +28,8 @@ class Recap(NamedTuple):
 def recap_of(archive: Archive, session: str, until: float = math.inf) -> Recap:
     """The recap of a session up to a time. The work of its subagents counts as its own."""
     calls = [call for call in calls_of(archive, session) if call.turn.time <= until]
-    typed = (own_words(turn.text) for turn in asked_in(archive, session) if turn.time <= until)
-    requests = [words for words in typed if words.replace(GAP, "").strip()]
+    typed = (Asked(own_words(turn.text), turn.address) for turn in asked_in(archive, session) if turn.time <= until)
+    requests = [asked for asked in typed if asked.words.replace(GAP, "").strip()]
     return Recap(requests, list(files_changed(archive, calls)), _commands_that_worked(calls))
 
 
