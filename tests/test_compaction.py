@@ -76,8 +76,9 @@ def test_a_subagent_gets_none_and_its_work_counts(hippo, log):
 def test_a_request_is_given_once_with_its_paths_whole_and_a_cut_one_with_its_address(hippo, log):
     plan = f"follow plans/{'very-long-' * 9}name.md"
     log.user(plan).user(f"{plan} in a worktree")
+    log.user("still wrong" + "\n2026-03-01 09:00:00 fired\nAuthor: Ada" * 2 + "\n2026-03-01 09:00:00 cooled")
     text = talk(hippo).start("compact")
-    assert text.count(plan) == 1 and f"> {plan} in a worktree\n" in text
+    assert "> still wrong […] (" in text and text.count(plan) == 1 and f"> {plan} in a worktree\n" in text
     assert f"{FIRST} […] (`hippo show s1:0` has it all)" in text
 
 

@@ -28,9 +28,16 @@ class Recap(NamedTuple):
 def recap_of(archive: Archive, session: str, until: float = math.inf) -> Recap:
     """The recap of a session up to a time. The work of its subagents counts as its own."""
     calls = [call for call in calls_of(archive, session) if call.turn.time <= until]
-    typed = (Asked(own_words(turn.text), turn.address) for turn in asked_in(archive, session) if turn.time <= until)
+    typed = (Asked(_typed(turn.text), turn.address) for turn in asked_in(archive, session) if turn.time <= until)
     requests = [asked for asked in typed if asked.words.replace(GAP, "").strip()]
     return Recap(requests, list(files_changed(archive, calls)), _commands_that_worked(calls))
+
+
+def _typed(prompt: str) -> str:
+    """What the person typed. A line that recurs between pastes, as a log's header does, was pasted too."""
+    parts = [part.strip() for part in own_words(prompt).split(GAP)]
+    last = len(parts) - 1
+    return f" {GAP} ".join(it for at, it in enumerate(parts) if at in (0, last) or parts.count(it) == 1).strip()
 
 
 def _commands_that_worked(calls: list[Call]) -> list[str]:
