@@ -146,6 +146,15 @@ def test_a_subagent_is_stopped_itself_and_its_edits_never_stop_a_retry(hippo):
     assert session.asks(COMMIT, agent_id="a3") == ""
 
 
+@pytest.mark.parametrize("quotes_the_reason", [True, False])
+def test_a_stopped_call_that_is_reported_as_run_is_no_edit(hippo, quotes_the_reason):
+    session = Session(hippo)
+    script = f"sed -i s/a/b/ db/001.sql && {COMMIT}"
+    reason = session.asks(script)
+    session.tool("Bash", {"command": script}, "PostToolUseFailure", error=reason if quotes_the_reason else "Denied")
+    assert reason and session.asks(script) == ""
+
+
 def test_of_parallel_hooks_one_stops(hippo):
     with ThreadPoolExecutor() as pool:
         assert sum(map(bool, pool.map(Session(hippo).asks, [COMMIT] * 5))) == 1
@@ -226,6 +235,8 @@ def test_an_unguarded_command_loads_no_notes_or_settings(hippo):
 
 def test_it_is_a_standing_rule_wherever_nothing_can_stop_a_command(hippo):
     assert LINT_FIRST in hippo.run("context").stdout
+    assert LINT_FIRST in Session(hippo, session="").start()
+    assert LINT_FIRST in Session(hippo, session="s0").start(can_stop=False)
     hippo.run("hooks", "install", "--agent", "claude-code")
     assert LINT_FIRST not in Session(hippo).start()
     file = hippo.claude / "settings.json"

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hippo.settings.home import Home
 
 _FOLDER = "guards"
-_LAYOUT = 1
+_LAYOUT = 2
 _HOW_TO_GO_ON = "Do what it asks. If that is done, or it does not apply here, run the command again: that will pass."
 _PARSING_SECONDS = 0.5  # for notes that do not look like rules
 _PARTIAL_NS = 60 * 10**9  # how long guards hold that were found before all the notes were parsed
@@ -54,8 +54,9 @@ class Guards:
         has_edited = action.edited and payload.event not in (BEFORE_TOOL, AFTER_FAILURE)
         if not (payload.session and payload.event in TOOL_EVENTS and (action.command or has_edited)):
             return ""
-        if not [index for index in self._indexes if index.load()]:
-            return ""
+        cues = [cue for index in self._indexes for cue in index.load()]
+        if not any(action.edited or cue in action.command for cue in cues):
+            return ""  # early, to spare most commands the import of the matching
         marks = self._marks()
         if self._advanced(marks)[0] == marks:
             return ""
@@ -67,6 +68,8 @@ class Guards:
 
     def can_stop(self, variables: Mapping[str, str]) -> bool:
         """Whether the agent asks before a command. It does not if its hooks were installed by an earlier hippo."""
+        if not self._payload.can_stop:
+            return False
         if all(index.saved() == [] for index in self._indexes):
             return True  # nothing rests on it, so the slow import below is spared
         from hippo.hooks.install import asks_before_commands
@@ -106,31 +109,32 @@ class _Index:
         self._folder = folder
         self._load_home = load_home
         self._tops: list[str] = []  # the workspace's root and checkout
+        self._cues: list[str] = []
 
     def saved(self) -> list[Any] | None:
         """The guards in the file, or None unless it still holds."""
         with suppress(TypeError, ValueError):
-            place, since, until, watched, self._tops, guards = _read(self._file)
+            place, since, until, watched, self._tops, self._cues, self.guards = _read(self._file)
             if place == self._place and since <= time.time_ns() < until and not changed_since(watched, since):
-                return list(guards)
+                return self.guards
         return None
 
-    def load(self) -> bool:
-        """Find the guards, and return whether there are any."""
-        guards = self.saved()
-        if guards is None:
+    def load(self) -> list[str]:
+        """Find the guards, and return their `Guard.cues`."""
+        if self.saved() is None:
+            self.guards, self._cues = [], []
             since = time.time_ns()
             with suppress(HippoError), self._rules() as (library, rules):  # other hooks log a fault in the settings
-                guards = [guard for guard, _ in rules]
+                self.guards = [guard for guard, _ in rules]
+                self._cues = [cue for guard, _ in rules for cue in guard.cues]
                 self._tops = [str(library.workspace.root), str(library.workspace.checkout)]
                 home = self._file.parent.parent
                 watched = [str(home / "config.toml"), str(home / "trust.json"), *library.watched()]
                 until = since + (_KEPT_SECONDS * 10**9 if library.whole else _PARTIAL_NS)
                 with suppress(OSError):
-                    _save(self._file, [self._place, since, until, watched, self._tops, guards])
+                    _save(self._file, [self._place, since, until, watched, self._tops, self._cues, self.guards])
                     _drop_old(self._file.parent)
-        self.guards = guards or []
-        return bool(guards)
+        return self._cues
 
     def name_of(self, file: str) -> str:
         from hippo.context.relative_paths import relative_path

@@ -12,6 +12,7 @@ from hippo.agents.fields import Record, blocks, mapping, parse_json, string
 from hippo.agents.shell import started_in
 from hippo.agents.table import AGENTS, agent_named
 from hippo.agents.tools import Action, action_of_call
+from hippo.agents.wrappers import is_stop
 from hippo.system.errors import HippoError
 from hippo.system.files import decode_unicode
 
@@ -89,7 +90,7 @@ def read_payload(data: bytes, name: str = "", variables: Mapping[str, str] | Non
     has_run = action.command and text("hook_event_name") in (AFTER_TOOL, AFTER_FAILURE)
     ending = agent.ending(fields) if has_run else Ending()
     return Payload(
-        event=text("hook_event_name"),
+        event="" if is_stop(ending.output) else text("hook_event_name"),  # a stopped command did nothing
         agent=agent,
         session=agent.prefix + session if session else "",
         subagent=text("agent_id")[:200],
@@ -103,6 +104,7 @@ def read_payload(data: bytes, name: str = "", variables: Mapping[str, str] | Non
         roots=tuple(root for root in map(string, roots) if root and "\0" not in root),
         unseen=frozenset(file for each in (action, *nested) for file in each.files).difference(seen),
         idle_seconds=idle if isinstance(idle, int | float) else None,
+        can_stop=bool(session) and fields.get("can_stop") is not False,  # a stop is recorded by session
         failed=ending.failed is True,
         succeeded=ending.failed is False,
         output=ending.output,

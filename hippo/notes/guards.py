@@ -4,6 +4,7 @@ A hook runs this before every shell command, so it imports little.
 """
 
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -40,6 +41,12 @@ class Guard(NamedTuple):
         name = zlib.crc32(ascii((note.wording or note.title, globs, scope)).encode())
         return cls(f"{name:08x}", globs[0], globs[1], globs[2], scope)
 
+    @property
+    def cues(self) -> list[str]:
+        """A script that holds none of these texts neither breaks the rule nor meets it."""
+        runs = (re.split(r'\[.*\]|[\s*?"/]', glob) for glob in (*self.command, *self.after))
+        return [max(plain, key=len) for plain in runs]
+
 
 class Check(NamedTuple):
     """What a rule makes of a shell call with a command that it guards."""
@@ -67,7 +74,7 @@ class Watch:
         steps = _steps(action)
         checks = []
         for guard in self._guards:
-            guarded = [step for step in steps if step.matches(guard.command) and not step.matches(guard.unless)]
+            guarded = _guarded(guard, steps)
             if not guarded:
                 continue
             # The call that follows a stop always passes, even if another agent has edited a file meanwhile.
@@ -90,15 +97,17 @@ class Watch:
         for guard in self._guards:
             for step in steps if guard.after or guard.scope else ():
                 if self._is_about(guard, step.edited):
-                    self._arm(guard, who)
+                    self._arm(guard)
+                    if not _guarded(guard, steps):  # or this may be the stopped call, which some agents report as run
+                        self.marks.discard(f"{guard.name} retry {who}")
                 if succeeded and step.matches(guard.after) and _went_well(step.command, output):
                     self.marks.add(f"{guard.name} met")
 
-    def _arm(self, guard: Guard, who: str) -> None:
+    def _arm(self, guard: Guard) -> None:
         if guard.scope:
             self.marks.add(f"{guard.name} edited")
         if guard.after:
-            self.marks -= {f"{guard.name} met", f"{guard.name} retry {who}"}
+            self.marks.discard(f"{guard.name} met")
             self.marks = {mark for mark in self.marks if not mark.startswith(f"{guard.name} stopped ")}
 
     def _breaking(self, guard: Guard, guarded: list["_Step"], steps: list["_Step"]) -> Command | None:
@@ -167,6 +176,10 @@ def _steps(action: Action) -> list[_Step]:
         steps.append(_Step(command, folder, [file for file in written if file in action.edited], 1 << at))
     others = set(action.edited).difference(*(step.edited for step in steps))
     return [_Step(Command([""], [], piped=False), action.folder, sorted(others), 0), *steps]
+
+
+def _guarded(guard: Guard, steps: list[_Step]) -> list[_Step]:
+    return [step for step in steps if step.matches(guard.command) and not step.matches(guard.unless)]
 
 
 def _went_well(command: Command, output: str) -> bool:

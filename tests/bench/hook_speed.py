@@ -1,4 +1,4 @@
-"""The processor time of each hook event, and of the MCP server's start, on a folder of pages and one rule.
+"""The processor time of each hook event, and of the MCP server's start, on a folder of pages, a rule and a guard.
 
 Child processes count, and modules are loaded from bytecode, as in an install. It needs Linux.
 The first hook meets a cold cache. The pages' vectors are then drawn at random, which costs a search the same.
@@ -29,6 +29,7 @@ from hippo.system.files import locked
 
 PROMPT = "why does the upload fail after the session token is refreshed, and where is the retry configured?"
 RULE = "---\nscope: apps/api/**\n---\n# Requests\n\nValidate each request's body.\n"
+GUARD = "---\ncommand: git commit*\nafter: make lint*\n---\n# Lint\n\nRun `make lint` before you commit.\n"
 HIPPO = ("-P", "-c", "from hippo.cli.main import main; main()")
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER, so that a hook's detached jobs can be waited for and counted
@@ -71,6 +72,9 @@ def time_a_session(root, encoder_files):
     def touch(tool, path, answers=None):
         return send("PostToolUse", answers=answers, tool_name=tool, tool_input={"file_path": str(root / path)})
 
+    def ask(command, answers):
+        return send("PreToolUse", answers=answers, tool_name="Bash", tool_input={"command": command})
+
     hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO})
     return {
         "Python alone": seconds("-c", "pass"),
@@ -84,6 +88,9 @@ def time_a_session(root, encoder_files):
         "Read, a new rule": touch("Read", "apps/api/src/main.ts", answers=True),
         "Read, a rule served already": touch("Read", "apps/api/src/app.module.ts", answers=False),
         "Edit": touch("Edit", "apps/web/src/App.tsx"),
+        "Before a command that no rule guards": ask("cd apps/web && pnpm test 2>&1 | tail -20", answers=False),
+        "Before a command that is stopped": ask("git add -A && git commit -m 'Retry uploads'", answers=True),
+        "Before its retry": ask("git add -A && git commit -m 'Retry uploads'", answers=False),
         "Shell command, no file": send("PostToolUse", tool_name="Bash", tool_input={"command": "git status"}),
         "End of turn": send("Stop"),
         "Its work in the background": detached_seconds(),
@@ -114,6 +121,7 @@ def main():
         (root / ".hippo").mkdir()
         (root / ".hippo/hippo.toml").touch()
         (root / "notes/requests.md").write_text(RULE)
+        (root / "notes/lint.md").write_text(GUARD)
         subprocess.run(["git", "init", "-q", root], check=True)
         (root / ".git/info/exclude").write_text("notes\n")
         os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # where the models are

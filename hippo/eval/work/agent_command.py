@@ -64,7 +64,7 @@ class AgentCommand(Runner):
 
     def _from_hooks(self, attempt: Attempt) -> str:
         """What the hooks give at a conversation's start, and for the task as its first prompt."""
-        session = {"session_id": str(uuid.uuid4()), "cwd": str(attempt.folder)}
+        session = {"session_id": str(uuid.uuid4()), "cwd": str(attempt.folder), "can_stop": False}
         argv = [*self.launcher(attempt).argv, "hook", "--deadline", str(_HOOK_SECONDS // 2)]
         texts = []
         for event, fields in ((SESSION_START, {"source": "startup"}), (PROMPT_SUBMIT, {"prompt": attempt.task})):
