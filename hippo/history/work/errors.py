@@ -77,11 +77,15 @@ class Error:
         return any(ALARM.search(line) or _COUNTS_FINDINGS.search(line) or stands_alone(line) for line in last)
 
     def repeats(self, earlier: "Error") -> bool:
-        """Whether it is that error again. One new finding in the code makes it another."""
+        """Whether it is that error again: they share most lines, or it is half that error and half noise.
+
+        One new finding in the code makes it another.
+        """
         shared = len(self.lines.keys() & earlier.lines.keys())
         if self.is_in_code and shared < len(self.lines):
             return False
-        return 2 * shared > max(len(self.lines), len(earlier.lines))
+        most = max(len(self.lines), len(earlier.lines))
+        return 2 * shared > most or (2 * shared == most and shared == len(earlier.lines) > 0)
 
     def is_in(self, output: str) -> bool:
         """Whether an output makes any of its complaints again."""

@@ -16,6 +16,7 @@ from hippo.text.digests import digest
 
 MAX_LATER = 12  # commands and edits after a failure, among which its retry must be
 MAX_BEFORE = 3  # with more calls that set things up, there is no telling which of them helped
+MAX_CULPRITS = 10  # a longer script is not run again as it was
 _VARIABLES = re.compile(r"""(?m)(?:^|[;&(]|\bexport|\benv) *((?:[A-Z_][A-Z0-9_]*=(?:"[^"]*"|'[^']*'|\S*) *)+)""")
 # Getting past a check by switching it off, or by destroying work, is nothing to advise.
 _RECKLESS = re.compile(
@@ -54,7 +55,9 @@ class Attempt:
             for step in self.steps
             if step[0] not in ("cd", "echo")
         }
-        return [step for step, rank in named.items() if rank == max(named.values())]
+        best = max(named.values(), default=None)
+        culprits = [step for step, rank in named.items() if rank == best]
+        return culprits if len(culprits) <= MAX_CULPRITS else []
 
     @cached_property
     def variables(self) -> set[str]:
