@@ -1,6 +1,7 @@
 """What got past an error in one conversation of a real agent reaches its model in the next. See test_live.py."""
 
 import json
+import subprocess
 
 import pytest
 from agent_events import eventually, hook_log
@@ -44,6 +45,13 @@ def test_a_cure_is_told_once_in_the_next_conversation(hippo, monkeypatch, name):
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_an_agent_that_eval_runs_is_told_only_with_hippo(hippo, agent):
     hippo.write("fire.sh", FIRE)
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for arguments in (
+        ["init"],
+        ["remote", "add", "origin", "git@example.org:a/kiln"],
+        ["commit", "--allow-empty", "-ma"],
+    ):
+        subprocess.run([*git, *arguments], cwd=hippo.cwd, check=True)  # the run's clone must count as this project
     lived(hippo, "sh fire.sh", COLD, "sh warm.sh", "sh fire.sh")
     live = Live(hippo, agent)
     live.evaluate([live.shell("sh fire.sh"), "Done."])
