@@ -16,6 +16,7 @@ from hippo.eval.suites.compactions import CompactionsSuite
 from hippo.eval.suites.context import ContextSuite, read_context_case
 from hippo.eval.suites.dreaming import DreamingSuite
 from hippo.eval.suites.errors import ErrorsSuite
+from hippo.eval.suites.guards import GuardsSuite
 from hippo.eval.suites.lessons import LessonsSuite
 from hippo.eval.suites.recall import RecallSuite
 from hippo.eval.suites.replay import ReplaySuite
@@ -37,6 +38,7 @@ def read_suites(key: AnswerKey) -> list[Suite]:
     suites = [
         WorkSuite(key),  # first, as it asks before it spends
         ReplaySuite(key),
+        GuardsSuite(key),
         ErrorsSuite(key),
         CompactionsSuite(key),
         ContextSuite(key, context_cases),
