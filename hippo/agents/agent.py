@@ -84,6 +84,7 @@ class Agent:
     hooks_file: str
     servers_file: str
     other_servers_file = ""  # used instead of `servers_file` if it exists
+    trust_file = ""  # the `servers_file`, if that also tells which hooks it `skips`
     plugin = ""  # where it has no command hooks: the file in `plugins/` that is installed as `hooks_file`
     allows_comments = False  # whether its JSON settings may hold comments
     hooks_frame: Mapping[str, Any] = {}  # what a file of hooks must hold besides them

@@ -345,7 +345,7 @@ class Codex(Agent):
     no_outcome = rf"(?:Script error:\s|Wall time: .*\n)?(?:{STILL_RUNNING}|{_NOT_RUN})"
     max_tokens = 2_300  # it cuts a hook's text at about 2,500 tokens, counting four bytes as one
     hooks_file = "hooks.json"
-    servers_file = "config.toml"
+    servers_file = trust_file = "config.toml"
     servers_key = "mcp_servers"
     server_defaults = {"startup_timeout_sec": 30}  # its own 10 are tight for importing the SDK on a busy machine
     watched_tools = "apply_patch|Bash"

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hippo.agents.agent import AFTER_FAILURE, BEFORE_TOOL, SESSION_START, TOOL_EVENTS
+from hippo.agents.table import locate
 from hippo.agents.wrappers import STOP_HEADING, wrap
 from hippo.hooks.payload import Payload
 from hippo.system.errors import HippoError
@@ -68,13 +69,22 @@ class Guards:
 
     def can_stop(self, variables: Mapping[str, str]) -> bool:
         """Whether the agent asks before a command. It does not if its hooks were installed by an earlier hippo."""
-        if not self._payload.can_stop:
-            return False
-        if all(index.saved() == [] for index in self._indexes):
-            return True  # nothing rests on it, so the slow import below is spared
-        from hippo.hooks.install import asks_before_commands
+        if not (self._payload.can_stop and self._indexes):
+            return self._payload.can_stop
+        agent = self._payload.agent
+        settings = [locate(agent.name, place, variables) for place in (agent.hooks_file, agent.trust_file) if place]
+        file = self._marks_file.with_name(f"agent-{_checksum(settings[0])}")
+        with suppress(TypeError, ValueError):
+            since, asks = _read(file)
+            if not changed_since(settings, since):
+                return bool(asks)
+        from hippo.hooks.install import asks_before_commands  # slow to import, so its answer is kept
 
-        return asks_before_commands(self._payload.agent, variables)
+        since = time.time_ns()
+        asks = asks_before_commands(agent, variables)
+        with suppress(OSError):
+            _save(file, [since, asks])
+        return asks
 
     def _marks(self) -> set[str]:
         marks = _read(self._marks_file)
@@ -111,17 +121,16 @@ class _Index:
         self._tops: list[str] = []  # the workspace's root and checkout
         self._cues: list[str] = []
 
-    def saved(self) -> list[Any] | None:
-        """The guards in the file, or None unless it still holds."""
+    def _is_saved(self) -> bool:
+        """Read the file, and return whether it still holds."""
         with suppress(TypeError, ValueError):
             place, since, until, watched, self._tops, self._cues, self.guards = _read(self._file)
-            if place == self._place and since <= time.time_ns() < until and not changed_since(watched, since):
-                return self.guards
-        return None
+            return place == self._place and since <= time.time_ns() < until and not changed_since(watched, since)
+        return False
 
     def load(self) -> list[str]:
         """Find the guards, and return their `Guard.cues`."""
-        if self.saved() is None:
+        if not self._is_saved():
             self.guards, self._cues = [], []
             since = time.time_ns()
             with suppress(HippoError), self._rules() as (library, rules):  # other hooks log a fault in the settings
