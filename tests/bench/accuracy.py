@@ -11,7 +11,7 @@ from harness import Bench, measure, measure_rules, measure_tasks, table
 
 from hippo.context import rules
 
-NOTE_SETS = ("payroll", "emberwake", "tether", "gridfeed", "plotwise", "greenhouse", "eval", "tuning")
+NOTE_SETS = ("payroll", "emberwake", "tether", "gridfeed", "plotwise", "greenhouse", "earshot", "eval", "tuning")
 
 
 def recall(bench, locomo):

@@ -64,7 +64,8 @@ def cases_of(suite, kind, library, notes, text, grades, past=()):
 
 
 def tuning_tasks(bench):
-    tasks = [task for name in ("tuning", "eval", "greenhouse", "gridfeed", "plotwise") for task in bench.tasks(name)]
+    sets = ("tuning", "eval", "greenhouse", "gridfeed", "plotwise", "earshot")
+    tasks = [task for name in sets for task in bench.tasks(name)]
     tasks += bench.tasks("harder", "tuning half")
     for name, more in tomllib.loads((FIXTURES / "tuning" / "more-tasks.toml").read_text()).items():
         library = next(task.library for task in tasks if task.suite == name)
