@@ -30,7 +30,7 @@ def test_the_harder_set(hippo):
 
 @pytest.mark.parametrize(
     ("name", "found", "precision", "quiet"),
-    [("payroll", 0.65, 0.66, 0.86), ("emberwake", 0.64, 0.85, 0.9), ("tether", 0.61, 0.8, 0.85)],
+    [("payroll", 0.65, 0.7, 0.9), ("emberwake", 0.64, 0.86, 0.9), ("tether", 0.61, 0.83, 0.85)],
 )
 def test_short_notes_that_the_fit_has_not_seen(hippo, name, found, precision, quiet):
     figures = {"context.found": found, "context.precision": precision, "context.quiet": quiet}
@@ -39,7 +39,7 @@ def test_short_notes_that_the_fit_has_not_seen(hippo, name, found, precision, qu
 
 @pytest.mark.parametrize(
     ("name", "found", "precision", "quiet"),
-    [("payroll", 0.6, 0.66, 0.9), ("emberwake", 0.66, 0.9, 0.95), ("tether", 0.63, 0.79, 0.85)],
+    [("payroll", 0.61, 0.7, 0.9), ("emberwake", 0.67, 0.92, 0.95), ("tether", 0.63, 0.81, 0.85)],
 )
 def test_the_prompt_hook_on_notes_that_the_fit_has_not_seen(hippo, name, found, precision, quiet):
     """A set's tasks go through `hippo context`. As a project's cases, they go through the hook and its own weights."""

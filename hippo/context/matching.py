@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hippo.context.question import TaskText, novelty
+from hippo.context.titles import titled_notes
 from hippo.notes.chunks import CHUNK_CHARS, headings, is_aside
 from hippo.notes.note import Note
 from hippo.notes.section_words import SectionWords
@@ -58,6 +59,7 @@ class Shortlist:
     meaning: "TaskMeaning | None"  # None where words alone rank
     matches: list[SectionMatch]
     others: list[Note]  # the notes that match at all but have no section among `matches`, best first
+    titled: set[Note]  # those whose title is the question's subject
 
 
 def match_sections(
@@ -75,10 +77,13 @@ def match_sections(
         closeness = (_MEANING_OVER_WORDS * meaning.closeness).tolist()
         rough = {number: closeness[number] + rough.get(number, 0) for number in index.lengths}
     numbers, others = _best_sections(index, rough)
+    titled = titled_notes(index, question.text)
+    for at in sorted(set(map(index.notes.index, titled)).difference(map(index.note_at, numbers))):  # crowded out
+        numbers += nlargest(1, filter(rough.__contains__, range(*index.firsts[at : at + 2])), key=rough.__getitem__)
     matches = [words.match(number, words_alone=not meaning) for number in numbers]
     if meaning:
         meaning.add_signals(matches)
-    return Shortlist(question, words, meaning, matches, others)
+    return Shortlist(question, words, meaning, matches, others, titled)
 
 
 def _without_typos(question: TaskText, index: SectionWords, is_real: Callable[[str], bool]) -> TaskText:
@@ -87,7 +92,9 @@ def _without_typos(question: TaskText, index: SectionWords, is_real: Callable[[s
     odd = [word for term, word in keywords(question.text).items() if term in typed and not index.holders(term)]
     odd = [word for word in odd if len(word) > 4 and word.isalpha() and not is_real(word)]
     text = mend(question.text, odd[:_MAX_TYPOS], index.alike)
-    return TaskText(text, {term: question.terms.get(term, 1.0) for term in keywords(text)})
+    left_out = keywords(question.text).keys() - question.terms.keys()
+    terms = {term: question.terms.get(term, 1.0) for term in keywords(text) if term not in left_out}
+    return question._replace(text=text, terms=terms)
 
 
 def _best_sections(index: SectionWords, scores: Mapping[int, float]) -> tuple[list[int], list[Note]]:

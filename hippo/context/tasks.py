@@ -41,9 +41,12 @@ WEIGHTS = load_weights(WEIGHTS_FILE)
 MAX_LISTED = 8  # notes
 _FURTHER_FLOORS = {ASKED: 0.35, UNASKED: 0.7}  # the least chance for a further note, where the best one is served
 _SHORT_NOTE_CHARS = 950
+_LONG_PAGE_CHARS = 2500
+_LONG_PAGE_FLOOR = 0.25  # low, as the hook's chances are those of prompts that mostly want no note
+_BEYOND_DOUBT = 0.95  # a long page with this chance by the asker's weights is served even under that floor
 _COMPARED = 20  # a section's lead is measured against the mean score of this many of the best
 # The signals of an unrelated section, which stands in for those that a small library lacks.
-_UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3}
+_UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest tokens": 0.3, "weakest tokens": 0.2}
 _FOLLOW_UP_TERMS = 3  # a prompt with at most this many non-chore terms may be a follow-up to the one before
 _SURE = 0.75  # it is not treated as one if it has several such terms and finds a section with this chance
 # These two are taken off the log-odds. Wrong text from a long page costs ten pointers, and one of those stands in.
@@ -53,6 +56,7 @@ _TERSE_CHARS = 60  # a shorter prompt may get pointers for the sake of the reply
 _ANSWER_CHARS = 400  # for a shorter one, that reply has a say in which they are
 _POINTER_SLOPE = 0.5  # the log-odds that a section loses for each point of score that it is behind the best
 _MOST_POINTER_ODDS = 1  # being sure of the best section is no reason to point to those far behind it
+_BY_TITLE = 0.8  # the chance that a note helps if its title is the subject; set by judgement
 _MAX_SECTIONS = 3  # shown of one note
 _MARGIN = 4  # a further section is shown if its score is within this of its note's best,
 _LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
@@ -79,9 +83,12 @@ def rank_for_task(
     vectors = None if words or not any(map(str.isalnum, question.text)) else ready_vectors(library, notes, deadline)
     found = match_sections(SectionWords(library, notes), vectors, question)
     ranking = _ranking(found, ASKED, ASKED_FLOOR)
-    # Whoever asks gets at least what the hook would have served by default.
-    if not _serves(ranking) and _serves(of_hook := _ranking(found, UNASKED, FLOORS["normal"])):
-        ranking = of_hook
+    # The hook's weights know long pages far better, and whoever asks gets at least what the hook would serve.
+    is_long = bool(found.meaning and ranking) and len(ranking[0].note.body) >= _LONG_PAGE_CHARS
+    if is_long or not _serves(ranking):
+        of_hook = _ranking(found, UNASKED, _LONG_PAGE_FLOOR if is_long else FLOORS["normal"])
+        if _serves(of_hook) or (is_long and ranking[0].score < _BEYOND_DOUBT):
+            ranking = of_hook
     return _with_the_rest(ranking, found, notes)
 
 
@@ -216,7 +223,17 @@ def _ranking(
             reason = f"it adds too little to {first.id}" if chance >= floor else too_unlikely(chance, floor)
             ranked.why += f"; {reason}"
         ranking.append(ranked)
-    return ranking
+    return _title_first(ranking, found, floor)
+
+
+def _title_first(ranking: list[Ranked], found: Shortlist, floor: float) -> list[Ranked]:
+    """The ranking, led by the best of the notes whose title is the question's subject."""
+    titled = next((ranked for ranked in ranking if ranked.note in found.titled), None)
+    if not titled or floor > _BY_TITLE:
+        return ranking
+    titled.score, titled.fate = max(ranking[0].score, _BY_TITLE), SERVED
+    titled.why = f"its title is the task's subject, {titled.why.partition(';')[0]}"
+    return [titled, *(ranked for ranked in ranking if ranked is not titled)]
 
 
 def _chance(log_odds: float) -> float:
