@@ -21,7 +21,7 @@ ALREADY_SERVED = "already served"
 # The least chance of helping at which a hook serves a section, by `prompt_hook` setting. Over 1 means never.
 FLOORS = dict(zip(EAGERNESS, (1.01, 0.75, 0.5, 0.3), strict=True))
 ASKED_FLOOR = 0.55  # the same for `hippo context` and the MCP tools
-_POINTER_POWER = 2.3  # a pointer needs 20% where text needs 50%
+_POINTER_POWER = 2.4  # a pointer needs 19% where text needs 50%
 _SELF_CONTAINED_CHARS = 60
 
 
@@ -131,7 +131,7 @@ def pointer_mark(name: str) -> str:
 
 def pointer_floor(floor: float) -> float:
     """The least chance for a pointer, where text needs `floor`. A wrong one costs little, but never is still never."""
-    return floor**_POINTER_POWER
+    return float(floor**_POINTER_POWER)
 
 
 class Unasked(NamedTuple):

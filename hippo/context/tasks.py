@@ -50,13 +50,13 @@ _UNRELATED = {"meaning": 0.1, "note meaning": 0.1, "tokens": 0.25, "strongest to
 _FOLLOW_UP_TERMS = 3  # a prompt with at most this many non-chore terms may be a follow-up to the one before
 _SURE = 0.75  # it is not treated as one if it has several such terms and finds a section with this chance
 # These two are taken off the log-odds. Wrong text from a long page costs ten pointers, and one of those stands in.
-_LONG_PAGE_DOUBT = 0.55
+_LONG_PAGE_DOUBT = 0.75
 _REPLY_DOUBT = 1.8  # a reply matches the docs of the work in hand, whether or not the answer to it needs them
 _TERSE_CHARS = 60  # a shorter prompt may get pointers for the sake of the reply that it answers
 _ANSWER_CHARS = 400  # for a shorter one, that reply has a say in which they are
-_POINTER_SLOPE = 0.5  # the log-odds that a section loses for each point of score that it is behind the best
-_MOST_POINTER_ODDS = 1  # being sure of the best section is no reason to point to those far behind it
 _BY_TITLE = 0.8  # the chance that a note helps if its title is the subject; set by judgement
+_POINTER_SLOPE = 0.3  # the log-odds that a section loses for each point of score that it is behind the best
+_MOST_POINTER_ODDS = 1.5  # being sure of the best section is no reason to point to those far behind it
 _MAX_SECTIONS = 3  # shown of one note
 _MARGIN = 4  # a further section is shown if its score is within this of its note's best,
 _LEAST_SHARE = 0.6  # and is this share of it, since a weak best is within the margin of almost anything
@@ -210,13 +210,14 @@ def _ranking(
     if not ordered:
         return []
     first = ordered[0].matches[0].note
-    odds = _odds(found, purpose, among) - (0 if _is_short(first) else doubt)
+    doubt = 0 if _is_short(first) else doubt
+    odds = _odds(found, purpose, among) - doubt
     ranking = []
     for place, (matches, shown, signals) in enumerate(ordered):
         chance = _chance(odds + signals["score"] - ordered[0].signals["score"])
         ranked = Ranked(matches[0].note, chance, _reason(matches[0], found), parts=_spots(matches, shown))
         # A further note is served for being about a part of the task that the best one is not, or for being as good.
-        further = _chance(weigh(signals, blend(found, purpose, "further")))
+        further = _chance(weigh(signals, blend(found, purpose, "further")) - doubt)
         belongs = place == 0 or (place < MAX_LISTED and further >= _FURTHER_FLOORS[purpose])
         if _chance(odds) < floor or not belongs:
             ranked.fate = TOO_LOW if chance >= floor else BELOW_FLOOR
