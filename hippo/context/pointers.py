@@ -18,7 +18,7 @@ _NO_WORDS = late_pattern(
     r"<!--.*?-->|^ *(?:```|~~~).*?$|^[ \t>]*(?:[-*+]|\d+\.) |[*`]|-{3,}|\(\)", re.DOTALL | re.MULTILINE
 )
 # A path in round brackets marks a note whose text is served, so a pointer has none.
-_BRACKETS = str.maketrans("()（）|", "     ")
+_BRACKETS = str.maketrans("(（）|", "    ", ")")
 
 
 def likely_pointers(ranking: Sequence[Ranked], floor: float) -> list[Pointer]:
@@ -58,7 +58,7 @@ def pointer_line(pointer: Pointer) -> str:
     names = headings(note, pointer.spot.section)[-1:]
     if not names or keywords(note.title).keys().isdisjoint(keywords(note.path)):  # else the path says the title
         names.insert(0, note.title)
-    heading = " > ".join(one_line(_plain(name), _HEADING_CHARS) for name in names)
+    heading = " > ".join(one_line(_plain(name), _HEADING_CHARS).rstrip(":") for name in names)
     pending = " [pending]" if note.status == "pending" else ""
     return f"- {heading}{pending}, {printable(pointer.place)} - {_gist(pointer)}".removesuffix(" - ")
 
