@@ -125,8 +125,8 @@ def test_a_terse_prompt_is_read_with_the_last_reply(hippo):
 
 
 def test_only_related_sections_follow_served_text(hippo):
-    text = session(hippo).prompt("clay deliveries block the yard")
-    assert "the oldest are used first" in text and list(pointers(text)) == ["notes/parking.md:1"]
+    text = session(hippo).prompt("the yard at night")
+    assert "the lights" in text and list(pointers(text)) == ["notes/parking.md:1"]
     assert not pointers(session(hippo, "s2").prompt(SURE))
 
 

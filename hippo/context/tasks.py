@@ -51,7 +51,7 @@ _FOLLOW_UP_TERMS = 3  # a prompt with at most this many non-chore terms may be a
 _SURE = 0.75  # it is not treated as one if it has several such terms and finds a section with this chance
 # These two are taken off the log-odds. Wrong text from a long page costs ten pointers, and one of those stands in.
 _LONG_PAGE_DOUBT = 0.75
-_REPLY_DOUBT = 1.8  # a reply matches the docs of the work in hand, whether or not the answer to it needs them
+_REPLY_DOUBT = 1.8  # for a match that is owed to the agent's last reply
 _TERSE_CHARS = 60  # a shorter prompt may get pointers for the sake of the reply that it answers
 _ANSWER_CHARS = 400  # for a shorter one, that reply has a say in which they are
 _BY_TITLE = 0.8  # the chance that a note helps if its title is the subject; set by judgement
@@ -115,6 +115,7 @@ def rank_for_prompt(
         if _serves(followed):
             followed[0].why = f"read with the prompt before, {followed[0].why}"
             return _with_the_rest(followed[:1], found, notes)
+    # A reply matches the docs of the work in hand, so it only has a say in the pointers.
     readings, odds = [found], _odds(found, UNASKED)
     is_terse = len(question.text) < _TERSE_CHARS
     may_point = is_terse or _chance(odds) >= pointer_floor(unasked.floor)
