@@ -88,7 +88,7 @@ def _answer(agent: str, deadline: float) -> None:
         return  # most shell commands name no file, and need not wait for the imports below
     from hippo.hooks.conversation import respond
 
-    payload = payload._replace(can_stop=guards.can_stop(os.environ))
+    payload = payload._replace(is_asked=lambda: guards.is_asked(os.environ))
 
     def deliver(text: str) -> None:
         print(json.dumps(payload.agent.reply(payload.event, text)), flush=True)

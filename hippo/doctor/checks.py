@@ -191,8 +191,8 @@ def _check_agent(files: AgentFiles) -> Finding:
             return Finding("hooks", FAULT, f"{name}: its settings run {program[0]}, which {trouble}", fix)
     if found.unsafe:
         message = f"{name}: its hooks are of an old, unsafe form, which can disturb its prompts and tool calls"
-        if files.agent.plugin:
-            message = f"{name}: its plugin is from another version of hippo, and may not stop a guarded command"
+        if BEFORE_TOOL not in found.events:
+            message += ", and lets no rule stop a command"
         return Finding("hooks", ADVICE, message, fix)
     if found.switched_off:
         return Finding("hooks", ADVICE, f"{name}: all hooks are switched off", f"remove {found.switched_off}")

@@ -154,7 +154,8 @@ def choose(
     if floor > 1 and deadline is not None:  # the prompt hook is off; eval's replay (no deadline) still ranks
         task = "" if event.kind == PROMPT else None
     edited = _inside(payload.action.edited[:MAX_PATHS], workspace)
-    audience = Audience.of_hook(home, library, None if payload.is_visit else agent, can_stop=payload.can_stop)
+    can_stop = payload.can_stop and any(note.only_guards for note in library.notes) and payload.is_asked()
+    audience = Audience.of_hook(home, library, None if payload.is_visit else agent, can_stop=can_stop)
     request = Request(
         task,
         event.paths,

@@ -67,10 +67,8 @@ class Guards:
             _save(self._marks_file, sorted(marks))
         return wrap("\n\n".join([STOP_HEADING, *texts, _HOW_TO_GO_ON])) if texts else ""
 
-    def can_stop(self, variables: Mapping[str, str]) -> bool:
+    def is_asked(self, variables: Mapping[str, str]) -> bool:
         """Whether the agent asks before a command. It does not if its hooks were installed by an earlier hippo."""
-        if not (self._payload.can_stop and self._indexes):
-            return self._payload.can_stop
         agent = self._payload.agent
         settings = [locate(agent.name, place, variables) for place in (agent.hooks_file, agent.trust_file) if place]
         file = self._marks_file.with_name(f"agent-{_checksum(settings[0])}")

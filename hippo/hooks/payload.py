@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +37,8 @@ class Payload(NamedTuple):
     idle_seconds: float | None = None  # since the last reply, in a conversation that is taken up again
     room: int = sys.maxsize  # how much of the agent's limit is left for this answer
     is_visit: bool = False  # the workspace is not one that the agent was opened on, so it has loaded nothing of it
-    can_stop: bool = True  # the agent asks hippo before it runs a command, so a guard need not be served sooner
+    can_stop: bool = True  # the event does not rule out that a guard stops a command, and so need not be served sooner
+    is_asked: Callable[[], bool] = lambda: True  # nor do the agent's settings, which are slow to read
     failed: bool = False  # the shell command in `action.command` has ended, and failed
     succeeded: bool = False  # neither holds before it runs, while it runs on, or where the agent does not tell
     output: str = ""  # what that command printed, unredacted
