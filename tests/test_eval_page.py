@@ -130,4 +130,11 @@ def test_marks_are_saved_as_cases_that_hippo_reads(hippo, report):
     for text, options in ((bare, ["--here"]), (with_words, ["--words"])):
         context = hippo.json("eval", *options, "--file", hippo.write("marks.yaml", text))["context"]
         assert [case["passed"] for case in context["cases"]] == [False, True]
-        assert context["totals"] == {"found": [1, 1], "precision": [1, 2], "quiet": [0, 0], "avoided": [0, 1]}
+        assert context["totals"] == {
+            "found": [1, 1],
+            "precision": [1, 2],
+            "quiet": [0, 0],
+            "avoided": [0, 1],
+            "arrived": [1, 1],
+            "silent": [0, 0],
+        }

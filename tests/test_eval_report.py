@@ -134,7 +134,14 @@ def test_unwanted_judges_only_what_it_names(hippo, studio):
     hippo.write("eval/selection.yaml", json.dumps(cases))
     context = hippo.json(*HERE)["context"]
     assert [case["passed"] for case in context["cases"]] == [False, True, False]
-    assert context["totals"] == {"found": [0, 1], "precision": [0, 1], "quiet": [0, 0], "avoided": [1, 2]}
+    assert context["totals"] == {
+        "found": [0, 1],
+        "precision": [0, 1],
+        "quiet": [0, 0],
+        "avoided": [1, 2],
+        "arrived": [0, 1],
+        "silent": [0, 0],
+    }
     hippo.write("eval/selection.yaml", "cases: [{task: a, expect: [], unwanted: []}]")
     assert "names nothing" in hippo.run(*HERE, code=1).stderr
 
