@@ -174,6 +174,7 @@ def test_floors_junit_and_a_baseline_that_opens_with_what_moved(hippo, studio):
     top = ElementTree.parse(hippo.cwd / "out.xml").getroot()
     assert [(suite.get("name"), suite.get("tests"), suite.get("failures")) for suite in top] == [
         ("replay", "1", "0"),
+        ("compactions", "1", "0"),
         ("context", "2", "1"),
         ("floors", "1", "1"),
     ]
