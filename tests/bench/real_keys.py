@@ -153,6 +153,14 @@ def recall_cases(project, key):
     ]
 
 
+def changed_cases(project, key):
+    """Recall cases, each with the words of the answer that was replaced."""
+    return [
+        case | {"outdated": [*map(project.words, row["outdated"])]}
+        for case, row in zip(recall_cases(project, key), read_lines(key), strict=True)
+    ]
+
+
 def stale_cases(project, key):
     key = json.loads(key.read_text())
     cases = [
@@ -171,6 +179,8 @@ def resolve_all(project, folders):
         cases += context_cases(project, key, paths)
     for key in find_keys(folders, f"{name}-recall.jsonl", f"{name}-unanswerable.jsonl"):
         cases += recall_cases(project, key)
+    for key in find_keys(folders, f"{name}-changed.jsonl"):
+        cases += changed_cases(project, key)
     for key in find_keys(folders, f"{name}.json"):
         cases += stale_cases(project, key)
     return len(cases)
@@ -190,8 +200,8 @@ def with_pointers(project, key):
     for row in rows:
         for name in row.keys() & {"needed", "acceptable"}:
             row[name] = [project.section_pointer(section) for section in row[name]]
-        if "marks" in row:
-            row["marks"] = [project.message_pointer(row["session"], words) for words in row["marks"]]
+        for name in row.keys() & {"marks", "outdated"}:
+            row[name] = [project.message_pointer(row["session"], words) for words in row[name]]
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
