@@ -245,6 +245,20 @@ def test_context_says_in_words_why_a_section_was_or_was_not_served(hippo):
     assert hippo.json("context", "--task", RELAY)["notes"][0]["sections"] == [["Kilns", "Relay"]]
 
 
+def test_context_ranks_a_long_page_as_the_hook_does_but_needs_less_certainty(hippo):
+    hippo.configure(token_encoding="")
+    hippo.write("docs/handbook.md", f"{HANDBOOK}\n## Shelves\n\n{'Wipe the shelf and stack the bowls by size. ' * 45}")
+
+    def first_sections(task):
+        return [note["sections"][0] for note in hippo.json("context", "--task", task)["notes"]]
+
+    # The weights for short notes would lead with Disposal here, and serve nothing for the bill.
+    assert first_sections("make a new glaze") == [["Glazes", "Mixing"]]
+    assert "Glazes > Mixing\nSieve" in session(hippo).prompt("make a new glaze")
+    assert first_sections("a power bill") == [["Billing"]]
+    assert "whole cents" not in session(hippo, "s2").prompt("a power bill")
+
+
 def test_eval_shows_what_each_setting_would_have_done(hippo):
     Claude(hippo).user(RELAY).record("assistant", "Done.").user("commit and push")
     hippo.run("ingest")
