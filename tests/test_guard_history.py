@@ -98,3 +98,17 @@ def test_a_stop_is_no_error_and_is_not_recalled(hippo):
     assert hippo.json("fix", "hippo stopped it for a rule")["fixes"] == []
     assert hippo.hits("stopped linter rule", "--words") == []
     assert "fail" not in hippo.run("show", "s1", "--digest").stdout.lower()
+
+
+def test_eval_serves_a_guard_at_the_start_no_more_than_the_hook_does(hippo):
+    def cost():
+        report = hippo.run("eval", "--here", "--encoding", "estimate").stdout
+        (line,) = (line for line in report.splitlines() if "Session starts" in line)
+        return line
+
+    make_workspace(hippo).configure(token_encoding="", encoder="")
+    work(Claude(hippo).user("fix the relay"), hippo.cwd)
+    hippo.run("ingest")
+    without = cost()
+    hippo.write("notes/lint.md", LINT_GUARD)
+    assert cost() == without

@@ -49,11 +49,13 @@ def shell(script):
         ("echo 'git commit'; grep \"x; git commit\" . # && git commit", False),
         ("cat <<END\ngit commit\nEND", False),
         ("git log commit", False),
+        ("git commit --help; git commit -h", False),
+        ("make lint --help && git commit -m 'add --help'", True),
     ],
 )
 def test_which_scripts_break_the_rule(hippo, monkeypatch, script, is_broken):
     monkeypatch.chdir(hippo.cwd)
-    assert bool(watch_of().before(shell(script))) == is_broken
+    assert any(check.is_broken for check in watch_of().before(shell(script))) == is_broken
 
 
 @pytest.mark.parametrize(
@@ -68,6 +70,22 @@ def test_which_scripts_break_the_rule(hippo, monkeypatch, script, is_broken):
         ("command: psql*'*DROP TABLE*", "psql -c 'DROP TABLE kiln'", "psql -c 'SELECT 1'"),
         ("command: ./deploy.sh a,b", "bash deploy.sh a,b", "./deploy.sh a"),
         ("command: rm \\*", "rm *", "rm kiln"),
+        ("command: `gradle publish*`", "gradle publish", "gradle build"),
+        ("command: `npm i`, `yarn add *`", "yarn add x", "npm init"),
+        ("command: Bash(terraform apply:*)", "terraform apply", "terraform plan"),
+        ("command: Bash(npm run db:*), Bash(make db:*)", "npm run db:reset", "npm run dbx"),
+        ("command: kubectl delete.*", "kubectl delete pod x", "kubectl get pod"),
+        ("command: docker compose down *", "docker compose down", "docker compose download"),
+        ("command: make deploy*, make release*", "make release", "make test"),
+        ("command: make deploy, make release", "make deploy", "make"),
+        ("command: cut -d, -f1*", "cut -d, -f1 x", "ls -f1"),
+        ("command: git add .*", "git add .", "git add x"),
+        ("command: psql*DROP TABLE*", 'psql -c "DROP TABLE x"', 'echo "psql DROP TABLE x"'),
+        ("command: *--no-verify*", "git merge --no-verify", 'grep -rn "--no-verify" docs'),
+        ("command: git*--no-verify*", "git commit --no-verify", "git commit -m 'ban --no-verify'"),
+        ("command: git commit*\nunless: git commit*wip*", "git commit -m 'no wip'", "git commit wip.txt"),
+        ("command: fly deploy*\nunless: --dry-run", "fly deploy -m 'no --dry-run'", "fly deploy --dry-run -a x"),
+        ("command: fly deploy*\nunless: --dry-run*", "fly deploy", "fly deploy --dry-run"),
     ],
 )
 def test_globs(keys, stopped, passed):
@@ -92,7 +110,7 @@ def test_which_scripts_count_as_having_run_it(hippo, monkeypatch, script, output
     monkeypatch.chdir(hippo.cwd)
     watch = watch_of()
     watch.after(shell(script), succeeded=True, output=output)
-    assert bool(watch.before(shell(COMMIT))) != counts
+    assert any(check.is_broken for check in watch.before(shell(COMMIT))) != counts
 
 
 def test_it_stops_once_and_again_after_an_edit(hippo):
@@ -256,11 +274,65 @@ def test_it_is_a_standing_rule_until_codex_trusts_the_new_hook(hippo):
             file.write(f'\n[hooks.state."{hippo.codex}/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:0"\n')
 
     hippo.run("hooks", "install", "--agent", "codex")
+    assert LINT_FIRST in Session(hippo, "codex", "s0").start()
     trust("session_start")
     assert LINT_FIRST in Session(hippo, "codex").start()
     assert "PreToolUse does not run yet" in hippo.run("doctor", code=None).stdout
     trust("pre_tool_use")
     assert LINT_FIRST not in Session(hippo, "codex", "s2").start()
+
+
+@pytest.mark.parametrize(
+    "keys, cause",
+    [
+        ("command: curl * | sh", "can never match"),
+        ("command: [git push*, make && make install]", "can never match"),
+        ("command: ^kubectl delete.*", "regular expression"),
+        ("command: git push.*--force", "regular expression"),
+        ("command: npm install, yarn add", "several globs"),
+        ("command: git push*\nafter: lint && test", "its after `lint && test`"),
+        ("commands: [helm upgrade*]", "call it `command`"),
+        ("command: git push*\nunles: --dry-run", "call it `unless`"),
+    ],
+)
+def test_a_faulty_guard_is_a_standing_rule_with_a_problem(keys, cause):
+    note = parse_note("rule.md", f"---\n{keys}\n---\nNo.")
+    assert cause in note.problem and note.scope == ["**"] and not note.only_guards
+
+
+def test_a_page_that_lists_commands_is_no_rule():
+    note = parse_note("cli.md", "---\ncommands: [build, serve]\n---\n" + "It builds. " * 100)
+    assert not (note.scope or note.problem)
+
+
+def test_a_glob_that_cannot_match_is_refused_and_reported(hippo):
+    assert "can never match" in hippo.run("remember", "No pipes.", "--command", "curl * | sh", code=1).stderr
+    hippo.write("notes/lint.md", LINT_GUARD.replace("git commit*", "git add* && git commit*", 1))
+    assert "lint.md: its command `git add* && git commit*`" in hippo.run("doctor", code=None).stdout
+    assert LINT_FIRST in Session(hippo).start()
+
+
+def test_the_advice_on_an_exception_works(hippo):
+    advice = hippo.run("remember", "Ask first.", "--command", "fly deploy*", "--unless", "staging").stdout
+    watch = watch_of(f"---\ncommand: fly deploy*\nunless: '{advice.split('`')[3]}'\n---\nNo.")
+    assert not watch.before(shell("fly deploy -a staging")) and watch.before(shell("fly deploy"))
+
+
+def test_it_becomes_a_standing_rule_when_a_command_runs_unannounced(hippo):
+    old, new = Session(hippo), Session(hippo, session="s2")
+    assert LINT_FIRST not in old.start() + new.start() + new.asks("ls") + new.ran("ls")
+    assert LINT_FIRST in old.ran("ls") and old.ran("ls") == ""
+
+
+def test_an_edited_standing_rule_is_given_again_once(hippo):
+    session = Session(hippo)
+    session.start()
+    session.asks("ls")
+    for text in ("Use tabs.", "Use spaces.", "Use tabs."):
+        hippo.write("notes/commits.md", f"---\nscope: '**'\n---\n{text}\n")
+        assert text in session.ran("ls") and text not in session.read("db/001.sql")
+    hippo.write("notes/commits.md", "---\nscope: '**'\n---\nThe agent wrote this.\n")
+    assert "wrote this" not in session.edit("notes/commits.md") + session.ran("ls")
 
 
 def test_cursor_is_asked_to_stop_and_gets_the_rule_at_the_start_too(hippo):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from hippo.agents.agent import BEFORE_TOOL, Agent, Ending, ToolKind
+from hippo.agents.agent import BEFORE_TOOL, SESSION_START, Agent, Ending, ToolKind
 from hippo.agents.codex_tools import STILL_RUNNING, as_printed, calls_in, identity_text
 from hippo.agents.failures import tells_of_failure
 from hippo.agents.fields import (
@@ -379,10 +379,9 @@ class Codex(Agent):
         return Ending(printed.text, None if printed.running else failed)
 
     def skips(self, event: str, settings: Record) -> bool:
-        """It skips a hook until the user trusts it, and so a new one while the older ones run."""
-        trusted = mapping(mapping(settings.get("hooks")).get("state"))
-        is_new = not any(":pre_tool_use:" in key for key in trusted)
-        return event == BEFORE_TOOL and is_new and any(":session_start:" in key for key in trusted)
+        """It skips a hook until the user trusts it. These two tell whether none runs yet, or all but the newest."""
+        name = {SESSION_START: ":session_start:", BEFORE_TOOL: ":pre_tool_use:"}.get(event)
+        return name is not None and not any(name in key for key in mapping(mapping(settings.get("hooks")).get("state")))
 
     def switched_off(self, settings: Record) -> str:
         return "features.hooks" if mapping(settings.get("features")).get("hooks") is False else ""

@@ -202,7 +202,7 @@ def _check_agent(files: AgentFiles) -> Finding:
     if missing:
         cost = "; until then, a rule that guards a command is only a standing one" if BEFORE_TOOL in missing else ""
         return Finding("hooks", ADVICE, f"{name}: installed without {', '.join(missing)}", fix + cost)
-    if found.skipped:
+    if found.skipped == [BEFORE_TOOL]:  # if none runs yet, the last line tells what to do
         return Finding("hooks", ADVICE, f"{name}: {', '.join(found.skipped)} does not run yet", files.agent.last_step)
     return Finding("hooks", OK, f"{name}: installed. {files.agent.last_step}".removesuffix(". "))
 

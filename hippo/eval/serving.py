@@ -121,7 +121,8 @@ class HookSession:
 
     def _payload(self, event: str, prompt: str = "") -> Payload:
         fields = {"hook_event_name": event, "cwd": str(self._library.workspace.checkout), "prompt": prompt}
-        return read_payload(json.dumps(fields).encode(), self._agent)._replace(session=self._record.id)
+        payload = read_payload(json.dumps(fields).encode(), self._agent)
+        return payload._replace(session=self._record.id, can_stop=payload.agent.is_known_to_stop)
 
     def _send(self, payload: Payload, time: int) -> Serving:
         library = self._library

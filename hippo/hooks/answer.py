@@ -34,6 +34,7 @@ from hippo.hooks.settled import can_catch_up
 from hippo.notes.library import Library, ParseLimit, open_library
 from hippo.notes.note import Note
 from hippo.notes.rule_folders import is_loaded_from
+from hippo.notes.scope import is_standing
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
 from hippo.system.errors import HippoError
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 
 _HEADING = "From this project's notes:"
 _PARSING_SHARE = 0.3  # of the time that is left; indexing what was parsed takes nearly as long again
+_VERSION = "//version "  # in no path
 _GIT_SECONDS = 1.5
 _LEAST_FOR_RECAP = 0.25  # of the budget; with less left, the recap waits for the next event
 _RECAP_BESIDE_PROMPT = 0.7  # of what is left, so that the prompt's own section still fits
@@ -161,7 +163,7 @@ def choose(
         event.paths,
         audience=audience,
         opening=False,
-        skip=_in_context(record, payload).union(_notes_opened(payload, library)),
+        skip=_still_true(_in_context(record, payload), library).union(_notes_opened(payload, library)),
         unasked=Unasked(floor, payload.session, earlier, edited, "" if payload.subagent else record.reply),
         words=event.kind == FILES or (deadline is not None and time.monotonic() >= deadline),
         deadline=deadline,
@@ -183,8 +185,12 @@ def record_answer(record: SessionRecord, answer: Answer, payload: Payload, libra
     if not event.kind:
         return
     opened = _notes_opened(payload, library)
+    given = {*opened, *event.served}
+    rules = [note for note in library.notes if note.path in given and is_standing(note.scope)]
+    earlier = tuple(rule.path + _VERSION for rule in rules)
+    kept = {name for name in _in_context(record, payload) if not name.startswith(earlier)}
     record.in_context[payload.subagent] = sorted(
-        _in_context(record, payload).union(opened, map(pointer_mark, event.pointed))
+        kept.union(opened, map(pointer_mark, event.pointed), map(_version, rules))
     )
     record.touch(opened)
     record.tool = payload.agent.name
@@ -305,6 +311,17 @@ def _notes_opened(payload: Payload, library: Library) -> list[str]:
 def _in_context(record: SessionRecord, payload: Payload) -> frozenset[str]:
     """The notes and sections that the conversation has already."""
     return frozenset() if payload.empties else record.has(payload.subagent)
+
+
+def _version(rule: Note) -> str:
+    """The mark in a record that tells which text of a standing rule the conversation has."""
+    return f"{rule.path}{_VERSION}{rule.wording}"
+
+
+def _still_true(has: frozenset[str], library: Library) -> frozenset[str]:
+    """What a conversation has, without the standing rules that were edited since."""
+    marked = {name.partition(_VERSION)[0] for name in has if _VERSION in name}
+    return has - {note.path for note in library.notes if note.path in marked and _version(note) not in has}
 
 
 def _answer(library: Library, request: Request, owed: _Owed, event: Event, payload: Payload) -> Answer:

@@ -17,6 +17,7 @@ from hippo.agents.agent import AFTER_FAILURE, BEFORE_TOOL, SESSION_START, TOOL_E
 from hippo.agents.table import locate
 from hippo.agents.wrappers import STOP_HEADING, wrap
 from hippo.hooks.payload import Payload
+from hippo.hooks.settled import unsettle
 from hippo.system.errors import HippoError
 from hippo.system.files import changed_since, locked, write_atomic
 from hippo.system.projects import WORKSPACE_FILE, main_checkout, nearest
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from hippo.settings.home import Home
 
 _FOLDER = "guards"
-_LAYOUT = 2
+_LAYOUT = 3
 _HOW_TO_GO_ON = "Do what it asks. If that is done, or it does not apply here, run the command again: that will pass."
 _PARSING_SECONDS = 0.5  # for notes that do not look like rules
 _PARTIAL_NS = 60 * 10**9  # how long guards hold that were found before all the notes were parsed
@@ -41,6 +42,7 @@ class Guards:
     """The guards that bear on one event. `load_home` is called only if notes must be read."""
 
     def __init__(self, home: Path, payload: Payload, load_home: Callable[[], "Home"]) -> None:
+        self._home = home
         self._payload = payload
         self._marks_file = home / _FOLDER / f"conversation-{_checksum(payload.session)}"
         places = {_place(folder): folder for folder in (str(payload.folder), *payload.roots)}
@@ -56,6 +58,9 @@ class Guards:
         if not (payload.session and payload.event in TOOL_EVENTS and (action.command or has_edited)):
             return ""
         cues = [cue for index in self._indexes for cue in index.load()]
+        if action.command and self._indexes:
+            with suppress(OSError):
+                self._note_asking(has_guards=bool(cues))
         if not any(action.edited or cue in action.command for cue in cues):
             return ""  # early, to spare most commands the import of the matching
         marks = self._marks()
@@ -69,6 +74,8 @@ class Guards:
 
     def is_asked(self, variables: Mapping[str, str]) -> bool:
         """Whether the agent asks before a command. It does not if its hooks were installed by an earlier hippo."""
+        if self._has("unasked") and not self._has("asked"):
+            return False
         agent = self._payload.agent
         settings = [locate(agent.name, place, variables) for place in (agent.hooks_file, agent.trust_file) if place]
         file = self._marks_file.with_name(f"agent-{_checksum(settings[0])}")
@@ -83,6 +90,18 @@ class Guards:
         with suppress(OSError):
             _save(file, [since, asks])
         return asks
+
+    def _note_asking(self, *, has_guards: bool) -> None:
+        """Notice a command that ran unannounced, as under old hooks in a project's own settings."""
+        is_before = self._payload.event == BEFORE_TOOL
+        sign = "asked" if is_before else "unasked"
+        if (is_before or has_guards) and not (self._has("asked") or self._has(sign)):
+            self._marks_file.with_suffix(f".{sign}").touch()
+            if not is_before:
+                unsettle(self._home, self._payload)  # so that this very event brings the guards as standing rules
+
+    def _has(self, sign: str) -> bool:
+        return os.path.exists(f"{self._marks_file}.{sign}")
 
     def _marks(self) -> set[str]:
         marks = _read(self._marks_file)

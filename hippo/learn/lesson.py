@@ -8,6 +8,7 @@ from hippo.learn.remarks import Remarks
 from hippo.llm.replies import Verdict, answers, last_with_list, read_verdict, text_of
 from hippo.models.local import Models
 from hippo.notes.agreement import compare, disagree
+from hippo.notes.command_globs import fault_of
 from hippo.notes.note import Note, parse_note
 from hippo.notes.remember import guard_globs
 from hippo.notes.scope import is_standing, split_globs
@@ -168,7 +169,8 @@ def _is_sound(guard: dict[str, list[str]], remarks: Remarks) -> bool:
     globs = [glob for some in guard.values() for glob in some]
     is_short = len(globs) <= MAX_GLOBS and all(len(glob) <= MAX_GLOB_CHARS for glob in globs)
     is_safe = all("[redacted" not in glob.casefold() and remarks.redact(glob) == glob for glob in globs)
-    return is_short and is_safe and all(glob[0] not in "*?" for glob in guard.get("command", ["*"]))
+    can_match = not any(fault_of(key, glob) for key in guard for glob in guard[key])
+    return is_short and is_safe and can_match and all(glob[0] not in "*?-" for glob in guard.get("command", ["*"]))
 
 
 def _own(citation: TurnCitation, remarks: Remarks) -> TurnCitation:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 11  # raise it when parsing, chunking or these tables change
+LAYOUT = 12  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS notes (
     root, path, stamp, digest, wording, is_rule, note, terms, outline, body, PRIMARY KEY (root, path)

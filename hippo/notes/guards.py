@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hippo.notes.note import Note
 
 _QUOTED_TEXT = "\0"  # stands for an argument of several words, and is in no glob
+_TEXT_TOOLS = frozenset(("echo", "printf", "grep", "egrep", "rg", "ag"))
 
 
 class Guard(NamedTuple):
@@ -31,11 +32,11 @@ class Guard(NamedTuple):
 
     @classmethod
     def of(cls, note: "Note") -> "Guard":
+        from hippo.notes.command_globs import patterns_of
         from hippo.notes.scope import is_standing
-        from hippo.text.globs import plain_patterns
 
         given = (note.command, note.unless, note.after)
-        globs = [[each for glob in key for each in plain_patterns(glob.replace("'", '"'))] for key in given]
+        globs = [[each for glob in key for each in patterns_of(glob)] for key in given]
         is_general = is_standing(note.scope) and not any(glob.startswith("!") for glob in note.scope)
         scope = [] if is_general else note.scope
         name = zlib.crc32(ascii((note.wording or note.title, globs, scope)).encode())
@@ -145,25 +146,38 @@ class _Step:
         self.bit = bit  # its own in `Command.given`
         self._readings: list[list[str]] = []
 
-    def matches(self, globs: Sequence[str]) -> bool:
-        """Whether a glob matches the command. Only a glob that has a quotation mark sees into quoted text."""
-        if globs and not self._readings and (words := self.command.words) != [""]:
+    def matches(self, globs: Sequence[str], *, to_stop: bool = False) -> bool:
+        """Whether a glob matches the command. One that only asks for help does nothing, and so matches none."""
+        words = self.command.words
+        if "--help" in words or (words[0] == "git" and words[2:] == ["-h"]):
+            return False
+        if globs and not self._readings and words != [""]:
             self._readings = [*readings(words), [*self.command.assigned, *words]]
         for glob in globs:
             glob = glob.removeprefix("./")
             start = glob[:1] if glob[:1].isalnum() else ""  # spares most globs their compiling
-            lines = (_line(words, shows_quoted='"' in glob) for words in self._readings)
+            lines = (_line(words, glob, to_stop) for words in self._readings)
             if any(line.startswith(start) and fnmatchcase(line, glob) for line in lines):
                 return True
         return False
 
 
-def _line(words: list[str], *, shows_quoted: bool) -> str:
+def _line(words: list[str], glob: str, to_stop: bool) -> str:
+    """A command as a glob sees it. What a message or a search only mentions is hidden.
+
+    Quoted text shows to a glob with a quotation mark, and to a `command` that names its program and seeks no option.
+    """
+    names_program = not glob.startswith(("*", "?"))
+    seeks_option = glob.rstrip("* ").rpartition("*")[2].lstrip().startswith("-")
+    is_mention = to_stop and not names_program and not _TEXT_TOOLS.isdisjoint(words[:2])
+
     def shown(word: str) -> str:
         if len(word.split(None, 1)) < 2:
-            return word
+            return _QUOTED_TEXT if is_mention and word.startswith("-") else word
         text = " ".join(word.replace("'", '"').split())
-        return f'"{text}"' if shows_quoted else _QUOTED_TEXT
+        if '"' in glob:
+            return f'"{text}"'
+        return text if to_stop and names_program and not seeks_option else _QUOTED_TEXT
 
     return " ".join(map(shown, words)).removeprefix("./")
 
@@ -179,7 +193,7 @@ def _steps(action: Action) -> list[_Step]:
 
 
 def _guarded(guard: Guard, steps: list[_Step]) -> list[_Step]:
-    return [step for step in steps if step.matches(guard.command) and not step.matches(guard.unless)]
+    return [step for step in steps if step.matches(guard.command, to_stop=True) and not step.matches(guard.unless)]
 
 
 def _went_well(command: Command, output: str) -> bool:

@@ -19,6 +19,7 @@ _SCOPE_KEYS = ("scope", "paths", "globs", "applyto", "apply_to")
 # Decision records give their status near the top, on a line or under a heading of its own.
 _SUPERSEDED = r"(?im)^[#*_ -]{0,8}status[*_:\s]{1,12}super[sc]eded\b"
 _STATUS_WITHIN = 600
+_RULE_CHARS = 600
 
 
 @dataclass(eq=False, repr=False)
@@ -132,26 +133,33 @@ def parse_note(path: str, text: str) -> Note:
     note.scope = within_limits(globs)
     if len(note.scope) < len(globs):
         note.problem = "its scope has too many globs, or too long a one, and only some count; shorten it"
-    if commands := _commands(keys, "command", note):
-        note.command, note.unless, note.after = (
-            commands,
-            _commands(keys, "unless", note),
-            _commands(keys, "after", note),
-        )
-        note.only_guards = not note.scope
-        note.scope = note.scope or ["**"]
+    _read_guard(keys, note)
     if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?", score := _text(keys, "score")):
         note.score = float(score.replace(",", "."))
     return note
 
 
-def _commands(keys: dict[str, Any], key: str, note: Note) -> list[str]:
-    """A key's globs of commands. A comma may be part of a command, so only a list gives several."""
-    given = _list(keys, key) if isinstance(keys.get(key), list) else [_text(keys, key)]
-    globs = [" ".join(glob.split()) for glob in given if glob]
-    if len(kept := within_limits(globs)) < len(globs):
-        note.problem = f"its {key} has too many globs, or too long a one, and only some count; shorten it"
-    return kept
+def _read_guard(keys: dict[str, Any], note: Note) -> None:
+    """Set a note's globs of commands. If one is faulty, the rule is served as if nothing could stop a command."""
+    from hippo.notes.command_globs import GUARD_KEYS, fault_of, globs_in, key_meant
+
+    values = {key: _list(keys, key) if isinstance(keys[key], list) else [_text(keys, key)] for key in keys}
+    # Pages of documentation have keys such as `commands` too, but they are long, and give no glob.
+    likely = (key for key in values if any(values[key]) and key not in GUARD_KEYS)
+    missed = {key_meant(key): key for key in likely if len(note.body) < _RULE_CHARS or "*" in "".join(values[key])}
+    if not (any(values.get("command", ())) or "command" in missed):
+        return
+    faults = [f"key `{key}` is not read; call it `{meant}`" for meant, key in missed.items() if meant]
+    for key in GUARD_KEYS:
+        globs = [glob for value in values.get(key, ()) for glob in globs_in(value)]
+        if len(kept := within_limits(globs)) < len(globs):
+            faults.append(f"{key} has too many globs, or too long a one, and only some count; shorten it")
+        checked = {glob: fault_of(key, glob) for glob in kept}
+        faults += filter(None, checked.values())
+        setattr(note, key, [glob for glob, fault in checked.items() if not fault])
+    note.problem = f"its {faults[0]}" if faults else note.problem
+    note.only_guards = bool(note.command) and not (note.scope or faults)
+    note.scope = note.scope or ["**"]
 
 
 def _status(keys: dict[str, Any], body: str) -> str:

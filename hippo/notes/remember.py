@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hippo.notes.agreement import compare
+from hippo.notes.command_globs import GUARD_KEYS, fault_of, globs_in
 from hippo.notes.library import Library
 from hippo.notes.listing import AGENT_FILES, same_name
 from hippo.notes.note import Note
@@ -23,8 +24,7 @@ from hippo.text.words import fold, one_line, printable, well_formed
 
 MAX_TEXT_CHARS = 100_000
 TITLE_CHARS = 70
-GUARD_KEYS = ("command", "unless", "after")
-GuardGlobs = Mapping[str, Sequence[str]]  # by those keys
+GuardGlobs = Mapping[str, Sequence[str]]  # by `GUARD_KEYS`
 _CLAUDE_RULES = ".claude/rules"
 
 
@@ -75,6 +75,8 @@ def remember(
         raise HippoError("`unless` and `after` qualify a command; give the command that the rule guards too")
     if any(redact(glob) != glob for some in globs.values() for glob in some):
         raise HippoError("a command's glob holds a secret; put a * in its place")
+    if fault := next(filter(None, (fault_of(key, glob) for key in globs for glob in globs[key])), ""):
+        raise HippoError(f"nothing was written: the {fault}")
     heading = re.match(r"# +(.+)\n+(?=.)", text)
     if heading and not title:
         title = heading[1]
@@ -97,8 +99,9 @@ def remember(
         if _create(Path(os.path.normpath(library.workspace.root / path)), content, private=personal):
             break
     result = Remembered(path, title, created=True, redacted=redacted)
-    if bare := next((glob for some in globs.values() for glob in some if "*" not in glob), None):
-        result = replace(result, hint=f"`{bare}` matches only that, with no further arguments; `{bare}*` allows any.")
+    for kind, bare in ((key, glob) for key in globs for glob in globs[key] if "*" not in glob and glob[0] != "-"):
+        wider = f"*{bare}*" if kind == "unless" else f"{bare}*"  # an exception often names only an argument
+        result = replace(result, hint=f"`{bare}` matches only that, with no further arguments; `{wider}` allows any.")
     if other := next((it for it in similar if it.contradicts), None):
         return replace(result, contradicts=other.note.path, contradicted_text=one_line(other.passage, 200))
     return result
@@ -109,7 +112,7 @@ def guard_globs(given: Mapping[str, object]) -> dict[str, list[str]]:
     found = {}
     for key in GUARD_KEYS:
         items = value if isinstance(value := given.get(key), list) else [value]
-        found[key] = [glob for item in items if isinstance(item, str) and (glob := " ".join(_clean(item).split()))]
+        found[key] = [glob for item in items if isinstance(item, str) for glob in globs_in(_clean(item))]
     return {key: globs for key, globs in found.items() if globs}
 
 
