@@ -31,7 +31,8 @@ def test_a_command_is_stopped_once_and_that_is_no_error(hippo, monkeypatch, name
     commands += [edit, "ls db", "touch shipped-4"]
 
     requests = run(hippo, live, [*(shell(name, command) for command in commands), ANSWER])
-    assert [request.count(LINT_FIRST) for request in requests] == [0, 1, 1, 1, 1, 2, 2, 2, 2]
+    standing = live.agent == "codex"  # its hooks run here without being trusted, which hippo cannot see
+    assert [request.count(LINT_FIRST) - standing for request in requests] == [0, 1, 1, 1, 1, 2, 2, 2, 2]
     assert sorted(file.name for file in hippo.cwd.glob("shipped-*")) == ["shipped-2", "shipped-4"]
 
     hippo.run("ingest")
