@@ -87,6 +87,20 @@ def test_a_page_that_is_needed_or_opened_is_not_suggested(hippo, logs, case):
     if case:
         hippo.write("eval/selection.yaml", json.dumps([{"task": "which lever is red", **case}]))
     else:
-        logs[0].tool("Read", {"file_path": f"{hippo.cwd}/notes/relay.md"}, "...")
-        hippo.run("ingest")
+        for log in logs[:2]:
+            assert "on_request" in advice(hippo)
+            log.tool("Read", {"file_path": f"{hippo.cwd}/notes/relay.md"}, "...")
+            hippo.run("ingest")
     assert "on_request" not in advice(hippo)
+
+
+def test_the_biggest_of_a_few_pages_is_not_suggested_for_its_size(hippo, logs):
+    for number in range(3):
+        Claude(hippo, f"other{number}").user("how are invoices numbered for each customer")
+    hippo.run("ingest")
+    page = hippo.cwd / "notes/relay.md"
+    page.write_text(f"{page.read_text()}\n## Wiring\n\n{'Brown goes left, and blue goes right. ' * 60}\n")
+    report = hippo.json(*HERE)
+    first, second = report["replay"]["tokens_by_page"]
+    assert (first["id"], first["times"]) == ("relay", 5) and first["tokens"] > second["tokens"]
+    assert "on_request" not in [each["kind"] for each in report["advice"]]

@@ -115,13 +115,54 @@ def test_a_page_that_the_agent_has_read_gets_no_pointer(hippo):
 def test_a_terse_prompt_is_read_with_the_last_reply(hippo):
     assert session(hippo, "alone").prompt(TERSE) == ""
     talk = session(hippo)
-    talk.start()
     for chatter in ("thanks, looks good", "commit and push", "はい、コミットしてください"):
         talk.send("Stop", last_assistant_message=REPLY)
         assert talk.prompt(chatter) == ""
     talk.send("Stop", last_assistant_message=REPLY)
     line = pointers(talk.prompt(TERSE))[RELAY]
     assert line.startswith("- Relay after a power cut, ") and not set("()") & set(line)
+
+
+def test_a_bare_stop_keeps_the_reply_where_forget_finds_it(hippo):
+    for name in ("told", "forgotten"):
+        session(hippo, name).send("Stop", last_assistant_message=REPLY)
+    assert RELAY in pointers(session(hippo, "told").prompt(TERSE))
+    hippo.run("forget", "--phrase", "The firing never began", "--yes", cwd=hippo.scratch)
+    assert session(hippo, "forgotten").prompt(TERSE) == ""
+
+
+def test_with_no_stop_the_reply_is_read_from_the_transcript(hippo):
+    log = Claude(hippo).user("good morning " * 9000).assistant(REPLY).append({"type": "system"})
+    assert RELAY in pointers(session(hippo).prompt(TERSE, transcript_path=str(log.path)))
+    log.run("ls", "")  # it went on working, and was interrupted
+    for path in (log.path, hippo.cwd, hippo.cwd / "notes/handbook.md"):
+        assert session(hippo, path.name).prompt(TERSE, transcript_path=str(path)) == ""
+
+
+def test_a_pointer_gives_the_words_that_stand_at_its_place(hippo):
+    filler = "Sweep the floor and stack the stools at the end of the day. " * 40
+    hippo.write("notes/handbook.md", HANDBOOK.partition("## Opening")[0])
+    late = HANDBOOK.partition("## Opening hours")[2]
+    hippo.write("notes/closing.md", f"---\ntitle: Closing\n---\n\n\nBegin here. {filler}{late}")
+    hippo.write(".hippo/hippo.toml", 'notes_dir = "notes"\nprompt_hook = "eager"\n')
+    assert " - Begin here. Sweep" in pointers(session(hippo).prompt(UNSURE))["notes/closing.md:6"]
+
+
+def test_routine_wording_counts_as_a_chore(hippo):
+    def stock(number):
+        return f"Do job {number} on the rota.\nStir each glaze bucket before dipping, and sieve it through the mesh."
+
+    error = "KilnError: the thermocouple reads low and the kiln overfires"
+    for number in range(3):
+        assert "Glaze buckets" in session(hippo, f"early{number}").prompt(stock(7))
+        Claude(hippo, f"old{number}").user(stock(number)).user(stock(number + 10)).user(SURE).user(error)
+        hippo.run("ingest")
+    assert session(hippo).prompt(stock(7)) == ""
+    assert "Glaze buckets" in session(hippo, "old0").prompt(stock(7))  # only two others were sent it
+    text = session(hippo, "more").prompt(f"{stock(8)} Then stack the bags from Tuesday's clay delivery.")
+    assert "Clay delivery" in text and "Glaze buckets" not in text
+    assert "red lever" in session(hippo, "question").prompt(SURE)
+    assert "Thermocouple" in session(hippo, "error").prompt(error)
 
 
 def test_only_related_sections_follow_served_text(hippo):
@@ -146,6 +187,8 @@ def test_eval_reads_a_prompt_with_the_reply_before_it_and_counts_pointers(hippo)
     assert [case["turn"] for case in replay["cases"] if case["pointed"]] == ["told:2"]
     assert (replay["fired"], replay["metrics"]["offered"], replay["metrics"]["arrived"]) == (0, 0, 1)
     assert replay["settings"]["normal"]["tokens"] == replay["tokens"] > replay["settings"]["silent"]["tokens"] == 0
+    assert [(page["id"], page["tokens"]) for page in replay["tokens_by_page"]] == [("handbook", replay["tokens"])]
+    assert "to 0 of 4 prompts, and pointers alone to 1 more." in str(report["verdict"])
 
 
 def test_identical_sections_are_served_once(hippo):

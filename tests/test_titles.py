@@ -16,6 +16,8 @@ PAGES = {
     "interface": "# User interface\n\nButtons are blue, and dialogs close on Escape.",
     "zones": "# Time zones\n\nStore UTC, and convert at the edge.",
     "load": "# Load reports\n\nk6 writes them to `out/`.",
+    "tour": "# How It Works\n\nA scheduler hands each job to a runner.",
+    "why-klx": "# The case for Kiln\n\nOther tools lose your schedule. KLX keeps it.",
     "crash": "# Crash reports\n\nSentry keeps them for a month.",
 }
 ASKED_FOR = {
@@ -23,6 +25,8 @@ ASKED_FOR = {
     "Hi! How are releases published?": "release",
     "what do I need to do to put out a new release?": "release",
     "cut a release": "release",
+    "How It Works": "tour",
+    "why KLX?": "why-klx",
     "how do I run the tests?": "testing",
     "how do I write a migration": "schema",
     "how do we deploy to production": "DEPLOYING",

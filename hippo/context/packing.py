@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hippo.context.ranked import OVER_BUDGET, Ranked, SectionSpot, line_of
+from hippo.context.ranked import OVER_BUDGET, Ranked, SectionSpot, first_line, line_of
 from hippo.notes.chunks import CHUNK_CHARS, headings, sections_with_text
 from hippo.notes.library import Library
 from hippo.notes.note import Note
@@ -162,7 +162,7 @@ def _excerpt(note: Note, part: SectionSpot, size: int) -> str:
         lines.insert(0, CUT)
     if in_fence(text, end):
         lines.append("```")
-    first, last = (line_of(note, at) for at in (section.start, section.paragraphs[-1][1]))
+    first, last = first_line(note, section), line_of(note, section.paragraphs[-1][1])
     return "\n".join([*lines, f"{CUT} The whole section: {note.path}, lines {first} to {last}."])
 
 

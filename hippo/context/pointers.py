@@ -53,7 +53,7 @@ def pack_pointers(packer: Packer, pointers: list[Pointer]) -> tuple[str, list[Po
 
 
 def pointer_line(pointer: Pointer) -> str:
-    """Its heading, its place, and a few of its words."""
+    """Its heading, its place, and its first words."""
     note = pointer.note
     names = headings(note, pointer.spot.section)[-1:]
     if not names or keywords(note.title).keys().isdisjoint(keywords(note.path)):  # else the path says the title
@@ -64,8 +64,8 @@ def pointer_line(pointer: Pointer) -> str:
 
 
 def _gist(pointer: Pointer) -> str:
-    """The first words of the stretch that matched."""
-    text = pointer.note.text_of(pointer.spot.section)[pointer.spot.start :][:2000]
+    """The section's first words, which a reader finds at the pointer's place."""
+    text = pointer.note.text_of(pointer.spot.section)[:2000]
     words = " ".join(_plain(_NO_WORDS.sub("", text)).split())
     if len(words) > _GIST_CHARS:
         stop = words.rfind(" ", _GIST_CHARS // 2, _GIST_CHARS + 1)

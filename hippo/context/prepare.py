@@ -5,6 +5,7 @@ from itertools import islice
 from hippo.agents.turn import Turn
 from hippo.context.habits import chore_vectors, project_key
 from hippo.context.question import read_question
+from hippo.context.routine import runs_of
 from hippo.history import Filters, History
 from hippo.notes.library import Library
 from hippo.notes.section_words import index_words
@@ -31,7 +32,7 @@ def prepare_notes(
 
 
 def learn_habits(library: Library, history: History, *, vectors: bool = True, wait: bool = True) -> None:
-    """Keep the vectors of the project's latest prompts in the cache. Only those that are new are encoded."""
+    """Keep the vectors and runs of words of the project's latest prompts in the cache. Only new ones are encoded."""
     label = library.models.encoder_id
     if not (vectors and label):
         return
@@ -51,10 +52,10 @@ def learn_habits(library: Library, history: History, *, vectors: bool = True, wa
         rows = []
         for turn in _latest_prompts(history, library.workspace.project):
             if vector := known.get(turn.id) or _vector(library, turn.text):
-                rows.append((project, turn.id, turn.session, label, vector))
+                rows.append((project, turn.id, turn.session, label, vector, runs_of(turn.text).tobytes()))
         library.cache.write(
             ("DELETE FROM prompts WHERE project = ?", [(project,)]),
-            ("INSERT INTO prompts VALUES (?, ?, ?, ?, ?)", rows),
+            ("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", rows),
             ("INSERT OR REPLACE INTO learned VALUES (?, ?, ?, ?)", [(project, last, history.batch_of(last), label)]),
         )
 

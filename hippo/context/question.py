@@ -19,7 +19,7 @@ _SCANNED_CHARS = 100_000  # at each end of a prompt
 _PASTE_SHARE = 0.5  # the weight of a word that was pasted or that the agent said, where a typed one has 1
 _CHORE_SHARE = 0.04  # the assumed share of prompts that hold a word found in one chore
 _RARE_SHARE = 0.004  # the assumed share of prompts that hold a word found in no chore
-_ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
+ASKS = re.compile(r"\b(?:how (?!are you)|why|where (?!were|you))", re.IGNORECASE)
 _TITLE = re.compile(r"#{1,2} \w")
 _CLAUSE_END = re.compile(r"(?<=[.?!,])\s+|(?<=[。？！、])")
 # Its host and owner are in every link of a project's docs, and say nothing of what is asked.
@@ -47,7 +47,7 @@ class TaskText(NamedTuple):
     @property
     def is_chore(self) -> bool:
         """Whether it has only the words of chores, and does not ask how, why or where. No note helps with that."""
-        return not (self.subject or _ASKS.search(self.text))
+        return not (self.subject or ASKS.search(self.text))
 
     def with_reply(self, reply: str) -> "TaskText":
         """The task, followed by the end of the agent's reply that it answers, whose words count for less."""

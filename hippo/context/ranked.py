@@ -49,7 +49,7 @@ class Pointer(NamedTuple):
 
     def summary(self) -> dict[str, Any]:
         section = self.spot.section
-        where = {"path": self.note.path, "line": line_of(self.note, section.start)}
+        where = {"path": self.note.path, "line": first_line(self.note, section)}
         return {**where, "section": headings(self.note, section), "score": round(self.score, 4)}
 
 
@@ -114,8 +114,13 @@ def line_of(note: Note, at: int) -> int:
     return note.first_line + note.body.count("\n", 0, at)
 
 
+def first_line(note: Note, section: Section) -> int:
+    """The line of a section's heading, or of its first words if it has none."""
+    return line_of(note, section.paragraphs[0][0] if section.paragraphs and not section.level else section.start)
+
+
 def place_of(note: Note, section: Section) -> str:
-    return f"{note.path}:{line_of(note, section.start)}"
+    return f"{note.path}:{first_line(note, section)}"
 
 
 def wording(note: Note, section: Section) -> str:

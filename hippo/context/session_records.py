@@ -181,7 +181,7 @@ def editing_record(workspace: Workspace, session: str, until: float | None = Non
 
 def mark_ended(workspace: Workspace, session: str, now: int, reply: str | None = None) -> None:
     """Note the end of a session, or with a `reply`, of one of its turns."""
-    if load_record(workspace, session).started:
+    if reply or load_record(workspace, session).started:
         with editing_record(workspace, session) as record:
             record.ended = iso(now)
             if reply is not None:
@@ -191,7 +191,8 @@ def mark_ended(workspace: Workspace, session: str, now: int, reply: str | None =
 def drop_old_records(workspace: Workspace, now: int) -> None:
     for path in {*_files(workspace), *_files(keeper_of(workspace))}:
         is_old = path.stat().st_mtime * 1000 < now - KEPT_DAYS * DAY
-        if is_old and (record := _read(path)) and (record.events or record.awaits_opening):  # else no hook wrote it
+        # A record with none of these was written by no hook.
+        if is_old and (record := _read(path)) and (record.events or record.awaits_opening or record.replied):
             path.unlink()
 
 

@@ -23,6 +23,7 @@ from hippo.context.ranked import (
     pointer_floor,
     too_unlikely,
 )
+from hippo.context.routine import without_routine
 from hippo.notes.chunks import is_aside
 from hippo.notes.library import Library
 from hippo.notes.note import Note
@@ -96,7 +97,7 @@ def rank_for_prompt(
     library: Library, notes: Sequence[Note], prompt: str, unasked: Unasked, *, words: bool, deadline: float | None
 ) -> list[Ranked]:
     """Like `rank_for_task`, for a hook. Empty for a routine request, which is recognised without loading a model."""
-    question = read_question(prompt)
+    question = read_question(without_routine(library, prompt, unasked.session))
     if question.is_chore or not (question.terms or unasked.reply):
         return []
     index = SectionWords(library, notes)
@@ -108,7 +109,8 @@ def rank_for_prompt(
     is_sure = len(subject) > 1 and _serves(ranking) and ranking[0].score >= _SURE
     if unasked.earlier and 0 < len(subject) <= _FOLLOW_UP_TERMS and not is_sure:
         # The prompt before says what this one is about, and this one's words pick the section.
-        joined = read_question(f"{read_question(unasked.earlier).text}\n{question.text}")
+        earlier = read_question(without_routine(library, unasked.earlier, unasked.session))
+        joined = read_question(f"{earlier.text}\n{question.text}")
         holding = {number for term in subject for number in index.holders(term)}
         again = match_sections(index, vectors, joined, past)
         followed = _ranking(again, UNASKED, unasked.floor, among=holding, doubt=_LONG_PAGE_DOUBT)
@@ -142,7 +144,7 @@ def _pointers(readings: Sequence[Shortlist], odds: float) -> list[Pointer]:
     if any(means[at] == top for at in pasted):
         pasted.clear()  # the paste is what the prompt is about
     return [
-        Pointer(match.note, SectionSpot(match.section, match.start), _chance(odds - _POINTER_SLOPE * (top - means[at])))
+        Pointer(match.note, SectionSpot(match.section), _chance(odds - _POINTER_SLOPE * (top - means[at])))
         for at, match in matches.items()
         if at not in pasted and means[at] >= min(top, _LEAST_SHARE * top)
     ]

@@ -42,15 +42,21 @@ class _Subject(NamedTuple):
 
 def titled_notes(index: SectionWords, question: str) -> set[Note]:
     """The notes that a short question asks for by their title or their file's name."""
-    if len(question) > _MAX_CHARS or re.search(r"\bwhy\b", question := " ".join(question.lower().split())):
+    if len(question) > _MAX_CHARS or not any(map(str.isalpha, question)):
         return set()
+    question = " ".join(question.lower().split())
+    letters = _letters(question)
+    # A name that is given whole needs no subject: "How it works" has none.
+    named = {note for note in index.notes if letters in map(_letters, _names(note))}
+    if named or re.search(r"\bwhy\b", question):
+        return named
     subject = _subject_of(question)
     if len(subject.terms) > _MAX_TERMS or all(map(str.isdigit, subject.terms)):
         return set()
     fits: dict[int, set[Note]] = {}
     starts = [term[:3] for term in (*subject.terms, *subject.verb)]
     for at, note in enumerate(index.notes):
-        names = [note.title, os.path.splitext(os.path.basename(note.path))[0]]
+        names = _names(note)
         if any(start in name.lower() for name in names for start in starts):  # most notes end here, unstemmed
             sections = range(index.firsts[at], index.firsts[at + 1])
             held = {term for term in subject.terms if any(number in index.holders(term) for number in sections)}
@@ -58,6 +64,14 @@ def titled_notes(index: SectionWords, question: str) -> set[Note]:
             fits.setdefault(max(_fit(part, subject, held) for part in parts), set()).add(note)
     # "How do I run the tests" asks for neither of "Load tests" and "Snapshot tests".
     return fits.get(2) or (fits[1] if len(fits.get(1, ())) == 1 else set())
+
+
+def _names(note: Note) -> list[str]:
+    return [note.title, os.path.splitext(os.path.basename(note.path))[0]]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _subject_of(question: str) -> _Subject:

@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from hippo.context.packing import ROOM_UNASKED, long_form
-from hippo.context.ranked import SectionSpot
+from hippo.context.pointers import pointer_line
+from hippo.context.ranked import Pointer, SectionSpot
 from hippo.eval.cases.targets import ShownNote
 from hippo.eval.report.results import Doc, Duplicate
 from hippo.eval.serving import Serving
+from hippo.notes.library import Library
 from hippo.notes.listing import note_files
 from hippo.notes.note import Note, parse_note
 from hippo.settings.config import Workspace
@@ -47,16 +49,32 @@ def with_text(workspace: Workspace, paths: Iterable[str]) -> list[Note]:
     return [page for page in pages if page.body.strip()]
 
 
-def tokens_by_page(servings: Iterable[Serving]) -> list[dict[str, Any]]:
-    """How many of the served tokens each page took, the most first. Rules and the entry note are meant to recur."""
+def tokens_by_page(servings: Iterable[Serving], library: Library) -> list[dict[str, Any]]:
+    """What each page took as text and pointers, the most first, and its share of the text of all the hook's pages.
+
+    Rules and the entry note are left out, as they are meant to recur.
+    """
     tokens: dict[Note, float] = defaultdict(float)
+    times: Counter[Note] = Counter()
     for serving in servings:
-        sizes = {shown.note: len(long_form(shown.note, _spots(shown), ROOM_UNASKED)) for shown in serving.notes}
-        for shown in serving.notes:
-            if shown.sections and not shown.note.scope:
-                tokens[shown.note] += serving.tokens * sizes[shown.note] / sum(sizes.values())
-    pages = sorted(tokens, key=lambda note: (-tokens[note], note.path))
-    return [{"note": note.path, "id": note.id, "tokens": round(tokens[note])} for note in pages]
+        sizes = Counter({it.note: len(long_form(it.note, _spots(it), ROOM_UNASKED)) for it in serving.notes})
+        for it in serving.pointed:
+            sizes[it.note] += len(pointer_line(Pointer(it.note, SectionSpot(it.sections[0]), 0)))
+        for note in {it.note for it in (*serving.notes, *serving.pointed) if it.sections and not it.note.scope}:
+            tokens[note] += serving.tokens * sizes[note] / sizes.total()
+            times[note] += 1
+    pages = {*tokens, *(note for note in library.servable if not (note.scope or note.path in library.on_request))}
+    text = sum(len(note.body) for note in pages)
+    return [
+        {
+            "note": note.path,
+            "id": note.id,
+            "tokens": round(tokens[note]),
+            "times": times[note],
+            "share_of_text": round(len(note.body) / text, 4),
+        }
+        for note in sorted(tokens, key=lambda note: (-tokens[note], note.path))
+    ]
 
 
 def _spots(shown: ShownNote) -> list[SectionSpot]:

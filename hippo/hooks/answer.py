@@ -164,7 +164,7 @@ def choose(
         audience=audience,
         opening=False,
         skip=_still_true(_in_context(record, payload), library).union(_notes_opened(payload, library)),
-        unasked=Unasked(floor, payload.session, earlier, edited, "" if payload.subagent else record.reply),
+        unasked=Unasked(floor, payload.session, earlier, edited, _reply(payload, record)),
         words=event.kind == FILES or (deadline is not None and time.monotonic() >= deadline),
         deadline=deadline,
     )
@@ -270,6 +270,17 @@ def _task(payload: Payload, record: SessionRecord) -> tuple[str | None, str]:
     elif payload.event != SUBAGENT_START or not prompts:
         return None, ""
     return prompts[-1], "".join(prompts[-2:-1])
+
+
+def _reply(payload: Payload, record: SessionRecord) -> str:
+    """What the agent last said to the person."""
+    if payload.subagent:
+        return ""
+    if record.reply or payload.event != PROMPT_SUBMIT:
+        return record.reply
+    from hippo.hooks.last_reply import written_reply
+
+    return written_reply(payload.transcript)
 
 
 def _terms(prompt: str) -> list[str]:

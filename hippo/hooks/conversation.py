@@ -60,8 +60,11 @@ def respond(
     for error in errors:
         log_error(home.path, now, str(error))
     if payload.event in END_EVENTS:
-        reply = _reply(home, payload) if workspaces and payload.event == STOP else None
+        reply = _reply(home, payload) if workspaces and payload.session and payload.event == STOP else None
         for workspace in workspaces:
+            if reply:
+                home.create()
+                register(home.path, keeper_of(workspace).root)  # so that `hippo forget` finds it
             mark_ended(workspace, payload.session, now, reply)
         return
     if payload.session and payload.event in (SESSION_START, BEFORE_COMPACTION):

@@ -1,4 +1,4 @@
-"""An SQLite cache of parsed notes, their words, vectors and token counts, and the vectors of recent prompts.
+"""An SQLite cache of parsed notes, their words, vectors and token counts, and what recent prompts were like.
 
 After any fault it is recreated or replaced by one in memory. `hippo forget` deletes it.
 """
@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LAYOUT = 12  # raise it when parsing, chunking or these tables change
+LAYOUT = 13  # raise it when parsing, chunking or these tables change
 _TABLES = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS notes (
     root, path, stamp, digest, wording, is_rule, note, terms, outline, body, PRIMARY KEY (root, path)
@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS lengths (digest PRIMARY KEY, sections);
 CREATE TABLE IF NOT EXISTS terms (term, digest, word, sections, PRIMARY KEY (term, digest)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS sentences (digest, encoder, vectors, PRIMARY KEY (digest, encoder));
 CREATE TABLE IF NOT EXISTS tokens (digest, encoder, chunk, vectors, PRIMARY KEY (digest, encoder, chunk));
-CREATE TABLE IF NOT EXISTS prompts (project, turn, session, encoder, vector, PRIMARY KEY (project, turn));
+CREATE TABLE IF NOT EXISTS prompts (project, turn, session, encoder, vector, runs, PRIMARY KEY (project, turn));
 CREATE TABLE IF NOT EXISTS learned (project PRIMARY KEY, through, mark, encoder);
 CREATE TABLE IF NOT EXISTS counts (digest, encoding, text, count, PRIMARY KEY (text, encoding)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS said (warning PRIMARY KEY);

@@ -19,7 +19,8 @@ _OFTEN = 2  # conversations; one may be chance
 _ENOUGH_PROMPTS = 100  # to call a doc unused
 _LARGE_SHARE = 0.25  # of the tokens served from pages
 _SERVED_OFTEN = 5  # times; with fewer, a large share may be chance
-_SERVINGS_AN_OPENING = 20  # a page that is opened more rarely than this was most likely opened to be edited
+_OUTSIZED = 4  # times the other pages' tokens for as much text; the biggest of a few takes many by its size alone
+_SERVINGS_AN_OPENING = 3  # a page that is opened more often than this is plainly in use
 _SETTINGS = ".hippo/hippo.toml"
 _PAGE = "hippo eval --here --html report.html"
 _REMEDIES = {OVER_BUDGET: "Shorten it, or raise budget_tokens.", OUT_OF_SCOPE: "Check its scope, repo and status."}
@@ -63,12 +64,15 @@ def _keep_for_those_who_ask(report: Report, workspace: Workspace) -> Advice | No
     for page in pages:
         doc = docs[page["note"]]
         is_needed = any(f"{name}#".startswith((f"{doc.path}#", f"{page['id']}#")) for name in wanted)
-        is_idle = doc.served >= _SERVED_OFTEN and doc.opened * _SERVINGS_AN_OPENING < doc.served and not is_needed
-        if is_idle and page["tokens"] >= _LARGE_SHARE * every > 0 and not os.path.isabs(doc.path):
+        is_idle = page["times"] >= max(_SERVED_OFTEN, doc.opened * _SERVINGS_AN_OPENING) and not is_needed
+        share, size = page["tokens"] / (every or 1), page["share_of_text"]
+        is_outsized = share >= _LARGE_SHARE and share * (1 - size) > _OUTSIZED * (1 - share) * size
+        if is_idle and is_outsized and not os.path.isabs(doc.path):
             text = (
-                f"{doc.path} takes {page['tokens'] / every:.0%} of the tokens served from pages, in {doc.served:,} "
-                f"servings. Your agent {'seldom' if doc.opened else 'never'} opened it, and no case needs it. "
-                f"If it is not written for your agent, keep it for those who ask. Set in {_SETTINGS}:"
+                f"{doc.path} is {size:.0%} of your pages' text, but takes {share:.0%} of their tokens, "
+                f"as text or pointers {page['times']:,} times. Your agent opened it in "
+                f"{counted(doc.opened, 'conversation')}, and no case needs it. Does it help with work on this code? "
+                f"If it is for other readers, such as your users, set in {_SETTINGS}:"
             )
             named = json.dumps([*workspace.on_request, doc.path], ensure_ascii=False)
             return Advice("on_request", text, f"on_request = {named}")

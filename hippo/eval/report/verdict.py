@@ -67,7 +67,9 @@ def _replay(report: Report) -> Iterator[str]:
     fired = replay.extra["fired"]
     prompts = counted(len(replay.cases), "prompt")
     tokens = (replay.extra["tokens"] + replay.extra["tokens_at_starts_and_files"]) / replay.extra["conversations"]
-    yield f"hippo would add notes to {fired:,} of {prompts}. In all it adds {tokens:,.0f} tokens a conversation."
+    pointed = sum(bool(case.extra["pointed"]) and not case.hits for case in replay.cases)
+    more = f", and pointers alone to {pointed:,} more" if pointed else ""
+    yield f"hippo would add notes to {fired:,} of {prompts}{more}. In all it adds {tokens:,.0f} tokens a conversation."
     offered, opened = total(replay.shares, "offered")
     if opened:
         yield f"It would have offered {offered:g} of the {counted(int(opened), 'note')} that your agent opened."

@@ -210,7 +210,7 @@ class ReplaySuite(Suite):
         )
         served = {doc.path for doc in result.docs if doc.served}
         result.extra["tokens_by_page"] = tokens_by_page(
-            it for step in steps for it in (step.served, *step.other_events)
+            (it for step in steps for it in (step.served, *step.other_events)), library
         )
         result.extra["on_request"] = sorted(library.on_request)
         result.extra["never_served"] = [note.path for note in library.servable if note.path not in served]
