@@ -82,6 +82,28 @@ def test_a_request_is_given_once_with_its_paths_whole_and_a_cut_one_with_its_add
     assert f"{FIRST} […] (`hippo show s1:0` has it all)" in text
 
 
+def test_look_ups_one_off_edits_bare_choices_and_repeated_logs_are_left_out(hippo, log):
+    for command in ("curl -sI localhost | head", "grep -rl a . | xargs sed -i s/a/b/", "node -v", "make db-reset"):
+        log.run(command, "ok")
+    for word in ("still", "again", "sadly"):
+        log.user(f"{word} the relay of the kiln sticks on each firing\n```\nERROR relay stuck\n```")
+    log.user("1").user("log each change")
+    text = talk(hippo).start("compact")
+    assert [it for it in ("curl", "xargs", "node", "db-reset", "> 1\n", "> still", "> again") if it in text] == []
+    assert "> sadly" in text and "$ uv run pytest" in text
+
+
+def test_a_file_outside_the_project_keeps_its_whole_path(hippo, log):
+    (hippo.scratch / "tap/.git").mkdir(parents=True)
+    Claude(hippo, "other", cwd="/Users/ada").user("hello there")
+    outside = (hippo.scratch / "tap/kiln.rb", "/Users/ada/work/kiln.rb")
+    for path in outside:
+        log.edit(path)
+    hippo.run("ingest")
+    text = talk(hippo).start("compact")
+    assert all(f"- {path}\n" in text for path in outside)
+
+
 def test_codex_gets_it_too(hippo):
     Codex(hippo).user(FIRST).tool("exec_command", {"cmd": "cargo test"}, "Process exited with code 0\nOutput:\nok")
     text = talk(hippo, "codex", "t1").start("compact")

@@ -8,6 +8,8 @@ import pytest
 from agent_events import Session, hook_log
 from histories import Claude, Codex
 
+from hippo.agents.failures import tells_of_failure
+from hippo.history.work.harm import is_harmful
 from hippo.system.files import locked
 
 NO_YAML = """Traceback (most recent call last):
@@ -52,6 +54,9 @@ CURED = {
     "own script": ("make test", "OSError: no fixtures", "./scripts/fetch_test_data.sh", "make test"),
     "generated code": ("npx tsc", NO_TYPES.format("a"), "pnpm --filter schema build", "npx tsc"),
     "mode": ("./gradlew assemble", "bash: ./gradlew: Permission denied", "chmod +x gradlew", "./gradlew assemble"),
+    "build tag": ("go test ./db", "--- FAIL: TestOpen (0.00s)\n    db_test.go:14: no such module: fts5\nFAIL",
+                  "go test -tags sqlite_fts5 ./db"),
+    "stale build": ("next build", "Error: the manifest is stale", "rm -rf .next node_modules/.cache", "next build"),
     "other script": ("make glaze", "エラー: 設定ファイルが見つかりません", "make bootstrap", "make glaze"),
 }  # fmt: skip
 NOT_CURED = {
@@ -77,6 +82,7 @@ NOT_CURED = {
     "never": ("make deploy", "error: the cluster is unreachable", "make login"),
     "as root": ("kiln fire", "error: the relay is not ours to switch", "sudo kiln fire"),
     "only a count": ("pnpm check | tail -2", "Checked 9 files.\nFound 2 errors.", "pnpm fix", "pnpm check"),
+    "data dropped": ("rails test", "Migrations are pending.", "rm -rf tmp/cache && rails db:drop", "rails test"),
     "timeout": ("make slow", "Command timed out after 2m 0s", "make warm", "make slow"),
 }
 
@@ -151,6 +157,53 @@ def test_an_error_is_known_wherever_it_strikes_but_not_with_another_subject(proj
     assert "docker compose" in fail(project, "pytest tests/test_tax.py", NO_DATABASE.format("tax"))
     assert "schema build" in fail(project, "pnpm typecheck", NO_TYPES.format("b"))
     assert "uv run" in fail(project, "mypy kiln", "(eval):1: mypy: command not found")
+
+
+def test_what_destroys_data_or_work_is_told_from_what_clears_a_cache():
+    harmful = """npx prisma migrate reset; docker compose down -v; docker system prune -af; docker volume rm pg
+    php artisan migrate:fresh; redis-cli FLUSHALL; git clean -fdx; git checkout -- .; git stash drop; rm -rf build data
+    rm dev.sqlite; rm -r build/../src; ls | xargs rm; find . -delete; ./scripts/reset-db.sh; npm run test:db:reset
+    echo 'DROP TABLE a' | psql; ssh box 'rm -r uploads'; kubectl delete pvc db; rake cache:clear db:drop
+    dropdb app; mix ecto.reset"""
+    harmless = """rm -rf node_modules dist/ tmp/cache; make clean; pnpm store prune; php artisan cache:clear; npm rm zod
+    pip cache purge; rm .git/index.lock; docker compose down; docker run --rm db; pytest tests/test_reset.py
+    dart run build_runner build --delete-conflicting-outputs; git commit -m 'drop a flag'; rails db:migrate"""
+    assert [it for it in harmful.replace("\n", ";").split(";") if not is_harmful(it)] == []
+    assert [it for it in harmless.replace("\n", ";").split(";") if is_harmful(it)] == []
+
+
+def test_the_output_tells_of_a_failure_where_no_exit_code_does():
+    failed = """BUILD FAILED in 2s|Gem::LoadError: rack is active|** (Mix) connection refused|Build FAILED.|1 issues:
+    |a.cs(3,1): error CS0103: no x|would reformat a.py|Diff in src/a.rs:3:|[warn] Code style issues found in a.ts
+    |12 examples, 1 failure|make: *** [lint] Error 1|[INFO] BUILD FAILURE|✖ 2 problems (2 errors, 0 warnings)"""
+    passed = """BUILD SUCCESSFUL in 2s|0 issues.|12 examples, 0 failures|3 files would be left unchanged
+    |✖ 2 problems (0 errors, 2 warnings)|--- PASS: TestError (0.00s)|ok retries after connection refused"""
+    assert [it for it in failed.split("|") if not tells_of_failure(it.strip())] == []
+    assert [it for it in passed.split("|") if tells_of_failure(it.strip())] == []
+
+
+def test_a_hint_quotes_the_cause_and_no_look_up(project):
+    output = (
+        "FAILURE: Build failed with an exception.\n\n* What went wrong:\n{}\n\n* Try:\n> Run it\n\nBUILD FAILED in 2s"
+    )
+    cause = "Unsupported class file major version 65"
+    looks = ("java -version", "brew --prefix openjdk", "node -v", "go env GOPATH")
+    lived(project, "./gradlew test", output.format(cause), *looks, "JAVA_HOME=/opt/17 ./gradlew test")
+    ingest(project)
+    assert not fail(project, "./gradlew test", output.format("No signing key is set"))
+    response = {"stdout": output.format(cause), "stderr": ""}
+    text = Session(project).tool("Bash", {"command": "./gradlew test | tail -20"}, tool_response=response)
+    assert f"> error: {cause}\n> worked: JAVA_HOME" in text
+
+
+def test_each_port_has_its_own_cure(project):
+    output = "** (DBConnection.ConnectionError) tcp connect (localhost:{}): connection refused"
+    for port, service in ((5432, "db"), (6379, "redis")):
+        lived(project, "mix test", output.format(port), f"docker compose up -d {service}", "mix test", session=service)
+    ingest(project)
+    assert not fail(project, "mix test", output.format(9200))
+    assert "-d db" in fail(project, "mix test", output.format(5432))
+    assert "-d redis" in fail(project, "mix test", output.format(6379))
 
 
 def test_an_error_that_was_as_often_mended_in_the_code_has_no_cure(project):

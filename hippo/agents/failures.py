@@ -2,9 +2,17 @@
 
 import re
 
-_FAILURE = r"""(?mx)^(?:\[\S+\]\ )?(?:(?:---\ )?FAIL(?:ED)?\b|(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?[:\ ]|\w+Error:
-    |npm\ ERR!|CONFLICT\ |\S+\.\w+:\d+:\d+:\ (?!warning|note)|\S+\ error\ TS\d|.{0,40}command\ not\ found
-    |[\ =]{0,80}(?:Tests:|Found)?\ {0,9}[1-9]\d*\ (?:fail|error))"""
+_FAILURE = r"""(?mx)^(?:\[\S+\]\ )?(?:
+    # A runner's or a build's verdict.
+    (?:---\ )?FAIL(?:ED|URE)?\b|Failed!|(?:BUILD|Build)\ FAIL|npm\ (?:ERR!|error\ )|g?make\S*:\ \*\*\*|CONFLICT[ ]
+    |[\ =✖]{0,80}(?:Tests:|Found|\d+\ (?:test|example)s?,)?\ {0,9}[1-9]\d*\ (?:fail|error|issues?:|problems?\ \([1-9])
+    # A crash, or a program that could not start.
+    |(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?[:\ ]|\w[\w.:\\]{0,80}(?:Error|Exception)(?::\ |:$|\ \()|\*\*\ \(\w
+    |(?:PHP\ )?Fatal\ error|Unhandled\ exception|Exception\ in\ thread|.{0,40}command\ not\ found
+    |Could\ not\ (?:execute|find|locate)|Run\ "dotnet\ tool\ restore"
+    # A compiler's, a linter's or a formatter's finding.
+    |\S+\.\w+:\d+:\d+:\ (?!warning|note)|\S+(?:\ :)?\ error\ [A-Z]{2,6}\d|[Ww]ould\ reformat|Diff\ in\ \S
+    |\d+\ files?\ would\ be\ reformatted|Code\ style\ issues\ found)"""
 
 
 def tells_of_failure(output: str) -> bool:

@@ -1,6 +1,7 @@
 """After a compaction: reading what the conversation has said and done so far, and fitting that into a block."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
@@ -17,7 +18,7 @@ from hippo.models.tokens import estimate
 from hippo.settings.home import Home
 from hippo.text.chatter import is_chatter
 from hippo.text.own_words import GAP, RULE_CUE, shortened
-from hippo.text.words import one_line
+from hippo.text.words import one_line, word_overlap
 
 NOTHING = Recap([], [], [])
 _FRAME = (
@@ -30,6 +31,8 @@ _REQUEST_CHARS = 350
 _MOST_REQUESTS = 40
 _MOST_FILES = 30
 _MOST_COMMANDS = 6
+_SAME_PASTE = 0.7  # the share of words that two pastes of one log have in common
+_CHOICE = re.compile(r"\W*(?:option )?(?:\d{1,2}|[a-z])\W*", re.IGNORECASE)  # says nothing without its question
 _GAP = 2  # between pieces, in characters and at most in tokens
 _MAX_BYTES = 64 << 20
 _READING_SECONDS = 2.0  # past the deadline
@@ -81,7 +84,7 @@ def pack_recap(packer: Packer, recap: Recap, share: float) -> str:
 
 def recap_text(recap: Recap, fits: Callable[[str], bool]) -> str:
     """The most telling parts of a recap whose text `fits`. Nothing, if none does."""
-    said = [asked for asked in recap.requests if not is_chatter(asked.words)]
+    said = [asked for asked in recap.requests if not (is_chatter(asked.words) or _CHOICE.fullmatch(asked.words))]
     # People interrupt, and send a prompt again with more at its end.
     said = [it for at, it in enumerate(said) if not any(_repeats(later, it) for later in said[at + 1 :])]
     kept: tuple[dict[int, str], ...] = ({}, {}, {})
@@ -116,6 +119,13 @@ def _by_worth(said: list[Asked], recap: Recap) -> Iterator[tuple[int, int, list[
 
     # The request in hand, the one that began it all, those that lay down a rule, and then the most recent.
     order = sorted(range(len(said)), key=lambda at: (at != last, at != 0, not RULE_CUE.search(said[at].words), -at))
+    pastes = {at: set(re.findall(r"[^\W\d]+", it.words)) for at, it in enumerate(said) if GAP in it.words}
+
+    def is_pasted_again(at: int) -> bool:
+        later = (words for other, words in pastes.items() if other > at)
+        return at in pastes and any(word_overlap(pastes[at], words) >= _SAME_PASTE for words in later)
+
+    order = [at for at in order if not (at and is_pasted_again(at)) or RULE_CUE.search(said[at].words)]
     requests = ((0, at, forms(at)) for at in order[:_MOST_REQUESTS])
     names = sorted(recap.files, key=os.path.isabs)[:_MOST_FILES]  # the project's own first
     files = ((1, at, [one_line(name, 200)]) for at, name in enumerate(names))

@@ -20,6 +20,7 @@ from hippo.text.words import tokens
 _MAX_FILE_PASSAGES = 200_000
 _SHORTEST_HASH = 4
 _MAX_COMMIT_PASSAGES = 5000
+_HOME = re.compile(r"/root|/(?:Users|home)(?:/[^/]+)?")
 _HASH = re.compile(rf"[0-9a-f]{{{_SHORTEST_HASH},64}}")
 _REPORTED = re.compile(r"^\[(?:detached HEAD|[^\s\]]+)(?: \([^)]+\))? ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
 _LOGGED = re.compile(r"^(?:commit )?([0-9a-f]{7,64})(?: \([^)]*\))?(?: (.*))?$", re.MULTILINE)
@@ -43,12 +44,22 @@ class FileNames:
         return [path[len(top) + 1 :] for top in tops if top and path.startswith(f"{top}/")]
 
     def name(self, path: str, turn: Turn) -> str:
+        """Its name in the turn's project. A file outside that keeps its whole path."""
+        top = self.top_of(os.path.dirname(path))
+        is_inside = any(is_within(path, own) for own in (self.top_of(turn.cwd), turn.project) if own)
+        if top and not is_inside and not _may_be_checkout_of(turn.project, top):
+            return path
         return next(iter(self.names(path, turn)), path)
 
     def top_of(self, folder: str) -> str:
         if folder not in self._tops:
             self._tops[folder] = top_of_checkout(folder, self._folders)
         return self._tops[folder]
+
+
+def _may_be_checkout_of(project: str, top: str) -> bool:
+    """A folder that is gone may have been a worktree, but not if it was somebody's home."""
+    return project_of(top) == project_of(project) if os.path.isdir(top) else not _HOME.fullmatch(top)
 
 
 class WantedFile:

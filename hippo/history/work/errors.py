@@ -3,7 +3,8 @@
 import re
 from functools import cached_property
 
-from hippo.history.work.fixes import ALARM, MAX_LINE_CHARS, Wording, complaints, stands_alone, wording
+from hippo.agents.failures import tells_of_failure
+from hippo.history.work.fixes import ALARM, CAUSE, MAX_LINE_CHARS, Wording, complaints, stands_alone, wording
 from hippo.text.words import without_colour
 
 _LAST_LINES = 6
@@ -25,11 +26,15 @@ _REJECTS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LACKS = re.compile(
-    r"no module named|cannot find (?:module|package) '[^.]|command not found|connection refused|ECONNREFUSED",
+    r"no module named|cannot find (?:module|package) '[^.]|command not found|connection refused|ECONNREFUSED"
+    r"|no such (?:module|extension)|unknown driver|executable file not found",
     re.IGNORECASE,
 )
+_REASON = re.compile(r"^[ \t]+(\w+_test\.go:\d+: .*)", re.MULTILINE)  # Go gives it below the test's name
+_PORT = re.compile(r"(?:(?<![\w./-])[a-z][\w-]*|//[\w.-]+|\d\.\d+|[\]:]|::1):(\d{2,5})\b|\b[Pp]ort (\d{2,5})\b")
+_FIRST_RANDOM_PORT = 32768
 
-Mark = tuple[Wording, frozenset[str]]  # a line's words, and the files or packages that it names
+Mark = tuple[Wording, frozenset[str]]  # a line's words, and the files, packages or ports that it names
 
 
 class Error:
@@ -50,14 +55,22 @@ class Error:
         lines = list(complaints(self.output).values())
         # Where a filter has left only the count of a check's findings, the other lines tell nothing.
         is_brief = self.output.strip().count("\n") < _BRIEF_LINES and not _COUNTS_FINDINGS.search(self.output)
-        if not any(ALARM.search(line) or stands_alone(line) for line in lines):
-            lines = sorted((it for it in lines if is_brief and not it.startswith("Exit code")), key=len, reverse=True)
-        marks = {_mark(line): line for line in list(filter(_CRASH.match, lines)) or lines}
+        if not (CAUSE.search(self.output) or any(ALARM.search(line) or stands_alone(line) for line in lines)):
+            lines = [it for it in lines if is_brief and not it.startswith("Exit code")]
+            lines.sort(key=lambda line: (tells_of_failure(line), len(line)), reverse=True)
+        reasons = [line[:MAX_LINE_CHARS].strip() for line in _REASON.findall(self.output)]
+        lacking = reasons[:_BRIEF_LINES] if all(map(_LACKS.search, reasons)) else []
+        marks = {_mark(line): line for line in list(filter(_CRASH.match, lines)) or lacking or lines}
         return {mark: line for mark, line in marks.items() if mark[0]}
 
     @property
     def headline(self) -> str:
         return next(iter(self.lines.values()), "")
+
+    @property
+    def ports(self) -> list[str]:
+        """The ports that it names, each of which stands for a service."""
+        return sorted({name for _, names in self.lines for name in names if name.isdigit()})
 
     @cached_property
     def is_in_code(self) -> bool:
@@ -74,15 +87,16 @@ class Error:
     def ends_badly(self) -> bool:
         """Whether the last lines speak of a failure. Passing tests may log any error on their way."""
         last = (_NONE_FAILED.sub("", it[:MAX_LINE_CHARS]) for it in self.output.strip().splitlines()[-_LAST_LINES:])
-        return any(ALARM.search(line) or _COUNTS_FINDINGS.search(line) or stands_alone(line) for line in last)
+        signs = (ALARM.search, _COUNTS_FINDINGS.search, stands_alone, tells_of_failure)
+        return any(sign(line) for line in last for sign in signs)
 
     def repeats(self, earlier: "Error") -> bool:
         """Whether it is that error again: they share most lines, or it is half that error and half noise.
 
-        One new finding in the code makes it another.
+        One new finding in the code makes it another, and so does another port.
         """
         shared = len(self.lines.keys() & earlier.lines.keys())
-        if self.is_in_code and shared < len(self.lines):
+        if (self.is_in_code and shared < len(self.lines)) or not set(earlier.ports) <= set(self.ports):
             return False
         most = max(len(self.lines), len(earlier.lines))
         return 2 * shared > most or (2 * shared == most and shared == len(earlier.lines) > 0)
@@ -112,7 +126,8 @@ def _holds(line: str, word: str) -> bool:
 
 def _mark(line: str) -> Mark:
     message = _SPEAKER.sub("", line)
-    return wording(message), frozenset(filter(None, map(_name, _PATH.findall(message))))
+    ports = (port for port in map("".join, _PORT.findall(message)) if int(port) < _FIRST_RANDOM_PORT)
+    return wording(message), frozenset(filter(None, (*map(_name, _PATH.findall(message)), *ports)))
 
 
 def _name(path: str) -> str:

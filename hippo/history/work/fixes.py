@@ -71,7 +71,11 @@ _ASIDE = re.compile(
     |(?:return|raise|throw|if|func|def|except|const|let|var)\ )""",
     re.VERBOSE,
 )
-_CLOSING = re.compile(r"[Ee]xit(?:ed)?(?: with)?(?: exit)? (?:code|status):? -?\d|[Ff]or more (?:info|details)")
+_CLOSING = re.compile(
+    r"[Ee]xit(?:ed)?(?: with)?(?: exit)? (?:code|status):? -?\d|[Ff]or more (?:info|details)|^FAILURE: Build "
+)
+# Gradle gives the cause under a heading, often with no word of failure.
+CAUSE = re.compile(r"^\* What went wrong:\r?\n((?:[^*\r\n].*\n?)+)", re.MULTILINE)
 # A line of these words alone says that something failed, and not what.
 _VAGUE = frozenset(
     """a above an and assert assertionerror build call check checks code command elifecycle emitted err error errors
@@ -96,9 +100,10 @@ def complaints(output: str) -> dict[Wording, str]:
         lines = lines[:_READ_LINES] + lines[-_READ_LINES:]
     lines = list(dict.fromkeys(map(_bare, lines)))
     remarks = [line for line in lines if not _ASIDE.match(line) and not _CLOSING.search(line)]
+    causes = {_bare(line) for found in CAUSE.findall(output) for line in found.splitlines()}
     kinds = (
         filter(stands_alone, remarks),
-        filter(ALARM.search, remarks),
+        (line for line in remarks if line in causes or ALARM.search(line)),
         iter(remarks),
     )
     for kind in kinds:

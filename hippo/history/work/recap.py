@@ -4,8 +4,11 @@ import math
 from typing import NamedTuple
 
 from hippo.history.store.archive import Archive
+from hippo.history.work import steps
 from hippo.history.work.calls import Call, Failure, Step
 from hippo.history.work.digest import asked_in, calls_of, files_changed
+from hippo.history.work.harm import is_harmful
+from hippo.history.work.retries import Attempt
 from hippo.text.own_words import GAP, own_words
 
 _MAX_COMMAND_CHARS = 200  # a longer one was written for the occasion, and a part of one is of no use
@@ -46,14 +49,17 @@ def _commands_that_worked(calls: list[Call]) -> list[str]:
     for call in (call for call in calls if call.action.command and call.work):
         if call.failed:
             failure = Failure(call)
-            worked = {steps: runs for steps, runs in worked.items() if not failure.is_repeated_by(runs[-1])}
+            worked = {work: runs for work, runs in worked.items() if not failure.is_repeated_by(runs[-1])}
         elif call.succeeded and _is_worth_repeating(call):
-            steps = tuple(call.work)
-            worked[steps] = [*worked.pop(steps, []), call]
+            work = tuple(call.work)
+            worked[work] = [*worked.pop(work, []), call]
     return [runs[-1].command.strip() for runs in sorted(worked.values(), key=len)][::-1]
 
 
 def _is_worth_repeating(call: Call) -> bool:
     command = call.command.strip()
-    is_short = len(command) <= _MAX_COMMAND_CHARS and "\n" not in command
-    return is_short and not call.action.edited and not any(step[0] in _CHORES for step in call.work)
+    if len(command) > _MAX_COMMAND_CHARS or "\n" in command or call.action.edited or is_harmful(command):
+        return False
+    ran = Attempt(call).steps
+    is_one_off = any(step[0] in _CHORES for step in call.work) or any(map(steps.changes_code, ran))
+    return not is_one_off and not all(map(steps.reports, ran))

@@ -12,19 +12,13 @@ from hippo.agents.shell import simple_commands
 from hippo.history.work import steps
 from hippo.history.work.calls import COSMETIC, Call, Step
 from hippo.history.work.errors import Error
+from hippo.history.work.harm import is_harmful
 from hippo.text.digests import digest
 
 MAX_LATER = 12  # commands and edits after a failure, among which its retry must be
 MAX_BEFORE = 3  # with more calls that set things up, there is no telling which of them helped
 MAX_CULPRITS = 10  # a longer script is not run again as it was
 _VARIABLES = re.compile(r"""(?m)(?:^|[;&(]|\bexport|\benv) *((?:[A-Z_][A-Z0-9_]*=(?:"[^"]*"|'[^']*'|\S*) *)+)""")
-# Getting past a check by switching it off, or by destroying work, is nothing to advise.
-_RECKLESS = re.compile(
-    r"--no-verify|(?<!install )--force\b|--hard\b|--admin\b|--insecure|--no-gpg-sign|\bHUSKY=|\bSKIP=|hooksPath"
-    r"|\bsudo (?!apt|dnf|yum|apk|pacman|systemctl|service)"
-    r"|\bpush\b.* -f\b|\bcommit -n\b|REJECT_UNAUTHORIZED|(?i:ssl_?(?:no_)?verify)|--break-system-packages"
-    r"|--passWithNoTests|--update-?[sS]napshot|\|\s*(?:ba|z)?sh\b"
-)
 
 
 class Attempt:
@@ -41,7 +35,9 @@ class Attempt:
         """Its commands with their launchers, and without the options that only shape their output."""
         commands = (command.words for command in simple_commands(self.call.command) if command.words[0])
         return [
-            (program, *(item for word in rest if not COSMETIC.fullmatch(word) for item in _items(word)))
+            (program, "--version")
+            if rest == ["-v"] and not steps.purpose((program,))
+            else (program, *(item for word in rest if not COSMETIC.fullmatch(word) for item in _items(word)))
             for program, *rest in commands
         ]
 
@@ -101,7 +97,8 @@ class Cure(NamedTuple):
     @property
     def name(self) -> str:
         """Stands for its error in a session's record, and holds none of its words."""
-        return f"error:{digest(*next(iter(self.failure.error.lines))[0])[:12]}"
+        error = self.failure.error
+        return f"error:{digest(*next(iter(error.lines))[0], *error.ports)[:12]}"
 
     @property
     def answers_the_error(self) -> bool:
@@ -199,7 +196,7 @@ def _cure(failure: Attempt, before: list[Attempt], retry: Attempt, retried: dict
         return None
     if all(map(steps.looks, retried)) and not wrong:
         return None  # it looked for something that was not there
-    if any(_RECKLESS.search(attempt.call.command) for attempt in (*before, retry)):
+    if any(is_harmful(attempt.call.command) for attempt in (*before, retry)):
         return None
     return Cure(failure, before, retry, frozenset(set_up), frozenset(dropped), frozenset(added))
 

@@ -22,13 +22,19 @@ _INSTALLS = re.compile(
 _FORMATS = re.compile(r"\b(?:fix|write|fmt|format|prettier|black|gofmt)\b")
 _ASKS = re.compile(r"-h|--help|--version|--dry-run|help|version|list|ls|view|show|status|info|ps|logs|why|tasks")
 _NARROWS = re.compile(r"-[kmtu]|--?(?:run|skip|ignore|exclude|deselect|filter|grep|only|test|update|quiet|max-w).*")
-_ASKING_PROGRAMS = frozenset("command curl date df du env gh id lsof netstat ping ps pgrep ss type whoami".split())  # noqa: SIM905
+_REPORTS = re.compile(
+    r"(?:command|curl|date|df|dig|du|env|gh|hostname|id|lsof|nc|netstat|nproc|nslookup|pg_isready|pgrep|ping|printenv"
+    r"|ps|readlink|realpath|ss|type|uname|whereis|whoami|java_home|pkg-config|brew --\w+|go env"
+    r"|\S+ (?:-V|-version|--list|--print\S*)|\S+(?: \S+)? (?:get|--get|inspect|freeze|search|doctor|outdated|ping)"
+    r"|\S+ \S+:(?:status|version|list))(?: |$)"
+)
 _GIT_SETS_UP = frozenset(("pull", "fetch", "submodule", "lfs", "config", "remote"))
 _GIT_CHANGES_CODE = frozenset(("stash", "checkout", "restore", "switch", "reset", "revert", "apply", "rm", "mv"))
 _CHANGES_CODE = re.compile(
     r"(?:patch|mv|perl|sed -i\S*|(?:python[\d.]*|node|bun|ruby)(?: -[ce]?| ?$)"
     r"|rm .*\w\.(?!lock|pid|db|sqlite)\w{1,4})(?: |$)"
 )
+_EDITS_EACH = re.compile(r"(?:\bxargs|-exec) .*\b(?:sed|perl) -\w*i")
 
 
 class Difference(NamedTuple):
@@ -67,12 +73,18 @@ def formats(step: Step) -> bool:
     return bool(_FORMATS.search(" ".join(step)))
 
 
+def reports(step: Step) -> bool:
+    """Whether a command only finds something out."""
+    plain = plain_step(list(step))
+    return looks(step) or asks(plain[1:4]) or bool(_REPORTS.match(" ".join(plain)))
+
+
 def sets_up(step: Step) -> bool:
     """Whether a command may change what a later one finds, as opposed to looking, checking or saving work."""
     plain = plain_step(list(step))
     if step[0] == "export":
         return True
-    if looks(step) or plain[0] in _ASKING_PROGRAMS or asks(plain[1:4]):
+    if reports(step):
         return plain[:3] == ("gh", "auth", "login")
     if "git" in plain[:2]:
         return not _GIT_SETS_UP.isdisjoint(plain[:5])
@@ -84,7 +96,8 @@ def changes_code(step: Step) -> bool:
     plain = plain_step(list(step))
     if "git" in plain[:2]:
         return not _GIT_CHANGES_CODE.isdisjoint(plain[:5])
-    return bool(_CHANGES_CODE.match(" ".join(plain)))
+    line = " ".join(plain)
+    return bool(_CHANGES_CODE.match(line) or _EDITS_EACH.search(" ".join(step))) and not asks(plain[1:2])
 
 
 def is_path(word: str) -> bool:
