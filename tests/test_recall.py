@@ -172,6 +172,6 @@ def test_a_terminal_gets_the_match_highlighted(hippo):
 
 
 def test_no_hits_is_no_failure(hippo):
-    assert json.loads(hippo.run("recall", "anything", "--json").stdout) == {"hits": [], "weak": True}
+    assert json.loads(hippo.run("recall", "anything", "--json").stdout) == {"hits": [], "later": [], "weak": True}
     chatter(hippo)
     assert hippo.hits(" ") == hippo.hits("zzzqqq", "--words") == []

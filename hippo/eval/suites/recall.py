@@ -122,7 +122,8 @@ def _is_words(item: object, key: AnswerKey) -> bool:
 
 
 def _ask(history: History, query: RecallCase, miss_depth: int) -> CaseResult:
-    _, found, weak = history.recall(query.text, limit=_DEPTH)
+    recalled = history.recall(query.text, limit=_DEPTH)
+    found, weak = recalled.hits, recalled.weak
     hits = [hit.turn.address for hit in found]
     best = (f"{hit.turn.address} ({hit.turn.role}): {one_line(hit.text, 300)}" for hit in found[:_SHOWN])
     details = {"Words of the answer": "\n".join(query.words), "First hits": "\n\n".join(best)}
