@@ -90,9 +90,8 @@ def test_a_failure_that_was_got_past_comes_first_and_its_repeats_are_one(hippo):
 
 
 def test_only_failures_count_and_a_pipe_does_not_hide_one(hippo):
-    log = (
-        Claude(hippo).user(MISSING).tool("Read", {"file_path": "/srv/a.log"}, MISSING).run("cat a.log | tail", MISSING)
-    )
+    log = Claude(hippo).assistant(MISSING).tool("Read", {"file_path": "/srv/a.log"}, MISSING)
+    log.run("cat a.log | tail", MISSING)
     log.run("python tides.py 2>&1 | hippo fix", MISSING, error=True)
     assert outcomes(hippo, MISSING) == []
     assert "No earlier failure" in hippo.run("fix", MISSING).stderr
@@ -148,3 +147,22 @@ def test_paths_ids_and_numbers_never_change_a_complaint():
             path = chance.choice(["", "./", "/srv/", f"{name}/"]) + f"{name}.go"
             seen |= set(complaints(form.format(path=path, n=chance.randrange(9999), uuid=uuid, hash=digits, name=name)))
         assert len(seen) == 1, seen
+
+
+def test_an_error_that_the_person_pasted_is_found_with_what_followed(hippo):
+    log = Claude(hippo).user(f"It dies on the server:\n{MISSING}").run("ls", "tides.py")
+    log.edit(hippo.cwd / "requirements.txt", new="old\npyyaml==6").assistant("I added PyYAML.")
+    log.user("That works now").edit(hippo.cwd / "unrelated.py")
+    Claude(hippo, "unanswered").user(MISSING)
+    Claude(hippo, "prose").user("We have no module named yaml yet, so write one").assistant("Done.")
+    Claude(hippo, "s1", name="s1/subagents/agent-a.jsonl", agentId="a", isSidechain=True).user(MISSING).assistant("Hm.")
+    (fix,) = fixes(hippo, "No module named 'yaml'")
+    assert (fix["session"], fix["ordinal"], fix["pasted"], fix["succeeded"]) == ("s1", 0, True, False)
+    assert [turn["ordinal"] for turn in fix["tried"]] == [3]
+    assert (fix["reply"]["text"], fix["next_prompt"]["text"]) == ("I added PyYAML.", "That works now")
+    text = hippo.run("fix", MISSING).stdout
+    for part in ("The person pasted", "is not known", "+ pyyaml==6", "I added PyYAML.", "That works now"):
+        assert part in text
+    assert fixes(hippo, MISSING.replace("yaml", "numpy")) == []
+    Claude(hippo, "ran").run("python tides.py", MISSING, error=True).run("python tides.py", "high water")
+    assert outcomes(hippo, MISSING) == [("ran", 1, True), ("s1", 0, False)]

@@ -53,7 +53,7 @@ def command(
     home = environment.load_home(warn)
     if target and os.path.realpath(target).startswith(os.path.realpath(home.archive)):
         raise HippoError(f"{target} is the archive itself; choose another file")
-    folder = str(environment.current_folder()) if here or file else ""
+    folder = str(environment.current_folder()) if here or file or commit else ""
     filters = read_filters(now(), project=project_of(folder) if here else None, agent=agent, since=since, until=until)
     with open_history(home, fresh=False) as history:
         try:

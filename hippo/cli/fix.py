@@ -19,7 +19,7 @@ def command(
     here: Here = False,
     as_json: Json = False,
 ) -> None:
-    """Find earlier failures like an error, and what got past them.
+    """Find earlier failures like an error, and what got past them. Errors that you pasted count too.
 
     \b
     Examples:

@@ -1,3 +1,4 @@
+import re
 from typing import Annotated
 
 from hippo.cli import environment
@@ -28,9 +29,10 @@ def command(
     Examples:
       hippo sessions --here --since yesterday
       hippo sessions --file src/upload.py
+      hippo sessions --file src/upload.py:42
       hippo sessions --commit 9f8e7d6
     """
-    folder = str(environment.current_folder()) if here or file else ""
+    folder = str(environment.current_folder()) if here or file or commit else ""
     filters = read_filters(now(), project=project_of(folder) if here else None, agent=agent, since=since, until=until)
     with open_history(environment.load_home(warn)) as history:
         sessions = history.sessions(filters, Work(file, branch, commit, folder), limit, subagents=subagents)
@@ -39,7 +41,11 @@ def command(
     elif sessions:
         print(format_sessions(sessions, styled))
     elif commit:
-        tell("No session matches. A rebase or a squash changes a commit's hash; --commit also takes its subject.")
+        tell("No session matches. A squashed or rebased commit is found only from inside its repository.")
+    elif file and re.search(r":\d+:?$", file):
+        tell(
+            "No session is known to have written that line. Without its number, --file lists all that edited the file."
+        )
     elif any((since, until, file, branch, agent)):
         tell("No session matches.")
     else:

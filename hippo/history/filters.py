@@ -14,9 +14,9 @@ FILTER_HELP = {
     "since": "A date or time (UTC), or an age: 12h, 3d, 2w.",
     "until": "Like since. A date includes its whole day.",
     "session": "The start of a session's id.",
-    "file": "Read or edited this file, or one in this folder, in any worktree.",
+    "file": "Read or edited this file, or one in this folder, in any worktree. PATH:LINE: wrote that line.",
     "branch": "Worked on this branch.",
-    "commit": "Made this commit: its hash, or words of its subject.",
+    "commit": "Made this commit, even if since squashed or rebased: its hash, #PULL, or words of its subject.",
 }
 _UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY}
 
@@ -41,7 +41,7 @@ class Work(NamedTuple):
     file: str | None = None
     branch: str | None = None
     commit: str | None = None
-    folder: str = ""  # where a relative `file` starts
+    folder: str = ""  # where a relative `file` starts, and git is asked about `commit`
 
 
 def read_filters(now: int, **typed: str | None) -> Filters:

@@ -1,6 +1,7 @@
 """Listing sessions, and reading one: a turn with its neighbours, or a page of turns."""
 
 import math
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from hippo.text.words import Styled, one_line, printable, unstyled, well_formed
 
 if TYPE_CHECKING:
     from hippo.history.store.word_search import WordSearch
-    from hippo.history.work.changes import MadeCommit, Touch
+    from hippo.history.work.changes import Touch
+    from hippo.history.work.squashes import CommitMatch
 
 AROUND = 3
 PAGE_TURNS = 20
@@ -137,7 +139,7 @@ class Listed(NamedTuple):
     session: Session
     resume: str
     touches: list["Touch"]  # of the file that was asked about, the latest first
-    commits: list["MadeCommit"]  # those that match the commit that was asked about, the latest first
+    commit: "CommitMatch | None"  # what ties it to the commit that was asked about
 
     @property
     def edits(self) -> list["Touch"]:
@@ -150,8 +152,10 @@ class Listed(NamedTuple):
             turn = (self.edits or self.touches)[0].turn
             where = {"session": turn.session, "ordinal": turn.ordinal}
             summary["file"] = {"edits": edits, "reads": len(self.touches) - edits, **where}
-        if self.commits:
-            summary["commit"] = self.commits[0].summary()
+            if self.touches[0].line:
+                summary["file"]["line"] = self.touches[0].line
+        if self.commit:
+            summary["commit"] = self.commit.summary()
         return summary
 
 
@@ -166,24 +170,40 @@ def list_sessions(
         return parent if parent and archive.ordinals(parent) else session
 
     touches: dict[str, list[Touch]] = {}
-    commits: dict[str, list[MadeCommit]] = {}
+    commits: dict[str, CommitMatch] = {}
     required: list[set[str]] = []
     if work.branch is not None:
         required.append({owner(session) for session in archive.sessions_on(well_formed(work.branch))})
     if work.file is not None:
-        from hippo.history.work.changes import find_touches
-
-        for touch in find_touches(well_formed(work.file), work.folder, archive, words()):
+        for touch in _touches(well_formed(work.file), work.folder, archive, words()):
             touches.setdefault(owner(touch.turn.session), []).append(touch)
         required.append(set(touches))
     if work.commit is not None:
-        from hippo.history.work.changes import find_commits
+        from hippo.history.work.squashes import match_commit
 
-        for commit in find_commits(well_formed(work.commit), archive, words()):
-            commits.setdefault(owner(commit.turn.session), []).append(commit)
+        commits = match_commit(well_formed(work.commit), work.folder, owner, archive, words())
         required.append(set(commits))
     among = set.intersection(*required) if required else None
+    sessions = archive.sessions(filters, -1 if commits else limit, subagents=subagents, among=among)
+    if commits:
+        sessions = sorted(sessions, key=lambda session: -commits[session.id].strength)[: None if limit < 0 else limit]
     return [
-        Listed(session, resume_command(archive, session), touches.get(session.id, []), commits.get(session.id, []))
-        for session in archive.sessions(filters, limit, subagents=subagents, among=among)
+        Listed(session, resume_command(archive, session), touches.get(session.id, []), commits.get(session.id))
+        for session in sessions
     ]
+
+
+def _touches(given: str, folder: str, archive: Archive, words: "WordSearch") -> list["Touch"]:
+    from hippo.history.work.changes import find_touches
+
+    if ":" not in given:
+        return find_touches(given, folder, archive, words)
+    from hippo.history.work.lines import find_writing, path_and_line
+
+    place = path_and_line(given, folder)
+    # A file that is gone may have had a name that ends like a line's number.
+    if not (place and os.path.isfile(os.path.join(folder, os.path.expanduser(place[0])))):
+        touches = find_touches(given, folder, archive, words)
+        if touches or not place:
+            return touches
+    return find_writing(*place, folder, archive, words)

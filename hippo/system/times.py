@@ -4,6 +4,7 @@ import re
 import time as clock
 from datetime import UTC, date, datetime, timedelta
 
+SECOND = 1000
 DAY = 86_400_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)

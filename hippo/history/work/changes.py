@@ -29,6 +29,7 @@ _LOGGED = re.compile(r"^(?:commit )?([0-9a-f]{7,64})(?: \([^)]*\))?(?: (.*))?$",
 class Touch(NamedTuple):
     turn: Turn
     edited: bool
+    line: int | None = None  # the line that was asked about, which it wrote
 
 
 class FileNames:
@@ -77,7 +78,7 @@ class WantedFile:
         self._roots = {place.folder.path for place in archive.places.of(self._project)}
         self._is_anywhere = not self._roots
         if "/" in self._name and os.path.isdir(self._project):
-            self._roots |= _lost_folders(archive)
+            self._roots |= lost_folders(archive)
 
     def is_at(self, path: str, turn: Turn) -> bool:
         return is_within(path, self._path) or (self._has_its_name(path, turn) and self._is_in_project(path, turn))
@@ -97,7 +98,7 @@ class WantedFile:
         return (project_of(top) if os.path.isdir(top) else turn.project) in self._roots
 
 
-def _lost_folders(archive: Archive) -> set[str]:
+def lost_folders(archive: Archive) -> set[str]:
     """The folders that were deleted before hippo could record their repository."""
     unknown = {place.folder.path for place in archive.places.all() if not (place.folder.repository or place.adopter)}
     return {folder for folder in unknown if folder and not os.path.isdir(folder)}
@@ -106,12 +107,13 @@ def _lost_folders(archive: Archive) -> set[str]:
 def find_touches(given: str, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
     """The calls that read or edited a file or folder, the latest first."""
     wanted = WantedFile(given, folder, archive)
-    calls = list(_calls_naming(wanted.last_name, archive, words))
+    calls = list(calls_naming(wanted.last_name, archive, words))
     touches = list(_touches(calls, wanted.is_at))
     return list(_touches(calls, wanted.ends)) if wanted.ending and not touches else touches
 
 
-def _calls_naming(name: str, archive: Archive, words: WordSearch) -> Iterator[Call]:
+def calls_naming(name: str, archive: Archive, words: WordSearch) -> Iterator[Call]:
+    """The calls that hold a file's name, the latest first."""
     if not (phrase := " ".join(tokens(name))):
         return
     passages = words.holding([phrase], words.restriction(Filters(role="tool_call")), _MAX_FILE_PASSAGES)
@@ -130,7 +132,7 @@ def _touches(calls: list[Call], is_wanted: Callable[[str, Turn], bool]) -> Itera
 
 
 class MadeCommit(NamedTuple):
-    hash: str
+    hash: str  # "" if it was never printed
     subject: str
     turn: Turn  # the output that reports it
 

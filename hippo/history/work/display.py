@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hippo.history.work.calls import Call
     from hippo.history.work.digest import Digest
     from hippo.history.work.fixes import Fix
+    from hippo.history.work.squashes import CommitMatch
 
 NO_FIXES = "No earlier failure is like this one."
 WIDTH = 100
@@ -45,14 +46,28 @@ def format_sessions(sessions: Sequence[Listed], styled: Styled = unstyled) -> st
             place += f" ({session.branch})"
         about = "  ".join([minute(session.ended), session.agent, one_line(place), counted(session.turns, "turn")])
         lines += [f"{styled(session.id, 'cyan')}  {styled(about, 'dim')}", f"    {one_line(session.title)}"]
-        if listed.touches:
+        if listed.touches and listed.touches[0].line:
+            touch = listed.touches[0]
+            lines.append(f"    {styled(f'wrote line {touch.line}', 'green')} at {styled(touch.turn.address, 'cyan')}")
+        elif listed.touches:
             verb, touches = ("edited", listed.edits) if listed.edits else ("read", listed.touches)
             where = f"{counted(len(touches), 'time')}, last at {_short(touches[0].turn, session.id)}"
             lines.append(f"    {styled(verb, 'green' if listed.edits else 'dim')} {styled(where, 'dim')}")
-        for commit in listed.commits[:_COMMITS]:
-            where = styled(f"at {_short(commit.turn, session.id)}", "dim")
-            lines.append(f"    {styled(f'committed {commit.hash}', 'green')} {one_line(commit.subject, 72)} {where}")
+        for deed, detail, turn in _ties(listed.commit) if listed.commit else ():
+            where = styled(f"at {_short(turn, session.id)}", "dim")
+            lines.append(" ".join(filter(None, [f"    {styled(deed, 'green')}", detail, where])))
     return "\n".join(lines)
+
+
+def _ties(match: CommitMatch) -> Iterator[tuple[str, str, Turn]]:
+    """What a conversation did towards a commit, and where."""
+    if match.pull:
+        yield f"opened pull request #{match.pull[0]}", "", match.pull[1]
+    for commit in match.made[:_COMMITS]:
+        how = " (same subject)" if match.strength else ""
+        yield f"committed {commit.hash}".rstrip(), one_line(commit.subject, 72) + how, commit.turn
+    if match.edit:
+        yield f"wrote {match.lines:,} of its {counted(match.of_lines, 'new line')},", "most", match.edit
 
 
 def format_digest(digest: Digest, styled: Styled = unstyled) -> str:
@@ -80,11 +95,13 @@ def _fix(fix: Fix, styled: Styled) -> Iterator[str]:
     failure = fix.match.failure
     about = "  ".join([one_line(os.path.basename(failure.project)) or "-", minute(failure.time)])
     yield f"{styled(failure.address, 'cyan')}  {styled(about, 'dim')}"
-    yield f"    {_doing(fix.match.call, fix.names)}"
+    yield f"    {_doing(fix.match.call, fix.names) if fix.match.call else 'The person pasted:'}"
     yield f"    {styled(one_line(fix.match.line, 2 * WIDTH), 'red')}"
     if fix.remark:
         yield f"    The agent said: {one_line(fix.remark, 2 * WIDTH)}"
-    if not fix.succeeded:
+    if not fix.match.call:
+        yield styled(f"    Whether it was cured is not known.{' What came next:' if fix.calls else ''}", "yellow")
+    elif not fix.succeeded:
         yield styled(f"    It never succeeded in that session.{' What came next:' if fix.calls else ''}", "yellow")
     elif len(fix.calls) == 1:
         yield styled("    It succeeded on the next try:", "green")
@@ -99,6 +116,9 @@ def _fix(fix: Fix, styled: Styled) -> Iterator[str]:
         yield styled(f"{'':12}… and {len(steps) - _STEPS} more, which `show` has", "dim")
     for call in fix.calls[-1:]:
         yield from _step(call, fix, styled)
+    for who, turn in (("The agent ended", fix.reply), ("The person then said", fix.next_prompt)):
+        if turn:
+            yield f"    {who}, at :{turn.ordinal}: {one_line(_MARKUP.sub('', turn.text), 3 * WIDTH)}"
 
 
 def _step(call: Call, fix: Fix, styled: Styled) -> Iterator[str]:
@@ -135,11 +155,12 @@ def _changed_lines(call: Call) -> list[str]:
 
 def _difference(lines: list[str]) -> list[str]:
     """An edit's removed and added lines. Its text is the old lines and then the new, split where lines repeat."""
-    cuts = [at for at in range(1, len(lines)) if lines[at] == lines[0] or lines[at - 1] == lines[-1]]
-    cut = max(cuts, key=lambda at: len(set(lines[:at]) & set(lines[at:])), default=0)
+    from hippo.history.work.edits import start_of_new_text
+
+    cut = start_of_new_text(lines)
     old = lines[:cut]
     new = lines[cut:]
-    if not cut or 2 * len(set(old) & set(new)) < min(len(old), len(new)):
+    if not cut:
         return [line for line in lines if lines.count(line) == 1]
     added = [f"+ {line}" for line in new if line not in old]
     removed = [f"- {line}" for line in old if line not in new]

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from hippo.agents.agent import ToolKind
 from hippo.agents.tools import tool_names
-from hippo.agents.turn import Turn
+from hippo.agents.turn import Turn, parent_of
 from hippo.history.filters import Filters
 from hippo.history.sessions import whole_turn
 from hippo.history.store import queries
@@ -145,7 +145,7 @@ def _ends(found: dict[Wording, str]) -> dict[Wording, str]:
 
 
 class SimilarFailure(NamedTuple):
-    call: Call
+    call: Call | None  # None where the person pasted the error
     failure: Turn
     line: str  # the one that is like the error
     share: float  # of the error's complaints that this failure makes too
@@ -158,16 +158,21 @@ class Fix(NamedTuple):
     calls: list[Call]  # the edits and commands up to the success, that included, or else the next few
     remark: str  # what the agent made of the failure
     names: dict[str, str]  # by path, each file's name in its checkout
+    reply: Turn | None = None  # to a pasted error, the agent's last
+    next_prompt: Turn | None = None  # what the person said to that
 
     def summary(self) -> dict[str, Any]:
         turns = [whole_turn(call.turn) for call in self.calls]
         return {
             **self.match.failure.summary(),
-            "command": self.match.call.command,
+            "command": self.match.call.command if self.match.call else "",
             "error": self.match.line,
             "succeeded": self.succeeded,
             "steps": turns if self.succeeded else [],
             "tried": [] if self.succeeded else turns,
+            "pasted": self.match.call is None,
+            "reply": self.reply and whole_turn(self.reply),
+            "next_prompt": self.next_prompt and whole_turn(self.next_prompt),
         }
 
 
@@ -180,33 +185,75 @@ def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words
     checkouts = FileNames(archive)
     fixes: dict[object, Fix] = {}
     for match in matches:
+        assert match.call
         if sum(fix.succeeded or fix.match.share > match.share for fix in fixes.values()) >= limit:
             break
-        fix = _follow(match, archive, checkouts)
+        fix = _follow(match, match.call, archive, checkouts)
         # A command that fails several times on its way to one success is told of once, from its first failure.
         story = (match.failure.session, fix.calls[-1].turn.ordinal if fix.succeeded else tuple(match.call.steps))
         told = fixes.setdefault(story, fix).match
         if match.share == told.share and match.failure.position < told.failure.position:
             fixes[story] = fix
-    return sorted(fixes.values(), key=lambda fix: (-fix.match.share, not fix.succeeded))[:limit]
+    found = [*fixes.values(), *islice(_pasted(wanted, filters, archive, words, checkouts), limit)]
+    return sorted(found, key=lambda fix: (-fix.match.share, not fix.succeeded))[:limit]
 
 
 def failures_holding(
     wanted: list[Wording], filters: Filters, archive: Archive, words: WordSearch
 ) -> Iterator[tuple[Call, Turn]]:
     """The failures that hold the words of the most complaints."""
-    restriction = words.restriction(filters._replace(role="tool_result"))
-    votes: Counter[int] = Counter()
-    for complaint in wanted:
-        most = math.ceil(len(complaint) * 2 / 3)
-        for part in {complaint, complaint[:most], complaint[-most:]}:
-            votes.update({turn_of(key) for key, _ in words.holding(set(part), restriction, MAX_PASSAGES)})
+    votes = _votes(wanted, filters._replace(role="tool_result"), words)
     rows = queries.latest_first(archive, votes)
     shells = tool_names(ToolKind.RUN, ToolKind.POLL)
     errors = {turn_id for turn_id, _, is_error in rows if is_error}
     ids = [turn_id for turn_id, tool, is_error in rows if is_error or tool in shells]
     ids.sort(key=lambda turn_id: (-votes[turn_id], turn_id not in errors))
     return islice(_failures(ids[:MAX_PASSAGES], archive), MAX_COMPARED)
+
+
+def _votes(wanted: list[Wording], filters: Filters, words: WordSearch) -> Counter[int]:
+    """By a turn's id, how many of the complaints, and of their starts and ends, it holds the words of."""
+    restriction = words.restriction(filters)
+    votes: Counter[int] = Counter()
+    for complaint in wanted:
+        most = math.ceil(len(complaint) * 2 / 3)
+        for part in {complaint, complaint[:most], complaint[-most:]}:
+            votes.update({turn_of(key) for key, _ in words.holding(set(part), restriction, MAX_PASSAGES)})
+    return votes
+
+
+def _pasted(
+    wanted: dict[Wording, str], filters: Filters, archive: Archive, words: WordSearch, checkouts: FileNames
+) -> Iterator[Fix]:
+    """The prompts that hold such an error, each with what followed: the closest first, and one to a conversation."""
+    votes = _votes(list(wanted), filters._replace(role="user"), words)
+    ids = sorted((row[0] for row in queries.latest_first(archive, votes)), key=lambda turn_id: -votes[turn_id])
+    # A subagent's prompts were written by an agent.
+    prompts = (turn for turn in archive.turns(ids[:MAX_COMPARED]).values() if parent_of(turn.session) == turn.session)
+    matches = [match for prompt in prompts if (match := _compare(wanted, None, prompt))]
+    told = set()
+    # Of several pastes in one conversation, the last is the one that no failed attempt follows.
+    for match in sorted(matches, key=lambda match: (-match.share, -match.failure.time)):
+        if match.failure.session not in told:
+            told.add(match.failure.session)
+            if (fix := _answer(match, archive, checkouts)).reply or fix.calls:
+                yield fix
+
+
+def _answer(match: SimilarFailure, archive: Archive, checkouts: FileNames) -> Fix:
+    """What the agent did about a pasted error, until the person spoke again. No command shows whether that cured it."""
+    prompt = match.failure
+    later = (turn for turn in queries.said_in(archive, prompt.session, "user") if turn.position > prompt.position)
+    next_prompt = next(later, None)
+    end = next_prompt.position if next_prompt else math.inf
+    replies = queries.Selection(archive, Filters()).between(prompt.session, prompt.position, end, role="assistant")
+    calls = takewhile(lambda call: call.turn.position < end, calls_in(archive, prompt.session, prompt.position))
+    steps = [call for call in calls if call.edited or (call.work and call.result)]
+    return Fix(match, False, steps, "", _names(steps, checkouts), replies[-1] if replies else None, next_prompt)
+
+
+def _names(calls: list[Call], checkouts: FileNames) -> dict[str, str]:
+    return {path: checkouts.name(path, call.turn) for call in calls for path in call.action.files}
 
 
 def _failures(ids: list[int], archive: Archive) -> Iterator[tuple[Call, Turn]]:
@@ -216,8 +263,10 @@ def _failures(ids: list[int], archive: Archive) -> Iterator[tuple[Call, Turn]]:
             yield call, result
 
 
-def _compare(wanted: dict[Wording, str], call: Call, failure: Turn) -> SimilarFailure | None:
+def _compare(wanted: dict[Wording, str], call: Call | None, failure: Turn) -> SimilarFailure | None:
     lines = {line: line.lower() for line in failure.text.splitlines()}
+    if call is None:  # most of a prompt is not output, and may share an error's words by chance
+        lines = {line: low for line, low in lines.items() if stands_alone(_bare(line)) or ALARM.search(_bare(line))}
     found: list[tuple[float, float, str]] = []
     for complaint, asked in wanted.items():
         # Looking for a word is far quicker than working out every line's wording.
@@ -242,10 +291,10 @@ def _overlap(line: str, other: str) -> float:
     return len(ours & theirs) / max(len(ours | theirs), 1)
 
 
-def _follow(match: SimilarFailure, archive: Archive, checkouts: FileNames) -> Fix:
-    succeeded, calls = _way_past(Failure(match.call), calls_in(archive, match.failure.session, match.failure.position))
+def _follow(match: SimilarFailure, call: Call, archive: Archive, checkouts: FileNames) -> Fix:
+    succeeded, calls = _way_past(Failure(call), calls_in(archive, match.failure.session, match.failure.position))
     reply = queries.turn_after(archive, match.failure)
-    names = {path: checkouts.name(path, call.turn) for call in (match.call, *calls) for path in call.action.files}
+    names = _names([call, *calls], checkouts)
     return Fix(match, succeeded, calls, reply.text if reply and reply.role == "assistant" else "", names)
 
 
