@@ -29,6 +29,60 @@ def test_a_hit_shows_whole_sentences_under_their_prompt_and_title(hippo, query):
     assert shown.startswith(("    …Step ", "    …The greenhouse")) and shown.endswith(". …")
 
 
+def test_an_exchange_is_one_hit_in_the_text_and_several_in_json(hippo):
+    log = Claude(hippo).user("Look at the kiln's relay.").run("cat log", "relay: stuck").assistant("The relay sticks.")
+    log.user("And the doorbell?").assistant("Its relay hums.")
+    hippo.run("ingest", "--no-vectors")
+    shown = lines(hippo, "relay")
+    assert len([line for line in shown if line.startswith("s1:")]) == 2
+    assert "The relay sticks." in "\n".join(shown) and len(hippo.hits("relay")) == 4
+
+
+def test_a_prompt_that_matches_comes_with_its_last_reply(hippo):
+    log = Claude(hippo).user("Which port does the kiln listen on?").assistant("Let me look.").run("cat env", "P=8443")
+    log.assistant("8443.").user("Thanks.").assistant("Any time.")
+    hippo.run("ingest", "--no-vectors")
+    assert lines(hippo, "--words", "kiln port")[1:] == [
+        "    Which port does the kiln listen on?",
+        "    :4 assistant: 8443.",
+    ]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "\n- zinc\n- tin\n- cobalt",
+        "\n\n| Name | Share |\n|---|---|\n| tin | 2. More. |\n| cobalt | 1 |",
+        "\n```\ncobalt\n```",
+    ],
+)
+def test_an_excerpt_goes_on_to_what_a_colon_introduces(hippo, answer, newline):
+    text = f"{FILLER}\n\nThe glaze takes these oxides:{answer}\n\n{FILLER}".replace("\n", newline)
+    Claude(hippo).user("Carry on.").assistant(text)
+    hippo.run("ingest", "--no-vectors")
+    shown = lines(hippo, "--words", "oxides in glaze")[2]
+    assert " ".join(f"these oxides:{answer}".split()).removesuffix(" ```") in shown
+
+
+def test_saying_that_it_will_look_gives_way_to_what_it_found(hippo):
+    log = Claude(hippo).user("It is broken again.").assistant("Good catch. Let me check why the kiln stays cold.")
+    log.run("cat log", "open").assistant("A relay had stuck open.")
+    hippo.run("ingest", "--no-vectors")
+    heading, _, shown = lines(hippo, "--words", "cold kiln")
+    assert heading.startswith("s1:4 ") and shown == "    A relay had stuck open."
+    assert hippo.hits("cold kiln", "--words")[0]["ordinal"] == 1
+    heading, _, quoted, reply = lines(hippo, "why the kiln stays cold")
+    assert heading.startswith("s1:1 ") and "stays cold" in quoted and "stuck open" in reply
+
+
+def test_a_finding_beside_an_intention_keeps_its_place(hippo):
+    log = Claude(hippo).user("It is broken.").assistant("The kiln is cold as its relay stuck. Let me replace it.")
+    log.assistant("Done.")
+    hippo.run("ingest", "--no-vectors")
+    assert lines(hippo, "--words", "cold kiln")[0].startswith("s1:1 ")
+
+
 def test_a_match_in_one_endless_line_is_shown(hippo):
     Claude(hippo).user("Show the dump.").run("cat dump", "a1," * 900 + "relay=stuck," + "b2," * 900)
     shown = lines(hippo, "relay=stuck")[2]

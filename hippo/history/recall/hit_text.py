@@ -1,32 +1,33 @@
-"""Hits as the terminal and MCP show them: the sentences that answer, under the prompt that they reply to."""
+"""Hits as the terminal and MCP show them: one for each exchange, with the sentences that answer."""
 
 import os
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.history.recall.hit import WEAK, Hit, Recalled
+from hippo.history.recall.excerpts import excerpts, matches, only_announces
+from hippo.history.recall.hit import LATER, WEAK, Hit, Recalled
 from hippo.history.store.archive import Archive
-from hippo.history.store.neighbours import prompt_of
+from hippo.history.store.neighbours import Exchange, exchange_of
 from hippo.system.times import minute
-from hippo.text.spans import sentences_by_line
-from hippo.text.words import Styled, one_line, printable, spell_out, stems, tokens, word_overlap
+from hippo.text.words import Styled, one_line, tokens, word_overlap
 
-_SPOKEN_CHARS = 440
-_TOOL_CHARS = 280
-_PROMPT_CHARS = 140
-_TITLE_CHARS = 60
+_WIDTHS = (600, 450, 300)  # characters for the first hit, the second, and each of the rest
+_LATER_CHARS = 160
+_PROMPT_CHARS = 80
+_TITLE_CHARS = 40
+_TURNS = 3  # of an exchange's hits, how many may be quoted
 _SAME_WORDS = 0.85
 _NEGATIONS = {"no", "not", "never", "t", "cannot", "without"}
 _NAMED_COPIES = 3
 
 
 class _Entry(NamedTuple):
-    hit: Hit
-    answer: str
-    words: set[str]
+    """What is shown of one exchange."""
+
+    hit: Hit  # the one whose address heads it
+    said: list[tuple[Turn, str]]  # excerpts, in the order of the conversation
+    files_since: str
     copies: list[Turn]
 
 
@@ -34,22 +35,42 @@ def hit_lines(recalled: Recalled, limit: int, archive: Archive, styled: Styled, 
     """The lines for up to `limit` hits, with near duplicates listed under the best. `each` gives each its own line."""
     if recalled.weak and recalled.hits:
         yield f"{WEAK} The nearest turns:"
-    for hit, answer, _, copies in _entries(recalled, limit):
+    titled = set()
+    for place, (hit, said, files_since, copies) in enumerate(_entries(recalled, limit, archive)):
         turn = hit.turn
-        prompt = "" if turn.role == "user" else one_line(prompt_of(archive, turn), _PROMPT_CHARS)
         title = one_line(archive.title(turn.session), _TITLE_CHARS)
         # An untitled conversation is named after its first prompt, so omit a title that the next lines would repeat.
-        repeated = any(text.startswith(title.removesuffix("…")) for text in (prompt, answer))
+        repeated = turn.session in titled or any(text.startswith(title.removesuffix("…")) for _, text in said)
+        titled.add(turn.session)
         yield _heading(turn, "" if repeated else f'"{title}"', styled)
-        if prompt:
-            yield "    " + styled(f"> {prompt}", "dim")
-        yield "    " + _marked(answer, _matches(answer, hit, recalled.query), styled)
-        if each:
-            yield from (_heading(copy, f"(like {turn.address})", styled) for copy in copies)
-        elif copies:
+        for other, text in said:
+            if other is turn:
+                yield "    " + _marked(text, matches(text, hit, recalled.query), styled)
+            elif other.role == "user":
+                yield "    " + styled(f"> {text}", "dim")
+            else:
+                label = styled(f":{other.ordinal} {other.speaker}:", "cyan")
+                yield f"    {label} {_marked(text, matches(text, hit, recalled.query), styled)}"
+        if files_since:
+            yield "    " + styled(files_since, "dim")
+        if copies and not each:
             named = ", ".join(copy.address for copy in copies[:_NAMED_COPIES])
             rest = ", …" if len(copies) > _NAMED_COPIES else ""
             yield "    " + styled(f"({len(copies)} more like it: {named}{rest})", "dim")
+        if not place:
+            yield from _later_lines(recalled, styled)
+        if each:
+            yield from (_heading(copy, f"(like {turn.address})", styled) for copy in copies)
+
+
+def _later_lines(recalled: Recalled, styled: Styled) -> Iterator[str]:
+    if recalled.later:
+        yield f"    {LATER}"
+    for hit in recalled.later:
+        turn = hit.turn
+        text = excerpts([hit], recalled.query, _LATER_CHARS).get(turn.id, "")
+        yield f"      {styled(turn.address, 'cyan')}  {styled(f'{minute(turn.time)}  {turn.speaker}', 'dim')}"
+        yield "        " + _marked(text, matches(text, hit, recalled.query), styled)
 
 
 def _heading(turn: Turn, remark: str, styled: Styled) -> str:
@@ -57,85 +78,53 @@ def _heading(turn: Turn, remark: str, styled: Styled) -> str:
     return f"{styled(turn.address, 'cyan')}  {styled(about.rstrip(), 'dim')}"
 
 
-def _entries(recalled: Recalled, limit: int) -> list[_Entry]:
-    entries: list[_Entry] = []
+def _entries(recalled: Recalled, limit: int, archive: Archive) -> list[_Entry]:
+    exchanges: dict[Exchange, list[Hit]] = {}
     for hit in recalled.hits:
-        answer = _answer(hit, recalled.query)
-        words = set(tokens(answer)) or {answer}
-        if first := next((entry for entry in entries if _are_alike(entry.words, words)), None):
-            first.copies.append(hit.turn)
+        exchanges.setdefault(exchange_of(archive, hit.turn), []).append(hit)
+    entries: list[tuple[_Entry, set[str]]] = []
+    for exchange, hits in exchanges.items():
+        words = set(tokens(hits[0].text)) or {hits[0].text}
+        if first := next((entry for entry, theirs in entries if _are_alike(theirs, words)), None):
+            first.copies.append(hits[0].turn)
         elif len(entries) < limit:
-            entries.append(_Entry(hit, answer, words, []))
+            width = _WIDTHS[min(len(entries), len(_WIDTHS) - 1)]
+            entries.append((_entry(exchange, hits, recalled.query, width, archive), words))
         else:
             break
-    return entries
+    return [entry for entry, _ in entries]
+
+
+def _entry(exchange: Exchange, hits: list[Hit], query: str, width: int, archive: Archive) -> _Entry:
+    files_since = hits[0].files_since
+    around = archive.turns([exchange.prompt, exchange.reply])
+    hits = _answering(hits, around.get(exchange.reply))[:_TURNS]
+    turns = around | {hit.turn.id: hit.turn for hit in hits}
+    hits += [Hit(turn, "", 0, hits[0].terms) for turn in turns.values() if all(turn is not hit.turn for hit in hits)]
+    texts = excerpts(hits, query, width)
+    if prompt := around.get(exchange.prompt):
+        texts.setdefault(prompt.id, one_line(prompt.text, _PROMPT_CHARS))
+    said = sorted(((turns[turn], text) for turn, text in texts.items()), key=lambda pair: pair[0].position)
+    return _Entry(hits[0], said, files_since, [])
+
+
+def _answering(hits: list[Hit], reply: Turn | None) -> list[Hit]:
+    """An exchange's hits, the one to head it first. A turn that only announces work gives way to what came of it."""
+    best = hits[0]
+    rest = [hit for hit in hits[1:] if not only_announces(hit.turn)]
+    if not only_announces(best.turn):
+        return [best, *rest]
+    if best.score >= 1:  # whoever quotes a turn must be shown the quoted words
+        return rest if rest and rest[0].score >= 1 else [best, *rest]
+    answers = [hit for hit in rest if hit.turn.spoken and hit.turn.position > best.turn.position]
+    if not answers and reply and reply.position > best.turn.position and not only_announces(reply):
+        answers = [Hit(reply, "", best.score, best.terms)]
+    first = answers[0] if answers else best
+    return [first, *(hit for hit in rest if hit is not first)]
 
 
 def _are_alike(ours: set[str], theirs: set[str]) -> bool:
     return word_overlap(ours, theirs) >= _SAME_WORDS and not (ours ^ theirs) & _NEGATIONS
-
-
-def _answer(hit: Hit, query: str) -> str:
-    """One printable line: the passage's best sentence, and as many whole ones around it as fit."""
-    text, width = hit.turn.text, _SPOKEN_CHARS if hit.turn.spoken else _TOOL_CHARS
-    start = text.find(hit.text)
-    end = start + len(hit.text)
-    # Past the passage on both sides, so that a sentence that its edge cuts is whole.
-    spans = list(sentences_by_line(text, max(0, start - width), min(len(text), end + width)))
-    inside = [at for at, (first, last) in enumerate(spans) if first < end and last > start]
-    if not inside:
-        return ""
-    focus = start + _focus(hit, query, width)
-    first = last = next((at for at in inside if spans[at][1] > focus), inside[-1])
-    if spans[last][1] - spans[first][0] > width:
-        return _within(text, max(spans[first][0], focus - width // 5), width)
-    # A reason or an outcome mostly follows the sentence that names the subject, so that side comes first.
-    while last + 1 < len(spans) and spans[last + 1][1] - spans[first][0] <= width * 2 // 3:
-        last += 1
-    while first > inside[0] and spans[last][1] - spans[first - 1][0] <= width:
-        first -= 1
-    while last + 1 < len(spans) and spans[last + 1][1] - spans[first][0] <= width:
-        last += 1
-    return _line(text, spans[first][0], spans[last][1])
-
-
-def _focus(hit: Hit, query: str, width: int) -> int:
-    """Where in the passage the match is best: its closest sentence in meaning, or else its densest matching words."""
-    if hit.sentence and hit.turn.spoken:
-        return max(0, hit.text.find(hit.sentence))
-    starts = [start for start, _ in _matches(hit.text, hit, query)]
-    return max(starts, key=lambda start: sum(0 <= other - start < width // 2 for other in starts), default=0)
-
-
-def _within(text: str, start: int, width: int) -> str:
-    """A part of a sentence that is too long to show, from a word's start if one is near."""
-    if start:
-        start = text.find(" ", start - 1, start + width // 10) + 1 or start
-    return _line(text, start, start + width)
-
-
-def _line(text: str, start: int, end: int) -> str:
-    before = "…" if text[:start].strip() else ""
-    after = " …" if text[end:].strip() else ""
-    return printable(before + " ".join(text[start:end].split()) + after)
-
-
-def _matches(text: str, hit: Hit, query: str) -> list[tuple[int, int]]:
-    """The spans of the text that match: the whole query for a word-for-word hit, or else each of its words."""
-    quote = r"\s+".join(map(re.escape, query[:_TOOL_CHARS].split()))
-    if hit.score >= 1 and (quoted := re.search(quote, text, re.IGNORECASE)):
-        return [quoted.span()]
-    wanted = {stem for term in hit.terms for stem in term.split()}
-    # Stemming is slow, so it is only for words that hold the start of a stem, or whose accents may hide one.
-    starts = "|".join([*(re.escape(stem[: max(2, len(stem) - 2)]) for stem in sorted(wanted)), r"[^\x00-\x7f]"])
-    likely = re.compile(starts).search
-    words = (word for word in re.finditer(r"[^\W_]+", text) if likely(word[0].lower()))
-    return [word.span() for word in words if not wanted.isdisjoint(_stems_of(word[0]))]
-
-
-@lru_cache(maxsize=4096)
-def _stems_of(word: str) -> list[str]:
-    return stems(f"{word} {spell_out(word)}")
 
 
 def _marked(line: str, matches: list[tuple[int, int]], styled: Styled) -> str:

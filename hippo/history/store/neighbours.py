@@ -1,6 +1,7 @@
 """Where turns stand in their conversations, for a ranker."""
 
 import json
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -81,11 +82,24 @@ def short_texts(archive: Archive, turn_ids: Iterable[int]) -> dict[int, str]:
     return {turn.id: turn.text for turn in archive.select(where, json.dumps(list(turn_ids)))}
 
 
-def prompt_of(archive: Archive, turn: Turn) -> str:
-    """The latest prompt before a turn, or nothing."""
-    latest = f"""(SELECT id FROM turns t WHERE spoken AND role = 'user' AND {IN_SESSION} AND position < ?
-        ORDER BY position DESC LIMIT 1)"""
-    return next((prompt.text for prompt in archive.select(f"t.id = {latest}", turn.session, turn.position)), "")
+class Exchange(NamedTuple):
+    """A prompt and all that follows it until the next, by the ids of turns. 0 stands for one that it lacks."""
+
+    session: str
+    prompt: int
+    reply: int  # the last thing that the agent said in it
+
+
+def exchange_of(archive: Archive, turn: Turn) -> Exchange:
+    said = f"FROM turns t WHERE spoken AND {IN_SESSION}"
+    latest = "ORDER BY position DESC LIMIT 1"
+    sql = f"SELECT id, position {said} AND role = 'user' AND position <= ? {latest}"
+    prompt, start = archive.db.execute(sql, (turn.session, turn.position)).fetchone() or (0, -math.inf)
+    sql = f"SELECT position {said} AND role = 'user' AND position > ? ORDER BY position LIMIT 1"
+    (end,) = archive.db.execute(sql, (turn.session, turn.position)).fetchone() or (math.inf,)
+    sql = f"SELECT id {said} AND role = 'assistant' AND position > ? AND position < ? {latest}"
+    (reply,) = archive.db.execute(sql, (turn.session, start, end)).fetchone() or (0,)
+    return Exchange(turn.session, prompt, reply)
 
 
 def session_sizes(archive: Archive) -> dict[int, int]:
