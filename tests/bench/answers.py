@@ -2,7 +2,7 @@
 
     python tests/bench/answers.py PROJECT=HOME... [--keys DIR]...
 
-PROJECT is a folder that lay_out.py made, and HOME a `$HIPPO_HOME` with its history, such as real.py's build/real/NAME/home.
+PROJECT is a folder that lay_out.py made, and HOME a `$HIPPO_HOME` with its history, as in build/real/NAME/home.
 A question counts if any of its marks in NAME-recall.jsonl is there, whatever the white space and Markdown's marks.
 """
 

@@ -22,13 +22,13 @@ WEIGHTS = {
     "statement": 2.2,  # it is long enough to say something
     "heading": 1.0,
     "code": -1.0,
-    "intent": -1.3,
+    "intent": -2.5,  # the agent says what it will do
     "tool": -1.8,
 }
 _FOLLOWS = 1.0  # for coming straight after a chosen sentence, as a reason or an outcome mostly does
 _PRECEDES = 0.5  # for coming straight before one: unbroken text reads better
 _NEW_TURN = 0.3  # against quoting one more turn
-_WORTH_SHOWING = 3.0
+_WORTH_SHOWING = 3.3
 _WHOLE = 300  # characters: a turn that is no longer is not cut
 _LEAST_CUT = 24  # characters: leaving out fewer saves nothing
 _OPENING = 900  # characters at the start of a turn that may be shown
@@ -38,8 +38,9 @@ _TOOL_CHARS = 280
 _LONGEST = 300  # characters of one sentence
 _LIST_SHARE = 0.6  # of the room that is left, for a list or table
 _ANNOUNCEMENT_CHARS = 400
-_ASIDE_WORDS = 3  # such as "Good question."
+_ASIDE_CHARS = 16  # such as "Good question."
 _STATEMENT_CHARS = 70
+_COLONS = (":", "\uff1a")
 _INTENT = late_pattern(r"(?i)\b(let me(?! know)|let['\u2019]s|I(['\u2019]ll| will|['\u2019]m going to| need to))\b")
 _ITEM = late_pattern(r"[ \t]*([-*+•] |\d+[.)] |\|)")
 _LINE = late_pattern(r"\S.*")
@@ -60,23 +61,31 @@ class _Sentence(NamedTuple):
     def introduces(self) -> bool:
         text = self.turn.text[self.start : self.end]
         is_table_head = self.listed and _RULE.match(self.turn.text, self.end)
-        return bool(text.rstrip("*_").endswith((":", "\uff1a")) or text.startswith(("#", "```")) or is_table_head)
+        return bool(text.rstrip("*_").endswith(_COLONS) or text.startswith(("#", "```")) or is_table_head)
 
 
 def only_announces(turn: Turn) -> bool:
     """Whether the agent says no more in a turn than what it is about to do."""
-    if turn.role != "assistant" or len(turn.text) > _ANNOUNCEMENT_CHARS or not _INTENT.search(turn.text):
+    if len(turn.text) > _ANNOUNCEMENT_CHARS:
         return False
-    said = (turn.text[start:end] for start, end in _parts(turn.text, 0, len(turn.text)))
-    return all(_INTENT.search(sentence) or len(sentence.split()) <= _ASIDE_WORDS for sentence in said)
+    spans = list(_parts(turn.text, 0, len(turn.text)))
+    rest = [turn.text[start:end] for start, end in spans if not _is_intent(turn, start, end)]
+    return len(rest) < len(spans) and all(len(said) <= _ASIDE_CHARS for said in rest)
+
+
+def _is_intent(turn: Turn, start: int, end: int) -> bool:
+    """Whether a sentence says what the agent will do. In any language, a turn that ends in a colon leads to a call."""
+    leads_to_call = turn.text[end - 1] in _COLONS and not _WORD.search(turn.text, end)
+    return turn.role == "assistant" and (leads_to_call or bool(_INTENT.search(turn.text, start, end)))
 
 
 def excerpts(hits: Sequence[Hit], query: str, width: int) -> dict[int, str]:
     """One printable line for each turn worth showing, by its id, of about `width` characters in all.
 
     The hits are of one exchange, and one with no `text` is a turn that the search did not find. The first is always
-    shown, and if it is a prompt, so is something of the replies.
+    shown, and if it only asks or announces, so is something of the replies.
     """
+    head = hits[0].turn
     sentences = [sentence for hit in hits for sentence in _sentences(hit, query, first=hit is hits[0])]
     chosen: set[int] = set()
     room = width
@@ -95,13 +104,15 @@ def excerpts(hits: Sequence[Hit], query: str, width: int) -> dict[int, str]:
             chosen.update(run)
             room -= size
 
-    if own := [at for at, sentence in enumerate(sentences) if sentence.turn is hits[0].turn]:
+    if own := [at for at, sentence in enumerate(sentences) if sentence.turn is head]:
         take(max(own, key=lambda at: (sentences[at].focus, worth(at))), anyway=True)
-        if len(hits[0].turn.text) <= min(width, _WHOLE):
+        if len(head.text) <= min(width, _WHOLE):
             for at in own:
                 take(at, anyway=True)
-    replies = [at for at, sentence in enumerate(sentences) if sentence.turn.role == "assistant"]
-    if replies and hits[0].turn.role == "user":
+    replies = [
+        at for at, one in enumerate(sentences) if one.turn.role == "assistant" and one.turn.position > head.position
+    ]
+    if replies and (head.role == "user" or only_announces(head)):
         take(max(replies, key=worth), anyway=True)
     left = [at for at, sentence in enumerate(sentences) if at not in chosen]
     while left := [at for at in left if at not in chosen and sentences[at].end - sentences[at].start < room]:
@@ -161,7 +172,7 @@ def _sentences(hit: Hit, query: str, *, first: bool) -> Iterator[_Sentence]:
                 "opening": math.exp(-since / _GIST),
                 "statement": min(len(said) / _STATEMENT_CHARS, 1),
                 "heading": said.startswith("#"),
-                "intent": turn.role == "assistant" and bool(_INTENT.search(said)),
+                "intent": _is_intent(turn, since, until),
                 "code": text.count("```", 0, since) % 2,
                 "tool": not turn.spoken,
             }

@@ -26,7 +26,7 @@ class _Entry(NamedTuple):
     """What is shown of one exchange."""
 
     hit: Hit  # the one whose address heads it
-    said: list[tuple[Turn, str]]  # excerpts, in the order of the conversation
+    said: list[tuple[Turn, str]]  # excerpts of its prompt, of that hit, and then of other turns
     files_since: str
     copies: list[Turn]
 
@@ -104,7 +104,8 @@ def _entry(exchange: Exchange, hits: list[Hit], query: str, width: int, archive:
     texts = excerpts(hits, query, width)
     if prompt := around.get(exchange.prompt):
         texts.setdefault(prompt.id, one_line(prompt.text, _PROMPT_CHARS))
-    said = sorted(((turns[turn], text) for turn, text in texts.items()), key=lambda pair: pair[0].position)
+    shown = sorted(texts, key=lambda turn: (turn != exchange.prompt, turn != hits[0].turn.id, turns[turn].position))
+    said = [(turns[turn], texts[turn]) for turn in shown]
     return _Entry(hits[0], said, files_since, [])
 
 
