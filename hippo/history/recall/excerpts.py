@@ -79,14 +79,18 @@ def _is_intent(turn: Turn, start: int, end: int) -> bool:
     return turn.role == "assistant" and (leads_to_call or bool(_INTENT.search(turn.text, start, end)))
 
 
-def excerpts(hits: Sequence[Hit], query: str, width: int) -> dict[int, str]:
+def excerpts(hits: Sequence[Hit], query: str, width: int, *, quick: bool = False) -> dict[int, str]:
     """One printable line for each turn worth showing, by its id, of about `width` characters in all.
 
     The hits are of one exchange, and one with no `text` is a turn that the search did not find. The first is always
-    shown, and if it only asks or announces, so is something of the replies.
+    shown, and if it only asks or announces, so is something of the replies. `quick` looks at little but the first's
+    passage, for a hit that may never be read.
     """
     head = hits[0].turn
-    sentences = [sentence for hit in hits for sentence in _sentences(hit, query, first=hit is hits[0])]
+    is_open = head.role == "user" or only_announces(head)
+    if quick:
+        hits = [hits[0], *[hit for hit in hits if is_open and _replies(hit.turn, head)][:1]]
+    sentences = [sentence for hit in hits for sentence in _sentences(hit, query, first=hit is hits[0], quick=quick)]
     chosen: set[int] = set()
     room = width
 
@@ -109,10 +113,7 @@ def excerpts(hits: Sequence[Hit], query: str, width: int) -> dict[int, str]:
         if len(head.text) <= min(width, _WHOLE):
             for at in own:
                 take(at, anyway=True)
-    replies = [
-        at for at, one in enumerate(sentences) if one.turn.role == "assistant" and one.turn.position > head.position
-    ]
-    if replies and (head.role == "user" or only_announces(head)):
+    if is_open and (replies := [at for at, sentence in enumerate(sentences) if _replies(sentence.turn, head)]):
         take(max(replies, key=worth), anyway=True)
     left = [at for at, sentence in enumerate(sentences) if at not in chosen]
     while left := [at for at in left if at not in chosen and sentences[at].end - sentences[at].start < room]:
@@ -127,6 +128,10 @@ def excerpts(hits: Sequence[Hit], query: str, width: int) -> dict[int, str]:
     return {turn: _line(shown) for turn, shown in lines.items()}
 
 
+def _replies(turn: Turn, to: Turn) -> bool:
+    return turn.role == "assistant" and turn.position > to.position
+
+
 def _run_from(first: int, sentences: list[_Sentence], room: int) -> Iterator[int]:
     """A sentence and what it leads up to: at least the next one after a colon, and of a list or table, what fits."""
     yield first
@@ -139,7 +144,7 @@ def _run_from(first: int, sentences: list[_Sentence], room: int) -> Iterator[int
         yield at
 
 
-def _sentences(hit: Hit, query: str, *, first: bool) -> Iterator[_Sentence]:
+def _sentences(hit: Hit, query: str, *, first: bool, quick: bool) -> Iterator[_Sentence]:
     """The sentences of a turn that might be shown, scored."""
     turn, text = hit.turn, hit.turn.text
     start = max(0, text.find(hit.text))
@@ -150,14 +155,19 @@ def _sentences(hit: Hit, query: str, *, first: bool) -> Iterator[_Sentence]:
     def share(said: str) -> float:
         return len(wanted.intersection(stems(f"{said} {camel_parts(said)}"))) / (len(wanted) or 1)
 
-    stretches = [(max(0, start - _AROUND), max(_OPENING, end + _AROUND))]
-    if start > _AROUND and share(text[:_OPENING]):
-        stretches[:1] = [(0, _OPENING), *stretches] if start - _AROUND > _OPENING + _LONGEST else [(0, end + _AROUND)]
+    if not turn.spoken or quick:
+        stretches = [(max(0, focus - _TOOL_CHARS // 4), focus + _TOOL_CHARS)]
+    else:
+        stretches = [(max(0, start - _AROUND), max(_OPENING, end + _AROUND))]
+        if start > _AROUND and share(text[:_OPENING]):
+            stretches.insert(0, (0, _OPENING))
     previous = -1
     for low, high in stretches:
         # Past the stretch on both sides, so that a sentence that its edge cuts is whole.
-        for since, until in _parts(text, max(0, low - _LONGEST), min(len(text), high + _LONGEST)):
-            if until <= low or since >= high or since < previous:
+        for since, until in _parts(text, max(0, low - _LONGEST, text.rfind("\n", 0, low)), high + _LONGEST):
+            if since >= high:
+                break
+            if until <= low or since < previous:
                 continue
             is_focus = since <= focus < until or previous <= focus < since
             if until - since > _LONGEST:

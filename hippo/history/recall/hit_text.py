@@ -12,7 +12,7 @@ from hippo.history.store.neighbours import Exchange, exchange_of
 from hippo.system.times import minute
 from hippo.text.words import Styled, one_line, tokens, word_overlap
 
-_WIDTHS = (600, 450, 300)  # characters for the first hit, the second, and each of the rest
+_WIDTHS = (600, 450, 300)  # characters for the first hits; the rest have as many as the last of these
 _LATER_CHARS = 160
 _PROMPT_CHARS = 80
 _TITLE_CHARS = 40
@@ -36,7 +36,8 @@ def hit_lines(recalled: Recalled, limit: int, archive: Archive, styled: Styled, 
     if recalled.weak and recalled.hits:
         yield f"{WEAK} The nearest turns:"
     titled = set()
-    for place, (hit, said, files_since, copies) in enumerate(_entries(recalled, limit, archive)):
+    entries = _entries(recalled, limit, archive)
+    for place, (hit, said, files_since, copies) in enumerate(entries):
         turn = hit.turn
         title = one_line(archive.title(turn.session), _TITLE_CHARS)
         # An untitled conversation is named after its first prompt, so omit a title that the next lines would repeat.
@@ -58,19 +59,24 @@ def hit_lines(recalled: Recalled, limit: int, archive: Archive, styled: Styled, 
             rest = ", …" if len(copies) > _NAMED_COPIES else ""
             yield "    " + styled(f"({len(copies)} more like it: {named}{rest})", "dim")
         if not place:
-            yield from _later_lines(recalled, styled)
+            yield from _later_lines(recalled, entries[1 : len(_WIDTHS)], styled)
         if each:
             yield from (_heading(copy, f"(like {turn.address})", styled) for copy in copies)
 
 
-def _later_lines(recalled: Recalled, styled: Styled) -> Iterator[str]:
+def _later_lines(recalled: Recalled, below: list[_Entry], styled: Styled) -> Iterator[str]:
+    """The later turns. One that heads a hit just `below` is only named."""
     if recalled.later:
         yield f"    {LATER}"
     for hit in recalled.later:
         turn = hit.turn
-        text = excerpts([hit], recalled.query, _LATER_CHARS).get(turn.id, "")
-        yield f"      {styled(turn.address, 'cyan')}  {styled(f'{minute(turn.time)}  {turn.speaker}', 'dim')}"
-        yield "        " + _marked(text, matches(text, hit, recalled.query), styled)
+        heading = f"      {styled(turn.address, 'cyan')}  {styled(f'{minute(turn.time)}  {turn.speaker}', 'dim')}"
+        if any(entry.hit.turn.id == turn.id for entry in below):
+            yield f"{heading}  {styled('(below)', 'dim')}"
+        else:
+            text = excerpts([hit], recalled.query, _LATER_CHARS).get(turn.id, "")
+            yield heading
+            yield "        " + _marked(text, matches(text, hit, recalled.query), styled)
 
 
 def _heading(turn: Turn, remark: str, styled: Styled) -> str:
@@ -88,20 +94,19 @@ def _entries(recalled: Recalled, limit: int, archive: Archive) -> list[_Entry]:
         if first := next((entry for entry, theirs in entries if _are_alike(theirs, words)), None):
             first.copies.append(hits[0].turn)
         elif len(entries) < limit:
-            width = _WIDTHS[min(len(entries), len(_WIDTHS) - 1)]
-            entries.append((_entry(exchange, hits, recalled.query, width, archive), words))
+            entries.append((_entry(exchange, hits, recalled.query, len(entries), archive), words))
         else:
             break
     return [entry for entry, _ in entries]
 
 
-def _entry(exchange: Exchange, hits: list[Hit], query: str, width: int, archive: Archive) -> _Entry:
+def _entry(exchange: Exchange, hits: list[Hit], query: str, place: int, archive: Archive) -> _Entry:
     files_since = hits[0].files_since
     around = archive.turns([exchange.prompt, exchange.reply])
     hits = _answering(hits, around.get(exchange.reply))[:_TURNS]
     turns = around | {hit.turn.id: hit.turn for hit in hits}
     hits += [Hit(turn, "", 0, hits[0].terms) for turn in turns.values() if all(turn is not hit.turn for hit in hits)]
-    texts = excerpts(hits, query, width)
+    texts = excerpts(hits, query, _WIDTHS[min(place, len(_WIDTHS) - 1)], quick=place >= len(_WIDTHS))
     if prompt := around.get(exchange.prompt):
         texts.setdefault(prompt.id, one_line(prompt.text, _PROMPT_CHARS))
     shown = sorted(texts, key=lambda turn: (turn != exchange.prompt, turn != hits[0].turn.id, turns[turn].position))
