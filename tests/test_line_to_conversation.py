@@ -5,6 +5,7 @@ import random
 import pytest
 from checkouts import commit, git
 from histories import Claude, Codex
+from test_mcp import talk
 
 TIDE = "def tide(moon, sun):\n    pull = moon.mass / moon.distance\n    return round(pull + sun.pull, 2)\n"
 NEAP = "def is_neap(moon, sun):\n    angle = abs(moon.angle - sun.angle)\n    return angle % 180 == 90\n"
@@ -106,6 +107,22 @@ def test_a_line_leads_to_its_writer_however_it_has_moved(hippo):
     assert "No session is known to have written" in hippo.run("sessions", "--file", "sea/water.py:1").stderr
 
 
+def test_a_line_is_followed_through_renames_that_are_not_committed(hippo):
+    log = write(Claude(hippo), hippo.cwd / "draft.py", TIDE).run("mv draft.py tide.py", "")
+    commit(hippo, {"tide.py": NEAP + TIDE})
+    assert writer(hippo, "tide.py:5") == "s1:0"
+    (hippo.cwd / "tide.py").unlink()
+    write(log, hippo.write("water.py", TIDE + NEAP), TIDE + NEAP)
+    assert writer(hippo, "water.py:2") == "s1:0"
+
+
+def test_whoever_squashes_is_listed_with_those_whose_work_it_was(hippo):
+    write(Claude(hippo, "author"), hippo.cwd / "tide.py", TIDE)
+    squash = commit(hippo, {"tide.py": TIDE}, "Add tides")
+    Claude(hippo, "merger").run("git merge --squash tides && git commit", f"[main {squash[:7]}] Add tides")
+    assert behind(hippo, "HEAD") == [("merger", "hash"), ("author", "lines")]
+
+
 def test_a_line_is_not_claimed_by_one_that_only_kept_moved_or_failed_to_write_it(hippo):
     file = hippo.write("tide.py", TIDE + NEAP)
     head, pull, _ = TIDE.splitlines()
@@ -155,3 +172,18 @@ def test_a_path_may_hold_a_colon_and_a_bad_line_is_explained(hippo):
     assert writer(hippo, "a:b.py") == writer(hippo, "a:b.py:2") == "a-b.py:0"
     for place, cause in {"log:4": "it has 3 lines", "log:0": "no line 0", "none.py:1": "none.py is no file"}.items():
         assert cause in hippo.run("sessions", "--file", place, code=1).stderr
+
+
+def test_an_agent_gets_the_same_over_mcp_and_no_file_of_another_project(hippo):
+    write(Claude(hippo), hippo.cwd / "tide.py", TIDE)
+    squash = commit(hippo, {"tide.py": TIDE})
+    (hippo.scratch / "private.py").write_text(TIDE)
+    (hippo.cwd / "link.py").symlink_to(hippo.scratch / "private.py")
+
+    async def conversation(call, client):
+        assert "wrote line 2 at s1:0" in await call("sessions", file="tide.py:2")
+        assert "wrote 3 of its 3 new lines" in await call("sessions", commit=squash)
+        assert "outside this project" in await call("sessions", file="link.py:9", fails=True)
+        assert "No session matches" in await call("sessions", commit="--output=x")
+
+    talk(hippo, conversation)

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.checkout.git import git_lines, git_text
+from hippo.system.times import SECOND
 
+CLOCK_SLACK = 60 * SECOND  # a commit's time and a transcript's may come from different clocks
 _EARLIER_COMMITS = 2000
 _MAX_DIFF_LINES = 300_000
 _SECONDS = 10
 _PULL = re.compile(r"\s*\(#(\d+)\)$|^Merge pull request #(\d+) .*")
 _LISTED = re.compile(r"^(?:\* | {4}(?=\S))(.+)", re.MULTILINE)  # as GitHub and `git merge --squash` list commits
+_HUNK = re.compile(rb"@@ -(\d+)")
 _ESCAPED = re.compile(rb"\\([0-7]{3}|.)")
 
 
@@ -77,33 +80,54 @@ def _earlier_subjects(folder: Path, parent: str) -> Iterator[tuple[str, int]]:
 
 def _added_lines(folder: Path, name: str) -> dict[str, set[str]]:
     """A line is not new if it only moved, or if its file had one like it. Whole files are listed to show that."""
-    options = ("-1", "-m", "--first-parent", "--root", "-M", f"-U{_MAX_DIFF_LINES}", "--no-prefix", "--no-relative")
+    options = ("-1", "-m", "--first-parent", "--root", "-M", f"-U{_MAX_DIFF_LINES}", "--format=")
     added: dict[str, set[str]] = {}
     kept: dict[str, set[str]] = {}
     removed: set[str] = set()
-    path, in_header = "", False
-    for line in islice(git_lines(folder, "log", *options, "--no-color", "--format=", name, "--"), _MAX_DIFF_LINES):
-        if line.startswith((b"diff ", b"@@")):
-            in_header = line.startswith(b"diff ")
-        elif in_header:
-            path = _unquoted(line[4:].rstrip(b"\t\n")) if line.startswith(b"+++ ") else path
-        elif line.startswith(b"-"):
-            removed.add(squeezed(line[1:].decode(errors="replace")))
+    for path, mark, _, text in _diff(folder, "log", *options, name):
+        if mark == "-":
+            removed.add(text)
         else:
-            side = added if line.startswith(b"+") else kept
-            side.setdefault(path, set()).add(squeezed(line[1:].decode(errors="replace")))
+            (added if mark == "+" else kept).setdefault(path, set()).add(text)
     return {path: lines - removed - kept.get(path, set()) for path, lines in added.items()}
 
 
-def origin_of(file: Path, number: int) -> Origin:
-    """Where a line of the working tree came from, through moves, new indentation and renames."""
+def lost_since_commit(top: Path) -> dict[str, dict[int, str]]:
+    """By path and number, the lines of the last commit that the working tree no longer has there."""
+    lost: dict[str, dict[int, str]] = {}
+    for path, mark, number, text in _diff(top, "diff", "-U0", "--no-renames", "HEAD"):
+        if mark == "-":
+            lost.setdefault(path, {})[number] = text
+    return lost
+
+
+def _diff(folder: Path, *arguments: str) -> Iterator[tuple[str, str, int, str]]:
+    """Each line of a diff that is not blank: its file, its mark, its number in the old file, and its text."""
+    path, number = "", None
+    lines = git_lines(folder, *arguments, "--no-prefix", "--no-relative", "--no-color", "--")
+    for line in islice(lines, _MAX_DIFF_LINES):
+        if line.startswith(b"diff "):
+            number = None
+        elif hunk := _HUNK.match(line):
+            number = int(hunk[1])
+        elif number is None:
+            if line.startswith((b"--- ", b"+++ ")) and line[4:] != b"/dev/null\n":
+                path = _unquoted(line[4:].rstrip(b"\t\n"))
+        elif (mark := chr(line[0])) != "\\":
+            if text := squeezed(line[1:].decode(errors="replace")):
+                yield path, mark, number, text
+            number += mark != "+"
+
+
+def origin_of(top: Path, path: str, number: int, *, at_head: bool = False) -> Origin:
+    """Where a line of the working tree, or of the last commit, came from: through moves, indentation and renames."""
     options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", "-w", "-M", "-C", f"-L{number},{number}")
-    blame = git_text(file.parent, "blame", *options, "--", file.name, seconds=_SECONDS)
+    blame = git_text(top, "blame", *options, *["HEAD"] * at_head, "--", path, seconds=_SECONDS)
     first, *rest = blame.split("\n")
     fields = {key: value for key, _, value in (line.partition(" ") for line in rest)}
     is_committed = bool(first.partition(" ")[0].strip("0"))
-    options = ("-z", "--follow", "--name-only", "--no-relative", "--format=")
-    paths = git_text(file.parent, "log", *options, "--", f":(literal){file.name}", seconds=_SECONDS).split("\0")
+    following = ("-z", "--follow", "--name-only", "--format=")
+    paths = git_text(top, "log", *following, "--", f":(literal){path}", seconds=_SECONDS).split("\0")
     paths.append(_unquoted(fields.get("filename", "").encode()))
     return Origin(list(dict.fromkeys(filter(None, paths))), int(fields["committer-time"]) if is_committed else None)
 

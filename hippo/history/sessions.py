@@ -1,7 +1,6 @@
 """Listing sessions, and reading one: a turn with its neighbours, or a page of turns."""
 
 import math
-import os
 import re
 import shlex
 from collections.abc import Callable
@@ -175,7 +174,9 @@ def list_sessions(
     if work.branch is not None:
         required.append({owner(session) for session in archive.sessions_on(well_formed(work.branch))})
     if work.file is not None:
-        for touch in _touches(well_formed(work.file), work.folder, archive, words()):
+        from hippo.history.work.lines import find_file_or_line
+
+        for touch in find_file_or_line(well_formed(work.file), work.folder, archive, words()):
             touches.setdefault(owner(touch.turn.session), []).append(touch)
         required.append(set(touches))
     if work.commit is not None:
@@ -191,19 +192,3 @@ def list_sessions(
         Listed(session, resume_command(archive, session), touches.get(session.id, []), commits.get(session.id))
         for session in sessions
     ]
-
-
-def _touches(given: str, folder: str, archive: Archive, words: "WordSearch") -> list["Touch"]:
-    from hippo.history.work.changes import find_touches
-
-    if ":" not in given:
-        return find_touches(given, folder, archive, words)
-    from hippo.history.work.lines import find_writing, path_and_line
-
-    place = path_and_line(given, folder)
-    # A file that is gone may have had a name that ends like a line's number.
-    if not (place and os.path.isfile(os.path.join(folder, os.path.expanduser(place[0])))):
-        touches = find_touches(given, folder, archive, words)
-        if touches or not place:
-            return touches
-    return find_writing(*place, folder, archive, words)

@@ -37,11 +37,17 @@ def main():
         for row in map(json.loads, (Path(__file__).parent / f"keys/{options.name}-commits.jsonl").open()):
             found = history.sessions(Filters(), Work(commit=row["commit"], folder=repo), 1, subagents=False)
             result = outcome(found and found[0].session.id, row["sessions"])
-            counts.setdefault(row["kind"], Counter())[result] += 1
+            counts.setdefault(row["kind"] + ", cut short" * row["cut_short"], Counter())[result] += 1
             if options.misses and result not in ("right", "absent: nothing"):
-                print(result, row["kind"], row["commit"], *(listed.commit.summary() for listed in found))
+                print(
+                    result, row["kind"], row["cut_short"], row["commit"], *(listed.commit.summary() for listed in found)
+                )
     columns = ["right", "wrong", "nothing", "absent: nothing", "absent: wrong"]
-    print(table(["Commits", *columns], [[kind, *(each[name] for name in columns)] for kind, each in counts.items()]))
+    print(
+        table(
+            ["Commits", *columns], [[kind, *(each[name] for name in columns)] for kind, each in sorted(counts.items())]
+        )
+    )
 
 
 if __name__ == "__main__":

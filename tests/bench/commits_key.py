@@ -4,7 +4,8 @@
 
 FOLDER is a project as lay_out.py makes it. MIRROR has its branch entire/checkpoints/v1 and its refs/pull/N/head.
 The evidence is what hippo never reads: the Entire-Checkpoint trailers of a commit and of its pull request's commits,
-and the sessions that each checkpoint names. A row's `sessions` are those of them that FOLDER holds.
+and the sessions that each checkpoint names. A row's `sessions` are those of them that FOLDER holds. It is
+`cut_short` if their snapshots at those checkpoints were all too large to lay out: the work itself may be missing.
 """
 
 import json
@@ -12,19 +13,23 @@ import re
 import sys
 from pathlib import Path
 
-from lay_out import files_at, git
+from lay_out import MAX_SNAPSHOT_BYTES, files_at, git, sizes
 
 TRAILER = re.compile(rb"Entire-Checkpoint: ([0-9a-f]{12})")
 PULL = re.compile(rb"^Merge pull request #(\d+)|\(#(\d+)\)$")
 
 
 def checkpoints(mirror):
-    """The sessions that each checkpoint names."""
+    """The sessions that each checkpoint names, each with whether its snapshot there is small enough to be laid out."""
+    files = {path: blob for path, (_, blob) in files_at(mirror, "entire/checkpoints/v1").items()}
+    size = sizes(mirror, (blob for path, blob in files.items() if path.endswith(b"full.jsonl")))
     named = {}
-    for path, (_, blob) in files_at(mirror, "entire/checkpoints/v1").items():
-        if path.endswith(b"metadata.json"):
-            found = re.findall(rb'"session_id":\s*"[^"]*?([-0-9a-f]{36})"', git(mirror, "cat-file", "blob", blob))
-            named.setdefault(b"".join(path.split(b"/")[:2]), set()).update(map(bytes.decode, found))
+    for line in git(mirror, "grep", '"session_id"', "entire/checkpoints/v1", "--", "*metadata.json").splitlines():
+        path = line.split(b":")[1]
+        snapshot = files.get(path.replace(b"metadata.json", b"full.jsonl"))
+        fits = size.get(snapshot, MAX_SNAPSHOT_BYTES) < MAX_SNAPSHOT_BYTES
+        for session in re.findall(rb'"session_id":\s*"[^"]*?([-0-9a-f]{36})"', line):
+            named.setdefault(b"".join(path.split(b"/")[:2]), set()).add((session.decode(), fits))
     return named
 
 
@@ -47,8 +52,10 @@ def rows(folder, mirror):
             kind = "unprinted"  # rebased, amended, or committed by the person
         else:
             continue
-        sessions = {session for each in TRAILER.findall(message) for session in named.get(each, ())}
-        yield {"commit": name.decode()[:12], "kind": kind, "sessions": sorted(sessions & transcripts.keys())}
+        pairs = {pair for each in TRAILER.findall(message) for pair in named.get(each, ()) if pair[0] in transcripts}
+        sessions = sorted({session for session, _ in pairs})
+        cut_short = bool(pairs) and not any(fits for _, fits in pairs)
+        yield {"commit": name.decode()[:12], "kind": kind, "sessions": sessions, "cut_short": cut_short}
 
 
 if __name__ == "__main__":

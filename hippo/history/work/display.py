@@ -64,7 +64,7 @@ def _ties(match: CommitMatch) -> Iterator[tuple[str, str, Turn]]:
     if match.pull:
         yield f"opened pull request #{match.pull[0]}", "", match.pull[1]
     for commit in match.made[:_COMMITS]:
-        how = " (same subject)" if match.strength else ""
+        how = " (same subject)" if match.strength and match.by == "subject" else ""
         yield f"committed {commit.hash}".rstrip(), one_line(commit.subject, 72) + how, commit.turn
     if match.edit:
         yield f"wrote {match.lines:,} of its {counted(match.of_lines, 'new line')},", "most", match.edit

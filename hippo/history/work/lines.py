@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.checkout.commits import origin_of, squeezed
+from hippo.checkout.commits import CLOCK_SLACK, Origin, lost_since_commit, origin_of, squeezed
 from hippo.history.store.archive import Archive
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call
-from hippo.history.work.changes import Touch, WantedFile, calls_naming
+from hippo.history.work.changes import Touch, WantedFile, calls_naming, find_touches
 from hippo.history.work.edits import edited_lines
-from hippo.history.work.squashes import CLOCK_SLACK
 from hippo.system.errors import HippoError
 from hippo.system.projects import is_within, top_of_checkout
 from hippo.system.times import SECOND
@@ -42,28 +41,36 @@ class Stretch(NamedTuple):
         ]
 
 
-def path_and_line(given: str, folder: str) -> tuple[str, int] | None:
-    """The parts of `PATH:LINE`. None if it is only a path: one with no number, or a file that is really so named."""
-    if not _PLACE.fullmatch(given) or os.path.lexists(_whole(given, folder)):
-        return None
-    path, _, number = given.rstrip(":").rpartition(":")
-    if not os.path.isfile(_whole(path, folder)) and (place := _PLACE.fullmatch(given)):
-        path, number = place[1], place[2]
-    return path, int(number)
+def find_file_or_line(given: str, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
+    """What `find_touches` gives for a path, or for `PATH:LINE`, the call that wrote the line."""
+    place = _PLACE.fullmatch(given)
+    if not place or os.path.lexists(_whole(given, folder)):
+        return find_touches(given, folder, archive, words)
+    longest, _, last = given.rstrip(":").rpartition(":")
+    for path, number in ((longest, last), place.groups()):
+        if os.path.isfile(_whole(path, folder)):
+            return _find_writing(path, int(number), folder, archive, words)
+    if touches := find_touches(given, folder, archive, words):  # a file that is gone may have had such a name
+        return touches
+    raise HippoError(f"{place[1]} is no file here, so its line {place[2]} cannot be read; give its path from {folder}")
 
 
-def find_writing(path: str, number: int, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
+def _find_writing(path: str, number: int, folder: str, archive: Archive, words: WordSearch) -> list[Touch]:
     """The call that wrote a line, if the history shows one that put it there before anything had seen it there."""
     file = Path(os.path.realpath(_whole(path, folder)))
     stretches = _stretches(_lines_of(file, path, number, folder, archive), number - 1)
-    origin = origin_of(file, number)
     top = top_of_checkout(str(file))
-    wanted = [WantedFile(name, folder, archive) for name in {str(file), *(f"{top}/{name}" for name in origin.paths)}]
-    calls = {
-        call.turn.id: call
-        for name in {each.last_name for each in wanted}
-        for call in calls_naming(name, archive, words)
-    }
+    origin = _origin(Path(top), os.path.relpath(file, top), number, stretches) if top else Origin([], None)
+    names = [str(file), *(f"{top}/{name}" for name in origin.paths)]
+    wanted: list[WantedFile] = []
+    calls: dict[int, Call] = {}
+    for at, name in enumerate(names):  # it grows, as renames are found
+        if name in names[:at]:
+            continue
+        wanted.append(WantedFile(name, folder, archive))
+        for call in calls_naming(wanted[-1].last_name, archive, words):
+            calls[call.turn.id] = call
+            names += (old for old, new in _renames(call) if wanted[-1].is_at(new, call.turn))
     for call in sorted(calls.values(), key=lambda call: (call.turn.time, call.turn.position)):
         if origin.time is not None and call.turn.time > origin.time * SECOND + CLOCK_SLACK:
             break
@@ -71,6 +78,25 @@ def find_writing(path: str, number: int, folder: str, archive: Archive, words: W
         if sightings := [is_new for path in paths for is_new in _sightings(stretches, call, path)]:
             return [Touch(call.turn, True, number)] if all(sightings) else []
     return []
+
+
+def _origin(top: Path, path: str, number: int, stretches: list[Stretch]) -> Origin:
+    """What git knows of a line. One that is not committed may have come from a tracked file that has just lost it."""
+    origin = origin_of(top, path, number)
+    for source, lost in lost_since_commit(top).items() if origin.time is None else ():
+        for at in (at for each in stretches for at in each.places_in(list(lost.values()))):
+            earlier = origin_of(top, source, list(lost)[at], at_head=True)
+            return earlier._replace(paths=origin.paths + earlier.paths)
+    return origin
+
+
+def _renames(call: Call) -> Iterator[tuple[str, str]]:
+    """The old and new path of each file that a command moved. Git cannot know of a name that was never committed."""
+    for step in call.steps if "mv " in call.action.command else ():
+        words = [word for word in step[step[0] == "git" :] if not word.startswith("-")]
+        if len(words) == 3 and words[0] == "mv" and call.succeeded:
+            old, new = (os.path.normpath(os.path.join(call.action.folder, word)) for word in words[1:])
+            yield from ((old, new), (old, os.path.join(new, os.path.basename(old))))
 
 
 def _sightings(stretches: list[Stretch], call: Call, path: str) -> Iterator[bool]:
@@ -109,8 +135,6 @@ def _lines_of(file: Path, given: str, number: int, folder: str, archive: Archive
         str(file), os.path.realpath(top_of_checkout(folder) or folder)
     ):
         raise HippoError(f"{given} is outside this project")
-    if not file.is_file():
-        raise HippoError(f"{given} is no file here, so its line {number} cannot be read; give its path from {folder}")
     try:
         with file.open("rb") as opened:
             lines = opened.read(_MAX_BYTES).decode(errors="replace").removesuffix("\n").split("\n")

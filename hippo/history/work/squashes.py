@@ -1,12 +1,13 @@
-"""The conversations behind a commit whose hash none of them printed, as after a squash or a rebase."""
+"""The conversations behind a commit, even one whose hash none of them printed, as after a squash or a rebase."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.checkout.commits import Commit, commit_of_pull, read_commit
+from hippo.checkout.commits import CLOCK_SLACK, Commit, commit_of_pull, read_commit
 from hippo.checkout.git import git_text
 from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
@@ -19,10 +20,10 @@ from hippo.system.projects import project_of, remote_name
 from hippo.system.times import SECOND
 from hippo.text.words import tokens
 
-CLOCK_SLACK = 60 * SECOND  # a commit's time and a transcript's may come from different clocks
 _REVISION = re.compile(r"\^?([0-9a-fA-F]{4,64}|HEAD(?:[~^]\d*)*)")  # `git blame` puts ^ before a first commit
 _PULL = re.compile(r"#(\d+)|.*\(#(\d+)\)")
 _OPENS_PULL = re.compile(r"\bgh\b.* pr create\b|create_pull_request")
+_UNMERGED = 1 << 40  # the time of a commit that is yet to be made
 _PASSAGES = 200
 _MAX_SUBJECTS = 100
 _SEARCHED_LINES = 150
@@ -67,29 +68,21 @@ def match_commit(
     """By conversation, what ties it to a commit. `owner` gives the conversation that a session's work counts for."""
     wanted = wanted.strip()
     revision, pull = _REVISION.fullmatch(wanted), _PULL.fullmatch(wanted)
-    if printed := _printed(
-        revision[1] if revision else wanted, owner, archive, words, unless=wanted[:1] in "#H" and bool(revision or pull)
-    ):
-        return printed
-    if not folder or not (revision or pull):
-        return {}
     number = (pull[1] or pull[2]) if pull else ""
-    name = revision[1] if revision else commit_of_pull(Path(folder), number)
-    if commit := read_commit(Path(folder), name) if name else None:
-        if printed := _printed(commit.hash, owner, archive, words):
-            return printed
-    elif not number:
-        return {}
-    return _Clues(commit or Commit("", 1 << 40, number, {}, {}), folder, owner, archive, words).matches()
-
-
-def _printed(
-    wanted: str, owner: Callable[[str], str], archive: Archive, words: WordSearch, unless: bool = False
-) -> dict[str, CommitMatch]:
-    found: dict[str, CommitMatch] = {}
-    for made in () if unless else find_commits(wanted, archive, words):
-        by = "hash" if made.hash[:4] == wanted[:4].lower() else "subject"
-        found.setdefault(owner(made.turn.session), CommitMatch([], by)).made.append(made)
+    name = revision[1] if revision else number and folder and commit_of_pull(Path(folder), number)
+    commit = read_commit(Path(folder), name) if name and folder else None
+    if commit is None and folder and pull and pull[1]:
+        commit = Commit("", _UNMERGED, number, {}, {})
+    # Even where a conversation printed the hash, it may only have squashed or rebased the work of others.
+    found = _Clues(commit, folder, owner, archive, words).matches() if commit else {}
+    if commit:
+        wanted = commit.hash
+    printed: dict[str, list[MadeCommit]] = {}
+    for made in find_commits(wanted, archive, words):
+        printed.setdefault(owner(made.turn.session), []).append(made)
+    for session, commits in printed.items():
+        by_hash = commits[0].hash[:4] == wanted[:4].lower()
+        found[session] = CommitMatch(commits, "hash", strength=math.inf) if by_hash else CommitMatch(commits)
     return found
 
 
