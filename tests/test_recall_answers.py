@@ -1,11 +1,17 @@
 """What recall shows of a hit, and what it says when nothing answers."""
 
 import json
+import random
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 from histories import ROOT, Claude
+
+from hippo.agents.turn import Turn
+from hippo.history.recall.excerpts import excerpts
+from hippo.history.recall.hit import Hit
 
 WEAK = "Nothing in the history seems to answer"
 FILLER = " ".join(f"Step {at} renames one more module and fixes its imports." for at in range(30))
@@ -65,6 +71,27 @@ def test_an_excerpt_goes_on_to_what_a_colon_introduces(hippo, answer, newline):
     assert " ".join(f"these oxides:{answer}".split()).removesuffix(" ```") in shown
 
 
+def test_any_excerpt_has_the_match_keeps_its_order_and_never_stops_at_a_colon():
+    for seed in range(300):
+        chance = random.Random(seed)
+        numbers = iter(range(10**6))
+
+        def words(most, chance=chance, numbers=numbers):
+            return " ".join(f"w{next(numbers)}" for _ in range(chance.randint(1, most)))
+
+        shapes = ["{}. ", "{}.\n\n", "{}:\n- {}\n- {}\n", "{}:\n\n| {} |\n|---|\n| {} |\n", "## {}\n{}\n", "{}。"]
+        text = "".join(
+            chance.choice(shapes).format(words(12), words(8), words(8)) for _ in range(chance.randint(1, 60))
+        )
+        found = chance.choice(list(re.finditer(r"w\d+", text)))
+        hit = Hit(Turn("s", "pi", "assistant", text, 0, b""), text[found.start() :][:400], 0.5, (found[0],))
+        width = chance.choice([160, 300, 600])
+        (line,) = excerpts([hit], found[0], width, quick=chance.random() < 0.5).values()
+        shown = [int(number) for number in re.findall(r"w(\d+)", line)]
+        assert int(found[0][1:]) in shown and shown == sorted(set(shown)), seed
+        assert ": …" not in line and "\n" not in line and len(line) < width + 300, seed
+
+
 def test_saying_that_it_will_look_gives_way_to_what_it_found(hippo):
     log = Claude(hippo).user("It is broken again.").assistant("Good catch. Let me check why the kiln stays cold.")
     log.run("cat log", "open").assistant("A relay had stuck open.")
@@ -81,6 +108,15 @@ def test_a_finding_beside_an_intention_keeps_its_place(hippo):
     log.assistant("Done.")
     hippo.run("ingest", "--no-vectors")
     assert lines(hippo, "--words", "cold kiln")[0].startswith("s1:1 ")
+
+
+def test_a_match_in_a_tools_output_comes_with_the_lines_after_it(hippo):
+    Claude(hippo).user("Build it.").run(
+        "make", "compiling\n" * 80 + "no such flange\n  in kiln.c\n  line 7\n" + "done\n" * 200
+    )
+    hippo.run("ingest", "--no-vectors")
+    shown = lines(hippo, "no such flange")[2]
+    assert "no such flange in kiln.c line 7" in shown and len(shown) < 320
 
 
 def test_a_match_in_one_endless_line_is_shown(hippo):

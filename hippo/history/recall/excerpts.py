@@ -35,7 +35,7 @@ _OPENING = 900  # characters at the start of a turn that may be shown
 _GIST = 400  # characters over which `opening` fades
 _AROUND = 400  # characters on each side of a passage
 _TOOL_CHARS = 280
-_LONGEST = 300  # characters of one sentence
+_LONGEST = 300  # characters that a sentence is taken to reach past an edge
 _LIST_SHARE = 0.6  # of the room that is left, for a list or table
 _ANNOUNCEMENT_CHARS = 400
 _ASIDE_CHARS = 16  # such as "Good question."
@@ -90,7 +90,7 @@ def excerpts(hits: Sequence[Hit], query: str, width: int, *, quick: bool = False
     is_open = head.role == "user" or only_announces(head)
     if quick:
         hits = [hits[0], *[hit for hit in hits if is_open and _replies(hit.turn, head)][:1]]
-    sentences = [sentence for hit in hits for sentence in _sentences(hit, query, first=hit is hits[0], quick=quick)]
+    sentences = [sentence for hit in hits for sentence in _sentences(hit, query, width, hit is hits[0], quick)]
     chosen: set[int] = set()
     room = width
 
@@ -109,10 +109,12 @@ def excerpts(hits: Sequence[Hit], query: str, width: int, *, quick: bool = False
             room -= size
 
     if own := [at for at, sentence in enumerate(sentences) if sentence.turn is head]:
-        take(max(own, key=lambda at: (sentences[at].focus, worth(at))), anyway=True)
-        if len(head.text) <= min(width, _WHOLE):
-            for at in own:
-                take(at, anyway=True)
+        best = max(own, key=lambda at: (sentences[at].focus, worth(at)))
+        take(best, anyway=True)
+        for at in own:
+            # The lines after a match in a tool's output are seldom like statements, and explain it all the same.
+            if len(head.text) <= min(width, _WHOLE) or (at > best and not head.spoken):
+                take(at, anyway=False)
     if is_open and (replies := [at for at, sentence in enumerate(sentences) if _replies(sentence.turn, head)]):
         take(max(replies, key=worth), anyway=True)
     left = [at for at, sentence in enumerate(sentences) if at not in chosen]
@@ -144,7 +146,7 @@ def _run_from(first: int, sentences: list[_Sentence], room: int) -> Iterator[int
         yield at
 
 
-def _sentences(hit: Hit, query: str, *, first: bool, quick: bool) -> Iterator[_Sentence]:
+def _sentences(hit: Hit, query: str, width: int, first: bool, quick: bool) -> Iterator[_Sentence]:
     """The sentences of a turn that might be shown, scored."""
     turn, text = hit.turn, hit.turn.text
     start = max(0, text.find(hit.text))
@@ -161,17 +163,18 @@ def _sentences(hit: Hit, query: str, *, first: bool, quick: bool) -> Iterator[_S
         stretches = [(max(0, start - _AROUND), max(_OPENING, end + _AROUND))]
         if start > _AROUND and share(text[:_OPENING]):
             stretches.insert(0, (0, _OPENING))
-    previous = -1
+    longest = max(width, _TOOL_CHARS) if turn.spoken and first else _TOOL_CHARS
+    previous, is_owed = -1, False
     for low, high in stretches:
         # Past the stretch on both sides, so that a sentence that its edge cuts is whole.
-        for since, until in _parts(text, max(0, low - _LONGEST, text.rfind("\n", 0, low)), high + _LONGEST):
-            if since >= high:
+        for since, until in _parts(text, max(0, low - _LONGEST, text.rfind("\n", 0, low)), high + 3 * _LONGEST):
+            if since >= high and not is_owed:
                 break
             if until <= low or since < previous:
                 continue
             is_focus = since <= focus < until or previous <= focus < since
-            if until - since > _LONGEST:
-                since, until = _within(text, max(since, focus - 60) if is_focus else since, until)
+            if until - since > longest:
+                since, until = _within(text, max(since, focus - 60) if is_focus else since, until, longest)
             said = text[since:until]
             if not _WORD.search(said) and not is_focus:
                 continue
@@ -188,8 +191,9 @@ def _sentences(hit: Hit, query: str, *, first: bool, quick: bool) -> Iterator[_S
             }
             follows = previous >= 0 and not _WORD.search(text, previous, since)
             listed = bool(_ITEM.match(text, text.rfind("\n", 0, since) + 1))
-            yield _Sentence(turn, since, until, weigh(signals, WEIGHTS), is_focus, follows, listed)
-            previous = until
+            sentence = _Sentence(turn, since, until, weigh(signals, WEIGHTS), is_focus, follows, listed)
+            previous, is_owed = until, sentence.introduces
+            yield sentence
 
 
 def _parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -198,11 +202,11 @@ def _parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         yield from [line.span()] if line[0].startswith("|") else split_sentences(text, *line.span())
 
 
-def _within(text: str, start: int, end: int) -> tuple[int, int]:
+def _within(text: str, start: int, end: int, width: int) -> tuple[int, int]:
     """A part of a sentence that is too long to show, from a word's start if one is near."""
     if start and not text[start - 1].isspace():
         start = text.find(" ", start, start + 30) + 1 or start
-    return start, min(end, start + _TOOL_CHARS)
+    return start, min(end, start + width)
 
 
 def _focus(hit: Hit, query: str) -> int:

@@ -12,11 +12,11 @@ from hippo.history.store.neighbours import Exchange, exchange_of
 from hippo.system.times import minute
 from hippo.text.words import Styled, one_line, tokens, word_overlap
 
-_WIDTHS = (600, 450, 300)  # characters for the first hits; the rest have as many as the last of these
+_WIDTHS = (600, 550, 300)  # characters for the first hits; the rest have as many as the last of these
 _LATER_CHARS = 160
 _PROMPT_CHARS = 80
 _TITLE_CHARS = 40
-_TURNS = 3  # of an exchange's hits, how many may be quoted
+_TURNS = 2  # of an exchange's hits, how many may be quoted
 _SAME_WORDS = 0.85
 _NEGATIONS = {"no", "not", "never", "t", "cannot", "without"}
 _NAMED_COPIES = 3
