@@ -11,6 +11,7 @@ hash of their call's id:
   alone   each is like no other
 
 A failure recurs if an earlier one is the same, and is new if no earlier one is the same or kin. No other is scored.
+Errors that the person pasted have no labels. The last column counts those that come first; the others omit them.
 """
 
 import argparse
@@ -60,9 +61,11 @@ def score(rows):
 
 def measure(history, labels):
     """Failures whose exit code a pipe hid have no labels. As answers they are first left out, then counted as wrong."""
-    rows = [(same, failures) for _, same, failures in answers(history, labels)]
+    found = [(same, failures) for _, same, failures in answers(history, labels)]
+    pasted = sum(turn.role == "user" for _, failures in found for turn in failures[:1])
+    rows = [(same, [turn for turn in failures if turn.role != "user"]) for same, failures in found]
     labelled = [(same, [turn for turn in failures if turn.is_error]) for same, failures in rows]
-    return [*score(labelled), *score(rows)]
+    return [*score(labelled), *score(rows), pasted]
 
 
 def main():
@@ -73,9 +76,8 @@ def main():
         repository, _, os.environ["HIPPO_HOME"] = given.partition("=")
         with open_history(load_home(print, download=False), fresh=False) as history:
             rows.append([repository, *measure(history, LABELS[repository])])
-    print(
-        table(["History", "Recurs: found first", "New: nothing", "Unlabelled as wrong: found first", "nothing"], rows)
-    )
+    columns = ["Recurs: found first", "New: nothing", "Unlabelled as wrong: found first", "nothing", "A paste first"]
+    print(table(["History", *columns], rows))
 
 
 if __name__ == "__main__":
