@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hippo.checkout.git import git_lines, git_text
 from hippo.system.times import SECOND
+from hippo.text.words import squeezed
 
 CLOCK_SLACK = 60 * SECOND  # a commit's time and a transcript's may come from different clocks
 _EARLIER_COMMITS = 2000
@@ -30,11 +31,6 @@ class Commit(NamedTuple):
 class Origin(NamedTuple):
     paths: list[str]  # the names that the line's file has had, from the top of the checkout
     time: int | None  # when the line was first committed, in seconds
-
-
-def squeezed(line: str) -> str:
-    """A line with its spacing made plain, so that it stays the same when it is indented or aligned anew."""
-    return " ".join(line.lstrip("\ufeff").split())
 
 
 def commit_of_pull(folder: Path, number: str) -> str:

@@ -100,6 +100,11 @@ def spell_out(name: str) -> str:
     return " ".join(part.lower() for word in words for part in (_PART.findall(word) if word.isascii() else [word]))
 
 
+def squeezed(line: str) -> str:
+    """A line with its spacing made plain, so that it stays the same when it is indented or aligned anew."""
+    return " ".join(line.lstrip("\ufeff").split())
+
+
 def tokens(text: str) -> list[str]:
     """Every word in order, folded and in lower case."""
     return analyzer(stem=False).analyze(fold(text))

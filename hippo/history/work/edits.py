@@ -9,8 +9,8 @@ from collections import Counter
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from hippo.checkout.commits import squeezed
 from hippo.history.work.calls import Call
+from hippo.text.words import squeezed
 
 _MAX_COMPARED_LINES = 1000
 _WHOLE_FILE = re.compile("write|create", re.IGNORECASE)  # in the name of a tool that has no old text

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hippo.agents.turn import Turn
-from hippo.checkout.commits import CLOCK_SLACK, Origin, lost_since_commit, origin_of, squeezed
+from hippo.checkout.commits import CLOCK_SLACK, Origin, lost_since_commit, origin_of
 from hippo.history.store.archive import Archive
 from hippo.history.store.word_search import WordSearch
 from hippo.history.work.calls import Call
@@ -16,9 +16,9 @@ from hippo.history.work.edits import edited_lines
 from hippo.system.errors import HippoError
 from hippo.system.projects import is_within, top_of_checkout
 from hippo.system.times import SECOND
-from hippo.text.words import counted, tokens
+from hippo.text.words import counted, squeezed, tokens
 
-_PLACE = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", re.DOTALL)  # compilers add a column
+_PLACE = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]{1,9})?:?", re.DOTALL)  # compilers add a column
 _MAX_BYTES = 16 << 20
 _TELLING = 3  # words
 _MAX_NEIGHBOURS = 6
