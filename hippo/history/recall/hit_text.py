@@ -13,10 +13,12 @@ from hippo.system.times import minute
 from hippo.text.words import Styled, one_line, tokens, word_overlap
 
 _WIDTHS = (600, 550, 300)  # characters for the first hits; the rest have as many as the last of these
+_MORE = 350  # characters for each further turn of an exchange that is among the search's best
+_BEST = 5
 _LATER_CHARS = 160
 _PROMPT_CHARS = 80
 _TITLE_CHARS = 40
-_TURNS = 2  # of an exchange's hits, how many may be quoted
+_TURNS = 3  # of an exchange's hits, how many may be quoted
 _SAME_WORDS = 0.85
 _NEGATIONS = {"no", "not", "never", "t", "cannot", "without"}
 _NAMED_COPIES = 3
@@ -94,19 +96,20 @@ def _entries(recalled: Recalled, limit: int, archive: Archive) -> list[_Entry]:
         if first := next((entry for entry, theirs in entries if _are_alike(theirs, words)), None):
             first.copies.append(hits[0].turn)
         elif len(entries) < limit:
-            entries.append((_entry(exchange, hits, recalled.query, len(entries), archive), words))
+            entries.append((_entry(exchange, hits, recalled, len(entries), archive), words))
         else:
             break
     return [entry for entry, _ in entries]
 
 
-def _entry(exchange: Exchange, hits: list[Hit], query: str, place: int, archive: Archive) -> _Entry:
+def _entry(exchange: Exchange, hits: list[Hit], recalled: Recalled, place: int, archive: Archive) -> _Entry:
     files_since = hits[0].files_since
+    width = _WIDTHS[min(place, len(_WIDTHS) - 1)] + _MORE * sum(hit in recalled.hits[:_BEST] for hit in hits[1:_TURNS])
     around = archive.turns([exchange.prompt, exchange.reply])
     hits = _answering(hits, around.get(exchange.reply))[:_TURNS]
     turns = around | {hit.turn.id: hit.turn for hit in hits}
     hits += [Hit(turn, "", 0, hits[0].terms) for turn in turns.values() if all(turn is not hit.turn for hit in hits)]
-    texts = excerpts(hits, query, _WIDTHS[min(place, len(_WIDTHS) - 1)], quick=place >= len(_WIDTHS))
+    texts = excerpts(hits, recalled.query, width, quick=place >= len(_WIDTHS))
     if prompt := around.get(exchange.prompt):
         texts.setdefault(prompt.id, one_line(prompt.text, _PROMPT_CHARS))
     shown = sorted(texts, key=lambda turn: (turn != exchange.prompt, turn != hits[0].turn.id, turns[turn].position))
