@@ -14,11 +14,13 @@ import real_keys
 from fitting import by_name, fit_order, save_weights
 from harness import Bench, add_real_options, table
 
-from hippo.history.recall import later
+from hippo.history.recall import later, search
 from hippo.history.store.indexes import turn_of
+from hippo.text.blend import weigh
 from hippo.text.words import one_line
 
-ORDINARY_SHARE = 0.4  # of ordinary questions, which the fit lets have a `later`
+ORDINARY_SHARE = 0.45  # of ordinary questions, which the fit lets have a `later`
+FITTED_ON = 60  # passages of each search
 RIDGE = 0.2  # for signals scaled to a spread of 1. It is high, as there are few questions
 
 
@@ -36,60 +38,65 @@ def says(turn, marks):
     return turn.role in ("user", "assistant") and any(mark in turn.text for mark in marks)
 
 
-def watch(history, case, blend):
-    """The signals of a search's later candidates, and whether each gives the key's answer."""
-    seen, later_signals = [], later.later_signals
+class Searched:
+    """One question's search, kept so that `later` can be chosen again with other weights."""
 
-    def watched(*arguments):
-        turns, signals = later_signals(*arguments)
-        seen.extend((found, says(turns[turn_of(key)], case["answer"])) for key, found in signals.items())
-        return turns, signals
+    def __init__(self, history, case, *, words):
+        self.case = case
+        with patch.object(search, "find_later", return_value=[]) as asked:
+            self.hits = history.recall(case["query"], words=words).hits
+        self.given = asked.call_args and asked.call_args.args  # nothing for a weak search
 
-    with patch.object(later, "later_signals", watched):
-        history.recall(case["query"], words=blend == "by words")
-    return [(found, right) for found, right in seen if later.blend_for(found) == blend]
+    def later(self):
+        return later.find_later(*self.given) if self.given else []
+
+    def is_answered_by(self, turn):
+        return turn.role in ("user", "assistant") and any(mark in turn.text for mark in self.case["answer"])
+
+    def finds(self, hits):
+        return any(self.is_answered_by(hit.turn) for hit in hits)
+
+    def candidates(self, blend):
+        """The turns that a blend scores, each with a passage's signals."""
+        turns, signals = later.later_signals(self.hits[0], *self.given[1:]) if self.given else ({}, {})
+        return [(turns[turn_of(key)], found) for key, found in signals.items() if later.blend_for(found) == blend]
 
 
-def fit(history, changed, ordinary):
+def fit(blend, changed, ordinary):
     """The order is fitted on the answers that changed, and the line is drawn by the ordinary questions."""
-    for blend in later.WEIGHTS:
-        names = [name for name in later.WEIGHTS[blend] if name != "base"]
+    names = [name for name in later.WEIGHTS[blend] if name != "base"]
+    lists = []
+    with patch.object(later, "READ", FITTED_ON):
+        for searched in changed:
+            in_sight = [hit.turn for hit in searched.hits[:3]]
+            seen = [(turn, found) for turn, found in searched.candidates(blend) if turn not in in_sight]
+            if (right := np.array([searched.is_answered_by(turn) for turn, _ in seen])).any():
+                lists.append((1, np.array([[found[name] for name in names] for _, found in seen], float), right))
+    spread = np.mean([signals.var(axis=0) for _, signals, _ in lists], axis=0) + 1e-4
+    weights = later.WEIGHTS[blend] = by_name(names, fit_order(lists, ridge=RIDGE * spread, all_high=0.5), 3)
+    best = [max((weigh(found, weights) for _, found in each.candidates(blend)), default=-99) for each in ordinary]
+    weights["base"] = round(-float(np.quantile(best, 1 - ORDINARY_SHARE)), 3)
 
-        def rows(seen, names=names):
-            return np.array([[found.get(name, 0) for name in names] for found, _ in seen], float)
 
-        searches = [watch(history, case, blend) for case in changed]
-        lists = [(1, rows(seen), right) for seen in searches if (right := np.array([r for _, r in seen])).any()]
-        spread = np.mean([signals.var(axis=0) for _, signals, _ in lists], axis=0) + 1e-4
-        weights = fit_order(lists, ridge=RIDGE * spread, all_high=0.5)
-        searches = [watch(history, case, blend) for case in ordinary]
-        best = [(rows(seen) @ weights).max() if seen else -99 for seen in searches]
-        later.WEIGHTS[blend] = by_name(["base", *names], [-np.quantile(best, 1 - ORDINARY_SHARE), *weights], 3)
-
-
-def figures(history, changed, ordinary, *, words):
-    def found(case, hits):
-        return any(says(hit.turn, case["answer"]) for hit in hits)
-
+def figures(changed, ordinary):
     def share(truths):
         return f"{sum(truths)}/{len(truths)}"
 
-    results = [(case, history.recall(case["query"], words=words)) for case in changed]
     return {
-        "first three": share([found(case, got.hits[:3]) for case, got in results]),
-        "first six": share([found(case, got.hits[:6]) for case, got in results]),
-        "first three and later": share([found(case, [*got.hits[:3], *got.later]) for case, got in results]),
-        "with any later": share([bool(got.later) for _, got in results]),
-        "ordinary, with any later": share([bool(history.recall(c["query"], words=words).later) for c in ordinary]),
+        "first three": share([each.finds(each.hits[:3]) for each in changed]),
+        "first six": share([each.finds(each.hits[:6]) for each in changed]),
+        "first three and later": share([each.finds(each.hits[:3] + each.later()) for each in changed]),
+        "with any later": share([bool(each.later()) for each in changed]),
+        "ordinary, with any later": share([bool(each.later()) for each in ordinary]),
     }
 
 
-def read(history, ordinary, count):
+def read(ordinary, count):
     """Print some ordinary questions that get a `later`, spread over the key, to be judged by reading."""
-    results = [got for case in ordinary if (got := history.recall(case["query"])).later]
-    for got in results[:: max(1, len(results) // count)][:count]:
-        print(f"\n{got.query}")
-        for label, hit in [("first", got.hits[0]), *(("later", hit) for hit in got.later)]:
+    some = [each for each in ordinary if each.later()]
+    for each in some[:: max(1, len(some) // count)][:count]:
+        print(f"\n{each.case['query']}")
+        for label, hit in [("first", each.hits[0]), *(("later", hit) for hit in each.later())]:
             print(f"  {label} {hit.turn.address}: {one_line(hit.text, 300)}")
 
 
@@ -103,15 +110,17 @@ def main():
     with Bench(args.work) as bench:
         for folder in (project.resolve() for project in args.projects):
             history = bench.history(folder.name, folder / "claude" / "projects")
-            changed, ordinary = cases_of(folder, args.keys)
-            if args.write and not rows:
-                fit(history, changed, ordinary)
-                save_weights(later.WEIGHTS_FILE, later.WEIGHTS)
-            for words in (False, True):
-                found = figures(history, changed, ordinary, words=words)
-                rows.append([f"{folder.name}, --words" if words else folder.name, *found.values()])
+            keys, is_fitted = cases_of(folder, args.keys), args.write and not rows
+            for blend in ("by words", "by meaning"):  # the first also serves passages that have no vector
+                words = blend == "by words"
+                changed, ordinary = ([Searched(history, case, words=words) for case in key] for key in keys)
+                if is_fitted:
+                    fit(blend, changed, ordinary)
+                    save_weights(later.WEIGHTS_FILE, later.WEIGHTS)
+                found = figures(changed, ordinary)
+                rows.append([f"{folder.name}, {blend}", *found.values()])
             if args.read:
-                read(history, ordinary, args.read)
+                read(ordinary, args.read)
     print(table(["The current answer is among (model-labelled)", *found], rows))
 
 

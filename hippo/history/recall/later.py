@@ -6,7 +6,6 @@ They are chosen among that search's own candidates, so its filters hold for them
 from __future__ import annotations
 
 import math
-import re
 from bisect import bisect_left
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,6 @@ from hippo.text.words import STOP_WORDS, stems
 
 if TYPE_CHECKING:
     from hippo.agents.turn import Turn
-    from hippo.history.recall.query import WeighedQuery
     from hippo.history.recall.search import TurnRanker
     from hippo.history.recall.stored_vectors import StoredVectors
     from hippo.history.recall.word_signals import Signals
@@ -28,40 +26,37 @@ if TYPE_CHECKING:
     from hippo.history.store.word_search import Scored
 
 WEIGHTS_FILE = Path(__file__).with_name("later.json")  # written by tests/bench/later.py
-WEIGHTS = load_weights(WEIGHTS_FILE)  # a passage is shown if its sum is above 0
+WEIGHTS = load_weights(WEIGHTS_FILE)  # there is a `later` only if some passage's sum is above 0
 MOST = 3
-_CANDIDATES = 30  # passages whose text is read
-_MEANING = 10  # in choosing those, what a cosine with the query is worth beside the score for words
+READ = 20  # passages whose text is weighed, after the signals that need none have chosen them
+_FIELD = 30  # a turn is as recent as the share of this many best passages that came before it
 _IN_SIGHT = 3  # the reader sees this many hits anyway, so they give way to any turn that is nearly as good
 _NEARLY = 1.0
+_ALONGSIDE = -0.5  # the sum that is enough, once another passage has passed 0
 _LEAST_SHARED = 2  # words with the first hit: whatever a turn changes, with fewer it is about something else
 _ENOUGH_CHANGES = 3
-# "Now let me" and its like announce the next step, and tell of no change.
-_CHANGE = re.compile(
-    r"\b(?:no longer|instead|any ?more|now(?!,? (?:let|i)\b)|previously|used to|rid of|moved|restored|drop(?:ped)?"
-    r"|(?:renam|replac|remov|revert|revers|switch|chang|delet|migrat|deprecat|supersed|abandon)\w*)\b|→|->"
+_CHANGE_STEMS = frozenset(
+    """abandon anymor chang delet deprec drop instead migrat move previous remov renam replac restor revers revert rid
+    supersed switch""".split()  # noqa: SIM905
 )
+_CHANGE_PHRASES = (" no longer ", " now ", " used to ", "→", " -> ")
 
 
 def find_later(
-    hits: list[Hit],
-    ranking: Scored,
-    search: TurnRanker,
-    query: WeighedQuery,
-    archive: Archive,
-    meaning: StoredVectors | None,
+    hits: list[Hit], ranking: Scored, search: TurnRanker, archive: Archive, meaning: StoredVectors | None
 ) -> list[Hit]:
     """Up to three turns, each from another exchange, the oldest first."""
     turns, signals = later_signals(hits[0], ranking, search, archive, meaning)
-    in_sight = {hit.turn.id for hit in hits[:_IN_SIGHT]}
     sums = {key: weigh(found, WEIGHTS[blend_for(found)]) for key, found in signals.items()}
-    shown = sorted((key for key in sums if sums[key] > 0), key=lambda k: _NEARLY * (turn_of(k) in in_sight) - sums[k])
+    if max(sums.values(), default=0) <= 0:
+        return []
+    in_sight = {hit.turn.id for hit in hits[:_IN_SIGHT]}
     scores = dict(ranking)
     chosen: dict[tuple[int, ...], Hit] = {}
-    for key in shown:
+    for key in sorted(sums, key=lambda key: _NEARLY * (turn_of(key) in in_sight) - sums[key]):
         turn = turns[turn_of(key)]
-        hit = Hit(turn, passage(turn, key), scores[key], tuple(query.weights))
-        if len(chosen) < MOST and all(hit.text != other.text for other in (hits[0], *chosen.values())):
+        hit = Hit(turn, passage(turn, key), scores[key], hits[0].terms)
+        if sums[key] > _ALONGSIDE and len(chosen) < MOST and all(hit.text != other.text for other in chosen.values()):
             chosen.setdefault(tuple(search.places[turn.id].exchange), hit)
     return sorted(chosen.values(), key=lambda hit: (hit.turn.time, hit.turn.session, hit.turn.position))
 
@@ -74,38 +69,49 @@ def later_signals(
     first: Hit, ranking: Scored, search: TurnRanker, archive: Archive, meaning: StoredVectors | None
 ) -> tuple[dict[int, Turn], Signals]:
     """The likeliest passages after the first hit's exchange, in its project: their turns by id, and their signals."""
-    from hippo.history.recall.search import WEIGHTS as RANKING  # it imports this module
-
-    if not ranking:
-        return {}, {}
-    places = search.places
-    own = places[first.turn.id].exchange if first.turn.id in places else []
-    after = {turn for turn, at in places.items() if at.spoken and at.time > first.turn.time and at.exchange != own}
-    first_key = next((key for key, _ in ranking if turn_of(key) == first.turn.id), ranking[0][0])
-    keys = [key for key, _ in ranking if turn_of(key) in after]
-    by_words = {key: weigh(search.signals[key], RANKING["by words"]) for key in (first_key, *keys)}
-    likely = {key: by_words[key] + _MEANING * search.signals[key].get("sentence", 0) for key in keys}
-    keys = sorted(keys, key=lambda key: -likely[key])[:_CANDIDATES]
-    turns = _in_project(archive.turns(map(turn_of, keys)), first.turn.project, archive)
-    times = sorted(places[turn_of(key)].time for key, _ in ranking[:_CANDIDATES])
+    signals = _candidates(first.turn, ranking, search, meaning)
+    likeliest = sorted(signals, key=lambda key: -weigh(signals[key], WEIGHTS[blend_for(signals[key])]))[:READ]
+    turns = _in_project(archive.turns(map(turn_of, likeliest)), first.turn.project, archive)
     subject = _words(first.text)
-    signals: Signals = {}
-    for key in (key for key in keys if turn_of(key) in turns):
-        turn = turns[turn_of(key)]
-        text = passage(turn, key)
+    read = {}
+    for key in (key for key in likeliest if turn_of(key) in turns):
+        text = passage(turns[turn_of(key)], key)
         words = _words(text)
-        if len(words & subject) >= _LEAST_SHARED:
-            signals[key] = search.signals[key] | {
-                "base": 1,
-                "words against the first": by_words[key] - by_words[first_key],
+        # A repeat of the first hit, as a prompt that was sent again, tells nothing new.
+        if len(words & subject) >= _LEAST_SHARED and text != first.text:
+            changes = len(words & _CHANGE_STEMS) + sum(phrase in text for phrase in _CHANGE_PHRASES)
+            read[key] = signals[key] | {
                 "words of the first": len(words & subject) / math.sqrt(len(words) * len(subject)),
-                "changes": min(len({word[:4] for word in _CHANGE.findall(text.lower())}), _ENOUGH_CHANGES),
-                "recent": bisect_left(times, turn.time) / len(times),
-                "opening": not start_of(key),
+                "changes": min(changes, _ENOUGH_CHANGES),
             }
-    if meaning and signals and turn_of(first_key) == first.turn.id:
-        _add_likeness(signals, first_key, meaning)
-    return turns, signals
+    return turns, read
+
+
+def _candidates(first: Turn, ranking: Scored, search: TurnRanker, meaning: StoredVectors | None) -> Signals:
+    """The spoken passages after the first hit's exchange, with the signals that need no text."""
+    places = search.places
+    own = places[first.id].exchange if first.id in places else []
+    after = {turn for turn, at in places.items() if at.spoken and at.time > first.time and at.exchange != own}
+    keys = [key for key, _ in ranking if turn_of(key) in after]
+    if not keys:
+        return {}
+    times = sorted(places[turn_of(key)].time for key, _ in ranking[:_FIELD])
+    signals: Signals = {
+        key: {
+            "base": 1,
+            "words": search.word_score(key),
+            "asks": search.signals[key]["asks"],
+            "recent": bisect_left(times, places[turn_of(key)].time) / len(times),
+            "opening": not start_of(key),
+        }
+        for key in keys
+    }
+    if meaning:  # then no turn holds the query word for word, so the first hit is the ranking's
+        first_key = next(key for key, _ in ranking if turn_of(key) == first.id)
+        of_first = search.word_score(first_key)
+        for key, cosine in _cosines(first_key, keys, meaning).items():
+            signals[key] |= {"like the first": cosine, "words against the first": signals[key]["words"] - of_first}
+    return signals
 
 
 def _in_project(turns: dict[int, Turn], project: str, archive: Archive) -> dict[int, Turn]:
@@ -119,13 +125,14 @@ def _words(text: str) -> set[str]:
     return set(stems(text)) - STOP_WORDS
 
 
-def _add_likeness(signals: Signals, first: int, meaning: StoredVectors) -> None:
-    """Add each passage's cosine with the first hit, where both have vectors."""
+def _cosines(first: int, keys: list[int], meaning: StoredVectors) -> dict[int, float]:
+    """Each passage's cosine with the first hit, where both have vectors."""
     import numpy as np
 
-    turns = [*map(turn_of, signals), turn_of(first)]
-    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, turns, kind="table"))
-    vectors = dict(zip(meaning.keys[rows].tolist(), meaning.vectors(rows), strict=True))
-    if first in vectors:
-        for key in signals.keys() & vectors.keys():
-            signals[key]["like the first"] = float(vectors[key] @ vectors[first])
+    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, [*map(turn_of, [first, *keys])], kind="table"))
+    stored = meaning.keys[rows].tolist()
+    if first not in stored:
+        return {}
+    vectors = meaning.vectors(rows)
+    cosines = dict(zip(stored, (vectors @ vectors[stored.index(first)]).tolist(), strict=True))
+    return {key: cosines[key] for key in keys if key in cosines}

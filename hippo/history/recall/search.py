@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from hippo.history.filters import Filters
 from hippo.history.recall.hit import Hit, Recalled
+from hippo.history.recall.later import find_later
 from hippo.history.recall.query import WeighedQuery, read_query
 from hippo.history.recall.quotes import find_quotes
 from hippo.history.recall.word_signals import Signals, WordMatches, add_turn_signals
@@ -41,6 +42,7 @@ _MARGIN = 4.0
 _WORDS_MARGIN = 1.5  # the same for passages with no vector, by their score for words
 _OF_ONE_TURN = 2  # passages: a long turn must not fill the lists
 _EXCERPT_CHARS = 260
+_FEW_QUOTES = 4  # with fewer, the search goes on whatever the limit, as later turns are found among its candidates
 _UNRELATED = 0.2  # if the archive has none of the query's words, passages below this cosine are dropped
 # The range of query and archive sizes that `is_weak`'s weights were fitted on. Other sizes are clamped to it.
 _FITTED_TERMS = (4, 12)
@@ -65,7 +67,8 @@ def find_hits(
     terms = tuple(query.weights)
     hits = {q.turn.id: Hit(q.turn, q.text, round(q.closeness + q.score / (q.score + 10), 4), terms) for q in quotes}
     weak = not quotes
-    if len(hits) < limit and (terms or meaning):
+    search = None
+    if len(hits) < max(limit, _FEW_QUOTES) and (terms or meaning):
         search = TurnRanker(query, archive, index, filters, restriction)
         ranking = search.by_meaning(meaning, limit) if meaning else search.by_words(limit, settled=bool(quotes))
         weak = weak and search.is_weak(ranking)
@@ -77,7 +80,8 @@ def find_hits(
             key, score = best[turn.id]
             hits[turn.id] = Hit(turn, passage(turn, key), score, terms, search.closest_sentence(key))
     ordered = sorted(hits.values(), key=lambda hit: (-hit.score, -hit.turn.time, hit.turn.session, hit.turn.ordinal))
-    return Recalled(text, ordered[:limit], weak)
+    later = find_later(ordered, ranking, search, archive, meaning) if search and not weak else []
+    return Recalled(text, ordered[:limit], weak, later)
 
 
 class TurnRanker:
@@ -116,16 +120,19 @@ class TurnRanker:
         pooled = set(map(turn_of, bm25))
         neighbours = self._neighbours({turn_of(key) for hits in (nearest, *by_words) for key, _ in hits[:SEEDS]})
         self._gather(bm25 | {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled})
-        add_vector_signals(self.signals, self._places, meaning, subject, cosines)
+        add_vector_signals(self.signals, self.places, meaning, subject, cosines)
         rough = self._scores("by vectors")
         texts = self._shortlist(rough)
         self._tokens = TokenMatches(meaning.encoder, query, encoded, texts)
-        self._tokens.add_signals(self.signals, self._places)
+        self._tokens.add_signals(self.signals, self.places)
         scores = {key: _squash(score) / 2 for key, score in rough.items()}
         scores |= {key: (1 + _squash(weigh(self.signals[key], WEIGHTS["by tokens"]))) / 2 for key in texts}
         if not query.weights:
             scores = {key: scores[key] for key in scores if self.signals[key].get("sentence", 0) >= _UNRELATED}
         return self._ranked(scores)
+
+    def word_score(self, key: int) -> float:
+        return weigh(self.signals[key], WEIGHTS["by words"])
 
     def closest_sentence(self, key: int) -> str:
         return self._tokens.closest_sentence(key) if self._tokens else ""
@@ -168,12 +175,12 @@ class TurnRanker:
     def _gather(self, bm25: dict[int, float]) -> None:
         """Work out the signals that need no model, with the candidates in the order that breaks ties."""
         bm25 = {key: bm25[key] for key in self._archive.newest_first(list(bm25))}
-        self._places = self._places_of(map(turn_of, bm25))
-        previous = (turn for place in self._places.values() for turn in place.before[:1])
-        texts = short_texts(self._archive, {*self._places, *previous})
-        self._matches = WordMatches(self._query, self._places, self._words)
+        self.places = self._places_of(map(turn_of, bm25))
+        previous = (turn for place in self.places.values() for turn in place.before[:1])
+        texts = short_texts(self._archive, {*self.places, *previous})
+        self._matches = WordMatches(self._query, self.places, self._words)
         self.signals = self._matches.signals(bm25, texts, session_sizes(self._archive))
-        add_turn_signals(self.signals, self._query, self._places, texts)
+        add_turn_signals(self.signals, self._query, self.places, texts)
 
     def _scores(self, blend: str) -> dict[int, float]:
         return {key: weigh(signals, WEIGHTS[blend]) for key, signals in self.signals.items()}
