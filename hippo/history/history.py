@@ -53,6 +53,7 @@ if TYPE_CHECKING:
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
 CATCH_UP_BYTES = 8 << 20
+_FILES_CHECKED = 3  # for this many hits
 _NO_FILTERS = Filters()
 
 
@@ -170,6 +171,7 @@ class History:
         self, query: str, *, limit: int = DEFAULT_LIMIT, filters: Filters = _NO_FILTERS, words: bool = False
     ) -> Recalled:
         """The best turns, one hit each. With `words`, or where some turn holds the query itself, no model is loaded."""
+        from hippo.history.recall.files_since import with_files_since
         from hippo.history.recall.search import find_hits
 
         if len(query) > MAX_QUERY_CHARS:
@@ -178,9 +180,11 @@ class History:
         if not text or not self.last_id:
             return Recalled(text, [], weak=True)
         meaning = (lambda: None) if words else (lambda: self._indexes.meaning)
-        return self._indexes.searching(
+        found = self._indexes.searching(
             lambda: find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
         )
+        checked = [with_files_since(hit, self._archive) for hit in found.hits[: 0 if found.weak else _FILES_CHECKED]]
+        return found._replace(hits=checked + found.hits[len(checked) :])
 
     def recall_lines(
         self,
@@ -195,8 +199,8 @@ class History:
         """The hits of `recall` as lines of text. Near duplicates are merged, unless `each` is set."""
         from hippo.history.recall.hit_text import hit_lines
 
-        # Ask for twice as many, so that enough remain once near duplicates are merged.
-        recalled = self.recall(query, limit=limit if each else limit * 2, filters=filters, words=words)
+        # Ask for twice as many, so that enough remain once the hits of an exchange, and near duplicates, are merged.
+        recalled = self.recall(query, limit=limit * 2, filters=filters, words=words)
         return list(hit_lines(recalled, limit, self._archive, styled, each=each))
 
     @property

@@ -174,7 +174,7 @@ class Tools:
         limit: Annotated[int, Field(ge=1, description=f"How many sessions; at most {MAX_HITS}.")] = 10,
         all_projects: AllProjects = False,
     ) -> str:
-        """List this project's past sessions, the latest first: of some days, or behind a file, branch or commit."""
+        """List this project's past sessions, latest first: of some days, or behind a file, line, branch or commit."""
         home = self._home()
         filters = self._within(home, read_filters(now(), agent=agent, since=since, until=until), all_projects)
         work = Work(file, branch, commit, folder=str(self._folder))
