@@ -60,7 +60,7 @@ def test_there_are_three_at_most_in_the_order_of_time(hippo):
     for day, store in enumerate(["Postgres", "SQS", "Kafka", "NATS", "SQLite"], 1):
         log = Claude(hippo, store, start=f"2026-04-0{day}T09:00:00").user("Mend it.")
         log.assistant(NEW.replace("Postgres", store)).assistant(f"Done. {NEW.replace('Postgres', store)}")
-    later = hippo.json("recall", QUERY)["later"]
+    later = hippo.json("recall", OLD)["later"]
     assert len({hit["session"] for hit in later}) == len(later) == 3
     assert [hit["time"] for hit in later] == sorted(hit["time"] for hit in later)
 

@@ -33,6 +33,9 @@ _FIELD = 30  # a turn is as recent as the share of this many best passages that 
 _IN_SIGHT = 3  # the reader sees this many hits anyway, so they give way to any turn that is nearly as good
 _NEARLY = 1.0
 _ALONGSIDE = -0.5  # the sum that is enough, once another passage has passed 0
+# The line is drawn for a crowd of candidates, where some match by chance. With fewer it is lower, by judgement.
+_CROWD = 50
+_LENIENCE = 1.2
 _LEAST_SHARED = 2  # words with the first hit: whatever a turn changes, with fewer it is about something else
 _ENOUGH_CHANGES = 3
 _CHANGE_STEMS = frozenset(
@@ -47,7 +50,8 @@ def find_later(
 ) -> list[Hit]:
     """Up to three turns, each from another exchange, the oldest first."""
     turns, signals = later_signals(hits[0], ranking, search, archive, meaning)
-    sums = {key: weigh(found, WEIGHTS[blend_for(found)]) for key, found in signals.items()}
+    lenience = _LENIENCE * max(0, 1 - len(ranking) / _CROWD)
+    sums = {key: weigh(found, WEIGHTS[blend_for(found)]) + lenience for key, found in signals.items()}
     if max(sums.values(), default=0) <= 0:
         return []
     in_sight = {hit.turn.id for hit in hits[:_IN_SIGHT]}
