@@ -131,7 +131,8 @@ def test_near_copies_fold_in_the_text_but_not_in_json(hippo):
         Claude(hippo, f"copy{day}", start=f"2026-03-0{day + 1}T09:00:00").user(said.format("was", day))
     Claude(hippo, "opposite", start="2026-02-01T09:00:00").user(said.format("was not", 9))
     text = hippo.run("recall", "--words", "kiln relay replaced", "--limit", 3).stdout
-    assert (text.count("was replaced"), text.count("was not replaced")) == (1, 1)
+    assert "Later on this subject" in text  # one of the copies reverses the first hit, and stands there too
+    assert (text.count("was replaced"), text.count("was not replaced")) == (2, 1)
     assert "(4 more like it: copy3:0, copy2:0, copy1:0, …)" in text
     assert len(hippo.hits("kiln relay replaced", "--words")) == 6
 

@@ -57,10 +57,12 @@ def test_a_quoted_first_hit_has_its_later_whatever_the_limit(hippo):
 
 def test_there_are_three_at_most_in_the_order_of_time(hippo):
     decide(hippo)
-    for day, store in enumerate(["Postgres", "SQS", "Kafka", "NATS", "SQLite"], 1):
-        log = Claude(hippo, store, start=f"2026-04-0{day}T09:00:00").user("Mend it.")
-        log.assistant(NEW.replace("Postgres", store)).assistant(f"Done. {NEW.replace('Postgres', store)}")
-    later = hippo.json("recall", OLD)["later"]
+    stores = ["Postgres tables, polled", "Amazon SQS, hosted", "Kafka topics, partitioned", "NATS streams, light"]
+    for day, store in enumerate(stores, 1):
+        said = f"The job queue no longer uses Redis: we switched to {store}."
+        log = Claude(hippo, f"day{day}", start=f"2026-04-0{day}T09:00:00").user("Mend it.")
+        log.assistant(said).assistant(f"All tests pass, and the readme explains why. {said}")
+    later = hippo.json("recall", "job queue will use Redis")["later"]
     assert len({hit["session"] for hit in later}) == len(later) == 3
     assert [hit["time"] for hit in later] == sorted(hit["time"] for hit in later)
 

@@ -171,8 +171,8 @@ class History:
         self, query: str, *, limit: int = DEFAULT_LIMIT, filters: Filters = _NO_FILTERS, words: bool = False
     ) -> Recalled:
         """The best turns, one hit each. With `words`, or where some turn holds the query itself, no model is loaded."""
-        from hippo.history.recall.files_since import with_files_since
         from hippo.history.recall.search import find_hits
+        from hippo.history.work.files_since import with_files_since
 
         if len(query) > MAX_QUERY_CHARS:
             raise HippoError(f"the query is longer than the limit of {MAX_QUERY_CHARS:,} characters; use a part of it")

@@ -15,7 +15,7 @@ from hippo.history.recall.hit import Hit
 from hippo.history.store.indexes import OFFSET_BITS, passage, start_of, turn_of
 from hippo.history.store.queries import Selection
 from hippo.text.blend import load_weights, weigh
-from hippo.text.words import STOP_WORDS, stems
+from hippo.text.words import STOP_WORDS, stems, word_overlap
 
 if TYPE_CHECKING:
     from hippo.agents.turn import Turn
@@ -37,6 +37,7 @@ _ALONGSIDE = -0.5  # the sum that is enough, once another passage has passed 0
 _CROWD = 50
 _LENIENCE = 1.2
 _LEAST_SHARED = 2  # words with the first hit: whatever a turn changes, with fewer it is about something else
+_SAME_WORDS = 0.85  # two later turns that share so many tell the same
 _ENOUGH_CHANGES = 3
 _CHANGE_STEMS = frozenset(
     """abandon anymor chang delet deprec drop instead migrat move previous remov renam replac restor revers revert rid
@@ -60,7 +61,9 @@ def find_later(
     for key in sorted(sums, key=lambda key: _NEARLY * (turn_of(key) in in_sight) - sums[key]):
         turn = turns[turn_of(key)]
         hit = Hit(turn, passage(turn, key), scores[key], hits[0].terms)
-        if sums[key] > _ALONGSIDE and len(chosen) < MOST and all(hit.text != other.text for other in chosen.values()):
+        if sums[key] <= _ALONGSIDE or len(chosen) == MOST:
+            continue
+        if all(word_overlap(_words(hit.text), _words(other.text)) < _SAME_WORDS for other in chosen.values()):
             chosen.setdefault(tuple(search.places[turn.id].exchange), hit)
     return sorted(chosen.values(), key=lambda hit: (hit.turn.time, hit.turn.session, hit.turn.position))
 
