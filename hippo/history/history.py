@@ -53,7 +53,6 @@ if TYPE_CHECKING:
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
 CATCH_UP_BYTES = 8 << 20
-_FILES_CHECKED = 3  # for this many hits
 _NO_FILTERS = Filters()
 
 
@@ -183,8 +182,10 @@ class History:
         found = self._indexes.searching(
             lambda: find_hits(text, min(limit, MAX_LIMIT), filters, self._archive, self.words, meaning)
         )
-        checked = [with_files_since(hit, self._archive) for hit in found.hits[: 0 if found.weak else _FILES_CHECKED]]
-        return found._replace(hits=checked + found.hits[len(checked) :])
+        if found.weak or not found.hits:
+            return found
+        # Only the first hit: reading the files of more would slow every search noticeably.
+        return found._replace(hits=[with_files_since(found.hits[0], self._archive), *found.hits[1:]])
 
     def recall_lines(
         self,
