@@ -32,14 +32,15 @@ def copy_vectors(home: Home, archive: Archive, turns: Sequence[Turn], new_home: 
         return
     import numpy as np
 
-    from hippo.history.store.vectors import append, map_rows, start_afresh, turn_ids
+    from hippo.history.store.vectors import StoredTokens, append, map_rows, start_afresh, turn_ids
 
     copies = ((turn, new_archive.turn(turn.session, turn.ordinal)) for turn in turns if turn.spoken)
     new_ids = {turn.id: copy.id for turn, copy in copies if copy and copy.text == turn.text}
     rows = map_rows(home.vectors, state)
-    rows = rows[np.isin(turn_ids(rows), list(new_ids))]
-    if len(rows):
+    copied = np.flatnonzero(np.isin(turn_ids(rows), list(new_ids)))
+    if len(rows := rows[copied]):
+        tokens = StoredTokens(home.vectors, state)
         rows["key"] = [key_of(new_ids[turn_of(key)], start_of(key)) for key in rows["key"].tolist()]
         new_state = blank_state(new_archive, encoder)
         start_afresh(new_home.vectors, new_state, new_archive)
-        append(new_home.vectors, new_state, new_archive, rows)
+        append(new_home.vectors, new_state, new_archive, rows, [tokens[row] for row in copied if row < len(tokens)])

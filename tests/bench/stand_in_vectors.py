@@ -13,6 +13,8 @@ from hippo.history.store import vectors
 from hippo.history.store.indexes import key_of
 from hippo.history.store.opening import open_archive
 from hippo.history.store.vector_state import blank_state
+from hippo.models.encoder import unit
+from hippo.models.packed_tokens import pack
 from hippo.text.spans import spans
 
 os.environ["HIPPO_HOME"] = sys.argv[1]  # never the default home, whose real vectors would be lost
@@ -23,5 +25,6 @@ with open_archive(home.archive) as archive:
     state = blank_state(archive, home.models.encoder_id)
     vectors.start_afresh(home.vectors, state, archive)
     state.complete_through = archive.last_id
-    vectors.append(home.vectors, state, archive, vectors.make_rows(keys, drawn))
+    tokens = pack(unit(drawn[:36]))  # as many vectors as a real passage keeps
+    vectors.append(home.vectors, state, archive, vectors.make_rows(keys, drawn), [tokens] * len(keys))
 print(len(keys))

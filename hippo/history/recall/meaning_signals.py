@@ -1,6 +1,7 @@
 """Ranking signals from meaning for each candidate passage: first by its stored vector, and then token by token."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from hippo.history.recall.word_signals import Signals
 from hippo.history.store.indexes import OFFSET_BITS, turn_of
 from hippo.history.store.neighbours import Surroundings
 from hippo.models.encoder import Encoded, Encoder, Floats, unit
-from hippo.models.similarity import closest, token_weights
+from hippo.models.packed_tokens import token_cosines
+from hippo.models.similarity import token_weights
 from hippo.text.spans import sentences_by_line
 from hippo.text.words import stems
 
@@ -37,7 +39,7 @@ def add_vector_signals(
 ) -> None:
     """Add how close each passage, its exchange and its session are to the query. `cosines` are of all stored keys."""
     wanted = {turn for own, place in places.items() for turn in (own, *place.exchange)}
-    rows = np.flatnonzero(np.isin(stored.keys >> OFFSET_BITS, np.fromiter(wanted, np.int64), kind="table"))
+    rows = stored.rows_of(wanted)
     if not len(rows):
         return
     rows = rows[np.argsort(stored.keys[rows])]
@@ -73,49 +75,48 @@ def add_vector_signals(
 
 
 class TokenMatches:
-    """How well a few passages, given by key, answer each of a query's tokens. Each text is encoded afresh."""
+    """How well some passages answer each of a query's tokens, from their packed token vectors, given by key."""
 
-    def __init__(self, encoder: Encoder, query: WeighedQuery, encoded: Encoded, texts: dict[int, str]) -> None:
+    def __init__(self, encoder: Encoder, query: WeighedQuery, encoded: Encoded, tokens: dict[int, bytes]) -> None:
         self._encoder = encoder
-        self._query = encoded
-        self._texts = texts
         self._evenly = token_weights(encoded, lambda word: 1.0)
         self._by_rarity = _by_rarity(query, encoded)
-        distinct = sorted(set(texts.values()), key=len, reverse=True)
-        self._encoded = dict(zip(distinct, encoder.encode_all(distinct, MAX_TOKENS), strict=True))
-        self._matches = {key: closest(encoded, self._encoded[text].tokens) for key, text in texts.items()}
+        self._cosines = {key: token_cosines(encoded.tokens, packed) for key, packed in tokens.items()}
+        self._matches = {key: cosines.max(axis=1, initial=0) for key, cosines in self._cosines.items()}
 
     def add_signals(self, signals: Signals, places: dict[int, Surroundings]) -> None:
         """Add the share of the query that each passage answers: alone, and with the others of its session."""
-        by_key = {key: places[turn_of(key)] for key in self._texts}
-        for key, here in by_key.items():
-            session = [other for other, place in by_key.items() if place.session == here.session]
-            leading_up = [other for other in session if 0 <= here.position - by_key[other].position <= _LEAD_UP]
-            signals[key] |= {
-                "tokens answered": self._share(self._matches[key], _ANSWERED),
-                "tokens leading up": self._share(self._together(leading_up), _ANSWERED_NEARBY),
-                "tokens in session": self._share(self._together(session), _ANSWERED_NEARBY),
-            }
+        sessions = defaultdict[int, dict[int, float]](dict)
+        for key in self._matches:
+            place = places[turn_of(key)]
+            sessions[place.session][key] = place.position
+        for positions in sessions.values():
+            in_session = self._share(self._together(positions), _ANSWERED_NEARBY)
+            for key, here in positions.items():
+                leading_up = [other for other, position in positions.items() if 0 <= here - position <= _LEAD_UP]
+                signals[key] |= {
+                    "tokens answered": self._share(self._matches[key], _ANSWERED),
+                    "tokens leading up": self._share(self._together(leading_up), _ANSWERED_NEARBY),
+                    "tokens in session": in_session,
+                }
 
     def rare_words_answered(self, keys: list[int]) -> float:
         """How well the first few of some passages together answer the query, with its rare words counting most."""
         return float(np.minimum(self._together(keys[:_FIRST_SCREEN]), _ANSWERED) @ self._by_rarity)
 
-    def closest_sentence(self, key: int) -> str:
-        """The sentence of a passage that answers the query best. Empty if the passage was not encoded."""
-        if key not in self._texts:
+    def closest_sentence(self, key: int, text: str) -> str:
+        """The sentence of a passage's text that answers the query best. Empty if the passage was not compared."""
+        if key not in self._cosines:
             return ""
-        text = self._texts[key]
-        tokens = self._encoded[text].tokens
         answered = {}
         start = 0
         for first, last in sentences_by_line(text, 0, len(text)):
             end = self._encoder.count(text[:last])
-            answered[text[first:last]] = self._share(closest(self._query, tokens[start:end]), _ANSWERED)
+            answered[text[first:last]] = self._share(self._cosines[key][:, start:end].max(axis=1, initial=0), _ANSWERED)
             start = end
         return max(answered, key=answered.__getitem__, default="")
 
-    def _together(self, keys: list[int]) -> Floats:
+    def _together(self, keys: Iterable[int]) -> Floats:
         return np.asarray(np.max([self._matches[key] for key in keys], axis=0))
 
     def _share(self, matches: Floats, cap: float) -> float:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ from hippo.text.blend import load_weights, weigh
 from hippo.text.spans import SPOKEN_CHARS
 
 if TYPE_CHECKING:
+    from hippo.agents.turn import Turn
     from hippo.history.recall.meaning_signals import TokenMatches
     from hippo.history.recall.stored_vectors import StoredVectors
 
@@ -33,9 +35,11 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by tests/benc
 WEIGHTS = load_weights(WEIGHTS_FILE)
 POOL = 100  # passages from each source
 SEEDS = 20  # the turns around this many of each source's best passages become candidates too
-# How many texts and characters are encoded afresh, which bounds a search's time: first of the passages that have
-# stored vectors, then of those that have none.
-SHORTLISTS = ((28, 6000), (4, 800))
+COMPARED = 28  # passages with stored vectors that are compared token by token
+# How many texts and characters may be encoded afresh, which bounds a search's time: of the passages whose token
+# vectors are still to be made, and of those that have no vectors at all, such as tool output.
+_AFRESH = (28, 6000)
+_AFRESH_BY_WORDS = (4, 800)
 _NEAREST = 3  # this many passages with the closest stored vectors are always shortlisted
 _ALWAYS = 12  # so are this many of the best by rough score; any others must be within `_MARGIN` of the first
 _MARGIN = 4.0
@@ -78,7 +82,7 @@ def find_hits(
                 best.setdefault(turn_of(key), (key, score))
         for turn in archive.turns(best).values():
             key, score = best[turn.id]
-            hits[turn.id] = Hit(turn, passage(turn, key), score, terms, search.closest_sentence(key))
+            hits[turn.id] = Hit(turn, passage(turn, key), score, terms, search.closest_sentence(turn, key))
     ordered = sorted(hits.values(), key=lambda hit: (-hit.score, -hit.turn.time, hit.turn.session, hit.turn.ordinal))
     later = find_later(ordered, ranking, search, archive, meaning) if search and not weak else []
     return Recalled(text, ordered[:limit], weak, later)
@@ -97,6 +101,7 @@ class TurnRanker:
         self._restriction = restriction
         self._places_of = TurnOrder(archive).of
         self._tokens: TokenMatches | None = None
+        self._encoded_afresh: dict[int, str] = {}
         self.signals: Signals = {}
 
     def by_words(self, limit: int, *, settled: bool) -> Scored:
@@ -122,11 +127,11 @@ class TurnRanker:
         self._gather(bm25 | {key_of(turn, 0): 0.0 for turn in neighbours if turn not in pooled})
         add_vector_signals(self.signals, self.places, meaning, subject, cosines)
         rough = self._scores("by vectors")
-        texts = self._shortlist(rough)
-        self._tokens = TokenMatches(meaning.encoder, query, encoded, texts)
+        tokens = self._shortlist(rough, meaning)
+        self._tokens = TokenMatches(meaning.encoder, query, encoded, tokens)
         self._tokens.add_signals(self.signals, self.places)
         scores = {key: _squash(score) / 2 for key, score in rough.items()}
-        scores |= {key: (1 + _squash(weigh(self.signals[key], WEIGHTS["by tokens"]))) / 2 for key in texts}
+        scores |= {key: (1 + _squash(weigh(self.signals[key], WEIGHTS["by tokens"]))) / 2 for key in tokens}
         if not query.weights:
             scores = {key: scores[key] for key in scores if self.signals[key].get("sentence", 0) >= _UNRELATED}
         return self._ranked(scores)
@@ -134,8 +139,10 @@ class TurnRanker:
     def word_score(self, key: int) -> float:
         return weigh(self.signals[key], WEIGHTS["by words"])
 
-    def closest_sentence(self, key: int) -> str:
-        return self._tokens.closest_sentence(key) if self._tokens else ""
+    def closest_sentence(self, turn: Turn, key: int) -> str:
+        """The sentence of a passage that answers best, if the passage was compared token by token."""
+        text = self._encoded_afresh.get(key) or passage(turn, key)
+        return self._tokens.closest_sentence(key, text) if self._tokens else ""
 
     def is_weak(self, ranking: Scored) -> bool:
         """Whether nothing seems to answer."""
@@ -188,8 +195,10 @@ class TurnRanker:
     def _ranked(self, scores: dict[int, float]) -> Scored:
         return sorted(((key, round(score, 5)) for key, score in scores.items()), key=lambda hit: -hit[1])
 
-    def _shortlist(self, rough: dict[int, float]) -> dict[int, str]:
-        """The texts to compare token by token, by key: the best with stored vectors, then a few that have none."""
+    def _shortlist(self, rough: dict[int, float], meaning: StoredVectors) -> dict[int, bytes]:
+        """The token vectors to compare, by key: of the best passages with stored vectors, and a few that have none."""
+        from hippo.history.store.vectors import encode_passages
+
         encoded = {key: signals["sentence"] for key, signals in self.signals.items() if "sentence" in signals}
         # A passing remark gets a low rough score, as the turns around it do not match, so keep the nearest regardless.
         nearest = {key: math.inf for key, _ in self._ranked(encoded)[:_NEAREST]}
@@ -198,23 +207,37 @@ class TurnRanker:
         by_words = {key: weigh(found, WEIGHTS["by words"]) for key, found in self.signals.items() if found["coverage"]}
         floor = max(by_words.values(), default=0) - _WORDS_MARGIN
         without = {key: score for key, score in by_words.items() if score > floor and key not in encoded}
+        best = _few_of_each_turn(self._ranked(with_vectors))[:COMPARED]
+        tokens = meaning.tokens(best)
+        texts = self._encoded_afresh = self._texts([key for key in best if key not in tokens], *_AFRESH)
+        texts |= self._texts(_few_of_each_turn(self._ranked(without)), *_AFRESH_BY_WORDS)
+        distinct = sorted(set(texts.values()), key=len, reverse=True)
+        packed = dict(zip(distinct, encode_passages(meaning.encoder, distinct)[1], strict=True))
+        return tokens | {key: packed[text] for key, text in texts.items()}
+
+    def _texts(self, keys: list[int], count: int, characters: int) -> dict[int, str]:
+        """The texts of the first of some passages, until there are enough texts or characters."""
         texts: dict[int, str] = {}
-        count = characters = 0
-        for scores, (more, more_characters) in zip((with_vectors, without), SHORTLISTS, strict=True):
-            count += more
-            characters = max(characters, 0) + more_characters
-            for key, _ in self._ranked(scores):
-                if count <= 0 or characters <= 0:
-                    break
-                if sum(turn_of(other) == turn_of(key) for other in texts) >= _OF_ONE_TURN:
-                    continue
-                turn = self._archive.turns([turn_of(key)])[turn_of(key)]
-                text = passage(turn, key) if turn.spoken else _excerpt(passage(turn, key), self._query)
-                if text not in texts.values():  # a repeat costs nothing to encode
-                    count -= 1
-                    characters -= len(text)
-                texts[key] = text
+        for key in keys:
+            if count <= 0 or characters <= 0:
+                break
+            turn = self._archive.turns([turn_of(key)])[turn_of(key)]
+            text = passage(turn, key) if turn.spoken else _excerpt(passage(turn, key), self._query)
+            if text not in texts.values():  # a repeat costs nothing to encode
+                count -= 1
+                characters -= len(text)
+            texts[key] = text
         return texts
+
+
+def _few_of_each_turn(ranking: Scored) -> list[int]:
+    seen = Counter[int]()
+    keys = []
+    for key, _ in ranking:
+        seen[turn_of(key)] += 1
+        if seen[turn_of(key)] <= _OF_ONE_TURN:
+            keys.append(key)
+    return keys
 
 
 def _excerpt(text: str, query: WeighedQuery) -> str:

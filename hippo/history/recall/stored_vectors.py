@@ -1,16 +1,18 @@
 """The stored vectors, ready to be searched."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hippo.history.filters import Filters
 from hippo.history.store.archive import Archive
-from hippo.history.store.indexes import OFFSET_BITS
+from hippo.history.store.indexes import OFFSET_BITS, turn_of
 from hippo.history.store.neighbours import turn_lengths
 from hippo.history.store.queries import Selection
 from hippo.history.store.vector_state import blank_state, load_state
-from hippo.history.store.vectors import encode_turns, map_rows, without_vectors
+from hippo.history.store.vectors import StoredTokens, encode_turns, map_rows, without_vectors
 from hippo.history.store.word_search import MAX_TIES, Scored, cut_fairly
 from hippo.models.encoder import Encoder, Floats, unit
 from hippo.models.similarity import highest, similarities
@@ -23,16 +25,17 @@ class StoredVectors:
     """The vectors of the spoken passages, with those of the newest turns that the ingest has not encoded yet."""
 
     def __init__(self, home: Home, archive: Archive, encoder: Encoder) -> None:
-
         self.encoder = encoder
         self._archive = archive
+        blank = blank_state(archive, "")
+        blank.width = encoder.width
         state = load_state(home.vectors, archive, home.models.encoder_id)
+        state = state if state and state.rows.size else blank
         try:
-            stored = map_rows(home.vectors, state) if state and state.size else None
+            stored, self._tokens = map_rows(home.vectors, state), StoredTokens(home.vectors, state)
         except (OSError, ValueError):  # being rebuilt this very moment
-            stored = None
-        if state is None or stored is None:
-            state, stored = blank_state(archive, ""), encode_turns(archive, encoder, [])
+            state = blank
+            stored, self._tokens = map_rows(home.vectors, state), StoredTokens(home.vectors, state)
         missing = without_vectors(archive, state, stored)
         fresh = []
         left = FRESH_CHARS
@@ -42,8 +45,24 @@ class StoredVectors:
                 fresh.append(turn_id)
                 left -= length
         self.waiting = len(missing) - len(fresh)
-        self._parts = [stored, encode_turns(archive, encoder, fresh)]
+        fresh_rows, self._fresh_tokens = encode_turns(archive, encoder, fresh)
+        self._parts = [stored, fresh_rows]
         self.keys = np.concatenate([part["key"] for part in self._parts])
+
+    def rows_of(self, turn_ids: Iterable[int]) -> NDArray[np.intp]:
+        """The positions in `keys` of some turns' passages."""
+        return np.flatnonzero(np.isin(self.keys >> OFFSET_BITS, np.fromiter(turn_ids, np.int64), kind="table"))
+
+    def tokens(self, keys: Iterable[int]) -> dict[int, bytes]:
+        """The packed token vectors of those passages that have them."""
+        wanted = set(keys)
+        rows = self.rows_of(map(turn_of, wanted))
+        stored = len(self._parts[0])
+        return {
+            key: self._tokens[row] if row < stored else self._fresh_tokens[row - stored]
+            for row, key in zip(rows.tolist(), self.keys[rows].tolist(), strict=True)
+            if key in wanted and not len(self._tokens) <= row < stored
+        }
 
     def cosines(self, query: Floats) -> Floats:
         """The query's cosine with each passage, in the order of `keys`."""
@@ -65,8 +84,7 @@ class StoredVectors:
 
         rows = np.arange(len(cosines))
         if filters != Filters() or self._archive.hidden_places:
-            allowed = np.array(Selection(self._archive, filters).spoken_ids(), np.int64)
-            rows = rows[np.isin(self.keys >> OFFSET_BITS, allowed, kind="table")]
+            rows = self.rows_of(Selection(self._archive, filters).spoken_ids())
         rows = rows[highest(cosines[rows], limit)][:MAX_TIES]
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
