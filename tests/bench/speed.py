@@ -22,6 +22,7 @@ from pathlib import Path
 from speed_report import report
 
 STEPS = ("ingest", "deja-index", "vectors", "idle", "recall", "context")
+SHORT = range(4, 11)  # words in a query as people type it. deja-vu is far slower on longer ones
 TASK = "how long do we retain billing documents"
 BARE_JSON = """
 import orjson, pathlib, sys
@@ -95,11 +96,26 @@ def emptied(folder):
     return folder
 
 
-def questions_of(args):
-    """A real project's questions in the place of planted ones, spread over the whole key."""
-    rows = [json.loads(line) for line in args.key.read_text().splitlines() if line]
-    rows = rows[:: max(1, len(rows) // args.runs)]
-    return {"plants": [{"question": row["query"]} for row in rows]}
+def process_time(pid):
+    """The processor seconds that a running process has used; 0 except on Linux."""
+    return time.clock_gettime(~pid << 3 | 2) if sys.platform == "linux" else 0
+
+
+def real_queries(key, runs):
+    """A key's short questions and its long ones, each spread over the whole key."""
+    queries = [json.loads(line)["query"] for line in key.read_text().splitlines() if line]
+    kinds = {
+        "short": [query for query in queries if len(query.split()) in SHORT],
+        "long": [query for query in queries if len(query.split()) > SHORT[-1]],
+    }
+    return {kind: [some[at * len(some) // runs] for at in range(runs)] for kind, some in kinds.items() if some}
+
+
+def planted_queries(plants):
+    """The planted questions, their last seven words, and their quotes."""
+    questions = [plant["question"] for plant in plants]
+    short = [" ".join(question.split()[-7:]) for question in questions]
+    return {"short": short, "long": questions, "quote": [plant["quote"] for plant in plants]}
 
 
 class Bench:
@@ -107,7 +123,8 @@ class Bench:
         self.args = args
         self.folder = args.work / (args.real.name if args.real else f"{args.scale:g}x")
         self.history = args.real / "claude" if args.real else self.folder / "history"
-        self.made = questions_of(args) if args.real else json.loads((self.history / "history.json").read_text())
+        self.made = {} if args.real else json.loads((self.history / "history.json").read_text())
+        self.queries = real_queries(args.key, args.runs) if args.real else planted_queries(self.made["plants"])
         self.saved = self.folder / "results.json"
         self.results = json.loads(self.saved.read_text()) if self.saved.exists() else {}
         self.hippo_home, self.deja_home = self.folder / "hippo-home", self.folder / "deja-home"
@@ -139,6 +156,8 @@ class Bench:
     @contextmanager
     def mcp_server(self):
         """Yields a function that times one `recall`, from writing its request to reading its reply."""
+        # Without this the server would search only the project that it runs in, which has no history.
+        (self.hippo_home / "config.toml").write_text("mcp_all_projects = true\n")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
         with subprocess.Popen([self.args.hippo, "mcp"], env=self.hippo_env(), cwd=self.user_home, **pipes) as server:
             numbers = itertools.count(1)
@@ -147,13 +166,13 @@ class Bench:
                 print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
 
             def ask(method, **params):
-                started = time.perf_counter()
+                started, used = time.perf_counter(), process_time(server.pid)
                 send(id=next(numbers), method=method, params=params)
                 reply = server.stdout.readline()
-                seconds = time.perf_counter() - started
+                seconds, cpu = time.perf_counter() - started, process_time(server.pid) - used
                 if json.loads(reply).get("result", {"isError": True}).get("isError"):
                     sys.exit(f"the MCP server answered {reply[:2000]}")
-                return {"seconds": seconds, "cpu": 0, "peak": family_memory(server.pid), "out": reply}
+                return {"seconds": seconds, "cpu": cpu, "peak": family_memory(server.pid), "out": reply}
 
             ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""})
             send(method="notifications/initialized")
@@ -236,32 +255,28 @@ class Bench:
         self.keep("ingest, nothing new", runs["ingest, nothing new"], written=sorted(changed))
 
     def recall(self):
-        plants = self.made["plants"]
+        def asking(kind, program, *arguments, **variables):
+            queries = self.queries[kind]
+            return lambda number: program(*arguments, queries[number % len(queries)], **variables)
 
-        def asking(program, field, *arguments, **variables):
-            return lambda number: program(*arguments, plants[number % len(plants)][field], **variables)
-
-        searches = {
-            "recall --words": ("question", "recall", "--words"),
-            "recall by meaning": ("question", "recall"),
-            "recall, exact quote": ("quote", "recall"),
-        }
-        searches = {name: search for name, search in searches.items() if search[0] in plants[0]}
-        commands = {name: asking(self.hippo, *search) for name, search in searches.items()}
-        if self.args.deja and self.deja_home.exists():
-            commands |= {f"deja search, {field}": asking(self.deja, field, "search") for field, *_ in searches.values()}
         with self.mcp_server() as ask:
-            commands["recall over MCP"] = asking(ask, "question")
-            timed = self.side_by_side(commands, self.args.runs)
-        for name, runs in timed.items():
-            facts = {}
-            if "quote" in plants[0]:
-                quotes = zip(itertools.cycle(plant["quote"] for plant in plants), runs, strict=False)
-                facts["found"] = sum(quote in " ".join(result["out"].split()) for quote, result in quotes)
-            if name in searches:
-                traced = asking(self.hippo, *searches[name], PYTHONPROFILEIMPORTTIME="1")
-                facts["model"] = sum("onnxruntime" in traced(number)["err"] for number in range(5))
-            self.keep(name, runs, **facts)
+            for kind in self.queries:
+                searches = {"recall": ["recall"]} | (
+                    {} if kind == "quote" else {"recall --words": ["recall", "--words"]}
+                )
+                commands = {name: asking(kind, self.hippo, *search) for name, search in searches.items()}
+                commands["recall over MCP"] = asking(kind, ask)
+                if self.args.deja and self.deja_home.exists():
+                    commands["deja search"] = asking(kind, self.deja, "search")
+                for name, runs in self.side_by_side(commands, self.args.runs).items():
+                    facts = {}
+                    if "quote" in self.queries:
+                        quotes = zip(itertools.cycle(self.queries["quote"]), runs, strict=False)
+                        facts["found"] = sum(quote in " ".join(result["out"].split()) for quote, result in quotes)
+                    if name in searches:
+                        traced = asking(kind, self.hippo, *searches[name], PYTHONPROFILEIMPORTTIME="1")
+                        facts["model"] = sum("onnxruntime" in traced(number)["err"] for number in range(5))
+                    self.keep(f"{name}, {kind}", runs, **facts)
 
     def context(self):
         encoder = self.python(FIND_ENCODER)["out"].splitlines()

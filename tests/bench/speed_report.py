@@ -2,10 +2,11 @@
 
 # What is timed, and what it is held against.
 PAIRS = [
-    ("recall by meaning", "deja search, question"),
-    ("recall over MCP", "deja search, question"),
-    ("recall --words", "deja search, question"),
-    ("recall, exact quote", "deja search, quote"),
+    *(
+        (f"{search}, {kind}", f"deja search, {kind}")
+        for kind in ("short", "long", "quote")
+        for search in ("recall", "recall over MCP", "recall --words")
+    ),
     ("ingest --no-vectors", "deja index"),
     ("ingest --no-vectors", "bare JSON pass"),
     ("ingest, nothing new", "--version"),
@@ -16,8 +17,8 @@ PAIRS = [
 def ratios(results):
     for name, other in PAIRS:
         if name in results and other in results:
-            ours, theirs = results[name]["seconds"], results[other]["seconds"]
-            yield name, other, f"{ours:.3f} s / {theirs:.3f} s = {ours / theirs:.2f}"
+            pairs = [(results[name][clock], results[other][clock]) for clock in ("seconds", "cpu")]
+            yield name, other, *(f"{ours:.3f} s / {theirs:.3f} s = {ours / theirs:.2f}" for ours, theirs in pairs)
 
 
 def remarks(result):
@@ -54,7 +55,7 @@ def report(results):
     ]
     return "\n".join(
         [
-            table(["hippo", "Against", "Medians"], ratios(results)),
+            table(["hippo", "Against", "Medians", "Of processor time"], ratios(results)),
             table(["Process", "Median s", "CPU s", "Peak MB", "Runs", "Taken", "Remark"], processes),
         ]
     )
