@@ -122,9 +122,9 @@ class WordSearch:
     def terms_in(self, terms: Sequence[str], turn_ids: Iterable[int]) -> dict[int, int]:
         """For each passage of some turns, a bit for each term that it holds. Tantivy sums the bits as a score."""
         bits = [(Occur.Should, Query.const_score_query(self._any(term), 1 << at)) for at, term in enumerate(terms)]
-        among = self._among("turn", turn_ids)
-        limit = max(1, self._searcher.search(among, 1).count)  # type: ignore[attr-defined]
-        return {key: int(mask) for key, mask in self._scored(self._within(Query.boolean_query(bits), [among]), limit)}
+        query = self._within(Query.boolean_query(bits), [self._among("turn", turn_ids)])
+        at_most = min(self.size, sum(count for term in terms for count in self.forms(term).values()))
+        return {key: int(mask) for key, mask in self._scored(query, max(1, at_most))}
 
     @faults()
     def by_session(self, term: str) -> dict[int, int]:
