@@ -13,6 +13,14 @@ from hippo.system.errors import HippoError
 QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
 
+def program() -> None:
+    """Run `main` as a whole process."""
+    main()
+    if sys.argv[1:2] in (["recall"], ["search"], ["context"]):
+        # Their files are closed and their output is flushed, and unloading the encoder takes 20 ms.
+        os._exit(0)
+
+
 def main() -> None:
     # The encoder has threads of its own, and starting a pool for numpy's small products costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -173,5 +173,5 @@ def backlog(home: Home, archive: Archive, sources: list[Source]) -> Backlog:
     if home.models.encoder_id:
         state = load_state(home.vectors, archive, home.models.encoder_id)
         sql = "SELECT count(*) FROM turns WHERE spoken AND id > ?"
-        waiting = archive.value(sql, state.complete_through) + state.without_tokens if state else archive.value(sql, 0)
+        waiting = archive.value(sql, state.complete_through if state else 0) + (state.without_tokens if state else 0)
     return Backlog(len(to_read(sources, archive)), words_behind, waiting, skipped_by_file(archive))
