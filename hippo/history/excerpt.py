@@ -43,4 +43,10 @@ def copy_vectors(home: Home, archive: Archive, turns: Sequence[Turn], new_home: 
         rows["key"] = [key_of(new_ids[turn_of(key)], start_of(key)) for key in rows["key"].tolist()]
         new_state = blank_state(new_archive, encoder)
         start_afresh(new_home.vectors, new_state, new_archive)
-        append(new_home.vectors, new_state, new_archive, rows, [tokens[row] for row in copied if row < len(tokens)])
+        append(
+            new_home.vectors,
+            new_state,
+            new_archive,
+            rows,
+            [tokens[row] for row in copied.tolist() if row < len(tokens)],
+        )

@@ -99,7 +99,7 @@ class VectorState:
         for name, file in ((ROWS, self.rows), (TOKENS, self.tokens), (TOKEN_SIZES, self.token_sizes)):
             file.seen = fingerprint(folder / name)
         state = {name: vars(value) if isinstance(value, GrowingFile) else value for name, value in vars(self).items()}
-        write_sealed(folder / _STATE, state.pop("rows") | state)  # type: ignore[operator]
+        write_sealed(folder / _STATE, state.pop("rows") | state)
 
     def is_current(self, archive: Archive) -> bool:
         is_complete = self.complete_through == archive.last_id and not self.without_tokens

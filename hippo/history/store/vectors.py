@@ -100,7 +100,7 @@ def prune(folder: Path, state: VectorState, archive: Archive) -> None:
     if len(missing := np.setdiff1d(spoken, turn_ids(rows))):  # a restored backup brings forgotten turns back
         state.complete_through = min(state.complete_through, int(missing[0]) - 1)
     with_tokens = kept[kept < len(tokens)]
-    state.tokens.replace(folder / TOKENS, (tokens[row] for row in with_tokens))
+    state.tokens.replace(folder / TOKENS, (tokens[row] for row in with_tokens.tolist()))
     state.token_sizes.replace(folder / TOKEN_SIZES, [tokens.sizes(with_tokens)])
     state.rows.replace(folder / ROWS, [rows[kept].tobytes()])
     state.save(folder, archive)
