@@ -3,7 +3,7 @@
 import os
 import platform
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -70,7 +70,13 @@ class Encoder:
         return Encoded(unit(states.mean(axis=0)), unit(states[own]), pieces)
 
     def encode_all(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS, *, query: bool = False) -> list[Encoded]:
-        return list(self._threads.map(lambda text: self.encode(text, max_tokens, query=query), texts))
+        return list(self.encode_each(texts, max_tokens, query=query))
+
+    def encode_each(
+        self, texts: Sequence[str], max_tokens: int = MAX_TOKENS, *, query: bool = False
+    ) -> Iterator[Encoded]:
+        """Like `encode_all`, but the caller can work on one text while the next are encoded."""
+        return self._threads.map(lambda text: self.encode(text, max_tokens, query=query), texts)
 
     def count(self, text: str) -> int:
         """How many pieces a text has."""

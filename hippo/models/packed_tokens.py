@@ -11,27 +11,25 @@ from hippo.models.encoder import Floats, unit
 _ALIKE = 0.8  # cosine; it nearly halves the vectors, and loses far less than leaving out stop words does
 _ZERO_WITHIN = 0.612  # standard deviations: the three levels with the least error, for a normal distribution
 _KEPT = 0.9  # the cosine of a vector with its rounded self, by which rounding shrinks every other cosine
-_PLACES = 3 ** np.arange(5, dtype=np.uint8)
+_PLACES = 3 ** np.arange(5, dtype=np.float32)
 _LEVELS = (np.arange(256)[:, None] // _PLACES % 3 - 1).astype(np.float32)  # by byte
 
 
 def pack(tokens: Floats) -> bytes:
     """The bytes for up to 255 unit vectors."""
     count, width = tokens.shape
-    alike = tokens @ tokens.T > _ALIKE
-    places = np.zeros(count, np.uint8)
-    free = np.ones(count, bool)
-    groups = 0
-    for token in range(count):
-        if free[token]:
-            group = alike[token] & free
-            places[group] = groups
-            free &= ~group
-            groups += 1
-    vectors = unit((places == np.arange(groups)[:, None]).astype(np.float32) @ tokens)
-    digits = np.ones((groups, _bytes_for(width) * len(_PLACES)), np.uint8)
-    digits[:, :width] = np.digitize(vectors * width**0.5, [-_ZERO_WITHIN, _ZERO_WITHIN])
-    return bytes([count]) + places.tobytes() + (digits.reshape(-1, len(_PLACES)) @ _PLACES).tobytes()
+    leaders = list(range(count))  # each token joins the first like it that has not joined another
+    for pair in np.flatnonzero(tokens @ tokens.T > _ALIKE).tolist():
+        first, second = divmod(pair, count)
+        if leaders[first] == first < second == leaders[second]:
+            leaders[second] = first
+    groups: dict[int, int] = {}
+    places = np.array([groups.setdefault(leader, len(groups)) for leader in leaders], np.uint8)
+    vectors = np.zeros((len(groups), _bytes_for(width) * len(_PLACES)), np.float32)
+    vectors[:, :width] = unit((places == np.arange(len(groups))[:, None]).astype(np.float32) @ tokens)
+    edge = _ZERO_WITHIN / width**0.5
+    digits = (vectors > -edge).astype(np.float32) + (vectors > edge)
+    return bytes([count]) + places.tobytes() + (digits.reshape(-1, len(_PLACES)) @ _PLACES).astype(np.uint8).tobytes()
 
 
 def token_cosines(query: Floats, packed: bytes) -> Floats:

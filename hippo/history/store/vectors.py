@@ -177,7 +177,7 @@ def encode_passages(encoder: Encoder, texts: Sequence[str]) -> tuple[Floats, lis
     """Each text's sentence vector, and its packed token vectors."""
     sentences, tokens = [], []
     for at in range(0, len(texts), _PASSAGES_A_STEP):
-        for encoded in encoder.encode_all(texts[at : at + _PASSAGES_A_STEP]):
+        for encoded in encoder.encode_each(texts[at : at + _PASSAGES_A_STEP]):
             sentences.append(encoded.sentence)
             tokens.append(pack(encoded.tokens))
     return np.array(sentences, np.float32).reshape(len(texts), encoder.width), tokens
