@@ -86,6 +86,19 @@ def test_what_is_erased_leaves_no_token_vectors(hippo, command):
     assert (hits[0][0], hits[0][2]) == (2, ANSWER) and not any(ANSWER in text for text in texts)
 
 
+@pytest.mark.parametrize("older", [False, True])
+def test_a_copy_of_some_turns_has_their_token_vectors_and_no_others(hippo, older):
+    talk(hippo)
+    hippo.run("ingest")
+    if older:
+        as_an_earlier_release_left_it(hippo)
+    home = load_home(print)
+    with open_history(home) as history:
+        turn = history.turn("s1", 2)
+        history.excerpt([turn], copy := home._replace(path=hippo.scratch / "copy"))
+    assert (copy.vectors / "tokens.bin").read_bytes() == pack(home.models.encoder.encode(turn.text).tokens)
+
+
 def test_an_ingest_that_is_killed_while_it_stores_them_is_made_good_by_the_next(hippo):
     talk(hippo)
     hippo.run("ingest", "--no-vectors")
