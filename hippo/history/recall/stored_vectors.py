@@ -19,6 +19,7 @@ from hippo.models.similarity import highest, similarities
 from hippo.settings.home import Home
 
 FRESH_CHARS = 6000  # of the newest turns that have no vector yet, encoded for this search alone
+_TRIED_FIRST = 4  # times as many passages as are wanted
 
 
 class StoredVectors:
@@ -84,7 +85,13 @@ class StoredVectors:
 
         rows = np.arange(len(cosines))
         if filters != Filters() or self._archive.hidden_places:
-            rows = self.rows_of(Selection(self._archive, filters).spoken_ids())
+            selection = Selection(self._archive, filters)
+            # Mostly enough of the nearest pass, which spares listing every turn that does.
+            rows = highest(cosines, limit * _TRIED_FIRST)
+            turns = self.keys[rows] >> OFFSET_BITS
+            rows = rows[np.isin(turns, selection.among(turns.tolist()))]
+            if len(rows) < limit:
+                rows = self.rows_of(selection.spoken_ids())
         rows = rows[highest(cosines[rows], limit)][:MAX_TIES]
         return cut_fairly(
             list(zip(self.keys[rows].tolist(), cosines[rows].tolist(), strict=True)), limit, self._archive
