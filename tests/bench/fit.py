@@ -68,6 +68,7 @@ def watch(question, *, words):
                 signals = {name: np.float32([row.get(name, 0) for row in rows]) for name in set().union(*rows)}
                 about = question.kind, question.archive, words, bool(answers)
                 seen.append(Seen(*about, signals, turns, np.isin(turns, answers), self.doubts(found)))
+            return True  # which spares looking for later turns
 
     with patch.object(search, "TurnRanker", Watched):
         question.history.recall(question.text, words=words)
