@@ -29,7 +29,8 @@ def pack(tokens: Floats) -> bytes:
     vectors[:, :width] = unit((places == np.arange(len(groups))[:, None]).astype(np.float32) @ tokens)
     edge = _ZERO_WITHIN / width**0.5
     digits = (vectors > -edge).astype(np.float32) + (vectors > edge)
-    return bytes([count]) + places.tobytes() + (digits.reshape(-1, len(_PLACES)) @ _PLACES).astype(np.uint8).tobytes()
+    codes = np.asarray(digits.reshape(-1, len(_PLACES)) @ _PLACES, np.uint8)
+    return bytes([count]) + places.tobytes() + codes.tobytes()
 
 
 def token_cosines(query: Floats, packed: bytes) -> Floats:
