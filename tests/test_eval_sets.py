@@ -105,6 +105,21 @@ def test_a_signal_leaves_nothing_behind(hippo, stop, stage):
     assert os.listdir(hippo.scratch / "tmp") == []
 
 
+def test_a_signal_ends_hippo_though_a_thread_is_never_told_to_stop(hippo):
+    stuck = "import threading\nthreading.Thread(target=threading.Event().wait).start()"
+    env = os.environ | {"PYTHONPATH": str(hippo.write("stuck/sitecustomize.py", stuck).parent)}
+    child = hippo.start("eval", FIXTURES / "eval", env=env)
+    try:
+        while not any((hippo.scratch / "tmp").glob("hippo-eval-*")):
+            assert child.poll() is None
+            time.sleep(0.002)
+        child.terminate()
+        child.communicate(timeout=60)
+    finally:
+        child.kill()
+    assert (child.returncode, os.listdir(hippo.scratch / "tmp")) == (128 + signal.SIGTERM, [])
+
+
 def test_an_invalid_set_gives_every_reason_and_no_report(hippo, kiln):
     secret = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
     (hippo.scratch / "outside.md").write_text("# Outside")

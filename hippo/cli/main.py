@@ -15,10 +15,18 @@ QUICK = ("recall", "search", "context", "ingest", "sessions", "show", "fix")
 
 def program() -> None:
     """Run `main` as a whole process."""
-    main()
-    if sys.argv[1:2] in (["recall"], ["search"], ["context"]):
-        # Their files are closed and their output is flushed, and unloading the encoder takes 20 ms.
-        os._exit(0)
+    try:
+        main()
+    except SystemExit as leaving:
+        if not isinstance(code := leaving.code, int) or code <= 128:
+            raise
+    else:
+        if sys.argv[1:2] in (["recall"], ["search"], ["context"]):
+            # Their files are closed and their output is flushed, and unloading the encoder takes 20 ms.
+            os._exit(0)
+        return
+    # A signal has unwound the stack. Had it come while a pool started a thread, Python would wait for that for ever.
+    os._exit(code)
 
 
 def main() -> None:
