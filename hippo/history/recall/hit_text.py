@@ -38,7 +38,7 @@ def hit_lines(recalled: Recalled, limit: int, archive: Archive, styled: Styled, 
     if recalled.weak and recalled.hits:
         yield f"{WEAK} The nearest turns:"
     titled = set()
-    entries = _entries(recalled, limit, archive)
+    entries = _entries(recalled, limit, archive, each=each)
     for place, (hit, said, files_since, copies) in enumerate(entries):
         turn = hit.turn
         title = one_line(archive.title(turn.session), _TITLE_CHARS)
@@ -86,12 +86,13 @@ def _heading(turn: Turn, remark: str, styled: Styled) -> str:
     return f"{styled(turn.address, 'cyan')}  {styled(about.rstrip(), 'dim')}"
 
 
-def _entries(recalled: Recalled, limit: int, archive: Archive) -> list[_Entry]:
+def _entries(recalled: Recalled, limit: int, archive: Archive, *, each: bool) -> list[_Entry]:
     exchanges: dict[Exchange, list[Hit]] = {}
     for hit in recalled.hits:
         exchanges.setdefault(exchange_of(archive, hit.turn), []).append(hit)
     entries: list[tuple[_Entry, set[str]]] = []
-    for exchange, hits in exchanges.items():
+    # A copy that has a line of its own counts towards the limit.
+    for exchange, hits in list(exchanges.items())[: limit if each else None]:
         words = set(tokens(hits[0].text)) or {hits[0].text}
         if first := next((entry for entry, theirs in entries if _are_alike(theirs, words)), None):
             first.copies.append(hits[0].turn)
