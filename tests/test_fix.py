@@ -166,3 +166,19 @@ def test_an_error_that_the_person_pasted_is_found_with_what_followed(hippo):
     assert fixes(hippo, MISSING.replace("yaml", "numpy")) == []
     Claude(hippo, "ran").run("python tides.py", MISSING, error=True).run("python tides.py", "high water")
     assert outcomes(hippo, MISSING) == [("ran", 1, True), ("s1", 0, False)]
+
+
+def test_an_error_is_found_at_the_end_of_a_long_line(hippo):
+    error = "too many shelves in one firing: 55 (limit 25)"
+    line = "WARN error=" + "kiln relay: load ware: " * 20 + error
+    Claude(hippo, "pasted").user(f"We loaded it all and got this: {line}").assistant("I split the load.")
+    Claude(hippo, "ran").run("make fire", line, error=True)
+    assert {session for session, _, _ in outcomes(hippo, error)} == {"pasted", "ran"}
+    assert {session for session, _, _ in outcomes(hippo, line)} >= {"ran"}
+
+
+def test_a_failure_that_quotes_the_same_package_comes_first(hippo):
+    error = 'kiln.go:8:2: "{}" imported and not used'
+    Claude(hippo, "other").run("go vet", error.format("time"), error=True).run("go vet", "ok")
+    Claude(hippo, "same").run("go vet", error.format("example.org/glaze/cone"), error=True)
+    assert outcomes(hippo, error.format("example.org/glaze/cone"))[0] == ("same", 1, False)

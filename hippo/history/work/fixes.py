@@ -32,6 +32,7 @@ MAX_PASSAGES = 500
 MAX_COMPARED = 40
 MAX_TRIED = 3
 MAX_LINE_CHARS = 400
+_SEARCHED_CHARS = 2000  # of a longer line, in which a complaint may stand after other words
 MAX_COMPLAINTS = 12
 _READ_LINES = 1500  # from each end of a long output
 _UNBROKEN = 0.7  # a complaint's words must fill this share of the stretch of the line that they span
@@ -48,6 +49,7 @@ _CHANGING = re.compile(
     | \b[A-Z]:(?=\\) | \b(?:[Oo]n\ |[Aa]t\ )?(?:[Ll]ine|[Cc]olumn)\ \d+""",
     re.VERBOSE,
 )
+_QUOTED_PATH = re.compile(r"""["'`][^\s"'`/]*/[^\s"'`]*["'`]""")
 # Numbers that name an error, and do not count or locate anything: TS2322, E0308, HTTP 404.
 _CODES = re.compile(r"\b([A-Z]{1,4}\d{3,5})\b|(?i:\b(?:https?|status|code|error)[\s:=]{1,3})([1-5]\d\d)\b(?![.:]\d)")
 _NUMBERED_NAME = re.compile(r"(?=.*[g-z])[a-z]{3,}\d{1,3}(?:[a-z]{3,})?")  # such as sha256 or boto3, but no hash
@@ -86,9 +88,9 @@ _VAGUE = frozenset(
 
 
 @lru_cache(maxsize=8192)
-def wording(line: str) -> Wording:
+def wording(line: str, chars: int = MAX_LINE_CHARS) -> Wording:
     """A line's words, without paths, ids and numbers."""
-    line = _CHANGING.sub(" ", _bare(line))
+    line = _CHANGING.sub(" ", _bare(line, chars))
     codes = {(named or status).lower() for named, status in _CODES.findall(line)}
     return tuple(word for word in tokens(line) if word.isalpha() or word in codes or _NUMBERED_NAME.fullmatch(word))
 
@@ -132,8 +134,8 @@ def likeness(line: Wording, complaint: Wording) -> float:
     return alike if alike >= _ALIKE_AT_LEAST else 0
 
 
-def _bare(line: str) -> str:
-    line = line[:MAX_LINE_CHARS].strip()
+def _bare(line: str, chars: int = MAX_LINE_CHARS) -> str:
+    line = line[:chars].strip()
     return _PREFIX.sub("", line) or line
 
 
@@ -150,6 +152,7 @@ class SimilarFailure(NamedTuple):
     line: str  # the one that is like the error
     share: float  # of the error's complaints that this failure makes too
     detail: float  # how alike those lines are with their paths
+    same_path: bool  # it quotes a path that the error quotes, which may be the name of a package or a branch
 
 
 class Fix(NamedTuple):
@@ -181,7 +184,7 @@ def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words
     wanted = complaints(error)
     candidates = failures_holding(list(wanted), filters, archive, words)
     matches = [match for call, result in candidates if (match := _compare(wanted, call, result))]
-    matches.sort(key=lambda match: (-match.share, not match.failure.is_error, -match.detail))
+    matches.sort(key=lambda match: (-match.share, not match.same_path, not match.failure.is_error, -match.detail))
     checkouts = FileNames(archive)
     fixes: dict[object, Fix] = {}
     for match in matches:
@@ -195,7 +198,7 @@ def find_fixes(error: str, limit: int, filters: Filters, archive: Archive, words
         if match.share == told.share and match.failure.position < told.failure.position:
             fixes[story] = fix
     found = [*fixes.values(), *islice(_pasted(wanted, filters, archive, words, checkouts), limit)]
-    return sorted(found, key=lambda fix: (-fix.match.share, not fix.succeeded))[:limit]
+    return sorted(found, key=lambda fix: (-fix.match.share, not fix.match.same_path, not fix.succeeded))[:limit]
 
 
 def failures_holding(
@@ -266,13 +269,14 @@ def _failures(ids: list[int], archive: Archive) -> Iterator[tuple[Call, Turn]]:
 def _compare(wanted: dict[Wording, str], call: Call | None, failure: Turn) -> SimilarFailure | None:
     lines = {line: line.lower() for line in failure.text.splitlines()}
     if call is None:  # most of a prompt is not output, and may share an error's words by chance
-        lines = {line: low for line, low in lines.items() if stands_alone(_bare(line)) or ALARM.search(_bare(line))}
+        bare = {line: _bare(line, _SEARCHED_CHARS) for line in lines}
+        lines = {line: low for line, low in lines.items() if stands_alone(bare[line]) or ALARM.search(bare[line])}
     found: list[tuple[float, float, str]] = []
     for complaint, asked in wanted.items():
         # Looking for a word is far quicker than working out every line's wording.
         clues = sorted(complaint, key=len)[-2:]
         near = (line for line, low in lines.items() if clues[0] in low or clues[-1] in low or not low.isascii())
-        scored = ((likeness(wording(line), complaint), line) for line in near)
+        scored = ((_holds(line, complaint), line) for line in near)
         if same := [(score, _overlap(line, asked), line) for score, line in scored if score]:
             found.append(max(same))
     if not found:
@@ -280,9 +284,16 @@ def _compare(wanted: dict[Wording, str], call: Call | None, failure: Turn) -> Si
     share = sum(score for score, _, _ in found) / len(wanted)
     if share < ENOUGH and not all(map(stands_alone, wanted.values())):
         return None
-    return SimilarFailure(
-        call, failure, found[0][2].strip(), share, sum(overlap for _, overlap, _ in found) / len(found)
-    )
+    detail = sum(overlap for _, overlap, _ in found) / len(found)
+    quoted = (path for asked in wanted.values() for path in _QUOTED_PATH.findall(asked))
+    same_path = any(path in line for path in quoted for _, _, line in found)
+    return SimilarFailure(call, failure, found[0][2].strip(), share, detail, same_path)
+
+
+def _holds(line: str, complaint: Wording) -> float:
+    # A long complaint was cut short, perhaps inside a word, so the line is also tried with the same cut.
+    cuts = (MAX_LINE_CHARS, _SEARCHED_CHARS) if len(line) > MAX_LINE_CHARS else (MAX_LINE_CHARS,)
+    return max(likeness(wording(line, chars), complaint) for chars in cuts)
 
 
 def _overlap(line: str, other: str) -> float:
