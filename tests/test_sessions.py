@@ -43,6 +43,8 @@ def test_a_session_is_in_a_window_or_on_a_branch_if_any_turn_is(hippo):
     }.items():
         assert list(listed(hippo, *args.split())) == expected, args
     assert "No session matches" in hippo.run("sessions", "--branch", "none").stderr
+    assert "No session matches" in hippo.run("sessions", "--commit", "").stderr
+    assert "one number" in hippo.run("sessions", "--file", "README.md:3-9").stderr
     assert "not a clear date" in hippo.run("sessions", "--since", "soon", code=1).stderr
 
 

@@ -7,7 +7,7 @@ from hippo.cli.options import Here, Json, Option
 from hippo.cli.terminal import say_json, styled, tell, warn
 from hippo.history import Work, open_history, read_filters
 from hippo.history.work.display import format_sessions
-from hippo.system.projects import project_of
+from hippo.system.projects import project_of, top_of_checkout
 from hippo.system.times import now
 
 
@@ -40,13 +40,15 @@ def command(
         say_json({"sessions": [listed.summary() for listed in sessions]})
     elif sessions:
         print(format_sessions(sessions, styled))
-    elif commit:
+    elif commit and not top_of_checkout(folder):
         tell("No session matches. A squashed or rebased commit is found only from inside its repository.")
+    elif file and re.search(r":\d*[-,]\d+$", file):
+        tell("No session matches. To ask about a line, give one number after the colon.")
     elif file and re.search(r":\d+:?$", file):
         tell(
             "No session is known to have written that line. Without its number, --file lists all that edited the file."
         )
-    elif any((since, until, file, branch, agent)):
+    elif any(value is not None for value in (since, until, file, branch, commit, agent)):
         tell("No session matches.")
     else:
         where = " for this project" if here else ""
