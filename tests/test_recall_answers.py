@@ -178,3 +178,12 @@ def test_an_archive_of_the_first_release_answers_alike_without_its_transcripts(h
     _, prompt, shown = lines(hippo, "which relay was jammed open", "--limit", 1)
     assert (prompt, shown) == ("    > Why is the kiln cold?", "    The relay was stuck open.")
     assert hippo.json("recall", "who won the football world cup")["weak"] is True
+
+
+def test_a_small_limit_is_filled_though_the_best_turns_share_an_exchange(hippo):
+    log = Claude(hippo).user("Mend the kiln relay.")
+    for part in ("coil", "spring", "contact", "socket", "wire"):
+        log.assistant(f"The kiln relay has a new {part}.").run("true", "ok")
+    log.user("And the doorbell?").assistant("It hums a good deal on most days of the week, and has an old relay.")
+    shown = lines(hippo, "--words", "relay of the kiln", "--limit", "2")
+    assert len([line for line in shown if line.startswith("s1:")]) == 2

@@ -200,8 +200,8 @@ class History:
         """The hits of `recall` as lines of text. Near duplicates are merged, unless `each` is set."""
         from hippo.history.recall.hit_text import hit_lines
 
-        # Ask for twice as many, so that enough remain once the hits of an exchange, and near duplicates, are merged.
-        recalled = self.recall(query, limit=limit * 2, filters=filters, words=words)
+        # Ask for more, so that enough remain once the hits of an exchange, and near duplicates, are merged.
+        recalled = self.recall(query, limit=max(limit * 2, DEFAULT_LIMIT), filters=filters, words=words)
         return list(hit_lines(recalled, limit, self._archive, styled, each=each))
 
     @property
