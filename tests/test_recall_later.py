@@ -127,3 +127,12 @@ def test_a_file_that_the_exchange_itself_deleted_is_not_reported(hippo):
 def test_nothing_is_claimed_of_a_checkout_that_is_gone(hippo):
     Claude(hippo, cwd="/srv/gone").user("Set up background work.").edit("/srv/gone/worker.py").assistant(OLD)
     assert files_since(hippo) == ([], [])
+
+
+@MODES
+def test_a_turn_that_only_announces_work_is_not_among_them(hippo, mode):
+    decide(hippo)
+    reverse(hippo)
+    log = Claude(hippo, "plan", start="2026-03-20T09:00:00").user("Go on.")
+    log.assistant("Let me now replace Redis as the job queue's broker instead.")
+    assert addresses(hippo.json("recall", QUERY, *mode)["later"]) == ["new:1"]

@@ -2,8 +2,8 @@
 
     python tests/bench/later.py PROJECT... [--keys DIR]... [--work DIR] [--read N] [--write]
 
-Projects are those of real.py, with the keys NAME-changed.jsonl and NAME-recall.jsonl. With --write, the weights in
-hippo/history/recall/later.json are first fitted on the first project alone, and replaced.
+Projects are those of real.py, with the keys NAME-changed.jsonl and NAME-recall.jsonl. Each project's figures are from
+a fit that left it out. With --write, a fit on all of them replaces hippo/history/recall/later.json.
 """
 
 import argparse
@@ -19,7 +19,8 @@ from hippo.history.store.indexes import turn_of
 from hippo.text.blend import weigh
 from hippo.text.words import one_line
 
-ORDINARY_SHARE = 0.45  # of ordinary questions, which the fit lets have a `later`
+# The share of ordinary questions that the fit lets have a `later`. By words, a larger one gains next to nothing.
+ORDINARY_SHARE = {"by words": 0.45, "by meaning": 0.6}
 FITTED_ON = 60  # passages of each search
 RIDGE = 0.2  # for signals scaled to a spread of 1. It is high, as there are few questions
 
@@ -62,8 +63,9 @@ class Searched:
         return [(turns[turn_of(key)], found) for key, found in signals.items() if later.blend_for(found) == blend]
 
 
-def fit(blend, changed, ordinary):
+def fit(blend, projects):
     """The order is fitted on the answers that changed, and the line is drawn by the ordinary questions."""
+    changed, ordinary = (sum(searches, []) for searches in zip(*projects, strict=True))
     names = [name for name in later.WEIGHTS[blend] if name != "base"]
     lists = []
     with patch.object(later, "READ", FITTED_ON):
@@ -75,7 +77,7 @@ def fit(blend, changed, ordinary):
     spread = np.mean([signals.var(axis=0) for _, signals, _ in lists], axis=0) + 1e-4
     weights = later.WEIGHTS[blend] = by_name(names, fit_order(lists, ridge=RIDGE * spread, all_high=0.5), 3)
     best = [max((weigh(found, weights) for _, found in each.candidates(blend)), default=-99) for each in ordinary]
-    weights["base"] = round(-float(np.quantile(best, 1 - ORDINARY_SHARE)), 3)
+    weights["base"] = round(-float(np.quantile(best, 1 - ORDINARY_SHARE[blend])), 3)
 
 
 def figures(changed, ordinary):
@@ -104,23 +106,29 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_real_options(parser, "+")
     parser.add_argument("--read", type=int, metavar="N", help="also print N ordinary questions with their `later`")
-    parser.add_argument("--write", action="store_true", help="fit on the first project, and replace the weights")
+    parser.add_argument("--write", action="store_true", help="replace the weights that ship")
     args = parser.parse_args()
+    if len(args.projects) < 2:
+        parser.error("name two projects or more, as each is left out of its fit")
     rows = []
     with Bench(args.work) as bench:
-        for folder in (project.resolve() for project in args.projects):
-            history = bench.history(folder.name, folder / "claude" / "projects")
-            keys, is_fitted = cases_of(folder, args.keys), args.write and not rows
-            for blend in ("by words", "by meaning"):  # the first also serves passages that have no vector
-                words = blend == "by words"
-                changed, ordinary = ([Searched(history, case, words=words) for case in key] for key in keys)
-                if is_fitted:
-                    fit(blend, changed, ordinary)
-                    save_weights(later.WEIGHTS_FILE, later.WEIGHTS)
+        for blend in ("by words", "by meaning"):  # the first also serves passages that have no vector
+            projects = {}
+            for folder in (project.resolve() for project in args.projects):
+                history = bench.history(folder.name, folder / "claude" / "projects")
+                projects[folder.name] = [
+                    [Searched(history, case, words=blend == "by words") for case in key]
+                    for key in cases_of(folder, args.keys)
+                ]
+            for name, (changed, ordinary) in projects.items():
+                fit(blend, [searches for other, searches in projects.items() if other != name])
                 found = figures(changed, ordinary)
-                rows.append([f"{folder.name}, {blend}", *found.values()])
-            if args.read:
-                read(ordinary, args.read)
+                rows.append([f"{name}, {blend}", *found.values()])
+                if args.read and blend == "by meaning":
+                    read(ordinary, args.read)
+            fit(blend, projects.values())
+    if args.write:
+        save_weights(later.WEIGHTS_FILE, later.WEIGHTS)
     print(table(["The current answer is among (model-labelled)", *found], rows))
 
 

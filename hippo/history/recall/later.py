@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.history.filters import Filters
+from hippo.history.recall.excerpts import only_announces
 from hippo.history.recall.hit import Hit
 from hippo.history.store.indexes import OFFSET_BITS, passage, start_of, turn_of
 from hippo.history.store.queries import Selection
+from hippo.system.times import SECOND
 from hippo.text.blend import load_weights, weigh
 from hippo.text.words import STOP_WORDS, stems, word_overlap
 
@@ -30,6 +32,7 @@ WEIGHTS = load_weights(WEIGHTS_FILE)  # there is a `later` only if some passage'
 MOST = 3
 READ = 20  # passages whose text is weighed, after the signals that need none have chosen them
 _FIELD = 30  # a turn is as recent as the share of this many best passages that came before it
+_MOMENT = 600 * SECOND  # time since the first hit counts on a logarithmic scale, in these
 _IN_SIGHT = 3  # the reader sees this many hits anyway, so they give way to any turn that is nearly as good
 _NEARLY = 1.0
 _ALONGSIDE = -0.5  # the sum that is enough, once another passage has passed 0
@@ -61,7 +64,7 @@ def find_later(
     for key in sorted(sums, key=lambda key: _NEARLY * (turn_of(key) in in_sight) - sums[key]):
         turn = turns[turn_of(key)]
         hit = Hit(turn, passage(turn, key), scores[key], hits[0].terms)
-        if sums[key] <= _ALONGSIDE or len(chosen) == MOST:
+        if sums[key] <= _ALONGSIDE or len(chosen) == MOST or only_announces(turn):
             continue
         if all(word_overlap(_words(hit.text), _words(other.text)) < _SAME_WORDS for other in chosen.values()):
             chosen.setdefault(tuple(search.places[turn.id].exchange), hit)
@@ -107,8 +110,8 @@ def _candidates(first: Turn, ranking: Scored, search: TurnRanker, meaning: Store
         key: {
             "base": 1,
             "words": search.word_score(key),
-            "asks": search.signals[key]["asks"],
             "recent": bisect_left(times, places[turn_of(key)].time) / len(times),
+            "time since": math.log1p((places[turn_of(key)].time - first.time) / _MOMENT),
             "opening": not start_of(key),
         }
         for key in keys
