@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from pathlib import Path
 
 import pytest
 from agent_events import RELAY_PROMPT, make_workspace
@@ -239,3 +240,22 @@ def test_a_mistake_gets_one_line_and_the_server_goes_on(hippo):
         assert "s1:0" in await call("recall", query="kiln")
 
     talk(hippo, conversation)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/maps"), reason="needs Linux's /proc")
+def test_searches_leave_no_index_open(hippo):
+    Claude(hippo).user("Mend the kiln.").assistant("The relay was stuck.")
+    hippo.run("ingest")
+    spy = f"import os\nopen({str(hippo.scratch / 'pid')!r}, 'w').write(str(os.getpid()))"
+
+    async def conversation(call, client):
+        for _ in range(5):
+            assert "stuck" in await call("recall", query="what was wrong with the relay")
+        maps = Path(f"/proc/{(hippo.scratch / 'pid').read_text()}/maps")
+        for _ in range(200):  # a thread of Tantivy's may hold the files a little longer
+            if not (is_open := str(hippo.home / "words") in maps.read_text()):
+                break
+            await asyncio.sleep(0.05)
+        assert not is_open
+
+    talk(hippo, conversation, PYTHONPATH=str(hippo.write("spy/sitecustomize.py", spy).parent))

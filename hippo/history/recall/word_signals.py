@@ -28,7 +28,9 @@ class WordMatches:
         self._query = query
         self._places = places
         self._words = words
-        self._share = cache(self._share_of_terms)
+        # The cache must not refer to `self`: that cycle would keep an index open for each search of the MCP server.
+        weights = list(query.weights.values())
+        self._share = cache(lambda held: sum(weight for at, weight in enumerate(weights) if held >> at & 1))
         # A bit for each term that is held, by passage and by turn.
         turns = {*places, *(turn for place in places.values() for turn in place.before)}
         self._in_passage = words.terms_in(list(query.weights), turns)
@@ -68,9 +70,6 @@ class WordMatches:
         for turn in turns:
             held |= self._in_turn[turn]
         return held
-
-    def _share_of_terms(self, held: int) -> float:
-        return sum(weight for at, weight in enumerate(self._query.weights.values()) if held >> at & 1)
 
     def _session_scores(self, sizes: dict[int, int]) -> dict[int, float]:
         """BM25 with whole sessions as the documents, as a share of what the query could score."""
