@@ -1,6 +1,7 @@
-"""The processor time of `sessions`, `show` and `fix` beside that of `recall --words`, on the archive in HIPPO_HOME.
+"""The processor time of the commands that read, in the terminal and over MCP, on the archive in HIPPO_HOME.
 
-Each run is a whole process, and asks about another session, file, commit or failure, drawn from a seed.
+Run it in the project's workspace. Each run asks about another session, file, commit, failure or prompt, drawn from a
+seed. In the terminal it is a whole process; over MCP, one call of a server that is running.
 """
 
 import argparse
@@ -11,9 +12,24 @@ import sys
 from statistics import median
 
 from harness import table
+from speed import mcp_tools
 
 from hippo.cli.environment import load_home
 from hippo.history import Filters, Work, open_history
+
+HIPPO = [sys.executable, "-m", "hippo"]
+# Each command's tool, the argument that takes the subject, and any others.
+TOOLS = {
+    "sessions --since": ("sessions", "since", {}),
+    "sessions --branch": ("sessions", "branch", {}),
+    "sessions --file": ("sessions", "file", {}),
+    "sessions --commit": ("sessions", "commit", {}),
+    "show --digest": ("show", "address", {"digest": True}),
+    "show --last": ("show", "address", {"last": True}),
+    "fix": ("fix", "error", {}),
+    "search": ("search", "query", {}),
+    "context --task": ("context", "task", {}),
+}
 
 
 def questions(history, runs):
@@ -21,8 +37,8 @@ def questions(history, runs):
     sessions = history.sessions(Filters(), Work())
     digests = [history.digest(listed.session.id) for listed in sessions]
     failures = [turn.text[-8000:] for turn in history.select(Filters(role="tool_result")) if turn.is_error]
+    prompts = [" ".join(turn.text.split()[:10]).lstrip("-") for digest in digests for turn in digest.asked]
     subjects = {
-        "recall --words": [" ".join(turn.text.split()[:10]) for digest in digests for turn in digest.asked],
         "sessions --since": [listed.summary()["started"] for listed in sessions],
         "sessions --branch": [listed.session.branch for listed in sessions],
         "sessions --file": [path for digest in digests for path in digest.files],
@@ -30,12 +46,14 @@ def questions(history, runs):
         "show --digest": [listed.session.id for listed in sessions],
         "show --last": [listed.session.id for listed in sessions],
         "fix": failures,
+        "search": prompts,
+        "context --task": prompts,
     }
     return {command: draw.choices(among, k=runs) for command, among in subjects.items() if among}
 
 
 def milliseconds(*arguments):
-    process = subprocess.Popen([sys.executable, "-m", "hippo", *arguments, "--json"], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([*HIPPO, *arguments, "--json"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"hippo {arguments[0]} failed")
@@ -48,12 +66,17 @@ def main():
     runs = parser.parse_args().runs
     with open_history(load_home(print, download=False)) as history:
         asked = questions(history, runs)
-    times = {command: [] for command in asked}
-    for run in range(runs):
-        for command, subjects in asked.items():
-            times[command].append(milliseconds(*command.split(), subjects[run]))
-    rows = [[f"`{command}`", round(median(each)), max(each)] for command, each in times.items()]
-    print(table(["Command", "Median ms", "Slowest"], rows))
+    times = {command: ([], []) for command in asked}
+    with mcp_tools(HIPPO) as call:
+        for run in range(runs):
+            for command, subjects in asked.items():
+                tool, argument, others = TOOLS[command]
+                times[command][0].append(milliseconds(*command.split(), subjects[run]))
+                times[command][1].append(round(call(tool, **{argument: subjects[run]}, **others)["cpu"] * 1000))
+    rows = [
+        [f"`{command}`", *(f"{median(each):.0f} ({max(each)})" for each in both)] for command, both in times.items()
+    ]
+    print(table(["Median ms (slowest)", "Terminal", "MCP"], rows))
 
 
 if __name__ == "__main__":

@@ -101,6 +101,30 @@ def process_time(pid):
     return time.clock_gettime(~pid << 3 | 2) if sys.platform == "linux" else 0
 
 
+@contextmanager
+def mcp_tools(hippo, **options):
+    """Yields a function that times one call of a tool, from writing its request to reading its reply."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([*hippo, "mcp"], **options, **pipes) as server:
+        numbers = itertools.count(1)
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
+
+        def ask(method, **params):
+            started, used = time.perf_counter(), process_time(server.pid)
+            send(id=next(numbers), method=method, params=params)
+            reply = server.stdout.readline()
+            seconds, cpu = time.perf_counter() - started, process_time(server.pid) - used
+            if json.loads(reply).get("result", {"isError": True}).get("isError"):
+                sys.exit(f"the MCP server answered {reply[:2000]}")
+            return {"seconds": seconds, "cpu": cpu, "peak": family_memory(server.pid), "out": reply}
+
+        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""})
+        send(method="notifications/initialized")
+        yield lambda tool, **arguments: ask("tools/call", name=tool, arguments=arguments)
+
+
 def real_queries(key, runs):
     """A key's short questions and its long ones, each spread over the whole key."""
     queries = [json.loads(line)["query"] for line in key.read_text().splitlines() if line]
@@ -155,28 +179,11 @@ class Bench:
 
     @contextmanager
     def mcp_server(self):
-        """Yields a function that times one `recall`, from writing its request to reading its reply."""
+        """Yields a function that times one `recall`."""
         # Without this the server would search only the project that it runs in, which has no history.
         (self.hippo_home / "config.toml").write_text("mcp_all_projects = true\n")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen([self.args.hippo, "mcp"], env=self.hippo_env(), cwd=self.user_home, **pipes) as server:
-            numbers = itertools.count(1)
-
-            def send(**message):
-                print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
-
-            def ask(method, **params):
-                started, used = time.perf_counter(), process_time(server.pid)
-                send(id=next(numbers), method=method, params=params)
-                reply = server.stdout.readline()
-                seconds, cpu = time.perf_counter() - started, process_time(server.pid) - used
-                if json.loads(reply).get("result", {"isError": True}).get("isError"):
-                    sys.exit(f"the MCP server answered {reply[:2000]}")
-                return {"seconds": seconds, "cpu": cpu, "peak": family_memory(server.pid), "out": reply}
-
-            ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""})
-            send(method="notifications/initialized")
-            yield lambda query: ask("tools/call", name="recall", arguments={"query": query, "all_projects": True})
+        with mcp_tools([self.args.hippo], env=self.hippo_env(), cwd=self.user_home) as call:
+            yield lambda query: call("recall", query=query, all_projects=True)
 
     def deja(self, *arguments):
         self.deja_home.mkdir(exist_ok=True)
