@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from hippo.history.filters import Filters
 from hippo.history.recall.excerpts import only_announces
 from hippo.history.recall.hit import Hit
-from hippo.history.store.indexes import OFFSET_BITS, passage, start_of, turn_of
+from hippo.history.store.indexes import passage, start_of, turn_of
 from hippo.history.store.queries import Selection
 from hippo.system.times import SECOND
 from hippo.text.blend import load_weights, weigh
@@ -137,9 +137,7 @@ def _words(text: str) -> set[str]:
 
 def _cosines(first: int, keys: list[int], meaning: StoredVectors) -> dict[int, float]:
     """Each passage's cosine with the first hit, where both have vectors."""
-    import numpy as np
-
-    rows = np.flatnonzero(np.isin(meaning.keys >> OFFSET_BITS, [*map(turn_of, [first, *keys])], kind="table"))
+    rows = meaning.rows_of(map(turn_of, [first, *keys]))
     stored = meaning.keys[rows].tolist()
     if first not in stored:
         return {}

@@ -209,8 +209,9 @@ class TurnRanker:
         without = {key: score for key, score in by_words.items() if score > floor and key not in encoded}
         best = _few_of_each_turn(self._ranked(with_vectors))[:COMPARED]
         tokens = meaning.tokens(best)
-        texts = self._encoded_afresh = self._texts([key for key in best if key not in tokens], *_AFRESH)
+        texts = self._texts([key for key in best if key not in tokens], *_AFRESH)
         texts |= self._texts(_few_of_each_turn(self._ranked(without)), *_AFRESH_BY_WORDS)
+        self._encoded_afresh = texts
         distinct = sorted(set(texts.values()), key=len, reverse=True)
         packed = dict(zip(distinct, encode_passages(meaning.encoder, distinct)[1], strict=True))
         return tokens | {key: packed[text] for key, text in texts.items()}

@@ -291,9 +291,9 @@ def _compare(wanted: dict[Wording, str], call: Call | None, failure: Turn) -> Si
 
 
 def _holds(line: str, complaint: Wording) -> float:
-    # A long complaint was cut short, perhaps inside a word, so the line is also tried with the same cut.
-    cuts = (MAX_LINE_CHARS, _SEARCHED_CHARS) if len(line) > MAX_LINE_CHARS else (MAX_LINE_CHARS,)
-    return max(likeness(wording(line, chars), complaint) for chars in cuts)
+    """The likeness of a line. A long one is tried with the cut that a complaint has, and also further along."""
+    further = likeness(wording(line, _SEARCHED_CHARS), complaint) if len(line) > MAX_LINE_CHARS else 0
+    return max(likeness(wording(line), complaint), further)
 
 
 def _overlap(line: str, other: str) -> float:
