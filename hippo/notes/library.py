@@ -4,8 +4,8 @@ import os
 import re
 import time
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from hippo.models.local import Models
 from hippo.models.tokens import check_encoding, estimate
 from hippo.notes.cache import BY_DIGEST, NoteCache
 from hippo.notes.cached_notes import CachedNotes, cache_row
+from hippo.notes.identity import assign_ids, join_copies, own_name
 from hippo.notes.listing import (
     ListedNote,
     list_notes,
@@ -25,7 +26,6 @@ from hippo.notes.listing import (
     with_consent,
 )
 from hippo.notes.note import MAX_NOTE_BYTES, Note, parse_note
-from hippo.notes.rule_folders import RULE_FOLDERS, RuleFolder, is_skill, rule_folder_of
 from hippo.notes.stale_names import StaleNames, load_stale_names
 from hippo.settings.config import Workspace
 from hippo.settings.home import Home
@@ -222,11 +222,11 @@ def _fill(library: Library, limit: ParseLimit | None) -> None:
     for note in library.notes:
         if not (note.repo or note.personal):
             note.repo = found.notes[note.path].repo
-    _join_copies(loaded, unserved)
+    join_copies(loaded, unserved)
     for note in library.notes:
         if note.personal:  # a separate namespace keeps a project's ids the same on every machine
             note.id = f"personal/{note.id}" if note.id else own[note.path].name.rpartition(".")[0]
-    _assign_ids(library.notes, found.notes | own)
+    assign_ids(library.notes, found.notes | own)
     library.entry = _entry(library.notes, found.entries)
     library.repos = sorted({*found.repos, *(note.repo for note in library.notes if note.repo)})
 
@@ -237,7 +237,7 @@ def _add_memory(library: Library, folders: Sequence[Path]) -> None:
     files = {os.path.realpath(file): file for folder in folders for file in note_files(folder, lambda _: False)}
     paths = sorted(file for real, file in files.items() if real not in has)
     for note in _load(library, paths, set(paths), None, shelf=":memory"):
-        note.id = f"claude-code/{_name(note)}"
+        note.id = f"claude-code/{own_name(note)}"
         library.notes.append(note)
 
 
@@ -383,71 +383,3 @@ def _with_search_terms(note: Note) -> Note:
     terms = "".join(f"|{term}|" * min(counts[term] or 1, 4) for term in keywords(text))
     wording = " ".join(_COMMENT.sub("", note.body).split())  # generators add a comment to their copies
     return replace(note, terms=terms, digest=digest_of(text), wording=wording and digest_of(wording))
-
-
-def _assign_ids(notes: list[Note], listed: dict[str, ListedNote]) -> None:
-    """Give each note with no id the shortest of these that is unique: its name, path in its folder, or whole path.
-
-    Notes that give the same id go by their paths too, as a docs site needs an id to be unique only within a folder.
-    """
-    given = Counter(note.id for note in notes if note.id and not note.copy_of)
-    for note in notes:
-        if given[note.id] > 1:
-            note.shared_id = note.id
-            note.id = ""
-    for name_of in (_short_id, lambda note: listed[note.path].name.rpartition(".")[0]):
-        names = {note: name_of(note) for note in notes if not (note.id or note.copy_of)}
-        taken = Counter([*names.values(), *(note.id for note in notes)])
-        for note, name in names.items():
-            note.id = name if taken[name] == 1 else ""
-    for note in notes:
-        note.id = note.id or note.path
-
-
-def _short_id(note: Note) -> str:
-    return note.shared_id or _name(note)
-
-
-def _name(note: Note) -> str:
-    """A skill's name, or else the file's stem."""
-    return note.title if is_skill(note.path) else os.path.basename(note.path).rpartition(".")[0]
-
-
-def _join_copies(notes: list[Note], unserved: Container[str]) -> None:
-    """Mark the duplicates of a rule, where a team keeps one copy (a link or a generated file) for each agent.
-
-    One copy is served for all, and takes on the others' scopes. A note in `unserved` is never preferred for that.
-    """
-    by_wording = defaultdict(list)
-    for note in notes:
-        if note.servable and note.wording:
-            by_wording[note.wording, note.repo, *note.teams].append(note)
-    for alike in by_wording.values():
-        originals: list[Note] = []
-        for note in sorted(alike, key=lambda note: (note.path in unserved, note.personal, _folder_rank(note))):
-            if original := next((other for other in originals if _is_copy(note, other)), None):
-                note.copy_of = original.path
-                original.copies.append(note.path)
-                if note.path not in unserved:
-                    original.scope = list(dict.fromkeys([*original.scope, *note.scope]))
-            else:
-                originals.append(note)
-
-
-def _folder_rank(note: Note) -> int:
-    """A sort key that puts the likely original first: the copy in a folder that belongs to no agent."""
-    folder = rule_folder_of(note.path)
-    return list(RULE_FOLDERS).index(folder.name) if folder and RULE_FOLDERS[folder.name] else -1
-
-
-def _is_copy(note: Note, other: Note) -> bool:
-    """Whether two notes with the same text are one rule: in different agents' folders, and alike in name or scope."""
-    ours, theirs = (rule_folder_of(it.path) or RuleFolder("", "") for it in (note, other))
-    apart = ours.package and theirs.package and ours.package != theirs.package
-    if apart or ours.name == theirs.name:
-        return False
-    return _stem(note) == _stem(other) or set(note.scope) == set(other.scope)
-
-
-def _stem(note: Note) -> str:
-    return _name(note).partition(".")[0].lower()
