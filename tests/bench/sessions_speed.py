@@ -7,12 +7,11 @@ seed. In the terminal it is a whole process; over MCP, one call of a server that
 import argparse
 import os
 import random
-import subprocess
 import sys
 from statistics import median
 
 from harness import table
-from speed import mcp_tools
+from speed import mcp_tools, run
 
 from hippo.cli.environment import load_home
 from hippo.history import Filters, Work, open_history
@@ -52,14 +51,6 @@ def questions(history, runs):
     return {command: draw.choices(among, k=runs) for command, among in subjects.items() if among}
 
 
-def milliseconds(*arguments):
-    process = subprocess.Popen([*HIPPO, *arguments, "--json"], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"hippo {arguments[0]} failed")
-    return round((usage.ru_utime + usage.ru_stime) * 1000)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
@@ -68,11 +59,13 @@ def main():
         asked = questions(history, runs)
     times = {command: ([], []) for command in asked}
     with mcp_tools(HIPPO) as call:
-        for run in range(runs):
+        for number in range(runs):
             for command, subjects in asked.items():
                 tool, argument, others = TOOLS[command]
-                times[command][0].append(milliseconds(*command.split(), subjects[run]))
-                times[command][1].append(round(call(tool, **{argument: subjects[run]}, **others)["cpu"] * 1000))
+                typed = run([*HIPPO, *command.split(), subjects[number], "--json"], os.environ, None)
+                called = call(tool, **{argument: subjects[number]}, **others)
+                for each, result in zip(times[command], (typed, called), strict=True):
+                    each.append(round(result["cpu"] * 1000))
     rows = [
         [f"`{command}`", *(f"{median(each):.0f} ({max(each)})" for each in both)] for command, both in times.items()
     ]
